@@ -1,0 +1,54 @@
+PYTHON ?= python3
+BIN := .venv/bin
+INSTALL := $(BIN)/uv pip install --quiet --python $(BIN)/python
+NATIVE := setup.py $(wildcard native/*)
+
+.PHONY: demo test lint bench proto native system-packages clean
+
+demo: .venv/.core
+	$(BIN)/harness run fakegame
+
+test: system-packages .venv/.test lint
+	$(BIN)/pytest -n 2
+
+lint: .venv/.test
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+	$(BIN)/buf lint proto
+	scripts/generate-proto --check
+
+bench: system-packages .venv/.bench
+	$(BIN)/python -m benchmarks $(ARGS)
+
+proto: $(BIN)/uv
+	scripts/generate-proto
+
+native: .venv/.test
+	$(BIN)/python setup.py --quiet build_ext --inplace
+
+system-packages:
+	@scripts/system-packages $$(grep -v '^#' scripts/test-packages.txt)
+
+clean:
+	rm -rf .venv build *.egg-info harness_rpc/*.so
+
+$(BIN)/uv:
+	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("harness-rpc needs Python 3.11 or later: make PYTHON=python3.11")'
+	@$(PYTHON) -c 'import ensurepip, os, sysconfig; os.stat(sysconfig.get_path("include") + "/Python.h")' 2>/dev/null \
+		|| scripts/system-packages $(notdir $(PYTHON))-venv $(notdir $(PYTHON))-dev
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet uv
+
+.venv/.core: pyproject.toml $(NATIVE) | $(BIN)/uv
+	$(INSTALL) --reinstall-package harness-rpc --editable .
+	@touch $@
+
+.venv/.test: .venv/.core
+	$(INSTALL) --editable '.[all]' --group test
+	@touch $@
+
+.venv/.bench: .venv/.test
+	$(INSTALL) --group bench
+	@touch $@

@@ -1,0 +1,1 @@
+"""Serve environments to agents, check every command, and score the runs."""

@@ -1,0 +1,97 @@
+"""Every error of the product. Those with a `code` cross the wire and arrive as the same class."""
+
+from typing import ClassVar
+
+
+class HarnessError(Exception):
+    """The base of all our errors. Its text is one line that names the cause."""
+
+    code: ClassVar[str] = "UNSPECIFIED"
+    status: ClassVar[str] = "INTERNAL"
+
+
+class ConfigError(HarnessError):
+    """A file, option, name or flag that the user gave is wrong."""
+
+
+class MissingDependency(ConfigError):
+    """An extra or a system package is missing. The text gives the command that installs it."""
+
+
+class LaunchError(HarnessError):
+    """A worker's process did not come up."""
+
+
+class Unreachable(HarnessError):
+    """The worker can't be reached, even after retries."""
+
+
+class DeadlineExceeded(HarnessError, TimeoutError):
+    """No reply came in time. The call may still run: `state()` tells whether a tick did."""
+
+
+class CorruptFrame(HarnessError):
+    """A picture's bytes contradict its header or the pictures before it."""
+
+
+class BadRequest(HarnessError):
+    """A malformed request or an argument that can't be met.
+
+    A worker may raise it from `reset` or from a call that reads; the caller gets its text.
+    """
+
+    code, status = "BAD_REQUEST", "INVALID_ARGUMENT"
+
+
+class Unauthenticated(HarnessError):
+    """No token, a wrong one, or that of an earlier episode."""
+
+    code, status = "UNAUTHENTICATED", "UNAUTHENTICATED"
+
+
+class PermissionDenied(HarnessError):
+    """An agent made one of the run's calls."""
+
+    code, status = "PERMISSION_DENIED", "PERMISSION_DENIED"
+
+
+class WrongEpisode(HarnessError):
+    """There was no reset yet, or the named episode is not the current one."""
+
+    code, status = "WRONG_EPISODE", "FAILED_PRECONDITION"
+
+
+class StaleStep(HarnessError):
+    """The tick is neither the next one nor a repeat of the last. It did not run."""
+
+    code, status = "STALE_STEP", "ABORTED"
+
+
+class EpisodeEnded(HarnessError):
+    """The episode takes no more commands."""
+
+    code, status = "EPISODE_ENDED", "FAILED_PRECONDITION"
+
+
+class OutcomeClaimed(HarnessError):
+    """The outcome of this episode was claimed before."""
+
+    code, status = "OUTCOME_CLAIMED", "FAILED_PRECONDITION"
+
+
+class Unsupported(HarnessError):
+    """This worker lacks the call."""
+
+    code, status = "UNSUPPORTED", "UNIMPLEMENTED"
+
+
+class WorkerError(HarnessError):
+    """The worker raised, or returned something unusable. This is never a score of 0."""
+
+    code, status = "WORKER_ERROR", "INTERNAL"
+
+
+class LimitExceeded(HarnessError):
+    """A stated limit of size or count was passed."""
+
+    code, status = "LIMIT_EXCEEDED", "RESOURCE_EXHAUSTED"

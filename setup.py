@@ -1,0 +1,18 @@
+"""Declares the extensions: native/NAME.pyx becomes harness_rpc.NAME."""
+
+from pathlib import Path
+
+from Cython.Build import cythonize
+from setuptools import Extension, setup
+
+extensions = [
+    Extension(
+        f"harness_rpc.{source.stem}",
+        [str(source)],
+        define_macros=[("Py_LIMITED_API", "0x030B0000")],
+        py_limited_api=True,
+        extra_compile_args=["-O3", "-g0", "-Wall", "-Wextra", "-Wno-unused-parameter"],
+    )
+    for source in sorted(Path("native").glob("*.pyx"))
+]
+setup(ext_modules=cythonize(extensions, build_dir="build", include_path=["native"]))

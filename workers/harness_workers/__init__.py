@@ -1,0 +1,1 @@
+"""The built-in packages. Each is laid out just as a user's package is."""
