@@ -1,0 +1,139 @@
+"""Reads the TOML files that users write into msgspec Structs, with errors that name the key."""
+
+import codecs
+import difflib
+import tomllib
+import types
+from collections.abc import Iterable, Iterator, Mapping
+from pathlib import Path
+from typing import Annotated, Any, Literal, TypeVar, Union, get_args, get_origin
+
+import msgspec
+
+from harness_rpc.errors import ConfigError
+
+MAX_FILE_BYTES = 16 << 20
+
+T = TypeVar("T")
+
+
+def load_toml(path: str | Path, type: type[T]) -> T:
+    """Reads a file as `type`: a Struct, or `dict` for a plain table."""
+    try:
+        with Path(path).open("rb") as file:
+            data = file.read(MAX_FILE_BYTES + 1)
+    except OSError as error:
+        raise ConfigError(f"{path}: {error.strerror}") from None
+    if len(data) > MAX_FILE_BYTES:
+        raise ConfigError(f"{path}: larger than the limit of {MAX_FILE_BYTES >> 20} MiB")
+    # Windows PowerShell writes UTF-16 by default.
+    wide = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    try:
+        table = tomllib.loads(data.decode("utf-16" if wide else "utf-8-sig"))
+    except UnicodeDecodeError as error:
+        raise ConfigError(f"{path}: not UTF-8 text (at byte {error.start})") from None
+    except ValueError as error:
+        raise ConfigError(f"{path}: not valid TOML: {error}") from None
+    except RecursionError:
+        raise ConfigError(f"{path}: values are nested too deeply") from None
+    return convert(table, type, str(path))
+
+
+def convert(table: Mapping[str, Any], type: type[T], source: str) -> T:
+    """Makes `type` of a table. A Struct takes no unknown key, at any depth.
+
+    A `ValueError` from a Struct's `__post_init__` becomes a ConfigError too. `source` says where
+    the table came from and opens each error.
+    """
+    problem = next(_unknown_keys(table, type, ""), None)
+    if problem is None:
+        try:
+            return msgspec.convert(table, type)
+        except msgspec.ValidationError as error:
+            problem = _locate(table, type, "", error)
+    raise ConfigError(f"{source}: {problem}")
+
+
+def suggest(wrong: object, choices: Iterable[str]) -> str:
+    """Gives "did you mean 'x'?" or, where nothing is near, the choices."""
+    by_lower = {choice.lower(): choice for choice in choices}
+    if near := difflib.get_close_matches(str(wrong)[:100].lower(), by_lower, n=1):
+        return f"did you mean {by_lower[near[0]]!r}?"
+    names = list(by_lower.values())
+    return f"choose from: {', '.join(names[:30]) or '(none)'}{', ...' if names[30:] else ''}"
+
+
+def _alternatives(hint: Any) -> list[Any]:
+    origin = get_origin(hint)
+    if origin is Annotated:
+        return _alternatives(get_args(hint)[0])
+    if origin in (Union, types.UnionType):
+        return [leaf for option in get_args(hint) for leaf in _alternatives(option)]
+    return [hint]
+
+
+def _fields(value: object, hint: Any) -> dict[str, Any] | None:
+    """The key types of the Struct that `hint` makes of `value`, if it makes one."""
+    if isinstance(value, Mapping):
+        for option in _alternatives(hint):
+            if isinstance(option, type) and issubclass(option, msgspec.Struct):
+                config = option.__struct_config__
+                fields = {f.encode_name: f.type for f in msgspec.structs.fields(option)}
+                if config.tag_field is None:
+                    return fields
+                if value.get(config.tag_field, config.tag) == config.tag:
+                    return {**fields, config.tag_field: Any}
+    return None
+
+
+def _children(value: object, hint: Any, where: str) -> Iterator[tuple[object, Any, str]]:
+    """Each typed part of a table or array, with its type and its dotted name."""
+    if isinstance(value, Mapping):
+        hints = _fields(value, hint)
+        for option in _alternatives(hint):
+            if hints is None and get_origin(option) in (dict, Mapping):
+                hints = dict.fromkeys(value, get_args(option)[1])
+        for key, item in value.items():
+            if hints and key in hints:
+                yield item, hints[key], _dotted(where, key)
+    elif isinstance(value, list | tuple):
+        for option in _alternatives(hint):
+            arguments = get_args(option)
+            if get_origin(option) is list or arguments[1:] == (...,):
+                for index, item in enumerate(value):
+                    yield item, arguments[0], f"{where}[{index}]"
+
+
+def _dotted(where: str, key: object) -> str:
+    name = key if isinstance(key, str) and key.isprintable() else repr(key)
+    return f"{where}.{name}" if where else name
+
+
+def _unknown_keys(value: object, hint: Any, where: str) -> Iterator[str]:
+    if isinstance(value, Mapping) and (fields := _fields(value, hint)) is not None:
+        for key in value:
+            if key not in fields:
+                yield f"unknown key '{_dotted(where, key)}'; {suggest(key, fields)}"
+    for child in _children(value, hint, where):
+        yield from _unknown_keys(*child)
+
+
+def _locate(value: object, hint: Any, where: str, error: Exception) -> str:
+    """Finds the innermost part that is wrong, as msgspec's own paths leave out a dict's keys."""
+    for item, item_hint, name in _children(value, hint, where):
+        try:
+            msgspec.convert(item, item_hint)
+        except msgspec.ValidationError as inner:
+            return _locate(item, item_hint, name, inner)
+    text = str(error).split(" - at `")[0]
+    if text.startswith("Object missing required field"):
+        return f"missing key '{_dotted(where, text.split('`')[1])}'"
+    if text.startswith(("Expected", "Invalid")):
+        options = [option for option in _alternatives(hint) if get_origin(option) is Literal]
+        if names := [str(name) for option in options for name in get_args(option)]:
+            text = suggest(value, names)
+        else:
+            text = text.split(", got `")[0].replace("`", "").replace(" | null", "")
+            text = text.replace("Expected", "expected").replace("object", "table")
+        return f"'{where}' can't be {value!r:.60}; {text}"
+    return f"'{where}': {text}" if where else text
