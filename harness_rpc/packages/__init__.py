@@ -1,0 +1,43 @@
+"""Packages, the benches and experiments in them, and the Pythons that benches run in.
+
+Each name loads on first use, so a serving process pays only for what it touches.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from harness_rpc.packages.bench import Bench as Bench
+    from harness_rpc.packages.bench import find_bench as find_bench
+    from harness_rpc.packages.environment import Interpreter as Interpreter
+    from harness_rpc.packages.environment import prepare_environment as prepare_environment
+    from harness_rpc.packages.experiment import Budget as Budget
+    from harness_rpc.packages.experiment import Experiment as Experiment
+    from harness_rpc.packages.experiment import find_experiment as find_experiment
+    from harness_rpc.packages.experiment import load_experiment as load_experiment
+    from harness_rpc.packages.hooks import Hooks as Hooks
+    from harness_rpc.packages.hooks import load_hooks as load_hooks
+    from harness_rpc.packages.importing import import_object as import_object
+    from harness_rpc.packages.lookup import NotFound as NotFound
+    from harness_rpc.packages.lookup import find_embodiment as find_embodiment
+    from harness_rpc.packages.lookup import harness_home as harness_home
+    from harness_rpc.packages.package import Package as Package
+    from harness_rpc.packages.seeds import parse_seeds as parse_seeds
+else:
+    _EXPORTS = {
+        "bench": ("Bench", "find_bench"),
+        "environment": ("Interpreter", "prepare_environment"),
+        "experiment": ("Budget", "Experiment", "find_experiment", "load_experiment"),
+        "hooks": ("Hooks", "load_hooks"),
+        "importing": ("import_object",),
+        "lookup": ("NotFound", "find_embodiment", "harness_home"),
+        "package": ("Package",),
+        "seeds": ("parse_seeds",),
+    }
+    __all__ = [name for names in _EXPORTS.values() for name in names]
+
+    def __getattr__(name):
+        for module, names in _EXPORTS.items():
+            if name in names:
+                return getattr(import_module(f"{__name__}.{module}"), name)
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

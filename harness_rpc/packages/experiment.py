@@ -1,0 +1,92 @@
+"""An experiment's file: a choice of bench, tasks, seeds and agent."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+from msgspec import Meta, Struct, field, structs
+
+from harness_rpc.errors import ConfigError
+from harness_rpc.packages.lookup import locate, package_root
+from harness_rpc.packages.seeds import parse_seeds
+from harness_rpc.toml_files import load_toml
+
+_Seeds = str | int | tuple[int | str, ...]
+
+
+class Budget(Struct, frozen=True):
+    """The limits of one episode."""
+
+    max_wall_seconds: Annotated[float, Meta(gt=0, le=1e9)] | None = None
+    max_steps: Annotated[int, Meta(gt=0)] | None = None
+
+
+class _Keys(Struct, frozen=True, kw_only=True):
+    description: str = ""
+    bench: str | None = None  # may be left out only with an endpoint
+    agent: str | None = None  # None: the bench's reference agent
+    endpoint: str | None = None
+    worker: dict[str, Any] = {}
+    budget: Budget = field(default_factory=Budget)
+
+
+class _File(_Keys, frozen=True, kw_only=True):
+    tasks: str | tuple[str, ...] | None = None
+    seeds: _Seeds = 0
+    practice_seeds: _Seeds = ()
+    packages: str | tuple[str, ...] = ()
+
+
+class Experiment(_Keys, frozen=True, kw_only=True):
+    """The keys of an experiment's file. `Experiment(name=b, bench=b)` runs a bench's defaults."""
+
+    name: str
+    tasks: tuple[str, ...] = ()  # empty: the bench's default tasks
+    seeds: tuple[int, ...] = (0,)
+    practice_seeds: tuple[int, ...] = ()
+    packages: tuple[str, ...] = ()
+    file: Path | None = None
+    folder: Path | None = None  # the package that holds the file, if one does
+
+    @property
+    def source(self) -> str:
+        """What an error about this experiment begins with."""
+        return str(self.file or self.name)
+
+
+def find_experiment(name: str | Path) -> Experiment:
+    """The experiment of a name or a path. An unknown name raises `NotFound`."""
+    return load_experiment(locate("experiment", name))
+
+
+def load_experiment(path: str | Path) -> Experiment:
+    file = Path(path)
+    keys = load_toml(file, _File)
+    if not keys.bench and not keys.endpoint:
+        raise ConfigError(f'{file}: bench is missing; add bench = "NAME" (see `harness list`)')
+    tasks = _as_tuple(keys.tasks or ())
+    if keys.tasks is not None and not (tasks and all(task.strip() for task in tasks)):
+        raise ConfigError(f"{file}: tasks is or has an empty entry; leave it out for the defaults")
+    seeds = parse_seeds(keys.seeds, f"{file}: seeds")
+    practice: tuple[int, ...] = ()
+    if keys.practice_seeds not in ((), ""):
+        practice = parse_seeds(keys.practice_seeds, f"{file}: practice_seeds")
+    if shared := set(seeds).intersection(practice):
+        raise ConfigError(
+            f"{file}: practice_seeds has the scored seed {min(shared)}; practise on other seeds"
+        )
+    parsed = {
+        "tasks": tuple(dict.fromkeys(tasks)),
+        "seeds": seeds,
+        "practice_seeds": practice,
+        "packages": _as_tuple(keys.packages),
+    }
+    return Experiment(
+        **structs.asdict(keys) | parsed,
+        name=file.stem,
+        file=file.resolve(),
+        folder=package_root(file),
+    )
+
+
+def _as_tuple(value: str | tuple[str, ...]) -> tuple[str, ...]:
+    return (value,) if isinstance(value, str) else value

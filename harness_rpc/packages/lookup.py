@@ -1,0 +1,105 @@
+"""Where benches, embodiments and experiments are found, and in which order."""
+
+import os
+from collections.abc import Iterator
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Literal
+
+from harness_rpc.errors import ConfigError
+from harness_rpc.toml_files import suggest
+
+Item = Literal["bench", "embodiment", "experiment"]
+LAYOUT: dict[Item, str] = {
+    "bench": "benches/{}/bench.toml",
+    "embodiment": "embodiments/{}/embodiment.toml",
+    "experiment": "experiments/{}.toml",
+}
+
+
+class NotFound(ConfigError):
+    """No package has a bench, embodiment or experiment of this name."""
+
+
+def harness_home() -> Path:
+    """The folder of installed packages and caches. It may not exist yet."""
+    if home := os.environ.get("HARNESS_HOME"):
+        return Path(home).expanduser().absolute()
+    import platformdirs
+
+    return platformdirs.user_data_path("harness-rpc", appauthor=False)
+
+
+def installed_folders() -> list[Path]:
+    """Each installed package's folder, named after it. A linked one is a symbolic link."""
+    return sorted((harness_home() / "packages").glob("[!.]*"))
+
+
+def builtin_folders() -> list[Path]:
+    spec = find_spec("harness_workers")
+    roots = (spec.submodule_search_locations or []) if spec else []
+    return sorted(file.parent for root in roots for file in Path(root).glob("*/package.toml"))
+
+
+def package_root(file: Path) -> Path | None:
+    """The package that a file belongs to, if it lies in one."""
+    for folder in file.resolve().parents:
+        if (folder / "package.toml").is_file() or (folder / "benches").is_dir():
+            return folder
+    return None
+
+
+def search_folders(near: Path | None = None, name: str = "") -> Iterator[Path]:
+    """The package of the file that asks, the current folder, installed and built-in packages."""
+    if near is not None:
+        yield near
+    yield Path.cwd()
+    if name and Path(name, "package.toml").is_file():
+        yield Path(name).absolute()
+    yield from installed_folders()
+    yield from builtin_folders()
+
+
+def names_in(folder: Path, item: Item) -> list[str]:
+    files = folder.glob(LAYOUT[item].format("*"))
+    return sorted(file.stem if item == "experiment" else file.parent.name for file in files)
+
+
+def locate(item: Item, name: str | Path, near: Path | None = None) -> Path:
+    """The file of a name, or of a path (which starts from `near`, else the current folder)."""
+    text = str(name)
+    try:
+        if isinstance(name, Path) or text.lower().endswith(".toml") or Path(text).name != text:
+            return _at_path(item, (near or Path()) / Path(text).expanduser())
+        for folder in search_folders(near, text):
+            file = folder / LAYOUT[item].format(text)
+            if file.is_file():
+                if folder not in (near, Path.cwd()):
+                    _refuse_twins(item, text, folder)
+                return file.absolute()
+    except (OSError, RuntimeError) as error:
+        raise ConfigError(f"can't look for the {item} {text[:200]!r}: {error}"[:500]) from None
+    known = {known for folder in search_folders(near) for known in names_in(folder, item)}
+    raise NotFound(f"there is no {item} {text!r}; {suggest(text, sorted(known))}")
+
+
+def find_embodiment(name_or_path: str | Path, near: Path | None = None) -> Path:
+    """The embodiment.toml of a name or a path. `near` is a package to look in first."""
+    return locate("embodiment", name_or_path, near)
+
+
+def _at_path(item: Item, path: Path) -> Path:
+    file = path / f"{item}.toml" if path.is_dir() else path
+    if not file.is_file():
+        raise ConfigError(f"there is no {item} file {file}")
+    return file.resolve()
+
+
+def _refuse_twins(item: Item, name: str, found: Path) -> None:
+    """Between two installed packages the order is chance, and chance must not pick a bench."""
+    twins = [each for each in installed_folders() if (each / LAYOUT[item].format(name)).is_file()]
+    if found in twins and len(twins) > 1:
+        raise ConfigError(
+            f"the packages {' and '.join(each.name for each in twins)} each have the {item} "
+            f"{name!r}; uninstall one, or give the path of its file"
+        )

@@ -1,0 +1,52 @@
+"""package.toml: a package's name, its version and what it needs."""
+
+import re
+from pathlib import Path
+
+from msgspec import Struct, structs
+
+from harness_rpc.errors import ConfigError
+from harness_rpc.toml_files import load_toml
+
+NAME = re.compile(r"[A-Za-z0-9]([A-Za-z0-9._-]{0,98}[A-Za-z0-9])?")
+
+
+class _Table(Struct, frozen=True, kw_only=True):
+    name: str
+    version: str
+    summary: str
+    depends: tuple[str, ...] = ()
+    platforms: tuple[str, ...] = ()
+    license: str | None = None
+    homepage: str | None = None
+    harness: str | None = None
+
+
+class _File(Struct):
+    package: _Table
+
+
+class Package(_Table, frozen=True, kw_only=True):
+    """The `[package]` table of a folder's package.toml."""
+
+    folder: Path
+
+    @property
+    def file(self) -> Path:
+        return self.folder / "package.toml"
+
+
+def canonical(name: str) -> str:
+    """Package names compare as on PyPI: `My_Game` is `my-game`."""
+    return re.sub(r"[-_.]+", "-", name).lower()
+
+
+def load_package(folder: Path) -> Package:
+    file = folder / "package.toml"
+    table = load_toml(file, _File).package
+    if not NAME.fullmatch(table.name):
+        raise ConfigError(
+            f"{file}: package.name {table.name!r} must be up to 100 letters and digits, "
+            "with '-', '_' or '.' between them"
+        )
+    return Package(**structs.asdict(table), folder=folder.resolve())
