@@ -9,6 +9,8 @@ extensions = [
     Extension(
         f"harness_rpc.{source.stem}",
         [str(source)],
+        include_dirs=["native"],
+        depends=["native/simd.h"],
         define_macros=[("Py_LIMITED_API", "0x030B0000")],
         py_limited_api=True,
         extra_compile_args=["-O3", "-g0", "-Wall", "-Wextra", "-Wno-unused-parameter"],

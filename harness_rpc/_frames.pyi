@@ -1,0 +1,6 @@
+from typing import Any
+
+from numpy.typing import NDArray
+
+def draw(source: NDArray[Any], out: NDArray[Any]) -> None: ...
+def to_bytes(source: NDArray[Any]) -> bytes: ...

@@ -1,0 +1,40 @@
+"""Turns frames into `Image` messages, in the format that a request asks for."""
+
+import numpy as np
+
+from harness_rpc import _frames
+from harness_rpc.frames.frame import Frame
+from harness_rpc.frames.jpeg import DEFAULT_QUALITY, encode_jpeg
+from harness_rpc.frames.pixels import DEPTH, Pixels
+from harness_rpc.frames.png import encode_png
+from harness_rpc.frames.rendering import cropped, describe
+from harness_rpc.v1 import image_pb2 as pb
+
+
+class ImageEncoder:
+    """One for each stream, used by one thread at a time."""
+
+    def __init__(self) -> None:
+        self._scaled: dict[str, Pixels] = {}
+
+    def encode(self, camera: str, frame: Frame, options: pb.ImageOptions, image: pb.Image) -> None:
+        """Fills in `image`, all but its calibration. Keeps no reference to the frame's memory."""
+        image.camera = camera
+        shape = describe(frame, options, image)
+        pixels = cropped(frame, options)
+        if pixels.shape != shape:
+            pixels = self._shrink(camera, pixels, shape)
+        wanted = options.format
+        if wanted in (pb.IMAGE_FORMAT_RAW, pb.IMAGE_FORMAT_LOSSLESS) or frame.pixel_type == DEPTH:
+            image.raw = _frames.to_bytes(pixels)
+        elif wanted == pb.IMAGE_FORMAT_JPEG:
+            image.jpeg = encode_jpeg(pixels, options.quality or DEFAULT_QUALITY)
+        else:
+            image.png = encode_png(pixels)
+
+    def _shrink(self, camera: str, pixels: Pixels, shape: tuple[int, ...]) -> Pixels:
+        out = self._scaled.get(camera)
+        if out is None or out.shape != shape or out.dtype != pixels.dtype:
+            out = self._scaled[camera] = np.empty(shape, pixels.dtype)
+        _frames.draw(pixels, out)
+        return out
