@@ -21,6 +21,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 _LINEAGE = "HARNESS_LINEAGE"
+_WATCHDOG = 'exec 3<&0; (read -r session; read -r _; exec "$@" $session) <&3 &'
 _PR_SET_CHILD_SUBREAPER = 36
 _GRACE_SECONDS = 3.0
 _POLL_SECONDS = 0.005
@@ -41,27 +42,23 @@ class _Owner:
         self.numbers = itertools.count()
         self.marks = weakref.WeakKeyDictionary[subprocess.Popen[bytes], str]()
         self.lock = threading.Lock()
-        self.watchdog: int | None = None
         self.lifeline: int | None = None
 
-    def start_watchdog(self) -> None:
+    def start_watchdog(self) -> int:
+        """Gives the pipe whose closing wakes the watchdog, which is no child of this process."""
         with self.lock:
-            if self.watchdog is not None:
-                return
-            watched, self.lifeline = os.pipe()
-            sweep = [sys.executable, "-I", "-S", __file__, self.mark]
-            self.watchdog = os.posix_spawn(
-                "/bin/sh",
-                ["sh", "-c", 'read -r session; read -r _; exec "$@" $session', "watchdog", *sweep],
-                os.environ,
-                file_actions=[
-                    (os.POSIX_SPAWN_DUP2, watched, 0),
-                    (os.POSIX_SPAWN_OPEN, 1, os.devnull, os.O_WRONLY, 0),
-                    (os.POSIX_SPAWN_DUP2, 1, 2),
-                ],
-                setsid=True,
-            )
-            os.close(watched)
+            if self.lifeline is None:
+                watched, self.lifeline = os.pipe()
+                sweep = [sys.executable, "-I", "-S", __file__, self.mark]
+                subprocess.run(
+                    ["/bin/sh", "-c", _WATCHDOG, "watchdog", *sweep],
+                    stdin=watched,
+                    stdout=subprocess.DEVNULL,
+                    stderr=subprocess.DEVNULL,
+                    start_new_session=True,
+                )
+                os.close(watched)
+            return self.lifeline
 
 
 _owner = _Owner()
@@ -118,17 +115,19 @@ def adopt_orphans() -> None:
 
     if _owner.mark in os.environ.get(_LINEAGE, ""):
         return
+    os.write(_owner.start_watchdog(), b"%d\n" % os.getpid())
     if sys.platform == "linux":
         ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
-    _owner.start_watchdog()
-    assert _owner.lifeline is not None
-    os.write(_owner.lifeline, b"%d\n" % os.getpid())
     os.environ[_LINEAGE] = _lineage(_owner.mark)
 
 
 def kill_descendants() -> None:
-    """Kills and reaps every process below this one."""
-    _kill_family(_owner.mark, os.getpid(), ())
+    """Kills and reaps every process below this one. Where there is none, it costs one call."""
+    with contextlib.suppress(ChildProcessError):
+        os.waitpid(-1, os.WNOHANG)
+        _kill_family(_owner.mark, os.getpid(), ())
+        while os.waitpid(-1, os.WNOHANG)[0]:
+            pass
 
 
 def log_tail(path: str | os.PathLike[str], lines: int = 20, limit: int = 4000) -> str:
@@ -179,7 +178,7 @@ def _family(mark: str | None, root: int | None, known: Collection[_Process] = ()
     below: dict[int, list[_Process]] = {}
     pending = []
     for process in _living():
-        if process.pid in (os.getpid(), _owner.watchdog):
+        if process.pid == os.getpid():
             continue
         below.setdefault(process.parent, []).append(process)
         below.setdefault(process.session, []).append(process)
