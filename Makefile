@@ -20,6 +20,7 @@ lint: .venv/.test
 	scripts/generate-proto --check
 
 bench: system-packages .venv/.bench
+	@scripts/system-packages $$(grep -v '^#' benchmarks/packages.txt)
 	$(BIN)/python -m benchmarks $(ARGS)
 
 proto: $(BIN)/uv
@@ -51,4 +52,6 @@ $(BIN)/uv:
 
 .venv/.bench: .venv/.test
 	$(INSTALL) --group bench
+	$(BIN)/uv venv --quiet --clear --python $(BIN)/python .venv/openenv
+	$(BIN)/uv pip install --quiet --python .venv/openenv/bin/python --group bench-openenv
 	@touch $@
