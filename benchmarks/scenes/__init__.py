@@ -1,4 +1,7 @@
-"""Frames captured once from real programs, for every contender to replay."""
+"""Frames captured once from real programs, for every contender to replay.
+
+docs/performance.md says what each scene shows.
+"""
 
 import subprocess
 import sys
@@ -9,17 +12,7 @@ import numpy as np
 
 CACHE = Path(__file__).parents[2] / "build" / "scenes"
 
-DESCRIPTIONS = {
-    "none": "no picture",
-    "tiny": "Doom, shrunk to 84×84",
-    "robot": "a Franka arm moving in a MuJoCo kitchen, fixed camera, 640×480",
-    "doom": "Doom while the player turns, 1280×720",
-    "web": "an article with photos and a fixed header, scrolling in Chromium, 1280×720",
-    "desktop": "typing into an editor beside a browser, 1920×1080",
-    "noise": "a slow pan over a photo, with new sensor noise in each frame, 1280×720",
-    "4k": "the scrolling article at three device pixels to the pixel, 3840×2160",
-}
-NAMES = tuple(DESCRIPTIONS)
+NAMES = ("none", "tiny", "robot", "doom", "web", "desktop", "noise", "4k")
 REAL = ("robot", "doom", "web", "desktop")
 
 
