@@ -1,0 +1,1 @@
+"""The scenarios that ship with ViZDoom, played with keyboard and mouse."""

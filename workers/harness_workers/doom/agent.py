@@ -1,0 +1,47 @@
+"""The reference agent. It reads the instruction and the picture, and finds things by colour."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+FULL_VIEW_PX = 1100  # The mouse's motion that turns by about one picture's width.
+
+
+def agent(env: Any) -> None:
+    play = gather_medikits if "medikits" in env.instruction else shoot_monster
+    view = env.observe()
+    while not view.ended:
+        view = env.tick(play(view.images["screen"]), observe=True)
+
+
+def shoot_monster(screen: NDArray[np.uint8]) -> dict[str, Any]:
+    """Turn to the only blue thing near the horizon, and fire once it is in the middle."""
+    red, green, blue = _band(screen, 0.36, 0.48)
+    _, columns = np.nonzero((blue > 2 * red + 20) & (blue > 2 * green + 20))
+    if not len(columns):
+        return {"dx": 40}
+    miss = (columns.min() + columns.max() + 1) / 2 / red.shape[1] - 0.5
+    return {"dx": _turn(miss), "buttons": ["left"] if abs(miss) < 0.015 else []}
+
+
+def gather_medikits(screen: NDArray[np.uint8]) -> dict[str, Any]:
+    """Run to the nearest grey thing on the green floor, which is the lowest in the picture."""
+    red, green, blue = _band(screen, 0.43, 0.83)
+    rows, columns = np.nonzero((blue > 90) & (green - blue < 12) & (red >= blue))
+    if not len(columns):
+        return {"dx": 80}
+    miss = np.median(columns[rows == rows.max()]) / red.shape[1] - 0.5
+    return {"dx": _turn(miss), "keys": ["w"] if abs(miss) < 0.2 else []}
+
+
+def _band(screen: NDArray[np.uint8], top: float, bottom: float) -> NDArray[np.int16]:
+    """The red, green and blue of some rows, thinned to about 320 columns."""
+    height, width, _ = screen.shape
+    stride = max(width // 320, 1)
+    rows = screen[round(top * height) : round(bottom * height) : stride, ::stride]
+    return np.moveaxis(rows.astype(np.int16), 2, 0)
+
+
+def _turn(miss: float) -> int:
+    return round(max(-120, min(miss * FULL_VIEW_PX * 0.7, 120)))

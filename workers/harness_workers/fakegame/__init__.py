@@ -1,0 +1,1 @@
+"""A made-up river race, drawn with numpy. It is small so that it can be read and copied."""

@@ -1,0 +1,66 @@
+"""The reference agent. It reads nothing but the picture: it finds the water and plans a course."""
+
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+CELL = 10  # Pixels to a cell of the chart.
+BOAT_ROW = 540
+LOOK_AHEAD = 30  # Cells.
+ROOM = 7  # Cells from land beyond which a course is no safer.
+
+
+def agent(env: Any) -> None:
+    view = env.observe()
+    while not view.ended:
+        view = env.tick(steer(view.images["screen"]), observe=True)
+
+
+def steer(screen: NDArray[np.uint8]) -> dict[str, Any]:
+    red, green, blue = screen[BOAT_ROW - 20 : BOAT_ROW + 20].reshape(-1, 3).T
+    boat_x = np.mean(np.flatnonzero((red == 240) & (green == 62)) % screen.shape[1])
+    column = round(boat_x / CELL)
+
+    chart = screen[BOAT_ROW - LOOK_AHEAD * CELL : BOAT_ROW + 1 : CELL, ::CELL].astype(int)
+    red, green, blue = np.moveaxis(chart, 2, 0)
+    coins = (red >= 250) & (blue < 200)
+    land = (green > blue + 10) & ~coins
+    land[-4:, max(column - 3, 0) : column + 4] = False  # The boat itself.
+    course = _cheapest_course(_danger(land) - 2 * _spread(coins), column)
+
+    miss = np.mean(course[5:12]) * CELL - boat_x
+    return {"keys": ["w"] if abs(miss) < 60 else [], "dx": int(np.clip(miss * 0.45, -40, 40))}
+
+
+def _spread(cells: NDArray[np.bool_]) -> NDArray[np.bool_]:
+    """The cells and their four neighbours."""
+    wider = cells.copy()
+    wider[1:] |= cells[:-1]
+    wider[:-1] |= cells[1:]
+    wider[:, 1:] |= cells[:, :-1]
+    wider[:, :-1] |= cells[:, 1:]
+    return wider
+
+
+def _danger(land: NDArray[np.bool_]) -> NDArray[np.float64]:
+    """A cost for each cell that triples with each step towards land."""
+    danger = np.zeros(land.shape)
+    for distance in range(ROOM):
+        danger += land * 3.0 ** (ROOM - distance - 3)
+        land = _spread(land)
+    return danger
+
+
+def _cheapest_course(cost: NDArray[np.float64], column: int) -> list[int]:
+    """The column for each row, from the bottom up, moving at most one column a row."""
+    cost = np.pad(cost, ((0, 0), (1, 1)), constant_values=np.inf)
+    turning = 0.05
+    for above, row in pairwise(cost):
+        row[1:-1] += np.minimum(above[1:-1], np.minimum(above[:-2], above[2:]) + turning)
+    course = [column + 1]
+    for row in cost[-2::-1]:
+        options = row[course[-1] - 1 : course[-1] + 2] + np.array([turning, 0, turning])
+        course.append(course[-1] - 1 + int(options.argmin()))
+    return [column - 1 for column in course]
