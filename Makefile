@@ -53,5 +53,5 @@ $(BIN)/uv:
 .venv/.bench: .venv/.test
 	$(INSTALL) --group bench
 	$(BIN)/uv venv --quiet --clear --python $(BIN)/python .venv/openenv
-	$(BIN)/uv pip install --quiet --python .venv/openenv/bin/python --group bench-openenv
+	$(BIN)/uv pip install --quiet --compile-bytecode --python .venv/openenv --group bench-openenv
 	@touch $@
