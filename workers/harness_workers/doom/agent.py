@@ -12,7 +12,10 @@ def agent(env: Any) -> None:
     play = gather_medikits if "medikits" in env.instruction else shoot_monster
     view = env.observe()
     while not view.ended:
-        view = env.tick(play(view.images["screen"]), observe=True)
+        command = play(view.images["screen"])
+        if view.step % 12 == 11:  # A rocket launcher ignores a trigger that was already held.
+            command["buttons"] = []
+        view = env.tick(command, observe=True)
 
 
 def shoot_monster(screen: NDArray[np.uint8]) -> dict[str, Any]:
@@ -26,13 +29,14 @@ def shoot_monster(screen: NDArray[np.uint8]) -> dict[str, Any]:
 
 
 def gather_medikits(screen: NDArray[np.uint8]) -> dict[str, Any]:
-    """Run to the nearest grey thing on the green floor, which is the lowest in the picture."""
-    red, green, blue = _band(screen, 0.43, 0.83)
-    rows, columns = np.nonzero((blue > 90) & (green - blue < 12) & (red >= blue))
+    """Run to a grey thing on the green floor, the nearer and the straighter ahead the better."""
+    red, green, blue = _band(screen, 0.43, 0.79)
+    rows, columns = np.nonzero((blue > 90) & (red > 90) & (green - blue < 12))
     if not len(columns):
         return {"dx": 80}
-    miss = np.median(columns[rows == rows.max()]) / red.shape[1] - 0.5
-    return {"dx": _turn(miss), "keys": ["w"] if abs(miss) < 0.2 else []}
+    misses = columns / red.shape[1] - 0.5
+    miss = misses[np.argmax((rows + 1) / (0.1 + np.abs(misses)))]
+    return {"dx": _turn(miss), "keys": ["w", "shift"]}
 
 
 def _band(screen: NDArray[np.uint8], top: float, bottom: float) -> NDArray[np.int16]:

@@ -84,7 +84,7 @@ class Painter:
         rise = (2 * (sunward - here)).clip(0, 2 * STEEPEST - 1).astype(np.int32)
         strip = _palette().take(level * (2 * STEEPEST) + rise, axis=0)
 
-        if top == FINISH + STRIP:
+        if top - STRIP <= FINISH < top:
             rows, columns = np.nonzero(here < 0)
             strip[rows, columns] = np.array([WHITE, SHADOW])[(rows // 16 + columns // 16) % 2]
         for x, ripple_y, length in self._ripples[np.abs(self._ripples[:, 1] - top + 24) < 28]:
