@@ -47,6 +47,18 @@ cdef inline Picture picture_of(object array, bint writable) except *:
     return picture
 
 
+cdef inline uint8_t* memory_of(object array, Py_ssize_t needed) except NULL:
+    """The start of a writable, contiguous array, which the caller keeps alive."""
+    cdef Py_buffer view
+    PyObject_GetBuffer(array, &view, PyBUF_WRITABLE)
+    cdef uint8_t* start = <uint8_t*>view.buf
+    cdef Py_ssize_t length = view.len
+    PyBuffer_Release(&view)
+    if length < needed:
+        raise ValueError(f"the array has {length} bytes where it needs {needed}")
+    return start
+
+
 cdef inline bint has_packed_rows(const Picture* picture) noexcept nogil:
     return picture.pixel_step == picture.size and picture.channel_step == 1
 

@@ -43,3 +43,27 @@ static inline floats4 scaled4(const float *values, float factor) {
     memcpy(&v, values, 16);
     return v * factor;
 }
+
+#ifdef __SSE2__
+#include <emmintrin.h>
+#endif
+
+/* Bit i is set where flags[i] is 0xFF. Each of the 64 flags is 0 or 0xFF. */
+static inline uint64_t bits_of_flags(const uint8_t *flags) {
+    uint64_t bits = 0;
+#ifdef __SSE2__
+    for (int i = 0; i < 64; i += 16)
+        bits |= (uint64_t)_mm_movemask_epi8(_mm_loadu_si128((const __m128i *)(flags + i))) << i;
+#else
+    for (int i = 0; i < 64; i += 8) {
+        uint64_t eight;
+        memcpy(&eight, flags + i, 8);
+        bits |= ((eight & 0x8040201008040201u) * 0x0101010101010101u >> 56) << i;
+    }
+#endif
+    return bits;
+}
+
+#if __BYTE_ORDER__ != __ORDER_LITTLE_ENDIAN__
+#error "The frame path needs a little-endian machine."
+#endif

@@ -1,24 +1,44 @@
 """Turns `Image` messages back into arrays and files."""
 
 import math
+from typing import Any
 
 import numpy as np
 
 from harness_rpc.errors import CorruptFrame
 from harness_rpc.frames.encoded import EncodedImage
-from harness_rpc.frames.pixels import DTYPES, Pixels, shape_of
+from harness_rpc.frames.pixels import DTYPES, MAX_PIXELS, Pixels, shape_of
 from harness_rpc.frames.placement import Placement
+from harness_rpc.frames.tile_decoder import TileDecoder
 from harness_rpc.v1 import image_pb2 as pb
+
+# A few bytes of tiles can stand for a large picture, and the decoder keeps each camera's last.
+MAX_CAMERAS = 256
+MAX_KEPT_PIXELS = 4 * MAX_PIXELS
 
 
 class ImageDecoder:
     """One for each stream, used by one thread at a time."""
 
+    def __init__(self) -> None:
+        self._tiles: dict[str, TileDecoder] = {}
+
     def decode(self, image: pb.Image) -> Pixels | EncodedImage:
-        """Tiles and raw pixels give a read-only array that never changes; PNG and JPEG a file."""
+        """Tiles and raw pixels give a read-only array that never changes; PNG and JPEG a file.
+
+        Raises CorruptFrame, and forgets nothing, if the image is damaged, too large, or builds
+        on tiles that this decoder was not given.
+        """
         shape = shape_of(image)
         dtype = DTYPES[image.pixel_type]
         content = image.WhichOneof("content")
+        if content == "tiles":
+            try:
+                return self._decode_tiles(image, shape, dtype)
+            except ValueError as error:
+                raise CorruptFrame(
+                    f"bad tiles from camera {image.camera[:80]!r}: {error}"
+                ) from None
         if content == "raw":
             raw, size = image.raw, math.prod(shape) * dtype.itemsize
             if len(raw) != size:
@@ -29,3 +49,19 @@ class ImageDecoder:
         if content == "jpeg":
             return EncodedImage(image.jpeg, "jpeg", shape[1], shape[0], Placement.of(image))
         raise CorruptFrame("a picture came with no pixels")
+
+    def _decode_tiles(
+        self, image: pb.Image, shape: tuple[int, ...], dtype: np.dtype[Any]
+    ) -> Pixels:
+        camera = image.camera
+        tiles = self._tiles.get(camera)
+        if tiles is None or tiles.shape != shape or tiles.dtype != dtype:
+            kept = [shape, *(other.shape for name, other in self._tiles.items() if name != camera)]
+            if len(kept) > MAX_CAMERAS or sum(h * w for h, w, *_ in kept) > MAX_KEPT_PIXELS:
+                raise ValueError(
+                    f"a stream may have {MAX_CAMERAS} cameras and {MAX_KEPT_PIXELS} pixels in all"
+                )
+            tiles = TileDecoder(shape, dtype)
+        pixels = tiles.decode(image)
+        self._tiles[camera] = tiles
+        return pixels

@@ -8,14 +8,20 @@ from harness_rpc.frames.jpeg import DEFAULT_QUALITY, encode_jpeg
 from harness_rpc.frames.pixels import DEPTH, Pixels
 from harness_rpc.frames.png import encode_png
 from harness_rpc.frames.rendering import cropped, describe
+from harness_rpc.frames.tile_encoder import TileEncoder
 from harness_rpc.v1 import image_pb2 as pb
 
 
 class ImageEncoder:
-    """One for each stream, used by one thread at a time."""
+    """One for each stream, used by one thread at a time.
+
+    Tiles build on the camera's tiles before them, so all must reach one decoder, in order. If some
+    may be lost, go on with a new encoder: its first tiles are a key frame.
+    """
 
     def __init__(self) -> None:
         self._scaled: dict[str, Pixels] = {}
+        self._tiles: dict[str, TileEncoder] = {}
 
     def encode(self, camera: str, frame: Frame, options: pb.ImageOptions, image: pb.Image) -> None:
         """Fills in `image`, all but its calibration. Keeps no reference to the frame's memory."""
@@ -25,7 +31,12 @@ class ImageEncoder:
         if pixels.shape != shape:
             pixels = self._shrink(camera, pixels, shape)
         wanted = options.format
-        if wanted in (pb.IMAGE_FORMAT_RAW, pb.IMAGE_FORMAT_LOSSLESS) or frame.pixel_type == DEPTH:
+        if wanted == pb.IMAGE_FORMAT_LOSSLESS:
+            tiles = self._tiles.get(camera)
+            if tiles is None or not tiles.fits(pixels):
+                tiles = self._tiles[camera] = TileEncoder(pixels)
+            tiles.encode(pixels, options.link_megabits, image)
+        elif wanted == pb.IMAGE_FORMAT_RAW or frame.pixel_type == DEPTH:
             image.raw = _frames.to_bytes(pixels)
         elif wanted == pb.IMAGE_FORMAT_JPEG:
             image.jpeg = encode_jpeg(pixels, options.quality or DEFAULT_QUALITY)

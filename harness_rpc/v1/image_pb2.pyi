@@ -21,6 +21,12 @@ class PixelType(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
     PIXEL_TYPE_RGB: _ClassVar[PixelType]
     PIXEL_TYPE_GREY: _ClassVar[PixelType]
     PIXEL_TYPE_DEPTH: _ClassVar[PixelType]
+
+class Compression(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
+    __slots__ = ()
+    COMPRESSION_UNSPECIFIED: _ClassVar[Compression]
+    COMPRESSION_LZ4: _ClassVar[Compression]
+    COMPRESSION_ZSTD: _ClassVar[Compression]
 IMAGE_FORMAT_UNSPECIFIED: ImageFormat
 IMAGE_FORMAT_PNG: ImageFormat
 IMAGE_FORMAT_JPEG: ImageFormat
@@ -30,6 +36,9 @@ PIXEL_TYPE_UNSPECIFIED: PixelType
 PIXEL_TYPE_RGB: PixelType
 PIXEL_TYPE_GREY: PixelType
 PIXEL_TYPE_DEPTH: PixelType
+COMPRESSION_UNSPECIFIED: Compression
+COMPRESSION_LZ4: Compression
+COMPRESSION_ZSTD: Compression
 
 class ImageOptions(_message.Message):
     __slots__ = ("cameras", "format", "quality", "max_side", "crop", "link_megabits")
@@ -67,9 +76,41 @@ class Calibration(_message.Message):
     camera_to_world: _containers.RepeatedScalarFieldContainer[float]
     def __init__(self, intrinsics: _Optional[_Iterable[float]] = ..., camera_to_world: _Optional[_Iterable[float]] = ...) -> None: ...
 
+class Move(_message.Message):
+    __slots__ = ("dx", "dy")
+    DX_FIELD_NUMBER: _ClassVar[int]
+    DY_FIELD_NUMBER: _ClassVar[int]
+    dx: int
+    dy: int
+    def __init__(self, dx: _Optional[int] = ..., dy: _Optional[int] = ...) -> None: ...
+
+class Stripe(_message.Message):
+    __slots__ = ("layout", "layout_size", "residuals", "residuals_size")
+    LAYOUT_FIELD_NUMBER: _ClassVar[int]
+    LAYOUT_SIZE_FIELD_NUMBER: _ClassVar[int]
+    RESIDUALS_FIELD_NUMBER: _ClassVar[int]
+    RESIDUALS_SIZE_FIELD_NUMBER: _ClassVar[int]
+    layout: bytes
+    layout_size: int
+    residuals: bytes
+    residuals_size: int
+    def __init__(self, layout: _Optional[bytes] = ..., layout_size: _Optional[int] = ..., residuals: _Optional[bytes] = ..., residuals_size: _Optional[int] = ...) -> None: ...
+
 class Tiles(_message.Message):
-    __slots__ = ()
-    def __init__(self) -> None: ...
+    __slots__ = ("base", "checksum", "compression", "stripe_height", "moves", "stripes")
+    BASE_FIELD_NUMBER: _ClassVar[int]
+    CHECKSUM_FIELD_NUMBER: _ClassVar[int]
+    COMPRESSION_FIELD_NUMBER: _ClassVar[int]
+    STRIPE_HEIGHT_FIELD_NUMBER: _ClassVar[int]
+    MOVES_FIELD_NUMBER: _ClassVar[int]
+    STRIPES_FIELD_NUMBER: _ClassVar[int]
+    base: int
+    checksum: int
+    compression: Compression
+    stripe_height: int
+    moves: _containers.RepeatedCompositeFieldContainer[Move]
+    stripes: _containers.RepeatedCompositeFieldContainer[Stripe]
+    def __init__(self, base: _Optional[int] = ..., checksum: _Optional[int] = ..., compression: _Optional[_Union[Compression, str]] = ..., stripe_height: _Optional[int] = ..., moves: _Optional[_Iterable[_Union[Move, _Mapping]]] = ..., stripes: _Optional[_Iterable[_Union[Stripe, _Mapping]]] = ...) -> None: ...
 
 class Image(_message.Message):
     __slots__ = ("camera", "width", "height", "pixel_type", "placement", "calibration", "png", "jpeg", "raw", "tiles", "slot")

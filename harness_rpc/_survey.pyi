@@ -1,0 +1,7 @@
+from typing import Any
+
+from numpy.typing import NDArray
+
+def survey(
+    source: NDArray[Any], previous: NDArray[Any] | None
+) -> tuple[list[tuple[int, int]], float]: ...

@@ -1,0 +1,86 @@
+"""The sending end of one camera's lossless pictures."""
+
+import numpy as np
+
+from harness_rpc import _frames
+from harness_rpc._survey import survey
+from harness_rpc._tile_encoder import encode_stripe
+from harness_rpc.frames.compression import NONE, ZSTD, compression_for, pack
+from harness_rpc.frames.cores import map_on_cores
+from harness_rpc.frames.pixels import Pixels
+from harness_rpc.frames.tiles import TILE_HEIGHT, Canvas, Stripe, checksum_of, largest_layout
+from harness_rpc.v1 import image_pb2 as pb
+
+# On loopback a picture of this size is sent in less time than tiles take to set up.
+_TINY_BYTES = 64 * 1024
+# With fewer pixels predicted than this, only Zstandard makes tiles smaller than raw pixels.
+_NOISE = 0.25
+_STRIPE_BYTES = 480 * 1024
+_MAX_STRIPES = 8
+
+
+class TileEncoder:
+    """Codes pictures of one shape and type, each against the one before."""
+
+    def __init__(self, like: Pixels) -> None:
+        self._base, self._new = Canvas(like.shape, like.dtype), Canvas(like.shape, like.dtype)
+        self._base_checksum: int | None = None
+        self._previous: Pixels | None = None
+        self._count = 0
+        height, width = like.shape[:2]
+        stripes = min(max(1, round(like.nbytes / _STRIPE_BYTES)), _MAX_STRIPES)
+        self._stripe_height = rows = -(-height // (stripes * TILE_HEIGHT)) * TILE_HEIGHT
+        sizes = largest_layout(width, rows), (rows + TILE_HEIGHT) * (like.nbytes // height)
+        self._scratch = {
+            top: (np.empty(sizes[0], np.uint8), np.empty(sizes[1], np.uint8))
+            for top in range(0, height, rows)
+        }
+
+    def fits(self, pixels: Pixels) -> bool:
+        return pixels.shape == self._new.pixels.shape and pixels.dtype == self._new.pixels.dtype
+
+    def encode(self, pixels: Pixels, link_megabits: int, image: pb.Image) -> None:
+        """Sets the content of `image`, which is described already: tiles or, if quicker, raw."""
+        compression = compression_for(link_megabits)
+        if compression == NONE and pixels.nbytes <= _TINY_BYTES:
+            image.raw = _frames.to_bytes(pixels)
+            return
+        moves, predictable = survey(pixels, self._previous)
+        if predictable < _NOISE and compression != ZSTD:
+            image.raw = raw = _frames.to_bytes(pixels)
+            self._previous, self._base_checksum = np.ndarray(pixels.shape, pixels.dtype, raw), None
+            return
+        self._encode_tiles(pixels, moves, compression, image)
+
+    def _encode_tiles(
+        self,
+        pixels: Pixels,
+        moves: list[tuple[int, int]],
+        compression: pb.Compression,
+        image: pb.Image,
+    ) -> None:
+        tiles, base, new = image.tiles, None, self._new
+        tiles.Clear()
+        tiles.compression, tiles.stripe_height = compression, self._stripe_height
+        if self._base_checksum is not None:
+            base, tiles.base = self._base, self._base_checksum
+            for dx, dy in moves:
+                tiles.moves.add(dx=dx, dy=dy)
+        new.number = self._count = self._count + 1
+
+        def encode(top: int) -> Stripe:
+            bottom = min(top + self._stripe_height, len(pixels))
+            layout, residuals = encode_stripe(
+                pixels, base, new, moves, top, bottom, self._scratch[top]
+            )
+            return Stripe(
+                pack(layout, compression), len(layout), pack(residuals, compression), len(residuals)
+            )
+
+        stripes = map_on_cores(encode, list(self._scratch))
+        for stripe in stripes:
+            sent = tiles.stripes.add()
+            if stripe.layout:
+                sent.layout, sent.layout_size, sent.residuals, sent.residuals_size = stripe
+        tiles.checksum = self._base_checksum = checksum_of(image, stripes)
+        self._base, self._new, self._previous = new, self._base, new.pixels
