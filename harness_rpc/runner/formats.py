@@ -1,0 +1,202 @@
+"""A report as a table, JSON, CSV or Markdown. In each, names and errors stay mere text."""
+
+import csv
+import io
+import re
+import unicodedata
+from collections.abc import Callable, Iterator, Sequence
+
+from harness_rpc.errors import ConfigError
+from harness_rpc.runner.reports import Report, RunReport
+from harness_rpc.runner.scores import Comparison, Rate, Tally
+from harness_rpc.runner.summary import Episode, pretty_json
+
+_MAX_LISTED_FAULTS = 20
+_Rows = list[list[str]]
+
+
+def render(report: Report, format: str = "table") -> str:
+    """`format` is table, json, csv or markdown."""
+    try:
+        writer = _WRITERS[format.lower()]
+    except KeyError:
+        raise ConfigError(f"there is no format {format!r}; use {', '.join(_WRITERS)}") from None
+    return writer(report)
+
+
+def printable(text: str) -> str:
+    """Spells out whatever would move a terminal's cursor."""
+    if text.isprintable():
+        return text
+    return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)
+
+
+def align(rows: _Rows, left: int = 1) -> list[str]:
+    """Lines of columns, the first `left` of them set left and the others right."""
+    cells = [[(text := printable(cell), _width(text)) for cell in row] for row in rows]
+    widths = [max(width for _, width in column) for column in zip(*cells, strict=True)]
+    lines = []
+    for row in cells:
+        padded = []
+        for column, (text, width) in enumerate(row):
+            gap = " " * (widths[column] - width)
+            padded.append(text + gap if column < left else gap + text)
+        lines.append("  ".join(padded).rstrip())
+    return lines
+
+
+def _width(text: str) -> int:
+    if text.isascii():
+        return len(text)
+    visible = (char for char in text if not unicodedata.combining(char))
+    return sum(2 if unicodedata.east_asian_width(char) in "WF" else 1 for char in visible)
+
+
+def _table(report: Report) -> str:
+    blocks = []
+    for run in report.runs:
+        header, *body, total = align(_rows(run))
+        rule = "-" * len(header)
+        blocks += [[printable(_title(run))], [header, rule, *body, rule, total]]
+        blocks += [list(map(printable, lines)) for lines in (_verdict(run), _faults(run)) if lines]
+    blocks += [list(map(printable, _comparison(each))) for each in report.comparisons]
+    return "\n\n".join("\n".join(block) for block in blocks) + "\n"
+
+
+def _markdown(report: Report) -> str:
+    blocks = []
+    for run in report.runs:
+        rows = [[_escaped(cell) for cell in row] for row in _rows(run)]
+        rows.insert(1, [":--", *["--:"] * (len(rows[0]) - 1)])
+        blocks += [[f"## {_escaped(_title(run))}"], [f"| {' | '.join(row)} |" for row in rows]]
+        blocks.append([f"- {_escaped(line)}" for line in (*_verdict(run), *_faults(run))])
+    for comparison in report.comparisons:
+        title, *lines = map(_escaped, _comparison(comparison))
+        blocks += [[f"## {title}"], [f"- {line}" for line in lines]]
+    return "\n\n".join("\n".join(block) for block in blocks) + "\n"
+
+
+def _escaped(text: str) -> str:
+    # An underscore between letters is plain text in Markdown.
+    return re.sub(r"([\\`*\[\]<>|&~$@#]|(?<![^\W_])_|_(?![^\W_]))", r"\\\1", printable(text))
+
+
+def _csv(report: Report) -> str:
+    """A row for each task and, with `scope` "run", one for the whole of each run."""
+    counts = ("episodes", "passed", "failed", "agent_errors", "timeouts", "worker_errors")
+    means = ("mean_reward", "mean_process_score", "mean_steps")
+    rates = ("success_rate", "success_low", "success_high", "success_without_worker_errors")
+    text = io.StringIO()
+    writer = csv.writer(text, lineterminator="\n")
+    writer.writerow(("run", "bench", "agent", "scope", "task", *counts, *rates, *means, "notes"))
+    for run in report.runs:
+        scopes = [("task", task, each, "") for task, each in run.tasks.items()]
+        for scope, task, each, notes in [*scopes, ("run", "", run.total, " ".join(run.notes))]:
+            success = each.success
+            writer.writerow(
+                (
+                    *map(_inert, (run.folder, run.bench or "", _agent(run), scope, task)),
+                    *(getattr(each, name) for name in counts),
+                    *(success.rate, success.low, success.high),
+                    each.success_without_worker_errors.rate,
+                    *(getattr(each, name) for name in means),
+                    _inert(notes),
+                )
+            )
+    return text.getvalue()
+
+
+def _inert(text: str) -> str:
+    """Keeps a spreadsheet from taking text for a formula, also where it splits cells at `;`."""
+    return re.sub(r"(^|;)(?=[ \"]*[=+\-@])", r"\1'", printable(text))
+
+
+def _agent(run: RunReport) -> str:
+    return f"{run.agent} (the bench's reference agent)" if run.reference_agent else run.agent or ""
+
+
+def _title(run: RunReport) -> str:
+    if run.agent is None:
+        return run.folder
+    return f"{run.folder}: {run.bench or 'an endpoint'} played by {_agent(run)}"
+
+
+def _rows(run: RunReport) -> _Rows:
+    graded = run.total.mean_process_score is not None
+
+    def row(name: str, each: Tally) -> list[str]:
+        means = [each.mean_reward, *[each.mean_process_score] * graded, each.mean_steps]
+        return [
+            name,
+            *map(str, (each.episodes, each.passed, each.failed, each.worker_errors)),
+            _percent(each.success.rate),
+            _interval(each.success),
+            *("-" if mean is None else f"{round(mean, 2):g}" for mean in means),
+        ]
+
+    header = ["task", "episodes", "passed", "failed", "errors", "success", "95% interval", "reward"]
+    return [
+        [*header, *["process"] * graded, "steps"],
+        *(row(task or "default", each) for task, each in run.tasks.items()),
+        row("all", run.total),
+    ]
+
+
+def _verdict(run: RunReport) -> list[str]:
+    total = run.total
+    lines = [f"Success: {_rate(total.success)}"]
+    if total.worker_errors:
+        lines.append(f"Without worker errors: {_rate(total.success_without_worker_errors)}")
+    if total.agent_errors or total.timeouts:
+        lines.append(
+            f"The failures include {total.agent_errors} agent error(s) "
+            f"and {total.timeouts} timeout(s)."
+        )
+    return lines + run.notes
+
+
+def _faults(run: RunReport) -> list[str]:
+    faults = sorted(run.faults, key=lambda fault: fault.status != "worker_error")
+    lines = [f"{f.status}: {Episode(f.task, f.seed)}: {f.error}" for f in faults]
+    if more := lines[_MAX_LISTED_FAULTS:]:
+        lines[_MAX_LISTED_FAULTS:] = [f"and {len(more)} more, which --format json lists"]
+    return lines
+
+
+def _comparison(pair: Comparison) -> Iterator[str]:
+    yield f"{pair.first} against {pair.second}, on {pair.shared} shared episode(s)"
+    if pair.shared:
+        sides: Sequence[tuple[str, Rate, int]] = (
+            (pair.first, pair.first_success, pair.only_first_passed),
+            (pair.second, pair.second_success, pair.only_second_passed),
+        )
+        for name, success, alone in sides:
+            yield f"{name}: {_rate(success)}; {alone} passed here alone"
+        gain = 100 * (pair.only_second_passed - pair.only_first_passed) / pair.shared
+        yield f"Difference: {gain:+.1f} points for {pair.second} (McNemar p = {pair.p_value:.2g})"
+    if pair.left_out:
+        yield f"Left out: {pair.left_out} that one run lacks or that ended in a worker error"
+
+
+def _percent(rate: float | None) -> str:
+    if rate is None:
+        return "-"
+    # Neither end is claimed by rounding.
+    return f"{rate:.0%}" if rate in (0, 1) else f"{min(max(rate, 0.001), 0.999):.1%}"
+
+
+def _interval(rate: Rate) -> str:
+    return f"{_percent(rate.low)} to {_percent(rate.high)}" if rate.of else "-"
+
+
+def _rate(rate: Rate) -> str:
+    share = f" = {_percent(rate.rate)} (95% interval {_interval(rate)})" if rate.of else ""
+    return f"{rate.passed}/{rate.of}{share}"
+
+
+_WRITERS: dict[str, Callable[[Report], str]] = {
+    "table": _table,
+    "json": lambda report: pretty_json(report).decode(),
+    "csv": _csv,
+    "markdown": _markdown,
+}

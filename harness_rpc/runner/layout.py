@@ -1,0 +1,41 @@
+"""The names in a run's folder."""
+
+import hashlib
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Sequence
+
+MANIFEST = "run.json"
+LEDGER = "results.jsonl"
+SUMMARY = "summary.json"
+AGENT_LOG = "agent.log"
+WORKER_LOG = "worker.log"
+
+_PLAIN = re.compile(r"\w([\w.-]{0,98}\w)?", re.ASCII)
+# Windows reserves the device names, and results get copied there.
+_RESERVED = re.compile(
+    rf"(con|prn|aux|nul|com\d|lpt\d)(\..*)?|{re.escape(MANIFEST)}|{re.escape(LEDGER)}", re.I
+)
+
+
+def task_folders(tasks: Sequence[str]) -> dict[str, str]:
+    """A folder for each task, distinct even on a disk that ignores case or normalises Unicode.
+
+    A plain name stands as it is. Any other keeps its letters and gets a hash after a `~`.
+    """
+    names = {task: task or "default" for task in tasks}
+    spellings = Counter(name.lower() for name in names.values())
+    return {
+        task: name if spellings[name.lower()] == 1 and _is_plain(name) else _hashed(task)
+        for task, name in names.items()
+    }
+
+
+def _is_plain(name: str) -> bool:
+    return bool(_PLAIN.fullmatch(name)) and not _RESERVED.fullmatch(name)
+
+
+def _hashed(task: str) -> str:
+    letters = re.sub(r"\W+", "-", unicodedata.normalize("NFC", task))[:40].strip("-")
+    return f"{letters or 'task'}~{hashlib.sha256(task.encode()).hexdigest()[:16]}"

@@ -1,0 +1,99 @@
+"""run.json: what a run is, and with which code each of its starts was made."""
+
+import hashlib
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any, Literal
+
+import msgspec
+
+from harness_rpc.errors import ConfigError
+from harness_rpc.runner.layout import MANIFEST
+from harness_rpc.runner.summary import Episode
+
+
+class Settings(msgspec.Struct, frozen=True, kw_only=True):
+    """All that makes results comparable. A run resumes only with the same."""
+
+    bench: str | None = None
+    factory: str | None = None
+    endpoint: str | None = None
+    embodiment: dict[str, Any] = {}
+    worker: dict[str, Any] = {}
+    budget: dict[str, Any] = {}
+    agent: str
+    tasks: tuple[str, ...]
+    seeds: tuple[int, ...]
+
+    def episodes(self) -> Iterator[Episode]:
+        return (Episode(task, seed) for task in self.tasks for seed in self.seeds)
+
+
+class Start(msgspec.Struct, frozen=True, kw_only=True):
+    """The first start of a run, or a resumption that had episodes to play."""
+
+    time: str
+    slots: int
+    gpus: tuple[int, ...]
+    code: dict[str, Any]  # versions and hashes
+
+
+class Manifest(msgspec.Struct, frozen=True, kw_only=True):
+    format_version: Literal[1] = 1
+    id: str
+    name: str
+    experiment: dict[str, Any] = {}  # its file, with the command line laid over it
+    reference_agent: bool = False
+    settings: Settings
+    starts: tuple[Start, ...] = ()
+
+    @property
+    def key(self) -> bytes:
+        """Seals this run's summaries."""
+        return hashlib.sha256(msgspec.json.encode([self.id, self.settings])).digest()
+
+
+def read_manifest(folder: Path) -> Manifest | None:
+    file = folder / MANIFEST
+    try:
+        return msgspec.json.decode(file.read_bytes(), type=Manifest) if file.is_file() else None
+    except (OSError, ValueError, RecursionError) as error:
+        raise ConfigError(f"{file} can't be read as a run's manifest: {error}") from None
+
+
+def changed_settings(old: Settings, new: Settings) -> list[str]:
+    """A phrase for each difference. The order of tasks and of seeds makes none."""
+    before, after = (msgspec.json.decode(msgspec.json.encode(each)) for each in (old, new))
+    changes = []
+    for key in ("tasks", "seeds"):
+        was, now = set(before.pop(key)), set(after.pop(key))
+        for verb, items in (("gained", now - was), ("lost", was - now)):
+            if items:
+                changes.append(f"{key} {verb} {_shown(sorted(items))}")
+    return [*changes, *_differences(before, after)]
+
+
+def changed_code(old: Start, new: Start) -> list[str]:
+    # These two sum up what is named more exactly beside them, or files that are no code.
+    sums = ("package.sha256", "environment.sha256", "depends ")
+    changes = [each for each in _differences(old.code, new.code) if not each.startswith(sums)]
+    before, after = (
+        [each["code_sha256"] for each in s.code.get("depends", ())] for s in (old, new)
+    )
+    return changes + ["a package that the bench depends on changed"] * (before != after)
+
+
+def _differences(old: Mapping[str, Any], new: Mapping[str, Any], prefix: str = "") -> Iterator[str]:
+    for key in {**old, **new}:
+        was, now = old.get(key), new.get(key)
+        if isinstance(was, dict) and isinstance(now, dict):
+            yield from _differences(was, now, f"{prefix}{key}.")
+        elif was != now and key.endswith("sha256"):
+            yield f"{prefix}{key} changed"
+        elif was != now:
+            yield f"{prefix}{key} was {_shown(was)} and is now {_shown(now)}"
+
+
+def _shown(value: object) -> str:
+    text = "not set" if value is None else repr(value)
+    return text if len(text) <= 120 else f"{text[:120]}..."

@@ -1,0 +1,100 @@
+"""Reads a run's results, and believes only what the runner wrote.
+
+Each result is kept twice, sealed: as a line of the ledger and as its episode's summary.json. Either
+copy is enough. Reading opens no record and no log.
+"""
+
+import os
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import msgspec
+
+from harness_rpc.errors import ConfigError
+from harness_rpc.runner.layout import LEDGER, SUMMARY, task_folders
+from harness_rpc.runner.manifest import Manifest, read_manifest
+from harness_rpc.runner.summary import Episode, Summary, pretty_json
+
+_MAX_SUMMARY_BYTES = 256 << 20
+_decoder = msgspec.json.Decoder(Summary)
+
+
+@dataclass
+class Results:
+    folder: Path
+    manifest: Manifest | None  # None for loose summaries, which nothing vouches for
+    summaries: dict[Episode, Summary] = field(default_factory=dict)
+    # Episodes whose summary.json is missing, altered or made up.
+    mismatched: list[Episode] = field(default_factory=list)
+    damaged_lines: int = 0
+
+
+def read_results(folder: str | Path) -> Results:
+    folder = Path(folder)
+    if manifest := read_manifest(folder):
+        return read_sealed(folder, manifest)
+    results = Results(folder, None)
+    for file in sorted(folder.glob(f"*/seed-*/{SUMMARY}")):
+        summary = _decode(_read(file))
+        if summary is None or summary.episode in results.summaries:
+            raise ConfigError(f"{file} is no summary of format 1, or repeats another's episode")
+        results.summaries[summary.episode] = summary
+    if not results.summaries:
+        raise ConfigError(f"{folder} holds no run; give a folder that `harness run` wrote")
+    return results
+
+
+def read_sealed(folder: Path, manifest: Manifest) -> Results:
+    results, key = Results(folder, manifest), manifest.key
+    ledger: dict[Episode, Summary] = {}
+    # What follows the last newline was cut short, or is being written.
+    for line in _read(folder / LEDGER, limit=None).split(b"\n")[:-1]:
+        if summary := _verified(line, key):
+            ledger[summary.episode] = _later(ledger.get(summary.episode), summary)
+        else:
+            results.damaged_lines += 1
+    folders = task_folders(manifest.settings.tasks)
+    for episode in manifest.settings.episodes():
+        content = _read(f"{folder}/{folders[episode.task]}/seed-{episode.seed}/{SUMMARY}")
+        summary = ledger.get(episode)
+        if content != (pretty_json(summary) if summary else b""):
+            copy = _verified(content, key)
+            if copy and copy.episode == episode:
+                summary = _later(summary, copy)
+            if summary is None or summary != copy:
+                results.mismatched.append(episode)
+        if summary:
+            results.summaries[episode] = summary
+    return results
+
+
+def _later(first: Summary | None, second: Summary) -> Summary:
+    return first if first and len(first.earlier) >= len(second.earlier) else second
+
+
+def _verified(content: bytes, key: bytes) -> Summary | None:
+    summary = _decode(content)
+    return summary if summary and summary.sealed(key).seal == summary.seal else None
+
+
+def _decode(content: bytes) -> Summary | None:
+    try:
+        return _decoder.decode(content)
+    except (msgspec.DecodeError, ValueError, RecursionError):
+        return None
+
+
+def _read(path: str | Path, limit: int | None = _MAX_SUMMARY_BYTES) -> bytes:
+    """A file's content. A pipe, a device or a folder in its place counts as empty."""
+    try:
+        with open(path, "rb", buffering=0, opener=_open_without_waiting) as file:
+            size = os.fstat(file.fileno()).st_size
+            return file.readall() if size and (limit is None or size <= limit) else b""
+    except (FileNotFoundError, NotADirectoryError, IsADirectoryError):
+        return b""
+    except OSError as error:
+        raise ConfigError(f"can't read {path}: {error.strerror}") from None
+
+
+def _open_without_waiting(path: str, flags: int) -> int:
+    return os.open(path, flags | os.O_NONBLOCK)

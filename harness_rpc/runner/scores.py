@@ -1,0 +1,120 @@
+"""The arithmetic of a report."""
+
+import math
+from collections import Counter
+from collections.abc import Collection, Mapping
+
+import msgspec
+
+from harness_rpc.runner.summary import Episode, Summary
+
+_Z_95 = 1.959963984540054
+
+
+class Rate(msgspec.Struct, frozen=True):
+    """A share of successes with its 95% Wilson interval. Of no episodes, there is no rate."""
+
+    passed: int
+    of: int
+    rate: float | None = None
+    low: float | None = None
+    high: float | None = None
+
+
+class Tally(msgspec.Struct, frozen=True, kw_only=True):
+    """Passed, failed and worker errors add up to the episodes."""
+
+    episodes: int
+    passed: int
+    failed: int  # includes the agent's errors and timeouts
+    agent_errors: int
+    timeouts: int
+    worker_errors: int
+    success: Rate
+    success_without_worker_errors: Rate
+    mean_reward: float | None
+    mean_process_score: float | None
+    mean_steps: float | None
+
+
+class Comparison(msgspec.Struct, frozen=True, kw_only=True):
+    """Two runs on the tasks and seeds that both finished without a worker error."""
+
+    first: str
+    second: str
+    shared: int
+    left_out: int  # in one run alone, or a worker error in either
+    first_success: Rate
+    second_success: Rate
+    only_first_passed: int
+    only_second_passed: int
+    p_value: float  # McNemar's exact test, two-sided
+
+
+def wilson(passed: int, of: int) -> Rate:
+    if of == 0:
+        return Rate(0, 0)
+    rate, pull = passed / of, _Z_95**2 / of
+    centre = (rate + pull / 2) / (1 + pull)
+    reach = math.sqrt(pull * rate * (1 - rate) + pull**2 / 4) / (1 + pull)
+    low = 0.0 if passed == 0 else centre - reach
+    high = 1.0 if passed == of else centre + reach
+    return Rate(passed, of, rate, low, high)
+
+
+def mcnemar(only_first: int, only_second: int) -> float:
+    """The chance of a split at least this uneven, were each pair that differs a toss of a coin."""
+    pairs = only_first + only_second
+    scale = math.lgamma(pairs + 1) - pairs * math.log(2)
+    tail = math.fsum(
+        math.exp(scale - math.lgamma(k + 1) - math.lgamma(pairs - k + 1))
+        for k in range(min(only_first, only_second) + 1)
+    )
+    return min(1.0, 2 * tail)
+
+
+def tally(summaries: Collection[Summary]) -> Tally:
+    statuses = Counter(summary.status for summary in summaries)
+    judged = [summary for summary in summaries if summary.status != "worker_error"]
+    passed = sum(summary.passed for summary in judged)
+    return Tally(
+        episodes=len(summaries),
+        passed=passed,
+        failed=len(judged) - passed,
+        agent_errors=statuses["agent_error"],
+        timeouts=statuses["timeout"],
+        worker_errors=statuses["worker_error"],
+        success=wilson(passed, len(summaries)),
+        success_without_worker_errors=wilson(passed, len(judged)),
+        mean_reward=_mean([summary.reward for summary in judged]),
+        mean_process_score=_mean([summary.process_score for summary in judged]),
+        mean_steps=_mean([summary.steps for summary in judged]),
+    )
+
+
+def compare(
+    names: tuple[str, str], first: Mapping[Episode, Summary], second: Mapping[Episode, Summary]
+) -> Comparison:
+    pairs = Counter(
+        (one.passed, other.passed)
+        for episode, one in first.items()
+        if (other := second.get(episode)) and "worker_error" not in (one.status, other.status)
+    )
+    shared, both = pairs.total(), pairs[True, True]
+    only_first, only_second = pairs[True, False], pairs[False, True]
+    return Comparison(
+        first=names[0],
+        second=names[1],
+        shared=shared,
+        left_out=len(first.keys() | second.keys()) - shared,
+        first_success=wilson(both + only_first, shared),
+        second_success=wilson(both + only_second, shared),
+        only_first_passed=only_first,
+        only_second_passed=only_second,
+        p_value=mcnemar(only_first, only_second),
+    )
+
+
+def _mean(values: list[float | None]) -> float | None:
+    known = [value for value in values if value is not None]
+    return math.fsum(value / len(known) for value in known) if known else None

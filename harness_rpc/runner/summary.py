@@ -1,0 +1,60 @@
+"""One episode's result, as summary.json holds it."""
+
+import hashlib
+from typing import Any, Literal, NamedTuple
+
+import msgspec
+
+Status = Literal["scored", "agent_error", "timeout", "worker_error"]
+ERRORS: tuple[Status, ...] = ("agent_error", "worker_error")
+
+
+class Episode(NamedTuple):
+    task: str  # empty leaves the choice to the worker
+    seed: int
+
+    def __str__(self) -> str:
+        return f"{self.task or 'default'} seed {self.seed}"
+
+
+class Summary(msgspec.Struct, frozen=True, kw_only=True):
+    """After a worker error the outcome's fields are null: there is no score, not a score of 0."""
+
+    format_version: Literal[1] = 1
+    task: str
+    seed: int
+    status: Status
+    success: bool | None = None
+    reward: float | None = None
+    process_score: float | None = None
+    steps: int | None = None
+    terminated: bool | None = None
+    truncated: bool | None = None
+    reason: str | None = None
+    details: dict[str, Any] = {}
+    wall_seconds: float = 0.0
+    error: str | None = None  # one line with the cause, then the end of the log
+    earlier: tuple[Status, ...] = ()  # how the attempts that this one replaces ended
+    seal: str = ""
+
+    @property
+    def episode(self) -> Episode:
+        return Episode(self.task, self.seed)
+
+    @property
+    def passed(self) -> bool:
+        return self.status == "scored" and self.success is True
+
+    @property
+    def cause(self) -> str:
+        return (self.error or "").partition("\n")[0]
+
+    def sealed(self, key: bytes) -> "Summary":
+        """Adds a checksum that ties each field to one run, so an edit or a copy shows."""
+        content = msgspec.json.encode(msgspec.structs.replace(self, seal=""))
+        seal = hashlib.blake2b(content, key=key, digest_size=16).hexdigest()
+        return msgspec.structs.replace(self, seal=seal)
+
+
+def pretty_json(value: object) -> bytes:
+    return msgspec.json.format(msgspec.json.encode(value)) + b"\n"
