@@ -5,7 +5,6 @@ docs/performance.md says what each scene shows.
 
 import subprocess
 import sys
-from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -16,7 +15,6 @@ NAMES = ("none", "tiny", "robot", "doom", "web", "desktop", "noise", "4k")
 REAL = ("robot", "doom", "web", "desktop")
 
 
-@cache
 def load(name: str) -> list[np.ndarray]:
     """One loop of read-only RGB frames: forth, then back, so that repeating it never jumps.
 
