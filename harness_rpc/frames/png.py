@@ -9,7 +9,7 @@ from harness_rpc.frames.cores import map_on_cores
 from harness_rpc.frames.frame import as_frame
 from harness_rpc.frames.pixels import DEPTH, GREY, Pixels
 
-SIGNATURE = b"\x89PNG\r\n\x1a\n"
+_SIGNATURE = b"\x89PNG\r\n\x1a\n"
 _ZLIB_HEADER = b"\x78\x01"
 _ADLER_MODULUS = 65521
 _STRIPE_BYTES = 256 * 1024
@@ -25,21 +25,32 @@ def encode_png(array: Pixels) -> bytes:
     step = max(1, _STRIPE_BYTES * height // pixels.size)
 
     def deflate(top: int) -> tuple[bytes, int, int]:
-        rows = _png.filter_rows(pixels, top, min(top + step, height))
+        bottom = min(top + step, height)
+        rows = _png.filter_rows(pixels, top, bottom, _gains_by_up(pixels, top, bottom))
         packer = isal_zlib.compressobj(_LEVEL, wbits=-15)
         # A flush ends a stripe on a byte boundary, so the stripes join into one deflate stream.
-        ending = isal_zlib.Z_FINISH if top + step >= height else isal_zlib.Z_SYNC_FLUSH
+        ending = isal_zlib.Z_FINISH if bottom == height else isal_zlib.Z_SYNC_FLUSH
         data = b"".join((b"" if top else _ZLIB_HEADER, packer.compress(rows), packer.flush(ending)))
         return _chunk(b"IDAT", data), isal_zlib.adler32(rows), len(rows)
 
     colour_type = 0 if frame.pixel_type == GREY else 2
     header = struct.pack(">IIBBBBB", frame.width, height, 8, colour_type, 0, 0, 0)
-    parts = [SIGNATURE, _chunk(b"IHDR", header)]
+    parts = [_SIGNATURE, _chunk(b"IHDR", header)]
     adler = 1
     for chunk, stripe_adler, length in map_on_cores(deflate, range(0, height, step)):
         parts.append(chunk)
         adler = _join_adler(adler, stripe_adler, length)
     return b"".join([*parts, _chunk(b"IDAT", adler.to_bytes(4)), _chunk(b"IEND", b"")])
+
+
+def _gains_by_up(pixels: Pixels, top: int, bottom: int) -> bool:
+    """Tries both filters on a sample: photos and walls gain by Up, text and floors lose."""
+    start, count = (top + bottom) // 2, max(1, (bottom - top) // 16)
+    plain, filtered = (
+        len(isal_zlib.compress(_png.filter_rows(pixels, start, start + count, up), _LEVEL))
+        for up in (False, True)
+    )
+    return filtered < plain
 
 
 def _chunk(name: bytes, data: bytes) -> bytes:
