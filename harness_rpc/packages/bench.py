@@ -11,7 +11,8 @@ from harness_rpc.errors import ConfigError
 from harness_rpc.packages.importing import is_reference
 from harness_rpc.packages.lookup import find_embodiment, locate, package_root
 from harness_rpc.packages.package import Package, load_package
-from harness_rpc.toml_files import load_toml, suggest
+from harness_rpc.suggestions import suggest
+from harness_rpc.toml_files import load_toml
 
 
 class EnvironmentSpec(Struct, frozen=True):
@@ -86,8 +87,10 @@ def load_bench(file: Path) -> Bench:
             "make them the same"
         )
     folder = (file.parents[2] if laid_out else package_root(file) or file.parent).resolve()
+    if laid_out:
+        keys = structs.replace(keys, name=file.parent.name)
     return Bench(
-        **structs.asdict(keys) | {"name": file.parent.name if laid_out else keys.name},
+        **structs.asdict(keys),
         file=file.resolve(),
         folder=folder,
         package=load_package(folder) if (folder / "package.toml").is_file() else None,

@@ -6,6 +6,7 @@ from typing import Annotated, Any
 from msgspec import Meta, Struct, field, structs
 
 from harness_rpc.errors import ConfigError
+from harness_rpc.packages.credentials import redact
 from harness_rpc.packages.lookup import locate, package_root
 from harness_rpc.packages.seeds import parse_seeds
 from harness_rpc.toml_files import load_toml
@@ -18,6 +19,8 @@ class Budget(Struct, frozen=True):
 
     max_wall_seconds: Annotated[float, Meta(gt=0, le=1e9)] | None = None
     max_steps: Annotated[int, Meta(gt=0)] | None = None
+    # For each of the worker's start, its reset and its outcome.
+    max_worker_seconds: Annotated[float, Meta(gt=0, le=1e9)] | None = None
 
 
 class _Keys(Struct, frozen=True, kw_only=True):
@@ -43,7 +46,7 @@ class Experiment(_Keys, frozen=True, kw_only=True):
     tasks: tuple[str, ...] = ()  # empty: the bench's default tasks
     seeds: tuple[int, ...] = (0,)
     practice_seeds: tuple[int, ...] = ()
-    packages: tuple[str, ...] = ()
+    packages: tuple[str, ...] = ()  # without logins, so that a run may store the experiment
     file: Path | None = None
     folder: Path | None = None  # the package that holds the file, if one does
 
@@ -74,11 +77,11 @@ def load_experiment(path: str | Path) -> Experiment:
         raise ConfigError(
             f"{file}: practice_seeds has the scored seed {min(shared)}; practise on other seeds"
         )
-    parsed = {
+    parsed: dict[str, Any] = {
         "tasks": tuple(dict.fromkeys(tasks)),
         "seeds": seeds,
         "practice_seeds": practice,
-        "packages": _as_tuple(keys.packages),
+        "packages": tuple(map(redact, _as_tuple(keys.packages))),
     }
     return Experiment(
         **structs.asdict(keys) | parsed,
@@ -86,6 +89,13 @@ def load_experiment(path: str | Path) -> Experiment:
         file=file.resolve(),
         folder=package_root(file),
     )
+
+
+def package_sources(experiment: Experiment) -> list[str]:
+    """The experiment's `packages`, with the logins that its file gives them."""
+    written = load_toml(experiment.file, _File).packages if experiment.file else ()
+    logins = {redact(text): text for text in _as_tuple(written)}
+    return [logins.get(text, text) for text in experiment.packages]
 
 
 def _as_tuple(value: str | tuple[str, ...]) -> tuple[str, ...]:

@@ -14,6 +14,7 @@ import msgspec
 from harness_rpc.errors import ConfigError, HarnessError
 from harness_rpc.packages.bench import Bench
 from harness_rpc.packages.importing import describe_exception, import_object
+from harness_rpc.packages.store import dependency_folders
 
 MAX_TASKS = 1_000_000
 MAX_SLOTS = 4096
@@ -80,6 +81,7 @@ def load_hooks(bench: Bench) -> Hooks:
     """Hooks run in this process, not in the bench's environment, so that a dry run has them."""
     if bench.hooks is None:
         return Hooks(bench)
+    sys.path += [each for each in dependency_folders(bench.package) if each not in sys.path]
     # A dry run must leave no __pycache__ in the package.
     before, sys.dont_write_bytecode = sys.dont_write_bytecode, True
     try:

@@ -50,7 +50,7 @@ def import_object(reference: str, folder: Path | None = None) -> Any:
         raise ConfigError(f"can't import {reference}: {describe_exception(error)}") from error
     for part in name.split("."):
         if not hasattr(found, part):
-            from harness_rpc.toml_files import suggest
+            from harness_rpc.suggestions import suggest
 
             offered = [k for k in dir(found) if k[0] != "_" and callable(getattr(found, k, None))]
             owner = getattr(found, "__file__", None) or getattr(found, "__name__", module_name)

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Literal
 
 from harness_rpc.errors import ConfigError
-from harness_rpc.toml_files import suggest
+from harness_rpc.suggestions import suggest
 
 Item = Literal["bench", "embodiment", "experiment"]
 LAYOUT: dict[Item, str] = {

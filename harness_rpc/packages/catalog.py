@@ -1,0 +1,61 @@
+"""Everything that can be found by name, in the order of the search."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from harness_rpc.errors import ConfigError
+from harness_rpc.packages import store
+from harness_rpc.packages.bench import load_bench
+from harness_rpc.packages.experiment import load_experiment
+from harness_rpc.packages.lookup import LAYOUT, builtin_folders, installed_folders, names_in
+from harness_rpc.packages.package import load_package
+
+
+class Listing(NamedTuple):
+    item: str  # package, bench, experiment or embodiment
+    name: str
+    detail: str  # a package's version, a bench's kind, an experiment's bench
+    origin: str  # where a package came from; for the rest, their package
+    summary: str
+    error: str | None = None
+
+
+def list_items() -> list[Listing]:
+    """A broken file is listed with its error. A name that an earlier one hides is left out."""
+    listed: dict[tuple[str, str], Listing] = {}
+    for folder, origin in _folders():
+        here = folder == Path.cwd()
+        if not here or (folder / "package.toml").exists():
+            listed["package", str(folder)] = _read("package", folder.name, folder, origin)
+        for item, pattern in LAYOUT.items():
+            for name in names_in(folder, item):
+                file = folder / pattern.format(name)
+                listing = _read(item, name, file, origin if here else folder.name)
+                listed.setdefault((item, name), listing)
+    return list(listed.values())
+
+
+def _folders() -> Iterator[tuple[Path, str]]:
+    yield Path.cwd(), "this folder"
+    for folder in installed_folders():
+        receipt = store.receipt_of(folder) if folder.exists() else None
+        yield folder, receipt.source if receipt else f"linked to {folder.resolve()}"
+    for folder in builtin_folders():
+        yield folder, "built in"
+
+
+def _read(item: str, name: str, path: Path, origin: str) -> Listing:
+    try:
+        if item == "package":
+            package = load_package(path)
+            return Listing(item, package.name, package.version, origin, package.summary)
+        if item == "bench":
+            bench = load_bench(path)
+            return Listing(item, name, bench.kind, origin, bench.summary)
+        if item == "experiment":
+            experiment = load_experiment(path)
+            return Listing(item, name, experiment.bench or "", origin, experiment.description)
+    except ConfigError as error:
+        return Listing(item, name, "", origin, "", str(error))
+    return Listing(item, name, "", origin, "")

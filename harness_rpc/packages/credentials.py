@@ -1,0 +1,21 @@
+"""Keeps the secrets in addresses out of files and messages."""
+
+import re
+
+_SSH_PASSWORD = re.compile(r"(ssh://[^/:@\s]*):[^@\s]*@")
+# A password whose '/' was not escaped, as opposed to a port.
+_LOOSE_PASSWORD = re.compile(r"(?<=://)[^/:@\s\[]*:(?!\d+(?:[/?#\s]|$))[^@\s]*@(?:[^/\s]*@)?")
+_USER = re.compile(r"(?<=://)(?<!ssh://)[^/\s]*@")
+_QUERY = re.compile(r"(://[^?\s]{0,2000})\?[^#\s]*")
+
+
+def redact(text: str) -> str:
+    """`text` without the user, password and query of any address in it. An SSH user stays."""
+    text = _LOOSE_PASSWORD.sub("", _SSH_PASSWORD.sub(r"\1@", text))
+    return _QUERY.sub(r"\1", _USER.sub("", text))
+
+
+def one_line(output: str) -> str:
+    """A tool's complaint, fit for an error: its start and its end, with no secrets."""
+    text = " ".join(redact(output).split())
+    return text if len(text) <= 700 else f"{text[:300]} ... {text[-400:]}"

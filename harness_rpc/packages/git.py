@@ -1,0 +1,68 @@
+"""Checks out one commit of a git repository."""
+
+import os
+import subprocess
+from pathlib import Path
+from urllib.parse import unquote
+
+from harness_rpc.errors import ConfigError, MissingDependency
+from harness_rpc.packages.credentials import one_line, redact
+from harness_rpc.packages.download import split_address, without_login
+
+_TIMEOUT_SECONDS = 1800
+_OUTER_REPOSITORY = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_OBJECT_DIRECTORY")
+_HELPER = (
+    """!f() { printf 'username=%s\\npassword=%s\\n' "$HARNESS_GIT_USER" "$HARNESS_GIT_KEY"; }; f"""
+)
+
+
+def checkout(url: str, ref: str | None, target: Path) -> str:
+    """Put a branch, tag or commit (default: the repository's HEAD) in `target`; give its hash."""
+    shown = redact(url)
+    env = {key: value for key, value in os.environ.items() if key not in _OUTER_REPOSITORY}
+    env["GIT_TERMINAL_PROMPT"] = "0"
+    options = ["-c", "core.autocrlf=false"]
+    if url.lower().startswith(("http://", "https://")):
+        parts = split_address(url)
+        if parts.username is not None:
+            # The login reaches neither a command line, nor .git/config, nor the user's keychain.
+            bare = without_login(parts)
+            url = bare.geturl()
+            env["HARNESS_GIT_USER"] = unquote(parts.username)
+            env["HARNESS_GIT_KEY"] = unquote(parts.password or "")
+            scoped = f"credential.{bare.scheme}://{bare.netloc}.helper={_HELPER}"
+            options += ["-c", "credential.helper=", "-c", scoped]
+    else:
+        url = shown
+
+    def git(*arguments: str, check: bool = True) -> str:
+        try:
+            done = subprocess.run(
+                ["git", *options, *arguments],
+                cwd=target,
+                env=env,
+                stdin=subprocess.DEVNULL,
+                capture_output=True,
+                errors="replace",
+                timeout=_TIMEOUT_SECONDS,
+            )
+        except FileNotFoundError:
+            raise MissingDependency(f"{shown} needs git: sudo apt-get install git") from None
+        except subprocess.TimeoutExpired:
+            raise ConfigError(f"can't fetch {shown}: git took over {_TIMEOUT_SECONDS} s") from None
+        if check and done.returncode:
+            raise ConfigError(f"can't fetch {shown}: {one_line(done.stderr)}")
+        return done.stdout.strip()
+
+    target.mkdir()
+    git("clone", "--quiet", "--no-checkout", "--filter=blob:none", "--", url, ".")
+    for name in [ref, f"origin/{ref}"] if ref else ["HEAD"]:
+        verify = ("rev-parse", "--quiet", "--verify", "--end-of-options", f"{name}^{{commit}}")
+        if commit := git(*verify, check=False):
+            git("checkout", "--quiet", "--detach", commit)
+            if (target / ".gitmodules").exists():
+                git("submodule", "--quiet", "update", "--init", "--recursive")
+            return commit
+    if ref:
+        raise ConfigError(f"{shown} has no branch, tag or commit {ref!r}")
+    raise ConfigError(f"{shown} has no default branch; name one, as in {shown}@main")

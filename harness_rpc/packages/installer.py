@@ -1,0 +1,172 @@
+"""Installs and uninstalls packages, all or nothing."""
+
+import tempfile
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from functools import cached_property
+from pathlib import Path
+from typing import NamedTuple
+
+from packaging.requirements import Requirement
+
+from harness_rpc.errors import ConfigError
+from harness_rpc.packages import store
+from harness_rpc.packages.bench import load_bench
+from harness_rpc.packages.compatibility import accepts, check_package, parse_need, parse_version
+from harness_rpc.packages.lookup import LAYOUT, harness_home, installed_folders
+from harness_rpc.packages.package import NAME, Package, canonical, load_package
+from harness_rpc.packages.registry import Entry, Registry
+from harness_rpc.packages.scratch import locked_scratch
+from harness_rpc.packages.sources import Source, fetch, parse_source
+from harness_rpc.suggestions import suggest
+
+MAX_PACKAGES = 200  # in one install, with all that they depend on
+
+
+class Staged(NamedTuple):
+    package: Package
+    receipt: store.Receipt | None  # None: to be linked
+
+    def __str__(self) -> str:
+        source = self.receipt.source if self.receipt else self.package.folder
+        return f"{self.package.name} {self.package.version} from {source}"
+
+
+class Installation:
+    """Packages fetched and checked in a scratch folder. Only `commit` changes anything else."""
+
+    def __init__(self, scratch: Path, *, by_run: bool) -> None:
+        self._scratch, self._by_run = scratch.resolve(), by_run
+        self.staged: dict[str, Staged] = {}
+
+    @cached_property
+    def registry(self) -> Registry | None:
+        return Registry.configured()
+
+    def may_replace(self, installed: Package) -> bool:
+        """A run never replaces what the user installed."""
+        receipt = store.receipt_of(installed.folder)
+        return not self._by_run or bool(receipt and receipt.by_run)
+
+    def add(self, source: Source) -> None:
+        if source.kind == "registry":
+            self._add_need(parse_need(source.location, "the source"), "no folder or archive is")
+        else:
+            self._fetch(source)
+
+    def add_link(self, source: Source) -> None:
+        if source.kind != "folder":
+            raise ConfigError(f"{source} is no folder, and only a folder can be linked")
+        self._keep(_inspect(Path(source.location), None))
+
+    def add_entry(self, registry: Registry, entry: Entry) -> None:
+        package = self._fetch(registry.source(entry))
+        stated = (canonical(entry.name), parse_version(entry.version, ""))
+        if (canonical(package.name), parse_version(package.version, "")) != stated:
+            raise ConfigError(
+                f"the registry's archive of {entry.name} {entry.version} holds "
+                f"{package.name} {package.version}"
+            )
+
+    def add_dependencies(self, *also: Package) -> None:
+        """Stage what the staged packages, and those in `also`, need and lack."""
+        pending = [*also, *(each.package for each in self.staged.values())]
+        for package in pending:
+            for need in check_package(package):
+                name = canonical(need.name)
+                found = self._find(name)
+                if found is None or not accepts(need, found.version):
+                    if found and (name in self.staged or not self.may_replace(found)):
+                        raise _conflict(package, need, found)
+                    self._add_need(need, f"{package.name} depends on a package")
+                    found = self.staged[name].package
+                if found not in pending:
+                    pending.append(found)
+
+    def commit(self) -> list[Package]:
+        for dependent, need in _installed_needs():
+            staged = self.staged.get(canonical(need.name))
+            kept = canonical(dependent.name) not in self.staged
+            if staged and kept and not accepts(need, staged.package.version):
+                raise _conflict(dependent, need, staged.package)
+        # Dependencies go first: a kill in between leaves nothing that lacks its own.
+        order = reversed(self.staged.values())
+        return [store.publish(each.package, each.receipt, self._scratch) for each in order]
+
+    def _find(self, name: str) -> Package | None:
+        return self.staged[name].package if name in self.staged else store.find_package(name)
+
+    def _add_need(self, need: Requirement, why: str) -> None:
+        if self.registry is None:
+            raise ConfigError(
+                f"{why} named {str(need)!r}, and HARNESS_REGISTRY is not set; "
+                "give its folder, git URL or archive"
+            )
+        self.add_entry(self.registry, self.registry.best(need))
+
+    def _fetch(self, source: Source) -> Package:
+        scratch = Path(tempfile.mkdtemp(dir=self._scratch))
+        folder = scratch / "files"
+        revision = fetch(source, scratch, folder)
+        receipt = store.Receipt(str(source), source.place, source.pin, revision, self._by_run)
+        try:
+            return self._keep(_inspect(folder, receipt))
+        except ConfigError as error:
+            raise ConfigError(str(error).replace(str(folder), str(source))) from None
+
+    def _keep(self, staged: Staged) -> Package:
+        name = canonical(staged.package.name)
+        if name in self.staged:
+            raise ConfigError(f"{self.staged[name]} and {staged} have one name; choose one")
+        if len(self.staged) == MAX_PACKAGES:
+            raise ConfigError(f"one install takes at most {MAX_PACKAGES} packages")
+        self.staged[name] = staged
+        return staged.package
+
+
+def install(sources: Sequence[str], *, link: bool = False) -> list[Package]:
+    """Install packages and what they depend on, in place of any of the same names."""
+    parsed = [parse_source(text, Path.cwd()) for text in sources]
+    with locked_scratch(harness_home(), "install") as scratch:
+        installation = Installation(scratch, by_run=False)
+        for source in parsed:
+            (installation.add_link if link else installation.add)(source)
+        installation.add_dependencies()
+        return installation.commit()
+
+
+def uninstall(names: Sequence[str]) -> None:
+    """Remove packages, unless one that stays depends on them."""
+    for name in names:
+        if not (NAME.fullmatch(name) and store.link_of(name).is_symlink()):
+            installed = [folder.name for folder in installed_folders()]
+            raise ConfigError(f"no package {name!r} is installed; {suggest(name, installed)}")
+    leaving = {canonical(name) for name in names}
+    with locked_scratch(harness_home(), "install"):
+        for dependent, need in _installed_needs():
+            if canonical(need.name) in leaving and canonical(dependent.name) not in leaving:
+                raise ConfigError(f"{dependent.name} depends on {need.name}; uninstall both")
+        for name in leaving:
+            store.remove(name)
+
+
+def _inspect(folder: Path, receipt: store.Receipt | None) -> Staged:
+    package = load_package(folder)
+    check_package(package)
+    for file in folder.glob(LAYOUT["bench"].format("*")):
+        load_bench(file)
+    return Staged(package, receipt)
+
+
+def _installed_needs() -> Iterator[tuple[Package, Requirement]]:
+    for folder in installed_folders():
+        with suppress(ConfigError):  # a broken package must not block work on the others
+            package = load_package(folder)
+            yield from [(package, parse_need(text, "")) for text in package.depends]
+
+
+def _conflict(dependent: Package, need: Requirement, found: Package) -> ConfigError:
+    return ConfigError(
+        f"{dependent.name} depends on {need}, which rules out {found.name} {found.version}; "
+        "install versions that fit"
+    )

@@ -1,0 +1,42 @@
+import json
+import shutil
+
+from typer.testing import CliRunner
+
+from harness_rpc.cli import install, uninstall
+from harness_rpc.cli import list as listing
+from tests.packages.samples import make_package, write
+
+
+def call(command, *arguments):
+    result = CliRunner().invoke(command.app, list(map(str, arguments)), catch_exceptions=False)
+    assert result.exit_code == 0
+    return result.stdout
+
+
+def test_a_package_is_listed_from_install_to_uninstall(tmp_path):
+    folder = write(make_package(tmp_path / "racer"), {"experiments/laps.toml": 'bench = "racer"'})
+    assert call(install, folder).startswith("Installed racer 1.0")
+    rows = [line.split() for line in call(listing).splitlines()]
+    assert ["racer", "1.0", str(folder), "About", "racer"] in rows
+    assert ["laps", "racer", "racer"] in rows
+    call(uninstall, "racer")
+    benches = {row["name"] for row in json.loads(call(listing, "benches", "--json"))}
+    assert "fakegame" in benches
+    assert "racer" not in benches
+
+
+def test_a_broken_package_is_listed_as_such_and_hides_no_other(tmp_path):
+    call(install, "--link", make_package(tmp_path / "gone"), make_package(tmp_path / "racer"))
+    shutil.rmtree(tmp_path / "gone")
+    make_package(tmp_path / "racer", bench_extra="hook = 1")
+    text = call(listing)
+    assert text.count("broken: ") == 2
+    assert "fakegame" in text
+
+
+def test_a_package_s_words_stay_text(tmp_path):
+    file = make_package(tmp_path / "racer") / "package.toml"
+    file.write_text(file.read_text().replace("About", "[/red] \\u001b[2J"))
+    call(install, file.parent)
+    assert "[/red] [2J racer" in call(listing, "packages")
