@@ -53,7 +53,7 @@ $(BIN)/uv:
 .venv/.bench: .venv/.test
 	$(INSTALL) --group bench
 	$(BIN)/uv venv --quiet --clear --python $(BIN)/python .venv/openenv
-	$(BIN)/uv pip install --quiet --compile-bytecode --python .venv/openenv --group bench-openenv
 	@# OpenEnv serves as well without its web interface, and starts in a third of the time.
-	$(BIN)/uv pip uninstall --quiet --python .venv/openenv gradio
+	echo gradio | $(BIN)/uv pip install --quiet --compile-bytecode --python .venv/openenv \
+		--group bench-openenv --excludes -
 	@touch $@
