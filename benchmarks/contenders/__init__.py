@@ -1,0 +1,65 @@
+"""The ways to send a command to another process and get an RGB array back.
+
+Each module has `connect(route, **settings)`, an async context manager that starts the environment's
+process and yields `start`. `await start(scene)` begins that scene and gives `step`;
+`await step(command)` gives the next frame. `route(port)` gives the port by which to reach a server.
+"""
+
+import sys
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from benchmarks.children import ROOT
+
+JPEG_QUALITY = 90
+BATCH = 32
+
+
+@dataclass(frozen=True)
+class Contender:
+    title: str
+    module: str
+    settings: Mapping[str, object] = field(default_factory=dict)
+
+    @property
+    def ours(self) -> bool:
+        return self.module == "ours"
+
+    @property
+    def lossless(self) -> bool:
+        return self.settings.get("encoding") != "jpeg"
+
+    @property
+    def steps_per_call(self) -> int:
+        return BATCH if self.settings.get("batched") else 1
+
+    @property
+    def python(self) -> str:
+        own = self.module == "open_env"
+        return str(ROOT / ".venv/openenv/bin/python") if own else sys.executable
+
+
+def _ours(title: str, transport: str, **settings: object) -> Contender:
+    return Contender(f"harness-rpc, {title}", "ours", {"transport": transport, **settings})
+
+
+CONTENDERS = {
+    "lane": _ours("local lane", "lane"),
+    "lane-in-place": _ours("local lane, drawn in place", "lane", in_place=True),
+    "lane-aio": _ours("local lane, asyncio", "lane", asynchronous=True),
+    "lane-batch": _ours(f"local lane, ticks of {BATCH}", "lane", batched=True),
+    "grpc": _ours("gRPC", "grpc"),
+    "grpc-aio": _ours("gRPC, asyncio", "grpc", asynchronous=True),
+    "grpc-jpeg": _ours("gRPC, JPEG", "grpc", encoding="jpeg"),
+    "grpc-batch": _ours(f"gRPC, ticks of {BATCH}", "grpc", batched=True),
+    "gym": Contender("Gymnasium async", "gym_async", {"copy": True}),
+    "gym-no-copy": Contender("Gymnasium async, copy=False", "gym_async", {"copy": False}),
+    "dm": Contender("dm_env_rpc", "dm_rpc", {"encoding": "raw"}),
+    "dm-zstd": Contender("dm_env_rpc, Zstandard", "dm_rpc", {"encoding": "zstd"}),
+    "dm-jpeg": Contender("dm_env_rpc, JPEG", "dm_rpc", {"encoding": "jpeg"}),
+    "openenv": Contender("OpenEnv", "open_env", {"encoding": "raw"}),
+    "openenv-zstd": Contender("OpenEnv, Zstandard", "open_env", {"encoding": "zstd"}),
+    "openenv-jpeg": Contender("OpenEnv, JPEG", "open_env", {"encoding": "jpeg"}),
+    "http-png": Contender("JSON over HTTP, PNG", "http_json", {"encoding": "png"}),
+    "http-jpeg": Contender("JSON over HTTP, JPEG", "http_json", {"encoding": "jpeg"}),
+}
