@@ -3,7 +3,7 @@ BIN := .venv/bin
 INSTALL := $(BIN)/uv pip install --quiet --python $(BIN)/python
 NATIVE := setup.py $(wildcard native/*)
 
-.PHONY: demo test lint bench proto native system-packages clean
+.PHONY: demo test lint bench fuzz proto native system-packages clean
 
 demo: .venv/.core
 	$(BIN)/harness run fakegame
@@ -22,6 +22,9 @@ lint: .venv/.test
 bench: system-packages .venv/.bench
 	@scripts/system-packages $$(grep -v '^#' benchmarks/packages.txt)
 	$(BIN)/python -m benchmarks $(ARGS)
+
+fuzz: .venv/.test
+	scripts/fuzz-frames $(ARGS)
 
 proto: $(BIN)/uv
 	scripts/generate-proto

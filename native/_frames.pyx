@@ -16,8 +16,8 @@ cdef extern from "simd.h" nogil:
     floats4 scaled4(const float* values, float factor)
 
 
-def draw(source, out):
-    """Fills the contiguous `out` with `source`, shrunk if `out` is smaller."""
+def draw_rows(source, out, Py_ssize_t top, Py_ssize_t bottom):
+    """Fills rows `top` to `bottom` of the contiguous `out` from `source`, shrunk to its size."""
     cdef Picture picture = picture_of(source, False), target = picture_of(out, True)
     cdef int failed = 0
     if (
@@ -26,13 +26,16 @@ def draw(source, out):
         or target.height > picture.height
     ):
         raise ValueError("the output must have the source's pixel type, and be no larger")
+    if not 0 <= top < bottom <= target.height:
+        raise ValueError("the rows lie outside the picture")
     with nogil:
         if target.width == picture.width and target.height == picture.height:
-            copy_rows(&picture, target.origin)
+            picture.origin, picture.height = row_of(&picture, top), bottom - top
+            copy_rows(&picture, row_of(&target, top))
         elif picture.size == 4:
-            sample_centres(&picture, &target)
+            sample_centres(&picture, &target, top, bottom)
         else:
-            failed = average_areas(&picture, &target)
+            failed = average_areas(&picture, &target, top, bottom)
     if failed:
         raise MemoryError
 
@@ -57,14 +60,16 @@ cdef kernel copy_rows(const Picture* picture, uint8_t* out) noexcept nogil:
     return 0
 
 
-cdef void sample_centres(const Picture* picture, const Picture* target) noexcept nogil:
+cdef void sample_centres(
+    const Picture* picture, const Picture* target, Py_ssize_t top, Py_ssize_t bottom
+) noexcept nogil:
     # An average of depths across an edge would be a point in mid-air.
     cdef Py_ssize_t x, y, column
     cdef const uint8_t* row
-    for y in range(target.height):
+    for y in range(top, bottom):
         row = row_of(picture, (2 * y + 1) * picture.height // (2 * target.height))
         for x in range(target.width):
-            column = <int>((2 * x + 1) * picture.width) // <int>(2 * target.width)
+            column = (2 * x + 1) * picture.width // (2 * target.width)
             memcpy(row_of(target, y) + 4 * x, row + column * picture.pixel_step, 4)
 
 
@@ -77,7 +82,9 @@ cdef inline float share(
     return <float>max(end - start, 0) / sources
 
 
-cdef kernel average_areas(const Picture* picture, const Picture* target) noexcept nogil:
+cdef kernel average_areas(
+    const Picture* picture, const Picture* target, Py_ssize_t top, Py_ssize_t bottom
+) noexcept nogil:
     cdef Py_ssize_t size = picture.size, length = picture.width * size
     cdef Py_ssize_t taps = (picture.width + target.width - 1) // target.width
     cdef Py_ssize_t x, y, i, line
@@ -96,7 +103,7 @@ cdef kernel average_areas(const Picture* picture, const Picture* target) noexcep
             starts[x] = x * picture.width // target.width
             for i in range(taps):
                 weights[x * taps + i] = share(starts[x] + i, x, picture.width, target.width)
-        for y in range(target.height):
+        for y in range(top, bottom):
             memset(sums, 0, length * sizeof(float))
             line = y * picture.height // target.height
             while line * target.height < (y + 1) * picture.height:

@@ -1,18 +1,22 @@
 # cython: language_level=3, boundscheck=False, wraparound=False, cdivision=True
 """Learns from a few hundred short spans what has moved in a picture, and whether it is noise."""
 
-from libc.stdint cimport uint8_t, uint64_t
-from libc.string cimport memcmp, memcpy
+from libc.stdint cimport uint8_t
+from libc.string cimport memcmp
 
 from picture cimport Picture, is_contiguous, pack_row, picture_of, row_of, same_shape
 from tiles cimport MAX_MOVES
 
 
+cdef extern from "simd.h" nogil:
+    void prefetch "__builtin_prefetch"(const void* address)
+
+
 cdef enum:
-    PROBES = 384
+    PROBES = 256
     SPAN = 16  # pixels in a probe
     MIN_EDGES = 4  # a flatter probe would match anywhere
-    SEARCHES = 8
+    FAILED_SEARCHES = 4
     MAX_MATCHES = 6  # for one search: a repeating pattern matches without end
     MIN_VOTES = 3
 
@@ -44,7 +48,7 @@ def survey(source, previous):
     cdef Picture picture = picture_of(source, False)
     cdef Survey found
     cdef Move move
-    cdef int needed, search
+    cdef int needed, search = 0, failures = 0
     found.previous.origin = NULL
     if previous is not None:
         found.previous = picture_of(previous, False)
@@ -55,14 +59,21 @@ def survey(source, previous):
         return moves, 1.0
     take_probes(&picture, &found)
     needed = max(<int>MIN_VOTES, found.count // 8)
-    for search in range(SEARCHES):
-        if found.count < needed or len(moves) == MAX_MOVES:
-            break
-        move = best_move(&found, &found.probes[search * found.count // SEARCHES])
+    while failures < FAILED_SEARCHES and found.count >= needed and len(moves) < MAX_MOVES:
+        search += 1
+        move = best_move(&found, &found.probes[spread(search, found.count)])
         if move.votes >= needed:
             moves.append((move.dx, move.dy))
             drop_explained(&found, move.dx, move.dy)
+        else:
+            # What is left after one move is mostly new.
+            failures += 2 if moves else 1
     return moves, min(1.0, found.predictable / <double>(PROBES * (SPAN - 1)))
+
+
+cdef inline Py_ssize_t spread(Py_ssize_t index, Py_ssize_t length) noexcept nogil:
+    """Steps of the golden ratio cover a length evenly, and in step with no pattern."""
+    return (index * 40503 & 0xFFFF) * length >> 16
 
 
 cdef void take_probes(const Picture* picture, Survey* found) noexcept nogil:
@@ -73,11 +84,16 @@ cdef void take_probes(const Picture* picture, Survey* found) noexcept nogil:
     cdef int edges, fresh
     span.width = SPAN
     found.count = found.predictable = 0
+    # A fresh picture is in no cache: ask for all probes at once, not for one after the other.
+    for i in range(PROBES):
+        probe = &found.probes[i]
+        probe.x = spread(i, picture.width - SPAN + 1)
+        probe.y = 1 + i * (picture.height - 1) // PROBES
+        prefetch(row_of(picture, probe.y) + probe.x * picture.pixel_step)
+        prefetch(row_of(picture, probe.y) + (probe.x + SPAN - 1) * picture.pixel_step)
     for i in range(PROBES):
         probe = &found.probes[found.count]
-        # Steps of the golden ratio spread the probes evenly, and in step with no pattern.
-        probe.x = (i * 40503 & 0xFFFF) * (picture.width - SPAN + 1) >> 16
-        probe.y = 1 + i * (picture.height - 1) // PROBES
+        probe.x, probe.y = found.probes[i].x, found.probes[i].y
         span.origin = picture.origin + probe.x * picture.pixel_step
         pack_row(&span, probe.y, probe.pixels)
         if found.previous.origin and explains(found, probe, 0, 0):

@@ -65,17 +65,22 @@ def _usable_cores() -> int:
 _helpers = _Helpers()
 
 
-def map_on_cores(work: Callable[[Part], Result], parts: Sequence[Part]) -> list[Result]:
+def map_on_cores(
+    work: Callable[[Part], Result], parts: Sequence[Part], worthwhile: bool = True
+) -> list[Result]:
     """Like `map`, for work that releases the GIL. Raises only once every part has ended.
 
-    The caller takes parts too, so a helper that wakes late costs nothing.
+    The caller takes parts too, so it never waits for a helper to wake. Still, threads are
+    `worthwhile` only for some 300 µs of work or more.
     """
-    if len(parts) < 2:
+    if len(parts) < 2 or not worthwhile:
         return [work(part) for part in parts]
     job = _Job(work, parts)
     _helpers.offer(job)
     job.run()
     finished = dict(job.finished.get() for _ in parts)
+    # A helper that is yet to wake holds the job, and must not keep the caller's buffers alive.
+    del job.work
     results = []
     for index in range(len(parts)):
         result = finished[index]

@@ -3,6 +3,7 @@
 import numpy as np
 
 from harness_rpc import _frames
+from harness_rpc.frames.drawing import draw
 from harness_rpc.frames.frame import Frame
 from harness_rpc.frames.jpeg import DEFAULT_QUALITY, encode_jpeg
 from harness_rpc.frames.pixels import DEPTH, Pixels
@@ -47,5 +48,5 @@ class ImageEncoder:
         out = self._scaled.get(camera)
         if out is None or out.shape != shape or out.dtype != pixels.dtype:
             out = self._scaled[camera] = np.empty(shape, pixels.dtype)
-        _frames.draw(pixels, out)
+        draw(pixels, out)
         return out

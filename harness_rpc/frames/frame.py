@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from harness_rpc import _frames
+from harness_rpc.frames.drawing import draw
 from harness_rpc.frames.pixels import BYTE, DEPTH, FLOAT, GREY, RGB, Pixels, check_size
 
 if TYPE_CHECKING:
@@ -58,7 +58,7 @@ class Frame:
     def copy(self) -> "Frame":
         """The same picture in contiguous memory of its own."""
         pixels = np.empty(self.pixels.shape, self.pixels.dtype)
-        _frames.draw(self.pixels, pixels)
+        draw(self.pixels, pixels)
         return _from_array(pixels)
 
     def __repr__(self) -> str:

@@ -8,7 +8,7 @@ from harness_rpc.v1 import image_pb2 as pb
 
 
 class Placement(NamedTuple):
-    """`origin` is the picture's top left corner in the source; `scale` is at most 1. Both (x, y)."""
+    """The picture's top left corner in the source, and its scale (at most 1), each as (x, y)."""
 
     origin: tuple[int, int] = (0, 0)
     scale: tuple[float, float] = (1.0, 1.0)

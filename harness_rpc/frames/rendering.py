@@ -1,7 +1,7 @@
 """Applies a request's crop and size to a frame."""
 
-from harness_rpc import _frames
 from harness_rpc.errors import BadRequest
+from harness_rpc.frames.drawing import draw
 from harness_rpc.frames.frame import Frame
 from harness_rpc.frames.pixels import Pixels
 from harness_rpc.v1 import image_pb2 as pb
@@ -41,7 +41,7 @@ def describe(frame: Frame, options: pb.ImageOptions, image: pb.Image) -> tuple[i
 
 def render(frame: Frame, options: pb.ImageOptions, out: Pixels) -> None:
     """Writes the picture into `out`, a contiguous array of the shape that `describe` gave."""
-    _frames.draw(cropped(frame, options), out)
+    draw(cropped(frame, options), out)
 
 
 def cropped(frame: Frame, options: pb.ImageOptions) -> Pixels:

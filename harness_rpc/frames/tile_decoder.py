@@ -16,14 +16,13 @@ from harness_rpc.frames.tiles import (
     Stripe,
     checksum_of,
     largest_layout,
+    worth_threads,
 )
 from harness_rpc.v1 import image_pb2 as pb
 
 # An agent that stacks this many frames still causes no allocation.
 _MAX_CANVASES = 16
 _MAX_IDLE_CANVASES = 2
-# Less than this is painted before a second thread has woken.
-_BYTES_WORTH_THREADS = 96 * 1024
 
 
 class _LentCanvas(Canvas):
@@ -75,11 +74,8 @@ class TileDecoder:
             residuals = unpack(stripe.residuals, stripe.residuals_size, compression)
             decode_stripe(layout, residuals, base, new, moves, top, min(top + rows, height))
 
-        if moves or size >= _BYTES_WORTH_THREADS:
-            map_on_cores(decode, range(len(stripes)))
-        else:
-            for index in range(len(stripes)):
-                decode(index)
+        painted = new.pixels.nbytes if moves or base is None else 0
+        map_on_cores(decode, range(len(stripes)), worth_threads(painted, size))
         self._canvases = [new, *self._canvases[: _MAX_CANVASES - 1]]
         self._checksum = tiles.checksum
         return new.lend()

@@ -5,14 +5,21 @@ import numpy as np
 from harness_rpc import _frames
 from harness_rpc._survey import survey
 from harness_rpc._tile_encoder import encode_stripe
-from harness_rpc.frames.compression import NONE, ZSTD, compression_for, pack
+from harness_rpc.frames.compression import ZSTD, compression_for, pack
 from harness_rpc.frames.cores import map_on_cores
 from harness_rpc.frames.pixels import Pixels
-from harness_rpc.frames.tiles import TILE_HEIGHT, Canvas, Stripe, checksum_of, largest_layout
+from harness_rpc.frames.tiles import (
+    TILE_HEIGHT,
+    Canvas,
+    Stripe,
+    checksum_of,
+    largest_layout,
+    worth_threads,
+)
 from harness_rpc.v1 import image_pb2 as pb
 
-# On loopback a picture of this size is sent in less time than tiles take to set up.
-_TINY_BYTES = 64 * 1024
+# A picture this small, on a link that carries it in this time, arrives before its tiles could.
+_TINY_BYTES, _TINY_MICROSECONDS = 64 * 1024, 200
 # With fewer pixels predicted than this, only Zstandard makes tiles smaller than raw pixels.
 _NOISE = 0.25
 _STRIPE_BYTES = 480 * 1024
@@ -26,7 +33,7 @@ class TileEncoder:
         self._base, self._new = Canvas(like.shape, like.dtype), Canvas(like.shape, like.dtype)
         self._base_checksum: int | None = None
         self._previous: Pixels | None = None
-        self._count = 0
+        self._count = self._coded_bytes = 0
         height, width = like.shape[:2]
         stripes = min(max(1, round(like.nbytes / _STRIPE_BYTES)), _MAX_STRIPES)
         self._stripe_height = rows = -(-height // (stripes * TILE_HEIGHT)) * TILE_HEIGHT
@@ -41,10 +48,13 @@ class TileEncoder:
 
     def encode(self, pixels: Pixels, link_megabits: int, image: pb.Image) -> None:
         """Sets the content of `image`, which is described already: tiles or, if quicker, raw."""
-        compression = compression_for(link_megabits)
-        if compression == NONE and pixels.nbytes <= _TINY_BYTES:
+        size = pixels.nbytes
+        if size <= _TINY_BYTES and (
+            not link_megabits or 8 * size / link_megabits < _TINY_MICROSECONDS
+        ):
             image.raw = _frames.to_bytes(pixels)
             return
+        compression = compression_for(link_megabits)
         moves, predictable = survey(pixels, self._previous)
         if predictable < _NOISE and compression != ZSTD:
             image.raw = raw = _frames.to_bytes(pixels)
@@ -77,7 +87,9 @@ class TileEncoder:
                 pack(layout, compression), len(layout), pack(residuals, compression), len(residuals)
             )
 
-        stripes = map_on_cores(encode, list(self._scratch))
+        expected = pixels.nbytes if base is None else self._coded_bytes
+        stripes = map_on_cores(encode, list(self._scratch), worth_threads(pixels.nbytes, expected))
+        self._coded_bytes = sum(stripe.layout_size + stripe.residuals_size for stripe in stripes)
         for stripe in stripes:
             sent = tiles.stripes.add()
             if stripe.layout:

@@ -40,6 +40,11 @@ def largest_layout(width: int, rows: int) -> int:
     return _cover(width, TILE_WIDTH) * (3 * _cover(rows, TILE_HEIGHT) + 16 * rows)
 
 
+def worth_threads(pixel_bytes: int, coded_bytes: int) -> bool:
+    """A byte of layout or residual takes about as long as 16 that are compared or copied."""
+    return pixel_bytes + 16 * coded_bytes > 2_500_000
+
+
 def checksum_of(image: pb.Image, stripes: Iterable[Stripe]) -> int:
     tiles = image.tiles
     header = (image.width, image.height, image.pixel_type, tiles.base)

@@ -1,0 +1,21 @@
+"""Copies or shrinks one array into another, on several cores where that pays."""
+
+from harness_rpc._frames import draw_rows
+from harness_rpc.frames.cores import map_on_cores
+from harness_rpc.frames.pixels import Pixels
+
+# Bytes of source from which a second thread saves more than waking it costs.
+_LARGE_TO_COPY, _LARGE_TO_SHRINK = 2_000_000, 600_000
+_STRIPES = 4
+
+
+def draw(source: Pixels, out: Pixels) -> None:
+    """`source` is upright, in RGB order, of any strides. `out` is contiguous and no larger."""
+    height = len(out)
+    if source.nbytes < (_LARGE_TO_COPY if out.size == source.size else _LARGE_TO_SHRINK):
+        draw_rows(source, out, 0, height)
+        return
+    step = -(-height // _STRIPES)
+    map_on_cores(
+        lambda top: draw_rows(source, out, top, min(top + step, height)), range(0, height, step)
+    )
