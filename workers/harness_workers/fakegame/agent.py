@@ -1,14 +1,15 @@
 """The reference agent. It reads nothing but the picture: it finds the water and plans a course."""
 
-from itertools import pairwise
 from typing import Any
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 CELL = 10  # Pixels to a cell of the chart.
 BOAT_ROW = 540
-LOOK_AHEAD = 30  # Cells.
+LOOK_AHEAD = 46  # Cells.
+TURNS = np.array([0.4, 0.05, 0, 0.05, 0.4])  # The cost of moving -2 to 2 columns in one row.
 ROOM = 7  # Cells from land beyond which a course is no safer.
 
 
@@ -54,13 +55,12 @@ def _danger(land: NDArray[np.bool_]) -> NDArray[np.float64]:
 
 
 def _cheapest_course(cost: NDArray[np.float64], column: int) -> list[int]:
-    """The column for each row, from the bottom up, moving at most one column a row."""
-    cost = np.pad(cost, ((0, 0), (1, 1)), constant_values=np.inf)
-    turning = 0.05
-    for above, row in pairwise(cost):
-        row[1:-1] += np.minimum(above[1:-1], np.minimum(above[:-2], above[2:]) + turning)
-    course = [column + 1]
-    for row in cost[-2::-1]:
-        options = row[course[-1] - 1 : course[-1] + 2] + np.array([turning, 0, turning])
-        course.append(course[-1] - 1 + int(options.argmin()))
-    return [column - 1 for column in course]
+    """A column for each row, from the boat's upwards."""
+    cost = np.pad(cost, ((0, 0), (2, 2)), constant_values=np.inf)
+    reachable = sliding_window_view(cost, len(TURNS), axis=1).transpose(0, 2, 1)
+    for row in range(1, len(cost)):
+        cost[row, 2:-2] += (reachable[row - 1] + TURNS[:, None]).min(axis=0)
+    course = [column]
+    for row in range(len(cost) - 2, -1, -1):
+        course.append(course[-1] - 2 + int((reachable[row, :, course[-1]] + TURNS).argmin()))
+    return course

@@ -52,7 +52,7 @@ class River:
         nearest = np.rint(y / ISLET_SPACING).astype(int).clip(0)
         islet_x, islet_y, radius = self._islets[:, nearest]
         islet = 1.7 * (radius - np.sqrt((x - islet_x) ** 2 + (y - islet_y) ** 2)) + 9 * bumps
-        return np.asarray(np.maximum(bank, islet))
+        return np.asarray(np.maximum(bank, np.minimum(islet, 70)))
 
 
 def _leaving_harbour(y: NDArray[np.float32]) -> NDArray[np.float32]:
