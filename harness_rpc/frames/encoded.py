@@ -9,6 +9,11 @@ from harness_rpc.errors import CorruptFrame
 from harness_rpc.frames.pixels import Pixels
 from harness_rpc.frames.placement import Placement
 
+_FIRST_AND_LAST_BYTES = {
+    "png": (b"\x89PNG\r\n\x1a\n", b"IEND\xaeB`\x82"),
+    "jpeg": (b"\xff\xd8", b"\xff\xd9"),
+}
+
 
 class EncodedImage:
     """The file's bytes, ready for a model or a disk. `scale` and `origin` are as in Placement."""
@@ -23,6 +28,9 @@ class EncodedImage:
         height: int,
         placement: Placement,
     ) -> None:
+        first, last = _FIRST_AND_LAST_BYTES[format]
+        if not (data.startswith(first) and data.endswith(last)):
+            raise CorruptFrame(f"the {format} of {width}x{height} can't be read: it is not whole")
         self.data = data
         self.format = format
         self.width, self.height = width, height

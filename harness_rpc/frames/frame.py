@@ -130,7 +130,7 @@ def _from_data_url(url: str) -> Frame:
     import base64
     import io
 
-    from PIL import Image
+    from PIL import Image, UnidentifiedImageError
 
     header, _, payload = url.partition(",")
     if not (header.lower().startswith("data:") and header.lower().endswith(";base64")):
@@ -139,7 +139,7 @@ def _from_data_url(url: str) -> Frame:
         file = io.BytesIO(base64.b64decode(payload))
         with Image.open(file, formats=("PNG", "JPEG", "WEBP", "GIF", "BMP")) as image:
             return _from_pillow(image)
-    except Image.UnidentifiedImageError:
+    except UnidentifiedImageError:
         raise ValueError("the data URL holds no PNG, JPEG, WebP, GIF or BMP picture") from None
     except (OSError, SyntaxError, ValueError, Image.DecompressionBombError) as error:
         raise ValueError(f"the data URL's picture can't be read: {error}") from None

@@ -1,5 +1,7 @@
 """JPEG, by libjpeg-turbo."""
 
+import numpy as np
+
 from harness_rpc.frames.frame import as_frame
 from harness_rpc.frames.pixels import DEPTH, GREY, Pixels
 
@@ -16,6 +18,8 @@ def encode_jpeg(array: Pixels, quality: int = DEFAULT_QUALITY) -> bytes:
     if not 1 <= quality <= 100:
         raise ValueError(f"quality is {quality}; it must be 1 to 100")
     pixels = frame.pixels if frame.pixels.flags.c_contiguous else frame.copy().pixels
-    if frame.pixel_type == GREY:
-        return simplejpeg.encode_jpeg(pixels[:, :, None], quality, "GRAY", "Gray", fastdct=False)
-    return simplejpeg.encode_jpeg(pixels, quality, "RGB", "420", fastdct=False)
+    colours, chroma = ("GRAY", "Gray") if frame.pixel_type == GREY else ("RGB", "420")
+    file: bytes = simplejpeg.encode_jpeg(
+        np.atleast_3d(pixels), quality, colours, chroma, fastdct=False
+    )
+    return file

@@ -24,7 +24,7 @@ def describe(frame: Frame, options: pb.ImageOptions, image: pb.Image) -> tuple[i
     image.pixel_type = frame.pixel_type
     if not options.max_side and not options.HasField("crop"):
         image.width, image.height = frame.width, frame.height
-        return frame.pixels.shape
+        return tuple(frame.pixels.shape)
     left, top, right, bottom = _region(frame, options)
     width, height = right - left, bottom - top
     longest = max(width, height)

@@ -95,6 +95,8 @@ def attack_tiles(random, history, image, picture, base, tally):
             tally[str(error).split(": ")[-1].translate(dict.fromkeys(b"-0123456789"))] += 1
             continue
         tally["decoded"] += 1
+        if damaged.HasField("raw"):  # The tag was hit, and the length happens to fit.
+            continue
         expected = reference.decode(damaged, base) if hostile else picture
         assert pixels.tobytes() == expected.tobytes()
         decoder = replayed(history)

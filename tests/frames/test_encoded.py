@@ -76,6 +76,7 @@ def test_a_file_that_is_cut_or_not_the_stated_size_is_corrupt(format):
     content = cut.WhichOneof("content")
     setattr(cut, content, getattr(cut, content)[:-200])
     resized.width = 1
-    for image in cut, resized:
-        with pytest.raises(CorruptFrame, match="can't be read"):
-            ImageDecoder().decode(image).array()
+    with pytest.raises(CorruptFrame, match="not whole"):
+        ImageDecoder().decode(cut)
+    with pytest.raises(CorruptFrame, match="it holds 123x91"):
+        ImageDecoder().decode(resized).array()
