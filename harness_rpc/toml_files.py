@@ -1,16 +1,16 @@
 """Reads the TOML files that users write into msgspec Structs, with errors that name the key."""
 
 import codecs
-import difflib
 import tomllib
 import types
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal, TypeVar, Union, get_args, get_origin
 
 import msgspec
 
 from harness_rpc.errors import ConfigError
+from harness_rpc.suggestions import suggest as suggest
 
 MAX_FILE_BYTES = 16 << 20
 
@@ -52,15 +52,6 @@ def convert(table: Mapping[str, Any], type: type[T], source: str) -> T:
         except msgspec.ValidationError as error:
             problem = _locate(table, type, "", error)
     raise ConfigError(f"{source}: {problem}")
-
-
-def suggest(wrong: object, choices: Iterable[str]) -> str:
-    """Gives "did you mean 'x'?" or, where nothing is near, the choices."""
-    by_lower = {choice.lower(): choice for choice in choices}
-    if near := difflib.get_close_matches(str(wrong)[:100].lower(), by_lower, n=1):
-        return f"did you mean {by_lower[near[0]]!r}?"
-    names = list(by_lower.values())
-    return f"choose from: {', '.join(names[:30]) or '(none)'}{', ...' if names[30:] else ''}"
 
 
 def _alternatives(hint: Any) -> list[Any]:

@@ -22,17 +22,68 @@ _runtime_version.ValidateProtobufRuntimeVersion(
 _sym_db = _symbol_database.Default()
 
 
+from harness_rpc.v1 import common_pb2 as harness__rpc_dot_v1_dot_common__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1charness_rpc/v1/desktop.proto\x12\x0eharness_rpc.v1\"\x10\n\x0e\x44\x65sktopCommand\"\x10\n\x0e\x44\x65sktopProfileb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1charness_rpc/v1/desktop.proto\x12\x0eharness_rpc.v1\x1a\x1bharness_rpc/v1/common.proto\"\xae\x01\n\x05\x43lick\x12\x0e\n\x01x\x18\x01 \x01(\x01H\x00\x88\x01\x01\x12\x0e\n\x01y\x18\x02 \x01(\x01H\x01\x88\x01\x01\x12\x13\n\x06window\x18\x03 \x01(\tH\x02\x88\x01\x01\x12\x30\n\x06\x62utton\x18\x04 \x01(\x0e\x32\x1b.harness_rpc.v1.MouseButtonH\x03\x88\x01\x01\x12\x12\n\x05\x63ount\x18\x05 \x01(\x11H\x04\x88\x01\x01\x42\x04\n\x02_xB\x04\n\x02_yB\t\n\x07_windowB\t\n\x07_buttonB\x08\n\x06_count\"Y\n\x0bMovePointer\x12\x0e\n\x01x\x18\x01 \x01(\x01H\x00\x88\x01\x01\x12\x0e\n\x01y\x18\x02 \x01(\x01H\x01\x88\x01\x01\x12\x13\n\x06window\x18\x03 \x01(\tH\x02\x88\x01\x01\x42\x04\n\x02_xB\x04\n\x02_yB\t\n\x07_window\"\xb4\x01\n\x04\x44rag\x12\x0e\n\x01x\x18\x01 \x01(\x01H\x00\x88\x01\x01\x12\x0e\n\x01y\x18\x02 \x01(\x01H\x01\x88\x01\x01\x12\x11\n\x04to_x\x18\x03 \x01(\x01H\x02\x88\x01\x01\x12\x11\n\x04to_y\x18\x04 \x01(\x01H\x03\x88\x01\x01\x12\x13\n\x06window\x18\x05 \x01(\tH\x04\x88\x01\x01\x12\x18\n\x0b\x64uration_ms\x18\x06 \x01(\x01H\x05\x88\x01\x01\x42\x04\n\x02_xB\x04\n\x02_yB\x07\n\x05_to_xB\x07\n\x05_to_yB\t\n\x07_windowB\x0e\n\x0c_duration_ms\"\xbb\x01\n\x06Scroll\x12\x37\n\tdirection\x18\x01 \x01(\x0e\x32\x1f.harness_rpc.v1.ScrollDirectionH\x00\x88\x01\x01\x12\x13\n\x06\x61mount\x18\x02 \x01(\x11H\x01\x88\x01\x01\x12\x0e\n\x01x\x18\x03 \x01(\x01H\x02\x88\x01\x01\x12\x0e\n\x01y\x18\x04 \x01(\x01H\x03\x88\x01\x01\x12\x13\n\x06window\x18\x05 \x01(\tH\x04\x88\x01\x01\x42\x0c\n\n_directionB\t\n\x07_amountB\x04\n\x02_xB\x04\n\x02_yB\t\n\x07_window\"&\n\x08TypeText\x12\x11\n\x04text\x18\x01 \x01(\tH\x00\x88\x01\x01\x42\x07\n\x05_text\";\n\tPressKeys\x12\x0c\n\x04keys\x18\x01 \x03(\t\x12\x14\n\x07hold_ms\x18\x02 \x01(\x01H\x00\x88\x01\x01\x42\n\n\x08_hold_ms\"\x1e\n\x04Wait\x12\x0f\n\x02ms\x18\x01 \x01(\x01H\x00\x88\x01\x01\x42\x05\n\x03_ms\"\x84\x01\n\x03\x41\x63t\x12\x14\n\x07\x65lement\x18\x01 \x01(\tH\x00\x88\x01\x01\x12\x32\n\x06\x61\x63tion\x18\x02 \x01(\x0e\x32\x1d.harness_rpc.v1.ElementActionH\x01\x88\x01\x01\x12\x12\n\x05value\x18\x03 \x01(\tH\x02\x88\x01\x01\x42\n\n\x08_elementB\t\n\x07_actionB\x08\n\x06_value\"+\n\tUseWindow\x12\x13\n\x06window\x18\x01 \x01(\tH\x00\x88\x01\x01\x42\t\n\x07_window\"0\n\x06Launch\x12\x10\n\x03\x61pp\x18\x01 \x01(\tH\x00\x88\x01\x01\x12\x0c\n\x04\x61rgs\x18\x02 \x03(\tB\x06\n\x04_app\"\x06\n\x04Noop\"\x84\x04\n\x0e\x44\x65sktopCommand\x12&\n\x05\x63lick\x18\x01 \x01(\x0b\x32\x15.harness_rpc.v1.ClickH\x00\x12+\n\x04move\x18\x02 \x01(\x0b\x32\x1b.harness_rpc.v1.MovePointerH\x00\x12$\n\x04\x64rag\x18\x03 \x01(\x0b\x32\x14.harness_rpc.v1.DragH\x00\x12(\n\x06scroll\x18\x04 \x01(\x0b\x32\x16.harness_rpc.v1.ScrollH\x00\x12(\n\x04type\x18\x05 \x01(\x0b\x32\x18.harness_rpc.v1.TypeTextH\x00\x12(\n\x03key\x18\x06 \x01(\x0b\x32\x19.harness_rpc.v1.PressKeysH\x00\x12$\n\x04wait\x18\x07 \x01(\x0b\x32\x14.harness_rpc.v1.WaitH\x00\x12\"\n\x03\x61\x63t\x18\x08 \x01(\x0b\x32\x13.harness_rpc.v1.ActH\x00\x12/\n\nuse_window\x18\t \x01(\x0b\x32\x19.harness_rpc.v1.UseWindowH\x00\x12$\n\x04noop\x18\n \x01(\x0b\x32\x14.harness_rpc.v1.NoopH\x00\x12(\n\x06launch\x18\x0b \x01(\x0b\x32\x16.harness_rpc.v1.LaunchH\x00\x12\x16\n\tsettle_ms\x18\x0f \x01(\x01H\x01\x88\x01\x01\x42\x08\n\x06\x61\x63tionB\x0c\n\n_settle_ms\"\x8b\x01\n\x0bInputLimits\x12\x13\n\x0bmax_drag_ms\x18\x01 \x01(\r\x12\x12\n\nmax_scroll\x18\x02 \x01(\r\x12\x16\n\x0emax_text_chars\x18\x03 \x01(\r\x12\x10\n\x08max_keys\x18\x04 \x01(\r\x12\x13\n\x0bmax_wait_ms\x18\x05 \x01(\r\x12\x14\n\x0cunicode_text\x18\x06 \x01(\x08\"K\n\x0e\x44\x65sktopProfile\x12+\n\x06limits\x18\x01 \x01(\x0b\x32\x1b.harness_rpc.v1.InputLimits\x12\x0c\n\x04\x61pps\x18\x02 \x03(\t\"$\n\x0eWindowsRequest\x12\x12\n\nepisode_id\x18\x01 \x01(\t\"\x84\x01\n\x06Window\x12\n\n\x02id\x18\x01 \x01(\t\x12\x0b\n\x03\x61pp\x18\x02 \x01(\t\x12\r\n\x05title\x18\x03 \x01(\t\x12\"\n\x04rect\x18\x04 \x01(\x0b\x32\x14.harness_rpc.v1.Rect\x12\x11\n\tminimized\x18\x05 \x01(\x08\x12\x0e\n\x06\x61\x63tive\x18\x06 \x01(\x08\x12\x0b\n\x03url\x18\x07 \x01(\t\"b\n\x0fWindowsResponse\x12&\n\x06header\x18\x01 \x01(\x0b\x32\x16.harness_rpc.v1.Header\x12\'\n\x07windows\x18\x02 \x03(\x0b\x32\x16.harness_rpc.v1.Window\"\xb3\x01\n\x0f\x45lementsRequest\x12\x12\n\nepisode_id\x18\x01 \x01(\t\x12\x13\n\x06window\x18\x02 \x01(\tH\x00\x88\x01\x01\x12\x11\n\x04role\x18\x03 \x01(\tH\x01\x88\x01\x01\x12\x11\n\x04text\x18\x04 \x01(\tH\x02\x88\x01\x01\x12\x12\n\x05limit\x18\x05 \x01(\x11H\x03\x88\x01\x01\x12\x16\n\x0einclude_hidden\x18\x06 \x01(\x08\x42\t\n\x07_windowB\x07\n\x05_roleB\x07\n\x05_textB\x08\n\x06_limit\"\xa3\x01\n\x07\x45lement\x12\n\n\x02id\x18\x01 \x01(\t\x12\x0c\n\x04role\x18\x02 \x01(\t\x12\x0c\n\x04name\x18\x03 \x01(\t\x12\x12\n\x05value\x18\x04 \x01(\tH\x00\x88\x01\x01\x12\"\n\x04rect\x18\x05 \x01(\x0b\x32\x14.harness_rpc.v1.Rect\x12\x0f\n\x07\x61\x63tions\x18\x06 \x03(\t\x12\x0e\n\x06states\x18\x07 \x03(\t\x12\r\n\x05\x64\x65pth\x18\x08 \x01(\rB\x08\n\x06_value\"\xb6\x01\n\x10\x45lementsResponse\x12&\n\x06header\x18\x01 \x01(\x0b\x32\x16.harness_rpc.v1.Header\x12)\n\x08\x65lements\x18\x02 \x03(\x0b\x32\x17.harness_rpc.v1.Element\x12\x0f\n\x07outline\x18\x03 \x03(\t\x12.\n\x06status\x18\x04 \x01(\x0e\x32\x1e.harness_rpc.v1.ElementsStatus\x12\x0e\n\x06\x64\x65tail\x18\x05 \x01(\t*s\n\x0bMouseButton\x12\x1c\n\x18MOUSE_BUTTON_UNSPECIFIED\x10\x00\x12\x15\n\x11MOUSE_BUTTON_LEFT\x10\x01\x12\x16\n\x12MOUSE_BUTTON_RIGHT\x10\x02\x12\x17\n\x13MOUSE_BUTTON_MIDDLE\x10\x03*\x9e\x01\n\x0fScrollDirection\x12 \n\x1cSCROLL_DIRECTION_UNSPECIFIED\x10\x00\x12\x17\n\x13SCROLL_DIRECTION_UP\x10\x01\x12\x19\n\x15SCROLL_DIRECTION_DOWN\x10\x02\x12\x19\n\x15SCROLL_DIRECTION_LEFT\x10\x03\x12\x1a\n\x16SCROLL_DIRECTION_RIGHT\x10\x04*\x95\x02\n\rElementAction\x12\x1e\n\x1a\x45LEMENT_ACTION_UNSPECIFIED\x10\x00\x12\x18\n\x14\x45LEMENT_ACTION_CLICK\x10\x01\x12\x19\n\x15\x45LEMENT_ACTION_INVOKE\x10\x02\x12\x19\n\x15\x45LEMENT_ACTION_TOGGLE\x10\x03\x12\x19\n\x15\x45LEMENT_ACTION_SELECT\x10\x04\x12\x19\n\x15\x45LEMENT_ACTION_EXPAND\x10\x05\x12\x1b\n\x17\x45LEMENT_ACTION_COLLAPSE\x10\x06\x12\x1c\n\x18\x45LEMENT_ACTION_SET_VALUE\x10\x07\x12#\n\x1f\x45LEMENT_ACTION_SCROLL_INTO_VIEW\x10\x08*\xc4\x01\n\x0e\x45lementsStatus\x12\x1f\n\x1b\x45LEMENTS_STATUS_UNSPECIFIED\x10\x00\x12\x1c\n\x18\x45LEMENTS_STATUS_COMPLETE\x10\x01\x12\x19\n\x15\x45LEMENTS_STATUS_EMPTY\x10\x02\x12\x1d\n\x19\x45LEMENTS_STATUS_CUT_SHORT\x10\x03\x12\x1d\n\x19\x45LEMENTS_STATUS_NOT_READY\x10\x04\x12\x1a\n\x16\x45LEMENTS_STATUS_NO_BUS\x10\x05\x32\xb7\x01\n\x0e\x44\x65sktopService\x12P\n\x07Windows\x12\x1e.harness_rpc.v1.WindowsRequest\x1a\x1f.harness_rpc.v1.WindowsResponse\"\x04\x80\x80\x19\x01\x12S\n\x08\x45lements\x12\x1f.harness_rpc.v1.ElementsRequest\x1a .harness_rpc.v1.ElementsResponse\"\x04\x80\x80\x19\x01\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'harness_rpc.v1.desktop_pb2', _globals)
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
-  _globals['_DESKTOPCOMMAND']._serialized_start=48
-  _globals['_DESKTOPCOMMAND']._serialized_end=64
-  _globals['_DESKTOPPROFILE']._serialized_start=66
-  _globals['_DESKTOPPROFILE']._serialized_end=82
+  _globals['_DESKTOPSERVICE'].methods_by_name['Windows']._loaded_options = None
+  _globals['_DESKTOPSERVICE'].methods_by_name['Windows']._serialized_options = b'\200\200\031\001'
+  _globals['_DESKTOPSERVICE'].methods_by_name['Elements']._loaded_options = None
+  _globals['_DESKTOPSERVICE'].methods_by_name['Elements']._serialized_options = b'\200\200\031\001'
+  _globals['_MOUSEBUTTON']._serialized_start=2633
+  _globals['_MOUSEBUTTON']._serialized_end=2748
+  _globals['_SCROLLDIRECTION']._serialized_start=2751
+  _globals['_SCROLLDIRECTION']._serialized_end=2909
+  _globals['_ELEMENTACTION']._serialized_start=2912
+  _globals['_ELEMENTACTION']._serialized_end=3189
+  _globals['_ELEMENTSSTATUS']._serialized_start=3192
+  _globals['_ELEMENTSSTATUS']._serialized_end=3388
+  _globals['_CLICK']._serialized_start=78
+  _globals['_CLICK']._serialized_end=252
+  _globals['_MOVEPOINTER']._serialized_start=254
+  _globals['_MOVEPOINTER']._serialized_end=343
+  _globals['_DRAG']._serialized_start=346
+  _globals['_DRAG']._serialized_end=526
+  _globals['_SCROLL']._serialized_start=529
+  _globals['_SCROLL']._serialized_end=716
+  _globals['_TYPETEXT']._serialized_start=718
+  _globals['_TYPETEXT']._serialized_end=756
+  _globals['_PRESSKEYS']._serialized_start=758
+  _globals['_PRESSKEYS']._serialized_end=817
+  _globals['_WAIT']._serialized_start=819
+  _globals['_WAIT']._serialized_end=849
+  _globals['_ACT']._serialized_start=852
+  _globals['_ACT']._serialized_end=984
+  _globals['_USEWINDOW']._serialized_start=986
+  _globals['_USEWINDOW']._serialized_end=1029
+  _globals['_LAUNCH']._serialized_start=1031
+  _globals['_LAUNCH']._serialized_end=1079
+  _globals['_NOOP']._serialized_start=1081
+  _globals['_NOOP']._serialized_end=1087
+  _globals['_DESKTOPCOMMAND']._serialized_start=1090
+  _globals['_DESKTOPCOMMAND']._serialized_end=1606
+  _globals['_INPUTLIMITS']._serialized_start=1609
+  _globals['_INPUTLIMITS']._serialized_end=1748
+  _globals['_DESKTOPPROFILE']._serialized_start=1750
+  _globals['_DESKTOPPROFILE']._serialized_end=1825
+  _globals['_WINDOWSREQUEST']._serialized_start=1827
+  _globals['_WINDOWSREQUEST']._serialized_end=1863
+  _globals['_WINDOW']._serialized_start=1866
+  _globals['_WINDOW']._serialized_end=1998
+  _globals['_WINDOWSRESPONSE']._serialized_start=2000
+  _globals['_WINDOWSRESPONSE']._serialized_end=2098
+  _globals['_ELEMENTSREQUEST']._serialized_start=2101
+  _globals['_ELEMENTSREQUEST']._serialized_end=2280
+  _globals['_ELEMENT']._serialized_start=2283
+  _globals['_ELEMENT']._serialized_end=2446
+  _globals['_ELEMENTSRESPONSE']._serialized_start=2449
+  _globals['_ELEMENTSRESPONSE']._serialized_end=2631
+  _globals['_DESKTOPSERVICE']._serialized_start=3391
+  _globals['_DESKTOPSERVICE']._serialized_end=3574
 # @@protoc_insertion_point(module_scope)

@@ -11,7 +11,7 @@ from typing import ClassVar as _ClassVar, Iterable as _Iterable, Mapping as _Map
 DESCRIPTOR: _descriptor.FileDescriptor
 
 class Profile(_message.Message):
-    __slots__ = ("name", "control_hz", "step_seconds", "max_hz", "step_limit", "calls", "screen", "extra_json", "game", "desktop", "browser", "robot")
+    __slots__ = ("name", "control_hz", "step_seconds", "max_hz", "step_limit", "calls", "screen", "extra_json", "embodiment", "cameras", "game", "desktop", "browser", "robot")
     NAME_FIELD_NUMBER: _ClassVar[int]
     CONTROL_HZ_FIELD_NUMBER: _ClassVar[int]
     STEP_SECONDS_FIELD_NUMBER: _ClassVar[int]
@@ -20,6 +20,8 @@ class Profile(_message.Message):
     CALLS_FIELD_NUMBER: _ClassVar[int]
     SCREEN_FIELD_NUMBER: _ClassVar[int]
     EXTRA_JSON_FIELD_NUMBER: _ClassVar[int]
+    EMBODIMENT_FIELD_NUMBER: _ClassVar[int]
+    CAMERAS_FIELD_NUMBER: _ClassVar[int]
     GAME_FIELD_NUMBER: _ClassVar[int]
     DESKTOP_FIELD_NUMBER: _ClassVar[int]
     BROWSER_FIELD_NUMBER: _ClassVar[int]
@@ -32,11 +34,23 @@ class Profile(_message.Message):
     calls: _containers.RepeatedScalarFieldContainer[str]
     screen: _common_pb2.Size
     extra_json: str
+    embodiment: str
+    cameras: _containers.RepeatedCompositeFieldContainer[Camera]
     game: _game_pb2.GameProfile
     desktop: _desktop_pb2.DesktopProfile
     browser: _browser_pb2.BrowserProfile
     robot: _robot_pb2.RobotProfile
-    def __init__(self, name: _Optional[str] = ..., control_hz: _Optional[float] = ..., step_seconds: _Optional[float] = ..., max_hz: _Optional[float] = ..., step_limit: _Optional[int] = ..., calls: _Optional[_Iterable[str]] = ..., screen: _Optional[_Union[_common_pb2.Size, _Mapping]] = ..., extra_json: _Optional[str] = ..., game: _Optional[_Union[_game_pb2.GameProfile, _Mapping]] = ..., desktop: _Optional[_Union[_desktop_pb2.DesktopProfile, _Mapping]] = ..., browser: _Optional[_Union[_browser_pb2.BrowserProfile, _Mapping]] = ..., robot: _Optional[_Union[_robot_pb2.RobotProfile, _Mapping]] = ...) -> None: ...
+    def __init__(self, name: _Optional[str] = ..., control_hz: _Optional[float] = ..., step_seconds: _Optional[float] = ..., max_hz: _Optional[float] = ..., step_limit: _Optional[int] = ..., calls: _Optional[_Iterable[str]] = ..., screen: _Optional[_Union[_common_pb2.Size, _Mapping]] = ..., extra_json: _Optional[str] = ..., embodiment: _Optional[str] = ..., cameras: _Optional[_Iterable[_Union[Camera, _Mapping]]] = ..., game: _Optional[_Union[_game_pb2.GameProfile, _Mapping]] = ..., desktop: _Optional[_Union[_desktop_pb2.DesktopProfile, _Mapping]] = ..., browser: _Optional[_Union[_browser_pb2.BrowserProfile, _Mapping]] = ..., robot: _Optional[_Union[_robot_pb2.RobotProfile, _Mapping]] = ...) -> None: ...
+
+class Camera(_message.Message):
+    __slots__ = ("name", "size", "depth")
+    NAME_FIELD_NUMBER: _ClassVar[int]
+    SIZE_FIELD_NUMBER: _ClassVar[int]
+    DEPTH_FIELD_NUMBER: _ClassVar[int]
+    name: str
+    size: _common_pb2.Size
+    depth: bool
+    def __init__(self, name: _Optional[str] = ..., size: _Optional[_Union[_common_pb2.Size, _Mapping]] = ..., depth: bool = ...) -> None: ...
 
 class Command(_message.Message):
     __slots__ = ("malformed", "game", "desktop", "browser", "robot")

@@ -22,17 +22,52 @@ _runtime_version.ValidateProtobufRuntimeVersion(
 _sym_db = _symbol_database.Default()
 
 
+from harness_rpc.v1 import common_pb2 as harness__rpc_dot_v1_dot_common__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1aharness_rpc/v1/robot.proto\x12\x0eharness_rpc.v1\"\x0e\n\x0cRobotCommand\"\x0e\n\x0cRobotProfileb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1aharness_rpc/v1/robot.proto\x12\x0eharness_rpc.v1\x1a\x1bharness_rpc/v1/common.proto\"\x1f\n\x0cRobotCommand\x12\x0f\n\x07targets\x18\x01 \x03(\x01\"L\n\nJointGroup\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0e\n\x06joints\x18\x02 \x03(\t\x12\x14\n\x07gripper\x18\x03 \x01(\tH\x00\x88\x01\x01\x42\n\n\x08_gripper\"+\n\x08Position\x12\t\n\x01x\x18\x01 \x01(\x01\x12\t\n\x01y\x18\x02 \x01(\x01\x12\t\n\x01z\x18\x03 \x01(\x01\"9\n\x0bOrientation\x12\t\n\x01w\x18\x01 \x01(\x01\x12\t\n\x01x\x18\x02 \x01(\x01\x12\t\n\x01y\x18\x03 \x01(\x01\x12\t\n\x01z\x18\x04 \x01(\x01\"i\n\tWorkspace\x12\r\n\x05group\x18\x01 \x01(\t\x12%\n\x03low\x18\x02 \x01(\x0b\x32\x18.harness_rpc.v1.Position\x12&\n\x04high\x18\x03 \x01(\x0b\x32\x18.harness_rpc.v1.Position\"\x8d\x02\n\x0cRobotProfile\x12*\n\x06groups\x18\x01 \x03(\x0b\x32\x1a.harness_rpc.v1.JointGroup\x12\x12\n\naction_low\x18\x02 \x03(\x01\x12\x13\n\x0b\x61\x63tion_high\x18\x03 \x03(\x01\x12!\n\x19joint_limit_tolerance_rad\x18\x04 \x01(\x01\x12\x1a\n\x12max_joint_jump_rad\x18\x05 \x01(\x01\x12!\n\x14max_cartesian_jump_m\x18\x06 \x01(\x01H\x00\x88\x01\x01\x12-\n\nworkspaces\x18\x07 \x03(\x0b\x32\x19.harness_rpc.v1.WorkspaceB\x17\n\x15_max_cartesian_jump_m\"w\n\x08HandPose\x12\r\n\x05group\x18\x01 \x01(\t\x12*\n\x08position\x18\x02 \x01(\x0b\x32\x18.harness_rpc.v1.Position\x12\x30\n\x0borientation\x18\x03 \x01(\x0b\x32\x1b.harness_rpc.v1.Orientation\"/\n\tFkRequest\x12\x12\n\nepisode_id\x18\x01 \x01(\t\x12\x0e\n\x06joints\x18\x02 \x03(\x01\"]\n\nFkResponse\x12&\n\x06header\x18\x01 \x01(\x0b\x32\x16.harness_rpc.v1.Header\x12\'\n\x05poses\x18\x02 \x03(\x0b\x32\x18.harness_rpc.v1.HandPose\"W\n\tIkRequest\x12\x12\n\nepisode_id\x18\x01 \x01(\t\x12\'\n\x05poses\x18\x02 \x03(\x0b\x32\x18.harness_rpc.v1.HandPose\x12\r\n\x05start\x18\x03 \x03(\x01\"\xd7\x01\n\nIkResponse\x12&\n\x06header\x18\x01 \x01(\x0b\x32\x16.harness_rpc.v1.Header\x12\x0f\n\x07success\x18\x02 \x01(\x08\x12\x0e\n\x06joints\x18\x03 \x03(\x01\x12\x1d\n\x10position_error_m\x18\x04 \x01(\x01H\x00\x88\x01\x01\x12\"\n\x15orientation_error_rad\x18\x05 \x01(\x01H\x01\x88\x01\x01\x12\x0e\n\x06reason\x18\x06 \x01(\tB\x13\n\x11_position_error_mB\x18\n\x16_orientation_error_rad\"\x8e\x01\n\x0bPlanRequest\x12\x12\n\nepisode_id\x18\x01 \x01(\t\x12\x0e\n\x06joints\x18\x02 \x03(\x01\x12\'\n\x05poses\x18\x03 \x03(\x0b\x32\x18.harness_rpc.v1.HandPose\x12\x10\n\x08straight\x18\x04 \x01(\x08\x12\x14\n\x07seconds\x18\x05 \x01(\x01H\x00\x88\x01\x01\x42\n\n\x08_seconds\"\x1a\n\x08Waypoint\x12\x0e\n\x06joints\x18\x01 \x03(\x01\"<\n\tCollision\x12\x10\n\x08waypoint\x18\x01 \x01(\r\x12\r\n\x05\x66irst\x18\x02 \x01(\t\x12\x0e\n\x06second\x18\x03 \x01(\t\"\xb3\x01\n\x0cPlanResponse\x12&\n\x06header\x18\x01 \x01(\x0b\x32\x16.harness_rpc.v1.Header\x12\x0f\n\x07success\x18\x02 \x01(\x08\x12+\n\twaypoints\x18\x03 \x03(\x0b\x32\x18.harness_rpc.v1.Waypoint\x12-\n\ncollisions\x18\x04 \x03(\x0b\x32\x19.harness_rpc.v1.Collision\x12\x0e\n\x06reason\x18\x05 \x01(\t2\xdd\x01\n\x0cRobotService\x12\x41\n\x02\x46k\x12\x19.harness_rpc.v1.FkRequest\x1a\x1a.harness_rpc.v1.FkResponse\"\x04\x80\x80\x19\x01\x12\x41\n\x02Ik\x12\x19.harness_rpc.v1.IkRequest\x1a\x1a.harness_rpc.v1.IkResponse\"\x04\x80\x80\x19\x01\x12G\n\x04Plan\x12\x1b.harness_rpc.v1.PlanRequest\x1a\x1c.harness_rpc.v1.PlanResponse\"\x04\x80\x80\x19\x01\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'harness_rpc.v1.robot_pb2', _globals)
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
-  _globals['_ROBOTCOMMAND']._serialized_start=46
-  _globals['_ROBOTCOMMAND']._serialized_end=60
-  _globals['_ROBOTPROFILE']._serialized_start=62
-  _globals['_ROBOTPROFILE']._serialized_end=76
+  _globals['_ROBOTSERVICE'].methods_by_name['Fk']._loaded_options = None
+  _globals['_ROBOTSERVICE'].methods_by_name['Fk']._serialized_options = b'\200\200\031\001'
+  _globals['_ROBOTSERVICE'].methods_by_name['Ik']._loaded_options = None
+  _globals['_ROBOTSERVICE'].methods_by_name['Ik']._serialized_options = b'\200\200\031\001'
+  _globals['_ROBOTSERVICE'].methods_by_name['Plan']._loaded_options = None
+  _globals['_ROBOTSERVICE'].methods_by_name['Plan']._serialized_options = b'\200\200\031\001'
+  _globals['_ROBOTCOMMAND']._serialized_start=75
+  _globals['_ROBOTCOMMAND']._serialized_end=106
+  _globals['_JOINTGROUP']._serialized_start=108
+  _globals['_JOINTGROUP']._serialized_end=184
+  _globals['_POSITION']._serialized_start=186
+  _globals['_POSITION']._serialized_end=229
+  _globals['_ORIENTATION']._serialized_start=231
+  _globals['_ORIENTATION']._serialized_end=288
+  _globals['_WORKSPACE']._serialized_start=290
+  _globals['_WORKSPACE']._serialized_end=395
+  _globals['_ROBOTPROFILE']._serialized_start=398
+  _globals['_ROBOTPROFILE']._serialized_end=667
+  _globals['_HANDPOSE']._serialized_start=669
+  _globals['_HANDPOSE']._serialized_end=788
+  _globals['_FKREQUEST']._serialized_start=790
+  _globals['_FKREQUEST']._serialized_end=837
+  _globals['_FKRESPONSE']._serialized_start=839
+  _globals['_FKRESPONSE']._serialized_end=932
+  _globals['_IKREQUEST']._serialized_start=934
+  _globals['_IKREQUEST']._serialized_end=1021
+  _globals['_IKRESPONSE']._serialized_start=1024
+  _globals['_IKRESPONSE']._serialized_end=1239
+  _globals['_PLANREQUEST']._serialized_start=1242
+  _globals['_PLANREQUEST']._serialized_end=1384
+  _globals['_WAYPOINT']._serialized_start=1386
+  _globals['_WAYPOINT']._serialized_end=1412
+  _globals['_COLLISION']._serialized_start=1414
+  _globals['_COLLISION']._serialized_end=1474
+  _globals['_PLANRESPONSE']._serialized_start=1477
+  _globals['_PLANRESPONSE']._serialized_end=1656
+  _globals['_ROBOTSERVICE']._serialized_start=1659
+  _globals['_ROBOTSERVICE']._serialized_end=1880
 # @@protoc_insertion_point(module_scope)

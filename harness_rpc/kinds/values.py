@@ -1,0 +1,125 @@
+"""Strict reading of plain values, and the checks on a message's form that all kinds share."""
+
+import math
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from google.protobuf.message import Message
+from google.protobuf.unknown_fields import UnknownFieldSet
+
+from harness_rpc.kinds.reasons import Reason, Rejection, reason, show
+from harness_rpc.v1 import common_pb2, profile_pb2
+
+Pack = Callable[[Any, profile_pb2.Command], None]
+
+# All that a client can find wrong by itself. Any other name in `malformed` is not believed.
+_CLIENT_CHECKS = frozenset({"fields", "finite", "shape", "button", "direction", "action"})
+
+
+def as_number(name: str, value: object, check: str = "fields") -> float:
+    if isinstance(value, bool) or not isinstance(value, int | float | np.integer | np.floating):
+        raise Rejection(check, value, "a number", f"{name} must be a number, not {show(value)}")
+    try:
+        return float(value)
+    except OverflowError:
+        raise not_finite(name, value) from None
+
+
+def as_integer(name: str, value: object) -> int:
+    number = as_number(name, value)
+    if not math.isfinite(number):
+        raise not_finite(name, value)
+    if not number.is_integer() or abs(number) >= 2**31:
+        limit = "a whole number of 32 bits"
+        raise Rejection("fields", value, limit, f"{name} must be {limit}, not {show(value)}")
+    return int(number)
+
+
+def as_text(name: str, value: object) -> str:
+    if not isinstance(value, str):
+        raise Rejection("fields", value, "a string", f"{name} must be a string, not {show(value)}")
+    try:
+        value.encode()
+    except UnicodeEncodeError:
+        message = f"{name} holds half of a surrogate pair"
+        raise Rejection("fields", value, "valid Unicode", message) from None
+    return value
+
+
+def as_texts(name: str, value: object) -> list[str]:
+    if isinstance(value, np.ndarray):
+        value = value.tolist()
+    if not isinstance(value, list | tuple | set | frozenset):
+        limit = "a list of strings"
+        raise Rejection("fields", value, limit, f"{name} must be {limit}, not {show(value)}")
+    texts = [as_text(f"each of {name}", item) for item in value]
+    return sorted(texts) if isinstance(value, set | frozenset) else texts
+
+
+def as_numbers(name: str, value: object) -> list[float]:
+    if isinstance(value, np.ndarray) and value.ndim == 1:
+        if value.dtype == np.float64 and type(value) is np.ndarray:
+            return value.tolist()  # type: ignore[no-any-return]
+        value = value.tolist()
+    if not isinstance(value, list | tuple):
+        limit = "a flat list of numbers"
+        raise Rejection("shape", value, limit, f"{name} must be {limit}, not {show(value)}")
+    return [
+        item if type(item) is float else as_number(f"value {index} of {name}", item, "shape")
+        for index, item in enumerate(value)
+    ]
+
+
+def not_finite(name: str, value: object) -> Rejection:
+    return Rejection("finite", value, "a finite number", f"{name} is {show(value)}, not finite")
+
+
+def tidy(number: float) -> int | float:
+    """A whole number as an int, so that pixels can index an array."""
+    return int(number) if number.is_integer() else number
+
+
+def or_malformed(pack: Pack) -> Pack:
+    """Makes a kind's `pack` of a function that raises Rejection."""
+
+    def total(command: object, into: profile_pb2.Command) -> None:
+        into.Clear()
+        try:
+            pack(command, into)
+        except Rejection as rejection:
+            into.malformed.CopyFrom(rejection.reason)
+
+    return total
+
+
+def wrong_form(
+    command: profile_pb2.Command, kind: str, check: str, max_bytes: int
+) -> common_pb2.Reason | None:
+    """Why a message is no command of this kind, if it is not."""
+    found = command.WhichOneof("kind")
+    if found == "malformed":
+        told = Reason.from_message(command.malformed)
+        name = told.check if told.check in _CLIENT_CHECKS else check
+        return reason(name, told.got, told.limit, told.message or "the command is malformed")
+    if found != kind:
+        what = f"is for a {found}" if found else "is empty"
+        return reason(check, found, kind, f"the command {what}; this worker is a {kind}")
+    # The size comes first, as reading unknown fields takes memory for each.
+    if (size := command.ByteSize()) > max_bytes:
+        return reason(
+            check, size, max_bytes, f"the command has {size} bytes; the limit is {max_bytes}"
+        )
+    return _unknown_field(command, check)
+
+
+def _unknown_field(message: Message, check: str) -> common_pb2.Reason | None:
+    if len(unknown := UnknownFieldSet(message)):
+        number, fields = unknown[0].field_number, list(message.DESCRIPTOR.fields_by_name)
+        return reason(
+            check, number, fields, f"{message.DESCRIPTOR.name} has no such field as number {number}"
+        )
+    for _, value in message.ListFields():
+        if isinstance(value, Message) and (found := _unknown_field(value, check)):
+            return found
+    return None
