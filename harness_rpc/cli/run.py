@@ -1,0 +1,104 @@
+"""`harness run`."""
+
+import signal
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from harness_rpc import runner
+from harness_rpc.errors import ConfigError
+from harness_rpc.runner.plan import choose_experiment
+from harness_rpc.runner.progress import ShownProgress
+
+EPISODE_ERRORS, INCOMPLETE, INTERRUPTED = 3, 4, 130
+
+app = typer.Typer(add_completion=False)
+
+
+@app.command()
+def run(
+    what: Annotated[
+        list[str],
+        typer.Argument(metavar="NAME", help="An experiment or a bench, or `experiment FILE.toml`."),
+    ],
+    agent: Annotated[
+        str | None,
+        typer.Option(metavar="MOD:FN|idle", help="By default, the bench's reference agent."),
+    ] = None,
+    tasks: Annotated[
+        list[str] | None, typer.Option(metavar="A,B", help="Tasks or groups, with commas.")
+    ] = None,
+    seeds: Annotated[list[str] | None, typer.Option(metavar="0-4,7", help="Seeds.")] = None,
+    output: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="By default, a new folder in runs/.")
+    ] = None,
+    resume: Annotated[
+        bool, typer.Option("--resume", help="Play the episodes that have no result yet.")
+    ] = False,
+    rerun_errors: Annotated[
+        bool, typer.Option("--rerun-errors", help="Resume, and replay agent and worker errors.")
+    ] = False,
+    slots: Annotated[int | None, typer.Option(metavar="N", help="Episodes side by side.")] = None,
+    gpus: Annotated[
+        str | None, typer.Option(metavar="0,1", help="Devices to deal out to the slots.")
+    ] = None,
+    dry_run: Annotated[
+        bool, typer.Option("--dry-run", help="Say what would be played and installed.")
+    ] = False,
+) -> None:
+    """Play an experiment or a bench, and score it."""
+    name, names, devices = _name(what), _tasks(tasks or []), _gpus(gpus)
+    numbers = ",".join(seeds) if seeds else None
+    if dry_run:
+        from harness_rpc.runner.dry_run import dry_run as describe
+
+        experiment = choose_experiment(name, agent, names, numbers)
+        print(describe(experiment, output, resume, rerun_errors, slots, devices), end="")
+        return
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        report = runner.run(
+            name,
+            agent=agent,
+            tasks=names,
+            seeds=numbers,
+            output=output,
+            resume=resume,
+            rerun_errors=rerun_errors,
+            slots=slots,
+            gpus=devices,
+            progress=ShownProgress(),
+        )
+    except runner.Incomplete as error:
+        typer.echo(f"harness: {error}", err=True)
+        raise typer.Exit(INCOMPLETE) from None
+    except KeyboardInterrupt:
+        raise typer.Exit(INTERRUPTED) from None
+    print(runner.render(report), end="")
+    total = report.runs[0].total
+    if total.agent_errors or total.worker_errors:
+        raise typer.Exit(EPISODE_ERRORS)
+
+
+def _name(words: list[str]) -> str | Path:
+    match words:
+        case ["experiment", file]:
+            return Path(file) if Path(file).is_file() else file
+        case [name] if name != "experiment":
+            return name
+    raise ConfigError("give one experiment or bench: harness run NAME, or run experiment FILE.toml")
+
+
+def _tasks(lists: list[str]) -> list[str]:
+    tasks = [task.strip() for each in lists for task in each.split(",") if task.strip()]
+    if lists and not tasks:
+        raise ConfigError("--tasks is empty; leave it out for the defaults")
+    return tasks
+
+
+def _gpus(text: str | None) -> list[int]:
+    parts = [] if text is None else [part.strip() for part in text.split(",")]
+    if not all(part.isdecimal() and len(part) < 5 for part in parts):
+        raise ConfigError(f"--gpus is {text!r}; give device numbers, as in 0,1")
+    return list(map(int, parts))

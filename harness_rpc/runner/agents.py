@@ -1,0 +1,185 @@
+"""The run's side of an agent: starting it, keeping its log, and ending all that it started."""
+
+import json
+import os
+import select
+import socket
+import subprocess
+import sys
+import tempfile
+import threading
+from collections.abc import Mapping
+from importlib.machinery import PathFinder
+from pathlib import Path
+from typing import BinaryIO, NamedTuple, Protocol
+
+from harness_rpc import packages, processes
+from harness_rpc.errors import ConfigError
+from harness_rpc.runner.plan import Plan
+from harness_rpc.runner.summary import Status
+from harness_rpc.runner.waiting import intervals
+
+MAX_LOG_BYTES = 64 << 20
+_IMPORT_SECONDS = 600
+_CHUNK_BYTES = 1 << 16
+
+
+class AgentEnd(NamedTuple):
+    status: Status
+    error: str | None = None
+
+
+class Agent(Protocol):
+    """One slot's way of running an agent."""
+
+    def check(self) -> None:
+        """Raises ConfigError if the agent could never play."""
+
+    def play(self, attachment: Mapping[str, str], log: BinaryIO, seconds: float | None) -> AgentEnd:
+        """Plays one episode. When it returns, no process of the agent's is left."""
+
+    def close(self) -> None: ...
+
+
+def make_agent(plan: Plan, slot: int, stop: threading.Event) -> Agent:
+    """An agent from the bench's package runs in the bench's Python, any other in this one."""
+    python, variables = sys.executable, dict[str, str]()
+    reference, folder = plan.settings.agent, agent_folder(plan)
+    if reference == "idle":
+        reference = "harness_rpc.runner.idle:agent"
+    elif plan.bench and (
+        plan.reference_agent or (folder == plan.bench.folder and _holds(folder, reference))
+    ):
+        python, variables = packages.prepare_environment(plan.bench)
+    variables = {**os.environ, **variables, **plan.slot_variables(slot)}
+    variables.pop("HARNESS_WORKER_TOKEN", None)
+    return ForkedAgent(python, reference, folder, variables, stop)
+
+
+def agent_folder(plan: Plan) -> Path:
+    """Where the agent's module is looked for, before Python's own path."""
+    experiment = plan.experiment
+    folders = [Path.cwd(), experiment.folder, experiment.file.parent if experiment.file else None]
+    if plan.bench:
+        folders.insert(0 if plan.reference_agent else len(folders), plan.bench.folder)
+    holders = (folder for folder in folders if folder and _holds(folder, plan.settings.agent))
+    return next(holders, Path.cwd())
+
+
+def _holds(folder: Path, reference: str) -> bool:
+    """A mere folder of the top module's name, such as a package's own, does not count."""
+    *parents, module = reference.partition(":")[0].split(".")
+    spec = PathFinder.find_spec(module, [str(folder.joinpath(*parents))])
+    return spec is not None and spec.origin is not None
+
+
+class ForkedAgent:
+    """A Python function, in a fresh fork of `agent_host` for each episode."""
+
+    def __init__(
+        self, python: str, reference: str, folder: Path, env: dict[str, str], stop: threading.Event
+    ) -> None:
+        self._python, self._reference, self._folder = python, reference, folder
+        self._env, self._stop = env, stop
+        self._host: tuple[subprocess.Popen[bytes], socket.socket] | None = None
+
+    def check(self) -> None:
+        with tempfile.TemporaryFile() as log:
+            end = self.play({}, log, _IMPORT_SECONDS)
+        if end.status == "timeout":
+            raise ConfigError(f"importing the agent {self._reference} took {_IMPORT_SECONDS} s")
+        if end.error:
+            raise ConfigError(end.error)
+
+    def play(self, attachment: Mapping[str, str], log: BinaryIO, seconds: float | None) -> AgentEnd:
+        # The agent writes to a pipe, so a full disk is the run's fault and never the agent's.
+        output, mouth = os.pipe()
+        with os.fdopen(output, "rb", buffering=0) as pipe:
+            try:
+                try:
+                    control = self._control()
+                    socket.send_fds(control, [json.dumps(attachment).encode()], [mouth])
+                finally:
+                    os.close(mouth)
+                return self._wait(control, pipe, _BoundedLog(log), seconds)
+            except BaseException:
+                self.close()
+                raise
+
+    def close(self) -> None:
+        if self._host:
+            (process, control), self._host = self._host, None
+            processes.stop(process, grace=0)
+            control.close()
+
+    def _control(self) -> socket.socket:
+        if self._host is None or self._host[0].poll() is not None:
+            self.close()
+            ours, theirs = socket.socketpair()
+            with theirs:
+                arguments = [str(theirs.fileno()), self._reference, str(self._folder)]
+                process = processes.spawn(
+                    [self._python, "-P", "-m", "harness_rpc.runner.agent_host", *arguments],
+                    env=self._env,
+                    stdin=subprocess.DEVNULL,
+                    stdout=subprocess.DEVNULL,
+                    pass_fds=[theirs.fileno()],
+                )
+            self._host = process, ours
+            # Its start is not charged to the first episode's budget.
+            for timeout in intervals(None, self._stop):
+                if select.select([ours], [], [], timeout)[0]:
+                    break
+            if not ours.recv(1):
+                raise ConfigError(f"{self._python} can't start the process that runs agents")
+        return self._host[1]
+
+    def _wait(
+        self, control: socket.socket, pipe: BinaryIO, log: "_BoundedLog", seconds: float | None
+    ) -> AgentEnd:
+        poller = select.poll()
+        poller.register(pipe, select.POLLIN)
+        poller.register(control, select.POLLIN)
+        for timeout in intervals(seconds, self._stop):
+            ready = dict(poller.poll(1000 * timeout))
+            if control.fileno() in ready:
+                end = self._read_end(control)
+                break
+            if ready and not log.write(pipe.read(_CHUNK_BYTES)):
+                poller.unregister(pipe)
+        else:
+            self.close()
+            end = AgentEnd("timeout", f"the agent ran past {seconds:g} s (max_wall_seconds)")
+        os.set_blocking(pipe.fileno(), False)
+        log.write(pipe.read(16 * _CHUNK_BYTES) or b"")
+        log.finish()
+        return end
+
+    def _read_end(self, control: socket.socket) -> AgentEnd:
+        try:
+            error = json.loads(control.recv(_CHUNK_BYTES))
+        except (ValueError, ConnectionError):
+            self.close()
+            error = "the agent's parent process was killed"
+        return AgentEnd("agent_error", error) if error else AgentEnd("scored")
+
+
+class _BoundedLog:
+    """Keeps a log's start and its end, so that a flood can't fill the disk."""
+
+    def __init__(self, file: BinaryIO) -> None:
+        self._file, self._room, self._tail = file, MAX_LOG_BYTES, b""
+
+    def write(self, chunk: bytes) -> int:
+        if self._room > 0:
+            self._file.write(chunk)
+            self._file.flush()
+            self._room -= len(chunk)
+        else:
+            self._tail = (self._tail + chunk)[-_CHUNK_BYTES:]
+        return len(chunk)
+
+    def finish(self) -> None:
+        if self._tail:
+            self._file.write(b"\n[cut: a log keeps its first %d MiB]\n" % (MAX_LOG_BYTES >> 20))
+            self._file.write(self._tail)

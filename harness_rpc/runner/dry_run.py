@@ -1,0 +1,75 @@
+"""Says what a run would do, and does none of it."""
+
+import contextlib
+import json
+from collections.abc import Iterator, Sequence
+from itertools import groupby
+from pathlib import Path
+
+from harness_rpc import packages
+from harness_rpc.packages import Experiment
+from harness_rpc.runner.folder import choose_folder, earlier_run
+from harness_rpc.runner.formats import align, printable
+from harness_rpc.runner.layout import task_folders
+from harness_rpc.runner.plan import Plan, make_plan
+from harness_rpc.runner.results import read_sealed
+from harness_rpc.runner.runs import still_to_play
+from harness_rpc.runner.summary import Episode
+
+
+def dry_run(
+    experiment: Experiment,
+    output: Path | None = None,
+    resume: bool = False,
+    rerun_errors: bool = False,
+    slots: int | None = None,
+    gpus: Sequence[int] = (),
+) -> str:
+    """Raises what the run itself would raise about its settings and its folder."""
+    with contextlib.ExitStack() as stack:
+        preview = (
+            stack.enter_context(packages.preview_bench(experiment)) if experiment.bench else None
+        )
+        plan = make_plan(experiment, preview.bench if preview else None, slots, gpus)
+    resume = resume or rerun_errors
+    path = choose_folder(experiment.name, plan.settings, output, resume)
+    earlier = earlier_run(path, plan.settings, resume)
+    finished = read_sealed(path, earlier).summaries if earlier else {}
+    episodes = still_to_play(plan.settings, finished, rerun_errors)
+    lines = [
+        *_settings(plan),
+        *(preview.lines if preview else ()),
+        f"Results: {path}" + (f", which holds {len(finished)} finished" if earlier else ""),
+        f"Episodes to play: {len(episodes)}",
+        "",
+        *align(list(_rows(plan, episodes)), left=4),
+    ]
+    return "".join(f"{printable(line)}\n" for line in lines)
+
+
+def _settings(plan: Plan) -> Iterator[str]:
+    experiment, settings = plan.experiment, plan.settings
+    if experiment.file:
+        yield f"Experiment: {experiment.file}"
+    if plan.bench:
+        yield f"Bench: {plan.bench.name} ({plan.bench.file})"
+    yield f"Worker: {settings.endpoint or settings.factory}"
+    yield f"Agent: {settings.agent}" + " (the bench's reference agent)" * plan.reference_agent
+    limits = [f"{name} = {value:g}" for name, value in settings.budget.items() if value]
+    yield f"Budget: {', '.join(limits) or 'no limit'}"
+    devices = [",".join(map(str, plan.slot_gpus(slot))) for slot in range(plan.slots)]
+    yield f"Slots: {plan.slots}" + (f", on the GPUs {' | '.join(devices)}" if plan.gpus else "")
+
+
+def _rows(plan: Plan, episodes: Sequence[Episode]) -> Iterator[list[str]]:
+    folders = task_folders(plan.settings.tasks)
+    yield ["task", "seeds", "folder", "worker options"]
+    for task, group in groupby(episodes, lambda episode: episode.task):
+        options = json.dumps(plan.worker_options(task, 0), ensure_ascii=False, default=str)
+        yield [task or "default", _ranges([each.seed for each in group]), folders[task], options]
+
+
+def _ranges(seeds: Sequence[int]) -> str:
+    """Seeds as `--seeds` takes them."""
+    runs = [[s for _, s in run] for _, run in groupby(enumerate(seeds), lambda p: p[1] - p[0])]
+    return ",".join(f"{run[0]}-{run[-1]}" if run[1:] else str(run[0]) for run in runs)

@@ -1,0 +1,5 @@
+"""The agent of `--agent idle`."""
+
+
+def agent(env: object) -> None:
+    """Does nothing, so a task that it passes is broken."""

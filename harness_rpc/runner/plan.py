@@ -1,0 +1,166 @@
+"""What a run would do, worked out without changing anything."""
+
+import threading
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from harness_rpc import packages
+from harness_rpc.errors import ConfigError
+from harness_rpc.packages import Bench, Experiment, Hooks, NotFound
+from harness_rpc.packages.hooks import MAX_SLOTS
+from harness_rpc.packages.importing import is_reference
+from harness_rpc.runner.manifest import Settings
+from harness_rpc.toml_files import load_toml
+
+MAX_EPISODES = 1_000_000
+_SCORING_BUDGETS = ("max_wall_seconds", "max_steps")
+
+
+@dataclass
+class Plan:
+    experiment: Experiment
+    bench: Bench | None  # None for an endpoint alone
+    hooks: Hooks | None
+    settings: Settings
+    slots: int
+    gpus: tuple[int, ...]
+    _options: dict[tuple[str, int], dict[str, Any]] = field(default_factory=dict)
+    _hooking: threading.Lock = field(default_factory=threading.Lock)
+
+    @property
+    def reference_agent(self) -> bool:
+        return self.bench is not None and self.settings.agent == self.bench.reference_agent
+
+    def slot_gpus(self, slot: int) -> tuple[int, ...]:
+        """The slots take the devices in turn, and share them if there are too few."""
+        share = _gpus_per_slot(self.bench) if self.gpus else 0
+        return tuple(self.gpus[(slot * share + n) % len(self.gpus)] for n in range(share))
+
+    def slot_variables(self, slot: int) -> dict[str, str]:
+        devices = ",".join(map(str, self.slot_gpus(slot)))
+        # Without it, a process that is killed takes the end of its log with it.
+        return {"PYTHONUNBUFFERED": "1", **({"CUDA_VISIBLE_DEVICES": devices} if devices else {})}
+
+    def worker_options(self, task: str, slot: int) -> dict[str, Any]:
+        """The hook is asked once for each task and slot, and never from two threads at once."""
+        given = self.experiment.worker
+        with self._hooking:
+            if self.hooks and (task, slot) not in self._options:
+                options = self.hooks.worker_options(task, given, slot, self.slot_gpus(slot))
+                self._options[task, slot] = options
+            return self._options.get((task, slot), given)
+
+
+def choose_experiment(
+    name: str | Path,
+    agent: str | None = None,
+    tasks: Sequence[str] = (),
+    seeds: str | Sequence[int] | None = None,
+) -> Experiment:
+    """The experiment of a name or a file, or else a bench's defaults, with the given changes."""
+    path = Path(name)
+    if path.name == "bench.toml" or (path / "bench.toml").is_file():
+        experiment = Experiment(name=packages.find_bench(path).name, bench=str(path.resolve()))
+    else:
+        try:
+            experiment = packages.find_experiment(name)
+        except NotFound:
+            experiment = Experiment(name=str(name), bench=str(name))
+    return msgspec.structs.replace(
+        experiment,
+        agent=experiment.agent if agent is None else agent,
+        tasks=tuple(dict.fromkeys([tasks] if isinstance(tasks, str) else tasks))
+        or experiment.tasks,
+        seeds=experiment.seeds if seeds is None else packages.parse_seeds(seeds, "--seeds"),
+    )
+
+
+def make_plan(
+    experiment: Experiment, bench: Bench | None, slots: int | None = None, gpus: Sequence[int] = ()
+) -> Plan:
+    hooks = packages.load_hooks(bench) if bench else None
+    tasks = list(experiment.tasks)
+    if hooks:
+        tasks = hooks.expand_tasks(tasks, experiment.worker)
+    _check_episodes(experiment, tasks)
+    settings = Settings(
+        bench=bench.name if bench else None,
+        factory=bench.factory if bench else None,
+        endpoint=experiment.endpoint,
+        embodiment=load_toml(bench.embodiment_file, dict)
+        if bench and bench.embodiment_file
+        else {},
+        worker=experiment.worker,
+        budget={name: getattr(experiment.budget, name) for name in _SCORING_BUDGETS},
+        agent=_agent(experiment, bench),
+        tasks=tuple(tasks or [""]),
+        seeds=experiment.seeds,
+    )
+    # As run.json will give them back, so that the seals hold.
+    settings = msgspec.json.decode(msgspec.json.encode(settings), type=Settings)
+    slots = _slots(experiment, bench, hooks, slots, gpus)
+    plan = Plan(experiment, bench, hooks, settings, slots, tuple(gpus))
+    for task in settings.tasks:
+        plan.worker_options(task, 0)  # A faulty hook should stop the run before it starts.
+    return plan
+
+
+def _check_episodes(experiment: Experiment, tasks: Sequence[str]) -> None:
+    if (count := len(tasks) * len(experiment.seeds)) > MAX_EPISODES:
+        raise ConfigError(
+            f"{experiment.source}: {count:,} episodes are more than a run's {MAX_EPISODES:,}"
+        )
+    for task in tasks:
+        if task.encode(errors="replace").decode() != task:
+            raise ConfigError(f"{experiment.source}: the task {task!r} is not valid UTF-8")
+
+
+def _agent(experiment: Experiment, bench: Bench | None) -> str:
+    agent = experiment.agent
+    if agent is None and bench:
+        agent = bench.reference_agent
+    if agent is None:
+        raise ConfigError(
+            f"{experiment.source}: no agent is named and there is no reference agent; "
+            "add --agent MODULE:FUNCTION"
+        )
+    if agent.lower() == "idle":
+        return "idle"
+    if not is_reference(agent):
+        raise ConfigError(f'the agent {agent!r} must be "idle" or look like "module:function"')
+    return agent
+
+
+def _gpus_per_slot(bench: Bench | None) -> int:
+    return max(1, bench.gpus) if bench else 1
+
+
+def _slots(
+    experiment: Experiment,
+    bench: Bench | None,
+    hooks: Hooks | None,
+    requested: int | None,
+    gpus: Sequence[int],
+) -> int:
+    if requested is not None and not 1 <= requested <= MAX_SLOTS:
+        raise ConfigError(f"--slots is {requested}; give 1 to {MAX_SLOTS}")
+    if len(set(gpus)) < len(gpus):
+        raise ConfigError("--gpus names a device twice; to share one, raise --slots")
+    if gpus and len(gpus) < _gpus_per_slot(bench):
+        raise ConfigError(f"each worker needs {_gpus_per_slot(bench)} GPUs; --gpus has {len(gpus)}")
+    if experiment.endpoint:
+        if experiment.worker:
+            raise ConfigError(
+                f"{experiment.source}: [worker] can't reach an endpoint, which already runs; "
+                "pass the options to `harness serve`"
+            )
+        if requested not in (None, 1):
+            raise ConfigError("an endpoint plays one episode at a time; leave out --slots")
+        return 1
+    most = hooks.slots(experiment.worker, requested, gpus) if hooks else None
+    wanted = requested or len(gpus) // _gpus_per_slot(bench) or most or 1
+    return min(wanted, most or wanted)

@@ -1,0 +1,38 @@
+"""The versions and hashes that say what ran."""
+
+import sys
+import time
+from importlib.machinery import PathFinder
+from pathlib import Path
+
+from harness_rpc import packages
+from harness_rpc.packages.contents import content_hash
+from harness_rpc.runner.agents import agent_folder
+from harness_rpc.runner.manifest import Start
+from harness_rpc.runner.plan import Plan
+
+
+def describe_start(plan: Plan) -> Start:
+    code = packages.provenance(plan.bench) if plan.bench else {}
+    if source := _source(plan.settings.agent, agent_folder(plan)):
+        code["agent"] = {"code_sha256": content_hash(source, (".py",))}
+    now = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime())
+    return Start(time=now, slots=plan.slots, gpus=plan.gpus, code=code)
+
+
+def _source(reference: str, folder: Path) -> Path | None:
+    """The folder of the innermost package that holds a module, or a lone module's file."""
+    if reference == "idle":
+        return None
+    top, *rest = reference.partition(":")[0].split(".")
+    spec = PathFinder.find_spec(top, [str(folder)])
+    if spec is None:
+        # Asking the finders for a top-level name runs none of its code.
+        spec = next(filter(None, (finder.find_spec(top, None) for finder in sys.meta_path)), None)
+    if spec is None or not spec.submodule_search_locations:
+        return Path(spec.origin) if spec and spec.has_location and spec.origin else None
+    package = Path(next(iter(spec.submodule_search_locations)))
+    for part in rest:
+        if (package / part).is_dir():
+            package /= part
+    return package
