@@ -17,4 +17,7 @@ extensions = [
     )
     for source in sorted(Path("native").glob("*.pyx"))
 ]
-setup(ext_modules=cythonize(extensions, build_dir="build", include_path=["native"]))
+setup(
+    ext_modules=cythonize(extensions, build_dir="build", include_path=["native"]),
+    options={"bdist_wheel": {"py_limited_api": "cp311"}},
+)

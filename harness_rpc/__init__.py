@@ -1,1 +1,44 @@
-"""Serve environments to agents, check every command, and score the runs."""
+"""Serve environments to agents, check every command, and score the runs.
+
+Each name loads on first use, so that a process pays only for what it touches.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+from harness_rpc.errors import *  # noqa: F403
+
+__version__ = "0.1.0"
+
+if TYPE_CHECKING:
+    from harness_rpc import aio as aio
+    from harness_rpc.client import Env as Env
+    from harness_rpc.client import Outcome as Outcome
+    from harness_rpc.client import Snapshot as Snapshot
+    from harness_rpc.client import TickResult as TickResult
+    from harness_rpc.client import View as View
+    from harness_rpc.client import Worker as Worker
+    from harness_rpc.client import attach as attach
+    from harness_rpc.client import connect as connect
+    from harness_rpc.client import launch as launch
+    from harness_rpc.frames import EncodedImage as EncodedImage
+    from harness_rpc.frames import Frame as Frame
+    from harness_rpc.frames import Placement as Placement
+    from harness_rpc.kinds import Reason as Reason
+else:
+    _EXPORTS = {
+        "client": "Env Outcome Snapshot TickResult View Worker attach connect launch",
+        "frames": "EncodedImage Frame Placement",
+        "kinds": "Reason",
+    }
+    _MODULES = {name: module for module, names in _EXPORTS.items() for name in names.split()}
+
+    def __getattr__(name):
+        if name == "aio":
+            return import_module(f"{__name__}.aio")
+        if name in _MODULES:
+            return getattr(import_module(f"{__name__}.{_MODULES[name]}"), name)
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+    def __dir__():
+        return [*globals(), *_MODULES, "aio"]

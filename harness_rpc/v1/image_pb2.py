@@ -25,31 +25,31 @@ _sym_db = _symbol_database.Default()
 from harness_rpc.v1 import common_pb2 as harness__rpc_dot_v1_dot_common__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1aharness_rpc/v1/image.proto\x12\x0eharness_rpc.v1\x1a\x1bharness_rpc/v1/common.proto\"\xaa\x01\n\x0cImageOptions\x12\x0f\n\x07\x63\x61meras\x18\x01 \x03(\t\x12+\n\x06\x66ormat\x18\x02 \x01(\x0e\x32\x1b.harness_rpc.v1.ImageFormat\x12\x0f\n\x07quality\x18\x03 \x01(\r\x12\x10\n\x08max_side\x18\x04 \x01(\r\x12\"\n\x04\x63rop\x18\x05 \x01(\x0b\x32\x14.harness_rpc.v1.Rect\x12\x15\n\rlink_megabits\x18\x06 \x01(\r\"Q\n\tPlacement\x12\x10\n\x08origin_x\x18\x01 \x01(\r\x12\x10\n\x08origin_y\x18\x02 \x01(\r\x12\x0f\n\x07scale_x\x18\x03 \x01(\x01\x12\x0f\n\x07scale_y\x18\x04 \x01(\x01\":\n\x0b\x43\x61libration\x12\x12\n\nintrinsics\x18\x01 \x03(\x01\x12\x17\n\x0f\x63\x61mera_to_world\x18\x02 \x03(\x01\"\x1e\n\x04Move\x12\n\n\x02\x64x\x18\x01 \x01(\x11\x12\n\n\x02\x64y\x18\x02 \x01(\x11\"X\n\x06Stripe\x12\x0e\n\x06layout\x18\x01 \x01(\x0c\x12\x13\n\x0blayout_size\x18\x02 \x01(\r\x12\x11\n\tresiduals\x18\x03 \x01(\x0c\x12\x16\n\x0eresiduals_size\x18\x04 \x01(\r\"\xcc\x01\n\x05Tiles\x12\x11\n\x04\x62\x61se\x18\x01 \x01(\x07H\x00\x88\x01\x01\x12\x10\n\x08\x63hecksum\x18\x02 \x01(\x07\x12\x30\n\x0b\x63ompression\x18\x03 \x01(\x0e\x32\x1b.harness_rpc.v1.Compression\x12\x15\n\rstripe_height\x18\x04 \x01(\r\x12#\n\x05moves\x18\x05 \x03(\x0b\x32\x14.harness_rpc.v1.Move\x12\'\n\x07stripes\x18\x06 \x03(\x0b\x32\x16.harness_rpc.v1.StripeB\x07\n\x05_base\"\xb6\x02\n\x05Image\x12\x0e\n\x06\x63\x61mera\x18\x01 \x01(\t\x12\r\n\x05width\x18\x02 \x01(\r\x12\x0e\n\x06height\x18\x03 \x01(\r\x12-\n\npixel_type\x18\x04 \x01(\x0e\x32\x19.harness_rpc.v1.PixelType\x12,\n\tplacement\x18\x05 \x01(\x0b\x32\x19.harness_rpc.v1.Placement\x12\x30\n\x0b\x63\x61libration\x18\x06 \x01(\x0b\x32\x1b.harness_rpc.v1.Calibration\x12\r\n\x03png\x18\x07 \x01(\x0cH\x00\x12\x0e\n\x04jpeg\x18\x08 \x01(\x0cH\x00\x12\r\n\x03raw\x18\t \x01(\x0cH\x00\x12&\n\x05tiles\x18\n \x01(\x0b\x32\x15.harness_rpc.v1.TilesH\x00\x12\x0e\n\x04slot\x18\x0b \x01(\rH\x00\x42\t\n\x07\x63ontent*\x89\x01\n\x0bImageFormat\x12\x1c\n\x18IMAGE_FORMAT_UNSPECIFIED\x10\x00\x12\x14\n\x10IMAGE_FORMAT_PNG\x10\x01\x12\x15\n\x11IMAGE_FORMAT_JPEG\x10\x02\x12\x14\n\x10IMAGE_FORMAT_RAW\x10\x03\x12\x19\n\x15IMAGE_FORMAT_LOSSLESS\x10\x04*f\n\tPixelType\x12\x1a\n\x16PIXEL_TYPE_UNSPECIFIED\x10\x00\x12\x12\n\x0ePIXEL_TYPE_RGB\x10\x01\x12\x13\n\x0fPIXEL_TYPE_GREY\x10\x02\x12\x14\n\x10PIXEL_TYPE_DEPTH\x10\x03*U\n\x0b\x43ompression\x12\x1b\n\x17\x43OMPRESSION_UNSPECIFIED\x10\x00\x12\x13\n\x0f\x43OMPRESSION_LZ4\x10\x01\x12\x14\n\x10\x43OMPRESSION_ZSTD\x10\x02\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1aharness_rpc/v1/image.proto\x12\x0eharness_rpc.v1\x1a\x1bharness_rpc/v1/common.proto\"\xaa\x01\n\x0cImageOptions\x12\x0f\n\x07\x63\x61meras\x18\x01 \x03(\t\x12+\n\x06\x66ormat\x18\x02 \x01(\x0e\x32\x1b.harness_rpc.v1.ImageFormat\x12\x0f\n\x07quality\x18\x03 \x01(\r\x12\x10\n\x08max_side\x18\x04 \x01(\r\x12\"\n\x04\x63rop\x18\x05 \x01(\x0b\x32\x14.harness_rpc.v1.Rect\x12\x15\n\rlink_megabits\x18\x06 \x01(\r\"Q\n\tPlacement\x12\x10\n\x08origin_x\x18\x01 \x01(\r\x12\x10\n\x08origin_y\x18\x02 \x01(\r\x12\x0f\n\x07scale_x\x18\x03 \x01(\x01\x12\x0f\n\x07scale_y\x18\x04 \x01(\x01\":\n\x0b\x43\x61libration\x12\x12\n\nintrinsics\x18\x01 \x03(\x01\x12\x17\n\x0f\x63\x61mera_to_world\x18\x02 \x03(\x01\"!\n\x07RowMove\x12\n\n\x02\x64x\x18\x01 \x01(\x11\x12\n\n\x02\x64y\x18\x02 \x01(\x11\"X\n\x06Stripe\x12\x0e\n\x06layout\x18\x01 \x01(\x0c\x12\x13\n\x0blayout_size\x18\x02 \x01(\r\x12\x11\n\tresiduals\x18\x03 \x01(\x0c\x12\x16\n\x0eresiduals_size\x18\x04 \x01(\r\"\xcf\x01\n\x05Tiles\x12\x11\n\x04\x62\x61se\x18\x01 \x01(\x07H\x00\x88\x01\x01\x12\x10\n\x08\x63hecksum\x18\x02 \x01(\x07\x12\x30\n\x0b\x63ompression\x18\x03 \x01(\x0e\x32\x1b.harness_rpc.v1.Compression\x12\x15\n\rstripe_height\x18\x04 \x01(\r\x12&\n\x05moves\x18\x05 \x03(\x0b\x32\x17.harness_rpc.v1.RowMove\x12\'\n\x07stripes\x18\x06 \x03(\x0b\x32\x16.harness_rpc.v1.StripeB\x07\n\x05_base\"\xb6\x02\n\x05Image\x12\x0e\n\x06\x63\x61mera\x18\x01 \x01(\t\x12\r\n\x05width\x18\x02 \x01(\r\x12\x0e\n\x06height\x18\x03 \x01(\r\x12-\n\npixel_type\x18\x04 \x01(\x0e\x32\x19.harness_rpc.v1.PixelType\x12,\n\tplacement\x18\x05 \x01(\x0b\x32\x19.harness_rpc.v1.Placement\x12\x30\n\x0b\x63\x61libration\x18\x06 \x01(\x0b\x32\x1b.harness_rpc.v1.Calibration\x12\r\n\x03png\x18\x07 \x01(\x0cH\x00\x12\x0e\n\x04jpeg\x18\x08 \x01(\x0cH\x00\x12\r\n\x03raw\x18\t \x01(\x0cH\x00\x12&\n\x05tiles\x18\n \x01(\x0b\x32\x15.harness_rpc.v1.TilesH\x00\x12\x0e\n\x04slot\x18\x0b \x01(\rH\x00\x42\t\n\x07\x63ontent*\x89\x01\n\x0bImageFormat\x12\x1c\n\x18IMAGE_FORMAT_UNSPECIFIED\x10\x00\x12\x14\n\x10IMAGE_FORMAT_PNG\x10\x01\x12\x15\n\x11IMAGE_FORMAT_JPEG\x10\x02\x12\x14\n\x10IMAGE_FORMAT_RAW\x10\x03\x12\x19\n\x15IMAGE_FORMAT_LOSSLESS\x10\x04*f\n\tPixelType\x12\x1a\n\x16PIXEL_TYPE_UNSPECIFIED\x10\x00\x12\x12\n\x0ePIXEL_TYPE_RGB\x10\x01\x12\x13\n\x0fPIXEL_TYPE_GREY\x10\x02\x12\x14\n\x10PIXEL_TYPE_DEPTH\x10\x03*U\n\x0b\x43ompression\x12\x1b\n\x17\x43OMPRESSION_UNSPECIFIED\x10\x00\x12\x13\n\x0f\x43OMPRESSION_LZ4\x10\x01\x12\x14\n\x10\x43OMPRESSION_ZSTD\x10\x02\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'harness_rpc.v1.image_pb2', _globals)
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
-  _globals['_IMAGEFORMAT']._serialized_start=1034
-  _globals['_IMAGEFORMAT']._serialized_end=1171
-  _globals['_PIXELTYPE']._serialized_start=1173
-  _globals['_PIXELTYPE']._serialized_end=1275
-  _globals['_COMPRESSION']._serialized_start=1277
-  _globals['_COMPRESSION']._serialized_end=1362
+  _globals['_IMAGEFORMAT']._serialized_start=1040
+  _globals['_IMAGEFORMAT']._serialized_end=1177
+  _globals['_PIXELTYPE']._serialized_start=1179
+  _globals['_PIXELTYPE']._serialized_end=1281
+  _globals['_COMPRESSION']._serialized_start=1283
+  _globals['_COMPRESSION']._serialized_end=1368
   _globals['_IMAGEOPTIONS']._serialized_start=76
   _globals['_IMAGEOPTIONS']._serialized_end=246
   _globals['_PLACEMENT']._serialized_start=248
   _globals['_PLACEMENT']._serialized_end=329
   _globals['_CALIBRATION']._serialized_start=331
   _globals['_CALIBRATION']._serialized_end=389
-  _globals['_MOVE']._serialized_start=391
-  _globals['_MOVE']._serialized_end=421
-  _globals['_STRIPE']._serialized_start=423
-  _globals['_STRIPE']._serialized_end=511
-  _globals['_TILES']._serialized_start=514
-  _globals['_TILES']._serialized_end=718
-  _globals['_IMAGE']._serialized_start=721
-  _globals['_IMAGE']._serialized_end=1031
+  _globals['_ROWMOVE']._serialized_start=391
+  _globals['_ROWMOVE']._serialized_end=424
+  _globals['_STRIPE']._serialized_start=426
+  _globals['_STRIPE']._serialized_end=514
+  _globals['_TILES']._serialized_start=517
+  _globals['_TILES']._serialized_end=724
+  _globals['_IMAGE']._serialized_start=727
+  _globals['_IMAGE']._serialized_end=1037
 # @@protoc_insertion_point(module_scope)

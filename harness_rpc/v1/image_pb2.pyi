@@ -76,7 +76,7 @@ class Calibration(_message.Message):
     camera_to_world: _containers.RepeatedScalarFieldContainer[float]
     def __init__(self, intrinsics: _Optional[_Iterable[float]] = ..., camera_to_world: _Optional[_Iterable[float]] = ...) -> None: ...
 
-class Move(_message.Message):
+class RowMove(_message.Message):
     __slots__ = ("dx", "dy")
     DX_FIELD_NUMBER: _ClassVar[int]
     DY_FIELD_NUMBER: _ClassVar[int]
@@ -108,9 +108,9 @@ class Tiles(_message.Message):
     checksum: int
     compression: Compression
     stripe_height: int
-    moves: _containers.RepeatedCompositeFieldContainer[Move]
+    moves: _containers.RepeatedCompositeFieldContainer[RowMove]
     stripes: _containers.RepeatedCompositeFieldContainer[Stripe]
-    def __init__(self, base: _Optional[int] = ..., checksum: _Optional[int] = ..., compression: _Optional[_Union[Compression, str]] = ..., stripe_height: _Optional[int] = ..., moves: _Optional[_Iterable[_Union[Move, _Mapping]]] = ..., stripes: _Optional[_Iterable[_Union[Stripe, _Mapping]]] = ...) -> None: ...
+    def __init__(self, base: _Optional[int] = ..., checksum: _Optional[int] = ..., compression: _Optional[_Union[Compression, str]] = ..., stripe_height: _Optional[int] = ..., moves: _Optional[_Iterable[_Union[RowMove, _Mapping]]] = ..., stripes: _Optional[_Iterable[_Union[Stripe, _Mapping]]] = ...) -> None: ...
 
 class Image(_message.Message):
     __slots__ = ("camera", "width", "height", "pixel_type", "placement", "calibration", "png", "jpeg", "raw", "tiles", "slot")

@@ -187,10 +187,12 @@ class ControlResponse(_message.Message):
     def __init__(self, tick: _Optional[_Union[TickResponse, _Mapping]] = ..., ticks: _Optional[_Union[TicksResponse, _Mapping]] = ..., observe: _Optional[_Union[ObserveResponse, _Mapping]] = ..., worker_microseconds: _Optional[int] = ...) -> None: ...
 
 class ClaimOutcomeRequest(_message.Message):
-    __slots__ = ("episode_id",)
+    __slots__ = ("episode_id", "claim_id")
     EPISODE_ID_FIELD_NUMBER: _ClassVar[int]
+    CLAIM_ID_FIELD_NUMBER: _ClassVar[int]
     episode_id: str
-    def __init__(self, episode_id: _Optional[str] = ...) -> None: ...
+    claim_id: str
+    def __init__(self, episode_id: _Optional[str] = ..., claim_id: _Optional[str] = ...) -> None: ...
 
 class ClaimOutcomeResponse(_message.Message):
     __slots__ = ("token",)

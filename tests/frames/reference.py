@@ -69,7 +69,7 @@ def decode(image, base):
                     if prediction == 1:
                         row[...] = new[y - 1, left : left + 64] if y > start else 0
                     else:
-                        move = tiles.moves[prediction - 3] if prediction > 2 else pb.Move()
+                        move = tiles.moves[prediction - 3] if prediction > 2 else pb.RowMove()
                         assert min(y + move.dy, left + move.dx) >= 0
                         row[...] = base[y + move.dy, left + move.dx :][: len(row)]
                     if corrected >> (y - top) & 1:

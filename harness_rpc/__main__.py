@@ -1,0 +1,3 @@
+from harness_rpc.cli import main
+
+main()

@@ -1,0 +1,47 @@
+"""The command `harness`. Each subcommand is the module of its name, loaded only when it is used."""
+
+import sys
+from importlib import import_module
+
+from harness_rpc import __version__
+from harness_rpc.errors import ConfigError, HarnessError
+
+COMMANDS = {
+    "run": "Run an experiment or a bench, and score it",
+    "report": "Summarise a run, or compare two",
+    "serve": "Serve one worker",
+    "new": "Write a small package that runs at once",
+    "check": "Tell what is wrong with a worker",
+    "list": "List packages, benches, experiments and embodiments",
+    "install": "Install a package",
+    "uninstall": "Remove an installed package",
+}
+
+
+def main() -> None:
+    try:
+        _dispatch(sys.argv[1:])
+    except HarnessError as error:
+        print(f"harness: {error}", file=sys.stderr)
+        sys.exit(2 if isinstance(error, ConfigError) else 1)
+    except KeyboardInterrupt:
+        sys.exit(130)
+
+
+def _dispatch(arguments: list[str]) -> None:
+    name = arguments[0] if arguments else "--help"
+    if name in COMMANDS:
+        app = import_module(f"{__name__}.{name}").app
+        app.pretty_exceptions_enable = False  # it would print local variables, tokens among them
+        app(arguments[1:], prog_name=f"harness {name}")
+    elif name == "--version":
+        print(f"harness-rpc {__version__}")
+    elif name in ("--help", "-h"):
+        print("Usage: harness COMMAND [OPTIONS]\n")
+        for command, summary in COMMANDS.items():
+            print(f"  {command:<10} {summary}")
+        print("\nharness COMMAND --help tells more.")
+    else:
+        from harness_rpc.suggestions import suggest
+
+        raise ConfigError(f"there is no command {name!r}; {suggest(name, COMMANDS)}")

@@ -1,0 +1,191 @@
+"""The blocking handles. They run the coroutines of the asyncio ones over links that never suspend,
+so they need no event loop and work inside one, as in a notebook."""
+
+import threading
+import time
+from collections.abc import Callable, Coroutine, Iterator, Mapping
+from functools import wraps
+from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, Self, TypeVar, Unpack
+
+from harness_rpc.client.connection import Waiter
+from harness_rpc.client.env import AsyncEnv
+from harness_rpc.client.image_options import ImageOptions
+from harness_rpc.client.lane import LaneLink
+from harness_rpc.client.link import Link
+from harness_rpc.client.replies import View
+from harness_rpc.client.spawning import Launch, LaunchOptions
+from harness_rpc.client.worker import AsyncWorker, Transport, open_env, open_worker, start_worker
+from harness_rpc.wire.address import Address
+
+if TYPE_CHECKING:
+    from harness_rpc.packages import Bench
+
+_P = ParamSpec("_P")
+_R = TypeVar("_R")
+
+
+def _finish(coroutine: Coroutine[Any, Any, _R]) -> _R:
+    try:
+        coroutine.send(None)
+    except StopIteration as done:
+        result: _R = done.value
+        return result
+    raise AssertionError("a blocking link suspended")
+
+
+def _blocking(
+    method: Callable[Concatenate[Any, _P], Coroutine[Any, Any, _R]],
+) -> Callable[Concatenate[Any, _P], _R]:
+    @wraps(method)
+    def call(self: Any, /, *args: _P.args, **kwargs: _P.kwargs) -> _R:
+        return _finish(method(self._inner, *args, **kwargs))
+
+    return call
+
+
+class _Lock:
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+
+    async def __aenter__(self) -> None:
+        self._lock.acquire()
+
+    async def __aexit__(self, *_: object) -> None:
+        self._lock.release()
+
+
+def _grpc_link(address: str) -> Link:
+    from harness_rpc.client.grpc_link import BlockingGrpcLink  # the lane needs no grpc
+
+    return BlockingGrpcLink(address)
+
+
+async def _sleep(seconds: float) -> None:
+    time.sleep(seconds)
+
+
+async def _in_place(function: Callable[[], Any]) -> Any:
+    return function()
+
+
+_WAITER = Waiter(LaneLink, _grpc_link, _Lock, _sleep, _in_place)
+
+
+class Env:
+    """The agent's handle: observes and acts within one episode. Threads may share it."""
+
+    def __init__(self, inner: AsyncEnv) -> None:
+        self._inner = inner
+
+    @property
+    def instruction(self) -> str:
+        return self._inner.instruction
+
+    @property
+    def episode_id(self) -> str:
+        return self._inner.episode_id
+
+    @property
+    def step(self) -> int:
+        """As of the latest reply, like `ended`."""
+        return self._inner.step
+
+    @property
+    def ended(self) -> bool:
+        return self._inner.ended
+
+    @property
+    def transport(self) -> str:
+        return self._inner.transport
+
+    def attachment(self) -> dict[str, str]:
+        """The environment variables with which `attach` gives another process this episode."""
+        return self._inner.attachment()
+
+    profile = _blocking(AsyncEnv.profile)
+    state = _blocking(AsyncEnv.state)
+    observe = _blocking(AsyncEnv.observe)
+    tick = _blocking(AsyncEnv.tick)
+    ticks = _blocking(AsyncEnv.ticks)
+    call = _blocking(AsyncEnv.call)
+    windows = _blocking(AsyncEnv.windows)
+    elements = _blocking(AsyncEnv.elements)
+    page_text = _blocking(AsyncEnv.page_text)
+    fk = _blocking(AsyncEnv.fk)
+    ik = _blocking(AsyncEnv.ik)
+    plan = _blocking(AsyncEnv.plan)
+
+    def frames(self, **options: Unpack[ImageOptions]) -> Iterator[View]:
+        """Gives the present frame, then each time the newest, until the episode is over."""
+        views = self._inner.frames(**options)
+        try:
+            while True:
+                yield _finish(views.__anext__())
+        except StopAsyncIteration:
+            return
+        finally:
+            _finish(views.aclose())
+
+
+def _giving_env(
+    method: Callable[Concatenate[Any, _P], Coroutine[Any, Any, AsyncEnv]],
+) -> Callable[Concatenate[Any, _P], Env]:
+    @wraps(method)
+    def call(self: Any, /, *args: _P.args, **kwargs: _P.kwargs) -> Env:
+        return Env(_finish(method(self._inner, *args, **kwargs)))
+
+    return call
+
+
+class Worker:
+    """The run's handle: resets and reads scores. Closing it stops a worker that it launched."""
+
+    def __init__(self, inner: AsyncWorker) -> None:
+        self._inner = inner
+
+    @property
+    def address(self) -> str:
+        return self._inner.address
+
+    @property
+    def transport(self) -> str:
+        return self._inner.transport
+
+    @property
+    def pid(self) -> int | None:
+        return self._inner.pid
+
+    profile = _blocking(AsyncWorker.profile)
+    claim_outcome = _blocking(AsyncWorker.claim_outcome)
+    outcome = _blocking(AsyncWorker.outcome)
+    snapshot = _blocking(AsyncWorker.snapshot)
+    close = _blocking(AsyncWorker.close)
+    reset = _giving_env(AsyncWorker.reset)
+    restore = _giving_env(AsyncWorker.restore)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+
+def launch(bench: "str | Bench | None" = None, **options: Unpack[LaunchOptions]) -> Worker:
+    """Starts a bench's worker, or that of `factory="module:callable"`, in a process of its own."""
+    return Worker(_finish(start_worker(_WAITER, Launch(bench, **options))))
+
+
+def connect(
+    address: Address,
+    token: str | None = None,
+    *,
+    transport: Transport = "auto",
+    timeout: float | None = None,
+) -> Worker:
+    """Reaches a worker that is running. The token defaults to HARNESS_WORKER_TOKEN."""
+    return Worker(_finish(open_worker(_WAITER, address, token, transport, timeout)))
+
+
+def attach(variables: Mapping[str, str] | None = None, *, timeout: float | None = None) -> Env:
+    """The handle of an agent in a process of its own, from the variables that the run set."""
+    return Env(_finish(open_env(_WAITER, variables, timeout)))

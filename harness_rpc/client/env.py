@@ -1,0 +1,206 @@
+"""The agent's handle."""
+
+from collections.abc import AsyncGenerator, Iterable
+from typing import Any, TypeVar, Unpack
+
+from harness_rpc.client.connection import Connection
+from harness_rpc.client.image_options import ImageOptions, ask_for_images
+from harness_rpc.client.replies import TickResult, View
+from harness_rpc.errors import (
+    CorruptFrame,
+    HarnessError,
+    Unauthenticated,
+    Unsupported,
+    WrongEpisode,
+)
+from harness_rpc.kinds import kind_of, profile_dict
+from harness_rpc.v1 import common_pb2, profile_pb2, worker_pb2
+from harness_rpc.wire.rpcs import RPCS, Rpc
+
+ADDRESS_VARIABLE = "HARNESS_ADDRESS"
+LANE_VARIABLE = "HARNESS_LANE"
+TOKEN_VARIABLE = "HARNESS_AGENT_TOKEN"
+
+_View = TypeVar("_View", bound=View)
+_TICK, _TICKS, _OBSERVE, _STATE = RPCS["tick"], RPCS["ticks"], RPCS["observe"], RPCS["state"]
+
+
+class AsyncEnv:
+    """Observes and acts within one episode. It has no way to reset or to read the score.
+
+    Every call takes `timeout`, in seconds; by default it waits for as long as the worker lives.
+    """
+
+    def __init__(self, connection: Connection, profile: profile_pb2.Profile) -> None:
+        self._connection = connection
+        self._profile = profile
+        self._kind = kind_of(profile)
+        self._token = self._agent_token = ""
+        self.episode_id = ""
+        self.instruction = ""
+        # As of the latest reply.
+        self.step = 0
+        self.ended = False
+
+    def _join(self, episode: worker_pb2.Episode, token: str) -> None:
+        header = episode.observation.header
+        self._token, self._agent_token = token, episode.agent_token
+        self.episode_id, self.instruction = header.episode_id, episode.instruction
+        self.step, self.ended = header.step, bool(header.ending)
+
+    @property
+    def transport(self) -> str:
+        return "lane" if self._connection.route.lane else "grpc"
+
+    def attachment(self) -> dict[str, str]:
+        """The environment variables with which `attach` gives another process this episode."""
+        route = self._connection.route
+        return {
+            ADDRESS_VARIABLE: route.address,
+            LANE_VARIABLE: route.lane,
+            TOKEN_VARIABLE: self._agent_token,
+        }
+
+    async def profile(self) -> dict[str, Any]:
+        """The worker's kind, name, pace, controls and limits."""
+        return profile_dict(self._profile)
+
+    async def state(self, *, timeout: float | None = None) -> dict[str, Any]:
+        """`step`, `ended` and the environment's own. It waits for a tick that is still running."""
+        async with self._connection.turn:
+            request = worker_pb2.StateRequest(episode_id=self.episode_id)
+            reply = await self._call(_STATE, request, timeout)
+            return self._read(View, reply.observation).state
+
+    async def observe(
+        self, *, timeout: float | None = None, **options: Unpack[ImageOptions]
+    ) -> View:
+        """The state and the pictures of this moment."""
+        async with self._connection.turn:
+            request = worker_pb2.ObserveRequest(episode_id=self.episode_id)
+            ask_for_images(options, request.images)
+            reply = await self._call(_OBSERVE, request, timeout)
+            return self._read(View, reply.observation)
+
+    async def tick(
+        self,
+        command: object,
+        observe: bool = False,
+        *,
+        timeout: float | None = None,
+        **options: Unpack[ImageOptions],
+    ) -> TickResult:
+        """Runs one command, exactly once, if the shield passes it.
+
+        With `observe` or any picture option, the result has the pictures after it.
+        """
+        async with self._connection.turn:
+            request = worker_pb2.TickRequest(episode_id=self.episode_id, step=self.step)
+            self._kind.pack(command, request.command)
+            if observe or options:
+                ask_for_images(options, request.images)
+            return self._read(TickResult, await self._call(_TICK, request, timeout))
+
+    async def ticks(
+        self,
+        commands: Iterable[object],
+        observe: bool = False,
+        *,
+        timeout: float | None = None,
+        **options: Unpack[ImageOptions],
+    ) -> TickResult:
+        """Runs commands in one round trip, up to the first rejection or the episode's end.
+
+        The result is that of the last one tried, and its `count` says how many ran.
+        """
+        async with self._connection.turn:
+            request = worker_pb2.TicksRequest(episode_id=self.episode_id, step=self.step)
+            pack, add = self._kind.pack, request.commands.add
+            for command in commands:
+                pack(command, add())
+            if observe or options:
+                ask_for_images(options, request.images)
+            reply = await self._call(_TICKS, request, timeout)
+            result = self._read(TickResult, reply.last)
+            result.count = reply.count
+            return result
+
+    async def frames(self, **options: Unpack[ImageOptions]) -> AsyncGenerator[View, None]:
+        """Gives the present frame, then each time the newest, until the episode is over.
+
+        Each is asked for only when the loop wants it, so none is stale; `dropped` counts those
+        left out. It has a connection of its own, so ticks go on beside it.
+        """
+        request = worker_pb2.ObserveRequest(episode_id=self.episode_id)
+        ask_for_images(options, request.images)
+        connection, token = Connection(self._connection.route), self._token
+        try:
+            while True:
+                try:
+                    reply = await connection.call(_OBSERVE, request, token)
+                except (WrongEpisode, Unauthenticated):
+                    if request.HasField("after_frame"):
+                        return  # the run has started another episode
+                    raise
+                view = View(reply.observation, connection.decode)
+                view.dropped = reply.observation.dropped
+                request.after_frame = view.frame
+                yield view
+                if view.ended:
+                    return
+        finally:
+            connection.close()
+
+    async def call(self, name: str, /, *, timeout: float | None = None, **arguments: Any) -> Any:
+        """One of the kind's own calls, by name. None of them changes the environment."""
+        call = self._kind.calls.get(name)
+        if call is None:
+            known = ", ".join(self._kind.calls) or "none"
+            raise Unsupported(f"the kind {self._kind.name} has no call {name!r}; it has: {known}")
+        request: Any = call.pack(arguments)
+        async with self._connection.turn:
+            request.episode_id = self.episode_id
+            return call.result(await self._call(RPCS[name], request, timeout))
+
+    async def windows(self, **arguments: Any) -> Any:
+        """Desktop and browser: the windows or tabs."""
+        return await self.call("windows", **arguments)
+
+    async def elements(self, **arguments: Any) -> Any:
+        """Desktop and browser: the elements, by `window`, `role`, `text` and `limit`."""
+        return await self.call("elements", **arguments)
+
+    async def page_text(self, **arguments: Any) -> Any:
+        """Browser: the page's visible text and links, by `offset` and `limit`."""
+        return await self.call("page_text", **arguments)
+
+    async def fk(self, joints: object = None, **arguments: Any) -> Any:
+        """Robot: the hand poses for these joints, by default the present ones."""
+        return await self.call("fk", joints=joints, **arguments)
+
+    async def ik(self, pose: object, **arguments: Any) -> Any:
+        """Robot: joints that put a hand at `pose`."""
+        return await self.call("ik", pose=pose, **arguments)
+
+    async def plan(self, **arguments: Any) -> Any:
+        """Robot: waypoints at the control rate that pass the shield."""
+        return await self.call("plan", **arguments)
+
+    async def _call(self, rpc: Rpc, request: Any, timeout: float | None) -> Any:
+        connection = self._connection
+        try:
+            return await connection.call(rpc, request, self._token, timeout)
+        except HarnessError:
+            header, connection.failed_at = connection.failed_at, None
+            if header and header.episode_id == self.episode_id:
+                self.step, self.ended = header.step, header.ending != common_pb2.ENDING_UNSPECIFIED
+            raise
+
+    def _read(self, result: type[_View], message: Any) -> _View:
+        try:
+            view = result(message, self._connection.decode)
+        except CorruptFrame:
+            self._connection.link.close()  # to start again from a key frame
+            raise
+        self.step, self.ended = view.step, view.ending is not None
+        return view

@@ -1,0 +1,181 @@
+"""Calls over gRPC: the control loop on one stream, all else unary."""
+
+import os
+import threading
+from abc import ABC, abstractmethod
+from queue import SimpleQueue
+from time import perf_counter
+from typing import Any
+
+import grpc
+
+from harness_rpc.client.link import Refused
+from harness_rpc.client.link_speed import LinkSpeed
+from harness_rpc.errors import HarnessError, LimitExceeded, Unreachable
+from harness_rpc.frames import ImageDecoder
+from harness_rpc.v1 import common_pb2, image_pb2, worker_pb2
+from harness_rpc.wire.failures import ERROR_METADATA
+from harness_rpc.wire.grpc_settings import client_options
+from harness_rpc.wire.rpcs import RPCS, Rpc, check_request_size
+
+Metadata = tuple[tuple[str, str], ...]
+
+CONTROL = RPCS["control"].path
+_STREAMED = frozenset(worker_pb2.ControlRequest.DESCRIPTOR.fields_by_name)
+_TRANSIENT = {grpc.StatusCode.UNAVAILABLE, grpc.StatusCode.CANCELLED}
+
+_grpc_pid: int | None = None  # the process that first used gRPC
+
+
+class GrpcLink(ABC):
+    """The logic. A subclass moves the bytes, blocking or with asyncio."""
+
+    def __init__(self, target: str) -> None:
+        self._target = target
+        self._channel: Any = None
+        self._stream: Any = None
+        self._stream_token: str | None = None
+        self._decoder = ImageDecoder()
+        self._speed: LinkSpeed | None = None
+
+    @abstractmethod
+    def _connect(self) -> Any: ...
+
+    @abstractmethod
+    def _open_stream(self, metadata: Metadata) -> Any: ...
+
+    @abstractmethod
+    async def _unary(self, path: str, data: bytes, metadata: Metadata, timeout: Any) -> bytes: ...
+
+    @abstractmethod
+    async def _exchange(self, data: bytes, timeout: float | None) -> bytes: ...
+
+    @abstractmethod
+    def _disconnect(self) -> None: ...
+
+    async def call(self, rpc: Rpc, request: Any, token: str, timeout: float | None) -> Any:
+        if self._channel is None:
+            _refuse_fork()
+            self._channel = self._connect()
+        try:
+            if rpc.name in _STREAMED:
+                return await self._streamed(rpc, request, token, timeout)
+            data = await self._unary(rpc.path, _serialise(request), _metadata(token), timeout)
+            return rpc.response.FromString(data)
+        except grpc.RpcError as error:
+            self._end_stream()
+            raise self._translate(error) from None
+
+    def decode(self, image: image_pb2.Image) -> Any:
+        return self._decoder.decode(image)
+
+    def close(self) -> None:
+        if self._channel is not None and _grpc_pid == os.getpid():
+            self._end_stream()
+            self._disconnect()
+        self._channel = self._stream = self._stream_token = None
+
+    async def _streamed(self, rpc: Rpc, request: Any, token: str, timeout: float | None) -> Any:
+        if token != self._stream_token:
+            self._end_stream()
+            self._stream, self._stream_token = self._open_stream(_metadata(token)), token
+        message = worker_pb2.ControlRequest(**{rpc.name: request})
+        if request.HasField("images"):
+            speed = self._speed or await self._measure_latency(timeout)
+            getattr(message, rpc.name).images.link_megabits = speed.megabits
+        started = perf_counter()
+        data = await self._exchange(_serialise(message), timeout)
+        seconds = perf_counter() - started
+        reply = worker_pb2.ControlResponse.FromString(data)
+        if self._speed:
+            self._speed.note(len(data), seconds - reply.worker_microseconds * 1e-6)
+        return getattr(reply, rpc.name)
+
+    async def _measure_latency(self, timeout: float | None) -> LinkSpeed:
+        speed = LinkSpeed()
+        for _ in range(2):  # the first also opens the stream
+            started = perf_counter()
+            await self._exchange(b"", timeout)
+            speed.note(0, perf_counter() - started)
+        self._speed = speed
+        return speed
+
+    def _end_stream(self) -> None:
+        """The next stream starts from key frames."""
+        if self._stream is not None:
+            self._stream.cancel()
+            self._stream = self._stream_token = None
+            self._decoder = ImageDecoder()
+
+    def _translate(self, error: Any) -> Exception:
+        for key, value in error.trailing_metadata() or ():
+            if key == ERROR_METADATA:
+                return Refused(common_pb2.Error.FromString(value))
+        code, details = error.code(), " ".join(str(error.details()).split())
+        if code == grpc.StatusCode.DEADLINE_EXCEEDED:
+            return TimeoutError()
+        if code in _TRANSIENT:
+            return ConnectionError(details)
+        if code == grpc.StatusCode.RESOURCE_EXHAUSTED:
+            return LimitExceeded(details)
+        return HarnessError(f"{self._target} gave the gRPC status {code.name}: {details}")
+
+
+class BlockingGrpcLink(GrpcLink):
+    def _connect(self) -> grpc.Channel:
+        return grpc.insecure_channel(self._target, client_options())
+
+    def _open_stream(self, metadata: Metadata) -> Any:
+        requests = self._requests = SimpleQueue[bytes | None]()
+        stream = self._channel.stream_stream(CONTROL)(iter(requests.get, None), metadata=metadata)
+        stream.add_done_callback(lambda _: requests.put(None))  # ends gRPC's sending thread
+        return stream
+
+    async def _unary(self, path: str, data: bytes, metadata: Metadata, timeout: Any) -> bytes:
+        reply: bytes = self._channel.unary_unary(path)(data, metadata=metadata, timeout=timeout)
+        return reply
+
+    async def _exchange(self, data: bytes, timeout: float | None) -> bytes:
+        self._requests.put(data)
+        if timeout is None:
+            return self._receive()
+        # A stream has one deadline for all its messages, so ours is a timer.
+        timer = threading.Timer(timeout, self._stream.cancel)
+        timer.start()
+        try:
+            return self._receive()
+        except grpc.RpcError:
+            if self._stream.cancelled():
+                raise TimeoutError from None
+            raise
+        finally:
+            timer.cancel()
+
+    def _receive(self) -> bytes:
+        reply: bytes | None = next(self._stream, None)
+        if reply is None:
+            raise ConnectionError("the worker closed the stream")
+        return reply
+
+    def _disconnect(self) -> None:
+        self._channel.close()
+
+
+def _refuse_fork() -> None:
+    global _grpc_pid
+    _grpc_pid = _grpc_pid or os.getpid()
+    if _grpc_pid != os.getpid():
+        raise Unreachable(
+            "gRPC was in use when this process was forked, and can't work in the fork: start the "
+            'process with multiprocessing\'s "spawn", or connect only after the fork'
+        )
+
+
+def _metadata(token: str) -> Metadata:
+    return (("authorization", f"Bearer {token}"),) if token else ()
+
+
+def _serialise(request: Any) -> bytes:
+    data: bytes = request.SerializeToString()
+    check_request_size(len(data))
+    return data

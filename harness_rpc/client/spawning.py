@@ -1,0 +1,107 @@
+"""Starts a worker's process, and stops it."""
+
+import os
+import secrets
+import selectors
+import subprocess
+from collections.abc import Mapping
+from contextlib import nullcontext, suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal, TypedDict
+
+from harness_rpc import errors, processes
+from harness_rpc.errors import ConfigError, LaunchError
+from harness_rpc.packages.starting import prepare_start
+from harness_rpc.wire import free_form
+from harness_rpc.wire.address import join_address
+
+if TYPE_CHECKING:
+    from harness_rpc.packages import Bench
+
+
+class LaunchOptions(TypedDict, total=False):
+    factory: str | None  # "module:callable", in place of a bench
+    options: Mapping[str, Any] | None  # the factory's arguments
+    embodiment: str | Path | None  # a name or a file, in place of the bench's
+    transport: Literal["auto", "grpc"]
+    env: Mapping[str, str] | None  # laid over this process's variables
+    log: Path | None  # takes what the worker prints, in place of our standard error
+    start_timeout: float  # seconds until the worker must listen
+    timeout: float | None  # seconds for each call
+
+
+@dataclass(frozen=True)
+class Launch:
+    bench: "str | Bench | None" = None
+    factory: str | None = None
+    options: Mapping[str, Any] | None = None
+    embodiment: str | Path | None = None
+    transport: Literal["auto", "grpc"] = "auto"
+    env: Mapping[str, str] | None = None
+    log: Path | None = None
+    start_timeout: float = 120
+    timeout: float | None = None
+
+
+class WorkerProcess:
+    """It ends when its standard input closes, so also when this process is killed."""
+
+    def __init__(self, launch: Launch) -> None:
+        self._launch = launch
+        self._process: subprocess.Popen[bytes] | None = None
+        self._owner = os.getpid()
+        self.token = secrets.token_urlsafe(24)
+
+    @property
+    def pid(self) -> int | None:
+        return self._process.pid if self._process else None
+
+    def start(self) -> tuple[str, str]:
+        """Gives the worker's address and the name of its lane."""
+        launch = self._launch
+        start = prepare_start(
+            launch.bench, launch.factory, launch.options or {}, launch.embodiment, token=self.token
+        )
+        with Path(launch.log).open("ab") if launch.log else nullcontext() as log:
+            process = self._process = processes.spawn(
+                start.argv,
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                stderr=log,
+                env={**start.variables, **(launch.env or {})},
+            )
+        assert process.stdin and process.stdout
+        with suppress(BrokenPipeError):
+            process.stdin.write(start.settings)
+            process.stdin.flush()
+        with process.stdout, selectors.DefaultSelector() as selector:
+            selector.register(process.stdout, selectors.EVENT_READ)
+            if not selector.select(launch.start_timeout):
+                cause = f"the worker did not start within {launch.start_timeout:g} s"
+                raise LaunchError(self._with_log(cause))
+            line = process.stdout.readline()
+        if not line:
+            process.wait()
+            raise LaunchError(self.epitaph())
+        said = free_form.loads(line)
+        if "error" in said:
+            raise getattr(errors, said["error"], ConfigError)(said["message"])
+        return join_address(*said["address"]), said["lane"]
+
+    def epitaph(self) -> str | None:
+        if self._owner != os.getpid() or not self._process or self._process.poll() is None:
+            return None
+        return self._with_log(f"the worker {processes.describe_exit(self._process.returncode)}")
+
+    def stop(self) -> None:
+        if self._process and self._owner == os.getpid():
+            process, self._process = self._process, None
+            processes.stop(process)
+            assert process.stdin
+            with suppress(BrokenPipeError):
+                process.stdin.close()
+
+    def _with_log(self, cause: str) -> str:
+        tail = processes.log_tail(self._launch.log) if self._launch.log else ""
+        return f"{cause}; its log ends:\n{tail}" if tail else cause

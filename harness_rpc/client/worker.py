@@ -1,0 +1,208 @@
+"""The run's handle."""
+
+import os
+import secrets
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any, Literal, Self
+
+from harness_rpc.client.connection import Connection, Route, Waiter
+from harness_rpc.client.env import ADDRESS_VARIABLE, LANE_VARIABLE, TOKEN_VARIABLE, AsyncEnv
+from harness_rpc.client.replies import Outcome, Snapshot
+from harness_rpc.client.spawning import Launch, WorkerProcess
+from harness_rpc.errors import BadRequest, ConfigError
+from harness_rpc.kinds import profile_dict
+from harness_rpc.v1 import profile_pb2, worker_pb2
+from harness_rpc.wire.address import Address, join_address, split_address
+from harness_rpc.wire.rpcs import RPCS
+from harness_rpc.wire.tokens import check_token
+
+Transport = Literal["auto", "grpc"]
+
+# A worker that was never reached is not waited for as long as one that was.
+_CONNECT_SECONDS = 2.0
+
+
+class AsyncWorker:
+    """Resets a worker and reads its scores. Closing it stops the worker only if it launched it."""
+
+    def __init__(
+        self,
+        connection: Connection,
+        profile: profile_pb2.Profile,
+        token: str,
+        process: WorkerProcess | None = None,
+    ) -> None:
+        self._connection = connection
+        self._profile = profile
+        self._token = token
+        self._process = process
+        self._env: AsyncEnv | None = None
+        self._rewards = False
+        self._claim_id = secrets.token_hex(8)
+
+    @property
+    def address(self) -> str:
+        return self._connection.route.address
+
+    @property
+    def transport(self) -> str:
+        return "lane" if self._connection.route.lane else "grpc"
+
+    @property
+    def pid(self) -> int | None:
+        """Of a worker that this handle launched."""
+        return self._process.pid if self._process else None
+
+    async def profile(self) -> dict[str, Any]:
+        return profile_dict(self._profile)
+
+    async def reset(
+        self,
+        task: str | None = None,
+        seed: int = 0,
+        *,
+        step_limit: int | None = None,
+        rewards: bool = False,
+        timeout: float | None = None,
+    ) -> AsyncEnv:
+        """Starts an episode and gives its agent's handle. Earlier handles stop working.
+
+        `step_limit` can only lower the profile's. With `rewards` the handle carries the run's
+        token and its ticks give rewards: that is for a trainer, never for an agent under test.
+        """
+        try:
+            request = worker_pb2.ResetRequest(
+                task=task, seed=seed, step_limit=step_limit, skip_images=True
+            )
+        except (TypeError, ValueError):
+            raise BadRequest(
+                f"reset got task={task!r}, seed={seed!r}, step_limit={step_limit!r}; it takes a "
+                "string, a signed 64-bit integer and a count"
+            ) from None
+        reply = await self._call("reset", request, timeout)
+        self._env, self._rewards = None, rewards
+        return self._enter(reply.episode)
+
+    async def claim_outcome(self, *, timeout: float | None = None) -> str:
+        """Reserves this episode's outcome. It succeeds once; `outcome` does it if need be."""
+        claim_id = secrets.token_hex(8)
+        token = await self._claim(claim_id, timeout)
+        self._claim_id = claim_id
+        return token
+
+    async def outcome(self, token: str | None = None, *, timeout: float | None = None) -> Outcome:
+        """Ends the episode and gives its score. Raises WorkerError if the worker failed in it."""
+        token = token or await self._claim(self._claim_id, timeout)
+        reply = await self._call("outcome", worker_pb2.OutcomeRequest(token=token), timeout)
+        if self._env:
+            self._env.ended = True
+        return Outcome.of(reply)
+
+    async def snapshot(self, *, timeout: float | None = None) -> Snapshot:
+        """Saves the whole episode inside the worker, score and shield memory included."""
+        request = worker_pb2.SnapshotRequest(episode_id=self._episode_id())
+        reply = await self._call("snapshot", request, timeout)
+        return Snapshot(reply.snapshot_id, reply.header.step)
+
+    async def restore(self, snapshot: Snapshot, *, timeout: float | None = None) -> AsyncEnv:
+        """Goes back to a snapshot. The handle from the last `reset` follows, and is returned."""
+        request = worker_pb2.RestoreRequest(snapshot_id=snapshot.id, skip_images=True)
+        return self._enter((await self._call("restore", request, timeout)).episode)
+
+    async def close(self) -> None:
+        self._connection.close()
+        if self._process:
+            await self._connection.route.waiter.off_loop(self._process.stop)
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self.close()
+
+    def _enter(self, episode: worker_pb2.Episode) -> AsyncEnv:
+        self._env = self._env or AsyncEnv(self._connection, self._profile)
+        self._env._join(episode, self._token if self._rewards else episode.agent_token)
+        return self._env
+
+    def _episode_id(self) -> str:
+        """Named in each call, so that another run's reset can't hand us its episode's score."""
+        return self._env.episode_id if self._env else ""
+
+    async def _claim(self, claim_id: str, timeout: float | None) -> str:
+        request = worker_pb2.ClaimOutcomeRequest(episode_id=self._episode_id(), claim_id=claim_id)
+        token: str = (await self._call("claim_outcome", request, timeout)).token
+        return token
+
+    async def _call(self, name: str, request: Any, timeout: float | None) -> Any:
+        async with self._connection.turn:
+            return await self._connection.call(RPCS[name], request, self._token, timeout)
+
+
+async def open_worker(
+    waiter: Waiter, address: Address, token: str | None, transport: Transport, timeout: float | None
+) -> AsyncWorker:
+    token = check_token(os.environ.get("HARNESS_WORKER_TOKEN", "") if token is None else token)
+    route = Route(waiter, join_address(*split_address(address)), timeout=timeout)
+    return AsyncWorker(*await _greet(route, token, _wants_lane(transport)), token)
+
+
+async def start_worker(waiter: Waiter, launch: Launch) -> AsyncWorker:
+    wants_lane = _wants_lane(launch.transport)
+    process = WorkerProcess(launch)
+    try:
+        address, lane = await waiter.off_loop(process.start)
+        route = Route(waiter, address, lane * wants_lane, launch.timeout, process.epitaph)
+        return AsyncWorker(*await _greet(route, process.token, False), process.token, process)
+    except BaseException:
+        process.stop()
+        raise
+
+
+async def open_env(
+    waiter: Waiter, variables: Mapping[str, str] | None, timeout: float | None
+) -> AsyncEnv:
+    variables = os.environ if variables is None else variables
+    if not variables.get(ADDRESS_VARIABLE) or not variables.get(TOKEN_VARIABLE):
+        raise ConfigError(
+            f"attach() needs {ADDRESS_VARIABLE} and {TOKEN_VARIABLE}, which `harness run` sets "
+            "for its agent; to play by hand, use launch() or connect()"
+        )
+    token = check_token(variables[TOKEN_VARIABLE])
+    address = join_address(*split_address(variables[ADDRESS_VARIABLE]))
+    lane = variables.get(LANE_VARIABLE)
+    connection, profile = await _greet(
+        Route(waiter, address, lane or "", timeout), token, lane is None
+    )
+    state = await connection.call(RPCS["state"], worker_pb2.StateRequest(), token)
+    episode = worker_pb2.Episode(
+        instruction=state.instruction, agent_token=token, observation=state.observation
+    )
+    env = AsyncEnv(connection, profile)
+    env._join(episode, token)
+    return env
+
+
+async def _greet(
+    route: Route, token: str, find_lane: bool
+) -> tuple[Connection, profile_pb2.Profile]:
+    connection = Connection(route)
+    try:
+        request = worker_pb2.ProfileRequest()
+        reply = await connection.call(RPCS["profile"], request, token, patience=_CONNECT_SECONDS)
+    except BaseException:
+        connection.close()
+        raise
+    if find_lane and reply.lane:
+        local = Connection(replace(route, lane=reply.lane))
+        if local.route.lane:
+            connection.close()
+            connection = local
+    return connection, reply.profile
+
+
+def _wants_lane(transport: str) -> bool:
+    if transport not in ("auto", "grpc"):
+        raise ConfigError(f'transport is {transport!r}; it must be "auto" or "grpc"')
+    return transport == "auto"

@@ -1,0 +1,7 @@
+"""The one piece of code that holds the worker. Every call on every transport goes through it."""
+
+from harness_rpc.gate.gate import Gate
+from harness_rpc.gate.owner import Caller, Owner
+from harness_rpc.gate.worker import HeldWorker
+
+__all__ = ["Caller", "Gate", "HeldWorker", "Owner"]

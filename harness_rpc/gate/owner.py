@@ -1,0 +1,129 @@
+"""The loop of the one thread that may touch the worker."""
+
+import math
+import os
+import traceback
+from collections import deque
+from collections.abc import Callable
+from contextlib import suppress
+from time import monotonic
+from typing import Any, NamedTuple, Protocol
+
+from harness_rpc._lane import Poller
+from harness_rpc.errors import HarnessError, WorkerError
+from harness_rpc.gate.gate import Gate, Waiting
+from harness_rpc.gate.pictures import Outlet
+from harness_rpc.v1 import common_pb2
+from harness_rpc.wire.rpcs import Rpc
+
+
+class Caller(Outlet, Protocol):
+    """One connection, which makes one call at a time. Neither method may block."""
+
+    def answer(self, reply: Any) -> None: ...
+
+    def refuse(self, error: common_pb2.Error) -> None: ...
+
+
+class _Parked(NamedTuple):
+    waiting: Waiting
+    caller: Caller
+    rpc: Rpc
+    token: bytes
+    reply: Any
+
+
+class Owner:
+    """Only `post` and `stop` may be called from other threads."""
+
+    def __init__(self, gate: Gate) -> None:
+        self.gate = gate
+        self._poller = Poller()
+        self._watched: dict[int, Callable[[], None]] = {}
+        self._posted: deque[Callable[[], None]] = deque()
+        self._parked: list[_Parked] = []
+        self._running = True
+        self._spin = False
+        self._bell, self._bell_rope = os.pipe()
+        os.set_blocking(self._bell_rope, False)
+        self.watch(self._bell, self._run_posted)
+
+    def watch(self, fd: int, ready: Callable[[], None], writing: bool = False) -> None:
+        self._watched[fd] = ready
+        self._poller.watch(fd, writing)
+
+    def forget(self, fd: int) -> None:
+        del self._watched[fd]
+        self._poller.forget(fd)
+
+    def post(self, job: Callable[[], None]) -> None:
+        self._posted.append(job)
+        with suppress(BlockingIOError):  # a full pipe rings already
+            os.write(self._bell_rope, b"!")
+
+    def stop(self) -> None:
+        self._running = False
+        self.post(lambda: None)
+
+    def run(self) -> None:
+        while self._running:
+            # Waiting calls first: a tick that waited for its period must not lose it.
+            wake = self._resume() if self._parked else math.inf
+            wake = min(wake, self.gate.keep_time())
+            ready_fds = self._poller.wait(wake - monotonic(), self._spin)
+            self._spin = True
+            for fd in ready_fds:
+                if ready := self._watched.get(fd):
+                    ready()
+
+    def dispatch(self, caller: Caller, rpc: Rpc, token: bytes, request: Any, reply: Any) -> None:
+        """Runs a call. The caller gets exactly one `answer` or `refuse`, now or later."""
+        try:
+            waiting = self.gate.handle(rpc, token, request, reply, caller)
+            if waiting is not None and next(waiting, None) is not None:
+                self._parked.append(_Parked(waiting, caller, rpc, token, reply))
+                return
+        except Exception as error:
+            self.refuse(caller, error, token)
+        else:
+            caller.answer(reply)
+
+    def hang_up(self, caller: Caller) -> None:
+        """The caller is gone. Its ticks still run to their end, so that a retry finds them done."""
+        self._parked = [
+            call
+            for call in self._parked
+            if call.caller is not caller or call.rpc.access == common_pb2.ACCESS_ACT
+        ]
+        self.gate.hang_up(caller)
+
+    def _resume(self) -> float:
+        """Asks each waiting call to go on. Gives the time at which to ask again."""
+        moment, wake = self.gate.moment(), math.inf
+        calls, self._parked = self._parked, []
+        for call in calls:
+            try:
+                due = next(call.waiting, None)
+            except Exception as error:
+                wake = 0.0
+                self.refuse(call.caller, error, call.token)
+                continue
+            if due is None:
+                wake = 0.0
+                call.caller.answer(call.reply)
+            else:
+                wake = min(wake, due)
+                self._parked.append(call)
+        return wake if self.gate.moment() == moment else 0.0
+
+    def refuse(self, caller: Caller, error: Exception, token: bytes) -> None:
+        if not isinstance(error, HarnessError):
+            traceback.print_exception(error)
+            error = WorkerError(f"{type(error).__name__}: {error}")
+        caller.refuse(self.gate.explain(error, token))
+
+    def _run_posted(self) -> None:
+        os.read(self._bell, 4096)
+        self._spin = False  # the threads that post need the core
+        for _ in range(len(self._posted)):
+            self._posted.popleft()()

@@ -1,0 +1,141 @@
+"""The calls that belong to the run: they start episodes, save them and read their scores."""
+
+import secrets
+from collections.abc import Mapping
+from copy import deepcopy
+from hmac import compare_digest
+from typing import Any, NamedTuple
+
+from harness_rpc.errors import (
+    BadRequest,
+    OutcomeClaimed,
+    PermissionDenied,
+    Unsupported,
+    WorkerError,
+    WrongEpisode,
+)
+from harness_rpc.frames import check_options
+from harness_rpc.gate.acting import Acting
+from harness_rpc.gate.episode import Episode, Progress
+from harness_rpc.gate.pictures import Outlet, Pictures
+from harness_rpc.gate.worker import HeldWorker
+from harness_rpc.v1 import common_pb2, profile_pb2, worker_pb2
+
+MAX_SNAPSHOTS = 256
+
+
+class _Claim(NamedTuple):
+    claim_id: str
+    token: str
+    workers_token: object
+
+
+class RunCalls:
+    acting: Acting
+
+    def __init__(
+        self, worker: HeldWorker, profile: profile_pb2.Profile, pictures: Pictures
+    ) -> None:
+        self._worker = worker
+        self._profile = profile
+        self._pictures = pictures
+        self.episode: Episode | None = None
+        self._claim: _Claim | None = None
+        self._snapshots: dict[str, tuple[object, Progress]] = {}
+
+    def current(self, episode_id: str) -> Episode:
+        episode = self.episode
+        if episode is None:
+            raise WrongEpisode("there is no episode: the run must call reset first")
+        if episode_id != episode.id and episode_id:
+            raise WrongEpisode(f"episode {episode_id[:40]} is not the current one")
+        return episode
+
+    def abandon(self) -> None:
+        if self.episode:
+            self.episode.end(common_pb2.ENDING_OUTCOME_READ)
+        self.episode = self._claim = None
+        self._pictures.forget_cameras()
+
+    def reset(self, request: worker_pb2.ResetRequest, reply: Any, _: bool, outlet: Outlet) -> None:
+        check_options(request.images)
+        self.abandon()
+        limits = filter(None, (self._profile.step_limit, request.step_limit))
+        episode = Episode(self._worker, self._profile, min(limits, default=0))
+        task = {"task": request.task} if request.task else {}
+        result = episode.call("reset", seed=request.seed, **task)
+        if isinstance(result, Mapping):
+            episode.instruction = str(result.get("instruction") or "")
+        episode.begin()
+        self._open(episode, request, reply.episode, outlet)
+
+    def snapshot(self, request: worker_pb2.SnapshotRequest, reply: Any, *_: Any) -> None:
+        if not self._worker.answers("restore"):
+            raise Unsupported("this worker has no snapshot and restore")
+        episode = self.current(request.episode_id)
+        progress = episode.progress()
+        reply.snapshot_id = secrets.token_hex(8)
+        # Copied both ways, so that a worker may hand over its live objects.
+        self._snapshots[reply.snapshot_id] = (deepcopy(episode.call("snapshot")), progress)
+        if len(self._snapshots) > MAX_SNAPSHOTS:
+            del self._snapshots[next(iter(self._snapshots))]
+        episode.stamp(reply.header)
+
+    def restore(
+        self, request: worker_pb2.RestoreRequest, reply: Any, _: bool, outlet: Outlet
+    ) -> None:
+        if not self._worker.answers("restore"):
+            raise Unsupported("this worker has no snapshot and restore")
+        check_options(request.images)
+        if request.snapshot_id not in self._snapshots:
+            raise BadRequest(f"no such snapshot among the {MAX_SNAPSHOTS} that this worker keeps")
+        # Moved to the back, so that one in use is the last to go.
+        saved, progress = self._snapshots.pop(request.snapshot_id)
+        self._snapshots[request.snapshot_id] = (saved, progress)
+        self.abandon()
+        episode = Episode(self._worker, self._profile, 0)
+        episode.call("restore", snapshot=deepcopy(saved), step=progress.step)
+        episode.begin(progress)
+        self._open(episode, request, reply.episode, outlet)
+
+    def claim_outcome(self, request: worker_pb2.ClaimOutcomeRequest, reply: Any, *_: Any) -> None:
+        episode = self.current(request.episode_id)
+        if self._claim is None:
+            token = secrets.token_urlsafe(24)
+            self._claim = _Claim(request.claim_id, token, self._workers_token(episode) or token)
+        elif not request.claim_id or request.claim_id != self._claim.claim_id:
+            raise OutcomeClaimed("the outcome of this episode was claimed before")
+        reply.token = self._claim.token
+
+    def outcome(self, request: worker_pb2.OutcomeRequest, reply: Any, *_: Any) -> None:
+        episode, claim = self.current(""), self._claim
+        if claim is None or not compare_digest(request.token.encode(), claim.token.encode()):
+            raise PermissionDenied("outcome needs the token from this episode's claim_outcome")
+        reply.CopyFrom(episode.outcome(claim.workers_token))
+
+    def _workers_token(self, episode: Episode) -> object:
+        """A worker may guard its outcome with a token of its own."""
+        try:
+            claim = episode.call("claim_outcome")
+        except Unsupported:
+            return None
+        except (WorkerError, BadRequest):
+            if "claim_outcome" in self._worker.own:
+                raise
+            return None  # its `call` does not know this optional name
+        return claim.get("token") if isinstance(claim, Mapping) else claim
+
+    def _open(
+        self,
+        episode: Episode,
+        request: worker_pb2.ResetRequest | worker_pb2.RestoreRequest,
+        reply: worker_pb2.Episode,
+        outlet: Outlet,
+    ) -> None:
+        self.episode, self.acting = episode, Acting(episode)
+        reply.instruction = episode.instruction
+        reply.agent_token = episode.agent_token.decode()
+        episode.describe(reply.observation)
+        if not request.skip_images:
+            cameras = self._pictures.check(request.images, episode.context)
+            self._pictures.show(request.images, cameras, episode.context, outlet, reply.observation)

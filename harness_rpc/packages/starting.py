@@ -1,0 +1,52 @@
+"""The command that starts a worker's process, for a bench or for a bare factory."""
+
+import os
+import sys
+from collections.abc import Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from harness_rpc import packages
+from harness_rpc.errors import ConfigError
+from harness_rpc.wire import free_form
+
+if TYPE_CHECKING:
+    from harness_rpc.packages import Bench
+
+
+class Start(NamedTuple):
+    argv: list[str]
+    variables: dict[str, str]
+    settings: bytes  # one line; it holds the token, so it goes in neither of the above
+
+
+def prepare_start(
+    bench: "str | Bench | None",
+    factory: str | None,
+    options: Mapping[str, Any],
+    embodiment: str | Path | None,
+    **settings: Any,
+) -> Start:
+    """Builds the bench's environment if need be. `settings` are the server's other ones."""
+    if (bench is None) == (factory is None):
+        raise ConfigError('name either a bench or a factory ("module:callable")')
+    embodiment_file = packages.find_embodiment(embodiment) if embodiment else None
+    python, variables, folder = sys.executable, dict[str, str](), Path.cwd()
+    if bench is not None:
+        if isinstance(bench, str | os.PathLike):
+            bench = packages.find_bench(bench)
+        bench.check_options(options, "options")
+        python, variables = packages.prepare_environment(bench)
+        factory, folder = bench.factory, bench.folder
+        embodiment_file = embodiment_file or bench.embodiment_file
+    settings.update(factory=factory, folder=folder, options=options, embodiment=embodiment_file)
+    if python == sys.executable:  # what this program can import, its worker can too
+        settings["path"] = [entry for entry in sys.path if entry]
+    try:
+        line = free_form.dumps(settings)
+    except (TypeError, ValueError) as error:
+        raise ConfigError(f"the options can't be sent to the worker: {error}") from None
+    variables = {**os.environ, **variables}
+    variables.pop("HARNESS_WORKER_TOKEN", None)
+    # Without -P, a checkout in the current folder would hide the installed, built package.
+    return Start([python, "-P", "-m", "harness_rpc.server"], variables, f"{line}\n".encode())

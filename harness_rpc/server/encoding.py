@@ -1,0 +1,34 @@
+"""One connection's pictures as bytes."""
+
+from typing import Any
+
+from harness_rpc.frames import Frame, ImageEncoder
+from harness_rpc.v1 import image_pb2
+from harness_rpc.wire.rpcs import Rpc
+
+
+class Encoding:
+    """A watcher's pictures are only copied on the owner thread, so that no tick waits for them."""
+
+    def __init__(self) -> None:
+        self._encoder = ImageEncoder()
+        self._watching = False
+        self.postponed: list[tuple[str, Frame, image_pb2.ImageOptions, image_pb2.Image]] = []
+
+    def begin(self, rpc: Rpc, request: Any) -> None:
+        self._watching = rpc.name == "observe" and request.HasField("after_frame")
+        self.postponed.clear()
+
+    def put(
+        self, camera: str, frame: Frame, options: image_pb2.ImageOptions, image: image_pb2.Image
+    ) -> None:
+        if self._watching:
+            self.postponed.append((camera, frame.copy(), options, image))
+        else:
+            self._encoder.encode(camera, frame, options, image)
+
+    def finish(self) -> None:
+        """Encodes what was postponed. Call it from another thread than the owner."""
+        for picture in self.postponed:
+            self._encoder.encode(*picture)
+        self.postponed.clear()

@@ -1,0 +1,157 @@
+"""The gRPC handlers. Each runs in a thread of gRPC's pool and hands its call to the owner."""
+
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import partial
+from queue import SimpleQueue
+from time import perf_counter
+from typing import Any, NoReturn
+
+import grpc
+from google.protobuf.message import DecodeError
+
+from harness_rpc.errors import BadRequest, HarnessError, LimitExceeded
+from harness_rpc.gate import Owner
+from harness_rpc.server.encoding import Encoding
+from harness_rpc.v1 import common_pb2, worker_pb2
+from harness_rpc.wire import failures
+from harness_rpc.wire.rpcs import RPCS, Rpc, check_reply_size
+
+MAX_STREAMS = 128
+
+
+class _Refusal(Exception):
+    def __init__(self, error: common_pb2.Error) -> None:
+        self.error = error
+
+
+class _Caller(Encoding):
+    """One unary call or one stream."""
+
+    def __init__(self, owner: Owner, token: bytes) -> None:
+        super().__init__()
+        self._owner, self._token = owner, token
+        self._results: SimpleQueue[common_pb2.Error | None] = SimpleQueue()
+
+    def canvas(self, height: int, width: int) -> None:
+        return None
+
+    def answer(self, reply: Any) -> None:
+        self._results.put(None)
+
+    def refuse(self, error: common_pb2.Error) -> None:
+        self._results.put(error)
+
+    def ask(self, rpc: Rpc, request: Any, reply: Any) -> None:
+        self.begin(rpc, request)
+        self._owner.post(partial(self._owner.dispatch, self, rpc, self._token, request, reply))
+        if (error := self._results.get()) is not None:
+            raise _Refusal(error)
+        self.finish()
+
+    def hang_up_with(self, context: grpc.ServicerContext) -> None:
+        if not context.add_callback(self._hang_up):
+            raise HarnessError("the call was cancelled")
+
+    def _hang_up(self) -> None:
+        self._owner.post(partial(self._owner.hang_up, self))
+        self.refuse(failures.to_message(HarnessError("the call was cancelled")))
+
+
+class GrpcCalls:
+    """Messages come and go as bytes, so that a malformed one gets a typed error like any other."""
+
+    def __init__(self, owner: Owner) -> None:
+        self._owner = owner
+        self._streams = threading.Semaphore(MAX_STREAMS)
+
+    def handler(self, rpc: Rpc) -> "grpc.RpcMethodHandler[bytes, bytes]":
+        if rpc.name == "control":
+            return grpc.stream_stream_rpc_method_handler(partial(self._control, rpc))
+        if rpc.name == "watch":
+            return grpc.unary_stream_rpc_method_handler(partial(self._watch, rpc))
+        return grpc.unary_unary_rpc_method_handler(partial(self._unary, rpc))
+
+    def _unary(self, rpc: Rpc, data: bytes, context: grpc.ServicerContext) -> bytes:
+        with self._admit(rpc, context) as caller:
+            request, reply = _parse(rpc, data), rpc.response()
+            if rpc.name == "profile":
+                return _serialise(self._owner.gate.identity)
+            if rpc.name == "observe" and request.HasField("after_frame"):
+                with self._lasting(caller, context):
+                    caller.ask(rpc, request, reply)
+            else:
+                caller.ask(rpc, request, reply)
+            return _serialise(reply)
+
+    def _control(
+        self, rpc: Rpc, requests: Iterator[bytes], context: grpc.ServicerContext
+    ) -> Iterator[bytes]:
+        with self._admit(rpc, context) as caller, self._lasting(caller, context):
+            for data in requests:
+                started = perf_counter()
+                request, reply = _parse(rpc, data), worker_pb2.ControlResponse()
+                if name := request.WhichOneof("call"):
+                    caller.ask(RPCS[name], getattr(request, name), getattr(reply, name))
+                    reply.worker_microseconds = int((perf_counter() - started) * 1e6)
+                elif data:
+                    raise BadRequest("a Control request must hold tick, ticks or observe")
+                yield _serialise(reply)
+
+    def _watch(self, rpc: Rpc, data: bytes, context: grpc.ServicerContext) -> Iterator[bytes]:
+        with self._admit(rpc, context) as caller, self._lasting(caller, context):
+            wanted = _parse(rpc, data)
+            request = worker_pb2.ObserveRequest(episode_id=wanted.episode_id, images=wanted.images)
+            while True:
+                reply = worker_pb2.WatchResponse()
+                caller.ask(RPCS["observe"], request, reply)
+                # gRPC comes back for more only when the connection has taken this one.
+                yield _serialise(reply)
+                header = reply.observation.header
+                if header.ending:
+                    return
+                request.episode_id, request.after_frame = header.episode_id, header.frame
+
+    @contextmanager
+    def _admit(self, rpc: Rpc, context: grpc.ServicerContext) -> Iterator[_Caller]:
+        """Turns a stranger away without troubling the owner, and any error into a status."""
+        credentials = str(dict(context.invocation_metadata()).get("authorization", ""))
+        scheme, _, rest = credentials.partition(" ")
+        token = (rest if scheme.lower() == "bearer" else credentials).encode()
+        try:
+            self._owner.gate.authorise(rpc, token)
+            yield _Caller(self._owner, token)
+        except _Refusal as refusal:
+            _abort(context, refusal.error)
+        except HarnessError as error:
+            _abort(context, failures.to_message(error))
+
+    @contextmanager
+    def _lasting(self, caller: _Caller, context: grpc.ServicerContext) -> Iterator[None]:
+        """Counts a call that holds its thread for long, so that short ones always find one."""
+        if not self._streams.acquire(blocking=False):
+            raise LimitExceeded(f"this worker already has {MAX_STREAMS} open streams, its limit")
+        try:
+            caller.hang_up_with(context)
+            yield
+        finally:
+            self._streams.release()
+
+
+def _parse(rpc: Rpc, data: bytes) -> Any:
+    try:
+        return rpc.request.FromString(data)
+    except DecodeError:
+        raise BadRequest(f"the {rpc.method} request is malformed") from None
+
+
+def _serialise(reply: Any) -> bytes:
+    data: bytes = reply.SerializeToString()
+    check_reply_size(len(data))
+    return data
+
+
+def _abort(context: grpc.ServicerContext, error: common_pb2.Error) -> NoReturn:
+    context.set_trailing_metadata(((failures.ERROR_METADATA, error.SerializeToString()),))
+    context.abort(grpc.StatusCode[failures.from_message(error).status], error.message)

@@ -1,0 +1,72 @@
+"""A worker's life in its process: made, served and closed on the calling thread."""
+
+import inspect
+from collections.abc import Callable
+from contextlib import ExitStack, suppress
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from harness_rpc.errors import ConfigError, HarnessError, LaunchError
+from harness_rpc.gate import Gate, HeldWorker, Owner
+from harness_rpc.packages.importing import describe_exception, import_object
+from harness_rpc.server.grpc_server import GrpcServer
+from harness_rpc.server.lane import LaneServer
+from harness_rpc.server.settings import Settings
+from harness_rpc.wire import lane
+from harness_rpc.wire.tokens import check_token
+
+
+class Listening(NamedTuple):
+    name: str
+    host: str
+    port: int
+    lane: str
+    stop: Callable[[], None]
+
+
+def serve(settings: Settings, ready: Callable[[Listening], None]) -> None:
+    """Serves until `stop` is called."""
+    token = check_token(settings.token).encode()
+    embodiment = Path(settings.embodiment) if settings.embodiment else None
+    with ExitStack() as cleanup:
+        port = GrpcServer(settings.host, settings.port, has_token=bool(token))
+        worker = HeldWorker(_create(settings, embodiment))
+        cleanup.callback(_close, worker)
+        gate = Gate(worker, embodiment, token)
+        name = gate.identity.profile.name
+        if gate.needs_token and not token:
+            raise ConfigError(f"{name} drives a real screen, so set HARNESS_WORKER_TOKEN")
+        cleanup.callback(gate.close)
+        owner = Owner(gate)
+        if lane.AVAILABLE:
+            local = LaneServer(owner)
+            cleanup.callback(local.close)
+            gate.identity.lane = local.name
+        port.start(owner)
+        cleanup.callback(port.close)
+        ready(Listening(name, port.host, port.port, gate.identity.lane, owner.stop))
+        owner.run()
+
+
+def _create(settings: Settings, embodiment: Path | None) -> object:
+    factory = import_object(settings.factory, Path(settings.folder))
+    options: dict[str, Any] = dict(settings.options)
+    signature = inspect.signature(factory)
+    if embodiment and "embodiment" in signature.parameters:
+        options.setdefault("embodiment", embodiment)
+    try:
+        signature.bind(**options)
+    except TypeError as error:
+        takes = ", ".join(signature.parameters) or "none"
+        raise ConfigError(f"{settings.factory}: {error}; its options are: {takes}") from None
+    try:
+        return factory(**options)
+    except HarnessError:
+        raise
+    except (Exception, SystemExit) as error:
+        raise LaunchError(f"{settings.factory} raised {describe_exception(error)}") from error
+
+
+def _close(worker: HeldWorker) -> None:
+    with suppress(HarnessError):  # it is in the log, or the worker has no `close`
+        worker.call("close", {})

@@ -1,0 +1,17 @@
+"""What to serve, and where."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+
+@dataclass(frozen=True)
+class Settings:
+    factory: str
+    folder: str  # where the factory's module is looked for first
+    options: dict[str, Any] = field(default_factory=dict)
+    embodiment: str | None = None  # a file
+    host: str = "127.0.0.1"
+    port: int = 0
+    token: str = field(default="", repr=False)
+    exit_with_stdin: bool = True
+    path: list[str] = field(default_factory=list)  # further places to import from

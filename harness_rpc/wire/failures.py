@@ -1,0 +1,22 @@
+"""Errors as messages."""
+
+from harness_rpc.errors import HarnessError
+from harness_rpc.v1 import common_pb2
+
+ERROR_METADATA = "harness-error-bin"
+# gRPC refuses more than 8 kB of metadata, and the text is sent twice, once percent-encoded.
+_MAX_MESSAGE_BYTES = 1500
+
+_CLASSES = {
+    common_pb2.ErrorCode.Value(f"ERROR_CODE_{error.code}"): error
+    for error in (*HarnessError.__subclasses__(), HarnessError)
+}
+
+
+def to_message(error: HarnessError) -> common_pb2.Error:
+    text = str(error).encode(errors="replace")[:_MAX_MESSAGE_BYTES].decode(errors="ignore")
+    return common_pb2.Error(code=f"ERROR_CODE_{error.code}", message=text)
+
+
+def from_message(message: common_pb2.Error) -> HarnessError:
+    return _CLASSES.get(message.code, HarnessError)(message.message)

@@ -1,0 +1,20 @@
+"""Free-form values as JSON, which keeps 3 apart from 3.0 and every digit of a large integer."""
+
+import json
+import os
+from collections.abc import Mapping
+from typing import Any
+
+
+def _plain(value: Any) -> Any:
+    if hasattr(value, "tolist"):  # NumPy's arrays and scalars
+        return value.tolist()
+    if isinstance(value, Mapping):
+        return dict(value)
+    if isinstance(value, os.PathLike):
+        return os.fspath(value)
+    raise TypeError(f"a {type(value).__name__} is not a number, string, list or dict")
+
+
+dumps = json.JSONEncoder(default=_plain, separators=(",", ":"), check_circular=False).encode
+loads = json.loads
