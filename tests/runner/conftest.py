@@ -1,0 +1,82 @@
+import json
+import os
+import shutil
+import subprocess
+import sys
+import textwrap
+import time
+from pathlib import Path
+
+import pytest
+
+BENCH = """
+name = "toy"
+summary = "Press a key"
+kind = "game"
+factory = "toy:create"
+hooks = "toy:Hooks"
+reference_agent = "toy:agent"
+default_tasks = ["win"]
+"""
+
+
+class Project:
+    """A user's folder with the bench `toy` in it."""
+
+    def __init__(self, path):
+        self.path = path
+        self.write("benches/toy/bench.toml", BENCH)
+        shutil.copy(Path(__file__).with_name("toy.py"), path)
+        self.started = []
+
+    def write(self, name, text=""):
+        (self.path / name).parent.mkdir(parents=True, exist_ok=True)
+        (self.path / name).write_text(textwrap.dedent(text))
+
+    def experiment(self, text):
+        self.write("experiments/trial.toml", 'bench = "toy"\n' + textwrap.dedent(text))
+
+    def start(self, *arguments, prefix=(), **options):
+        options = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, **options}
+        command = [*prefix, sys.executable, "-P", "-m", "harness_rpc", *arguments]
+        self.started.append(subprocess.Popen(command, text=True, **options))
+        return self.started[-1]
+
+    def harness(self, *arguments, status=0, **options):
+        process = self.start(*arguments, **options)
+        out, err = process.communicate(timeout=100)
+        assert process.returncode == status, out + err
+        assert "Traceback" not in err
+        return subprocess.CompletedProcess(arguments, status, out, err)
+
+    def names(self, folder):
+        return sorted(path.name for path in (self.path / folder).iterdir())
+
+    def notes(self, what):
+        lines = Path(os.environ["TOY_NOTES"]).read_text().splitlines()
+        return [note for note in map(json.loads, lines) if note["what"] == what]
+
+    def wait_for(self, what, count=1):
+        deadline = time.monotonic() + 60
+        while len(self.notes(what)) < count:
+            assert time.monotonic() < deadline, f"no {what}"
+            time.sleep(0.02)
+
+    def summary(self, task, seed=0, run="runs/toy"):
+        return json.loads((self.path / run / task / f"seed-{seed}/summary.json").read_text())
+
+
+@pytest.fixture
+def project(tmp_path, monkeypatch):
+    (tmp_path / "project").mkdir()
+    (tmp_path / "notes").touch()
+    monkeypatch.chdir(tmp_path / "project")
+    monkeypatch.setenv("TOY_NOTES", str(tmp_path / "notes"))
+    monkeypatch.setenv("HARNESS_HOME", str(tmp_path / "home"))
+    monkeypatch.setattr(sys, "path", list(sys.path))
+    for name in ("CUDA_VISIBLE_DEVICES", "HARNESS_REGISTRY", "HARNESS_WORKER_TOKEN"):
+        monkeypatch.delenv(name, raising=False)
+    yield (project := Project(tmp_path / "project"))
+    for process in project.started:
+        process.kill()
+        process.wait()

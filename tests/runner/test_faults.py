@@ -1,0 +1,113 @@
+import signal
+from pathlib import Path
+
+import pytest
+
+from harness_rpc import runner
+from harness_rpc.runner import agents
+from tests.test_processes import alive, survivors
+
+
+def test_errors_are_told_apart_from_failures(project):
+    wins = [f"win{n}" for n in range(6)]
+    tasks = ",".join([*wins, "lose0", "lose1", "crash", "nan"])
+    played = project.harness("run", "toy", "--tasks", tasks, "--slots", "2", status=3).stdout
+    assert project.harness("report", "runs/toy").stdout == played
+    for part in ("6/10", "6/8", "worker_error: crash seed 0", "worker_error: nan seed 0"):
+        assert part in played
+    crash = project.summary("crash")
+    assert (crash["success"], crash["reward"]) == (None, None)
+    assert "about to crash" in crash["error"]
+
+
+def test_a_worker_that_fails_or_hangs_costs_one_episode_and_leaves_the_end_of_its_log(project):
+    project.experiment("""
+        tasks = ["start-hang", "hang-reset", "hang-tick", "start-raise", "start-abort", "start-ok"]
+        budget = {max_wall_seconds = 3, max_worker_seconds = 6}
+        worker = {daemon = true}
+    """)
+    total = runner.run("trial", slots=4).runs[0].total
+    assert (total.worker_errors, total.passed) == (5, 1)
+    for task in ("start-hang", "start-raise", "start-abort"):
+        error = project.summary(task, run="runs/trial")["error"]
+        assert "the factory's last words" in error
+        assert len(error) < 10_000
+    assert "no licence" in project.summary("start-raise", run="runs/trial")["error"]
+    assert "max_worker_seconds" in project.summary("hang-reset", run="runs/trial")["error"]
+    assert survivors(everyone(project)) == []
+
+
+def test_an_agents_crash_or_timeout_is_a_failure_and_its_worker_is_replaced(project):
+    project.experiment('agent = "flaky:agent"\nseeds = "0-4"\nbudget = {max_wall_seconds = 2}')
+    project.write(
+        "flaky.py",
+        """
+        import os, time, toy
+        def agent(env):
+            toy.agent(env)
+            seed = int(env.instruction.split()[1])
+            [lambda: 1 / 0, os.abort, lambda: time.sleep(100), lambda: os.kill(os.getppid(), 9),
+             exit][seed]()
+        """,
+    )
+    total = runner.run("trial").runs[0].total
+    assert (total.passed, total.failed, total.worker_errors) == (1, 4, 0)
+    summaries = [project.summary("win", seed, "runs/trial") for seed in range(5)]
+    statuses = [summary["status"] for summary in summaries]
+    assert statuses == ["agent_error", "agent_error", "timeout", "agent_error", "scored"]
+    assert [summary["success"] for summary in summaries] == [False] * 4 + [True]
+    assert "ZeroDivisionError" in summaries[0]["error"]
+    assert "signal 6" in summaries[1]["error"]
+    assert len(project.notes("factory")) == 5
+    assert not any(map(alive, everyone(project)))
+
+
+def test_a_flood_of_output_keeps_its_start_and_its_end(project, monkeypatch):
+    monkeypatch.setattr(agents, "MAX_LOG_BYTES", 1 << 20)
+    project.write("loud.py", "def agent(env): print('first', 'x' * 5_000_000, 'last')")
+    runner.run("toy", agent="loud:agent")
+    log = Path("runs/toy/win/seed-0/agent.log").read_text()
+    assert (log[:5], log[-5:]) == ("first", "last\n")
+    assert len(log) < 1_300_000
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
+def test_nothing_outlives_a_run_that_is_stopped(project, number):
+    project.experiment('tasks = ["win", "hang-tick", "start-hang"]\nworker = {daemon = true}')
+    project.write("stall win 0")
+    run = project.start("run", "trial", "--slots", "3")
+    project.wait_for("daemon", 4)
+    project.wait_for("agent", 2)
+    run.send_signal(number)
+    assert survivors([run.pid, *everyone(project)], seconds=5) == []
+    assert run.wait() == (-number if number == signal.SIGKILL else 130)
+    assert not list(project.path.rglob("summary.json"))
+
+
+def test_a_full_disk_stops_the_run_and_keeps_what_was_finished(project):
+    project.write(
+        "filler.py",
+        """
+        import os, toy
+        def agent(env):
+            toy.agent(env)
+            if env.instruction == "win 2" and not toy.mended():
+                os.system("cat /dev/zero > disk/filling 2> /dev/null")
+        """,
+    )
+    Path("disk").mkdir()
+    # The small disk exists only for this command, which copies the results off it as it ends.
+    script = '"$@"; status=$?; cp -r disk/run kept; exit $status'
+    small_disk = ["bwrap", "--dev-bind", "/", "/", "--size", "2000000", "--tmpfs"]
+    small_disk += [str(project.path / "disk"), "sh", "-c", script, "sh"]
+    arguments = ["run", "toy", "--agent", "filler:agent", "--seeds", "0-4", "--output"]
+    result = project.harness(*arguments, "disk/run", prefix=small_disk, status=4)
+    assert "No space left on device" in result.stderr.splitlines()[-1]
+    project.write("mended")
+    assert "Success: 5/5" in project.harness(*arguments, "kept", "--resume").stdout
+    assert [note["seed"] for note in project.notes("reset")] == [0, 1, 2, 2, 3, 4]
+
+
+def everyone(project):
+    pids = [note["pid"] for what in ("factory", "agent") for note in project.notes(what)]
+    return pids + [note["daemon"] for note in project.notes("daemon")]

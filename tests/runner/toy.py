@@ -1,0 +1,94 @@
+"""A user's package in one file. A task's name says how its worker behaves."""
+
+import json
+import os
+import signal
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+
+def note(what, **facts):
+    line = json.dumps({"what": what, "pid": os.getpid(), **facts})
+    with Path(os.environ["TOY_NOTES"]).open("a") as notes:
+        notes.write(line + "\n")
+
+
+def start_daemon(*command):
+    code = "import signal, time; signal.signal(15, signal.SIG_IGN); time.sleep(100)"
+    daemon = subprocess.Popen(command or [sys.executable, "-c", code], start_new_session=True)
+    note("daemon", daemon=daemon.pid)
+
+
+def mended():
+    return Path("mended").exists()
+
+
+class Toy:
+    def profile(self):
+        return {"kind": "game", "name": "toy", "control_hz": 20, "screen": [8, 8]}
+
+    def reset(self, task="win", seed=0):
+        note("reset", task=task, seed=seed, gpus=os.environ.get("CUDA_VISIBLE_DEVICES"))
+        print(f"worker at {task} {seed}")
+        self.task, self.presses = task, 0
+        if task == "hang-reset":
+            time.sleep(100)
+        return {"instruction": f"{task} {seed}"}
+
+    def tick(self, command):
+        if self.task == "crash" and not mended():
+            print("about to crash")
+            os.kill(os.getpid(), signal.SIGKILL)
+        if self.task == "hang-tick":
+            time.sleep(100)
+        self.presses += len(command["keys"])
+
+    def state(self):
+        return {"ended": False}
+
+    def observe(self):
+        import numpy
+
+        return {"images": {"screen": numpy.zeros((8, 8, 3), numpy.uint8)}}
+
+    def outcome(self):
+        won = self.presses > 0 and not self.task.startswith("lose")
+        return {"success": won, "reward": float("nan" if self.task == "nan" else won)}
+
+
+def create(start=None, daemon=False, **options):
+    note("factory", options=options)
+    if daemon:
+        start_daemon()
+    if start:
+        print("x" * 1_000_000, "\nthe factory's last words")
+    if start == "raise":
+        raise RuntimeError("no licence")
+    if start == "abort":
+        os.abort()
+    if start == "hang":
+        time.sleep(100)
+    return Toy()
+
+
+class Hooks:
+    def expand_tasks(self, tasks):
+        return [task for name in tasks for task in (["win", "lose"] if name == "both" else [name])]
+
+    def worker_options(self, task):
+        return {"start": task.removeprefix("start-")} if task.startswith("start-") else {}
+
+    def slots(self, options):
+        return options.get("most")
+
+
+def agent(env):
+    note("agent", episode=env.instruction, gpus=os.environ.get("CUDA_VISIBLE_DEVICES"))
+    print(f"agent at {env.instruction}")
+    env.tick({"keys": ["w"]})
+    if Path(f"stall {env.instruction}").exists():
+        start_daemon()
+        note("stalled")
+        time.sleep(100)
