@@ -11,6 +11,8 @@ from harness_rpc.kinds.game import GAME, channel_control
 from harness_rpc.kinds.keys import BUTTONS, GAME_KEYS, KEYS
 from harness_rpc.kinds.origins import origin_allowed, origin_of
 from harness_rpc.kinds.reasons import Reason
+from harness_rpc.kinds.robot import ROBOT
+from harness_rpc.kinds.screens import BROWSER, DESKTOP
 from harness_rpc.v1 import profile_pb2
 
 __all__ = [
@@ -31,7 +33,7 @@ __all__ = [
     "profile_dict",
 ]
 
-KINDS: dict[str, Kind] = {kind.name: kind for kind in (GAME,)}
+KINDS: dict[str, Kind] = {kind.name: kind for kind in (GAME, DESKTOP, BROWSER, ROBOT)}
 
 
 def kind_of(profile: profile_pb2.Profile) -> Kind:

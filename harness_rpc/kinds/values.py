@@ -110,16 +110,18 @@ def wrong_form(
         return reason(
             check, size, max_bytes, f"the command has {size} bytes; the limit is {max_bytes}"
         )
-    return _unknown_field(command, check)
+    return unknown_field(command, check)
 
 
-def _unknown_field(message: Message, check: str) -> common_pb2.Reason | None:
+def unknown_field(message: Message, check: str) -> common_pb2.Reason | None:
     if len(unknown := UnknownFieldSet(message)):
         number, fields = unknown[0].field_number, list(message.DESCRIPTOR.fields_by_name)
         return reason(
             check, number, fields, f"{message.DESCRIPTOR.name} has no such field as number {number}"
         )
-    for _, value in message.ListFields():
-        if isinstance(value, Message) and (found := _unknown_field(value, check)):
-            return found
+    for field, value in message.ListFields():
+        if field.message_type:
+            for part in [value] if isinstance(value, Message) else value:
+                if found := unknown_field(part, check):
+                    return found
     return None

@@ -1,0 +1,253 @@
+"""The calls `windows`, `elements` and `page_text`."""
+
+import re
+from collections.abc import Callable, Mapping, Sequence
+from json.encoder import encode_basestring
+from typing import Any
+
+from harness_rpc.errors import BadRequest
+from harness_rpc.kinds.calls import as_flag, as_table, make_call
+from harness_rpc.kinds.reasons import show
+from harness_rpc.kinds.values import as_integer, as_text, as_texts
+from harness_rpc.suggestions import suggest
+from harness_rpc.v1 import browser_pb2, common_pb2, desktop_pb2, profile_pb2
+
+WINDOW_ID = re.compile(r"w[0-9]{1,18}")
+ELEMENT_ID = re.compile(r"e[0-9]{1,18}")
+
+DEFAULT_ELEMENTS, MAX_ELEMENTS = 500, 20_000
+DEFAULT_CHARS, MAX_CHARS = 20_000, 1_000_000
+MAX_FILTER_CHARS = 1000
+OUTLINE_CHARS = 100
+OUTLINE_DEPTH = 20
+
+_STATUSES = {
+    name.removeprefix("ELEMENTS_STATUS_").lower(): number
+    for name, number in desktop_pb2.ElementsStatus.items()
+    if number
+}
+_STATUS_NAMES = {number: name for name, number in _STATUSES.items()}
+_READERS: dict[str, Callable[[str, object], Any]] = {
+    "window": as_text,
+    "role": as_text,
+    "text": as_text,
+    "limit": as_integer,
+    "offset": as_integer,
+    "include_hidden": as_flag,
+}
+
+
+def _packer(request: Any) -> Callable[[dict[str, Any]], Any]:
+    return lambda given: request(**{key: _READERS[key](key, given[key]) for key in given})
+
+
+def _limit(request: Any, default: int, most: int) -> int:
+    limit: int = request.limit if request.HasField("limit") else default
+    if not 1 <= limit <= most:
+        raise BadRequest(f"limit is {limit}; it must be 1 to {most}")
+    return limit
+
+
+def _text(value: object) -> str:
+    """A program's text, in which half of a surrogate pair is no reason to fail."""
+    text = "" if value is None else str(value)
+    return text if text.isascii() else text.encode(errors="replace").decode()
+
+
+def _id(pattern: re.Pattern[str], value: object, example: str) -> str:
+    if isinstance(value, str) and pattern.fullmatch(value):
+        return value
+    raise ValueError(f"{show(value)} is not an id such as {example!r}")
+
+
+def _put_rect(rect: Any, into: common_pb2.Rect) -> None:
+    if type(rect) is not list and isinstance(rect, Mapping):
+        rect = rect["x"], rect["y"], rect["width"], rect["height"]
+    if len(rect) != 4:
+        raise ValueError(f"a rect is [x, y, width, height], not {show(rect)}")
+    into.x, into.y, width, height = map(round, rect)
+    # Toolkits give -1 for the size of what is not laid out.
+    into.width, into.height = width if width > 0 else 0, height if height > 0 else 0
+
+
+def _rect(rect: common_pb2.Rect) -> list[int]:
+    return [rect.x, rect.y, rect.width, rect.height]
+
+
+def _listing(result: object, key: str) -> Mapping[str, Any]:
+    return {key: result} if isinstance(result, list) else as_table("it", result)
+
+
+def _fill_windows(result: object, reply: desktop_pb2.WindowsResponse) -> None:
+    for window in _listing(result, "windows")["windows"]:
+        added = reply.windows.add(
+            id=_id(WINDOW_ID, as_table("a window", window)["id"], "w2"),
+            app=_text(window.get("app")),
+            title=_text(window.get("title")),
+            minimized=bool(window.get("minimized")),
+            active=bool(window.get("active")),
+            url=_text(window.get("url")),
+        )
+        _put_rect(window["rect"], added.rect)
+
+
+def _windows(reply: desktop_pb2.WindowsResponse) -> dict[str, Any]:
+    windows = [
+        {
+            "id": window.id,
+            "app": window.app,
+            "title": window.title,
+            "rect": _rect(window.rect),
+            "minimized": window.minimized,
+            "active": window.active,
+        }
+        | ({"url": window.url} if window.url else {})
+        for window in reply.windows
+    ]
+    return {"windows": windows}
+
+
+def _elements_arguments(request: Any, profile: profile_pb2.Profile) -> dict[str, Any]:
+    filters = {
+        key: getattr(request, key) if request.HasField(key) else None
+        for key in ("window", "role", "text")
+    }
+    for key, value in filters.items():
+        if value and len(value) > MAX_FILTER_CHARS:
+            raise BadRequest(f"{key} has {len(value)} characters; the limit is {MAX_FILTER_CHARS}")
+    if filters["window"] is not None and not WINDOW_ID.fullmatch(request.window):
+        raise BadRequest(f"{show(request.window)} is not a window's id, such as 'w2'")
+    limit = _limit(request, DEFAULT_ELEMENTS, MAX_ELEMENTS)
+    return filters | {"limit": limit, "include_hidden": request.include_hidden}
+
+
+def _quote(text: str) -> str:
+    return encode_basestring(text if len(text) <= OUTLINE_CHARS else text[:OUTLINE_CHARS] + "…")
+
+
+def _words(key: str, value: Any) -> Sequence[str]:
+    return value if type(value) is list else as_texts(key, value)
+
+
+def _add_element(element: Mapping[str, Any], added: desktop_pb2.Element) -> str:
+    """Fills in one element, and gives its outline line."""
+    get = element.get
+    added.id = line = _id(ELEMENT_ID, element["id"], "e12")
+    added.role = role = _text(element["role"])
+    line = f"{line} {role}"
+    if name := get("name"):
+        added.name = name = _text(name)
+        line = f"{line} {_quote(name)}"
+    if (value := get("value")) is not None:
+        added.value = value = _text(value)
+        line = f"{line} = {_quote(value)}"
+    if states := get("states"):
+        added.states.extend(states := _words("states", states))
+        line = f"{line} [{', '.join(states)}]"
+    if actions := get("actions"):
+        added.actions.extend(_words("actions", actions))
+    if (rect := get("rect")) is not None:
+        _put_rect(rect, place := added.rect)
+        line = f"{line} at {place.x},{place.y} {place.width}x{place.height}"
+    if depth := get("depth"):
+        added.depth = depth
+        line = " " * min(depth, OUTLINE_DEPTH) + line
+    # A page chooses its roles too, and Unicode has line breaks that JSON leaves alone.
+    return line if line.isprintable() else " ".join(line.splitlines())
+
+
+def _fill_elements(result: object, reply: desktop_pb2.ElementsResponse) -> None:
+    found = _listing(result, "elements")
+    elements, add = found["elements"], reply.elements.add
+    reply.outline.extend([_add_element(element, add()) for element in elements[:MAX_ELEMENTS]])
+    status = found.get("status")
+    if status is not None and status not in _STATUSES:
+        raise ValueError(f"{show(status)} is not a status; {suggest(status, _STATUSES)}")
+    if status in (None, "complete", "empty"):
+        cut = found.get("truncated") or len(elements) > MAX_ELEMENTS
+        status = "cut_short" if cut else "complete" if elements else "empty"
+    reply.status = _STATUSES[status]
+    reply.detail = _text(found.get("detail"))
+
+
+def _elements(reply: desktop_pb2.ElementsResponse) -> dict[str, Any]:
+    status = _STATUS_NAMES.get(reply.status, "unspecified")
+    elements = [
+        {
+            "id": element.id,
+            "role": element.role,
+            "name": element.name,
+            "value": element.value if element.HasField("value") else None,
+            "rect": _rect(element.rect) if element.HasField("rect") else None,
+            "actions": element.actions[:],
+            "states": element.states[:],
+            "depth": element.depth,
+        }
+        for element in reply.elements
+    ]
+    return {
+        "elements": elements,
+        "outline": reply.outline[:],
+        "status": status,
+        "truncated": status == "cut_short",
+        "detail": reply.detail,
+    }
+
+
+def _page_arguments(request: Any, profile: profile_pb2.Profile) -> dict[str, Any]:
+    if request.offset < 0:
+        raise BadRequest(f"offset is {request.offset}; it must be 0 or more")
+    return {"offset": request.offset, "limit": _limit(request, DEFAULT_CHARS, MAX_CHARS)}
+
+
+def _fill_page(result: object, reply: browser_pb2.PageTextResponse) -> None:
+    page = as_table("it", result)
+    reply.url, reply.title = _text(page["url"]), _text(page.get("title"))
+    reply.text = text = _text(page["text"])
+    reply.total_chars = page.get("total_chars", len(text))
+    reply.truncated = bool(page.get("truncated"))
+    for link in page.get("links", ()):
+        reply.links.add(text=_text(as_table("a link", link).get("text")), url=_text(link["url"]))
+
+
+def _page(reply: browser_pb2.PageTextResponse) -> dict[str, Any]:
+    return {
+        "url": reply.url,
+        "title": reply.title,
+        "text": reply.text,
+        "links": [{"text": link.text, "url": link.url} for link in reply.links],
+        "total_chars": reply.total_chars,
+        "truncated": reply.truncated,
+    }
+
+
+WINDOWS = make_call(
+    "windows",
+    desktop_pb2.WindowsRequest,
+    desktop_pb2.WindowsResponse,
+    (),
+    _packer(desktop_pb2.WindowsRequest),
+    lambda request, profile: {},
+    _fill_windows,
+    _windows,
+)
+ELEMENTS = make_call(
+    "elements",
+    desktop_pb2.ElementsRequest,
+    desktop_pb2.ElementsResponse,
+    ("window", "role", "text", "limit", "include_hidden"),
+    _packer(desktop_pb2.ElementsRequest),
+    _elements_arguments,
+    _fill_elements,
+    _elements,
+)
+PAGE_TEXT = make_call(
+    "page_text",
+    browser_pb2.PageTextRequest,
+    browser_pb2.PageTextResponse,
+    ("offset", "limit"),
+    _packer(browser_pb2.PageTextRequest),
+    _page_arguments,
+    _fill_page,
+    _page,
+)
