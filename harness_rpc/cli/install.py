@@ -14,7 +14,7 @@ def install(
     sources: Annotated[
         list[str],
         typer.Argument(
-            metavar="SOURCE...",
+            metavar="SOURCE",
             help="A folder, a git URL (URL@REF), an archive, or a name in HARNESS_REGISTRY.",
         ),
     ],

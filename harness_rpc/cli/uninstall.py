@@ -11,7 +11,7 @@ app = typer.Typer(add_completion=False)
 
 @app.command()
 def uninstall(
-    names: Annotated[list[str], typer.Argument(metavar="NAME...", help="Installed packages.")],
+    names: Annotated[list[str], typer.Argument(metavar="NAME", help="Installed packages.")],
 ) -> None:
     """Remove installed packages. A linked folder stays as it is."""
     packages.uninstall(names)

@@ -65,10 +65,16 @@ def build(recipe: Recipe, env: dict[str, str]) -> None:
 
 def _python_search_path() -> str:
     """PATH with pyenv's versions, newest first, for its shims: those run only the active one."""
-    root = Path(os.environ.get("PYENV_ROOT") or Path.home() / ".pyenv")
-    entries = [entry for entry in os.get_exec_path() if Path(entry) != root / "shims"]
+    roots = {Path(os.environ.get("PYENV_ROOT") or Path("~/.pyenv").expanduser())}
+    entries = []
+    for entry in map(Path, os.get_exec_path()):
+        if entry.name == "shims" and entry.parent.name.endswith("pyenv"):
+            roots.add(entry.parent)
+        if entry not in (root / "shims" for root in roots):
+            entries.append(str(entry))
     versions = {
         (int(match[1]), int(match[2])): str(folder / "bin")
+        for root in sorted(roots)
         for folder in root.glob("versions/*")
         if (match := re.fullmatch(r"3\.(\d\d)\.(\d+)", folder.name))
     }

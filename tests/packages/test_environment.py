@@ -114,3 +114,6 @@ if stall.exists():
     assert record["packages"]["wheelie"] == "1.0"
     assert not {"typer", "uv"} & set(record["packages"])
     assert prepare_environment(bench).env["PATH"].endswith(f"bin:{os.environ['PATH']}")
+
+    Path(python).unlink()  # as when the Python that it was made from is uninstalled
+    assert Path(prepare_environment(bench).python).exists()
