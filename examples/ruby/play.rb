@@ -1,8 +1,8 @@
 # Plays a served game through the stubs that protoc generates for Ruby:
 #
-#   protoc -Iproto --ruby_out=. --grpc_out=. \
+#   mkdir stubs && protoc -Iproto --ruby_out=stubs --grpc_out=stubs \
 #       --plugin=protoc-gen-grpc="$(which grpc_ruby_plugin)" proto/harness_rpc/v1/*.proto
-#   ruby -I. examples/ruby/play.rb 127.0.0.1:8765
+#   ruby -Istubs examples/ruby/play.rb 127.0.0.1:8765
 require "harness_rpc/v1/worker_services_pb"
 
 V1 = HarnessRpc::V1

@@ -1,5 +1,6 @@
 """The command `harness`. Each subcommand is the module of its name, loaded only when it is used."""
 
+import io
 import sys
 from importlib import import_module
 
@@ -19,6 +20,8 @@ COMMANDS = {
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # a terminal may lack a name's letters
     try:
         _dispatch(sys.argv[1:])
     except HarnessError as error:

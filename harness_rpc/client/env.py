@@ -162,27 +162,27 @@ class AsyncEnv:
             request.episode_id = self.episode_id
             return call.result(await self._call(RPCS[name], request, timeout))
 
-    async def windows(self, **arguments: Any) -> Any:
+    async def windows(self, /, **arguments: Any) -> Any:
         """Desktop and browser: the windows or tabs."""
         return await self.call("windows", **arguments)
 
-    async def elements(self, **arguments: Any) -> Any:
+    async def elements(self, /, **arguments: Any) -> Any:
         """Desktop and browser: the elements, by `window`, `role`, `text` and `limit`."""
         return await self.call("elements", **arguments)
 
-    async def page_text(self, **arguments: Any) -> Any:
+    async def page_text(self, /, **arguments: Any) -> Any:
         """Browser: the page's visible text and links, by `offset` and `limit`."""
         return await self.call("page_text", **arguments)
 
-    async def fk(self, joints: object = None, **arguments: Any) -> Any:
+    async def fk(self, /, joints: object = None, **arguments: Any) -> Any:
         """Robot: the hand poses for these joints, by default the present ones."""
         return await self.call("fk", joints=joints, **arguments)
 
-    async def ik(self, pose: object, **arguments: Any) -> Any:
+    async def ik(self, /, pose: object, **arguments: Any) -> Any:
         """Robot: joints that put a hand at `pose`."""
         return await self.call("ik", pose=pose, **arguments)
 
-    async def plan(self, **arguments: Any) -> Any:
+    async def plan(self, /, **arguments: Any) -> Any:
         """Robot: waypoints at the control rate that pass the shield."""
         return await self.call("plan", **arguments)
 

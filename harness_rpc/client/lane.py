@@ -84,7 +84,7 @@ class LaneLink:
         if not image.HasField("slot"):
             return self._decoder.decode(image)
         try:
-            lease = Lease(self._slots[image.slot])
+            lease: Any = Lease(self._slots[image.slot])
             pixels = np.ndarray(shape_of(image), DTYPES[image.pixel_type], lease)
         except (KeyError, TypeError):
             raise CorruptFrame("a picture does not fit the slot that it names") from None

@@ -67,7 +67,8 @@ class Gate:
 
     def authorise(self, rpc: Rpc, token: bytes) -> bool:
         episode = self._run.episode
-        return access.authorise(rpc, token, self._run_token, episode and episode.agent_token)
+        agent_token = episode.agent_token if episode else None
+        return access.authorise(rpc, token, self._run_token, agent_token)
 
     def handle(
         self, rpc: Rpc, token: bytes, request: Any, reply: Any, outlet: Outlet

@@ -22,7 +22,7 @@ class Slot:
         self.fd = os.memfd_create("harness-frame", os.MFD_CLOEXEC | os.MFD_ALLOW_SEALING)
         try:
             os.posix_fallocate(self.fd, 0, size)
-            self.memory = Mapping(self.fd, size, writable=True)
+            self.memory: Any = Mapping(self.fd, size, writable=True)
             # From here on ours is the only mapping that can write, whatever the client does.
             seals = fcntl.F_SEAL_SHRINK | fcntl.F_SEAL_GROW | _F_SEAL_FUTURE_WRITE
             fcntl.fcntl(self.fd, fcntl.F_ADD_SEALS, seals | fcntl.F_SEAL_SEAL)

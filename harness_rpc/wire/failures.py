@@ -7,9 +7,10 @@ ERROR_METADATA = "harness-error-bin"
 # gRPC refuses more than 8 kB of metadata, and the text is sent twice, once percent-encoded.
 _MAX_MESSAGE_BYTES = 1500
 
-_CLASSES = {
+_CLASSES: dict[int, type[HarnessError]] = {
     common_pb2.ErrorCode.Value(f"ERROR_CODE_{error.code}"): error
-    for error in (*HarnessError.__subclasses__(), HarnessError)
+    for error in HarnessError.__subclasses__()
+    if error.code != HarnessError.code
 }
 
 

@@ -81,12 +81,14 @@ def test_a_class_with_no_import_of_ours_is_served_and_played(folder):
 
 
 def test_stubs_that_protoc_made_for_ruby_play_it(folder):
+    stubs = folder / "stubs"
+    stubs.mkdir()
     subprocess.run(
         [
             "protoc",
             f"-I{ROOT / 'proto'}",
-            f"--ruby_out={folder}",
-            f"--grpc_out={folder}",
+            f"--ruby_out={stubs}",
+            f"--grpc_out={stubs}",
             f"--plugin=protoc-gen-grpc={shutil.which('grpc_ruby_plugin')}",
             *(ROOT / "proto").rglob("*.proto"),
         ],
@@ -94,7 +96,7 @@ def test_stubs_that_protoc_made_for_ruby_play_it(folder):
     )
     with served("--factory", "mygame.worker:create_environment", cwd=folder) as (_, address):
         script = ROOT / "examples/ruby/play.rb"
-        said = subprocess.check_output(["ruby", f"-I{folder}", script, address], text=True)
+        said = subprocess.check_output(["ruby", f"-I{stubs}", script, address], text=True)
     assert "rejected by turn" in said and "success true after 2 steps" in said
     assert (folder / "screen.png").read_bytes().startswith(b"\x89PNG")
 
