@@ -26,7 +26,7 @@ GROUPS = {
 def draw(results: Results, path: Path) -> None:
     """One panel to each scene and group, with bars from zero, so that lengths are ratios."""
     figure = Figure(figsize=(11, 7.6), layout="constrained")
-    figure.suptitle("Command in, RGB array out: median time of a step (shorter is better)")
+    figure.suptitle("Median time from a command to an RGB array. Each panel has its own scale.")
     for part, (group, names) in zip(figure.subfigures(len(GROUPS)), GROUPS.items(), strict=True):
         part.suptitle(group, x=0.01, horizontalalignment="left", fontweight="bold")
         labels = [CONTENDERS[name].title for name in names]

@@ -6,17 +6,21 @@ import subprocess
 import sys
 from collections.abc import Iterator
 from pathlib import Path
+from subprocess import PIPE
 
 ROOT = Path(__file__).parents[1]
 
 
 @contextlib.contextmanager
 def child(
-    module: str, *arguments: object, python: str | Path = sys.executable
+    module: str, *arguments: object, python: str | Path = sys.executable, **variables: str
 ) -> Iterator[subprocess.Popen]:
     command = [python, "-m", module, *map(str, arguments)]
-    pipe = subprocess.PIPE
-    with subprocess.Popen(command, stdin=pipe, stdout=pipe, text=True, cwd=ROOT) as process:
+    # Or gRPC logs a line for each connection that a server's exit closes.
+    env = {"GRPC_VERBOSITY": "ERROR", **os.environ, **variables}
+    with subprocess.Popen(
+        command, stdin=PIPE, stdout=PIPE, text=True, cwd=ROOT, env=env
+    ) as process:
         yield process
 
 

@@ -13,6 +13,8 @@ from benchmarks.children import ROOT
 
 JPEG_QUALITY = 90
 BATCH = 32
+# Has glibc keep freed buffers of a frame's size, which saves their page faults.
+KEEP_MEMORY = {"MALLOC_MMAP_THRESHOLD_": str(32 << 20), "MALLOC_TRIM_THRESHOLD_": str(1 << 30)}
 
 
 @dataclass(frozen=True)
@@ -20,6 +22,7 @@ class Contender:
     title: str
     module: str
     settings: Mapping[str, object] = field(default_factory=dict)
+    variables: Mapping[str, str] = field(default_factory=dict)
 
     @property
     def ours(self) -> bool:
@@ -55,6 +58,7 @@ CONTENDERS = {
     "gym": Contender("Gymnasium async", "gym_async", {"copy": True}),
     "gym-no-copy": Contender("Gymnasium async, copy=False", "gym_async", {"copy": False}),
     "dm": Contender("dm_env_rpc", "dm_rpc", {"encoding": "raw"}),
+    "dm-malloc": Contender("dm_env_rpc, malloc tuned", "dm_rpc", {"encoding": "raw"}, KEEP_MEMORY),
     "dm-zstd": Contender("dm_env_rpc, Zstandard", "dm_rpc", {"encoding": "zstd"}),
     "dm-jpeg": Contender("dm_env_rpc, JPEG", "dm_rpc", {"encoding": "jpeg"}),
     "openenv": Contender("OpenEnv", "open_env", {"encoding": "raw"}),

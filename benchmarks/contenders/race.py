@@ -34,17 +34,15 @@ def race(
     for scene in scene_names:
         scenes.load(scene)
     with contextlib.ExitStack() as stack:
-        drivers = {
-            name: stack.enter_context(
-                children.child(
-                    "benchmarks.contenders.driver", name, megabits, python=CONTENDERS[name].python
-                )
-            )
-            for name in names
-        }
+        drivers = {name: stack.enter_context(_driver(name, megabits)) for name in names}
         for driver in drivers.values():
             children.read_line(driver)
         return {scene: _race_scene(drivers, scene, seconds) for scene in scene_names}
+
+
+def _driver(name: str, megabits: float) -> contextlib.AbstractContextManager[subprocess.Popen]:
+    contender, module = CONTENDERS[name], f"{__package__}.driver"
+    return children.child(module, name, megabits, python=contender.python, **contender.variables)
 
 
 def _race_scene(

@@ -11,7 +11,8 @@ import numpy as np
 
 CACHE = Path(__file__).parents[2] / "build" / "scenes"
 
-NAMES = ("none", "tiny", "robot", "doom", "web", "desktop", "noise", "4k")
+# By size. After larger frames malloc holds on to more memory, which would change later timings.
+NAMES = ("none", "tiny", "robot", "doom", "web", "noise", "desktop", "4k")
 REAL = ("robot", "doom", "web", "desktop")
 
 

@@ -6,8 +6,8 @@ cores; its CPU is not counted, and it adds no delay for distance. Gymnasium has 
 
 No peer ships a picture codec, so each is lent the common ones, and the fastest for each link and
 scene is the one to beat. Ours is lossless, and is held against the best lossless peer and against
-the best of all, lossy JPEG included. The exception is Doom at 100 Mbit/s, where ours, against the
-best of all, **is JPEG too**, at the same quality.
+the best of all, lossy JPEG included. For Doom at 100 Mbit/s alone, ours may be JPEG too, at the
+same quality; the row says so where it is.
 """
 
 from collections.abc import Iterator
@@ -27,7 +27,9 @@ def ratios(results: Results, megabits: int) -> Iterator[Target]:
     for scene, cells in results.items():
         peers = sorted((name for name in cells if name in PEERS), key=lambda name: cells[name].p50)
         lossless = [name for name in peers if CONTENDERS[name].lossless]
-        against_all = "grpc-jpeg" if (scene, megabits) == ("doom", 100) else "grpc"
+        against_all = "grpc"
+        if (scene, megabits) == ("doom", 100) and cells.keys() >= set(OURS):
+            against_all = min(OURS, key=lambda name: cells[name].p50)
         for ours, field, ranked in ("grpc", "lossless", lossless), (against_all, "of all", peers):
             if ours in cells and ranked:
                 yield Target(

@@ -10,7 +10,9 @@ has a client process of its own, and only one runs at a time.
   program that draws does. Where the whole picture changes, this is a whole copy.
 - **Gymnasium** is an `AsyncVectorEnv` of one environment with shared memory. With `copy=False` the
   next step overwrites the array that the agent holds; ours never changes.
-- **dm_env_rpc** runs by its bare `Connection`, with raw tensors and no limit on their size.
+- **dm_env_rpc** runs by its bare `Connection`, with raw tensors and no limit on their size. Much of
+  its time goes to page faults in fresh buffers. *Malloc tuned* has glibc keep those buffers
+  (`MALLOC_MMAP_THRESHOLD_`, `MALLOC_TRIM_THRESHOLD_`); all others run with the default allocator.
 - **OpenEnv** runs its async client and `step_async` on uvloop, with WebSocket deflate off. Pictures
   are base64, of raw pixels unless the name says otherwise.
 - **JSON over HTTP** is a baseline on a kept-alive connection, with msgspec and pybase64.
@@ -27,7 +29,7 @@ from benchmarks import chart, scenes
 from benchmarks.contenders import CONTENDERS
 from benchmarks.contenders.race import Results, details, medians, race
 from benchmarks.options import Options
-from benchmarks.report import PAGE, Target, targets
+from benchmarks.report import PAGE, Table, Target, figure, targets
 
 CHART = PAGE.with_name("performance.png")
 # These pay only where the link is slow.
@@ -55,6 +57,19 @@ def ratios(results: Results) -> Iterator[Target]:
                 yield Target(what, CONTENDERS[peer].title, ratio, at_least=factor)
 
 
+def against_tuned_peer(results: Results) -> Table:
+    found = {
+        scene: figure(cells["dm-malloc"].p50 / cells["grpc"].p50) + "×"
+        for scene, cells in results.items()
+        if "dm-malloc" in cells and "grpc" in cells
+    }
+    caption = (
+        "The targets are set against dm_env_rpc as it comes. With its malloc tuned, over ours:"
+    )
+    rows = [[CONTENDERS["grpc"].title, *found.values()]] if found else []
+    return Table(["Contender", *found], rows, caption)
+
+
 def run(options: Options):
     names = options.contenders(name for name in CONTENDERS if name not in FOR_LINKS)
     results = race(names, options.scenes(scenes.NAMES), options.seconds(0.25))
@@ -63,4 +78,5 @@ def run(options: Options):
         yield f"![Median time of a step, by scene and contender]({CHART.name})"
     yield medians(results, "Median time of a step:")
     yield targets(ratios(results), "The peer's median over ours:")
+    yield against_tuned_peer(results)
     yield from details(results, "p99, CPU and bytes")
