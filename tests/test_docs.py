@@ -17,7 +17,7 @@ def scripts(page):
     return [name for name, _ in NAMED_BLOCK.findall(page.read_text()) if re.match(r"\w+\.py", name)]
 
 
-@pytest.mark.parametrize("page", filter(scripts, PAGES), ids=lambda page: page.name)
+@pytest.mark.parametrize("page", [*filter(scripts, PAGES)], ids=lambda page: page.name)
 def test_the_examples_run(page, tmp_path):
     for name, text in NAMED_BLOCK.findall(page.read_text()):
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
