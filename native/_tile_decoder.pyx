@@ -147,9 +147,10 @@ cdef inline int correct(
 ) noexcept nogil:
     cdef const uint8_t* residual = source.residuals
     cdef uint64_t fresh, repeated
-    cdef uint32_t value, addend
+    cdef uint32_t value, addend, last = 0
     cdef uint8_t* pixel
-    cdef uint8_t green
+    cdef uint8_t red = 0, green = 0, blue = 0
+    cdef bint running = tile.predicted != NULL
     if source.layout_end - source.layout < 16:
         return CUT_SHORT
     memcpy(&fresh, source.layout, 8)
@@ -164,16 +165,21 @@ cdef inline int correct(
     while fresh:
         pixel = pixels + lowest_bit(fresh) * size
         fresh &= fresh - 1
+        if not running:
+            last = red = green = blue = 0
         if size == 3:
-            green = residual[1]
-            pixel[0] += residual[0] + green
+            red += residual[0]
+            green += residual[1]
+            blue += residual[2]
+            pixel[0] += red + green
             pixel[1] += green
-            pixel[2] += residual[2] + green
+            pixel[2] += blue + green
         else:
             value = addend = 0
             memcpy(&value, pixel, size)
             memcpy(&addend, residual, size)
-            value += addend
+            last += addend
+            value += last
             memcpy(pixel, &value, size)
         residual += size
     source.residuals = residual

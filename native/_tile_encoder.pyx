@@ -240,8 +240,9 @@ cdef inline void correct(
     cdef uint64_t fresh = missed, repeated
     cdef uint8_t* residual = out.residuals
     cdef Py_ssize_t at
-    cdef uint32_t value, prediction
-    cdef uint8_t green
+    cdef uint32_t value, prediction, last = 0
+    cdef uint8_t red, green, blue, last_red = 0, last_green = 0, last_blue = 0
+    cdef bint running = tile.predicted != NULL
     # The pixel before a stripe's first is not this thread's to read.
     if tile.left or not first_row:
         fresh &= differing_pixels(pixels, pixels - size, tile.width, size) | (tile.left == 0)
@@ -254,14 +255,20 @@ cdef inline void correct(
         fresh &= fresh - 1
         if size == 3:
             green = pixels[at + 1] - predicted[at + 1]
-            residual[0] = pixels[at] - predicted[at] - green
-            residual[1] = green
-            residual[2] = pixels[at + 2] - predicted[at + 2] - green
+            red = pixels[at] - predicted[at] - green
+            blue = pixels[at + 2] - predicted[at + 2] - green
+            residual[0] = red - last_red
+            residual[1] = green - last_green
+            residual[2] = blue - last_blue
+            if running:
+                last_red, last_green, last_blue = red, green, blue
         else:
             value = prediction = 0
             memcpy(&value, pixels + at, size)
             memcpy(&prediction, predicted + at, size)
-            value -= prediction
+            value -= prediction + last
             memcpy(residual, &value, size)
+            if running:
+                last += value
         residual += size
     out.residuals = residual

@@ -32,7 +32,9 @@ def pack(data: bytes, compression: int) -> bytes:
         import zstandard
 
         if not hasattr(_contexts, "packer"):
-            _contexts.packer = zstandard.ZstdCompressor(level=1)
+            # Few, long matches: the masks took the short ones, and Huffman coding does the rest.
+            quick = zstandard.ZstdCompressionParameters.from_level(1, min_match=7, hash_log=10)
+            _contexts.packer = zstandard.ZstdCompressor(compression_params=quick)
         packed = _contexts.packer.compress(data)
     return packed if len(packed) < len(data) else data
 

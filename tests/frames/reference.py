@@ -73,22 +73,23 @@ def decode(image, base):
                         assert min(y + move.dy, left + move.dx) >= 0
                         row[...] = base[y + move.dy, left + move.dx :][: len(row)]
                     if corrected >> (y - top) & 1:
-                        correct(new[y], left, *layout.take("<QQ"), residuals)
+                        correct(new[y], left, *layout.take("<QQ"), residuals, prediction > 1)
         assert (layout.at, residuals.at) == (stripe.layout_size, stripe.residuals_size)
     return new
 
 
-def correct(row, left, fresh, repeated, residuals):
+def correct(row, left, fresh, repeated, residuals, from_base):
     assert not fresh & repeated
+    format = "<I" if row.shape[1] == 4 else "B"
+    total = np.zeros_like(row[0].view(format))
     for bit in range((fresh | repeated).bit_length()):
         x = left + bit
         if repeated >> bit & 1:
             assert x > 0
             row[x] = row[x - 1]
-        elif fresh >> bit & 1 and row.shape[1] == 3:
-            r, g, b = residuals.take("BBB")
-            row[x] += np.array([(r + g) % 256, g, (b + g) % 256], np.uint8)
         elif fresh >> bit & 1:
-            format = "B" if row.shape[1] == 1 else "<I"
-            value = row[x].view(format)
-            value += np.array(residuals.take(format), format)
+            residual = np.array(residuals.take(format * len(total)), format)
+            if len(residual) == 3:
+                residual[::2] += residual[1]
+            total = total + residual if from_base else residual
+            row[x].view(format)[:] += total
