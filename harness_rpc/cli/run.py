@@ -56,7 +56,8 @@ def run(
         experiment = choose_experiment(name, agent, names, numbers)
         print(describe(experiment, output, resume, rerun_errors, slots, devices), end="")
         return
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, signal.default_int_handler)
     try:
         report = runner.run(
             name,

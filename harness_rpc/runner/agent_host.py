@@ -64,7 +64,8 @@ def _be_agent(
         os.environ.update(attachment)
         if random := sys.modules.get("numpy.random"):
             random.seed()
-        _play(import_object(reference, folder), attachment)
+        if reference != "idle":
+            _play(import_object(reference, folder), attachment)
         status = 0
     except BaseException as error:
         if isinstance(error, EpisodeEnded) or (isinstance(error, SystemExit) and not error.code):

@@ -45,9 +45,7 @@ def make_agent(plan: Plan, slot: int, stop: threading.Event) -> Agent:
     """An agent from the bench's package runs in the bench's Python, any other in this one."""
     python, variables = sys.executable, dict[str, str]()
     reference, folder = plan.settings.agent, agent_folder(plan)
-    if reference == "idle":
-        reference = "harness_rpc.runner.idle:agent"
-    elif plan.bench and (
+    if plan.bench and (
         plan.reference_agent or (folder == plan.bench.folder and _holds(folder, reference))
     ):
         python, variables = packages.prepare_environment(plan.bench)
@@ -58,10 +56,12 @@ def make_agent(plan: Plan, slot: int, stop: threading.Event) -> Agent:
 
 def agent_folder(plan: Plan) -> Path:
     """Where the agent's module is looked for, before Python's own path."""
+    if plan.bench and plan.reference_agent:
+        return plan.bench.folder
     experiment = plan.experiment
     folders = [Path.cwd(), experiment.folder, experiment.file.parent if experiment.file else None]
     if plan.bench:
-        folders.insert(0 if plan.reference_agent else len(folders), plan.bench.folder)
+        folders.append(plan.bench.folder)
     holders = (folder for folder in folders if folder and _holds(folder, plan.settings.agent))
     return next(holders, Path.cwd())
 
@@ -127,8 +127,10 @@ class ForkedAgent:
                 )
             self._host = process, ours
             # Its start is not charged to the first episode's budget.
+            poller = select.poll()
+            poller.register(ours, select.POLLIN)
             for timeout in intervals(None, self._stop):
-                if select.select([ours], [], [], timeout)[0]:
+                if poller.poll(1000 * timeout):
                     break
             if not ours.recv(1):
                 raise ConfigError(f"{self._python} can't start the process that runs agents")

@@ -25,14 +25,16 @@ class RunFolder:
 
     def __init__(self, path: Path, manifest: Manifest, lock: BinaryIO) -> None:
         self.path, self.manifest, self._lock = path, manifest, lock
-        self.summaries = read_sealed(path, manifest).summaries
+        found = read_sealed(path, manifest)
+        self.summaries = found.summaries
+        self._discarded = sum(each not in found.summaries for each in found.mismatched)
         self._key = manifest.key
         self._tasks = task_folders(manifest.settings.tasks)
         self._writing = threading.Lock()
         self._ledger_stamp: tuple[int, ...] | None = None
 
     def add_start(self, start: Start) -> None:
-        starts = (*self.manifest.starts, start)
+        starts = (*self.manifest.starts, msgspec.structs.replace(start, discarded=self._discarded))
         self.manifest = msgspec.structs.replace(self.manifest, starts=starts)
         self._write_manifest()
 

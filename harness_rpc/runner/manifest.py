@@ -36,6 +36,7 @@ class Start(msgspec.Struct, frozen=True, kw_only=True):
     slots: int
     gpus: tuple[int, ...]
     code: dict[str, Any]  # versions and hashes
+    discarded: int = 0  # summaries found damaged or made up, with no sound copy
 
 
 class Manifest(msgspec.Struct, frozen=True, kw_only=True):

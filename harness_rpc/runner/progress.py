@@ -65,7 +65,7 @@ class ShownProgress(Progress):
         with self._lock:
             self._counts["errors" if summary.status == "worker_error" else verdict] += 1
             done = self._counts.total()
-            so_far = ", ".join(f"{count} {name}" for name, count in self._counts.items())
+            so_far = ", ".join(f"{name} {count}" for name, count in self._counts.items())
             line = f"[{done}/{self._total}] {summary.episode}: "
             if summary.status != "scored":
                 self.say(f"{line}{summary.status}: {summary.cause}")
@@ -73,6 +73,6 @@ class ShownProgress(Progress):
                 done == self._total or time.monotonic() - self._last_line >= 1
             ):
                 self._last_line = time.monotonic()
-                self.say(f"{line}{verdict} (so far {so_far})")
+                self.say(f"{line}{verdict} (so far: {so_far})")
             if self._update_bar:
                 self._update_bar(so_far)

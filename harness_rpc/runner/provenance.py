@@ -5,7 +5,7 @@ import time
 from importlib.machinery import PathFinder
 from pathlib import Path
 
-from harness_rpc import packages
+from harness_rpc import __version__, packages
 from harness_rpc.packages.contents import content_hash
 from harness_rpc.runner.agents import agent_folder
 from harness_rpc.runner.manifest import Start
@@ -13,7 +13,7 @@ from harness_rpc.runner.plan import Plan
 
 
 def describe_start(plan: Plan) -> Start:
-    code = packages.provenance(plan.bench) if plan.bench else {}
+    code = packages.provenance(plan.bench) if plan.bench else {"harness": {"version": __version__}}
     if source := _source(plan.settings.agent, agent_folder(plan)):
         code["agent"] = {"code_sha256": content_hash(source, (".py",))}
     now = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime())

@@ -100,5 +100,8 @@ def _notes(results: Results, planned: int) -> Iterator[str]:
     for status, count in replays.items():
         yield f"{count} attempt(s) that ended in {status} were played again and are not counted."
     for before, after in pairwise(results.manifest.starts):
-        if changes := changed_code(before, after):
+        changes = changed_code(before, after)
+        if after.discarded:
+            changes.append(f"{after.discarded} damaged or made-up result(s) were discarded")
+        if changes:
             yield f"Before the run was resumed at {after.time}: {'; '.join(changes)}."

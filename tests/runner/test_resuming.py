@@ -117,7 +117,8 @@ def test_an_agent_that_writes_result_files_gains_nothing(project, killed):
         assert survivors([note["daemon"] for note in project.notes("daemon")]) == []
     runner.run("toy", resume=True, **settings)
     found = runner.report("runs/toy").runs[0]
-    assert (found.total.episodes, found.total.passed, found.notes) == (5, 0, [])
+    assert (found.total.episodes, found.total.passed) == (5, 0)
+    assert ["2 damaged or made-up" in note for note in found.notes] == [True] * killed
     assert [project.summary("lose", seed)["success"] for seed in range(5)] == [False] * 5
     assert [note["seed"] for note in project.notes("reset")] == [0, 1, 2, *[3] * (1 + killed), 4]
     assert not any(alive(note["daemon"]) for note in project.notes("daemon"))

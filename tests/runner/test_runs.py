@@ -131,7 +131,7 @@ def test_a_terminal_gets_a_progress_bar(project, monkeypatch):
     os.close(screen)
     assert process.wait() == 0
     assert "━" in shown.decode()
-    assert re.search(r"2/2.*2 passed", shown.decode())
+    assert re.search(r"2/2.*passed 2", shown.decode())
 
 
 def test_a_dry_run_lists_the_episodes_and_changes_nothing(project):
