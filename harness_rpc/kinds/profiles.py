@@ -137,7 +137,10 @@ def _hands(
     groups = [group.name for group in facts.groups]
     kinematics = [name for name in ("fk", "ik", "plan") if name in calls]
     if kinematics and not groups:
-        raise ValueError(f"missing key 'groups', which a worker with {kinematics[0]} needs")
+        raise ValueError(
+            f"missing key 'groups', which a worker with {kinematics[0]} needs; if its call() has "
+            "no such answer, list those that it has under 'calls' in its profile()"
+        )
     if "fk" not in calls:
         limits = [key for key in ("workspace", "max_cartesian_jump_m") if given.get(key)]
         if needs := [f"'shield.{key}'" for key in limits] + kinematics:

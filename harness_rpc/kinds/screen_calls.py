@@ -21,7 +21,7 @@ MAX_FILTER_CHARS = 1000
 OUTLINE_CHARS = 100
 OUTLINE_DEPTH = 20
 
-_STATUSES = {
+_STATUSES: dict[str, Any] = {
     name.removeprefix("ELEMENTS_STATUS_").lower(): number
     for name, number in desktop_pb2.ElementsStatus.items()
     if number

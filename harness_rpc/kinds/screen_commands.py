@@ -30,7 +30,9 @@ class Field:
         self.is_list: bool = not descriptor.has_presence
         values = descriptor.enum_type.values if descriptor.enum_type else []
         prefix = values[0].name.removesuffix("UNSPECIFIED") if values else ""
-        self.choices = {v.name.removeprefix(prefix).lower(): v.number for v in values if v.number}
+        self.choices: dict[str, int] = {
+            v.name.removeprefix(prefix).lower(): v.number for v in values if v.number
+        }
         self._names = {number: name for name, number in self.choices.items()}
         readers: dict[int, Callable[[str, object], Any]] = {
             FieldDescriptor.TYPE_DOUBLE: as_number,
