@@ -19,8 +19,9 @@ has a client process of its own, and only one runs at a time.
 
 JPEG is libjpeg-turbo at quality 90; the peers' PNG is OpenCV's. No contender's pixels are read
 while the clock runs. The first frames of each scene and the last of each block are compared with
-the source, and a wrong one stops the run. CPU is that of both processes, and bytes are the TCP
-payload in both directions, each for one step. With fewer than 100 samples, p99 is the slowest one.
+the source (JPEG only roughly), and a wrong one stops the run. CPU is that of both processes, and
+bytes are the TCP payload in both directions, each for one step. With fewer than 100 samples, p99 is
+the slowest one.
 """
 
 from collections.abc import Iterator
