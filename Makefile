@@ -3,6 +3,9 @@ BIN := .venv/bin
 INSTALL := $(BIN)/uv pip install --quiet --python $(BIN)/python
 NATIVE := setup.py $(wildcard native/*)
 
+# The tests start hundreds of processes, and each would compile its modules anew.
+unexport PYTHONDONTWRITEBYTECODE
+
 .PHONY: demo test lint bench fuzz proto native system-packages clean
 
 demo: .venv/.core
