@@ -82,7 +82,7 @@ class Painter:
         here, sunward = ground[SUN:, SUN:], ground[:-SUN, :-SUN]
         level = (2 * (here - DEEPEST)).astype(np.int32)
         rise = (2 * (sunward - here)).clip(0, 2 * STEEPEST - 1).astype(np.int32)
-        strip = _palette().take(level * (2 * STEEPEST) + rise, axis=0)
+        strip: Pixels = _palette().take(level * (2 * STEEPEST) + rise, axis=0)
 
         if top - STRIP <= FINISH < top:
             rows, columns = np.nonzero(here < 0)
@@ -101,7 +101,7 @@ def _palette() -> Pixels:
     edges = np.repeat(starts, 2)[1:] + np.resize([0.8, -0.8], 2 * len(starts) - 1)
 
     def by_terrace(height: np.ndarray, values: np.ndarray) -> np.ndarray:
-        return np.interp(height, edges, np.repeat(values, 2)[:-1])
+        return np.asarray(np.interp(height, edges, np.repeat(values, 2)[:-1]))
 
     height = np.arange(DEEPEST, HIGHEST + 1, 0.5)[:, None]
     rise = np.arange(0, STEEPEST, 0.5)

@@ -52,7 +52,8 @@ def boat(degrees: int) -> Sprite:
 
     def hull(x: Shape, y: Shape) -> Shape:
         across, ahead = x * cosine + y * sine, x * sine - y * cosine
-        return np.maximum(np.hypot(np.abs(across) + 49, ahead + 8) - 66, -ahead - 28)
+        sides: Shape = np.hypot(np.abs(across) + 49, ahead + 8) - 66
+        return np.maximum(sides, -ahead - 28)
 
     across, ahead = np.abs(x * cosine + y * sine), x * sine - y * cosine
     deck = hull(x, y)

@@ -27,6 +27,9 @@ INSTRUCTION = (
 
 
 class FakeGame:
+    _river: River
+    _boat: Boat
+
     def __init__(self, clock: bool = False) -> None:
         if not isinstance(clock, bool):
             raise ConfigError(f"fakegame: clock must be true or false, not {clock!r}")
