@@ -1,0 +1,219 @@
+"""The checks. Each says what held, or raises `Failed` or `NotChecked`."""
+
+import tempfile
+import time
+from collections.abc import Sequence
+from contextlib import closing
+from typing import Any
+
+from harness_rpc.client import Env
+from harness_rpc.compliance import traces
+from harness_rpc.compliance.leaks import Ending, find_leaks
+from harness_rpc.compliance.probes import idle_command, probe_commands
+from harness_rpc.compliance.subject import Subject
+from harness_rpc.compliance.traces import Moment
+
+IDLE_STEPS = 5000
+IDLE_SECONDS = 5.0  # For each seed.
+_LIVE_KINDS = ("desktop", "browser")
+
+
+class Failed(Exception):
+    """The worker breaks the rule."""
+
+
+class NotChecked(Exception):
+    """The rule can't be tried on this worker."""
+
+
+class Checks:
+    """They run in the order of `NAMES`, and build on what the earlier ones saw."""
+
+    NAMES = (
+        "profile",
+        "episode",
+        "same seed",
+        "idle agent",
+        "reference agent",
+        "reset",
+        "snapshots",
+        "hidden score",
+    )
+
+    def __init__(self, subject: Subject, seeds: Sequence[int], steps: int) -> None:
+        self._subject, self._seeds, self._steps = subject, seeds, steps
+        self._seed, self._other_seed = seeds[0], seeds[0] ^ 1
+        self._profile: dict[str, Any] = {}
+        self._commands: list[Any] = []
+        self._idle: Any = None
+        self._first_episode: list[Moment] = []
+        self._endings: list[Ending] = []
+        self._repeatable = True
+        self.can_go_on = False
+
+    def run(self, name: str) -> str:
+        return str(getattr(self, f"_{name.replace(' ', '_')}_holds")())
+
+    def _profile_holds(self) -> str:
+        # The worker does not start where its profile contradicts the embodiment.
+        profile, bench = self._subject.worker.profile(), self._subject.bench
+        self._first_env = self._subject.reset(self._seed)
+        view = self._first_env.observe()
+        self._profile, self.can_go_on = profile, True
+        if bench and bench.kind != profile["kind"]:
+            raise Failed(f"{bench.file} says kind {bench.kind!r}, the worker {profile['kind']!r}")
+        drawn = {name: f"{image.shape[1]}x{image.shape[0]}" for name, image in view.images.items()}
+        promised = dict(profile.get("cameras", {}))
+        if "screen" in profile and not promised:
+            promised[next(iter(drawn)) if len(drawn) == 1 else "screen"] = profile["screen"]
+        for name, size in promised.items():
+            if name not in drawn:
+                raise Failed(f"the profile has {name!r}, but observe() gives {list(drawn)}")
+            if "width" in size and drawn[name] != (said := f"{size['width']}x{size['height']}"):
+                raise Failed(f"the profile says {name!r} is {said}, but it is {drawn[name]}")
+        agrees = f"the embodiment {profile['embodiment']} and " if profile["embodiment"] else ""
+        return f"it agrees with {agrees}the pictures"
+
+    def _episode_holds(self) -> str:
+        env = self._first_env
+        if env.ended:
+            raise Failed("the state says `ended` right after a reset")
+        self._idle = idle_command(self._profile, env.state())
+        self._commands = probe_commands(self._profile, env.state(), self._steps)
+        trace = self._play_out(env, self._commands)
+        if trace[-1].step == 0:
+            reason = self._subject.reset(self._seed).tick(self._idle).reasons[0]
+            raise Failed(f"even doing nothing is rejected: {reason.message}")
+        self._first_episode = trace
+        return f"it gave states and pictures up to step {trace[-1].step}, then an outcome"
+
+    def _same_seed_holds(self) -> str:
+        self._need_exact_episodes()
+        self._subject.retire()
+        self._repeatable = False
+        self._compare(
+            self._first_episode,
+            self._replay(self._seed),
+            f"two new workers got seed {self._seed} and the same commands",
+            "Take all chance from the seed, and all time from the step",
+        )
+        self._repeatable = True
+        return f"two new workers agree on every frame, state and reward of seed {self._seed}"
+
+    def _idle_agent_holds(self) -> str:
+        cut = []
+        for seed in self._seeds:
+            if self._finish(self._subject.reset(seed)).outcome.success:
+                raise Failed(f"seed {seed} is a success before any command")
+            env, deadline = self._subject.reset(seed), time.monotonic() + IDLE_SECONDS
+            command = idle_command(self._profile, env.state())
+            while not env.ended and env.step < IDLE_STEPS and time.monotonic() < deadline:
+                if not env.tick(command).executed:
+                    break
+            if not env.ended:
+                cut.append(env.step)
+            if self._finish(env).outcome.success:
+                raise Failed(f"seed {seed} is a success after {env.step} steps of doing nothing")
+        extent = f"for {min(cut)} steps or more" if cut else "to the episode's end"
+        return f"doing nothing {extent} fails {self._named_seeds}"
+
+    def _reference_agent_holds(self) -> str:
+        if (agent := self._subject.agent()) is None:
+            raise NotChecked("there is none: add reference_agent to the bench, or give --agent")
+        with closing(agent), tempfile.TemporaryFile() as log:
+            agent.check()
+            for seed in self._seeds:
+                env = self._subject.reset(seed)
+                error = agent.play(env.attachment(), log, None).error
+                outcome = self._finish(env).outcome
+                if error or not outcome.success:
+                    cause = error or outcome.reason
+                    raise Failed(f"it fails seed {seed} at step {outcome.steps}: {cause}")
+        return f"it wins {self._named_seeds}"
+
+    def _reset_holds(self) -> str:
+        if not self._subject.is_reused:
+            raise NotChecked("the bench says fresh_worker, so no worker is reset twice")
+        self._need_exact_episodes()
+        other = self._replay(self._other_seed)
+        self._compare(
+            self._first_episode,
+            self._replay(self._seed),
+            f"a new worker and a used one got seed {self._seed} and the same commands",
+            "reset() must set everything that an episode changes",
+        )
+        alike = f" (so does seed {self._other_seed}: is the seed used?)"
+        return f"a used worker plays seed {self._seed} as a new one does" + alike * (
+            other == self._first_episode
+        )
+
+    def _snapshots_holds(self) -> str:
+        offered = {"snapshot", "restore"}.intersection(self._profile["calls"])
+        if len(offered) == 1:
+            raise Failed(
+                f"the worker has {offered.pop()}() but needs both snapshot() and restore()"
+            )
+        if not offered:
+            raise NotChecked("the worker has no snapshot() and restore()")
+        self._need_exact_episodes()
+        half = self._first_episode[-1].step // 2
+        worker, env = self._subject.worker, self._subject.reset(self._seed)
+        traces.play(env, self._commands[:half], self._idle)
+        snapshot = worker.snapshot()
+        original = self._play_out(env, self._commands[half:])
+        for when in ("at once", "after another episode")[: 1 + self._subject.is_reused]:
+            if when != "at once":
+                self._replay(self._other_seed)
+            self._compare(
+                original,
+                self._play_out(worker.restore(snapshot), self._commands[half:]),
+                f"a snapshot of step {half} was restored {when} and got the same commands",
+                "snapshot() must hold everything that changes, random generators and score too",
+            )
+        return f"restoring step {half} repeats the episode exactly"
+
+    def _hidden_score_holds(self) -> str:
+        if not self._endings:
+            raise NotChecked("no episode came to an outcome")
+        if leaks := list(find_leaks(self._endings)):
+            raise Failed(f"{'; '.join(leaks[:5])}. Agents read the state: keep it to outcome()")
+        return f"nothing in the state follows the outcome, in {len(self._endings)} episodes"
+
+    @property
+    def _named_seeds(self) -> str:
+        return f"seed{'s' * (len(self._seeds) > 1)} {', '.join(map(str, self._seeds))}"
+
+    def _need_exact_episodes(self) -> None:
+        if "max_hz" in self._profile:
+            raise NotChecked("the world runs by the clock, so no two episodes need be alike")
+        if not self._first_episode:
+            raise NotChecked("it needs an episode that works")
+        if not self._repeatable:
+            raise NotChecked("even two new workers differ")
+
+    def _compare(self, first: list[Moment], second: list[Moment], setup: str, fix: str) -> None:
+        values = traces.value_difference(first, second)
+        if (difference := values or traces.picture_difference(first, second)) is None:
+            return
+        # A caret blinks and a window gets another id. Only states that repeated once must repeat.
+        if self._profile["kind"] in _LIVE_KINDS and not (values and self._repeatable):
+            self._repeatable = not values
+            raise NotChecked(f"a live screen need not repeat exactly, and here {difference}")
+        raise Failed(f"{setup}, but {difference}. {fix}")
+
+    def _replay(self, seed: int) -> list[Moment]:
+        env = self._subject.reset(seed)
+        return self._play_out(env, probe_commands(self._profile, env.state(), self._steps))
+
+    def _play_out(self, env: Env, commands: Sequence[Any]) -> list[Moment]:
+        trace = traces.play(env, commands, self._idle)
+        outcome = self._finish(env).outcome
+        score = {name: getattr(outcome, name) for name in ("success", "reward", "process_score")}
+        trace[-1].values.update(traces.leaves(score, "outcome"))
+        return trace
+
+    def _finish(self, env: Env) -> Ending:
+        # Reading the outcome stops the clock, so the state that follows is of the same moment.
+        outcome = self._subject.worker.outcome()
+        self._endings.append(ending := Ending(env.state(), outcome))
+        return ending

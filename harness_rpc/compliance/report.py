@@ -1,0 +1,38 @@
+"""What the checks found."""
+
+import textwrap
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+Verdict = Literal["passed", "failed", "not checked"]
+
+
+class Finding(NamedTuple):
+    check: str
+    verdict: Verdict
+    message: str
+
+
+@dataclass(frozen=True)
+class Report:
+    """It is true when no check failed. One that could not be made is no failure, and says why."""
+
+    subject: str
+    findings: tuple[Finding, ...]
+
+    @property
+    def failures(self) -> list[Finding]:
+        return [finding for finding in self.findings if finding.verdict == "failed"]
+
+    @property
+    def tally(self) -> str:
+        verdicts = [finding.verdict for finding in self.findings]
+        counts = (f"{verdicts.count(each)} {each}" for each in dict.fromkeys(verdicts))
+        return f"{self.subject}: {', '.join(counts)}"
+
+    def __bool__(self) -> bool:
+        return not self.failures
+
+    def __str__(self) -> str:
+        lines = (f"{each.verdict}: {each.check}: {each.message}" for each in self.findings)
+        return "\n".join([self.tally, textwrap.indent("\n".join(lines), "  ")])

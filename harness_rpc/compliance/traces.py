@@ -1,0 +1,88 @@
+"""What was seen in an episode, and where two such traces part."""
+
+import reprlib
+import zlib
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from harness_rpc.client import Env, View
+
+_BAND_ROWS = 8
+
+
+class Picture(NamedTuple):
+    shape: tuple[int, ...]
+    bands: list[int]  # A checksum for each few rows: enough to say where two pictures differ.
+
+
+class Moment(NamedTuple):
+    step: int
+    values: dict[str, Any]  # By path, such as "state.enemies[0].x".
+    pictures: dict[str, Picture]
+
+
+def leaves(value: object, path: str) -> Iterator[tuple[str, Any]]:
+    """Each plain value inside nested dicts and lists, with its path."""
+    if isinstance(value, Mapping):
+        for key, item in value.items():
+            yield from leaves(item, f"{path}.{key}")
+    elif isinstance(value, list | tuple):
+        for index, item in enumerate(value):
+            yield from leaves(item, f"{path}[{index}]")
+    else:
+        yield path, value
+
+
+def play(env: Env, commands: Sequence[Any], fallback: Any) -> list[Moment]:
+    """The moment before the commands and one after each. `fallback` replaces a rejected one."""
+    trace = [_moment(env.observe(), instruction=env.instruction)]
+    for command in commands:
+        if env.ended:
+            break
+        result = env.tick(command, observe=True)
+        if not result.executed:
+            result = env.tick(fallback, observe=True)
+        trace.append(_moment(result, reward=result.reward))
+    return trace
+
+
+def _moment(view: View, **more: object) -> Moment:
+    pictures = {}
+    for camera, image in view.images.items():
+        pixels = np.ascontiguousarray(image)
+        bands = range(0, len(pixels), _BAND_ROWS)
+        pictures[camera] = Picture(
+            pixels.shape, [zlib.crc32(pixels[row : row + _BAND_ROWS].data) for row in bands]
+        )
+    return Moment(view.step, dict(leaves(view.state, "state")) | more, pictures)
+
+
+def value_difference(first: Sequence[Moment], second: Sequence[Moment]) -> str | None:
+    # Where one trace is shorter, `state.ended` or the outcome differs before its end.
+    for one, other in zip(first, second, strict=False):
+        for path in one.values | other.values:
+            # As text, NaN equals itself and 1 differs from True.
+            if repr(one.values.get(path, ...)) != repr(other.values.get(path, ...)):
+                was, now = (_show(each.values, path) for each in (one, other))
+                return f"at step {one.step} {path} was {was}, then {now}"
+    return None
+
+
+def picture_difference(first: Sequence[Moment], second: Sequence[Moment]) -> str | None:
+    for one, other in zip(first, second, strict=False):
+        for camera in one.pictures | other.pictures:
+            was, now = one.pictures.get(camera), other.pictures.get(camera)
+            if was is None or now is None or was.shape != now.shape:
+                return f"at step {one.step} the picture {camera!r} is missing or of another size"
+            if len(bands := np.flatnonzero(np.not_equal(was.bands, now.bands))):
+                top, bottom = bands[0] * _BAND_ROWS, min((bands[-1] + 1) * _BAND_ROWS, was.shape[0])
+                return (
+                    f"at step {one.step} the picture {camera!r} differs in rows {top}-{bottom - 1}"
+                )
+    return None
+
+
+def _show(values: Mapping[str, Any], path: str) -> str:
+    return reprlib.repr(values[path]) if path in values else "absent"

@@ -1,0 +1,96 @@
+from pathlib import Path
+
+import pytest
+
+from harness_rpc import ConfigError
+from harness_rpc.compliance import assert_compliant, check
+
+
+@pytest.fixture(autouse=True)
+def _beside_the_broken_workers(monkeypatch):
+    monkeypatch.chdir(Path(__file__).parent)
+
+
+def findings(worker, verdict, **arguments):
+    report = check(factory=f"broken:{worker}", **{"seeds": "0-1"} | arguments)
+    return {each.check: each.message for each in report.findings if each.verdict == verdict}
+
+
+def test_a_sound_worker_passes_every_check():
+    assert len(findings("Sound", "passed", agent="broken:walker")) == 8
+
+
+@pytest.mark.parametrize(
+    ("worker", "name", "words"),
+    [
+        ("WrongSize", "profile", "says 'screen' is 24x32, but it is 32x24"),
+        ("Unseeded", "same seed", "at step 0 the picture 'screen' differs in rows 16-23"),
+        ("ShowsItsProcess", "same seed", "at step 0 state.world.ids[0] was"),
+        ("Remembers", "reset", "state.tired was False, then True"),
+        ("ForgetsItsDice", "snapshots", "restored at once"),
+        ("ForgetsItsLevel", "snapshots", "restored after another episode"),
+        ("ShowsReward", "hidden score", "state.hud.caption gave the outcome's reward"),
+        ("NamesReward", "hidden score", "state.total_reward is named like a score"),
+        ("WonByWaiting", "idle agent", "seed 0 is a success after 30 steps of doing nothing"),
+        ("WonAtOnce", "idle agent", "seed 1 is a success before any command"),
+    ],
+)
+def test_each_fault_fails_its_own_check_and_no_other(worker, name, words):
+    failed = findings(worker, "failed")
+    assert list(failed) == [name]
+    assert words in failed[name]
+
+
+@pytest.mark.parametrize(
+    ("agent", "words"), [("loser", "fails seed 0 at step 1"), ("crasher", "lost my way")]
+)
+def test_a_reference_agent_that_does_not_win_fails(agent, words):
+    failed = findings("Sound", "failed", agent=f"broken:{agent}")
+    assert list(failed) == ["reference agent"]
+    assert words in failed["reference agent"]
+
+
+def test_a_profile_that_contradicts_the_embodiment_fails(tmp_path):
+    file = tmp_path / "embodiment.toml"
+    file.write_text('name = "walk"\nkind = "game"\ncontrol_hz = 30\n')
+    with pytest.raises(AssertionError, match=r"failed: profile: .*'control_hz' as 30"):
+        assert_compliant(factory="broken:Sound", embodiment=file)
+
+
+def test_a_worker_that_raises_is_reported_with_its_traceback():
+    message = findings("Raises", "failed")["episode"]
+    assert "ZeroDivisionError" in message
+    assert "broken.py" in message
+
+
+def test_a_worker_that_hangs_fails_in_bounded_time():
+    assert "did not finish in 2 s" in str(findings("Hangs", "failed", timeout=2))
+
+
+def test_by_the_clock_exactness_is_not_checked_and_the_report_says_why():
+    skipped = findings("ByTheClock", "not checked", agent="broken:walker")
+    assert list(skipped) == ["same seed", "reset", "snapshots"]
+    assert all("by the clock" in message for message in skipped.values())
+
+
+def test_a_live_screen_may_differ_and_is_never_clicked():
+    report = check(factory="broken:BlinkingDesktop")
+    assert report, report
+    assert "not checked: same seed: a live screen" in str(report)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "words"),
+    [
+        ({}, "either a bench or a factory"),
+        ({"bench": "fakegame", "factory": "a:b"}, "either a bench or a factory"),
+        ({"factory": "worker.py"}, "module:function"),
+        ({"bench": "fakegaem"}, "fakegame"),
+        ({"bench": "fakegame", "options": {"clok": True}}, "clock"),
+        ({"bench": "fakegame", "task": "fly"}, "no task 'fly'"),
+        ({"bench": "fakegame", "steps": 0}, "steps must be"),
+    ],
+)
+def test_a_wrong_argument_raises_and_is_no_finding(arguments, words):
+    with pytest.raises(ConfigError, match=words):
+        check(**arguments)
