@@ -1,0 +1,69 @@
+"""Writes a new package from the templates beside this file."""
+
+import keyword
+import re
+import shutil
+import sys
+from importlib.util import find_spec
+from pathlib import Path
+from string import Template
+
+from harness_rpc.errors import ConfigError
+from harness_rpc.packages.package import NAME
+from harness_rpc.suggestions import suggest
+
+KINDS = ("game", "desktop", "browser", "robot")
+_TEMPLATES = Path(__file__).with_name("templates")
+_LAYOUT = {
+    "package.toml": "package.toml",
+    "bench.toml": "benches/$name/bench.toml",
+    "experiment.toml": "experiments/$name.toml",
+    "$kind/embodiment.toml": "embodiments/$name/embodiment.toml",
+    "$kind/worker.py": "$module/worker.py",
+    "$kind/agent.py": "$module/agent.py",
+}
+
+
+def new_package(name: str, kind: str = "game", parent: Path = Path()) -> Path:
+    """Writes the folder `parent / name`, which must not exist, and returns it."""
+    if kind.lower() not in KINDS:
+        raise ConfigError(f"there is no kind {kind!r}; {suggest(kind, KINDS)}")
+    if not NAME.fullmatch(name) or name.lower().endswith(".toml"):
+        raise ConfigError(
+            f"{name[:120]!r} can't name a package: use up to 100 ASCII letters and digits, "
+            "with '-' or '_' between them"
+        )
+    fields = {"name": name, "kind": kind.lower(), "module": _module_name(name)}
+    folder = parent / name
+    try:
+        folder.mkdir()
+        try:
+            _fill(folder, fields)
+        except BaseException:
+            shutil.rmtree(folder)
+            raise
+    except FileExistsError:
+        raise ConfigError(f"{folder} exists already; choose another name") from None
+    except OSError as error:
+        raise ConfigError(f"can't write {folder}: {error.strerror}") from None
+    return folder
+
+
+def _module_name(name: str) -> str:
+    """A name that Python can import, and that hides no other module."""
+    module = re.sub(r"[-.]", "_", name).lower()
+    taken = module in (*sys.stdlib_module_names, "benches", "embodiments", "experiments", "runs")
+    if taken or module[0].isdigit() or keyword.iskeyword(module) or find_spec(module):
+        return f"my_{module}"
+    return module
+
+
+def _fill(folder: Path, fields: dict[str, str]) -> None:
+    def filled(text: str) -> str:
+        return Template(text).substitute(fields)
+
+    for template, target in _LAYOUT.items():
+        file = folder / filled(target)
+        file.parent.mkdir(parents=True, exist_ok=True)
+        file.write_text(filled((_TEMPLATES / filled(template)).read_text("utf-8")), "utf-8")
+    (folder / fields["module"] / "__init__.py").touch()
