@@ -83,7 +83,8 @@ def _plain_value(value: object) -> object:
 def _respell(filed: dict[str, Any], own: dict[str, Any]) -> dict[str, Any]:
     """Spells a file's controls as the worker does, or else as we do: "W" is the key `w`."""
     theirs = [name for names in own.get("controls", {}).values() for name in names]
-    spelling = {name.lower(): name for name in (*GAME_KEYS, *BUTTONS, "dx", "dy", *theirs)}
+    ours = (*GAME_KEYS, *BUTTONS, *(f"button:{name}" for name in BUTTONS), "dx", "dy")
+    spelling = {name.lower(): name for name in (*ours, *theirs)}
     filed = dict(filed)
     for key in {"controls", "channels"} & filed.keys():
         filed[key] = {
