@@ -52,8 +52,8 @@ def boat(degrees: int) -> Sprite:
 
     def hull(x: Shape, y: Shape) -> Shape:
         across, ahead = x * cosine + y * sine, x * sine - y * cosine
-        sides: Shape = np.hypot(np.abs(across) + 49, ahead + 8) - 66
-        return np.maximum(sides, -ahead - 28)
+        sides = np.hypot(np.abs(across) + 49, ahead + 8) - 66
+        return np.asarray(np.maximum(sides, -ahead - 28))
 
     across, ahead = np.abs(x * cosine + y * sine), x * sine - y * cosine
     deck = hull(x, y)
