@@ -10,7 +10,7 @@ from typing import Annotated, Any, Literal, TypeVar, Union, get_args, get_origin
 import msgspec
 
 from harness_rpc.errors import ConfigError
-from harness_rpc.suggestions import suggest as suggest
+from harness_rpc.suggestions import suggest
 
 MAX_FILE_BYTES = 16 << 20
 
