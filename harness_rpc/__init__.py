@@ -25,11 +25,15 @@ if TYPE_CHECKING:
     from harness_rpc.frames import Frame as Frame
     from harness_rpc.frames import Placement as Placement
     from harness_rpc.kinds import Reason as Reason
+    from harness_rpc.records import Record as Record
+    from harness_rpc.records import add_to_record as add_to_record
+    from harness_rpc.records import open_record as open_record
 else:
     _EXPORTS = {
         "client": "Env Outcome Snapshot TickResult View Worker attach connect launch",
         "frames": "EncodedImage Frame Placement",
         "kinds": "Reason",
+        "records": "Record add_to_record open_record",
     }
     _MODULES = {name: module for module, names in _EXPORTS.items() for name in names.split()}
 

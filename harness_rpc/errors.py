@@ -95,3 +95,9 @@ class LimitExceeded(HarnessError):
     """A stated limit of size or count was passed."""
 
     code, status = "LIMIT_EXCEEDED", "RESOURCE_EXHAUSTED"
+
+
+class RecordError(HarnessError):
+    """An episode's record can't be written, as on a full disk, or can't be read."""
+
+    code, status = "RECORD_ERROR", "DATA_LOSS"

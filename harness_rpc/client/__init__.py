@@ -1,7 +1,8 @@
 """The Python client. Its logic is written once, as coroutines; these are the blocking handles."""
 
 from harness_rpc.client.blocking import Env, Worker, attach, connect, launch
-from harness_rpc.client.replies import Outcome, Snapshot, TickResult, View
+from harness_rpc.client.replies import Snapshot, TickResult, View
+from harness_rpc.wire.outcome import Outcome
 
 __all__ = [
     "Env",

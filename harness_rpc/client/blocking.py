@@ -158,6 +158,7 @@ class Worker:
     profile = _blocking(AsyncWorker.profile)
     claim_outcome = _blocking(AsyncWorker.claim_outcome)
     outcome = _blocking(AsyncWorker.outcome)
+    finish_record = _blocking(AsyncWorker.finish_record)
     snapshot = _blocking(AsyncWorker.snapshot)
     close = _blocking(AsyncWorker.close)
     reset = _giving_env(AsyncWorker.reset)

@@ -1,28 +1,18 @@
 """What the calls give back."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, NamedTuple
 
-import numpy as np
-
-from harness_rpc.frames import Pixels, Placement
+from harness_rpc.frames import Calibration, Placement
 from harness_rpc.kinds import Reason
-from harness_rpc.v1 import common_pb2, image_pb2, worker_pb2
+from harness_rpc.v1 import image_pb2, worker_pb2
 from harness_rpc.wire import free_form
+from harness_rpc.wire.outcome import ENDINGS
 
 Decode = Callable[[image_pb2.Image], Any]
 
-_ENDINGS = {n: name.removeprefix("ENDING_").lower() for name, n in common_pb2.Ending.items() if n}
 _WHOLE = Placement()
-
-
-class Calibration(NamedTuple):
-    """In OpenCV's convention, for the camera's whole picture before any crop or scaling."""
-
-    intrinsics: Pixels  # 3x3
-    camera_to_world: Pixels  # 4x4
 
 
 class View:
@@ -41,7 +31,7 @@ class View:
         header = observation.header
         self.step = header.step
         self.frame = header.frame
-        self.ending = _ENDINGS.get(header.ending)
+        self.ending = ENDINGS.get(header.ending)
         self._state_json = observation.state_json
         self.images = images = {}
         for image in observation.images:
@@ -50,10 +40,7 @@ class View:
             if image.HasField("placement"):
                 self._placed[camera] = Placement.of(image)
             if image.HasField("calibration"):
-                self.calibration[camera] = Calibration(
-                    np.reshape(image.calibration.intrinsics, (3, 3)),
-                    np.reshape(image.calibration.camera_to_world, (4, 4)),
-                )
+                self.calibration[camera] = Calibration.of(image)
 
     @property
     def ended(self) -> bool:
@@ -108,31 +95,6 @@ class TickResult(View):
     def __repr__(self) -> str:
         verdict = "executed" if self.executed else f"rejected: {'; '.join(map(str, self.reasons))}"
         return f"TickResult(step={self.step}, ending={self.ending!r}, {verdict})"
-
-
-@dataclass(frozen=True)
-class Outcome:
-    success: bool
-    reward: float
-    process_score: float | None  # 0 to 100
-    steps: int
-    terminated: bool  # the environment ended the episode
-    truncated: bool  # a limit or the run ended it
-    reason: str
-    details: dict[str, Any] = field(default_factory=dict)  # the other keys of the worker's outcome
-
-    @classmethod
-    def of(cls, reply: worker_pb2.OutcomeResponse) -> "Outcome":
-        return cls(
-            reply.success,
-            reply.reward,
-            reply.process_score if reply.HasField("process_score") else None,
-            reply.steps,
-            reply.terminated,
-            reply.truncated,
-            reply.reason,
-            free_form.loads(reply.details_json),
-        )
 
 
 class Snapshot(NamedTuple):

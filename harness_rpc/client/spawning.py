@@ -3,6 +3,7 @@
 import os
 import secrets
 import selectors
+import socket
 import subprocess
 from collections.abc import Mapping
 from contextlib import nullcontext, suppress
@@ -52,6 +53,8 @@ class WorkerProcess:
         self._process: subprocess.Popen[bytes] | None = None
         self._owner = os.getpid()
         self.token = secrets.token_urlsafe(24)
+        self._files, self._their_end = socket.socketpair(type=socket.SOCK_DGRAM)
+        self._files.setblocking(False)
 
     @property
     def pid(self) -> int | None:
@@ -61,14 +64,20 @@ class WorkerProcess:
         """Gives the worker's address and the name of its lane."""
         launch = self._launch
         start = prepare_start(
-            launch.bench, launch.factory, launch.options or {}, launch.embodiment, token=self.token
+            launch.bench,
+            launch.factory,
+            launch.options or {},
+            launch.embodiment,
+            token=self.token,
+            record_socket=self._their_end.fileno(),
         )
-        with Path(launch.log).open("ab") if launch.log else nullcontext() as log:
+        with self._their_end, Path(launch.log).open("ab") if launch.log else nullcontext() as log:
             process = self._process = processes.spawn(
                 start.argv,
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 stderr=log,
+                pass_fds=[self._their_end.fileno()],
                 env={**start.variables, **(launch.env or {})},
             )
         assert process.stdin and process.stdout
@@ -89,12 +98,19 @@ class WorkerProcess:
             raise getattr(errors, said["error"], ConfigError)(said["message"])
         return join_address(*said["address"]), said["lane"]
 
+    def hand_over(self, name: str, fd: int) -> None:
+        """Gives the worker an open file to record to."""
+        with suppress(OSError):  # it is gone, as the call that follows will say
+            socket.send_fds(self._files, [name.encode()], [fd])
+
     def epitaph(self) -> str | None:
         if self._owner != os.getpid() or not self._process or self._process.poll() is None:
             return None
         return self._with_log(f"the worker {processes.describe_exit(self._process.returncode)}")
 
     def stop(self) -> None:
+        self._files.close()
+        self._their_end.close()
         if self._process and self._owner == os.getpid():
             process, self._process = self._process, None
             processes.stop(process)

@@ -2,18 +2,28 @@
 
 import os
 import secrets
+import warnings
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any, Literal, Self
 
 from harness_rpc.client.connection import Connection, Route, Waiter
 from harness_rpc.client.env import ADDRESS_VARIABLE, LANE_VARIABLE, TOKEN_VARIABLE, AsyncEnv
-from harness_rpc.client.replies import Outcome, Snapshot
+from harness_rpc.client.record_file import RecordFile
+from harness_rpc.client.replies import Snapshot
 from harness_rpc.client.spawning import Launch, WorkerProcess
-from harness_rpc.errors import BadRequest, ConfigError
+from harness_rpc.errors import (
+    BadRequest,
+    ConfigError,
+    DeadlineExceeded,
+    HarnessError,
+    Unreachable,
+    WorkerError,
+)
 from harness_rpc.kinds import profile_dict
 from harness_rpc.v1 import profile_pb2, worker_pb2
 from harness_rpc.wire.address import Address, join_address, split_address
+from harness_rpc.wire.outcome import Outcome
 from harness_rpc.wire.rpcs import RPCS
 from harness_rpc.wire.tokens import check_token
 
@@ -21,6 +31,8 @@ Transport = Literal["auto", "grpc"]
 
 # A worker that was never reached is not waited for as long as one that was.
 _CONNECT_SECONDS = 2.0
+# How long `close` waits for each piece of a record.
+_PARTING_SECONDS = 5.0
 
 
 class AsyncWorker:
@@ -39,6 +51,7 @@ class AsyncWorker:
         self._process = process
         self._env: AsyncEnv | None = None
         self._rewards = False
+        self._record: RecordFile | None = None
         self._claim_id = secrets.token_hex(8)
 
     @property
@@ -64,12 +77,15 @@ class AsyncWorker:
         *,
         step_limit: int | None = None,
         rewards: bool = False,
+        record: str | os.PathLike[str] | None = None,
+        record_images: bool = True,
         timeout: float | None = None,
     ) -> AsyncEnv:
         """Starts an episode and gives its agent's handle. Earlier handles stop working.
 
         `step_limit` can only lower the profile's. With `rewards` the handle carries the run's
         token and its ticks give rewards: that is for a trainer, never for an agent under test.
+        `record` is a new file for the episode, whole after `outcome`, the next `reset` or `close`.
         """
         try:
             request = worker_pb2.ResetRequest(
@@ -80,7 +96,7 @@ class AsyncWorker:
                 f"reset got task={task!r}, seed={seed!r}, step_limit={step_limit!r}; it takes a "
                 "string, a signed 64-bit integer and a count"
             ) from None
-        reply = await self._call("reset", request, timeout)
+        reply = await self._begin("reset", request, record, record_images, timeout)
         self._env, self._rewards = None, rewards
         return self._enter(reply.episode)
 
@@ -91,13 +107,37 @@ class AsyncWorker:
         self._claim_id = claim_id
         return token
 
-    async def outcome(self, token: str | None = None, *, timeout: float | None = None) -> Outcome:
-        """Ends the episode and gives its score. Raises WorkerError if the worker failed in it."""
-        token = token or await self._claim(self._claim_id, timeout)
-        reply = await self._call("outcome", worker_pb2.OutcomeRequest(token=token), timeout)
+    async def outcome(
+        self, token: str | None = None, *, finish_record: bool = True, timeout: float | None = None
+    ) -> Outcome:
+        """Ends the episode and gives its score. Raises WorkerError if the worker failed in it.
+
+        Raises RecordError if its record could not be written; a second call then gives the score.
+        """
+        try:
+            token = token or await self._claim(self._claim_id, timeout)
+            reply = await self._call("outcome", worker_pb2.OutcomeRequest(token=token), timeout)
+        except WorkerError:
+            if finish_record:
+                await self.finish_record(timeout=timeout)
+            raise
         if self._env:
             self._env.ended = True
+        if finish_record:
+            await self.finish_record(timeout=timeout)
         return Outcome.of(reply)
+
+    async def finish_record(self, *, timeout: float | None = None) -> None:
+        """Ends a recorded episode and completes its file. `timeout` is for each piece fetched."""
+        if record := self._record:
+            try:
+                await record.collect(self._connection, self._token, timeout)
+            except (DeadlineExceeded, Unreachable):
+                raise  # the worker may still write; another call, or `close`, goes on from here
+            except HarnessError:
+                self._close_record()
+                raise
+            self._close_record()
 
     async def snapshot(self, *, timeout: float | None = None) -> Snapshot:
         """Saves the whole episode inside the worker, score and shield memory included."""
@@ -105,21 +145,69 @@ class AsyncWorker:
         reply = await self._call("snapshot", request, timeout)
         return Snapshot(reply.snapshot_id, reply.header.step)
 
-    async def restore(self, snapshot: Snapshot, *, timeout: float | None = None) -> AsyncEnv:
+    async def restore(
+        self,
+        snapshot: Snapshot,
+        *,
+        record: str | os.PathLike[str] | None = None,
+        record_images: bool = True,
+        timeout: float | None = None,
+    ) -> AsyncEnv:
         """Goes back to a snapshot. The handle from the last `reset` follows, and is returned."""
         request = worker_pb2.RestoreRequest(snapshot_id=snapshot.id, skip_images=True)
-        return self._enter((await self._call("restore", request, timeout)).episode)
+        reply = await self._begin("restore", request, record, record_images, timeout)
+        return self._enter(reply.episode)
 
     async def close(self) -> None:
         self._connection.close()
-        if self._process:
-            await self._connection.route.waiter.off_loop(self._process.stop)
+        try:
+            if self._process:
+                await self._connection.route.waiter.off_loop(self._process.stop)
+            elif self._record:
+                await self._fetch_at_parting(self._record)
+        finally:
+            self._close_record()
 
     async def __aenter__(self) -> Self:
         return self
 
     async def __aexit__(self, *_: object) -> None:
         await self.close()
+
+    async def _begin(
+        self,
+        name: str,
+        request: Any,
+        path: str | os.PathLike[str] | None,
+        images: bool,
+        timeout: float | None,
+    ) -> Any:
+        await self.finish_record(timeout=timeout)
+        if path is None:
+            return await self._call(name, request, timeout)
+        record = RecordFile(path, images, self._process)
+        request.record.CopyFrom(record.options)
+        try:
+            reply = await self._call(name, request, timeout)
+        except BaseException:
+            record.discard()
+            raise
+        record.episode_id, self._record = reply.episode.observation.header.episode_id, record
+        return reply
+
+    async def _fetch_at_parting(self, record: RecordFile) -> None:
+        connection = Connection(self._connection.route)  # ours may be stuck in a call
+        try:
+            await record.collect(connection, self._token, _PARTING_SECONDS, _CONNECT_SECONDS)
+        except HarnessError as error:
+            warnings.warn(f"the episode's record did not come back: {error}", stacklevel=1)
+        finally:
+            connection.close()
+
+    def _close_record(self) -> None:
+        record, self._record = self._record, None
+        if record:
+            record.close()
 
     def _enter(self, episode: worker_pb2.Episode) -> AsyncEnv:
         self._env = self._env or AsyncEnv(self._connection, self._profile)

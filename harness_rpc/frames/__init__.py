@@ -1,5 +1,6 @@
 """The frame path: a worker's pixels in, `Image` messages out, and back to arrays."""
 
+from harness_rpc.frames.calibration import Calibration
 from harness_rpc.frames.decoder import ImageDecoder
 from harness_rpc.frames.encoded import EncodedImage
 from harness_rpc.frames.encoder import ImageEncoder
@@ -14,6 +15,7 @@ __all__ = [
     "DTYPES",
     "MAX_PIXELS",
     "MAX_SIDE",
+    "Calibration",
     "EncodedImage",
     "Frame",
     "ImageDecoder",

@@ -2,6 +2,7 @@
 
 from harness_rpc.gate.gate import Gate
 from harness_rpc.gate.owner import Caller, Owner
+from harness_rpc.gate.record_files import RecordFiles
 from harness_rpc.gate.worker import HeldWorker
 
-__all__ = ["Caller", "Gate", "HeldWorker", "Owner"]
+__all__ = ["Caller", "Gate", "HeldWorker", "Owner", "RecordFiles"]

@@ -3,11 +3,14 @@
 import math
 from collections.abc import Generator, Sequence
 from time import monotonic
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from harness_rpc.errors import StaleStep
 from harness_rpc.gate.episode import Episode
 from harness_rpc.v1 import common_pb2, profile_pb2, worker_pb2
+
+if TYPE_CHECKING:
+    from harness_rpc.gate.recording import Recording
 
 # Yielded by a call that must wait: the time at which to ask it again. Any change asks it too.
 NOW, ON_CHANGE = 0.0, math.inf
@@ -26,8 +29,9 @@ class _Executed(NamedTuple):
 
 
 class Acting:
-    def __init__(self, episode: Episode) -> None:
+    def __init__(self, episode: Episode, recording: "Recording | None") -> None:
         self._episode = episode
+        self._advance = (recording or episode).advance
         self._busy = False
         self._last: _Executed | None = None
 
@@ -86,7 +90,7 @@ class Acting:
                 if not ran:
                     raise episode.ended()
                 break
-            reasons, reward, missed = episode.advance(command)
+            reasons, reward, missed = self._advance(command)
             if reasons:
                 break
             ran += 1

@@ -54,19 +54,19 @@ class Episode:
         self.ending = _OPEN
         self.state_json = "{}"
         self.clock: Clock | None = None
-        self._step_limit = step_limit
+        self.step_limit = step_limit
         self._rewards = 0.0
         self._period = -1  # of the last command
         self._state: Mapping[str, Any] = {}
         self._pressed = False
-        self._fault = ""
-        self._outcome: worker_pb2.OutcomeResponse | None = None
+        self.fault = ""
+        self.score: worker_pb2.OutcomeResponse | None = None
         self._shield = kind_of(profile).shield(profile, self)
 
     def begin(self, progress: Progress | None = None) -> None:
         """Call once the worker is at the episode's first step."""
         if progress:
-            self.instruction, self._step_limit = progress.instruction, progress.step_limit
+            self.instruction, self.step_limit = progress.instruction, progress.step_limit
             self.step = self.context["step"] = progress.step
             self._rewards, self._period = progress.rewards, progress.period
             self._shield.load(progress.shield)
@@ -80,7 +80,7 @@ class Episode:
         return Progress(
             self.instruction,
             self.step,
-            self._step_limit,
+            self.step_limit,
             self._rewards,
             self._shield.save(),
             self._period,
@@ -106,7 +106,7 @@ class Episode:
         self.state_json = as_json(state, "state()")
         if state.get("ended"):
             self.end(common_pb2.ENDING_TERMINATED)
-        elif self.step == self._step_limit != 0:
+        elif self.step == self.step_limit != 0:
             self.end(common_pb2.ENDING_STEP_LIMIT)
 
     def advance(
@@ -179,23 +179,23 @@ class Episode:
     def fail(self, error: Exception) -> WorkerError:
         """Ends the episode with no score."""
         cause = str(error) if isinstance(error, HarnessError) else repr(error)
-        self._fault = self._fault or f"the worker failed at step {self.step}: {cause}"
+        self.fault = self.fault or f"the worker failed at step {self.step}: {cause}"
         self.ending = common_pb2.ENDING_WORKER_ERROR
         self.release()
-        return WorkerError(self._fault)
+        return WorkerError(self.fault)
 
     def outcome(self, token: object) -> worker_pb2.OutcomeResponse:
-        if self._outcome is None:
+        if self.score is None:
             try:
                 self.refresh()
                 self.end(common_pb2.ENDING_OUTCOME_READ)
-                if self._fault:
-                    raise WorkerError(self._fault)
+                if self.fault:
+                    raise WorkerError(self.fault)
                 result = self._worker.table("outcome", {**self.context, "token": token})
-                self._outcome = outcome_message(result, self.ending, self.step, self._rewards)
+                self.score = outcome_message(result, self.ending, self.step, self._rewards)
             except HarnessError as error:
                 raise self.fail(error) from error
-        return self._outcome
+        return self.score
 
     def stamp(self, header: common_pb2.Header) -> None:
         header.episode_id = self.id

@@ -18,6 +18,7 @@ from harness_rpc.errors import (
 from harness_rpc.gate import access
 from harness_rpc.gate.acting import ON_CHANGE
 from harness_rpc.gate.pictures import Outlet, Pictures
+from harness_rpc.gate.record_files import RecordFiles
 from harness_rpc.gate.run_calls import RunCalls
 from harness_rpc.gate.worker import HeldWorker
 from harness_rpc.kinds import KINDS, build_profile, kind_of
@@ -35,7 +36,9 @@ _LIVE_FRAME_SECONDS = 1 / 30
 class Gate:
     """Only `authorise`, `explain` and `identity` may be used from outside the owner thread."""
 
-    def __init__(self, worker: HeldWorker, embodiment: Path | None, run_token: bytes) -> None:
+    def __init__(
+        self, worker: HeldWorker, embodiment: Path | None, run_token: bytes, files: RecordFiles
+    ) -> None:
         self._run_token = run_token
         facts = dict(worker.table("profile", {}))
         self.needs_token = bool(facts.pop("needs_token", False))
@@ -47,7 +50,7 @@ class Gate:
         self.identity = worker_pb2.ProfileResponse(profile=profile)
         self._profile = profile
         self._pictures = Pictures(worker)
-        self._run = RunCalls(worker, profile, self._pictures)
+        self._run = RunCalls(worker, profile, self._pictures, files)
         self._driver: Outlet | None = None  # the connection that acted last
 
         acting: dict[str, Handler] = {"tick": self._tick, "ticks": self._ticks}
@@ -62,6 +65,7 @@ class Gate:
             "snapshot": self._run.snapshot,
             "claim_outcome": self._run.claim_outcome,
             "outcome": self._run.outcome,
+            "read_record": self._run.read_record,
             **{name: partial(self._kind_call, name) for name in kind_calls},
         }
 
@@ -93,12 +97,13 @@ class Gate:
     def keep_time(self) -> float:
         """Moves on a world that runs by the clock. Gives the time at which to call again."""
         self._pictures.forget_moment()
-        episode = self._run.episode
+        episode, recording = self._run.episode, self._run.recording
+        due = math.inf if recording is None else recording.keep_time()
         if episode is None or episode.clock is None or episode.ending:
-            return math.inf
+            return due
         if monotonic() < episode.clock.lapses_at():
-            return episode.clock.lapses_at()
-        episode.coast()
+            return min(due, episode.clock.lapses_at())
+        (recording or episode).coast()
         return 0.0
 
     def moment(self) -> object:

@@ -33,6 +33,8 @@ class Pictures:
         self._latest: dict[str, Frame] = {}  # by camera; only their sizes stay true
         self._checked: tuple[bytes | None, list[str] | None] = (None, None)
         self._moment: tuple[object, dict[str, Frame], Any] | None = None
+        # A recording's, which is told what each `observe` gave.
+        self.witness: Callable[[list[str] | None, dict[str, Frame], Any], None] | None = None
 
     def forget_moment(self) -> None:
         """Callers that are served together share one `observe`. This ends the sharing."""
@@ -72,7 +74,7 @@ class Pictures:
             image = observation.images.add()
             image.camera = camera
             if calibrations and camera in calibrations:
-                _calibrate(calibrations[camera], image)
+                calibrate(calibrations[camera], image)
             outlet.put(camera, frame, options, image)
 
     def look(
@@ -101,6 +103,8 @@ class Pictures:
                 raise WorkerError(f"observe() gave an unusable {camera!r}: {error}") from error
         self._latest.update(frames)
         self._moment = (key, frames, seen.get("calibration"))
+        if self.witness is not None:
+            self.witness(cameras, frames, self._moment[2])
         return frames, self._moment[2]
 
     def _own_canvas(self, camera: str, height: int, width: int) -> NDArray[np.uint8]:
@@ -110,7 +114,7 @@ class Pictures:
         return canvas
 
 
-def _calibrate(calibration: Mapping[str, Any], image: image_pb2.Image) -> None:
+def calibrate(calibration: Mapping[str, Any], image: image_pb2.Image) -> None:
     for name, side in (("intrinsics", 3), ("camera_to_world", 4)):
         try:
             matrix = np.asarray(calibration[name], float).reshape(side * side)

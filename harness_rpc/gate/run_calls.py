@@ -4,7 +4,7 @@ import secrets
 from collections.abc import Mapping
 from copy import deepcopy
 from hmac import compare_digest
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from harness_rpc.errors import (
     BadRequest,
@@ -18,8 +18,12 @@ from harness_rpc.frames import check_options
 from harness_rpc.gate.acting import Acting
 from harness_rpc.gate.episode import Episode, Progress
 from harness_rpc.gate.pictures import Outlet, Pictures
+from harness_rpc.gate.record_files import RecordFiles
 from harness_rpc.gate.worker import HeldWorker
 from harness_rpc.v1 import common_pb2, profile_pb2, worker_pb2
+
+if TYPE_CHECKING:
+    from harness_rpc.gate.recording import Recording
 
 MAX_SNAPSHOTS = 256
 
@@ -34,14 +38,21 @@ class RunCalls:
     acting: Acting
 
     def __init__(
-        self, worker: HeldWorker, profile: profile_pb2.Profile, pictures: Pictures
+        self,
+        worker: HeldWorker,
+        profile: profile_pb2.Profile,
+        pictures: Pictures,
+        files: RecordFiles,
     ) -> None:
         self._worker = worker
         self._profile = profile
         self._pictures = pictures
+        self._files = files
         self.episode: Episode | None = None
+        self.recording: Recording | None = None
+        self._origin = ("", 0)  # the task and the seed
         self._claim: _Claim | None = None
-        self._snapshots: dict[str, tuple[object, Progress]] = {}
+        self._snapshots: dict[str, tuple[object, Progress, tuple[str, int]]] = {}
 
     def current(self, episode_id: str) -> Episode:
         episode = self.episode
@@ -52,9 +63,9 @@ class RunCalls:
         return episode
 
     def abandon(self) -> None:
-        if self.episode:
-            self.episode.end(common_pb2.ENDING_OUTCOME_READ)
-        self.episode = self._claim = None
+        self._finish()
+        self._files.receive()
+        self.episode = self._claim = self.recording = None
         self._pictures.forget_cameras()
 
     def reset(self, request: worker_pb2.ResetRequest, reply: Any, _: bool, outlet: Outlet) -> None:
@@ -67,6 +78,7 @@ class RunCalls:
         if isinstance(result, Mapping):
             episode.instruction = str(result.get("instruction") or "")
         episode.begin()
+        self._origin = (request.task, request.seed)
         self._open(episode, request, reply.episode, outlet)
 
     def snapshot(self, request: worker_pb2.SnapshotRequest, reply: Any, *_: Any) -> None:
@@ -76,7 +88,8 @@ class RunCalls:
         progress = episode.progress()
         reply.snapshot_id = secrets.token_hex(8)
         # Copied both ways, so that a worker may hand over its live objects.
-        self._snapshots[reply.snapshot_id] = (deepcopy(episode.call("snapshot")), progress)
+        saved = deepcopy(episode.call("snapshot"))
+        self._snapshots[reply.snapshot_id] = (saved, progress, self._origin)
         if len(self._snapshots) > MAX_SNAPSHOTS:
             del self._snapshots[next(iter(self._snapshots))]
         episode.stamp(reply.header)
@@ -90,8 +103,8 @@ class RunCalls:
         if request.snapshot_id not in self._snapshots:
             raise BadRequest(f"no such snapshot among the {MAX_SNAPSHOTS} that this worker keeps")
         # Moved to the back, so that one in use is the last to go.
-        saved, progress = self._snapshots.pop(request.snapshot_id)
-        self._snapshots[request.snapshot_id] = (saved, progress)
+        saved, progress, self._origin = self._snapshots.pop(request.snapshot_id)
+        self._snapshots[request.snapshot_id] = (saved, progress, self._origin)
         self.abandon()
         episode = Episode(self._worker, self._profile, 0)
         episode.call("restore", snapshot=deepcopy(saved), step=progress.step)
@@ -111,7 +124,26 @@ class RunCalls:
         episode, claim = self.current(""), self._claim
         if claim is None or not compare_digest(request.token.encode(), claim.token.encode()):
             raise PermissionDenied("outcome needs the token from this episode's claim_outcome")
+        if self.recording:
+            self.recording.settle()
         reply.CopyFrom(episode.outcome(claim.workers_token))
+
+    def read_record(self, request: worker_pb2.ReadRecordRequest, reply: Any, *_: Any) -> None:
+        self.current(request.episode_id)
+        if self.recording is None:
+            raise BadRequest("this episode has no record: its reset did not ask for one")
+        if request.finish:
+            self._finish()
+        reply.error = self.recording.scribe.fault
+        self._files.read(request.offset, reply)
+
+    def _finish(self) -> None:
+        if self.recording:
+            self.recording.settle()
+        if self.episode:
+            self.episode.end(common_pb2.ENDING_OUTCOME_READ)
+        if self.recording:
+            self.recording.finish()
 
     def _workers_token(self, episode: Episode) -> object:
         """A worker may guard its outcome with a token of its own."""
@@ -132,7 +164,13 @@ class RunCalls:
         reply: worker_pb2.Episode,
         outlet: Outlet,
     ) -> None:
-        self.episode, self.acting = episode, Acting(episode)
+        if request.HasField("record"):
+            from harness_rpc.gate.recording import Recording, describe_start
+
+            start = describe_start(episode, self._profile, *self._origin, request)
+            fd = self._files.open(request.record)
+            self.recording = Recording(fd, episode, self._pictures, start)
+        self.episode, self.acting = episode, Acting(episode, self.recording)
         reply.instruction = episode.instruction
         reply.agent_token = episode.agent_token.decode()
         episode.describe(reply.observation)

@@ -11,7 +11,8 @@ from harness_rpc.wire.rpcs import RPCS, STREAMS
 Method = Callable[[dict[str, Any]], Any]
 
 _REQUIRED = ("profile", "reset", "tick", "state", "observe", "outcome")
-_PROTOCOL = tuple(name for name in RPCS if name not in STREAMS and name != "ticks")
+_OURS = ("ticks", "read_record")
+_PROTOCOL = tuple(name for name in RPCS if name not in STREAMS and name not in _OURS)
 # Asked of the worker by the gate alone, and never sent to `call`.
 _HOOKS = ("check_command", "release_controls", "coast", "close")
 # A method may give its one main argument any name.

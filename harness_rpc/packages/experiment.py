@@ -30,6 +30,7 @@ class _Keys(Struct, frozen=True, kw_only=True):
     endpoint: str | None = None
     worker: dict[str, Any] = {}
     budget: Budget = field(default_factory=Budget)
+    record_images: bool = True
 
 
 class _File(_Keys, frozen=True, kw_only=True):

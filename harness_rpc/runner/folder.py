@@ -44,6 +44,11 @@ class RunFolder:
             _remove(path := self._episode_folder(episode) / name)
         return path
 
+    def file(self, episode: Episode, name: str) -> Path:
+        """The path for one of an episode's files, in a real folder."""
+        with self._writing:
+            return self._episode_folder(episode) / name
+
     def _episode_folder(self, episode: Episode) -> Path:
         """Makes sure of a real folder, whatever stood in its place."""
         task = self.path / self._tasks[episode.task]

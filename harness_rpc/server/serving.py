@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from harness_rpc.errors import ConfigError, HarnessError, LaunchError
-from harness_rpc.gate import Gate, HeldWorker, Owner
+from harness_rpc.gate import Gate, HeldWorker, Owner, RecordFiles
 from harness_rpc.packages.importing import describe_exception, import_object
 from harness_rpc.server.grpc_server import GrpcServer
 from harness_rpc.server.lane import LaneServer
@@ -28,11 +28,12 @@ def serve(settings: Settings, ready: Callable[[Listening], None]) -> None:
     """Serves until `stop` is called."""
     token = check_token(settings.token).encode()
     embodiment = Path(settings.embodiment) if settings.embodiment else None
+    files = RecordFiles(settings.record_socket)  # before the factory can start a program
     with ExitStack() as cleanup:
         port = GrpcServer(settings.host, settings.port, has_token=bool(token))
         worker = HeldWorker(_create(settings, embodiment))
         cleanup.callback(_close, worker)
-        gate = Gate(worker, embodiment, token)
+        gate = Gate(worker, embodiment, token, files)
         name = gate.identity.profile.name
         if gate.needs_token and not token:
             raise ConfigError(f"{name} drives a real screen, so set HARNESS_WORKER_TOKEN")

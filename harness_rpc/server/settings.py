@@ -14,4 +14,5 @@ class Settings:
     port: int = 0
     token: str = field(default="", repr=False)
     exit_with_stdin: bool = True
+    record_socket: int | None = None  # through which the launcher hands over files
     path: list[str] = field(default_factory=list)  # further places to import from

@@ -34,6 +34,7 @@ class ErrorCode(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
     ERROR_CODE_UNSUPPORTED: _ClassVar[ErrorCode]
     ERROR_CODE_WORKER_ERROR: _ClassVar[ErrorCode]
     ERROR_CODE_LIMIT_EXCEEDED: _ClassVar[ErrorCode]
+    ERROR_CODE_RECORD_ERROR: _ClassVar[ErrorCode]
 ACCESS_UNSPECIFIED: Access
 ACCESS_READ: Access
 ACCESS_ACT: Access
@@ -54,6 +55,7 @@ ERROR_CODE_OUTCOME_CLAIMED: ErrorCode
 ERROR_CODE_UNSUPPORTED: ErrorCode
 ERROR_CODE_WORKER_ERROR: ErrorCode
 ERROR_CODE_LIMIT_EXCEEDED: ErrorCode
+ERROR_CODE_RECORD_ERROR: ErrorCode
 ACCESS_FIELD_NUMBER: _ClassVar[int]
 access: _descriptor.FieldDescriptor
 

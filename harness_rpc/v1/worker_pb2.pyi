@@ -53,18 +53,20 @@ class Episode(_message.Message):
     def __init__(self, instruction: _Optional[str] = ..., agent_token: _Optional[str] = ..., observation: _Optional[_Union[Observation, _Mapping]] = ...) -> None: ...
 
 class ResetRequest(_message.Message):
-    __slots__ = ("task", "seed", "step_limit", "images", "skip_images")
+    __slots__ = ("task", "seed", "step_limit", "images", "skip_images", "record")
     TASK_FIELD_NUMBER: _ClassVar[int]
     SEED_FIELD_NUMBER: _ClassVar[int]
     STEP_LIMIT_FIELD_NUMBER: _ClassVar[int]
     IMAGES_FIELD_NUMBER: _ClassVar[int]
     SKIP_IMAGES_FIELD_NUMBER: _ClassVar[int]
+    RECORD_FIELD_NUMBER: _ClassVar[int]
     task: str
     seed: int
     step_limit: int
     images: _image_pb2.ImageOptions
     skip_images: bool
-    def __init__(self, task: _Optional[str] = ..., seed: _Optional[int] = ..., step_limit: _Optional[int] = ..., images: _Optional[_Union[_image_pb2.ImageOptions, _Mapping]] = ..., skip_images: bool = ...) -> None: ...
+    record: RecordOptions
+    def __init__(self, task: _Optional[str] = ..., seed: _Optional[int] = ..., step_limit: _Optional[int] = ..., images: _Optional[_Union[_image_pb2.ImageOptions, _Mapping]] = ..., skip_images: bool = ..., record: _Optional[_Union[RecordOptions, _Mapping]] = ...) -> None: ...
 
 class ResetResponse(_message.Message):
     __slots__ = ("episode",)
@@ -241,17 +243,47 @@ class SnapshotResponse(_message.Message):
     def __init__(self, snapshot_id: _Optional[str] = ..., header: _Optional[_Union[_common_pb2.Header, _Mapping]] = ...) -> None: ...
 
 class RestoreRequest(_message.Message):
-    __slots__ = ("snapshot_id", "images", "skip_images")
+    __slots__ = ("snapshot_id", "images", "skip_images", "record")
     SNAPSHOT_ID_FIELD_NUMBER: _ClassVar[int]
     IMAGES_FIELD_NUMBER: _ClassVar[int]
     SKIP_IMAGES_FIELD_NUMBER: _ClassVar[int]
+    RECORD_FIELD_NUMBER: _ClassVar[int]
     snapshot_id: str
     images: _image_pb2.ImageOptions
     skip_images: bool
-    def __init__(self, snapshot_id: _Optional[str] = ..., images: _Optional[_Union[_image_pb2.ImageOptions, _Mapping]] = ..., skip_images: bool = ...) -> None: ...
+    record: RecordOptions
+    def __init__(self, snapshot_id: _Optional[str] = ..., images: _Optional[_Union[_image_pb2.ImageOptions, _Mapping]] = ..., skip_images: bool = ..., record: _Optional[_Union[RecordOptions, _Mapping]] = ...) -> None: ...
 
 class RestoreResponse(_message.Message):
     __slots__ = ("episode",)
     EPISODE_FIELD_NUMBER: _ClassVar[int]
     episode: Episode
     def __init__(self, episode: _Optional[_Union[Episode, _Mapping]] = ...) -> None: ...
+
+class RecordOptions(_message.Message):
+    __slots__ = ("file_id", "skip_images")
+    FILE_ID_FIELD_NUMBER: _ClassVar[int]
+    SKIP_IMAGES_FIELD_NUMBER: _ClassVar[int]
+    file_id: str
+    skip_images: bool
+    def __init__(self, file_id: _Optional[str] = ..., skip_images: bool = ...) -> None: ...
+
+class ReadRecordRequest(_message.Message):
+    __slots__ = ("episode_id", "offset", "finish")
+    EPISODE_ID_FIELD_NUMBER: _ClassVar[int]
+    OFFSET_FIELD_NUMBER: _ClassVar[int]
+    FINISH_FIELD_NUMBER: _ClassVar[int]
+    episode_id: str
+    offset: int
+    finish: bool
+    def __init__(self, episode_id: _Optional[str] = ..., offset: _Optional[int] = ..., finish: bool = ...) -> None: ...
+
+class ReadRecordResponse(_message.Message):
+    __slots__ = ("data", "size", "error")
+    DATA_FIELD_NUMBER: _ClassVar[int]
+    SIZE_FIELD_NUMBER: _ClassVar[int]
+    ERROR_FIELD_NUMBER: _ClassVar[int]
+    data: bytes
+    size: int
+    error: str
+    def __init__(self, data: _Optional[bytes] = ..., size: _Optional[int] = ..., error: _Optional[str] = ...) -> None: ...

@@ -1,0 +1,137 @@
+"""MCAP's records at offsets of a file.
+
+The library's writer can't add to a finished file, and its reader loads the whole index, so only
+its record classes are used here. Chunks are not compressed: pictures are already, and so every
+message can be read where it lies, also in a chunk that was cut.
+"""
+
+import io
+import os
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+from isal.isal_zlib import crc32
+from mcap.data_stream import ReadDataStream, RecordBuilder
+from mcap.opcode import Opcode
+from mcap.records import McapRecord, MessageIndex
+
+from harness_rpc.records.layout import CHUNK_HEAD, MESSAGE_HEAD, RECORD_HEAD
+
+
+class Span(NamedTuple):
+    """Where a record lies. In a file that was cut, `stop` may be past the end."""
+
+    opcode: int
+    start: int
+    stop: int
+
+
+class Entry(NamedTuple):
+    """A message, but for its data."""
+
+    channel: int
+    step: int
+    time: int
+    start: int
+    stop: int
+
+
+class Source:
+    """Reads by offset, so threads may share it. What is malformed raises ValueError."""
+
+    def __init__(self, fd: int) -> None:
+        self.fd = fd
+        self.size = os.fstat(fd).st_size
+
+    def read(self, start: int, stop: int) -> bytes:
+        data = os.pread(self.fd, stop - start, start) if start <= stop <= self.size else b""
+        if len(data) != stop - start:
+            raise ValueError(f"it points to bytes {start} to {stop}, and has {self.size}")
+        return data
+
+    def spans(self, start: int, stop: int) -> Iterator[Span]:
+        while start + RECORD_HEAD.size <= stop:
+            opcode, length = RECORD_HEAD.unpack(self.read(start, start + RECORD_HEAD.size))
+            if not opcode:  # zeros, which a power cut can leave at a file's end
+                return
+            yield Span(opcode, start, start := start + RECORD_HEAD.size + length)
+
+    def entries(self, start: int, stop: int) -> Iterator[Entry]:
+        """The whole messages that follow each other from `start`."""
+        while start + MESSAGE_HEAD.size <= stop:
+            head = MESSAGE_HEAD.unpack(self.read(start, start + MESSAGE_HEAD.size))
+            opcode, length, channel, step, time, _ = head
+            end = start + RECORD_HEAD.size + length
+            if opcode != Opcode.MESSAGE or not start + MESSAGE_HEAD.size <= end <= stop:
+                return
+            yield Entry(channel, step, time, start, start := end)
+
+    def entry(self, start: int) -> Entry:
+        for entry in self.entries(start, self.size):
+            return entry
+        raise ValueError(f"there is no message at byte {start}")
+
+    def data(self, entry: Entry) -> bytes:
+        return self.read(entry.start + MESSAGE_HEAD.size, entry.stop)
+
+    def fields(self, start: int, stop: int) -> ReadDataStream:
+        """The fields of the record at `start`, as far as `stop`."""
+        return ReadDataStream(io.BytesIO(self.read(start + RECORD_HEAD.size, stop)))
+
+    def parse(self, span: Span, record: Any) -> Any:
+        return record.read(self.fields(span.start, span.stop))
+
+
+class Sink:
+    """Appends to a file, whose descriptor another process may hold as well."""
+
+    def __init__(self, fd: int, size: int) -> None:
+        self._fd = fd
+        self.size = size
+        os.ftruncate(fd, size)
+
+    def write(self, data: bytes | bytearray) -> None:
+        rest = memoryview(data)
+        while rest:
+            written = os.pwrite(self._fd, rest, self.size)
+            self.size += written
+            rest = rest[written:]
+
+
+class Chunk:
+    """Gathers messages."""
+
+    def __init__(self) -> None:
+        self._parts: list[bytes] = []
+        self._places: dict[int, list[tuple[int, int]]] = defaultdict(list)
+        self.size = 0
+
+    def add(self, channel: int, step: int, time: int, data: bytes) -> None:
+        size = MESSAGE_HEAD.size + len(data)
+        head = MESSAGE_HEAD.pack(Opcode.MESSAGE, size - RECORD_HEAD.size, channel, step, time, time)
+        self._parts += head, data
+        self._places[channel].append((time, self.size))
+        self.size += size
+
+    def packed(self) -> bytes:
+        """The chunk and its message indexes, or nothing if it is empty."""
+        if not self._parts:
+            return b""
+        times = [time for places in self._places.values() for time, _ in places]
+        crc = 0
+        for part in self._parts:
+            crc = crc32(part, crc)
+        length = CHUNK_HEAD.size - RECORD_HEAD.size + self.size
+        head = CHUNK_HEAD.pack(
+            Opcode.CHUNK, length, min(times), max(times), self.size, crc, 0, self.size
+        )
+        indexes = pack(*(MessageIndex(*each) for each in self._places.items()))
+        return b"".join([head, *self._parts, indexes])
+
+
+def pack(*records: McapRecord) -> bytes:
+    builder = RecordBuilder()
+    for record in records:
+        record.write(builder)
+    return bytes(builder.end())

@@ -1,0 +1,59 @@
+"""Decodes a record's pictures, in any order."""
+
+import threading
+
+from harness_rpc.frames import Calibration, ImageDecoder, Pixels
+from harness_rpc.records import layout
+from harness_rpc.records.container import Entry, Source
+from harness_rpc.records.contents import Table
+from harness_rpc.v1 import image_pb2
+
+# A step's two moments, so that they may be asked for in either order.
+_KEPT = 2
+
+
+class PictureReader:
+    def __init__(self, source: Source, moments: Table) -> None:
+        self._source, self._moments = source, moments
+        self._lock = threading.Lock()
+        self._decoder = ImageDecoder()
+        self._next = 0  # the moment that the decoder is ready for
+        self._kept: dict[int, dict[str, Pixels]] = {}
+
+    def entries(self, number: int) -> list[Entry]:
+        """A moment's pictures, then its own message."""
+        entries = []
+        for entry in self._source.entries(self._moments[number].offset, self._source.size):
+            entries.append(entry)
+            if entry.channel == layout.MOMENTS:
+                return entries
+        raise ValueError(f"moment {number} is not where the index says")
+
+    def decode(self, number: int, since_key: int) -> dict[str, Pixels]:
+        with self._lock:
+            if number not in self._kept:
+                key = number - since_key
+                first = self._next if key <= self._next <= number else key
+                self._next = -1  # should one fail, the next call starts from a key frame
+                for each in range(first, number + 1):
+                    self._kept.pop(each, None)
+                    while len(self._kept) >= _KEPT:
+                        del self._kept[next(iter(self._kept))]
+                    self._kept[each] = {i.camera: self._pixels(i) for i in self._images(each)}
+                self._next = number + 1
+            return dict(self._kept[number])
+
+    def calibration(self, number: int) -> dict[str, Calibration]:
+        images = self._images(number)
+        return {
+            each.camera: Calibration.of(each) for each in images if each.HasField("calibration")
+        }
+
+    def _images(self, number: int) -> list[image_pb2.Image]:
+        return [image_pb2.Image.FromString(self._source.data(e)) for e in self.entries(number)[:-1]]
+
+    def _pixels(self, image: image_pb2.Image) -> Pixels:
+        if image.WhichOneof("content") not in ("tiles", "raw"):
+            raise ValueError("a picture is not lossless")
+        pixels: Pixels = self._decoder.decode(image)  # type: ignore[assignment]
+        return pixels

@@ -1,0 +1,86 @@
+"""Writes a record on a thread of its own."""
+
+import threading
+import traceback
+from collections import deque
+from time import monotonic
+
+from harness_rpc.records.writer import Event, RecordWriter
+
+# How much may wait to be written. Beyond it the worker waits, so nothing is ever dropped.
+MAX_WAITING_BYTES = 32 << 20
+_EVENT_BYTES = 32 << 10  # what an event counts for besides its pixels and its state
+# Events gather for this long, so that fast ticks share a chunk and seldom meet this thread.
+_GATHER_SECONDS = 0.01
+
+
+class Scribe:
+    """The file's descriptor stays the caller's."""
+
+    def __init__(self, fd: int) -> None:
+        self._changed = threading.Condition()
+        self._waiting: deque[tuple[Event, int]] = deque()
+        self._waiting_bytes = 0
+        self._closing = self._idle = False
+        self.fault = ""  # why writing stopped
+        self._thread = threading.Thread(
+            target=self._run, args=(fd,), name="harness-record", daemon=True
+        )
+        self._thread.start()
+
+    def put(self, event: Event) -> None:
+        size = _EVENT_BYTES + len(getattr(event.message, "state_json", ""))
+        size += sum(picture.frame.pixels.nbytes for picture in event.pictures)
+        with self._changed:
+            while self._waiting_bytes > MAX_WAITING_BYTES and not self.fault:
+                self._changed.notify_all()
+                self._changed.wait()
+            if not self.fault:
+                self._waiting.append((event, size))
+                self._waiting_bytes += size
+                if self._idle or self._waiting_bytes > MAX_WAITING_BYTES // 16:
+                    self._changed.notify_all()
+
+    def close(self) -> None:
+        """Returns once all is written, or writing has failed."""
+        with self._changed:
+            self._closing = True
+            self._changed.notify_all()
+        self._thread.join()
+
+    def _run(self, fd: int) -> None:
+        try:
+            writer = RecordWriter(fd)
+            while self._await_event():
+                self._write_for_a_while(writer)
+                writer.flush()
+            writer.finish()
+        except Exception as error:
+            traceback.print_exc()
+            cause = error.strerror if isinstance(error, OSError) else repr(error)
+            with self._changed:
+                self.fault = f"the worker could not write the episode's record: {cause}"
+                self._waiting.clear()
+                self._changed.notify_all()
+
+    def _await_event(self) -> bool:
+        with self._changed:
+            self._idle = True
+            self._changed.wait_for(lambda: self._waiting or self._closing)
+            self._idle = False
+            return bool(self._waiting)
+
+    def _write_for_a_while(self, writer: RecordWriter) -> None:
+        deadline = monotonic() + _GATHER_SECONDS
+        while True:
+            for _ in range(len(self._waiting)):
+                event, size = self._waiting.popleft()
+                writer.add(event)
+                with self._changed:
+                    self._waiting_bytes -= size
+                    self._changed.notify_all()
+            with self._changed:
+                if self._closing or (left := deadline - monotonic()) <= 0:
+                    return
+                if not self._waiting:
+                    self._changed.wait(left)

@@ -1,0 +1,163 @@
+"""Gives a record its index and summary: when it ends, after a crash, and after an addition."""
+
+import fcntl
+import os
+import re
+import time
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+
+from isal.isal_zlib import crc32
+from mcap.opcode import Opcode
+from mcap.records import (
+    Attachment,
+    AttachmentIndex,
+    ChunkIndex,
+    DataEnd,
+    MetadataIndex,
+    Statistics,
+    SummaryOffset,
+)
+
+from harness_rpc.errors import RecordError
+from harness_rpc.records.container import Chunk, Sink, Source, Span, pack
+from harness_rpc.records.contents import MALFORMED, Walk, check_format, explaining, summary_offsets
+from harness_rpc.records.layout import CHUNK_HEAD, FOOTER, INDEX_NAME, MAGIC, RECORD_HEAD
+from harness_rpc.records.reader import record_file
+from harness_rpc.wire import free_form
+
+_NAME = re.compile(r"\w[\w.-]{0,99}")
+
+
+def add_to_record(path: str | os.PathLike[str], name: str, content: object) -> None:
+    """Adds a transcript, an evaluation or a file to the record of an episode that is over.
+
+    `content` is bytes, text, or anything else that JSON can hold, and `Record.attachment(name)`
+    gives it back as such. Under a name that is taken, it stands in for the earlier content.
+    """
+    if not _NAME.fullmatch(name) or name == INDEX_NAME:
+        raise RecordError(f"{name[:120]!r} can't name an attachment: use letters, digits, . _ -")
+    try:
+        if isinstance(content, bytes | bytearray):
+            media_type, data = "application/octet-stream", bytes(content)
+        elif isinstance(content, str):
+            media_type, data = "text/plain", content.encode(errors="backslashreplace")
+        else:
+            media_type, data = "application/json", free_form.dumps(content).encode()
+    except (TypeError, ValueError, RecursionError) as error:
+        raise RecordError(f"the attachment {name} can't be written as JSON: {error}") from None
+    now = time.time_ns()
+    with explaining(file := record_file(Path(path))), file.open("r+b") as stream:
+        try:
+            fcntl.flock(stream, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            raise RecordError(f"{file} is still being written; read the outcome first") from None
+        if check_format(Source(stream.fileno())) is None:
+            raise RecordError(f"{file} was cut before its episode began")
+        seal(stream.fileno(), [Attachment(now, now, name, media_type, data)])
+
+
+def mend(fd: int) -> None:
+    """Seals a record that has no summary yet. One that is damaged stays as it is."""
+    with suppress(*MALFORMED):
+        source = Source(fd)
+        if check_format(source) and not summary_offsets(source):
+            seal(fd)
+
+
+def seal(fd: int, attachments: Sequence[Attachment] = ()) -> None:
+    """Nothing that is whole is overwritten but the summary, so it is safe to interrupt."""
+    source = Source(fd)
+    walk, summary = Walk(source), _Summary(source)
+    for span in walk:
+        summary.note(span)
+    if walk.stranded:
+        chunk = Chunk()
+        for entry in walk.stranded:
+            chunk.add(entry.channel, entry.step, entry.time, source.data(entry))
+        # The same messages stay at the same offsets, under a head that is true.
+        Sink(fd, walk.stranded[-1].stop)
+        os.pwrite(fd, (packed := chunk.packed())[: CHUNK_HEAD.size], summary.data_end)
+        Sink(fd, walk.stranded[-1].stop).write(packed[CHUNK_HEAD.size + chunk.size :])
+        seal(fd, attachments)
+        return
+    sink, listed = Sink(fd, summary.data_end), walk.attachments
+    if not any(each.name == INDEX_NAME for each in listed):
+        index = Attachment(0, 0, INDEX_NAME, "application/octet-stream", walk.index())
+        attachments = [index, *attachments]
+    for each in attachments:
+        packed = pack(each)
+        times, kind = (each.log_time, each.create_time), (each.name, each.media_type)
+        listed.append(AttachmentIndex(sink.size, len(packed), *times, len(each.data), *kind))
+        sink.write(packed)
+    sink.write(pack(DataEnd(0)))
+    sink.write(summary.packed(sink.size, walk))
+
+
+class _Summary:
+    def __init__(self, source: Source) -> None:
+        self._source = source
+        self.data_end = len(MAGIC)
+        self._copied: dict[int, list[bytes]] = {Opcode.SCHEMA: [], Opcode.CHANNEL: []}
+        self._metadata: list[MetadataIndex] = []
+        self._chunk: ChunkIndex | None = None  # the last, whose message indexes may go on
+        self._chunks = bytearray()
+        self._chunk_count = 0
+        self._times: list[int] = []
+
+    def note(self, span: Span) -> None:
+        source, length = self._source, span.stop - span.start
+        self.data_end = span.stop
+        if span.opcode == Opcode.MESSAGE_INDEX and self._chunk:
+            channel = source.fields(span.start, span.start + RECORD_HEAD.size + 2).read2()
+            self._chunk.message_index_offsets[channel] = span.start
+            self._chunk.message_index_length += length
+        elif span.opcode == Opcode.CHUNK:
+            self._close_chunk()
+            head = source.read(span.start, span.start + CHUNK_HEAD.size)
+            first, last, size = CHUNK_HEAD.unpack(head)[2:5]
+            self._chunk = ChunkIndex(length, span.start, "", size, last, 0, {}, first, size)
+            self._times = [min([first, *self._times]), max([last, *self._times])]
+        elif span.opcode in self._copied:
+            self._copied[span.opcode].append(source.read(span.start, span.stop))
+        elif span.opcode == Opcode.METADATA:
+            name = source.fields(span.start, span.stop).read_prefixed_string()
+            self._metadata.append(MetadataIndex(span.start, length, name))
+
+    def packed(self, start: int, walk: Walk) -> bytearray:
+        """The rest of the file, for a summary that begins at `start`."""
+        self._close_chunk()
+        first, last = self._times or (0, 0)
+        statistics = Statistics(
+            attachment_count=len(walk.attachments),
+            channel_count=len(self._copied[Opcode.CHANNEL]),
+            channel_message_counts=walk.counts,
+            chunk_count=self._chunk_count,
+            message_count=walk.counts.total(),
+            message_start_time=first,
+            message_end_time=last,
+            metadata_count=len(self._metadata),
+            schema_count=len(self._copied[Opcode.SCHEMA]),
+        )
+        groups: dict[int, bytes | bytearray] = {
+            **{opcode: b"".join(records) for opcode, records in self._copied.items()},
+            Opcode.STATISTICS: pack(statistics),
+            Opcode.CHUNK_INDEX: self._chunks,
+            Opcode.ATTACHMENT_INDEX: pack(*walk.attachments),
+            Opcode.METADATA_INDEX: pack(*self._metadata),
+        }
+        packed, offsets = bytearray(), []
+        for opcode, group in groups.items():
+            if group:
+                offsets.append(SummaryOffset(opcode, start + len(packed), len(group)))
+                packed += group
+        footer = FOOTER.pack(Opcode.FOOTER, 20, start, start + len(packed), 0, MAGIC)
+        packed += pack(*offsets) + footer[: -4 - len(MAGIC)]
+        return packed + crc32(packed).to_bytes(4, "little") + MAGIC
+
+    def _close_chunk(self) -> None:
+        if self._chunk:
+            self._chunks += pack(self._chunk)
+            self._chunk_count += 1
+            self._chunk = None

@@ -1,0 +1,59 @@
+"""What a record is read as."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+from harness_rpc.frames import Calibration, Pixels
+from harness_rpc.kinds import Reason
+
+
+@dataclass(frozen=True)
+class Moment:
+    """The world at one time. Its pictures are read and decoded only when they are asked for."""
+
+    number: int  # its place in `Record.moments`
+    step: int  # how many commands had run
+    seconds: float  # since the episode's start
+    state: dict[str, Any]  # as an agent gets it, with `step` and `ended`
+    image_error: str | None  # why there are no pictures, if the worker failed to give them
+    _decode: Callable[[], dict[str, Pixels]] = field(repr=False, compare=False)
+    _calibrate: Callable[[], dict[str, Calibration]] = field(repr=False, compare=False)
+
+    @property
+    def images(self) -> dict[str, Pixels]:
+        """By camera: the exact pixels, in read-only arrays that never change."""
+        return self._decode()
+
+    @cached_property
+    def calibration(self) -> dict[str, Calibration]:
+        return self._calibrate()
+
+
+@dataclass(frozen=True)
+class Attempt:
+    """A command that reached the shield, whatever became of it."""
+
+    step: int  # how many commands had run before it
+    seconds: float  # since the episode's start
+    # As the worker gets it, with every default. None if it was malformed or too large to keep.
+    command: Any
+    executed: bool
+    reasons: list[Reason]
+    reward: float
+    missed_periods: int
+    tick_seconds: float  # in the shield and the worker
+    idle_seconds: float  # since the attempt before
+    error: str | None  # how the worker failed while it had this command
+    omitted_bytes: int  # the size of a command that was too large to keep
+    omitted_rejections: int  # how many rejections just before this one were only counted
+
+
+@dataclass(frozen=True)
+class Step(Attempt):
+    """A command that ran, between the last moment before it and the first after it."""
+
+    before: Moment
+    after: Moment
+    rejected: list[Attempt]  # what was tried at this step before it

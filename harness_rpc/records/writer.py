@@ -1,0 +1,117 @@
+"""Turns an episode's events into a record's bytes. One thread uses it at a time."""
+
+from typing import Any, NamedTuple
+
+from mcap.records import Channel, Header, Metadata, Schema
+
+from harness_rpc import __version__
+from harness_rpc.frames import Frame, ImageEncoder
+from harness_rpc.records import layout
+from harness_rpc.records.container import Chunk, Sink, pack
+from harness_rpc.records.schemas import schema_of
+from harness_rpc.records.sealing import mend
+from harness_rpc.v1 import image_pb2, record_pb2
+
+# A seek decodes at most this many moments.
+KEY_INTERVAL = 20
+# A moment gets a preview this long after the last one, or this many moments after it.
+_PREVIEW_NANOSECONDS, _PREVIEW_INTERVAL = 200_000_000, 10
+_CHUNK_BYTES = 1 << 20
+
+# The slowest link gets the smallest tiles.
+_LOSSLESS = image_pb2.ImageOptions(format=image_pb2.IMAGE_FORMAT_LOSSLESS, link_megabits=1)
+_PREVIEW = image_pb2.ImageOptions(format=image_pb2.IMAGE_FORMAT_JPEG, quality=70, max_side=640)
+_CHANNELS: dict[Any, int] = {
+    record_pb2.RecordedStart: layout.START,
+    record_pb2.RecordedCommand: layout.COMMANDS,
+    record_pb2.RecordedMoment: layout.MOMENTS,
+    record_pb2.RecordedEnd: layout.END,
+}
+
+
+class Picture(NamedTuple):
+    frame: Frame  # in memory that nothing else writes to
+    image: image_pb2.Image  # with its camera and calibration
+
+
+class Event(NamedTuple):
+    step: int
+    time: int  # nanoseconds since 1970
+    message: Any  # a RecordedStart, RecordedCommand, RecordedMoment or RecordedEnd
+    pictures: tuple[Picture, ...] = ()  # a moment's
+
+
+class RecordWriter:
+    """It only appends, so the file is at all times a record that was cut."""
+
+    def __init__(self, fd: int) -> None:
+        self._fd = fd
+        self._sink = Sink(fd, 0)
+        self._chunk = Chunk()
+        self._schemas: dict[Any, int] = {}
+        self._channels: dict[str, int] = {}
+        self._encoder, self._shrinker = ImageEncoder(), ImageEncoder()
+        self._moments = 0
+        self._previewed = (-_PREVIEW_INTERVAL, 0)  # the moment's number and time
+        self._unpreviewed: Event | None = None
+        version = Metadata(layout.FORMAT_NAME, {"format_version": str(layout.FORMAT_VERSION)})
+        self._sink.write(layout.MAGIC + pack(Header("", f"harness-rpc {__version__}"), version))
+        for message, channel in _CHANNELS.items():
+            self._channel(layout.TOPICS[channel], message)
+
+    def add(self, event: Event) -> None:
+        channel = _CHANNELS[type(event.message)]
+        if channel == layout.MOMENTS:
+            self._add_pictures(event)
+        elif channel == layout.END and self._unpreviewed:
+            self._add_previews(self._unpreviewed)
+        self._add(channel, event, event.message)
+        if self._chunk.size >= _CHUNK_BYTES:
+            self.flush()
+
+    def flush(self) -> None:
+        chunk, self._chunk = self._chunk, Chunk()
+        self._sink.write(chunk.packed())
+
+    def finish(self) -> None:
+        self.flush()
+        mend(self._fd)
+
+    def _add_pictures(self, event: Event) -> None:
+        number, time = self._previewed
+        self._unpreviewed = event
+        if self._moments - number >= _PREVIEW_INTERVAL or event.time - time >= _PREVIEW_NANOSECONDS:
+            self._add_previews(event)
+        event.message.since_key = self._moments % KEY_INTERVAL
+        if self._moments and not event.message.since_key:
+            self._encoder = ImageEncoder()
+        self._moments += 1
+        for frame, image in event.pictures:
+            self._encoder.encode(image.camera, frame, _LOSSLESS, image)
+            self._add(self._channel(layout.CAMERAS + image.camera, image_pb2.Image), event, image)
+
+    def _add_previews(self, event: Event) -> None:
+        self._previewed, self._unpreviewed = (self._moments, event.time), None
+        for frame, image in event.pictures:
+            if frame.pixel_type != image_pb2.PIXEL_TYPE_DEPTH:
+                camera, small = image.camera, image_pb2.Image()
+                self._shrinker.encode(camera, frame, _PREVIEW, small)
+                preview = record_pb2.RecordedPreview(
+                    data=small.jpeg, format="jpeg", frame_id=camera
+                )
+                preview.timestamp.FromNanoseconds(event.time)
+                self._add(self._channel(layout.PREVIEWS + camera, type(preview)), event, preview)
+
+    def _add(self, channel: int, event: Event, message: Any) -> None:
+        self._chunk.add(channel, event.step, event.time, message.SerializeToString())
+
+    def _channel(self, topic: str, message: Any) -> int:
+        """A new one is written at once, so it stands before the chunk that first uses it."""
+        if topic not in self._channels:
+            if message not in self._schemas:
+                schema = self._schemas[message] = len(self._schemas) + 1
+                name, data = schema_of(message)
+                self._sink.write(pack(Schema(schema, data, "protobuf", name)))
+            number = self._channels[topic] = len(self._channels) + 1
+            self._sink.write(pack(Channel(number, topic, "protobuf", {}, self._schemas[message])))
+        return self._channels[topic]

@@ -1,0 +1,28 @@
+"""Keeps an episode's record in its folder, whatever an agent does to that folder."""
+
+import contextlib
+import os
+import shutil
+from typing import BinaryIO
+
+from harness_rpc.errors import RecordError
+from harness_rpc.runner.agents import AgentEnd
+from harness_rpc.runner.folder import RunFolder
+from harness_rpc.runner.summary import Episode
+from harness_rpc.wire.outcome import RECORD_FILE
+
+
+def settle_record(folder: RunFolder, episode: Episode, own: BinaryIO, end: AgentEnd) -> None:
+    """`own` is the file as it was opened before the agent started. The worker is done with it."""
+    path, status = folder.file(episode, RECORD_FILE), os.fstat(own.fileno())
+    if not status.st_size:  # the worker was lost before any of it arrived
+        folder.vacate(episode, RECORD_FILE)
+        return
+    if not os.path.lexists(path) or not os.path.samestat(path.lstat(), status):
+        with folder.vacate(episode, RECORD_FILE).open("xb") as copy:
+            shutil.copyfileobj(own, copy)
+    if end.error:
+        from harness_rpc.records import add_to_record
+
+        with contextlib.suppress(RecordError):  # the summary says the same
+            add_to_record(path, "error.json", {"status": end.status, "error": end.error})
