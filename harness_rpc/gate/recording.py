@@ -182,7 +182,7 @@ class Recording:
         else:
             if not note.error:
                 kept.verdict = worker_pb2.VERDICT_PASS
-            self._allowance += REJECTION_BYTES_PER_STEP
+            self._allowance = max(self._allowance, 0) + REJECTION_BYTES_PER_STEP
             self._keep_held()
         self.scribe.put(self._event(note.step, note.began, kept))
 
