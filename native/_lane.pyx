@@ -2,6 +2,8 @@
 """The system calls of the local lane: waiting with a short spin, and mapping shared slots."""
 
 from cpython.buffer cimport PyBuffer_FillInfo
+from cpython.dict cimport PyDict_Next
+from cpython.object cimport PyObject
 from cpython.exc cimport PyErr_CheckSignals, PyErr_SetFromErrno
 from libc.errno cimport EINTR, errno
 from libc.stdint cimport uint64_t
@@ -37,6 +39,7 @@ cdef extern from *:
         MAP_POPULATE
     int poll_seconds(pollfd *fds, size_t count, double seconds) noexcept nogil
     int sched_yield() noexcept nogil
+    Py_ssize_t Py_REFCNT(PyObject *)
 
 
 cdef enum:
@@ -44,6 +47,12 @@ cdef enum:
 
 # Waking a sleeping core costs more than a whole tick, so a wait that is likely short spins.
 cdef double SPIN_SECONDS = 300e-6
+# A spin offers its core to others this often. An offer that lasts long was taken.
+cdef double OFFER_SECONDS = 25e-6, TAKEN_SECONDS = 8e-6
+# The kernel gets this many spins to move one of two busy processes to an idle core. If there is
+# none, spinning rests.
+cdef int CROWDED_SPINS = 100
+cdef double REST_SECONDS = 0.2
 cdef double LONGEST_SLEEP_SECONDS = 3600
 
 
@@ -58,7 +67,8 @@ cdef class Poller:
 
     cdef pollfd fds[MAX_WATCHED]
     cdef size_t count
-    cdef double last_wait
+    cdef double last_wait, no_spin_until
+    cdef int crowding
 
     def watch(self, int fd, bint writing=False):
         self.forget(fd)
@@ -77,20 +87,15 @@ cdef class Poller:
                 return
 
     def wait(self, double seconds, bint spin=True):
-        cdef double start = now(), spent = 0
+        cdef double start = now()
         cdef int ready = 0
         cdef size_t i
         seconds = min(max(seconds, 0), LONGEST_SLEEP_SECONDS)
         with nogil:
-            if spin and self.last_wait < SPIN_SECONDS:
-                while spent < min(seconds, SPIN_SECONDS):
-                    ready = poll_seconds(self.fds, self.count, 0)
-                    if ready:
-                        break
-                    sched_yield()
-                    spent = now() - start
+            if spin and self.last_wait < SPIN_SECONDS and start >= self.no_spin_until:
+                ready = self.spin(start, start + min(seconds, SPIN_SECONDS))
             if not ready:
-                ready = poll_seconds(self.fds, self.count, max(seconds - spent, 0))
+                ready = poll_seconds(self.fds, self.count, max(start + seconds - now(), 0))
         if ready < 0 and errno != EINTR:
             PyErr_SetFromErrno(OSError)
         if seconds > 0:
@@ -100,6 +105,24 @@ cdef class Poller:
             return []
         return [self.fds[i].fd for i in range(self.count) if self.fds[i].revents]
 
+    cdef int spin(self, double time, double end) noexcept nogil:
+        """Polls until `end`. On a core that others want too, a spin only delays them."""
+        cdef double offer_at = time
+        cdef bint shared = False
+        cdef int ready = 0
+        while time < end and not ready:
+            if time >= offer_at:
+                sched_yield()
+                offer_at = now()
+                shared |= offer_at - time > TAKEN_SECONDS
+                offer_at += OFFER_SECONDS
+            ready = poll_seconds(self.fds, self.count, 0)
+            time = now()
+        self.crowding = self.crowding + 1 if shared else max(self.crowding - 1, 0)
+        if self.crowding > CROWDED_SPINS:
+            self.crowding, self.no_spin_until = 0, time + REST_SECONDS
+        return ready
+
 
 cdef class Mapping:
     """Shared memory as a buffer. Unlike `mmap.mmap` it keeps no descriptor open."""
@@ -107,7 +130,6 @@ cdef class Mapping:
     cdef void *address
     cdef readonly Py_ssize_t size
     cdef bint writable
-    cdef Py_ssize_t leases
 
     def __cinit__(self, int fd, Py_ssize_t size, bint writable):
         cdef int protection = PROT_READ | (PROT_WRITE if writable else 0)
@@ -124,29 +146,16 @@ cdef class Mapping:
             munmap(self.address, self.size)
 
 
-cdef class Lease:
-    """A read-only buffer whose mapping counts as held for as long as it lives."""
+def held(dict arrays):
+    """The bit mask of the slots, among {number: array}, whose array something else refers to.
 
-    cdef Mapping mapping
-
-    def __cinit__(self, Mapping mapping not None):
-        self.mapping = mapping
-        mapping.leases += 1
-
-    def __getbuffer__(self, Py_buffer *view, int flags):
-        PyBuffer_FillInfo(view, self, self.mapping.address, self.mapping.size, True, flags)
-
-    def __dealloc__(self):
-        if self.mapping is not None:
-            self.mapping.leases -= 1
-
-
-def held(dict mappings):
-    """The bit mask of the slots, among {number: Mapping}, that have a lease."""
+    Every view of an array refers to it, and so does every view of those.
+    """
     cdef uint64_t mask = 0
-    cdef int number
-    cdef Mapping mapping
-    for number, mapping in mappings.items():
-        if mapping.leases:
-            mask |= <uint64_t>1 << number
+    cdef Py_ssize_t position = 0
+    cdef PyObject *number
+    cdef PyObject *array
+    while PyDict_Next(arrays, &position, &number, &array):
+        if Py_REFCNT(array) > 1:
+            mask |= <uint64_t>1 << <int><object>number
     return mask

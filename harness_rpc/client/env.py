@@ -178,7 +178,7 @@ class AsyncEnv:
         """Robot: the hand poses for these joints, by default the present ones."""
         return await self.call("fk", joints=joints, **arguments)
 
-    async def ik(self, /, pose: object, **arguments: Any) -> Any:
+    async def ik(self, /, pose: object = None, **arguments: Any) -> Any:
         """Robot: joints that put a hand at `pose`."""
         return await self.call("ik", pose=pose, **arguments)
 

@@ -9,10 +9,10 @@ from typing import Any
 
 import numpy as np
 
-from harness_rpc._lane import Lease, Mapping, Poller, held
+from harness_rpc._lane import Mapping, Poller, held
 from harness_rpc.client.link import Refused
 from harness_rpc.errors import CorruptFrame
-from harness_rpc.frames import DTYPES, ImageDecoder, shape_of
+from harness_rpc.frames import DTYPES, ImageDecoder, Pixels, shape_of
 from harness_rpc.v1 import common_pb2, image_pb2
 from harness_rpc.wire import lane
 from harness_rpc.wire.lane import MAX_SLOTS, READ_BYTES, REPLY_HEAD, REQUEST_HEAD
@@ -31,6 +31,9 @@ class LaneLink:
         self._name = name
         self._socket: socket.socket | None = None
         self._slots: dict[int, Mapping] = {}
+        # For each slot, the array of which the agent gets views, and the picture that it fits.
+        self._arrays: dict[int, Pixels] = {}
+        self._layouts: dict[int, tuple[int, int, int]] = {}
         self._crowded = False
         self._decoder = ImageDecoder()
 
@@ -57,7 +60,7 @@ class LaneLink:
         route = f"{rpc.name} {token}".encode()
         payload = request.SerializeToString()
         size = REQUEST_HEAD.size + len(route) + len(payload)
-        holding = held(self._slots)
+        holding = held(self._arrays)
         self._crowded = holding.bit_count() >= _MAX_HELD
         if size <= READ_BYTES:  # an empty socket takes this much whole
             peer.send(REQUEST_HEAD.pack(size, len(route), holding) + route + payload)
@@ -83,11 +86,15 @@ class LaneLink:
     def decode(self, image: image_pb2.Image) -> Any:
         if not image.HasField("slot"):
             return self._decoder.decode(image)
-        try:
-            lease: Any = Lease(self._slots[image.slot])
-            pixels = np.ndarray(shape_of(image), DTYPES[image.pixel_type], lease)
-        except (KeyError, TypeError):
-            raise CorruptFrame("a picture does not fit the slot that it names") from None
+        number, layout = image.slot, (image.width, image.height, image.pixel_type)
+        if self._layouts.get(number) != layout:
+            try:
+                memory: Any = self._slots[number]
+                self._arrays[number] = np.ndarray(shape_of(image), DTYPES[layout[2]], memory)
+            except (KeyError, TypeError):
+                raise CorruptFrame("a picture does not fit the slot that it names") from None
+            self._layouts[number] = layout
+        pixels = self._arrays[number].view()
         if self._crowded:
             pixels = pixels.copy()
             pixels.flags.writeable = False
@@ -100,7 +107,7 @@ class LaneLink:
             if self._pid == os.getpid():  # a fork's copy must not keep the connection open
                 peer.shutdown(socket.SHUT_RDWR)
             peer.close()
-        self._slots, self._decoder = {}, ImageDecoder()
+        self._slots, self._arrays, self._layouts, self._decoder = {}, {}, {}, ImageDecoder()
 
     def __del__(self) -> None:
         self.close()
@@ -139,6 +146,7 @@ class LaneLink:
                 raise CorruptFrame("shared memory did not arrive: too many open files?")
             for number, fd in zip(numbers, fds, strict=True):
                 self._slots[number] = Mapping(fd, os.fstat(fd).st_size, writable=False)
+                self._layouts.pop(number, None)
         finally:
             for fd in fds:
                 os.close(fd)

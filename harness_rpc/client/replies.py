@@ -34,7 +34,7 @@ class View:
         self.ending = ENDINGS.get(header.ending)
         self._state_json = observation.state_json
         self.images = images = {}
-        for image in observation.images:
+        for image in observation.images[:]:  # a slice is quicker to go through
             camera = image.camera
             images[camera] = decode(image)
             if image.HasField("placement"):

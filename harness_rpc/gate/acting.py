@@ -2,8 +2,9 @@
 
 import math
 from collections.abc import Generator, Sequence
+from dataclasses import dataclass
 from time import monotonic
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
 from harness_rpc.errors import StaleStep
 from harness_rpc.gate.episode import Episode
@@ -18,7 +19,8 @@ NOW, ON_CHANGE = 0.0, math.inf
 _TURN_SECONDS = 0.01
 
 
-class _Executed(NamedTuple):
+@dataclass(slots=True)
+class _Executed:
     step: int
     commands: Sequence[profile_pb2.Command]
     ran: int

@@ -193,6 +193,7 @@ class Gate:
         episode = self._run.current(request.episode_id)
         call = self._kind.calls[name]
         result = episode.call(name, **call.arguments(request, self._profile))
+        episode.stamp(reply.header)
         try:
             call.fill(result, reply)
         except ValueError as error:

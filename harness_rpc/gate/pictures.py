@@ -11,8 +11,6 @@ from harness_rpc.frames import Frame, as_frame, check_options, describe
 from harness_rpc.gate.worker import HeldWorker
 from harness_rpc.v1 import image_pb2, worker_pb2
 
-Canvas = Callable[[str, int, int], NDArray[np.uint8]]
-
 
 class Outlet(Protocol):
     """How pictures leave on one connection."""
@@ -30,6 +28,7 @@ class Pictures:
     def __init__(self, worker: HeldWorker) -> None:
         self._worker = worker
         self._canvases: dict[str, NDArray[np.uint8]] = {}
+        self._outlet: Outlet | None = None  # whose canvases the worker gets now
         self._latest: dict[str, Frame] = {}  # by camera; only their sizes stay true
         self._checked: tuple[bytes | None, list[str] | None] = (None, None)
         self._moment: tuple[object, dict[str, Frame], Any] | None = None
@@ -38,7 +37,7 @@ class Pictures:
 
     def forget_moment(self) -> None:
         """Callers that are served together share one `observe`. This ends the sharing."""
-        self._moment = None
+        self._moment = self._outlet = None
 
     def forget_cameras(self) -> None:
         self._latest, self._checked, self._moment = {}, (None, None), None
@@ -85,11 +84,9 @@ class Pictures:
         if self._moment and self._moment[0] == key:
             return self._moment[1:]
 
-        def canvas(camera: str, height: int, width: int) -> NDArray[np.uint8]:
-            shared = outlet.canvas(height, width) if outlet else None
-            return self._own_canvas(camera, height, width) if shared is None else shared
-
-        seen = self._worker.table("observe", {**context, "cameras": cameras, "canvas": canvas})
+        self._outlet = outlet
+        offered = {**context, "cameras": cameras, "canvas": self._canvas}
+        seen = self._worker.table("observe", offered)
         images = seen.get("images")
         if type(images) is not dict and not isinstance(images, Mapping):
             raise WorkerError('observe() must return {"images": {camera: image}}')
@@ -107,7 +104,9 @@ class Pictures:
             self.witness(cameras, frames, self._moment[2])
         return frames, self._moment[2]
 
-    def _own_canvas(self, camera: str, height: int, width: int) -> NDArray[np.uint8]:
+    def _canvas(self, camera: str, height: int, width: int) -> NDArray[np.uint8]:
+        if self._outlet and (shared := self._outlet.canvas(height, width)) is not None:
+            return shared
         canvas = self._canvases.get(camera)
         if canvas is None or canvas.shape != (height, width, 3):
             canvas = self._canvases[camera] = np.zeros((height, width, 3), np.uint8)

@@ -17,8 +17,11 @@ Pack = Callable[[Any, profile_pb2.Command], None]
 _CLIENT_CHECKS = frozenset({"fields", "finite", "shape", "button", "direction", "action"})
 
 
+_NUMBERS = (int, float, np.integer, np.floating)
+
+
 def as_number(name: str, value: object, check: str = "fields") -> float:
-    if isinstance(value, bool) or not isinstance(value, int | float | np.integer | np.floating):
+    if type(value) is bool or not isinstance(value, _NUMBERS):
         raise Rejection(check, value, "a number", f"{name} must be a number, not {show(value)}")
     try:
         return float(value)
@@ -84,7 +87,6 @@ def or_malformed(pack: Pack) -> Pack:
     """Makes a kind's `pack` of a function that raises Rejection."""
 
     def total(command: object, into: profile_pb2.Command) -> None:
-        into.Clear()
         try:
             pack(command, into)
         except Rejection as rejection:

@@ -27,6 +27,10 @@ class Encoding:
         else:
             self._encoder.encode(camera, frame, options, image)
 
+    def start_over(self) -> None:
+        """After an error, tiles may have been encoded that never reach the client."""
+        self._encoder = ImageEncoder()
+
     def finish(self) -> None:
         """Encodes what was postponed. Call it from another thread than the owner."""
         for picture in self.postponed:

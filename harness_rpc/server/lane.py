@@ -107,6 +107,7 @@ class _Connection:
             self._send(payload, False)
 
     def refuse(self, error: common_pb2.Error) -> None:
+        self._encoding.start_over()
         self._send(error.SerializeToString(), True)
 
     def close(self) -> None:

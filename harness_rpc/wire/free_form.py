@@ -16,5 +16,14 @@ def _plain(value: Any) -> Any:
     raise TypeError(f"a {type(value).__name__} is not a number, string, list or dict")
 
 
-dumps = json.JSONEncoder(default=_plain, separators=(",", ":"), check_circular=False).encode
+# `json.dumps` builds this encoder anew at each call, which takes longer than a small state does.
+_encode = json.encoder.c_make_encoder(  # type: ignore[attr-defined]
+    None, _plain, json.encoder.encode_basestring_ascii, None, ":", ",", False, False, True
+)
+
+
+def dumps(value: object) -> str:
+    return "".join(_encode(value, 0))
+
+
 loads = json.loads
