@@ -5,7 +5,7 @@ from typing import Any
 
 from google.protobuf.descriptor_pb2 import FileDescriptorProto, FileDescriptorSet
 
-from harness_rpc.v1 import record_pb2
+from harness_rpc.v1.record_pb2 import RecordedPreview
 
 
 @cache
@@ -24,7 +24,7 @@ def schema_of(message: Any) -> tuple[str, bytes]:
         used.CopyToProto(kin.add())
     ours = files.pop(root.file.package)
     ours.dependency.extend(file.name for file in files.values())
-    if message is record_pb2.RecordedPreview:
+    if message is RecordedPreview:
         ours.name, ours.package = "foxglove/CompressedImage.proto", "foxglove"
         ours.message_type[0].name = "CompressedImage"
     described = FileDescriptorSet(file=[*files.values(), ours])

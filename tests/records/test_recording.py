@@ -171,7 +171,7 @@ def test_on_a_live_screen_before_is_the_picture_last_shown(file):
     kept = [moment.images["screen"] for step in record for moment in (step.before, step.after)]
     assert np.array_equal(kept, shown)
     assert len(record.moments) < 30
-    assert "sandboxed" in str(record.profile)
+    assert record.profile["sandboxed"] is True
 
 
 def test_floods_of_rejections_are_counted_and_huge_ones_not_kept(launched, file):

@@ -1,0 +1,128 @@
+"""Records
+
+**Ticks.** An agent ticks at 20 Hz on the local lane and gets each picture, in episodes that are
+recorded and episodes that are not, by turns. `fakegame` is the real game with its reference agent;
+`doom` replays that scene. Afterwards each record must hold every step. The size is that of the
+whole file, over its steps.
+
+**Seeking.** The time to open a record, read a step chosen at random and decode its two pictures,
+and the most memory that Python and NumPy hold meanwhile. Both records replay one scene, and are in
+the system's cache.
+"""
+
+import contextlib
+import random
+import tempfile
+import time
+import tracemalloc
+from functools import partial
+from pathlib import Path
+
+import harness_rpc
+from benchmarks.contenders import ours
+from benchmarks.contenders.replay import COMMANDS
+from benchmarks.options import Options
+from benchmarks.report import Table, Target, duration, size, targets
+from benchmarks.sampling import Timing, interleave, turns
+from harness_workers.fakegame.agent import agent as steer
+
+HZ = 20
+WARM_UP_TICKS = 4
+SHORT, LONG = 120, 12_000
+
+
+class Paced:
+    """An agent's handle that holds it to the rate, times its ticks, and ends after a few."""
+
+    def __init__(self, env):
+        self._env, self._due, self.samples = env, time.perf_counter(), []
+
+    def __getattr__(self, name):
+        return getattr(self._env, name)
+
+    def tick(self, command, **options):
+        self._due += 1 / HZ
+        time.sleep(max(0, self._due - time.perf_counter()))
+        start = time.perf_counter()
+        result = self._env.tick(command, **options)
+        self.samples.append(time.perf_counter() - start)
+        return result
+
+
+def wander(env):
+    while not env.ended:
+        env.tick(COMMANDS[env.step % len(COMMANDS)], observe=True)
+
+
+GAMES = {
+    "fakegame": (partial(harness_rpc.launch, "fakegame"), "play", steer),
+    "doom": (partial(ours.launch, "lane"), "doom", wander),
+}
+
+
+def paced_ticks(game: str, folder: Path, steps: int) -> tuple[Timing, Timing, float]:
+    """Without a record, with one, and the record's bytes for each step."""
+    launch, task, agent = GAMES[game]
+    timings, sizes = {False: Timing(), True: Timing()}, []
+    with launch() as worker:
+        for number, recorded in enumerate(turns([False, True], rounds=6)):
+            file = folder / f"{game}-{number}.mcap" if recorded else None
+            agent(env := Paced(worker.reset(task, step_limit=steps, record=file)))
+            worker.outcome()
+            timings[recorded].samples += env.samples[WARM_UP_TICKS:]
+            if file:
+                if len(harness_rpc.open_record(file).steps) != len(env.samples):
+                    raise RuntimeError(f"the record of {game} lacks steps")
+                sizes.append(file.stat().st_size / len(env.samples))
+    return timings[False], timings[True], sum(sizes) / len(sizes)
+
+
+def seek(file: Path, rng: random.Random) -> None:
+    with harness_rpc.open_record(file) as record:
+        step = rng.choice(record.steps)
+        if not (step.before.images and step.after.images):
+            raise RuntimeError("a step has no pictures")
+
+
+def peak_memory(call) -> int:
+    tracemalloc.start()
+    with contextlib.ExitStack() as stack:
+        stack.callback(tracemalloc.stop)
+        for _ in range(20):
+            call()
+        return tracemalloc.get_traced_memory()[1]
+
+
+def seeks(scene: str, folder: Path, seconds: float):
+    calls = {}
+    with ours.launch("lane") as worker:
+        for count in (SHORT, LONG):
+            file = folder / f"{scene}-{count}-steps.mcap"
+            env = worker.reset(scene, record=file)
+            for _ in range(count // SHORT):
+                env.ticks([{}] * SHORT)
+            worker.outcome()
+            calls[count] = partial(seek, file, random.Random(0))
+    timings = interleave(calls, seconds)
+    return {count: (timings[count].p50, peak_memory(call)) for count, call in calls.items()}
+
+
+def run(options: Options):
+    tick_rows, seek_rows, goals = [], [], []
+    with tempfile.TemporaryDirectory() as folder:
+        for game in options.scenes(GAMES):
+            steps = WARM_UP_TICKS + round(HZ * options.seconds(0.9))
+            plain, recorded, each = paced_ticks(game, Path(folder), steps)
+            times = (plain.p50, recorded.p50, plain.p99, recorded.p99)
+            tick_rows.append([game, *map(duration, times), size(each)])
+            ratio = recorded.p50 / plain.p50
+            goals.append(Target(f"A recorded tick: {game}", "no record", ratio, at_most=1.1))
+        for scene in options.scenes(["tiny"]):
+            costs = seeks(scene, Path(folder), options.seconds(1))
+            seek_rows += [[scene, f"{n:,}", duration(t), size(m)] for n, (t, m) in costs.items()]
+            for what, short, long in zip(("time", "memory"), *costs.values(), strict=True):
+                title = f"Open and seek, {LONG:,} steps: {what}"
+                goals.append(Target(title, f"{SHORT} steps", long / short, at_most=2))
+    yield Table(["Game", "p50", "p50, recorded", "p99", "p99, recorded", "Size a step"], tick_rows)
+    yield Table(["Scene", "Steps", "Open and seek, p50", "Memory"], seek_rows)
+    yield targets(goals)
