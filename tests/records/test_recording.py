@@ -1,3 +1,4 @@
+import asyncio
 import os
 import signal
 import subprocess
@@ -128,6 +129,25 @@ def test_closing_brings_back_a_record_of_many_pieces(endpoint, file):
     record = open_record(file)
     assert file.stat().st_size > 2 << 20
     assert record.complete and shows(record.steps[-1].after, 1500)
+
+
+def test_the_asyncio_client_records_too(endpoint, file):
+    async def play():
+        async with harness_rpc.aio.connect(endpoint, "secret") as worker:
+            await (await worker.reset(record=file)).tick({"keys": ["q"]})
+            return await worker.outcome()
+
+    assert asyncio.run(play()) == open_record(file).outcome
+
+
+def test_a_record_lost_with_its_endpoint_is_reported(file):
+    with support.served("--factory", support.PROBE) as (process, address):
+        worker = harness_rpc.connect(address)
+        worker.reset(record=file).tick({})
+        process.kill()
+    with pytest.warns(UserWarning, match="record did not come back"):
+        worker.close()
+    assert not file.exists()
 
 
 def test_a_killed_worker_leaves_its_record_up_to_the_cut(file):
