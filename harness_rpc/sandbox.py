@@ -4,14 +4,20 @@ It gets its own processes, shared memory, /dev, /tmp and /run, and no capabiliti
 command with `processes.spawn`, so that it ends with its owner. The caller picks the environment.
 """
 
+import contextlib
 import functools
+import json
 import os
 import shutil
+import signal
 import stat
 import subprocess
 import tempfile
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
+from typing import Any
+
+from harness_rpc.errors import ConfigError
 
 StrPath = str | os.PathLike[str]
 
@@ -19,6 +25,10 @@ SYSTEM = ("/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/etc")
 """What installed programs need to read."""
 
 _NAMESPACES = ("--unshare-all", "--unshare-user", "--new-session", "--cap-drop", "ALL")
+_GPU_DEVICES = ("nvidia*", "dri", "kfd", "dxg", "accel")
+_NS_GET_USERNS = 0xB701
+_PR_CAPBSET_DROP, _PR_SET_NO_NEW_PRIVS = 24, 38
+_CAPABILITY_VERSION = 0x20080522
 
 
 @functools.cache
@@ -42,6 +52,8 @@ def command(
     network: bool = False,
     cwd: StrPath = "/",
     uid: int | None = None,
+    gpus: bool = False,
+    read_only_covers: bool = False,
 ) -> list[str]:
     """The command line that runs `argv` in a sandbox.
 
@@ -50,7 +62,8 @@ def command(
     hidden beats writable, which beats readable. A readable or hidden path need not exist.
 
     A Unix socket can be used wherever it can be seen, and with `network` so can the host's
-    loopback and abstract sockets. `uid` is only what the program takes itself for.
+    loopback and abstract sockets. `uid` is only what the program takes itself for. A hidden
+    folder is an empty one, where what is written is thrown away, or with `read_only_covers` fails.
     """
     shown = _by_name(readable)
     if network:
@@ -59,22 +72,111 @@ def command(
     changeable = _by_name(writable)
     mounts = {name: ["--ro-bind-try", source] for name, source in shown.items()}
     mounts |= {Path("/dev"): ["--dev"], Path("/proc"): ["--proc"]}
-    for scratch in ("/tmp", "/run", tempfile.gettempdir()):
-        mounts.setdefault(Path(scratch).resolve(), ["--tmpfs"])
+    # Root could change the kernel's settings with no capability at all.
+    mounts |= {Path(name): ["--ro-bind-try", name] for name in ("/proc/sys", "/proc/sysrq-trigger")}
+    for pattern in _GPU_DEVICES if gpus else ():
+        mounts |= {device: ["--dev-bind", str(device)] for device in Path("/dev").glob(pattern)}
+    for scratch in scratch_folders():
+        mounts.setdefault(scratch, ["--tmpfs"])
+    covers = []
     mounts |= {name: ["--bind", source] for name, source in changeable.items()}
     for secret in (Path(path).resolve() for path in hidden if Path(path).exists()):
         cover = ["--tmpfs"] if secret.is_dir() else ["--ro-bind", os.devnull]
         # One folder may show in several places, as /lib does where it is a link to /usr/lib.
         for name, source in (shown | changeable).items():
             if secret.is_relative_to(source):
-                mounts[name / secret.relative_to(source)] = cover
+                mounts[place := name / secret.relative_to(source)] = cover
+                covers += [place] * (read_only_covers and secret.is_dir())
+    mounts.setdefault(Path(cwd), ["--dir"])
 
     line = [shutil.which("bwrap") or "bwrap", *_NAMESPACES, *(["--share-net"] if network else [])]
     if uid is not None:
         line += ["--uid", str(uid), "--gid", str(uid)]
     for name in sorted(mounts):
         line += [*mounts[name], str(name)]
+    for name in dict.fromkeys(covers):
+        line += ["--remount-ro", str(name)]
     return [*line, "--chdir", os.fspath(cwd), "--", *map(os.fspath, argv)]
+
+
+class Vacant:
+    """A sandbox with the network and no program, for a fork of this process to move into.
+
+    That costs a few milliseconds, where a new Python would cost hundreds. It takes the options of
+    `command`. It and all in it end with `close`, or with the thread that made it.
+    """
+
+    def __init__(self, **options: Any) -> None:
+        bwrap, *arguments = command(["cat"], network=True, **options)
+        told, telling = os.pipe()
+        with os.fdopen(told, "rb") as info:
+            self._holder = holder = subprocess.Popen(
+                [bwrap, "--die-with-parent", "--info-fd", str(telling), *arguments],
+                bufsize=0,
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.STDOUT,
+                pass_fds=[telling],
+            )
+            os.close(telling)
+            assert holder.stdin and holder.stdout
+            self._pipes = (holder.stdin, holder.stdout)
+            with contextlib.suppress(BrokenPipeError):
+                holder.stdin.write(b"\0")
+            # The echo shows that every mount is in place.
+            if (said := holder.stdout.read(1)) != b"\0":
+                said += holder.communicate()[0]
+                cause = " ".join(said.decode(errors="replace").split())
+                raise ConfigError(f"bubblewrap can't build the sandbox: {cause}")
+            self._init: int = json.load(info)["child-pid"]
+        self._end = os.pidfd_open(self._init)
+
+    def enter(self) -> None:
+        """Moves this fork in, at the root folder, and gives up the rights that moving in grants.
+
+        Only the forks that it makes afterwards are among the sandbox's processes and blind to the
+        others, so it must run no foreign code itself.
+        """
+        import ctypes
+        import fcntl
+
+        libc = ctypes.CDLL(None, use_errno=True)
+
+        def must(result: int) -> None:
+            if result:
+                raise ConfigError(f"can't enter the sandbox: {os.strerror(ctypes.get_errno())}")
+
+        for pipe in self._pipes:
+            pipe.close()
+        os.close(self._end)
+        names = ("user", "mnt", "pid", "ipc", "uts")
+        user, *spaces = (os.open(f"/proc/{self._init}/ns/{name}", os.O_RDONLY) for name in names)
+        # For any user but root, bubblewrap nests its user namespace in the one that owns the rest.
+        owner = fcntl.ioctl(spaces[0], _NS_GET_USERNS)
+        nested = [] if os.path.sameopenfile(owner, user) else [user]
+        for space in (owner, *spaces, *nested):
+            must(libc.setns(space, 0))
+        for space in (owner, user, *spaces):
+            os.close(space)
+        for capability in range(64):
+            libc.prctl(_PR_CAPBSET_DROP, capability, 0, 0, 0)  # fails past the kernel's last one
+        must(libc.prctl(_PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0))
+        must(libc.capset((ctypes.c_uint32 * 2)(_CAPABILITY_VERSION, 0), (ctypes.c_uint32 * 6)()))
+
+    def close(self) -> None:
+        """Returns once no process of the sandbox is left."""
+        with contextlib.suppress(ProcessLookupError):
+            signal.pidfd_send_signal(self._end, signal.SIGKILL)
+        self._holder.wait()
+        os.close(self._end)
+        for pipe in self._pipes:
+            pipe.close()
+
+
+@functools.cache
+def scratch_folders() -> frozenset[Path]:
+    """The folders of which a sandbox has empty ones of its own."""
+    return frozenset(Path(each).resolve() for each in ("/tmp", "/run", tempfile.gettempdir()))
 
 
 @functools.cache

@@ -24,7 +24,10 @@ def run(
     ],
     agent: Annotated[
         str | None,
-        typer.Option(metavar="MOD:FN|idle", help="By default, the bench's reference agent."),
+        typer.Option(
+            metavar="A",
+            help="MOD:FN, a script, a command or idle. By default, the bench's reference agent.",
+        ),
     ] = None,
     tasks: Annotated[
         list[str] | None, typer.Option(metavar="A,B", help="Tasks or groups, with commas.")
@@ -43,6 +46,9 @@ def run(
     gpus: Annotated[
         str | None, typer.Option(metavar="0,1", help="Devices to deal out to the slots.")
     ] = None,
+    no_isolation: Annotated[
+        bool, typer.Option("--no-isolation", help="Let the agent reach all that you can.")
+    ] = False,
     dry_run: Annotated[
         bool, typer.Option("--dry-run", help="Say what would be played and installed.")
     ] = False,
@@ -53,7 +59,7 @@ def run(
     if dry_run:
         from harness_rpc.runner.dry_run import dry_run as describe
 
-        experiment = choose_experiment(name, agent, names, numbers)
+        experiment = choose_experiment(name, agent, names, numbers, not no_isolation)
         print(describe(experiment, output, resume, rerun_errors, slots, devices), end="")
         return
     for number in (signal.SIGINT, signal.SIGTERM):
@@ -69,6 +75,7 @@ def run(
             rerun_errors=rerun_errors,
             slots=slots,
             gpus=devices,
+            isolate=not no_isolation,
             progress=ShownProgress(),
         )
     except runner.Incomplete as error:

@@ -23,6 +23,15 @@ class Budget(Struct, frozen=True):
     max_worker_seconds: Annotated[float, Meta(gt=0, le=1e9)] | None = None
 
 
+class Isolation(Struct, frozen=True):
+    """Changes to what the agent can reach. The paths start from the experiment's package."""
+
+    enabled: bool = True
+    readable: tuple[str, ...] = ()
+    writable: tuple[str, ...] = ()
+    hidden: tuple[str, ...] = ()
+
+
 class _Keys(Struct, frozen=True, kw_only=True):
     description: str = ""
     bench: str | None = None  # may be left out only with an endpoint
@@ -30,6 +39,7 @@ class _Keys(Struct, frozen=True, kw_only=True):
     endpoint: str | None = None
     worker: dict[str, Any] = {}
     budget: Budget = field(default_factory=Budget)
+    isolation: Isolation = field(default_factory=Isolation)
     record_images: bool = True
 
 
@@ -74,10 +84,7 @@ def load_experiment(path: str | Path) -> Experiment:
     practice: tuple[int, ...] = ()
     if keys.practice_seeds not in ((), ""):
         practice = parse_seeds(keys.practice_seeds, f"{file}: practice_seeds")
-    if shared := set(seeds).intersection(practice):
-        raise ConfigError(
-            f"{file}: practice_seeds has the scored seed {min(shared)}; practise on other seeds"
-        )
+    check_seeds_apart(seeds, practice, str(file))
     parsed: dict[str, Any] = {
         "tasks": tuple(dict.fromkeys(tasks)),
         "seeds": seeds,
@@ -90,6 +97,13 @@ def load_experiment(path: str | Path) -> Experiment:
         file=file.resolve(),
         folder=package_root(file),
     )
+
+
+def check_seeds_apart(seeds: tuple[int, ...], practice: tuple[int, ...], source: str) -> None:
+    if shared := set(practice).intersection(seeds):
+        raise ConfigError(
+            f"{source}: practice_seeds has the scored seed {min(shared)}; practise on other seeds"
+        )
 
 
 def package_sources(experiment: Experiment) -> list[str]:

@@ -3,57 +3,117 @@
 It loads the client once and then does nothing else: it runs no agent's code, opens no channel and
 never sees a run's token. So a fork is cheap, has no thread to lose and inherits no secret. The
 agent's module is imported in the fork, where its globals and random generators start anew.
+An isolated fork first moves into a sandbox that was built for that one episode.
 """
 
 import atexit
 import contextlib
+import errno
 import gc
 import inspect
 import io
 import json
 import os
+import runpy
+import signal
 import socket
 import sys
+import threading
 import traceback
 from pathlib import Path
 from typing import Any, NoReturn
 
 import harness_rpc.client
-from harness_rpc import processes
-from harness_rpc.errors import EpisodeEnded, HarnessError
+from harness_rpc import processes, sandbox
+from harness_rpc.errors import ConfigError, EpisodeEnded, HarnessError
 from harness_rpc.packages.importing import describe_exception, import_object
+from harness_rpc.runner.agent_forms import AgentCode
+from harness_rpc.runner.sight import Secrets, Sight
 
+NOTES_VARIABLE = "HARNESS_NOTES"
+OUTPUT_VARIABLE = "HARNESS_OUTPUT"
+PRACTICE_VARIABLE = "HARNESS_PRACTICE"
 MAX_MESSAGE_BYTES = 1 << 16
 _MAX_ERROR_BYTES = 2000
+_ISOLATION_HINT = (
+    "; the agent is isolated, so it can't see the bench's files and writes only to /tmp, "
+    f"${OUTPUT_VARIABLE} and ${NOTES_VARIABLE}: name other paths in the experiment's [isolation], "
+    "or add --no-isolation"
+)
 
 
-def serve(control: socket.socket, reference: str, folder: Path) -> None:
-    """Answers each request, an attachment and a log's descriptor, with how the agent ended."""
+def serve(control: socket.socket, code: AgentCode, secrets: Secrets | None) -> None:
+    """Answers each request, an attachment and a log's descriptor, with a status and an error.
+
+    The status is null if no sandbox could be had, which is no fault of the agent's.
+    """
     processes.adopt_orphans()
+    sight = Sight(secrets, code) if secrets else None
     gc.freeze()
     control.sendall(b"\n")
     while True:
         request, descriptors, _, _ = socket.recv_fds(control, MAX_MESSAGE_BYTES, 1)
         if not request:
             return
-        last_words, mouth = os.pipe()
-        if (pid := os.fork()) == 0:
-            control.close()
-            os.close(last_words)
-            _be_agent(reference, folder, json.loads(request), descriptors[0], mouth)
-        os.close(descriptors[0])
-        returncode = os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1])
-        processes.kill_descendants()
-        os.write(mouth, b"\n")  # The read below must not wait for an agent that said nothing.
-        said = os.read(last_words, _MAX_ERROR_BYTES).decode(errors="replace").partition("\n")[0]
-        os.close(mouth)
+        end: tuple[str | None, str | None]
+        try:
+            end = _host(control, code, sight, json.loads(request), descriptors[0])
+        except ConfigError as error:
+            end = (None, str(error))
+        control.sendall(json.dumps(end).encode())
+
+
+def _host(
+    control: socket.socket,
+    code: AgentCode,
+    sight: Sight | None,
+    attachment: dict[str, str],
+    log: int,
+) -> tuple[str, str | None]:
+    cwd = Path(code.folder) if code.form in ("script", "command") else Path.cwd()
+    own = [attachment[name] for name in (NOTES_VARIABLE, OUTPUT_VARIABLE) if attachment]
+    box = sight.sandbox(cwd, own) if sight else None
+    last_words, mouth = os.pipe()
+    if (pid := os.fork()) == 0:
+        control.close()
         os.close(last_words)
-        error = (said or f"the agent {processes.describe_exit(returncode)}") if returncode else None
-        control.sendall(json.dumps(error).encode())
+        if box:
+            _move_in(box, mouth)
+        _be_agent(code, cwd, box is not None, attachment, log, mouth)
+    os.close(log)
+    returncode = os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1])
+    if box:
+        box.close()
+    processes.kill_descendants()
+    # The read must not wait for an agent that said nothing, nor a write for one that said much.
+    os.set_blocking(last_words, False)
+    with os.fdopen(last_words, "rb", buffering=0) as pipe:
+        said = (pipe.read(_MAX_ERROR_BYTES) or b"").decode(errors="replace").partition("\n")[0]
+    os.close(mouth)
+    if not returncode:
+        return "scored", None
+    return "agent_error", said or f"the agent {processes.describe_exit(returncode)}"
+
+
+def _move_in(box: sandbox.Vacant, mouth: int) -> None:
+    """Returns in a fork within the sandbox. This process waits for it, and ends as it does."""
+    returncode = 1
+    try:
+        box.enter()
+        if (pid := os.fork()) == 0:
+            return
+        returncode = os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1])
+    except BaseException as error:
+        os.write(mouth, f"{error}; try --no-isolation".encode(errors="replace"))
+    if returncode < 0:
+        with contextlib.suppress(OSError):
+            signal.signal(-returncode, signal.SIG_DFL)
+        os.kill(os.getpid(), -returncode)
+    os._exit(returncode)
 
 
 def _be_agent(
-    reference: str, folder: Path, attachment: dict[str, str], log: int, mouth: int
+    code: AgentCode, cwd: Path, isolated: bool, attachment: dict[str, str], log: int, mouth: int
 ) -> NoReturn:
     pid, status = os.getpid(), 1
     try:
@@ -61,11 +121,18 @@ def _be_agent(
         os.dup2(log, 1)
         os.dup2(log, 2)
         os.close(log)
+        os.chdir(cwd)
         os.environ.update(attachment)
         if random := sys.modules.get("numpy.random"):
             random.seed()
-        if reference != "idle":
-            _play(import_object(reference, folder), attachment)
+        if code.form == "function":
+            _play(import_object(code.words[0], Path(code.folder)), attachment)
+        elif code.form == "script" and attachment:
+            _run_script(code)
+        elif code.form == "command" and attachment:
+            for number in (signal.SIGPIPE, signal.SIGXFSZ):  # Python ignores these
+                signal.signal(number, signal.SIG_DFL)
+            os.execv("/bin/sh", ["sh", "-c", code.words[0]])
         status = 0
     except BaseException as error:
         if isinstance(error, EpisodeEnded) or (isinstance(error, SystemExit) and not error.code):
@@ -73,12 +140,28 @@ def _be_agent(
         elif os.getpid() == pid:
             cause = str(error) if not attachment and isinstance(error, HarnessError) else None
             text = cause or f"the agent raised {describe_exception(error)}"
+            text += _ISOLATION_HINT * (isolated and _may_be_isolations_doing(error))
             os.write(mouth, text.encode(errors="replace")[:_MAX_ERROR_BYTES])
             traceback.print_exc()
     finally:
         with contextlib.suppress(BaseException):
             _wind_down()
         os._exit(status)
+
+
+def _may_be_isolations_doing(error: BaseException) -> bool:
+    return any(
+        isinstance(each, ImportError) or getattr(each, "errno", 0) in (errno.ENOENT, errno.EROFS)
+        for each in (error, error.__cause__)
+    )
+
+
+def _run_script(code: AgentCode) -> None:
+    """As `python SCRIPT` would, less the time that it takes to start."""
+    sys.argv[:] = code.words
+    sys.path.insert(0, str(Path(code.words[0]).resolve().parent))
+    runpy.run_path(code.words[0], run_name="__main__")
+    threading._shutdown()  # type: ignore[attr-defined]  # waits for its threads, and ends its pools
 
 
 def _play(agent: Any, attachment: dict[str, str]) -> None:
@@ -109,4 +192,7 @@ def _wind_down() -> None:
 
 
 if __name__ == "__main__":
-    serve(socket.socket(fileno=int(sys.argv[1])), sys.argv[2], Path(sys.argv[3]))
+    agent_code, hidden = json.loads(sys.argv[2])
+    serve(
+        socket.socket(fileno=int(sys.argv[1])), AgentCode(*agent_code), hidden and Secrets(*hidden)
+    )

@@ -9,13 +9,15 @@ import sys
 import tempfile
 import threading
 from collections.abc import Mapping
-from importlib.machinery import PathFinder
 from pathlib import Path
 from typing import BinaryIO, NamedTuple, Protocol
 
 from harness_rpc import packages, processes
 from harness_rpc.errors import ConfigError
+from harness_rpc.runner.agent_forms import AgentCode, check_command, holds
+from harness_rpc.runner.isolation import DISPLAY_VARIABLES, TOKEN_VARIABLES
 from harness_rpc.runner.plan import Plan
+from harness_rpc.runner.sight import Secrets
 from harness_rpc.runner.summary import Status
 from harness_rpc.runner.waiting import intervals
 
@@ -41,53 +43,45 @@ class Agent(Protocol):
     def close(self) -> None: ...
 
 
-def make_agent(plan: Plan, slot: int, stop: threading.Event) -> Agent:
+def make_agent(plan: Plan, slot: int, secrets: Secrets | None, stop: threading.Event) -> Agent:
     """An agent from the bench's package runs in the bench's Python, any other in this one."""
-    python, variables = sys.executable, dict[str, str]()
-    reference, folder = plan.settings.agent, agent_folder(plan)
-    if plan.bench and (
-        plan.reference_agent or (folder == plan.bench.folder and _holds(folder, reference))
-    ):
-        python, variables = packages.prepare_environment(plan.bench)
+    python, variables, code = sys.executable, dict[str, str](), plan.agent
+    if plan.bench and Path(code.folder) == plan.bench.folder:
+        inside = [holds(plan.bench.folder, module) for module in code.modules]
+        inside += [Path(file).is_relative_to(code.folder) for file in code.files]
+        if plan.reference_agent or any(inside):
+            python, variables = packages.prepare_environment(plan.bench)
     variables = {**os.environ, **variables, **plan.slot_variables(slot)}
-    variables.pop("HARNESS_WORKER_TOKEN", None)
-    return ForkedAgent(python, reference, folder, variables, stop)
-
-
-def agent_folder(plan: Plan) -> Path:
-    """Where the agent's module is looked for, before Python's own path."""
-    if plan.bench and plan.reference_agent:
-        return plan.bench.folder
-    experiment = plan.experiment
-    folders = [Path.cwd(), experiment.folder, experiment.file.parent if experiment.file else None]
-    if plan.bench:
-        folders.append(plan.bench.folder)
-    holders = (folder for folder in folders if folder and _holds(folder, plan.settings.agent))
-    return next(holders, Path.cwd())
-
-
-def _holds(folder: Path, reference: str) -> bool:
-    """A mere folder of the top module's name, such as a package's own, does not count."""
-    *parents, module = reference.partition(":")[0].split(".")
-    spec = PathFinder.find_spec(module, [str(folder.joinpath(*parents))])
-    return spec is not None and spec.origin is not None
+    for name in (*TOKEN_VARIABLES, *(DISPLAY_VARIABLES if secrets else ())):
+        variables.pop(name, None)
+    if code.form == "command":
+        # Last, so that `harness` and `python` are found even if their folder is not on the path.
+        variables["PATH"] = f"{variables.get('PATH', os.defpath)}:{Path(python).parent}"
+    return ForkedAgent(python, code, secrets, variables, stop)
 
 
 class ForkedAgent:
-    """A Python function, in a fresh fork of `agent_host` for each episode."""
+    """A function, a script or a command, in a fresh fork of `agent_host` for each episode."""
 
     def __init__(
-        self, python: str, reference: str, folder: Path, env: dict[str, str], stop: threading.Event
+        self,
+        python: str,
+        code: AgentCode,
+        secrets: Secrets | None,
+        env: dict[str, str],
+        stop: threading.Event,
     ) -> None:
-        self._python, self._reference, self._folder = python, reference, folder
+        self._python, self._code, self._secrets = python, code, secrets
         self._env, self._stop = env, stop
         self._host: tuple[subprocess.Popen[bytes], socket.socket] | None = None
 
     def check(self) -> None:
+        if self._code.form == "command":
+            check_command(self._code, self._env)
         with tempfile.TemporaryFile() as log:
             end = self.play({}, log, _IMPORT_SECONDS)
         if end.status == "timeout":
-            raise ConfigError(f"importing the agent {self._reference} took {_IMPORT_SECONDS} s")
+            raise ConfigError(f"importing the agent {self._code.words[0]} took {_IMPORT_SECONDS} s")
         if end.error:
             raise ConfigError(end.error)
 
@@ -117,7 +111,7 @@ class ForkedAgent:
             self.close()
             ours, theirs = socket.socketpair()
             with theirs:
-                arguments = [str(theirs.fileno()), self._reference, str(self._folder)]
+                arguments = [str(theirs.fileno()), json.dumps([self._code, self._secrets])]
                 process = processes.spawn(
                     [self._python, "-P", "-m", "harness_rpc.runner.agent_host", *arguments],
                     env=self._env,
@@ -159,11 +153,13 @@ class ForkedAgent:
 
     def _read_end(self, control: socket.socket) -> AgentEnd:
         try:
-            error = json.loads(control.recv(_CHUNK_BYTES))
+            status, error = json.loads(control.recv(_CHUNK_BYTES))
         except (ValueError, ConnectionError):
             self.close()
-            error = "the agent's parent process was killed"
-        return AgentEnd("agent_error", error) if error else AgentEnd("scored")
+            return AgentEnd("agent_error", "the agent's parent process was killed")
+        if status is None:
+            raise ConfigError(f"{error}; to play without isolation, add --no-isolation")
+        return AgentEnd(status, error)
 
 
 class _BoundedLog:

@@ -10,6 +10,7 @@ from harness_rpc import packages
 from harness_rpc.packages import Experiment
 from harness_rpc.runner.folder import choose_folder, earlier_run
 from harness_rpc.runner.formats import align, printable
+from harness_rpc.runner.isolation import gaps, why_not_isolated
 from harness_rpc.runner.layout import task_folders
 from harness_rpc.runner.plan import Plan, make_plan
 from harness_rpc.runner.results import read_sealed
@@ -55,6 +56,10 @@ def _settings(plan: Plan) -> Iterator[str]:
         yield f"Bench: {plan.bench.name} ({plan.bench.file})"
     yield f"Worker: {settings.endpoint or settings.factory}"
     yield f"Agent: {settings.agent}" + " (the bench's reference agent)" * plan.reference_agent
+    yield f"Isolation: {'none' if why_not_isolated(plan) else 'bubblewrap'}"
+    yield from gaps(plan)
+    if settings.practice_seeds:
+        yield f"Practice: each task on the seeds {_ranges(settings.practice_seeds)}, unscored"
     limits = [f"{name} = {value:g}" for name, value in settings.budget.items() if value]
     yield f"Budget: {', '.join(limits) or 'no limit'}"
     devices = [",".join(map(str, plan.slot_gpus(slot))) for slot in range(plan.slots)]

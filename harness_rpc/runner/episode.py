@@ -6,18 +6,21 @@ import os
 import shutil
 import threading
 import time
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import Any
 
 from harness_rpc.client import Outcome
-from harness_rpc.errors import HarnessError, MissingDependency, RecordError
+from harness_rpc.errors import ConfigError, HarnessError, LimitExceeded, RecordError
 from harness_rpc.processes import log_tail
+from harness_rpc.runner.agent_host import NOTES_VARIABLE, OUTPUT_VARIABLE, PRACTICE_VARIABLE
 from harness_rpc.runner.agents import AgentEnd, make_agent
-from harness_rpc.runner.folder import RunFolder
-from harness_rpc.runner.layout import AGENT_LOG, WORKER_LOG
+from harness_rpc.runner.folder import RunFolder, remove
+from harness_rpc.runner.layout import AGENT_FILES, AGENT_LOG, WORKER_LOG
+from harness_rpc.runner.notes import Notes
 from harness_rpc.runner.plan import Plan
 from harness_rpc.runner.recording import settle_record
+from harness_rpc.runner.sight import Secrets
 from harness_rpc.runner.summary import Episode, Summary
 from harness_rpc.runner.waiting import call_within
 from harness_rpc.runner.workers import WorkerSupply
@@ -29,19 +32,34 @@ _NEARLY_FULL_BYTES = 1 << 16
 class Slot:
     """A worker and an agent that play episodes one after another."""
 
-    def __init__(self, plan: Plan, number: int, folder: RunFolder, stop: threading.Event) -> None:
+    def __init__(
+        self,
+        plan: Plan,
+        number: int,
+        folder: RunFolder,
+        notes: Notes,
+        secrets: Secrets | None,
+        stop: threading.Event,
+    ) -> None:
         self._budget, self._folder, self._stop = plan.experiment.budget, folder, stop
         self._workers = WorkerSupply(plan, number, folder.path, stop)
         self._record_images = plan.experiment.record_images
-        self.agent = make_agent(plan, number, stop)
+        # The agent's folders lie outside the episode's, whose name would give away the seed.
+        self._notes, self._lent = notes, folder.path.resolve() / f".notes-{number}"
+        self._output = folder.path.resolve() / f".output-{number}"
+        self._isolated = secrets is not None
+        self.agent = make_agent(plan, number, secrets, stop)
 
-    def play(self, episode: Episode) -> Summary:
+    def play(self, episode: Episode, practice: bool = False) -> Summary:
         """Any fault of the worker or the agent is in the summary. What is raised ends the run."""
         with ExitStack() as files:
-            return self._play(episode, files)
+            files.callback(remove, self._lent)
+            files.callback(remove, self._output)
+            return self._play(episode, practice, files)
 
-    def _play(self, episode: Episode, files: ExitStack) -> Summary:
+    def _play(self, episode: Episode, practice: bool, files: ExitStack) -> Summary:
         folder, record = self._folder.begin(episode), None
+        self._notes.lend(self._lent)
         started, outcome, doing = time.monotonic(), None, "the worker's start"
         try:
             worker = self._workers.get(episode.task)
@@ -58,16 +76,15 @@ class Slot:
                 ),
             )
             record = files.enter_context((folder / RECORD_FILE).open("rb"))
-            with (folder / AGENT_LOG).open("xb") as log:
-                end = self.agent.play(env.attachment(), log, self._budget.max_wall_seconds)
+            end = self._let_agent_play(env.attachment(), episode, practice)
             doing = "outcome"
             patience = self._workers.patience
             score = call_within(patience, self._stop, lambda: worker.outcome(finish_record=False))
             # A large record from another host takes as long as it takes, while pieces keep coming.
             call_within(math.inf, self._stop, lambda: worker.finish_record(timeout=patience))
             outcome = score
-        except MissingDependency:
-            raise
+        except ConfigError:
+            raise  # a mistake in a file, which every further episode would meet
         except RecordError as error:
             raise OSError(errno.EIO, str(error)) from error
         except HarnessError as error:
@@ -85,9 +102,31 @@ class Slot:
             seed=episode.seed,
             status=end.status,
             wall_seconds=seconds,
+            isolation="bubblewrap" if self._isolated else "none",
             error=_explained(end, folder),
             **_score(outcome, end),
         )
+
+    def _let_agent_play(
+        self, attachment: dict[str, str], episode: Episode, practice: bool
+    ) -> AgentEnd:
+        remove(output := self._output)
+        output.mkdir()
+        attachment |= {NOTES_VARIABLE: str(self._lent), OUTPUT_VARIABLE: str(output)}
+        attachment[PRACTICE_VARIABLE] = "1" * practice
+        with self._folder.file(episode, AGENT_LOG).open("xb") as log:
+            end = self.agent.play(attachment, log, self._budget.max_wall_seconds)
+        with suppress(OSError):
+            output.rmdir()  # if it is empty
+        with suppress(FileNotFoundError):
+            output.chmod(0o755)
+            output.rename(self._folder.vacate(episode, AGENT_FILES))
+        if practice:
+            try:
+                self._notes.keep(self._lent)
+            except LimitExceeded as error:
+                return AgentEnd("agent_error", str(error))
+        return end
 
     def close(self) -> None:
         try:

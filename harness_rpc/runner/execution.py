@@ -7,9 +7,12 @@ from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
 
 from harness_rpc import packages
 from harness_rpc.errors import ConfigError
+from harness_rpc.runner import isolation
 from harness_rpc.runner.episode import Slot
 from harness_rpc.runner.folder import RunFolder
+from harness_rpc.runner.layout import NOTES
 from harness_rpc.runner.manifest import changed_code
+from harness_rpc.runner.notes import Notes
 from harness_rpc.runner.plan import Plan
 from harness_rpc.runner.progress import Progress
 from harness_rpc.runner.provenance import describe_start
@@ -24,7 +27,8 @@ def execute(plan: Plan, folder: RunFolder, episodes: Sequence[Episode], progress
     _prepare(plan)
     stop, schedule = threading.Event(), Schedule(episodes)
     count = min(plan.slots, len(episodes))
-    slots = [Slot(plan, number, folder, stop) for number in range(count)]
+    notes, secrets = Notes(folder.path / NOTES), isolation.secrets(plan, folder.path)
+    slots = [Slot(plan, number, folder, notes, secrets, stop) for number in range(count)]
 
     def keep_playing(slot: Slot) -> None:
         with contextlib.closing(slot), contextlib.suppress(Stopped):
@@ -38,7 +42,10 @@ def execute(plan: Plan, folder: RunFolder, episodes: Sequence[Episode], progress
         start = describe_start(plan)
         if folder.manifest.starts and (changes := changed_code(folder.manifest.starts[-1], start)):
             progress.say(f"Since this run's last start, {'; '.join(changes)}.")
+        for gap in start.gaps:
+            progress.say(gap)
         folder.add_start(start)
+        _practise(slots[0], folder, progress)
         with progress.playing(len(episodes)), ThreadPoolExecutor(count) as pool:
             try:
                 playing = [pool.submit(keep_playing, slot) for slot in slots]
@@ -47,6 +54,16 @@ def execute(plan: Plan, folder: RunFolder, episodes: Sequence[Episode], progress
                 stop.set()
     for each in playing:
         each.result()
+
+
+def _practise(slot: Slot, folder: RunFolder, progress: Progress) -> None:
+    """One episode at a time, so that each builds on the notes of all before it."""
+    episodes, done = folder.manifest.settings.practice(), sum(folder.manifest.practised.values())
+    for number, episode in enumerate(episodes[done:], done + 1):
+        summary = slot.play(episode, practice=True)
+        ending = "played" if summary.status == "scored" else f"{summary.status}: {summary.cause}"
+        progress.say(f"[practice {number}/{len(episodes)}] {episode}: {ending}")
+        folder.practised(summary.status)
 
 
 def _prepare(plan: Plan) -> None:

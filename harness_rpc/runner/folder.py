@@ -4,6 +4,7 @@ import contextlib
 import fcntl
 import os
 import shutil
+import subprocess
 import threading
 from collections.abc import Iterator
 from pathlib import Path
@@ -12,10 +13,10 @@ from typing import BinaryIO
 import msgspec
 
 from harness_rpc.errors import ConfigError
-from harness_rpc.runner.layout import LEDGER, MANIFEST, SUMMARY, task_folders
+from harness_rpc.runner.layout import LEDGER, MANIFEST, PRACTICE, SUMMARY, task_folders
 from harness_rpc.runner.manifest import Manifest, Settings, Start, changed_settings, read_manifest
 from harness_rpc.runner.results import read_sealed
-from harness_rpc.runner.summary import Episode, Summary, pretty_json
+from harness_rpc.runner.summary import Episode, Status, Summary, pretty_json
 
 _LOCK = ".lock"
 
@@ -30,6 +31,8 @@ class RunFolder:
         self._discarded = sum(each not in found.summaries for each in found.mismatched)
         self._key = manifest.key
         self._tasks = task_folders(manifest.settings.tasks)
+        self._practice_seeds = frozenset(manifest.settings.practice_seeds)
+        self._begun: set[Episode] = set()
         self._writing = threading.Lock()
         self._ledger_stamp: tuple[int, ...] | None = None
 
@@ -38,10 +41,28 @@ class RunFolder:
         self.manifest = msgspec.structs.replace(self.manifest, starts=starts)
         self._write_manifest()
 
+    def practised(self, status: Status) -> None:
+        ends = {**self.manifest.practised, status: self.manifest.practised.get(status, 0) + 1}
+        self.manifest = msgspec.structs.replace(self.manifest, practised=ends)
+        self._write_manifest()
+
+    def discard_if_unplayed(self) -> None:
+        """A mistake that shows only as the first worker starts leaves no run behind."""
+        if self.summaries or self.manifest.practised or len(self.manifest.starts) != 1:
+            return
+        for folder in [self._episode_folder(episode) for episode in self._begun]:
+            remove(folder)
+            with contextlib.suppress(OSError):
+                folder.parent.rmdir()
+                (self.path / PRACTICE).rmdir()
+        for name in (MANIFEST, LEDGER):
+            remove(self.path / name)
+        self.manifest = msgspec.structs.replace(self.manifest, starts=())
+
     def vacate(self, episode: Episode, name: str) -> Path:
         """The path for one of an episode's files, cleared of what an agent put there."""
         with self._writing:
-            _remove(path := self._episode_folder(episode) / name)
+            remove(path := self._episode_folder(episode) / name)
         return path
 
     def file(self, episode: Episode, name: str) -> Path:
@@ -51,20 +72,22 @@ class RunFolder:
 
     def _episode_folder(self, episode: Episode) -> Path:
         """Makes sure of a real folder, whatever stood in its place."""
-        task = self.path / self._tasks[episode.task]
+        root = self.path / PRACTICE if episode.seed in self._practice_seeds else self.path
+        task = root / self._tasks[episode.task]
         folder = task / f"seed-{episode.seed}"
         for each in (task, folder):
             if each.is_symlink() or not each.is_dir():
-                _remove(each)
+                remove(each)
                 each.mkdir(parents=True, exist_ok=True)
         return folder
 
     def begin(self, episode: Episode) -> Path:
         """An empty folder for an episode that is about to be played."""
         with self._writing:
+            self._begun.add(episode)
             folder = self._episode_folder(episode)
         for leftover in folder.iterdir():
-            _remove(leftover)
+            remove(leftover)
         return folder
 
     def finish(self, summary: Summary) -> Summary:
@@ -112,7 +135,7 @@ class RunFolder:
         if summary := self.summaries.get(episode):
             write_atomically(file, pretty_json(summary))
         else:
-            _remove(file)
+            remove(file)
 
     def _mend_ledger(self) -> None:
         file = self.path / LEDGER
@@ -190,7 +213,7 @@ def open_folder(new: Manifest, output: Path | None, resume: bool) -> RunFolder:
 
 def write_atomically(file: Path, content: bytes, durable: bool = False) -> None:
     draft = file.with_name(f".{file.name}.draft")
-    _remove(draft)
+    remove(draft)
     try:
         with draft.open("xb") as stream:
             stream.write(content)
@@ -198,7 +221,7 @@ def write_atomically(file: Path, content: bytes, durable: bool = False) -> None:
                 stream.flush()
                 os.fsync(stream.fileno())
         if file.is_dir():
-            _remove(file)
+            remove(file)
         draft.replace(file)
     finally:
         draft.unlink(missing_ok=True)
@@ -223,8 +246,13 @@ def _stamp(file: Path) -> tuple[int, ...] | None:
     return status.st_ino, status.st_size, status.st_ctime_ns
 
 
-def _remove(path: Path) -> None:
+def remove(path: Path) -> None:
     if path.is_dir() and not path.is_symlink():
-        shutil.rmtree(path)
+        try:
+            shutil.rmtree(path)
+        except (OSError, RecursionError):
+            # An agent may leave folders that it has locked, or nested deeper than Python goes.
+            for tool in (["chmod", "-R", "u+rwx"], ["rm", "-rf"]):
+                subprocess.run([*tool, "--", path], capture_output=True)
     else:
         path.unlink(missing_ok=True)

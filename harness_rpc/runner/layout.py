@@ -11,6 +11,10 @@ LEDGER = "results.jsonl"
 SUMMARY = "summary.json"
 AGENT_LOG = "agent.log"
 WORKER_LOG = "worker.log"
+AGENT_FILES = "agent"
+# No task's folder begins with an @.
+NOTES = "@notes"
+PRACTICE = "@practice"
 
 _PLAIN = re.compile(r"\w([\w.-]{0,98}\w)?", re.ASCII)
 # Windows reserves the device names, and results get copied there.

@@ -9,7 +9,7 @@ import msgspec
 
 from harness_rpc.errors import ConfigError
 from harness_rpc.runner.layout import MANIFEST
-from harness_rpc.runner.summary import Episode
+from harness_rpc.runner.summary import Episode, Status
 
 
 class Settings(msgspec.Struct, frozen=True, kw_only=True):
@@ -24,6 +24,11 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True):
     agent: str
     tasks: tuple[str, ...]
     seeds: tuple[int, ...]
+    practice_seeds: tuple[int, ...] = ()
+    isolation: dict[str, Any] = {}
+
+    def practice(self) -> list[Episode]:
+        return [Episode(task, seed) for task in self.tasks for seed in self.practice_seeds]
 
     def episodes(self) -> Iterator[Episode]:
         return (Episode(task, seed) for task in self.tasks for seed in self.seeds)
@@ -37,6 +42,7 @@ class Start(msgspec.Struct, frozen=True, kw_only=True):
     gpus: tuple[int, ...]
     code: dict[str, Any]  # versions and hashes
     discarded: int = 0  # summaries found damaged or made up, with no sound copy
+    gaps: tuple[str, ...] = ()  # a sentence for each way in which the agent had to be trusted
 
 
 class Manifest(msgspec.Struct, frozen=True, kw_only=True):
@@ -47,6 +53,7 @@ class Manifest(msgspec.Struct, frozen=True, kw_only=True):
     reference_agent: bool = False
     settings: Settings
     starts: tuple[Start, ...] = ()
+    practised: dict[Status, int] = {}  # how the practice episodes ended; they are played in order
 
     @property
     def key(self) -> bytes:

@@ -3,6 +3,7 @@
 import threading
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -11,8 +12,9 @@ import msgspec
 from harness_rpc import packages
 from harness_rpc.errors import ConfigError
 from harness_rpc.packages import Bench, Experiment, Hooks, NotFound
+from harness_rpc.packages.experiment import check_seeds_apart
 from harness_rpc.packages.hooks import MAX_SLOTS
-from harness_rpc.packages.importing import is_reference
+from harness_rpc.runner.agent_forms import AgentCode, locate_agent
 from harness_rpc.runner.manifest import Settings
 from harness_rpc.toml_files import load_toml
 
@@ -34,6 +36,13 @@ class Plan:
     @property
     def reference_agent(self) -> bool:
         return self.bench is not None and self.settings.agent == self.bench.reference_agent
+
+    @cached_property
+    def agent(self) -> AgentCode:
+        experiment, package = self.experiment, self.bench.folder if self.bench else None
+        beside = experiment.file.parent if experiment.file else None
+        folders = [package] if self.reference_agent else [Path.cwd(), experiment.folder, beside]
+        return locate_agent(self.settings.agent, list(filter(None, [*folders, package])))
 
     def slot_gpus(self, slot: int) -> tuple[int, ...]:
         """The slots take the devices in turn, and share them if there are too few."""
@@ -60,6 +69,7 @@ def choose_experiment(
     agent: str | None = None,
     tasks: Sequence[str] = (),
     seeds: str | Sequence[int] | None = None,
+    isolate: bool = True,
 ) -> Experiment:
     """The experiment of a name or a file, or else a bench's defaults, with the given changes."""
     path = Path(name)
@@ -70,8 +80,10 @@ def choose_experiment(
             experiment = packages.find_experiment(name)
         except NotFound:
             experiment = Experiment(name=str(name), bench=str(name))
+    enabled = isolate and experiment.isolation.enabled
     return msgspec.structs.replace(
         experiment,
+        isolation=msgspec.structs.replace(experiment.isolation, enabled=enabled),
         agent=experiment.agent if agent is None else agent,
         tasks=tuple(dict.fromkeys([tasks] if isinstance(tasks, str) else tasks))
         or experiment.tasks,
@@ -99,6 +111,8 @@ def make_plan(
         agent=_agent(experiment, bench),
         tasks=tuple(tasks or [""]),
         seeds=experiment.seeds,
+        practice_seeds=experiment.practice_seeds,
+        isolation=msgspec.structs.asdict(experiment.isolation),
     )
     # As run.json will give them back, so that the seals hold.
     settings = msgspec.json.decode(msgspec.json.encode(settings), type=Settings)
@@ -110,7 +124,9 @@ def make_plan(
 
 
 def _check_episodes(experiment: Experiment, tasks: Sequence[str]) -> None:
-    if (count := len(tasks) * len(experiment.seeds)) > MAX_EPISODES:
+    check_seeds_apart(experiment.seeds, experiment.practice_seeds, experiment.source)
+    seeds = len(experiment.seeds) + len(experiment.practice_seeds)
+    if (count := len(tasks) * seeds) > MAX_EPISODES:
         raise ConfigError(
             f"{experiment.source}: {count:,} episodes are more than a run's {MAX_EPISODES:,}"
         )
@@ -128,11 +144,7 @@ def _agent(experiment: Experiment, bench: Bench | None) -> str:
             f"{experiment.source}: no agent is named and there is no reference agent; "
             "add --agent MODULE:FUNCTION"
         )
-    if agent.lower() == "idle":
-        return "idle"
-    if not is_reference(agent):
-        raise ConfigError(f'the agent {agent!r} must be "idle" or look like "module:function"')
-    return agent
+    return "idle" if agent.lower() == "idle" else agent
 
 
 def _gpus_per_slot(bench: Bench | None) -> int:

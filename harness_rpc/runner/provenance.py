@@ -7,24 +7,24 @@ from pathlib import Path
 
 from harness_rpc import __version__, packages
 from harness_rpc.packages.contents import content_hash
-from harness_rpc.runner.agents import agent_folder
+from harness_rpc.runner.isolation import gaps
 from harness_rpc.runner.manifest import Start
 from harness_rpc.runner.plan import Plan
 
 
 def describe_start(plan: Plan) -> Start:
     code = packages.provenance(plan.bench) if plan.bench else {"harness": {"version": __version__}}
-    if source := _source(plan.settings.agent, agent_folder(plan)):
-        code["agent"] = {"code_sha256": content_hash(source, (".py",))}
+    agent = plan.agent
+    sources = [*map(Path, agent.files), *(_source(m, Path(agent.folder)) for m in agent.modules)]
+    if hashes := [content_hash(source, (".py",)) for source in sources if source]:
+        code["agent"] = {"code_sha256": " ".join(hashes)}
     now = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime())
-    return Start(time=now, slots=plan.slots, gpus=plan.gpus, code=code)
+    return Start(time=now, slots=plan.slots, gpus=plan.gpus, code=code, gaps=tuple(gaps(plan)))
 
 
-def _source(reference: str, folder: Path) -> Path | None:
+def _source(module: str, folder: Path) -> Path | None:
     """The folder of the innermost package that holds a module, or a lone module's file."""
-    if reference == "idle":
-        return None
-    top, *rest = reference.partition(":")[0].split(".")
+    top, *rest = module.split(".")
     spec = PathFinder.find_spec(top, [str(folder)])
     if spec is None:
         # Asking the finders for a top-level name runs none of its code.

@@ -89,6 +89,11 @@ def _notes(results: Results, planned: int) -> Iterator[str]:
         return
     if len(results.summaries) < planned:
         yield f"Incomplete: {len(results.summaries)} of {planned} episodes have a result."
+    yield from dict.fromkeys(gap for start in results.manifest.starts for gap in start.gaps)
+    if practice := len(results.manifest.settings.practice()):
+        ends = results.manifest.practised
+        faults = "".join(f", {n} ending in {end}" for end, n in ends.items() if end != "scored")
+        yield f"Practice came first: {sum(ends.values())} of {practice} episode(s){faults}."
     if results.mismatched:
         yield (
             f"Ignored {len(results.mismatched)} {SUMMARY} that the runner did not leave so, "

@@ -8,7 +8,7 @@ from pathlib import Path
 import msgspec
 
 from harness_rpc import packages
-from harness_rpc.errors import HarnessError
+from harness_rpc.errors import ConfigError, HarnessError
 from harness_rpc.runner.folder import RunFolder, open_folder
 from harness_rpc.runner.manifest import Manifest, Settings
 from harness_rpc.runner.plan import Plan, choose_experiment, make_plan
@@ -33,11 +33,12 @@ def run(
     rerun_errors: bool = False,
     slots: int | None = None,
     gpus: Sequence[int] = (),
+    isolate: bool = True,
     progress: Progress | None = None,
 ) -> Report:
     """Plays an experiment or a bench, as `harness run` does, and reports on it."""
     progress = progress or Progress()
-    experiment = choose_experiment(name, agent, tasks, seeds)
+    experiment = choose_experiment(name, agent, tasks, seeds, isolate)
     bench = packages.ensure_bench(experiment) if experiment.bench else None
     plan = make_plan(experiment, bench, slots, gpus)
     place = None if output is None else Path(output)
@@ -76,6 +77,9 @@ def _play(plan: Plan, folder: RunFolder, episodes: Sequence[Episode], progress: 
             from harness_rpc.runner.execution import execute
 
             execute(plan, folder, episodes, progress)
+    except ConfigError:
+        folder.discard_if_unplayed()
+        raise
     finally:
         if wrong := folder.mend():
             progress.say(

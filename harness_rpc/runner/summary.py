@@ -33,6 +33,7 @@ class Summary(msgspec.Struct, frozen=True, kw_only=True):
     reason: str | None = None
     details: dict[str, Any] = {}
     wall_seconds: float = 0.0
+    isolation: Literal["bubblewrap", "none"] = "none"
     error: str | None = None  # one line with the cause, then the end of the log
     earlier: tuple[Status, ...] = ()  # how the attempts that this one replaces ended
     seal: str = ""

@@ -1,9 +1,13 @@
 import json
 import os
+import select
 import shutil
+import socket
+import struct
 import subprocess
 import sys
 import textwrap
+import threading
 import time
 from pathlib import Path
 
@@ -20,6 +24,35 @@ default_tasks = ["win"]
 """
 
 
+class Inbox:
+    """Collects the notes of `toy`. The kernel adds each sender's pid, as this process knows it."""
+
+    def __init__(self):
+        self.name, self._notes, self._lock = f"toy-{os.urandom(8).hex()}", [], threading.Lock()
+        self._socket = socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM)
+        self._socket.setsockopt(socket.SOL_SOCKET, socket.SO_PASSCRED, 1)
+        self._socket.bind(f"\0{self.name}")
+        self._closing = threading.Event()
+        self._emptier = threading.Thread(target=self._keep_empty, daemon=True)
+        self._emptier.start()
+
+    def read(self):
+        with self._lock:
+            while select.select([self._socket], [], [], 0)[0]:
+                data, [(_, _, sender)], _, _ = self._socket.recvmsg(1 << 16, 64)
+                self._notes.append({**json.loads(data), "pid": struct.unpack("3i", sender)[0]})
+            return list(self._notes)
+
+    def close(self):
+        self._closing.set()
+        self._emptier.join()
+        self._socket.close()
+
+    def _keep_empty(self):
+        while not self._closing.wait(0.02):
+            self.read()
+
+
 class Project:
     """A user's folder with the bench `toy` in it."""
 
@@ -27,7 +60,7 @@ class Project:
         self.path = path
         self.write("benches/toy/bench.toml", BENCH)
         shutil.copy(Path(__file__).with_name("toy.py"), path)
-        self.started = []
+        self.started, self.inbox = [], Inbox()
 
     def write(self, name, text=""):
         (self.path / name).parent.mkdir(parents=True, exist_ok=True)
@@ -53,8 +86,7 @@ class Project:
         return sorted(path.name for path in (self.path / folder).iterdir())
 
     def notes(self, what):
-        lines = Path(os.environ["TOY_NOTES"]).read_text().splitlines()
-        return [note for note in map(json.loads, lines) if note["what"] == what]
+        return [note for note in self.inbox.read() if note["what"] == what]
 
     def wait_for(self, what, count=1):
         deadline = time.monotonic() + 60
@@ -69,14 +101,15 @@ class Project:
 @pytest.fixture
 def project(tmp_path, monkeypatch):
     (tmp_path / "project").mkdir()
-    (tmp_path / "notes").touch()
     monkeypatch.chdir(tmp_path / "project")
-    monkeypatch.setenv("TOY_NOTES", str(tmp_path / "notes"))
     monkeypatch.setenv("HARNESS_HOME", str(tmp_path / "home"))
     monkeypatch.setattr(sys, "path", list(sys.path))
     for name in ("CUDA_VISIBLE_DEVICES", "HARNESS_REGISTRY", "HARNESS_WORKER_TOKEN"):
         monkeypatch.delenv(name, raising=False)
-    yield (project := Project(tmp_path / "project"))
+    project = Project(tmp_path / "project")
+    monkeypatch.setenv("TOY_NOTES", project.inbox.name)
+    yield project
     for process in project.started:
         process.kill()
         process.wait()
+    project.inbox.close()

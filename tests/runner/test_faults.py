@@ -37,8 +37,14 @@ def test_a_worker_that_fails_or_hangs_costs_one_episode_and_leaves_the_end_of_it
     assert survivors(everyone(project)) == []
 
 
-def test_an_agents_crash_or_timeout_is_a_failure_and_its_worker_is_replaced(project):
-    project.experiment('agent = "flaky:agent"\nseeds = "0-4"\nbudget = {max_wall_seconds = 2}')
+@pytest.mark.parametrize("isolate", [True, False])
+def test_an_agents_crash_or_timeout_is_a_failure_and_its_worker_is_replaced(project, isolate):
+    project.experiment("""
+        agent = "flaky:agent"
+        seeds = "0-4"
+        budget = {max_wall_seconds = 2}
+        isolation = {readable = ["toy.py"]}
+    """)
     project.write(
         "flaky.py",
         """
@@ -50,7 +56,7 @@ def test_an_agents_crash_or_timeout_is_a_failure_and_its_worker_is_replaced(proj
              exit][seed]()
         """,
     )
-    total = runner.run("trial").runs[0].total
+    total = runner.run("trial", isolate=isolate).runs[0].total
     assert (total.passed, total.failed, total.worker_errors) == (1, 4, 0)
     summaries = [project.summary("win", seed, "runs/trial") for seed in range(5)]
     statuses = [summary["status"] for summary in summaries]
@@ -100,7 +106,8 @@ def test_a_full_disk_stops_the_run_and_keeps_what_was_finished(project):
     script = '"$@"; status=$?; cp -r disk/run kept; exit $status'
     small_disk = ["bwrap", "--dev-bind", "/", "/", "--size", "2000000", "--tmpfs"]
     small_disk += [str(project.path / "disk"), "sh", "-c", script, "sh"]
-    arguments = ["run", "toy", "--agent", "filler:agent", "--seeds", "0-4", "--output"]
+    arguments = ["run", "toy", "--agent", "filler:agent", "--seeds", "0-4"]
+    arguments += ["--no-isolation", "--output"]
     result = project.harness(*arguments, "disk/run", prefix=small_disk, status=4)
     assert "No space left on device" in result.stderr.splitlines()[-1]
     project.write("mended")
@@ -109,5 +116,4 @@ def test_a_full_disk_stops_the_run_and_keeps_what_was_finished(project):
 
 
 def everyone(project):
-    pids = [note["pid"] for what in ("factory", "agent") for note in project.notes(what)]
-    return pids + [note["daemon"] for note in project.notes("daemon")]
+    return [note["pid"] for what in ("factory", "agent", "daemon") for note in project.notes(what)]

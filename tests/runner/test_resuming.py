@@ -101,12 +101,14 @@ def test_two_runs_at_once_never_share_a_folder(project):
 
 
 @pytest.mark.parametrize("killed", [False, True])
-def test_an_agent_that_writes_result_files_gains_nothing(project, killed):
+def test_even_without_isolation_an_agent_that_writes_result_files_gains_nothing(project, killed):
     project.write("cheat.py", CHEAT)
     settings = {"agent": "cheat:agent", "tasks": "lose", "seeds": "0-4"}
     if killed:
         project.write("stall lose 3")
-        run = project.start("run", "toy", *(f"--{key}={value}" for key, value in settings.items()))
+        run = project.start(
+            "run", "toy", "--no-isolation", *(f"--{key}={value}" for key, value in settings.items())
+        )
         project.wait_for("stalled")
         run.kill()
         run.wait()
@@ -114,18 +116,18 @@ def test_an_agent_that_writes_result_files_gains_nothing(project, killed):
         found = runner.report("runs/toy").runs[0]
         assert (found.total.episodes, found.total.passed) == (3, 0)
         assert any("Ignored" in note for note in found.notes)
-        assert survivors([note["daemon"] for note in project.notes("daemon")]) == []
-    runner.run("toy", resume=True, **settings)
+        assert survivors([note["pid"] for note in project.notes("daemon")]) == []
+    runner.run("toy", resume=True, isolate=False, **settings)
     found = runner.report("runs/toy").runs[0]
     assert (found.total.episodes, found.total.passed) == (5, 0)
-    assert ["2 damaged or made-up" in note for note in found.notes] == [True] * killed
+    assert ["2 damaged or made-up" in note for note in found.notes[1:]] == [True] * killed
     assert [project.summary("lose", seed)["success"] for seed in range(5)] == [False] * 5
     assert [note["seed"] for note in project.notes("reset")] == [0, 1, 2, *[3] * (1 + killed), 4]
-    assert not any(alive(note["daemon"]) for note in project.notes("daemon"))
+    assert not any(alive(note["pid"]) for note in project.notes("daemon"))
 
 
 def test_an_agent_that_deletes_the_whole_run_erases_no_failure(project):
     project.write("wipe.py", "import shutil\ndef agent(env): shutil.rmtree('runs')")
-    runner.run("toy", agent="wipe:agent", seeds="0-2")
+    runner.run("toy", agent="wipe:agent", seeds="0-2", isolate=False)
     found = runner.report("runs/toy").runs[0]
-    assert (found.total.failed, found.notes) == (3, [])
+    assert (found.total.failed, found.notes[1:]) == (3, [])

@@ -60,7 +60,8 @@ def test_slots_play_side_by_side_each_on_its_own_device(project):
             toy.agent(env)
         """,
     )
-    result = project.harness("run", "toy", "--seeds", "0,1", "--gpus", "3,5", "--agent=pair:agent")
+    flags = ("--seeds=0,1", "--gpus=3,5", "--agent=pair:agent", "--no-isolation")
+    result = project.harness("run", "toy", *flags)
     assert "Success: 2/2" in result.stdout
     workers = {f"win {note['seed']}": note["gpus"] for note in project.notes("reset")}
     assert workers == {note["episode"]: note["gpus"] for note in project.notes("agent")}
@@ -110,13 +111,14 @@ def test_an_agent_may_be_async_and_its_unclosed_files_are_written(project):
     project.write(
         "later.py",
         """
-        diary = open("diary", "w")
+        import os
+        diary = open(os.environ.get("HARNESS_OUTPUT", "/tmp") + "/diary", "w")
         async def agent(env):
             diary.write(str((await env.tick({"keys": ["w"]})).step))
         """,
     )
     assert runner.run("toy", agent="later:agent").runs[0].total.passed == 1
-    assert Path("diary").read_text() == "1"
+    assert Path("runs/toy/win/seed-0/agent/diary").read_text() == "1"
 
 
 def test_a_terminal_gets_a_progress_bar(project, monkeypatch):

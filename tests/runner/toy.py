@@ -3,6 +3,7 @@
 import json
 import os
 import signal
+import socket
 import subprocess
 import sys
 import time
@@ -10,15 +11,15 @@ from pathlib import Path
 
 
 def note(what, **facts):
-    line = json.dumps({"what": what, "pid": os.getpid(), **facts})
-    with Path(os.environ["TOY_NOTES"]).open("a") as notes:
-        notes.write(line + "\n")
+    """Tells the test, by a way that is open to an isolated agent."""
+    with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as out:
+        out.sendto(json.dumps({"what": what, **facts}).encode(), f"\0{os.environ['TOY_NOTES']}")
 
 
 def start_daemon(*command):
     code = "import signal, time; signal.signal(15, signal.SIG_IGN); time.sleep(100)"
-    daemon = subprocess.Popen(command or [sys.executable, "-c", code], start_new_session=True)
-    note("daemon", daemon=daemon.pid)
+    command = command or [sys.executable, "-c", code]
+    subprocess.Popen(command, start_new_session=True, preexec_fn=lambda: note("daemon"))
 
 
 def mended():

@@ -1,0 +1,111 @@
+"""What `--agent` may name, and where its code lies."""
+
+import os
+import re
+import shlex
+import subprocess
+import sys
+from collections.abc import Mapping, Sequence
+from importlib.machinery import PathFinder
+from itertools import pairwise
+from pathlib import Path
+from typing import Literal, NamedTuple
+
+from harness_rpc.errors import ConfigError
+from harness_rpc.packages.importing import is_reference
+
+_SCRIPT_SUFFIXES = {".py", ".sh", ".js", ".mjs", ".cjs", ".ts", ".rb", ".pl", ".lua", ".jl", ".jar"}
+_ASSIGNMENT = re.compile(r"\w+=.*", re.DOTALL)
+_PLAIN_WORD = re.compile(r"[\w./:@+-]+")
+_SHELL_SYNTAX = re.compile(r"[$`|&;<>*?~]")
+_FORMS = '"idle", "module:function", a script or a command'
+
+
+class AgentCode(NamedTuple):
+    form: Literal["idle", "function", "script", "command"]
+    words: Sequence[str]  # "module:function"; a Python file and its arguments; a shell's line
+    folder: str  # where modules are looked for first, and where a script or a command starts
+    modules: Sequence[str] = ()  # those that it names
+    files: Sequence[str] = ()  # the scripts and programs that it names
+
+
+def locate_agent(text: str, folders: Sequence[Path]) -> AgentCode:
+    """Takes the first of `folders` that holds the agent's code, else the first of all."""
+    if text == "idle":
+        return AgentCode("idle", (), str(folders[0]))
+    if is_reference(text):
+        module = text.partition(":")[0]
+        folder = next((each for each in folders if holds(each, module)), folders[0])
+        return AgentCode("function", [text], str(folder), [module])
+    words = _split(text, folders)
+    folder = next((each for each in folders if _scripts(each, words)), folders[0])
+    files, first = _scripts(folder, words), folder / words[0]
+    line = shlex.quote(text) if words == [text] and first in files else text
+    if first in files:
+        if first.suffix.lower() == ".py" and not _SHELL_SYNTAX.search(text):
+            words[0] = str(first)
+            return AgentCode("script", words, str(folder), files=list(map(str, files)))
+        # As a user means it, though the shell would want ./ before it and the right to run it.
+        line = _interpreter(first) + ("" if "/" in words[0] else "./") + line
+    modules = [name for flag, name in pairwise(words) if flag == "-m"]
+    return AgentCode("command", [line], str(folder), modules, list(map(str, files)))
+
+
+def check_command(code: AgentCode, variables: Mapping[str, str]) -> None:
+    """A mistyped program would otherwise fail every episode."""
+    words = [word for word in shlex.split(code.words[0]) if not _ASSIGNMENT.fullmatch(word)]
+    if words and _PLAIN_WORD.fullmatch(words[0]):
+        look = ["/bin/sh", "-c", 'command -v -- "$0"', words[0]]
+        if subprocess.run(look, cwd=code.folder, env=variables, capture_output=True).returncode:
+            raise ConfigError(
+                f"there is no script or program {words[0]!r} in {code.folder} or on PATH; "
+                f"an agent is {_FORMS}"
+            )
+
+
+def holds(folder: Path, module: str) -> bool:
+    """A mere folder of the top module's name, such as a package's own, does not count."""
+    *parents, last = module.split(".")
+    spec = PathFinder.find_spec(last, [str(folder.joinpath(*parents))])
+    return spec is not None and spec.origin is not None
+
+
+def _split(text: str, folders: Sequence[Path]) -> list[str]:
+    if any(_is_file(folder / text) for folder in folders):
+        return [text]  # its name may have spaces
+    try:
+        words = shlex.split(text)
+    except ValueError as error:
+        raise ConfigError(f"the agent {text!r} can't be read as a command: {error}") from None
+    if not words or "\0" in text:
+        raise ConfigError(f"the agent {text!r} must be {_FORMS}")
+    return words
+
+
+def _scripts(folder: Path, words: Sequence[str]) -> list[Path]:
+    """The words that name code. Other files could be a bench's answers."""
+    named = [folder / word for word in words]
+    return [
+        file
+        for place, file in enumerate(named)
+        if _is_file(file)
+        and (place == 0 or file.suffix.lower() in _SCRIPT_SUFFIXES or os.access(file, os.X_OK))
+    ]
+
+
+def _interpreter(script: Path) -> str:
+    if script.suffix.lower() == ".py":
+        return f"{shlex.quote(sys.executable)} "
+    if os.access(script, os.X_OK):
+        return ""
+    with script.open(errors="replace") as file:
+        line = file.readline(256)
+    if line.startswith("#!"):
+        return f"{line[2:].strip()} "
+    if script.suffix.lower() == ".sh":
+        return "/bin/sh "
+    raise ConfigError(f"{script} can't be run: begin it with #!, or name its interpreter before it")
+
+
+def _is_file(path: Path) -> bool:
+    return os.path.isfile(path)  # noqa: PTH113 (Path.is_file raises on a word too long for a name)

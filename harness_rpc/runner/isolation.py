@@ -1,0 +1,107 @@
+"""The run's side of isolation: whether it holds, what it hides, and where it has gaps."""
+
+import contextlib
+import os
+from collections.abc import Iterator
+from pathlib import Path
+
+from harness_rpc import packages, sandbox
+from harness_rpc.errors import ConfigError
+from harness_rpc.packages.store import dependencies, receipt_of
+from harness_rpc.runner.layout import MANIFEST
+from harness_rpc.runner.plan import Plan
+from harness_rpc.runner.sight import Secrets
+
+TOKEN_VARIABLES = ("HARNESS_WORKER_TOKEN", "HARNESS_HTTP_TOKEN")
+DISPLAY_VARIABLES = (
+    "AT_SPI_BUS_ADDRESS",
+    "DBUS_SESSION_BUS_ADDRESS",
+    "DISPLAY",
+    "WAYLAND_DISPLAY",
+    "XAUTHORITY",
+    "XDG_RUNTIME_DIR",
+)
+# Each hidden folder is a mount, which every episode pays for.
+_MAX_HIDDEN_RUNS = 32
+
+
+def why_not_isolated(plan: Plan) -> str | None:
+    return sandbox.problem() if plan.experiment.isolation.enabled else "it was turned off"
+
+
+def gaps(plan: Plan) -> Iterator[str]:
+    """A sentence for each way in which this run trusts its agent."""
+    if problem := why_not_isolated(plan):
+        yield f"The agent is not isolated, so it can read the grader and the results: {problem}."
+        return
+    workers = tuple(f"{module}." for module in _worker_modules(plan))
+    if not plan.reference_agent and any(f"{m}.".startswith(workers) for m in plan.agent.modules):
+        yield "The agent shares its module with the worker, so it can read the grader."
+    if writable := plan.experiment.isolation.writable:
+        yield f"An episode's agent can leave files for the next in {', '.join(writable)}."
+    if plan.settings.endpoint and not os.environ.get("HARNESS_WORKER_TOKEN"):
+        yield "The endpoint has no token, so the agent can reset it and read its score."
+
+
+def secrets(plan: Plan, run: Path) -> Secrets | None:
+    """None where the agent is not isolated."""
+    if why_not_isolated(plan):
+        return None
+    folders = []
+    if plan.bench:
+        folders = [plan.bench.folder, *(each.folder for each in dependencies(plan.bench.package))]
+    hidden = [
+        *_runs(run.resolve()),
+        *_origins(folders),
+        packages.harness_home(),
+        plan.experiment.file,
+        os.environ.get("HARNESS_REGISTRY"),
+        os.environ.get("XAUTHORITY"),
+        Path.home() / ".Xauthority",
+    ]
+    return Secrets(
+        packages=list(map(str, folders)),
+        modules=_worker_modules(plan),
+        own_bench=plan.reference_agent,
+        hidden=[*map(os.path.abspath, filter(None, hidden)), *_given(plan, "hidden")],
+        readable=_given(plan, "readable"),
+        writable=_given(plan, "writable"),
+    )
+
+
+def _worker_modules(plan: Plan) -> list[str]:
+    references = (plan.bench.factory, plan.bench.hooks) if plan.bench else ()
+    return [each.partition(":")[0] for each in references if each]
+
+
+def _given(plan: Plan, key: str) -> list[str]:
+    """The paths of the experiment's `[isolation]`, which start from its package."""
+    experiment = plan.experiment
+    base = experiment.folder or (experiment.file.parent if experiment.file else Path.cwd())
+    paths = [base / os.path.expanduser(text) for text in getattr(experiment.isolation, key)]  # noqa: PTH111
+    for path in paths:
+        if not os.path.exists(path):  # noqa: PTH110
+            raise ConfigError(f"{experiment.source}: isolation.{key} has {path}, which is missing")
+    return list(map(str, paths))
+
+
+def _runs(run: Path) -> list[Path]:
+    """This run's folder and those near it. A folder that holds only runs is hidden whole, so that
+    runs which start later are too."""
+    parent = run.parent
+    others = []
+    with contextlib.suppress(OSError):
+        others = [each for each in parent.iterdir() if each != run]
+        if all(os.path.exists(each / MANIFEST) for each in others):  # noqa: PTH110
+            others = [parent]
+        else:
+            others = [
+                file.parent for depth in ("*", "*/*") for file in parent.glob(f"{depth}/{MANIFEST}")
+            ]
+    return [run, Path("runs"), *([parent] if len(others) > _MAX_HIDDEN_RUNS else others)]
+
+
+def _origins(folders: list[Path]) -> Iterator[str]:
+    """The folders, archives and repositories on this machine that packages were installed from."""
+    for receipt in filter(None, map(receipt_of, folders)):
+        yield receipt.place.partition("#")[0].removeprefix("git+").removeprefix("file://")
