@@ -71,7 +71,7 @@ def _host(
     log: int,
 ) -> tuple[str, str | None]:
     cwd = Path(code.folder) if code.form in ("script", "command") else Path.cwd()
-    own = [attachment[name] for name in (NOTES_VARIABLE, OUTPUT_VARIABLE) if attachment]
+    own = [attachment[name] for name in (NOTES_VARIABLE, OUTPUT_VARIABLE) if name in attachment]
     box = sight.sandbox(cwd, own) if sight else None
     last_words, mouth = os.pipe()
     if (pid := os.fork()) == 0:

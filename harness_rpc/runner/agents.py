@@ -16,6 +16,7 @@ from harness_rpc import packages, processes
 from harness_rpc.errors import ConfigError
 from harness_rpc.runner.agent_forms import AgentCode, check_command, holds
 from harness_rpc.runner.isolation import DISPLAY_VARIABLES, TOKEN_VARIABLES
+from harness_rpc.runner.model_agents import model_of, model_variables
 from harness_rpc.runner.plan import Plan
 from harness_rpc.runner.sight import Secrets
 from harness_rpc.runner.summary import Status
@@ -43,7 +44,9 @@ class Agent(Protocol):
     def close(self) -> None: ...
 
 
-def make_agent(plan: Plan, slot: int, secrets: Secrets | None, stop: threading.Event) -> Agent:
+def make_agent(
+    plan: Plan, slot: int, stop: threading.Event, secrets: Secrets | None = None
+) -> Agent:
     """An agent from the bench's package runs in the bench's Python, any other in this one."""
     python, variables, code = sys.executable, dict[str, str](), plan.agent
     if plan.bench and Path(code.folder) == plan.bench.folder:
@@ -54,6 +57,8 @@ def make_agent(plan: Plan, slot: int, secrets: Secrets | None, stop: threading.E
     variables = {**os.environ, **variables, **plan.slot_variables(slot)}
     for name in (*TOKEN_VARIABLES, *(DISPLAY_VARIABLES if secrets else ())):
         variables.pop(name, None)
+    if model := model_of(plan.settings.agent):
+        variables |= model_variables(model, plan.bench and plan.bench.folder, plan.experiment.model)
     if code.form == "command":
         # Last, so that `harness` and `python` are found even if their folder is not on the path.
         variables["PATH"] = f"{variables.get('PATH', os.defpath)}:{Path(python).parent}"

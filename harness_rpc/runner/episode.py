@@ -17,11 +17,12 @@ from harness_rpc.runner.agent_host import NOTES_VARIABLE, OUTPUT_VARIABLE, PRACT
 from harness_rpc.runner.agents import AgentEnd, make_agent
 from harness_rpc.runner.folder import RunFolder, remove
 from harness_rpc.runner.layout import AGENT_FILES, AGENT_LOG, WORKER_LOG
+from harness_rpc.runner.model_agents import Transcript, model_of
 from harness_rpc.runner.notes import Notes
 from harness_rpc.runner.plan import Plan
 from harness_rpc.runner.recording import settle_record
 from harness_rpc.runner.sight import Secrets
-from harness_rpc.runner.summary import Episode, Summary
+from harness_rpc.runner.summary import UNJUDGED, Episode, Summary, score_fields
 from harness_rpc.runner.waiting import call_within
 from harness_rpc.runner.workers import WorkerSupply
 from harness_rpc.wire.outcome import RECORD_FILE
@@ -48,7 +49,8 @@ class Slot:
         self._notes, self._lent = notes, folder.path.resolve() / f".notes-{number}"
         self._output = folder.path.resolve() / f".output-{number}"
         self._isolated = secrets is not None
-        self.agent = make_agent(plan, number, secrets, stop)
+        self._by_model = model_of(plan.settings.agent) is not None
+        self.agent = make_agent(plan, number, stop, secrets)
 
     def play(self, episode: Episode, practice: bool = False) -> Summary:
         """Any fault of the worker or the agent is in the summary. What is raised ends the run."""
@@ -92,17 +94,21 @@ class Slot:
         except TimeoutError as error:
             end = AgentEnd("worker_error", f"{doing} gave {error} (max_worker_seconds)")
         seconds = round(time.monotonic() - started, 3)
+        transcript = Transcript.read(folder / AGENT_FILES) if self._by_model else Transcript([])
+        if outcome and (outage := transcript.outage(end.status == "timeout")):
+            end = AgentEnd("provider_error", outage)
         self._workers.end_episode(self._folder.vacate(episode, WORKER_LOG), end.status == "scored")
         if end.status != "scored":
             _blame_a_full_disk(folder)
         if record:
-            settle_record(self._folder, episode, record, end)
+            settle_record(self._folder, episode, record, end, transcript)
         return Summary(
             task=episode.task,
             seed=episode.seed,
             status=end.status,
             wall_seconds=seconds,
             isolation="bubblewrap" if self._isolated else "none",
+            usage=transcript.usage,
             error=_explained(end, folder),
             **_score(outcome, end),
         )
@@ -136,13 +142,9 @@ class Slot:
 
 
 def _score(outcome: Outcome | None, end: AgentEnd) -> dict[str, Any]:
-    if outcome is None:
+    if outcome is None or end.status in UNJUDGED:
         return {}
-    kept = ("reward", "process_score", "steps", "terminated", "truncated", "reason", "details")
-    return {
-        "success": outcome.success and end.status == "scored",
-        **{name: getattr(outcome, name) for name in kept},
-    }
+    return score_fields(outcome) | {"success": outcome.success and end.status == "scored"}
 
 
 def _explained(end: AgentEnd, folder: Path) -> str | None:
