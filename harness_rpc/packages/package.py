@@ -2,8 +2,9 @@
 
 import re
 from pathlib import Path
+from typing import Annotated
 
-from msgspec import Struct, structs
+from msgspec import Meta, Struct, structs
 
 from harness_rpc.errors import ConfigError
 from harness_rpc.toml_files import load_toml
@@ -22,14 +23,33 @@ class _Table(Struct, frozen=True, kw_only=True):
     harness: str | None = None
 
 
+class Need(Struct, frozen=True):
+    """One of `[[needs]]`: something that the machine must have, and how to get it."""
+
+    name: str
+    any_of: Annotated[tuple[str, ...], Meta(min_length=1)]
+    extra: str | None = None
+    debian: tuple[str, ...] = ()
+    install: str | None = None
+    use: str | None = None
+
+    def __post_init__(self) -> None:
+        for sign in self.any_of:
+            if not re.fullmatch(r"module:\w+|(program|library|file):[^\0]+", sign):
+                forms = "module:NAME (a top-level one), program:NAME, library:NAME or file:PATTERN"
+                raise ValueError(f"any_of has {sign!r}; write {forms}")
+
+
 class _File(Struct):
     package: _Table
+    needs: tuple[Need, ...] = ()
 
 
 class Package(_Table, frozen=True, kw_only=True):
     """The `[package]` table of a folder's package.toml."""
 
     folder: Path
+    needs: tuple[Need, ...] = ()
 
     @property
     def file(self) -> Path:
@@ -43,10 +63,11 @@ def canonical(name: str) -> str:
 
 def load_package(folder: Path) -> Package:
     file = folder / "package.toml"
-    table = load_toml(file, _File).package
+    keys = load_toml(file, _File)
+    table = keys.package
     if not NAME.fullmatch(table.name):
         raise ConfigError(
             f"{file}: package.name {table.name!r} must be up to 100 letters and digits, "
             "with '-', '_' or '.' between them"
         )
-    return Package(**structs.asdict(table), folder=folder.resolve())
+    return Package(**structs.asdict(table), folder=folder.resolve(), needs=keys.needs)

@@ -1,0 +1,67 @@
+"""`harness doctor`."""
+
+from collections.abc import Iterator
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from harness_rpc import sandbox
+from harness_rpc.errors import ConfigError
+from harness_rpc.packages import needs
+from harness_rpc.packages.bench import load_bench
+from harness_rpc.packages.lookup import LAYOUT, names_in, search_folders
+from harness_rpc.packages.package import load_package
+
+app = typer.Typer(add_completion=False)
+
+
+class Topic(StrEnum):
+    game = "game"
+    desktop = "desktop"
+    browser = "browser"
+    robot = "robot"
+    isolation = "isolation"
+
+
+@app.command()
+def doctor(
+    topics: Annotated[
+        list[Topic] | None, typer.Argument(help="Only these.", case_sensitive=False)
+    ] = None,
+) -> None:
+    """Say what this machine lacks for each kind, and what installs it. Exits with 1 if it lacks any."""
+    findings = [*_benches(), (Topic.isolation, "bubblewrap", _isolation())]
+    lacking = False
+    for topic in topics or Topic:
+        print(topic)
+        for _, name, problems in (each for each in findings if each[0] in (topic, None)):
+            lines = [f"{name:<12} {problems[0] if problems else 'ready'}"]
+            lines += [f"{'':<12}   {remedy}" for remedy in problems[1:]]
+            for line in lines:  # a package's words are not terminal codes
+                print("  " + "".join(c if c.isprintable() else " " for c in line))
+            lacking |= bool(problems)
+    raise typer.Exit(int(lacking))
+
+
+def _benches() -> Iterator[tuple[str | None, str, list[str]]]:
+    """The kind, the name and the problems of each bench. Those of a broken one have no kind."""
+    for folder in dict.fromkeys(map(Path.resolve, search_folders())):
+        for name in names_in(folder, "bench"):
+            try:
+                kind = load_bench(folder / LAYOUT["bench"].format(name)).kind
+                yield kind, name, _problems(folder)
+            except ConfigError as error:
+                yield None, name, [f"is broken: {error}"]
+
+
+def _problems(folder: Path) -> list[str]:
+    declared = load_package(folder).needs if (folder / "package.toml").is_file() else ()
+    lacking = [need for need in declared if not needs.is_met(need)]
+    names = ", ".join(need.name for need in lacking)
+    return [f"lacks {names}", *needs.remedies(lacking)] if lacking else []
+
+
+def _isolation() -> list[str]:
+    return [problem] if (problem := sandbox.problem()) else []

@@ -1,0 +1,49 @@
+"""What a package needs of the machine, and the command that installs what is missing."""
+
+import glob
+import os
+import shlex
+import shutil
+from collections.abc import Callable, Iterable
+from ctypes.util import find_library
+from importlib.util import find_spec
+from pathlib import Path
+
+from harness_rpc.errors import MissingDependency
+from harness_rpc.packages.package import Need, load_package
+
+_PROBES: dict[str, Callable[[str], object]] = {
+    "module": find_spec,
+    "program": shutil.which,
+    "library": find_library,
+    # Path.glob takes no absolute pattern.
+    "file": lambda pattern: glob.glob(os.path.expandvars(os.path.expanduser(pattern))),  # noqa: PTH111, PTH207
+}
+
+
+def is_met(need: Need) -> bool:
+    """Looks, but imports and runs nothing of what it looks for."""
+    signs = (sign.split(":", 1) for sign in need.any_of)
+    return any(_PROBES[probe](name) for probe, name in signs)
+
+
+def remedies(needs: Iterable[Need]) -> list[str]:
+    """As few commands as install all of them."""
+    needs = list(needs)
+    extras = sorted({need.extra for need in needs if need.extra})
+    debian = sorted({name for need in needs for name in need.debian})
+    commands = [f'pip install ".[{",".join(extras)}]"'] if extras else []
+    commands += [f"sudo apt-get install {shlex.join(debian)}"] if debian else []
+    return commands + list(dict.fromkeys(need.install for need in needs if need.install))
+
+
+def require(folder: Path, *uses: str) -> None:
+    """Raises MissingDependency unless the package has what it always needs, and that for `uses`."""
+    package = load_package(folder)
+    wanted = [need for need in package.needs if need.use is None or need.use in uses]
+    if lacking := [need for need in wanted if not is_met(need)]:
+        where = " in your clone of harness-rpc" if any(need.extra for need in lacking) else ""
+        raise MissingDependency(
+            f"{package.name} needs {', '.join(need.name for need in lacking)}: "
+            f"run {' && '.join(remedies(lacking))}{where}"
+        )

@@ -1,0 +1,225 @@
+"""The worker of the kind `desktop`."""
+
+import contextlib
+import random
+import time
+from collections.abc import Mapping
+from typing import Any
+
+from Xlib.error import XError
+
+from harness_rpc import BadRequest
+
+from .display import Box
+from .seat import Seat, check_installed, describe
+from .session import START_SECONDS
+from .settings import DesktopSettings
+from .task import Evidence, Task, TaskMaker
+from .tree import Table, Tree
+
+FREE = "free"
+MAX_PROGRAMS = 64
+_LAUNCH_SECONDS = 10
+
+
+def free(_: random.Random) -> Task:
+    return Task("Use the desktop as you like.", lambda _: {"there is a goal": False})
+
+
+class Desktop:
+    """`tasks` are offered on a private desktop alone, as they write to the home folder."""
+
+    def __init__(self, settings: DesktopSettings, tasks: Mapping[str, TaskMaker]) -> None:
+        self._settings = settings
+        self._tasks = {**({} if settings.display else tasks), FREE: free}
+        self._facts = describe(settings)
+        for argv in settings.apps.values():
+            check_installed(argv, settings)
+        self._open = contextlib.ExitStack()
+
+    def profile(self) -> Table:
+        return {"kind": "desktop", "name": "desktop", "apps": [*self._settings.apps], **self._facts}
+
+    def reset(self, task: str = FREE, seed: int = 0) -> Table:
+        if task not in self._tasks:
+            raise BadRequest(f"this desktop has no task {task!r}; it has {', '.join(self._tasks)}")
+        self.close()
+        self._task = self._tasks[task](random.Random(f"{task} {seed}"))
+        self.seat = Seat(self._settings, self._task.files)
+        self._open.callback(self.seat.close)
+        session = self.seat.session
+        self._tree = Tree(session, self._settings.tree_deadline_ms / 1000)
+        self._news: Table = {}
+        for app, *args in self._task.start:
+            if not self.seat.launch([*self._settings.apps[app], *args], START_SECONDS)[1]:
+                raise RuntimeError(f"{app} opened no window{session.last_words()}")
+        if self._task.start:
+            self._settle(_LAUNCH_SECONDS)
+        return {"instruction": self._task.instruction}
+
+    def check_command(self, command: Table) -> list[Table]:
+        keyboard, name = self.seat.keyboard, command["type"]
+        if name in ("type", "key"):
+            field = "text" if name == "type" else "keys"
+            if (key := keyboard.lacks(command[field], borrow=True)) is not None:
+                return [_reason(field, key, f"X has no key for {key!r}")]
+        elif name == "launch" and self.seat.session.running() >= MAX_PROGRAMS:
+            return [_reason("app", command["app"], f"{MAX_PROGRAMS} programs are running already")]
+        elif name == "act" and (refusal := self._refusal(command)):
+            return [_reason("element", command["element"], f"{command['element']} {refusal}")]
+        return []
+
+    def tick(self, command: Table) -> None:
+        self._news = {}
+        try:
+            self._perform(command)
+        except (XError, _WindowClosed):
+            self._news["warning"] = "the window closed before the command reached it"
+        if "settle_ms" in command:
+            self._news["settled"] = self._settle(command["settle_ms"] / 1000)
+
+    def state(self) -> Table:
+        return {"ended": False, "pointer": self.seat.pointer.position(), **self._news}
+
+    def observe(self) -> Table:
+        return {"images": {"screen": self.seat.capture.frame()}}
+
+    def windows(self) -> list[Table]:
+        return self.seat.windows.describe()
+
+    def elements(
+        self,
+        window: str | None = None,
+        role: str | None = None,
+        text: str | None = None,
+        limit: int = 500,
+        include_hidden: bool = False,
+    ) -> Table:
+        windows = self.windows()
+        if window and window not in (ids := [each["id"] for each in windows]):
+            raise BadRequest(f"no window {window} is open; there are: {', '.join(ids) or '(none)'}")
+        return self._tree.elements(
+            windows, window, role=role, text=text, limit=limit, include_hidden=include_hidden
+        )
+
+    def outcome(self) -> Table:
+        self._settle(2)  # a program may still be carrying out the last command
+        checks = self._task.grade(Evidence(self.seat.session.home, self.windows, self.elements))
+        failed = [claim for claim, holds in checks.items() if not holds]
+        return {
+            "success": not failed,
+            "reward": float(not failed),
+            "reason": f"not true: {'; '.join(failed)}" if failed else "done",
+            "sandboxed": self.seat.session.sandboxed,
+        }
+
+    def release_controls(self) -> None:
+        self.seat.release()
+
+    def close(self) -> None:
+        self._open.close()
+
+    def _perform(self, command: Table) -> None:
+        pointer, keyboard = self.seat.pointer, self.seat.keyboard
+        match command["type"]:
+            case "click":
+                pointer.click(*self._point(command), command["button"], command["count"])
+            case "move":
+                pointer.move(*self._point(command))
+            case "drag":
+                ends = self._point(command), self._point(command, "to_")
+                pointer.drag(*ends, command["duration_ms"] / 1000)
+            case "scroll":
+                if "x" in command:
+                    pointer.move(*self._point(command))
+                pointer.scroll(command["direction"], command["amount"])
+            case "type":
+                self._type(command["text"])
+            case "key":
+                hold_ms = command.get("hold_ms")
+                keyboard.chord(command["keys"], None if hold_ms is None else hold_ms / 1000)
+            case "wait":
+                time.sleep(command["ms"] / 1000)
+            case "act":
+                self._act(command)
+            case "use_window":
+                self.seat.windows.activate(self._handle(command["window"]))
+            case "launch":
+                argv = [*self._settings.apps[command["app"]], *command["args"]]
+                if not self.seat.launch(argv, _LAUNCH_SECONDS)[1]:
+                    self._news["warning"] = f"{command['app']} opened no new window"
+
+    def _type(self, text: str) -> None:
+        if not self.seat.keyboard.type(text):
+            self._news["warning"] = "the program is not reading; some characters may be lost"
+
+    def _handle(self, window: str) -> int:
+        if (handle := self.seat.windows.handle_of(window)) is None:
+            raise _WindowClosed
+        return handle
+
+    def _point(self, command: Table, prefix: str = "") -> tuple[int, int]:
+        """A point in a window is meant for that window, which therefore comes to the front."""
+        left = top = 0
+        if "window" in command:
+            windows, handle = self.seat.windows, self._handle(command["window"])
+            if handle != windows.active():
+                windows.activate(handle)
+            left, top, *_ = windows.rect(handle)
+        return left + int(command[f"{prefix}x"]), top + int(command[f"{prefix}y"])
+
+    def _refusal(self, command: Table) -> str | None:
+        """Also notes where a click on the element must land."""
+        self._rehearsed = found = self._tree.act(command, rehearse=True)
+        if "refusal" in found:
+            return str(found["refusal"])
+        if found["by_typing"] and (key := self.seat.keyboard.lacks(command["value"], True)):
+            return f"can't take {key!r}, for which X has no key"
+        if command["action"] != "click":
+            return None
+        windows, element = self.seat.windows, found["element"]
+        box = Box.of(*element["rect"]).within(self.seat.display.box)
+        owner = found["window"] and windows.handle_of(found["window"])
+        if owner and not element["in_popup"]:
+            try:
+                box = box.within(Box.of(*windows.rect(owner)))
+            except XError:
+                return "is gone"
+        if not box.area:
+            return "is out of view"
+        found["point"] = (box.left + box.right) // 2, (box.top + box.bottom) // 2
+        front = windows.at(*found["point"])
+        if front is not None and front in (owner, 0 if element["in_popup"] else owner):
+            return None
+        cover = windows.id_of(front) if front else "a pop-up or a title bar"
+        return f"is covered by {cover}; close that, or use_window {found['window']} first"
+
+    def _act(self, command: Table) -> None:
+        rehearsed = self._rehearsed
+        if command["action"] == "click":
+            self.seat.pointer.click(*rehearsed["point"], button="left", count=1)
+            return
+        if rehearsed["by_typing"] and rehearsed["window"]:
+            self.seat.windows.activate(self._handle(rehearsed["window"]))
+        if refusal := self._tree.act(command, rehearse=False).get("refusal"):
+            self._news["warning"] = f"{command['element']} {refusal}"
+        elif rehearsed["by_typing"]:
+            self.seat.keyboard.chord(["ctrl", "a"], 0)
+            self.seat.keyboard.chord(["backspace"], 0)
+            self._type(command["value"])
+
+    def _settle(self, seconds: float) -> bool:
+        """A program that is too busy to read its input shows a still picture, but is not done."""
+        deadline, windows = time.monotonic() + seconds, self.seat.windows
+        if windows.ping(windows.active(), seconds) is False:
+            return False
+        quiet = self._settings.quiet_ms / 1000
+        return self.seat.capture.settle(quiet, deadline - time.monotonic())
+
+
+class _WindowClosed(Exception):
+    pass
+
+
+def _reason(check: str, got: Any, message: str) -> Table:
+    return {"check": check, "got": got, "message": message}

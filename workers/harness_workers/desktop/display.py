@@ -1,0 +1,226 @@
+"""The connection to the X server, and what its events have told."""
+
+import contextlib
+import os
+import select
+from collections.abc import Callable, Iterator
+from time import monotonic
+from typing import Any, NamedTuple
+
+import Xlib.display
+import Xlib.error
+from Xlib import X
+from Xlib.ext import damage
+from Xlib.protocol import event as events
+
+from harness_rpc import ConfigError
+
+from .session import Session
+
+Window = Any  # python-xlib has no types
+
+
+class Box(NamedTuple):
+    left: int
+    top: int
+    right: int
+    bottom: int
+
+    @classmethod
+    def of(cls, x: int, y: int, width: int, height: int) -> "Box":
+        return cls(x, y, x + width, y + height)
+
+    @property
+    def area(self) -> int:
+        return max(self.right - self.left, 0) * max(self.bottom - self.top, 0)
+
+    def around(self, other: "Box | None") -> "Box":
+        if other is None:
+            return self
+        return Box(*map(min, self[:2], other[:2]), *map(max, self[2:], other[2:]))
+
+    def within(self, other: "Box") -> "Box":
+        return Box(*map(max, self[:2], other[:2]), *map(min, self[2:], other[2:]))
+
+
+@contextlib.contextmanager
+def pointed_at(session: Session) -> Iterator[None]:
+    """X libraries take the display and its cookie from the environment when they connect."""
+    wanted = {"DISPLAY": session.display, "XAUTHORITY": session.authority}
+    before = {name: os.environ.get(name) for name in wanted}
+    _set_variables(wanted)
+    try:
+        yield
+    finally:
+        _set_variables(before)
+
+
+def _set_variables(variables: dict[str, str | None]) -> None:
+    for name, value in variables.items():
+        if value is None:
+            os.environ.pop(name, None)
+        else:
+            os.environ[name] = value
+
+
+class Display:
+    """Every call raises once the server is gone."""
+
+    def __init__(self, session: Session) -> None:
+        self.connection = connection = _connect(session)
+        # A window may close at any moment, and requests without replies then fail harmlessly.
+        connection.set_error_handler(lambda *_: None)
+        screen = connection.screen()
+        self.root: Window = screen.root
+        self.box = Box(0, 0, screen.width_in_pixels, screen.height_in_pixels)
+        self.root.change_attributes(event_mask=X.SubstructureNotifyMask | X.PropertyChangeMask)
+        connection.damage_query_version()
+        self._damage = self.root.damage_create(damage.DamageReportBoundingBox)
+        self._damage_event = connection.extension_event.DamageNotify
+        self.damaged: Box | None = self.box
+        self.on_event: list[Callable[[Any], None]] = []
+        self._pings = 0
+
+    def close(self) -> None:
+        with contextlib.suppress(Xlib.error.ConnectionClosedError):
+            self.connection.close()
+
+    def atom(self, name: str) -> int:
+        return int(self.connection.get_atom(name))
+
+    def read(self, window: Window, name: str) -> Any:
+        """A property's values, which are none if it isn't set."""
+        found = window.get_property(self.atom(name), X.AnyPropertyType, 0, 16384)
+        return found.value if found else ()
+
+    def tell(self, window: Window, name: str, values: list[int], to_manager: bool = True) -> None:
+        message = events.ClientMessage(
+            window=window, client_type=self.atom(name), data=(32, [*values, 0, 0, 0, 0][:5])
+        )
+        mask = X.SubstructureRedirectMask | X.SubstructureNotifyMask
+        (self.root if to_manager else window).send_event(message, mask if to_manager else 0)
+
+    def catch_up(self) -> None:
+        """Takes in all that the server has seen so far."""
+        self.connection.sync()
+        self._take_events()
+
+    def wait(self, condition: Callable[[], object], seconds: float) -> bool:
+        """Asks `condition` after each event, and every 50 ms, until it holds or the time is up."""
+        deadline = monotonic() + seconds
+        self.connection.flush()
+        while True:
+            self._take_events()
+            if condition():
+                return True
+            if (left := deadline - monotonic()) <= 0:
+                return False
+            if not self.connection.pending_events():
+                select.select([self.connection], [], [], min(left, 0.05))
+
+    def take_damage(self) -> Box | None:
+        """The box around all that was drawn since the last call."""
+        cleared = self.connection.display.request_serial
+        self.connection.damage_subtract(self._damage)
+        later = None
+
+        # The server won't report again what lies within a box that it reported after clearing.
+        def carry_over(event: Any) -> None:
+            nonlocal later
+            if event.type == self._damage_event and (event.sequence_number - cleared) % 65536 < 2:
+                later = _area(event)
+
+        with self._listening(carry_over):
+            self.catch_up()
+        drawn, self.damaged = self.damaged, later
+        drawn = drawn and drawn.within(self.box)
+        return drawn if drawn and drawn.area else None
+
+    def ping(self, window: Window, seconds: float) -> bool | None:
+        """Whether the program got through its events in time. None if it takes no pings."""
+        ping = self.atom("_NET_WM_PING")
+        if ping not in self.read(window, "WM_PROTOCOLS"):
+            return None
+        self._pings += 1
+        asked = [ping, self._pings, window.id]
+        self.tell(window, "WM_PROTOCOLS", asked, to_manager=False)
+        return self._await(
+            lambda event: event.type == X.ClientMessage and list(event.data[1][:3]) == asked,
+            seconds,
+        )
+
+    def repaint(self, window: Window, seconds: float) -> bool:
+        """A ping for programs that take none: has the middle of the window drawn again.
+
+        Events are handled in order, so by then the program has read all that came before.
+        """
+        size = window.get_geometry()
+        at = self.root.translate_coords(window, size.width // 2, size.height // 2)
+        while (inner := window.translate_coords(self.root, at.x, at.y)).child:
+            window = inner.child
+        pixel = Box.of(at.x, at.y, 1, 1)
+        watch = self.root.damage_create(damage.DamageReportRawRectangles)
+        self.catch_up()  # a new watch first reports the whole screen
+        window.send_event(
+            events.Expose(window=window, x=inner.x, y=inner.y, width=1, height=1, count=0),
+            X.ExposureMask,
+        )
+        try:
+            return self._await(
+                lambda event: (
+                    event.type == self._damage_event
+                    and event.damage == watch
+                    and _area(event).within(pixel).area
+                ),
+                seconds,
+            )
+        finally:
+            self.connection.damage_destroy(watch)
+
+    def _await(self, wanted: Callable[[Any], object], seconds: float) -> bool:
+        seen: list[object] = []
+        with self._listening(lambda event: seen.append(event) if wanted(event) else None):
+            return self.wait(lambda: seen, seconds)
+
+    @contextlib.contextmanager
+    def _listening(self, listener: Callable[[Any], None]) -> Iterator[None]:
+        self.on_event.append(listener)
+        try:
+            yield
+        finally:
+            self.on_event.remove(listener)
+
+    def _take_events(self) -> None:
+        while count := self.connection.pending_events():
+            for _ in range(count):
+                event = self.connection.next_event()
+                if event.type == self._damage_event and event.damage == self._damage:
+                    self.damaged = _area(event).around(self.damaged)
+                for listener in self.on_event:
+                    listener(event)
+
+
+def _area(event: Any) -> Box:
+    return Box.of(event.area.x, event.area.y, event.area.width, event.area.height)
+
+
+def _connect(session: Session) -> Any:
+    name = session.display
+    ours = name == os.environ.get("DISPLAY", name)
+    wayland = not session.private and ours and "WAYLAND_DISPLAY" in os.environ
+    if not wayland:
+        try:
+            with pointed_at(session):
+                connection = Xlib.display.Display(name)
+        except (Xlib.error.DisplayError, Xlib.error.ConnectionClosedError, OverflowError) as error:
+            raise ConfigError(f"can't open the X display {name!r}: {error}") from None
+        offered = connection.list_extensions()
+        wayland = "XWAYLAND" in offered
+    if wayland:
+        raise ConfigError(
+            f"the display {name!r} belongs to a Wayland session, which lets no X program see or "
+            "drive the screen; log in with Xorg, or leave out `display` for a private desktop"
+        )
+    if lacking := [each for each in ("XTEST", "DAMAGE") if each not in offered]:
+        raise ConfigError(f"the X display {name!r} lacks the extension {lacking[0]}")
+    return connection

@@ -1,0 +1,81 @@
+"""Answers each line of JSON with lines of its own, the last of which has `done`.
+
+Lines leave as they are made, so the worker has a partial answer even if this process hangs.
+"""
+
+import json
+import sys
+from collections.abc import Iterator
+from time import monotonic
+from typing import Any
+
+import pyatspi
+from gi.repository import GLib
+
+from . import actions, nodes, walk
+
+PROBE_MS = 500
+BATCH_SECONDS = 0.02
+
+Answer = Iterator[dict[str, Any]]
+_known: dict[str, nodes.Node] = {}
+
+
+def frames(slow: list[str]) -> Answer:
+    """The top of each program's tree. Programs that hung before come last."""
+    pyatspi.setTimeout(PROBE_MS, 0)
+    programs = [each for each in pyatspi.Registry.getDesktop(0) if each is not None]
+    for program in sorted(programs, key=lambda each: each.app.bus_name in slow):
+        yield {"asking": program.app.bus_name}
+        try:
+            program.getState()
+            program.getRelationSet()  # unlike the others, this call reports a silent program
+            for frame in walk.children(program):
+                _known[key := nodes.key_of(frame)] = frame
+                yield {"frame": nodes.describe_frame(frame) | {"key": key}}
+        except GLib.Error:
+            yield {"silent": program.app.bus_name}
+
+
+def elements(frames: list[str], seconds: float, **wanted: Any) -> Answer:
+    pyatspi.setTimeout(int(seconds * 1000), 0)
+    search = walk.Search(deadline=monotonic() + seconds, **wanted)
+    batch, due = [], monotonic() + BATCH_SECONDS
+    for frame in frames:
+        for node, element in search.through(_known[frame]):
+            _known[element["key"]] = node
+            batch.append(element | {"frame": frame})
+            if monotonic() > due:
+                yield {"elements": batch}
+                batch, due = [], monotonic() + BATCH_SECONDS
+    yield {"elements": batch, "cut": search.cut}
+
+
+def act(key: str, action: str, value: str | None, rehearse: bool, seconds: float) -> Answer:
+    pyatspi.setTimeout(int(seconds * 1000), 0)
+    try:
+        element, perform = actions.prepare(_known.get(key), key, action, value)
+        yield {"element": element, "by_typing": perform is actions.focus}
+        if not rehearse and not perform(_known[key]):
+            raise actions.Refusal("was not changed: its program declined")
+    except actions.Refusal as refusal:
+        yield {"refusal": str(refusal)}
+    except GLib.Error:
+        yield {"refusal": "is gone, or its program does not answer"}
+
+
+def main() -> None:
+    pyatspi.Registry.getDesktop(0)  # without a bus this ends the process
+    print("{}", flush=True)
+    calls: dict[str, Any] = {"frames": frames, "elements": elements, "act": act}
+    for line in sys.stdin:
+        # Takes in news, such as that an element is gone.
+        while GLib.MainContext.default().iteration(False):
+            pass
+        request = json.loads(line)
+        for part in calls[request.pop("call")](**request):
+            print(json.dumps(part), flush=True)
+        print('{"done": true}', flush=True)
+
+
+main()

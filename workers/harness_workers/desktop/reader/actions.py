@@ -1,0 +1,106 @@
+"""Acts on an element. All that could be wrong is found out before anything is done."""
+
+import math
+from collections.abc import Callable
+from itertools import islice
+from typing import Any
+
+import pyatspi
+from gi.repository import Atspi
+
+from . import nodes, walk
+from .nodes import Node
+
+MAX_OPTIONS = 2000
+_POPUPS = {"menu", "popup menu", "menu bar", "combo box", "list box", "window", "tool tip"}
+
+Perform = Callable[[Node], object]
+
+
+class Refusal(Exception):
+    """Its text completes a sentence that begins with the element's id."""
+
+
+def prepare(
+    node: Node | None, key: str, action: str, value: str | None
+) -> tuple[dict[str, Any], Perform]:
+    """The element as it is now, and what carries the action out."""
+    states = nodes.states_of(node) if node is not None else set()
+    if node is None or not states or pyatspi.STATE_DEFUNCT in states:
+        raise Refusal("is gone, or its program does not answer")
+    element = nodes.describe(node, states, nodes.name_of(node), None)
+    if element["key"] != key:
+        raise Refusal("is gone")
+    if "hidden" in element["states"] and action != "scroll_into_view":
+        raise Refusal("is not showing")
+    if action not in element["actions"]:
+        raise Refusal(f"can't {action}; it can: {', '.join(element['actions']) or 'nothing'}")
+    if action == "click":
+        element["in_popup"] = _in_popup(node)
+        return element, bool  # the worker has the pointer
+    if action == "select":
+        option = node if value is None else _option(node, value)
+        return element, lambda _: _select(option)
+    if action == "set_value":
+        return element, _setter(node, value or "")
+    if action == "scroll_into_view":
+        return element, lambda _: node.scroll_to(Atspi.ScrollType.ANYWHERE) or focus(node)
+    return element, lambda _: _invoke(node, action)
+
+
+def focus(node: Node) -> object:
+    return node.queryComponent().grabFocus()
+
+
+def _invoke(node: Node, action: str) -> object:
+    offered = node.queryAction()
+    names = [offered.getName(index) for index in range(offered.nActions)]
+    # A row of a tree has several, and its first does not open it.
+    hint = {"expand": "expand", "collapse": "expand", "toggle": "toggle"}.get(action, "activate")
+    return offered.doAction(next((i for i, name in enumerate(names) if hint in name), 0))
+
+
+def _in_popup(node: Node) -> bool:
+    for _ in range(walk.MAX_DEPTH):
+        node = node.parent
+        if node is None or nodes.role_of(node) in _POPUPS:
+            break
+    return node is not None
+
+
+def _option(node: Node, name: str) -> Node:
+    options = list(islice(walk.children(node), MAX_OPTIONS))
+    for holder in options[:2]:  # a combo box keeps them in a menu
+        if nodes.role_of(holder) in _POPUPS:
+            options = list(islice(walk.children(holder), MAX_OPTIONS))
+    names = [option.name for option in options]
+    if name not in names:
+        raise Refusal(f"has no option {name!r}; it has: {', '.join(names[:30]) or 'none'}")
+    return options[names.index(name)]
+
+
+def _select(option: Node) -> object:
+    holder, index = option.parent, option.getIndexInParent()
+    if (
+        nodes.role_of(holder.parent) == "combo box"
+        and "Selection" in holder.parent.get_interfaces()
+    ):
+        holder = holder.parent
+    selects = "Selection" in holder.get_interfaces() and holder.querySelection().selectChild(index)
+    return selects or _invoke(option, "select")
+
+
+def _setter(node: Node, value: str) -> Perform:
+    interfaces = node.get_interfaces()
+    if "Value" in interfaces:
+        scale = node.queryValue()
+        try:
+            number = float(value)
+        except ValueError:
+            number = math.nan
+        if not (low := scale.minimumValue) <= number <= (high := scale.maximumValue):
+            raise Refusal(f"takes a number from {low:g} to {high:g}, not {value[:40]!r}")
+        return lambda _: node.set_current_value(number)
+    if "EditableText" in interfaces:
+        return lambda _: node.queryEditableText().setTextContents(value)
+    return focus  # a page's fields can only be typed into

@@ -1,0 +1,68 @@
+"""A display with its picture, keyboard and pointer: what a desktop and a game share."""
+
+import contextlib
+import shutil
+import subprocess
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from harness_rpc import ConfigError, sandbox
+
+from .capture import Capture
+from .display import Display, pointed_at
+from .keyboard import Keyboard
+from .pointer import Pointer
+from .session import PATH, PrivateSession, Session
+from .settings import Settings
+from .windows import Windows
+
+
+class Seat:
+    def __init__(self, settings: Settings, files: Mapping[str, str]) -> None:
+        with contextlib.ExitStack() as stack:
+            name = settings.display
+            session = Session(name) if name else PrivateSession(settings, files)
+            self.session = stack.enter_context(contextlib.closing(session))
+            self.display = display = stack.enter_context(contextlib.closing(Display(session)))
+            self.windows = Windows(display)
+            self.keyboard = Keyboard(display, self.windows)
+            with pointed_at(session):
+                self.capture = Capture(display, settings.cursor)
+                stack.callback(self.capture.close)
+                self.pointer = Pointer(display, self.windows, session.private)
+                stack.callback(self.pointer.close)
+            self.close = stack.pop_all().close
+
+    def launch(self, argv: Sequence[str], seconds: float) -> tuple[subprocess.Popen[bytes], bool]:
+        """Starts a program. Also says whether a window of it came up within that time."""
+        before = set(self.windows.handles())
+        program = self.session.start(argv)
+
+        def opened() -> bool:
+            return self.windows.active() in set(self.windows.handles()) - before
+
+        # One that hands over to its running twin ends before the window is there.
+        self.display.wait(lambda: opened() or program.poll() is not None, seconds)
+        return program, self.display.wait(opened, 1 if program.poll() == 0 else 0)
+
+    def release(self) -> None:
+        self.keyboard.hold([])
+        self.pointer.hold([])
+
+
+def describe(settings: Settings) -> dict[str, object]:
+    """The part of a profile that follows from the settings, which this checks."""
+    if settings.display:
+        with contextlib.closing(Display(Session(settings.display))) as display:
+            return {"screen": display.box[2:], "needs_token": True, "sandboxed": False}
+    for path in settings.readable:
+        if not Path(path).exists():
+            raise ConfigError(f"readable lists {path!r}, which does not exist")
+    if problem := sandbox.problem():
+        print(f"The desktop's programs can read all that this user can, since {problem}")
+    return {"screen": [settings.width, settings.height], "sandboxed": not problem}
+
+
+def check_installed(argv: Sequence[str], settings: Settings) -> None:
+    if not shutil.which(argv[0], path=None if settings.display else PATH):
+        raise ConfigError(f"there is no program {argv[0]!r}; install it, or give its full path")

@@ -1,0 +1,41 @@
+"""The options of the benches `desktop` and `xgame`."""
+
+from typing import Annotated
+
+from msgspec import Meta, Struct
+
+Side = Annotated[int, Meta(ge=200, le=8192)]
+CommandLine = Annotated[list[Annotated[str, Meta(pattern=r"^[^\x00]*$")]], Meta(min_length=1)]
+
+
+class Settings(Struct, kw_only=True):
+    width: Side = 1920
+    height: Side = 1080
+    layout: Annotated[str, Meta(pattern=r"^[a-z_]+(\([\w-]+\))?$")] = "us"
+    display: Annotated[str, Meta(min_length=1)] | None = None
+    cursor: bool = False
+    network: bool = False
+    readable: list[str] = []
+    files: dict[str, str] = {}
+
+    def __post_init__(self) -> None:
+        for name in self.files:
+            if name.startswith("/") or ".." in name.split("/") or "\0" in name or not name:
+                raise ValueError(f"files has {name!r}, which is no path within the home folder")
+        if self.files and self.display:
+            raise ValueError("files go into a private desktop's home; leave them or display out")
+
+
+class DesktopSettings(Settings, kw_only=True):
+    apps: dict[str, CommandLine] = {}
+    quiet_ms: Annotated[float, Meta(ge=10, le=10_000)] = 150
+    tree_deadline_ms: Annotated[float, Meta(ge=100, le=600_000)] = 3000
+
+
+class GameSettings(Settings, kw_only=True):
+    width: Side = 1280
+    height: Side = 720
+    command: CommandLine | None = None
+    hz: Annotated[float, Meta(ge=1, le=1000)] = 30
+    instruction: str = "Play the game."
+    grader: str | None = None

@@ -1,0 +1,131 @@
+"""The open windows, as the window manager lists them."""
+
+import contextlib
+import itertools
+from time import sleep
+from typing import Any
+
+from Xlib import X
+from Xlib.error import XError
+
+from .display import Display, Window
+
+PRESS_SECONDS = 0.04
+"""A press that a program sees even if it only looks 30 times a second."""
+
+_LONGEST_PRESS_SECONDS = 0.25  # short of a double click's gap, and of a key's repeat
+_ACTIVATE_SECONDS = 1
+_FROM_USER = 2
+
+
+class Windows:
+    def __init__(self, display: Display) -> None:
+        self._display = display
+        self._ids: dict[int, str] = {}
+        self._numbers = itertools.count(1)
+        display.on_event.append(self._forget)
+
+    def handles(self) -> list[int]:
+        """The X server's names for the windows, the front one first."""
+        return list(self._display.read(self._display.root, "_NET_CLIENT_LIST_STACKING"))[::-1]
+
+    def active(self) -> int:
+        return int(next(iter(self._display.read(self._display.root, "_NET_ACTIVE_WINDOW")), 0))
+
+    def id_of(self, handle: int) -> str:
+        if handle not in self._ids:
+            self._window(handle).change_attributes(event_mask=X.StructureNotifyMask)
+            self._ids[handle] = f"w{next(self._numbers)}"
+        return self._ids[handle]
+
+    def handle_of(self, window_id: str) -> int | None:
+        self._display.catch_up()
+        return next((handle for handle, each in self._ids.items() if each == window_id), None)
+
+    def describe(self) -> list[dict[str, Any]]:
+        """The front one first. A rect is that of the content, without title bar and border."""
+        self._display.catch_up()
+        active, found = self.active(), []
+        for handle in reversed(self.handles()):
+            with contextlib.suppress(XError):  # it has just closed
+                found.append({"id": self.id_of(handle), **self._facts(handle, active)})
+        return found[::-1]
+
+    def rect(self, handle: int) -> list[int]:
+        window = self._window(handle)
+        corner, size = self._display.root.translate_coords(window, 0, 0), window.get_geometry()
+        return [corner.x, corner.y, size.width, size.height]
+
+    def at(self, x: int, y: int) -> int | None:
+        """The window whose content shows at a point; 0 for a pop-up, None for anything else."""
+        display, listed = self._display, self.handles()
+        with contextlib.suppress(XError):
+            window = top = display.root.translate_coords(display.root, x, y).child
+            while window:
+                if window.id in listed:
+                    return int(window.id)
+                window = window.translate_coords(display.root, x, y).child
+            if top and top.get_attributes().override_redirect:
+                # Openbox's own frames look like pop-ups, but for the window that each holds.
+                framed = any(child.id in listed for child in top.query_tree().children)
+                return None if framed else 0
+        return None
+
+    def activate(self, handle: int) -> None:
+        """Returns once the window, or a dialog that it waits for, has the keyboard."""
+        display, before = self._display, self.active()
+        display.tell(self._window(handle), "_NET_ACTIVE_WINDOW", [_FROM_USER])
+
+        def arrived() -> bool:
+            active = self.active()
+            if active == before != handle:
+                return handle in display.read(self._window(active), "WM_TRANSIENT_FOR")
+            return self.handles()[:1] == [active]
+
+        with contextlib.suppress(XError):
+            display.wait(arrived, _ACTIVATE_SECONDS)
+
+    def ping(self, handle: int | None, seconds: float) -> bool | None:
+        """Whether the window's program got through its events in time. None if it can't say."""
+        with contextlib.suppress(XError):
+            return self._display.ping(self._window(handle), seconds) if handle else None
+        return None
+
+    def let_see_press(self, handle: int | None) -> None:
+        """A program that polls misses a press if the release comes with it."""
+        if self.ping(handle, _LONGEST_PRESS_SECONDS) is None:
+            sleep(PRESS_SECONDS)
+
+    def drain(self, seconds: float) -> bool:
+        """Waits until the program with the keyboard has read what was typed."""
+        with contextlib.suppress(XError):
+            window = self._display.connection.get_input_focus().focus
+            if isinstance(window, int):  # no window manager: keys go where the pointer is
+                window = self._display.root.query_pointer().child
+            listed = self.handles()
+            while window and listed and window.id not in listed:
+                window = window.query_tree().parent
+            if window:
+                answered = self._display.ping(window, seconds)
+                return self._display.repaint(window, seconds) if answered is None else answered
+        return True
+
+    def _facts(self, handle: int, active: int) -> dict[str, Any]:
+        display, window = self._display, self._window(handle)
+        title = bytes(display.read(window, "_NET_WM_NAME")).decode(errors="replace")
+        return {
+            "app": bytes(display.read(window, "WM_CLASS")).partition(b"\0")[0].decode("latin-1"),
+            "title": title or bytes(display.read(window, "WM_NAME")).decode("latin-1"),
+            "rect": self.rect(handle),
+            "minimized": display.atom("_NET_WM_STATE_HIDDEN")
+            in display.read(window, "_NET_WM_STATE"),
+            "active": handle == active,
+        }
+
+    def _window(self, handle: int) -> Window:
+        return self._display.connection.create_resource_object("window", handle)
+
+    def _forget(self, event: Any) -> None:
+        """The server gives a closed window's name to the next program, which gets a new id."""
+        if event.type == X.DestroyNotify:
+            self._ids.pop(event.window.id, None)
