@@ -77,6 +77,7 @@ class AsyncWorker:
         *,
         step_limit: int | None = None,
         rewards: bool = False,
+        real_time: bool = False,
         record: str | os.PathLike[str] | None = None,
         record_images: bool = True,
         timeout: float | None = None,
@@ -85,11 +86,12 @@ class AsyncWorker:
 
         `step_limit` can only lower the profile's. With `rewards` the handle carries the run's
         token and its ticks give rewards: that is for a trainer, never for an agent under test.
+        `real_time` holds the ticks to the control rate, so that a person can follow them.
         `record` is a new file for the episode, whole after `outcome`, the next `reset` or `close`.
         """
         try:
             request = worker_pb2.ResetRequest(
-                task=task, seed=seed, step_limit=step_limit, skip_images=True
+                task=task, seed=seed, step_limit=step_limit, skip_images=True, real_time=real_time
             )
         except (TypeError, ValueError):
             raise BadRequest(
@@ -99,6 +101,17 @@ class AsyncWorker:
         reply = await self._begin("reset", request, record, record_images, timeout)
         self._env, self._rewards = None, rewards
         return self._enter(reply.episode)
+
+    async def join(self, *, timeout: float | None = None) -> AsyncEnv:
+        """A handle on the current episode, whoever began it. Raises WrongEpisode if there is none.
+
+        It has a connection of its own and carries this handle's token: it is not for an agent.
+        """
+        state = await self._call("state", worker_pb2.StateRequest(), timeout)
+        episode = worker_pb2.Episode(instruction=state.instruction, observation=state.observation)
+        env = AsyncEnv(Connection(self._connection.route), self._profile)
+        env._join(episode, self._token)
+        return env
 
     async def claim_outcome(self, *, timeout: float | None = None) -> str:
         """Reserves this episode's outcome. It succeeds once; `outcome` does it if need be."""

@@ -36,6 +36,8 @@ class Acting:
         self._advance = (recording or episode).advance
         self._busy = False
         self._last: _Executed | None = None
+        self.period = 0.0  # if set, the least time from one command to the next
+        self._turn = 0.0
 
     def run(
         self,
@@ -85,6 +87,11 @@ class Acting:
                 turn = episode.clock.next_turn()
                 while monotonic() < turn and not episode.ending:
                     yield turn
+            elif self.period:
+                self._turn = max(self._turn + self.period, monotonic())
+                yield self._turn
+                while monotonic() < self._turn and not episode.ending:
+                    yield self._turn
             elif ran and monotonic() > turn_ends:
                 yield NOW
                 turn_ends = monotonic() + _TURN_SECONDS

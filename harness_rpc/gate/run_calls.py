@@ -80,6 +80,8 @@ class RunCalls:
         episode.begin()
         self._origin = (request.task, request.seed)
         self._open(episode, request, reply.episode, outlet)
+        if request.real_time:
+            self.acting.period = 1 / self._profile.control_hz
 
     def snapshot(self, request: worker_pb2.SnapshotRequest, reply: Any, *_: Any) -> None:
         if not self._worker.answers("restore"):

@@ -92,6 +92,12 @@ class Record:
         return _Lazy(len(self._contents.commands), partial(self._checked, self._attempt))
 
     @property
+    def attempt_steps(self) -> Sequence[int]:
+        """The step of each attempt, from the index alone: quick enough to bisect."""
+        rows = self._contents.commands
+        return _Lazy(len(rows), partial(self._checked, lambda number: rows[number].step))
+
+    @property
     def moments(self) -> Sequence[Moment]:
         """The first, one after each step, and some between where the world moves by itself."""
         return _Lazy(len(self._contents.moments), partial(self._checked, self._moment))
