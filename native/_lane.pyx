@@ -7,6 +7,7 @@ from cpython.object cimport PyObject
 from cpython.exc cimport PyErr_CheckSignals, PyErr_SetFromErrno
 from libc.errno cimport EINTR, errno
 from libc.stdint cimport uint64_t
+from libc.string cimport memcpy
 from posix.mman cimport MAP_FAILED, MAP_SHARED, PROT_READ, PROT_WRITE, mmap, munmap
 from posix.time cimport CLOCK_MONOTONIC, clock_gettime, timespec
 
@@ -19,6 +20,8 @@ cdef extern from *:
     #ifndef MAP_POPULATE
     #define MAP_POPULATE 0
     #endif
+    #define store_release(place, value) __atomic_store_n(place, value, __ATOMIC_RELEASE)
+    #define load_acquire(place) __atomic_load_n(place, __ATOMIC_ACQUIRE)
     /* A negative time waits for ever. poll() counts in milliseconds, too coarse for 500 Hz. */
     static int poll_seconds(struct pollfd *fds, nfds_t count, double seconds) {
     #ifdef __linux__
@@ -26,6 +29,18 @@ cdef extern from *:
         return ppoll(fds, count, seconds < 0 ? NULL : &span, NULL);
     #else
         return poll(fds, count, seconds < 0 ? -1 : (int)(seconds * 1e3 + 0.999));
+    #endif
+    }
+    /* Moves this thread to another of its cores, and leaves it free to use them all. */
+    static void leave_core(void) {
+    #ifdef __linux__
+        cpu_set_t allowed, others;
+        int core = sched_getcpu();
+        if (core < 0 || sched_getaffinity(0, sizeof allowed, &allowed)) return;
+        others = allowed;
+        CPU_CLR(core, &others);
+        if (!sched_setaffinity(0, sizeof others, &others))
+            sched_setaffinity(0, sizeof allowed, &allowed);
     #endif
     }
     """
@@ -38,6 +53,9 @@ cdef extern from *:
         POLLOUT
         MAP_POPULATE
     int poll_seconds(pollfd *fds, size_t count, double seconds) noexcept nogil
+    void store_release(uint64_t *place, uint64_t value) noexcept nogil
+    uint64_t load_acquire(uint64_t *place) noexcept nogil
+    void leave_core() noexcept nogil
     int sched_yield() noexcept nogil
     Py_ssize_t Py_REFCNT(PyObject *)
 
@@ -49,10 +67,10 @@ cdef enum:
 cdef double SPIN_SECONDS = 300e-6
 # A spin offers its core to others this often. An offer that lasts long was taken.
 cdef double OFFER_SECONDS = 25e-6, TAKEN_SECONDS = 8e-6
-# The kernel gets this many spins to move one of two busy processes to an idle core. If there is
-# none, spinning rests.
-cdef int CROWDED_SPINS = 100
-cdef double REST_SECONDS = 0.2
+# The kernel tends to wake a worker on its client's core and to leave both there. After a few
+# crowded spins the worker moves; if that doesn't help, no core is idle and spinning rests.
+cdef int SPINS_TO_MOVE = 3, SPINS_TO_REST = 12
+cdef double REST_SECONDS = 0.05
 cdef double LONGEST_SLEEP_SECONDS = 3600
 
 
@@ -62,13 +80,52 @@ cdef inline double now() noexcept nogil:
     return time.tv_sec + time.tv_nsec * 1e-9
 
 
+cdef struct Mail:  # the message follows
+    uint64_t serial
+    uint64_t length
+
+
+cdef class Mapping:
+    """Shared memory as a buffer. Unlike `mmap.mmap` it keeps no descriptor open."""
+
+    cdef void *address
+    cdef readonly Py_ssize_t size
+    cdef bint writable
+
+    def __cinit__(self, int fd, Py_ssize_t size, bint writable):
+        cdef int protection = PROT_READ | (PROT_WRITE if writable else 0)
+        cdef void *address = mmap(NULL, size, protection, MAP_SHARED | MAP_POPULATE, fd, 0)
+        if address == MAP_FAILED:
+            PyErr_SetFromErrno(OSError)
+        self.address, self.size, self.writable = address, size, writable
+
+    def __getbuffer__(self, Py_buffer *view, int flags):
+        PyBuffer_FillInfo(view, self, self.address, self.size, not self.writable, flags)
+
+    def post(self, uint64_t serial, bytes message not None):
+        """Leaves a message for `Poller.collect`, if it fits."""
+        cdef Mail *mail = <Mail *>self.address
+        if self.writable and len(message) <= self.size - <Py_ssize_t>sizeof(Mail):
+            mail.length = len(message)
+            memcpy(mail + 1, <const char *>message, mail.length)
+            store_release(&mail.serial, serial)
+
+    def __dealloc__(self):
+        if self.address != NULL:
+            munmap(self.address, self.size)
+
+
 cdef class Poller:
     """Waits for descriptors. It spins only after a short wait, so an idle process sleeps."""
 
     cdef pollfd fds[MAX_WATCHED]
     cdef size_t count
-    cdef double last_wait, no_spin_until
+    cdef double last_wait, spun, no_spin_until
     cdef int crowding
+    cdef bint may_move
+
+    def __init__(self, bint may_move=False):
+        self.may_move = may_move
 
     def watch(self, int fd, bint writing=False):
         self.forget(fd)
@@ -92,22 +149,36 @@ cdef class Poller:
         cdef size_t i
         seconds = min(max(seconds, 0), LONGEST_SLEEP_SECONDS)
         with nogil:
-            if spin and self.last_wait < SPIN_SECONDS and start >= self.no_spin_until:
-                ready = self.spin(start, start + min(seconds, SPIN_SECONDS))
+            if spin:
+                ready = self.spin(start, seconds, NULL, 0)
             if not ready:
                 ready = poll_seconds(self.fds, self.count, max(start + seconds - now(), 0))
         if ready < 0 and errno != EINTR:
             PyErr_SetFromErrno(OSError)
         if seconds > 0:
-            self.last_wait = now() - start
+            self.last_wait, self.spun = self.spun + now() - start, 0
         if ready <= 0:
             PyErr_CheckSignals()
             return []
         return [self.fds[i].fd for i in range(self.count) if self.fds[i].revents]
 
-    cdef int spin(self, double time, double end) noexcept nogil:
-        """Polls until `end`. On a core that others want too, a spin only delays them."""
-        cdef double offer_at = time
+    def collect(self, Mapping mailbox not None, uint64_t serial):
+        """Spins for a posted message. None means that the descriptors must be waited for."""
+        cdef Mail *mail = <Mail *>mailbox.address
+        cdef double start = now()
+        with nogil:
+            self.spin(start, SPIN_SECONDS, mail, serial)
+        if load_acquire(&mail.serial) != serial or mail.length > mailbox.size - sizeof(Mail):
+            self.spun = now() - start
+            return None
+        self.last_wait = now() - start
+        return (<const char *>(mail + 1))[:mail.length]
+
+    cdef int spin(self, double time, double seconds, Mail *mail, uint64_t serial) noexcept nogil:
+        """Polls the descriptors, or the mail. On a core that others want, it only delays them."""
+        if self.last_wait >= SPIN_SECONDS or time < self.no_spin_until or self.spun:
+            return 0
+        cdef double offer_at = time, end = time + min(seconds, SPIN_SECONDS)
         cdef bint shared = False
         cdef int ready = 0
         while time < end and not ready:
@@ -116,34 +187,18 @@ cdef class Poller:
                 offer_at = now()
                 shared |= offer_at - time > TAKEN_SECONDS
                 offer_at += OFFER_SECONDS
-            ready = poll_seconds(self.fds, self.count, 0)
+                ready = poll_seconds(self.fds, self.count, 0)
+            elif mail == NULL:
+                ready = poll_seconds(self.fds, self.count, 0)
+            if mail != NULL and load_acquire(&mail.serial) == serial:
+                break
             time = now()
         self.crowding = self.crowding + 1 if shared else max(self.crowding - 1, 0)
-        if self.crowding > CROWDED_SPINS:
+        if shared and self.crowding == SPINS_TO_MOVE and self.may_move:
+            leave_core()
+        elif self.crowding == SPINS_TO_REST:
             self.crowding, self.no_spin_until = 0, time + REST_SECONDS
         return ready
-
-
-cdef class Mapping:
-    """Shared memory as a buffer. Unlike `mmap.mmap` it keeps no descriptor open."""
-
-    cdef void *address
-    cdef readonly Py_ssize_t size
-    cdef bint writable
-
-    def __cinit__(self, int fd, Py_ssize_t size, bint writable):
-        cdef int protection = PROT_READ | (PROT_WRITE if writable else 0)
-        cdef void *address = mmap(NULL, size, protection, MAP_SHARED | MAP_POPULATE, fd, 0)
-        if address == MAP_FAILED:
-            PyErr_SetFromErrno(OSError)
-        self.address, self.size, self.writable = address, size, writable
-
-    def __getbuffer__(self, Py_buffer *view, int flags):
-        PyBuffer_FillInfo(view, self, self.address, self.size, not self.writable, flags)
-
-    def __dealloc__(self):
-        if self.address != NULL:
-            munmap(self.address, self.size)
 
 
 def held(dict arrays):

@@ -14,6 +14,8 @@ from harness_rpc.wire.grpc_settings import client_options
 
 
 class AsyncLaneLink(LaneLink):
+    spins = False
+
     async def _ready(self, peer: socket.socket, deadline: float, writing: bool = False) -> None:
         if not writing:
             # A quick reply is there after a turn or two of the loop, at no cost of a wake-up.

@@ -46,12 +46,15 @@ def _blocking(
 class _Lock:
     def __init__(self) -> None:
         self._lock = threading.Lock()
+        self.release = self._lock.release
 
-    async def __aenter__(self) -> None:
+    async def acquire(self) -> None:
         self._lock.acquire()
 
+    __aenter__ = acquire
+
     async def __aexit__(self, *_: object) -> None:
-        self._lock.release()
+        self.release()
 
 
 def _grpc_link(address: str) -> Link:
@@ -163,6 +166,7 @@ class Worker:
     close = _blocking(AsyncWorker.close)
     reset = _giving_env(AsyncWorker.reset)
     restore = _giving_env(AsyncWorker.restore)
+    join = _giving_env(AsyncWorker.join)
 
     def __enter__(self) -> Self:
         return self

@@ -6,7 +6,7 @@ from collections.abc import Awaitable, Callable
 from contextlib import AbstractAsyncContextManager, suppress
 from dataclasses import dataclass, replace
 from time import monotonic
-from typing import Any
+from typing import Any, Protocol
 
 from google.protobuf.message import DecodeError
 
@@ -21,13 +21,21 @@ from harness_rpc.wire.rpcs import Rpc
 RECONNECT_SECONDS = 10.0
 
 
+class Lock(AbstractAsyncContextManager[None], Protocol):
+    """As `asyncio.Lock`."""
+
+    async def acquire(self) -> object: ...
+
+    def release(self) -> None: ...
+
+
 @dataclass(frozen=True)
 class Waiter:
     """All that differs between the blocking client and the asyncio one."""
 
     lane: Callable[[str], LaneLink]
     grpc: Callable[[str], Link]
-    lock: Callable[[], AbstractAsyncContextManager[Any]]
+    lock: Callable[[], Lock]
     sleep: Callable[[float], Awaitable[None]]
     off_loop: Callable[[Callable[[], Any]], Awaitable[Any]]
 

@@ -1,11 +1,11 @@
 """The agent's handle."""
 
-from collections.abc import AsyncGenerator, Iterable
+from collections.abc import AsyncGenerator, Callable, Iterable
 from typing import Any, TypeVar, Unpack
 
 from harness_rpc.client.connection import Connection
 from harness_rpc.client.image_options import ImageOptions, ask_for_images
-from harness_rpc.client.replies import TickResult, View
+from harness_rpc.client.replies import Decode, TickResult, View
 from harness_rpc.errors import (
     CorruptFrame,
     HarnessError,
@@ -14,14 +14,15 @@ from harness_rpc.errors import (
     WrongEpisode,
 )
 from harness_rpc.kinds import kind_of, profile_dict
-from harness_rpc.v1 import common_pb2, profile_pb2, worker_pb2
+from harness_rpc.v1 import profile_pb2, worker_pb2
+from harness_rpc.v1.common_pb2 import ACCESS_ACT
 from harness_rpc.wire.rpcs import RPCS, Rpc
 
 ADDRESS_VARIABLE = "HARNESS_ADDRESS"
 LANE_VARIABLE = "HARNESS_LANE"
 TOKEN_VARIABLE = "HARNESS_AGENT_TOKEN"
 
-_View = TypeVar("_View", bound=View)
+_Result = TypeVar("_Result")
 _TICK, _TICKS, _OBSERVE, _STATE = RPCS["tick"], RPCS["ticks"], RPCS["observe"], RPCS["state"]
 
 
@@ -67,20 +68,15 @@ class AsyncEnv:
 
     async def state(self, *, timeout: float | None = None) -> dict[str, Any]:
         """`step`, `ended` and the environment's own. It waits for a tick that is still running."""
-        async with self._connection.turn:
-            request = worker_pb2.StateRequest(episode_id=self.episode_id)
-            reply = await self._call(_STATE, request, timeout)
-            return self._read(View, reply.observation).state
+        return (await self._ask(_STATE, worker_pb2.StateRequest(), timeout, View)).state
 
     async def observe(
         self, *, timeout: float | None = None, **options: Unpack[ImageOptions]
     ) -> View:
         """The state and the pictures of this moment."""
-        async with self._connection.turn:
-            request = worker_pb2.ObserveRequest(episode_id=self.episode_id)
-            ask_for_images(options, request.images)
-            reply = await self._call(_OBSERVE, request, timeout)
-            return self._read(View, reply.observation)
+        request = worker_pb2.ObserveRequest()
+        ask_for_images(options, request.images)
+        return await self._ask(_OBSERVE, request, timeout, View)
 
     async def tick(
         self,
@@ -94,12 +90,11 @@ class AsyncEnv:
 
         With `observe` or any picture option, the result has the pictures after it.
         """
-        async with self._connection.turn:
-            request = worker_pb2.TickRequest(episode_id=self.episode_id, step=self.step)
-            self._kind.pack(command, request.command)
-            if observe or options:
-                ask_for_images(options, request.images)
-            return self._read(TickResult, await self._call(_TICK, request, timeout))
+        request = worker_pb2.TickRequest()
+        self._kind.pack(command, request.command)
+        if observe or options:
+            ask_for_images(options, request.images)
+        return await self._ask(_TICK, request, timeout, TickResult)
 
     async def ticks(
         self,
@@ -113,17 +108,13 @@ class AsyncEnv:
 
         The result is that of the last one tried, and its `count` says how many ran.
         """
-        async with self._connection.turn:
-            request = worker_pb2.TicksRequest(episode_id=self.episode_id, step=self.step)
-            pack, add = self._kind.pack, request.commands.add
-            for command in commands:
-                pack(command, add())
-            if observe or options:
-                ask_for_images(options, request.images)
-            reply = await self._call(_TICKS, request, timeout)
-            result = self._read(TickResult, reply.last)
-            result.count = reply.count
-            return result
+        request = worker_pb2.TicksRequest()
+        pack, add = self._kind.pack, request.commands.add
+        for command in commands:
+            pack(command, add())
+        if observe or options:
+            ask_for_images(options, request.images)
+        return await self._ask(_TICKS, request, timeout, TickResult.of_batch)
 
     async def frames(self, **options: Unpack[ImageOptions]) -> AsyncGenerator[View, None]:
         """Gives the present frame, then each time the newest, until the episode is over.
@@ -142,8 +133,7 @@ class AsyncEnv:
                     if request.HasField("after_frame"):
                         return  # the run has started another episode
                     raise
-                view = View(reply.observation, connection.decode)
-                view.dropped = reply.observation.dropped
+                view = View(reply, connection.decode)
                 request.after_frame = view.frame
                 yield view
                 if view.ended:
@@ -157,10 +147,8 @@ class AsyncEnv:
         if call is None:
             known = ", ".join(self._kind.calls) or "none"
             raise Unsupported(f"the kind {self._kind.name} has no call {name!r}; it has: {known}")
-        request: Any = call.pack(arguments)
-        async with self._connection.turn:
-            request.episode_id = self.episode_id
-            return call.result(await self._call(RPCS[name], request, timeout))
+        request = call.pack(arguments)
+        return await self._ask(RPCS[name], request, timeout, lambda reply, _: call.result(reply))
 
     async def windows(self, /, **arguments: Any) -> Any:
         """Desktop and browser: the windows or tabs."""
@@ -186,21 +174,28 @@ class AsyncEnv:
         """Robot: waypoints at the control rate that pass the shield."""
         return await self.call("plan", **arguments)
 
-    async def _call(self, rpc: Rpc, request: Any, timeout: float | None) -> Any:
+    async def _ask(
+        self, rpc: Rpc, request: Any, timeout: float | None, read: Callable[[Any, Decode], _Result]
+    ) -> _Result:
+        """Names the episode and the step only in its turn, so that no two ticks share a step."""
         connection = self._connection
+        await connection.turn.acquire()
         try:
-            return await connection.call(rpc, request, self._token, timeout)
+            request.episode_id = self.episode_id
+            if rpc.access == ACCESS_ACT:
+                request.step = self.step
+            reply = await connection.call(rpc, request, self._token, timeout)
+            result = read(reply, connection.decode)
+            if isinstance(result, View):
+                self.step, self.ended = result.step, result.ending is not None
+            return result
+        except CorruptFrame:
+            connection.link.close()  # to start again from a key frame
+            raise
         except HarnessError:
             header, connection.failed_at = connection.failed_at, None
             if header and header.episode_id == self.episode_id:
-                self.step, self.ended = header.step, header.ending != common_pb2.ENDING_UNSPECIFIED
+                self.step, self.ended = header.step, bool(header.ending)
             raise
-
-    def _read(self, result: type[_View], message: Any) -> _View:
-        try:
-            view = result(message, self._connection.decode)
-        except CorruptFrame:
-            self._connection.link.close()  # to start again from a key frame
-            raise
-        self.step, self.ended = view.step, view.ending is not None
-        return view
+        finally:
+            connection.turn.release()

@@ -15,17 +15,20 @@ from harness_rpc.errors import CorruptFrame
 from harness_rpc.frames import DTYPES, ImageDecoder, Pixels, shape_of
 from harness_rpc.v1 import common_pb2, image_pb2
 from harness_rpc.wire import lane
-from harness_rpc.wire.lane import MAX_SLOTS, READ_BYTES, REPLY_HEAD, REQUEST_HEAD
+from harness_rpc.wire.lane import MAILBOX, MAX_SLOTS, READ_BYTES, REPLY_HEAD, REQUEST_HEAD
 from harness_rpc.wire.rpcs import Rpc, check_reply_size, check_request_size
 
 # An agent that holds this many frames gets copies, so that slots stay free.
 _MAX_HELD = 16
+_CLOSED = "the worker closed the connection"
 _FD_SPACE = socket.CMSG_SPACE(4 * MAX_SLOTS)
 _CLOSE_ON_EXEC = getattr(socket, "MSG_CMSG_CLOEXEC", 0)
 
 
 class LaneLink:
     """The blocking form. A subclass changes how it waits."""
+
+    spins = True  # whether a call may poll for its reply before it first waits
 
     def __init__(self, name: str) -> None:
         self._name = name
@@ -52,6 +55,8 @@ class LaneLink:
             raise
         self._socket, self._pid, self._poller = peer, os.getpid(), Poller()
         self._poller.watch(peer.fileno())
+        self._replies = 0
+        self._skip = 0  # bytes in the socket that came by the mailbox already
         return peer
 
     async def call(self, rpc: Rpc, request: Any, token: str, timeout: float | None) -> Any:
@@ -69,19 +74,23 @@ class LaneLink:
             data = REQUEST_HEAD.pack(size, len(route), holding) + route + payload
             await self._send_in_parts(peer, memoryview(data), deadline)
 
-        await self._ready(peer, deadline)
-        data, extras, _, _ = peer.recvmsg(READ_BYTES, _FD_SPACE, _CLOSE_ON_EXEC)
-        if len(data) < REPLY_HEAD.size:
-            raise ConnectionResetError("the worker closed the connection")
-        size, failed, fresh = REPLY_HEAD.unpack_from(data)
-        if fresh:
-            self._map(fresh, extras)
-        if len(data) < size:
-            data = await self._receive_rest(peer, data, size, deadline)
+        # While the worker works, clear up after the call before.
+        self._spent: object = None
+        self._replies += 1
+        if self._skip:
+            await self._skip_copy(peer, deadline)
+        mailbox = self._slots.get(MAILBOX) if self.spins else None
+        if mailbox and (posted := self._poller.collect(mailbox, self._replies)):
+            data, self._skip = posted, len(posted)
+        else:
+            data = await self._receive(peer, deadline)
+        failed = REPLY_HEAD.unpack_from(data)[1]
         if failed:
             self._decoder = ImageDecoder()
             raise Refused(common_pb2.Error.FromString(data[REPLY_HEAD.size :]))
-        return rpc.response.FromString(data[REPLY_HEAD.size :])
+        reply = rpc.response.FromString(data[REPLY_HEAD.size :])
+        self._spent = request, reply
+        return reply
 
     def decode(self, image: image_pb2.Image) -> Any:
         if not image.HasField("slot"):
@@ -125,16 +134,32 @@ class LaneLink:
         while data := data[peer.send(data) :]:
             await self._ready(peer, deadline, writing=True)
 
-    async def _receive_rest(
-        self, peer: socket.socket, start: bytes, size: int, deadline: float
-    ) -> Any:
+    async def _skip_copy(self, peer: socket.socket, deadline: float) -> None:
+        while self._skip:
+            try:
+                if not (count := len(peer.recv(self._skip))):
+                    raise ConnectionResetError(_CLOSED)
+                self._skip -= count
+            except BlockingIOError:
+                await self._ready(peer, deadline)
+
+    async def _receive(self, peer: socket.socket, deadline: float) -> Any:
+        await self._ready(peer, deadline)
+        start, extras, _, _ = peer.recvmsg(READ_BYTES, _FD_SPACE, _CLOSE_ON_EXEC)
+        if len(start) < REPLY_HEAD.size:
+            raise ConnectionResetError(_CLOSED)
+        size, _, fresh = REPLY_HEAD.unpack_from(start)
+        if fresh:
+            self._map(fresh, extras)
+        if len(start) == size:
+            return start
         check_reply_size(size - REPLY_HEAD.size)
         whole, filled = memoryview(bytearray(size)), len(start)
         whole[:filled] = start
         while filled < size:
             await self._ready(peer, deadline)
             if not (count := peer.recv_into(whole[filled:])):
-                raise ConnectionResetError("the worker closed the connection")
+                raise ConnectionResetError(_CLOSED)
             filled += count
         return whole
 

@@ -12,35 +12,36 @@ from harness_rpc.wire.outcome import ENDINGS
 
 Decode = Callable[[image_pb2.Image], Any]
 
-_WHOLE = Placement()
-
 
 class View:
     """One moment of an episode. Its arrays are read-only, and never change."""
 
     step: int
-    frame: int
     # "terminated", "step_limit", "outcome_read" or "worker_error"; None while it goes on.
     ending: str | None
     # By camera: an array, or an `EncodedImage` where PNG or JPEG was asked for.
     images: dict[str, Any]
-    # From `frames`: how many frames were left out before this one.
-    dropped = 0
 
-    def __init__(self, observation: worker_pb2.Observation, decode: Decode) -> None:
+    def __init__(self, reply: Any, decode: Decode) -> None:
+        """`reply` is any that has an observation. What few agents read is left in it till asked."""
+        self._reply = reply
+        self._observation = observation = reply.observation
         header = observation.header
         self.step = header.step
-        self.frame = header.frame
         self.ending = ENDINGS.get(header.ending)
-        self._state_json = observation.state_json
         self.images = images = {}
         for image in observation.images[:]:  # a slice is quicker to go through
-            camera = image.camera
-            images[camera] = decode(image)
-            if image.HasField("placement"):
-                self._placed[camera] = Placement.of(image)
-            if image.HasField("calibration"):
-                self.calibration[camera] = Calibration.of(image)
+            images[image.camera] = decode(image)
+
+    @property
+    def frame(self) -> int:
+        """Rises with each step and, in a world that moves by itself, with each period."""
+        return int(self._observation.header.frame)
+
+    @property
+    def dropped(self) -> int:
+        """From `frames`: how many frames were left out before this one."""
+        return int(self._observation.dropped)
 
     @property
     def ended(self) -> bool:
@@ -49,20 +50,23 @@ class View:
     @cached_property
     def state(self) -> dict[str, Any]:
         """The environment's own state, with `step` and `ended`."""
-        return {**free_form.loads(self._state_json), "step": self.step, "ended": self.ended}
+        return {
+            **free_form.loads(self._observation.state_json),
+            "step": self.step,
+            "ended": self.ended,
+        }
 
     @cached_property
     def placement(self) -> dict[str, Placement]:
         """By camera: where the picture lies in its source, and at what scale."""
-        return {camera: self._placed.get(camera, _WHOLE) for camera in self.images}
+        return {image.camera: Placement.of(image) for image in self._observation.images}
 
     @cached_property
     def calibration(self) -> dict[str, Calibration]:
-        return {}
-
-    @cached_property
-    def _placed(self) -> dict[str, Placement]:
-        return {}
+        images = self._observation.images
+        return {
+            each.camera: Calibration.of(each) for each in images if each.HasField("calibration")
+        }
 
     def __repr__(self) -> str:
         return f"View(step={self.step}, ending={self.ending!r}, images={list(self.images)})"
@@ -71,22 +75,37 @@ class View:
 class TickResult(View):
     """A tick's verdict, and the moment after it. A rejection is a value, not an error."""
 
-    executed: bool
-    reasons: list[Reason]
-    # How many commands ran. After `ticks`, the rest describes the last one that was tried.
-    count: int
-    # By the clock: how many periods went by without a command before this one.
-    missed_periods: int
-    # Only on a handle that the run made with `rewards=True`.
-    reward: float | None
+    _reply: worker_pb2.TickResponse
+    _count: int | None = None
 
-    def __init__(self, reply: worker_pb2.TickResponse, decode: Decode) -> None:
-        View.__init__(self, reply.observation, decode)
-        self.executed = executed = reply.executed
-        self.count = 1 if executed else 0
-        self.reasons = [] if executed else [Reason.from_message(r) for r in reply.reasons]
-        self.missed_periods = reply.missed_periods
-        self.reward = reply.reward if reply.HasField("reward") else None
+    @classmethod
+    def of_batch(cls, reply: worker_pb2.TicksResponse, decode: Decode) -> "TickResult":
+        result = cls(reply.last, decode)
+        result._count = reply.count
+        return result
+
+    @property
+    def executed(self) -> bool:
+        return self._reply.executed
+
+    @property
+    def reasons(self) -> list[Reason]:
+        return [Reason.from_message(reason) for reason in self._reply.reasons]
+
+    @property
+    def count(self) -> int:
+        """How many commands ran. After `ticks`, the rest describes the last one that was tried."""
+        return int(self.executed) if self._count is None else self._count
+
+    @property
+    def missed_periods(self) -> int:
+        """By the clock: how many periods went by without a command before this one."""
+        return self._reply.missed_periods
+
+    @property
+    def reward(self) -> float | None:
+        """Only on a handle that the run made with `rewards=True`."""
+        return self._reply.reward if self._reply.HasField("reward") else None
 
     @property
     def verdict(self) -> str:

@@ -41,7 +41,7 @@ def describe(frame: Frame, options: pb.ImageOptions, image: pb.Image) -> tuple[i
 
 def render(frame: Frame, options: pb.ImageOptions, out: Pixels) -> None:
     """Writes the picture into `out`, a contiguous array of the shape that `describe` gave."""
-    draw(cropped(frame, options), out)
+    draw(frame.pixels if out.shape == frame.pixels.shape else cropped(frame, options), out)
 
 
 def cropped(frame: Frame, options: pb.ImageOptions) -> Pixels:

@@ -181,7 +181,8 @@ class Gate:
         if batch is not None:
             batch.count = ran
         if wants_images:
-            self._run.current(episode_id)
+            if self._run.episode is not episode:
+                raise WrongEpisode("the run started another episode during the tick")
             try:
                 self._pictures.show(options, cameras, episode.context, outlet, reply.observation)
             except WorkerError as error:

@@ -38,7 +38,7 @@ class Owner:
 
     def __init__(self, gate: Gate) -> None:
         self.gate = gate
-        self._poller = Poller()
+        self._poller = Poller(may_move=True)
         self._watched: dict[int, Callable[[], None]] = {}
         self._posted: deque[Callable[[], None]] = deque()
         self._parked: list[_Parked] = []

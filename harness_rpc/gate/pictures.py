@@ -98,7 +98,7 @@ class Pictures:
                 raise WorkerError(f"observe() left out the camera {camera!r}") from None
             except ValueError as error:
                 raise WorkerError(f"observe() gave an unusable {camera!r}: {error}") from error
-        self._latest.update(frames)
+        self._latest |= frames
         self._moment = (key, frames, seen.get("calibration"))
         if self.witness is not None:
             self.witness(cameras, frames, self._moment[2])

@@ -60,11 +60,12 @@ def _names(field: str, value: object) -> list[str]:
 
 
 def _plain(game: game_pb2.GameCommand) -> dict[str, Any]:
+    dx, dy = game.dx, game.dy
     return {
         "keys": game.keys[:],
         "buttons": game.buttons[:],
-        "dx": tidy(game.dx),
-        "dy": tidy(game.dy),
+        "dx": tidy(dx) if dx else 0,
+        "dy": tidy(dy) if dy else 0,
     }
 
 

@@ -11,7 +11,7 @@ from typing import Any
 from google.protobuf.message import DecodeError
 
 from harness_rpc.errors import BadRequest, HarnessError, LimitExceeded
-from harness_rpc.frames import DTYPES, Frame, Pixels, describe, render
+from harness_rpc.frames import Frame, Pixels, describe, render
 from harness_rpc.gate import Owner
 from harness_rpc.server.encoding import Encoding
 from harness_rpc.server.slots import Slot, Slots
@@ -21,6 +21,7 @@ from harness_rpc.wire.lane import READ_BYTES, REPLY_HEAD, REQUEST_HEAD
 from harness_rpc.wire.rpcs import MAX_REQUEST_BYTES, RPCS, STREAMS, Rpc, check_reply_size
 
 MAX_CONNECTIONS = 128
+_MAILBOX_BIT = 1 << lane.MAILBOX
 _CALLS = {name.encode(): rpc for name, rpc in RPCS.items() if name not in STREAMS}
 
 
@@ -59,6 +60,9 @@ class _Connection:
     def __init__(self, server: LaneServer, peer: socket.socket) -> None:
         self._server, self._owner, self._socket = server, server.owner, peer
         self._slots = Slots()
+        self._mailbox = self._slots.open_mailbox()
+        self._replies = 0
+        self._request: object = None
         self._encoding = Encoding()
         self._canvases: list[Slot] = []
         self._unread = bytearray()
@@ -72,7 +76,7 @@ class _Connection:
         self._owner.watch(peer.fileno(), self._read)
 
     def canvas(self, height: int, width: int) -> Pixels | None:
-        slot = self._take((height, width, 3), image_pb2.PIXEL_TYPE_RGB, canvas=True)
+        slot = self._slots.take((height, width, 3), image_pb2.PIXEL_TYPE_RGB, True)
         if slot is None:
             return None
         self._canvases.append(slot)
@@ -87,7 +91,7 @@ class _Connection:
                 if drawn.array is frame.pixels and shape == frame.pixels.shape:
                     image.slot = drawn.number
                     return
-            if slot := self._take(shape, frame.pixel_type, canvas=False):
+            if slot := self._slots.take(shape, frame.pixel_type, False):
                 render(frame, options, slot.array)
                 image.slot = slot.number
                 return
@@ -115,14 +119,9 @@ class _Connection:
             self._open = False
             self._owner.forget(self._socket.fileno())
             self._socket.close()
-            for fd in self._slots.hand_over()[1]:
-                os.close(fd)
-            self._slots = Slots()
+            self._slots.close()
             self._server.connections.remove(self)
             self._owner.hang_up(self)
-
-    def _take(self, shape: tuple[int, ...], pixel_type: int, canvas: bool) -> Slot | None:
-        return self._slots.take(shape, DTYPES[pixel_type], canvas) if self._open else None
 
     def _answer_later(self, reply: Any) -> None:
         try:
@@ -157,7 +156,7 @@ class _Connection:
         if self._unread:
             data, self._unread = bytes(data), bytearray()
         self._calling = True
-        self._slots.busy = held
+        self._slots.busy = held | _MAILBOX_BIT
         self._canvases.clear()
         body = REQUEST_HEAD.size + route_size
         try:
@@ -172,6 +171,7 @@ class _Connection:
         else:
             self._encoding.begin(rpc, request)
             self._owner.dispatch(self, rpc, token, request, rpc.response())
+            self._request = request  # the one before is freed now, when nobody waits
 
     def _follow(self, route: bytes) -> None:
         name, _, token = route.partition(b" ")
@@ -184,8 +184,11 @@ class _Connection:
             return
         fresh, fds = self._slots.hand_over() if self._slots.fresh else (0, [])
         data = REPLY_HEAD.pack(REPLY_HEAD.size + len(payload), failed, fresh) + payload
+        self._replies += 1
+        if self._mailbox and not fds:
+            self._mailbox.post(self._replies, data)
         try:
-            # The client has read the reply before this one, so there is room for a first part.
+            # At most a short reply lies unread before this one, so there is room for a first part.
             sent = socket.send_fds(self._socket, [data], fds) if fds else self._socket.send(data)
         except OSError:
             self.close()

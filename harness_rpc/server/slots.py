@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from harness_rpc._lane import Mapping
-from harness_rpc.frames import Pixels
-from harness_rpc.wire.lane import MAX_SLOTS
+from harness_rpc.frames import DTYPES, Pixels
+from harness_rpc.wire.lane import MAILBOX_BYTES, MAX_SLOTS
 
 MAX_SHARED_BYTES = 1 << 30  # for one connection; beyond it pixels travel in the message
 _F_SEAL_FUTURE_WRITE = 0x10  # Linux 5.1; `fcntl` names it from Python 3.13
@@ -36,19 +36,21 @@ class Slot:
 class Slots:
     def __init__(self) -> None:
         self._slots: list[Slot] = []
+        self._room = MAX_SHARED_BYTES
         self.busy = 0  # a bit for each slot that the client holds or this reply has taken
         self.fresh: list[Slot] = []  # those whose descriptors the client has yet to get
 
-    def take(self, shape: tuple[int, ...], dtype: np.dtype[Any], canvas: bool) -> Slot | None:
+    def take(self, shape: tuple[int, ...], pixel_type: int, canvas: bool) -> Slot | None:
         """A free slot whose `array` has this shape, or None if there is no room.
 
         A canvas keeps its array object only for as long as nothing else is written to its slot.
         """
-        layout = (shape, dtype, canvas)
+        layout = (shape, pixel_type, canvas)
         for slot in self._slots:
             if slot.layout == layout and not self.busy & slot.bit:
                 break
         else:
+            dtype = DTYPES[pixel_type]
             if (spare := self._make_room(math.prod(shape) * dtype.itemsize)) is None:
                 return None
             slot = spare
@@ -56,10 +58,22 @@ class Slots:
         self.busy |= slot.bit
         return slot
 
+    def open_mailbox(self) -> Mapping | None:
+        """Call first, so that it gets the number `MAILBOX`."""
+        if (slot := self._make_room(MAILBOX_BYTES)) is None:
+            self._room = 0  # or a picture's slot would get that number
+        return slot.memory if slot else None
+
     def hand_over(self) -> tuple[int, list[int]]:
         """The bits and the descriptors of the fresh slots. The caller closes the descriptors."""
         fresh, self.fresh = sorted(self.fresh, key=lambda slot: slot.number), []
         return sum(slot.bit for slot in fresh), [slot.fd for slot in fresh]
+
+    def close(self) -> None:
+        """What the client still holds is never written again, and no new slot is made."""
+        for fd in self.hand_over()[1]:
+            os.close(fd)
+        self._slots, self._room = [], 0
 
     def _make_room(self, size: int) -> Slot | None:
         free = [slot for slot in self._slots if not self.busy & slot.bit]
@@ -69,7 +83,7 @@ class Slots:
         if number == MAX_SLOTS and free:
             number = free[0].number
         shared = sum(slot.memory.size for slot in self._slots)
-        if number == MAX_SLOTS or shared + size > MAX_SHARED_BYTES:
+        if number == MAX_SLOTS or shared + size > self._room:
             return None
         try:
             slot = Slot(number, size)

@@ -2,6 +2,9 @@
 
 A request is its head, a route (`NAME TOKEN`) and the call's request message. A reply is its head
 and the response or an `Error`, with the descriptors of any new slots attached, lowest first.
+
+The first reply brings the slot `MAILBOX`. The worker posts each later one there, with its count,
+just before it sends it. A client that is polling gets it sooner that way, and skips the sent copy.
 """
 
 import os
@@ -16,6 +19,7 @@ REQUEST_HEAD = struct.Struct("<IHQ")
 # Length of the whole reply, whether it is an error, bit mask of the slots that are new.
 REPLY_HEAD = struct.Struct("<I?Q")
 MAX_SLOTS = 64
+MAILBOX, MAILBOX_BYTES = 0, 1 << 14
 READ_BYTES = 1 << 16
 
 _CREDENTIALS = struct.Struct("iII")

@@ -45,7 +45,10 @@ def observe(env, format):
 def test_the_agent_cannot_write_grow_or_shrink_a_slot(env):
     with dial(env) as peer:
         peer.send(observe(env, "LOSSLESS"))
-        _, (fd,), _, _ = socket.recv_fds(peer, 1 << 16, 4)
+        _, (mailbox, fd), _, _ = socket.recv_fds(peer, 1 << 16, 4)
+    with pytest.raises(PermissionError):
+        os.write(mailbox, b"x")
+    os.close(mailbox)
     reopened = os.open(f"/proc/self/fd/{fd}", os.O_RDWR)
     for each in (fd, reopened):
         assert os.pread(each, 1 << 16, 0) == picture(3, 0).tobytes()
