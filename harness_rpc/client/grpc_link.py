@@ -3,12 +3,12 @@
 import os
 import threading
 from abc import ABC, abstractmethod
-from queue import SimpleQueue
 from time import perf_counter
 from typing import Any
 
 import grpc
 
+from harness_rpc.client.direct_stream import DirectStream
 from harness_rpc.client.link import Refused
 from harness_rpc.client.link_speed import LinkSpeed
 from harness_rpc.errors import HarnessError, LimitExceeded, Unreachable
@@ -126,36 +126,28 @@ class BlockingGrpcLink(GrpcLink):
         return grpc.insecure_channel(self._target, client_options())
 
     def _open_stream(self, metadata: Metadata) -> Any:
-        requests = self._requests = SimpleQueue[bytes | None]()
-        stream = self._channel.stream_stream(CONTROL)(iter(requests.get, None), metadata=metadata)
-        stream.add_done_callback(lambda _: requests.put(None))  # ends gRPC's sending thread
-        return stream
+        return DirectStream(self._channel, CONTROL, metadata)
 
     async def _unary(self, path: str, data: bytes, metadata: Metadata, timeout: Any) -> bytes:
         reply: bytes = self._channel.unary_unary(path)(data, metadata=metadata, timeout=timeout)
         return reply
 
     async def _exchange(self, data: bytes, timeout: float | None) -> bytes:
-        self._requests.put(data)
+        stream: DirectStream = self._stream
         if timeout is None:
-            return self._receive()
+            return stream.exchange(data)
         # A stream has one deadline for all its messages, so ours is a timer.
-        timer = threading.Timer(timeout, self._stream.cancel)
+        timer = threading.Timer(timeout, stream.cancel)
+        deadline = perf_counter() + timeout
         timer.start()
         try:
-            return self._receive()
+            return stream.exchange(data)
         except grpc.RpcError:
-            if self._stream.cancelled():
+            if perf_counter() >= deadline:
                 raise TimeoutError from None
             raise
         finally:
             timer.cancel()
-
-    def _receive(self) -> bytes:
-        reply: bytes | None = next(self._stream, None)
-        if reply is None:
-            raise ConnectionError("the worker closed the stream")
-        return reply
 
     def _disconnect(self) -> None:
         self._channel.close()

@@ -38,23 +38,36 @@ class EncodedImage:
 
     def array(self) -> Pixels:
         """Decodes the file to a read-only RGB or grey array."""
-        from PIL import JpegImagePlugin, PngImagePlugin
-
-        # These read the header alone, so the size is checked before any pixel is allocated.
-        read = (
-            PngImagePlugin.PngImageFile if self.format == "png" else JpegImagePlugin.JpegImageFile
-        )
         try:
-            with read(io.BytesIO(self.data)) as file:
-                if file.size != (self.width, self.height) or file.mode not in ("RGB", "L"):
-                    raise ValueError(f"it holds {file.width}x{file.height} in mode {file.mode}")
-                file.verify()
-            with read(io.BytesIO(self.data)) as file:
-                return np.asarray(file)
-        except (OSError, SyntaxError, ValueError, IndexError) as error:
+            return self._from_png() if self.format == "png" else self._from_jpeg()
+        except (OSError, SyntaxError, ValueError, LookupError) as error:
             raise CorruptFrame(
                 f"the {self.format} of {self.width}x{self.height} can't be read: {error}"
             ) from None
+
+    # Each reads the header first, so that the size is checked before any pixel is allocated.
+    def _from_png(self) -> Pixels:
+        from PIL.PngImagePlugin import PngImageFile
+
+        with PngImageFile(io.BytesIO(self.data)) as file:
+            self._check(file.width, file.height, file.mode, ("RGB", "L"))
+            file.verify()
+        with PngImageFile(io.BytesIO(self.data)) as file:
+            return np.asarray(file)
+
+    def _from_jpeg(self) -> Pixels:
+        import simplejpeg
+
+        height, width, colours, _ = simplejpeg.decode_jpeg_header(self.data)
+        self._check(width, height, colours, ("YCbCr", "RGB", "Gray"))
+        grey = colours == "Gray"
+        pixels: Pixels = simplejpeg.decode_jpeg(self.data, "GRAY" if grey else "RGB")
+        pixels.flags.writeable = False
+        return pixels[:, :, 0] if grey else pixels
+
+    def _check(self, width: int, height: int, mode: str, modes: tuple[str, ...]) -> None:
+        if (width, height) != (self.width, self.height) or mode not in modes:
+            raise ValueError(f"it holds {width}x{height} in mode {mode}")
 
     def data_url(self) -> str:
         import base64

@@ -193,3 +193,23 @@ def test_the_links_speed_is_told_apart_from_its_latency(megabits):
     for size, hiccup in ((50_000, 0.03), (300, 0), (200_000, 0), (90_000, 0.01)):
         speed.note(size, 0.02 + size * 8e-6 / megabits + hiccup)
     assert speed.megabits == pytest.approx(megabits, rel=0.2)
+
+
+INTERRUPT = """
+import signal, sys
+from tests.protocol.support import launch
+signal.signal(signal.SIGALRM, signal.default_int_handler)
+with launch(transport=sys.argv[1], slow=1.0) as worker:
+    env = worker.reset()
+    env.tick({})
+    signal.setitimer(signal.ITIMER_REAL, 0.3)
+    try:
+        env.tick({"keys": ["z"]})
+    except KeyboardInterrupt:
+        print(env.state()["step"], env.tick({}).step)
+"""
+
+
+def test_a_handle_still_works_after_ctrl_c_in_a_call(transport):
+    command = [sys.executable, "-c", INTERRUPT, transport]
+    assert subprocess.check_output(command, cwd=ROOT, text=True, timeout=60) == "2 3\n"
