@@ -1,0 +1,1 @@
+"""A robot simulated by MuJoCo: any MJCF model, described by its embodiment."""

@@ -1,0 +1,149 @@
+"""Draws colour and depth pictures, and gives their geometry."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from harness_rpc import ConfigError, Frame
+from harness_rpc.embodiment import Camera
+from harness_rpc.suggestions import suggest
+
+from .description import Description
+from .drives import Values
+from .engine import find, mujoco, names
+from .graphics import open_context
+
+GRAPHICS = ("auto", "fine", "fast")
+DEFAULT_SIZE = (640, 480)
+MAX_SIDE = 8192
+# MuJoCo's cameras look along -z with y up, and OpenCV's along z with y down.
+_TO_OPENCV = np.array([1.0, -1.0, -1.0])
+_FLAG = mujoco.mjtRndFlag
+
+
+@dataclass(frozen=True)
+class _Lens:
+    id: int
+    depth: bool
+    viewport: Any
+    pixels: Any  # reused for every picture
+    frame: Frame
+
+
+class Cameras:
+    def __init__(self, model: Any, data: Any, description: Description, graphics: str) -> None:
+        if graphics not in GRAPHICS:
+            raise ConfigError(f"graphics can't be {graphics!r}; {suggest(graphics, GRAPHICS)}")
+        self._model, self._data = model, data
+        self._lenses = {
+            name: self._lens(name, camera, description)
+            for name, camera in description.facts.cameras.items()
+        }
+        self.renderer: dict[str, Any] | None = None
+        self._gl: Any = None
+        if self._lenses:
+            self._open(graphics)
+            # A broken driver fails or hangs on its first frame: let that be before we are ready.
+            self.observe(None)
+
+    def sizes(self) -> dict[str, dict[str, int]]:
+        return {
+            name: {"width": lens.frame.width, "height": lens.frame.height}
+            for name, lens in self._lenses.items()
+        }
+
+    def observe(self, cameras: list[str] | None) -> dict[str, Any]:
+        images, calibration = {}, {}
+        if self._gl:
+            self._gl.make_current()
+        for name in cameras or self._lenses:
+            lens = self._lenses[name]
+            self._draw(lens)
+            images[name] = lens.frame
+            calibration[name] = {
+                "intrinsics": self._intrinsics(lens),
+                "camera_to_world": self._camera_to_world(lens),
+            }
+        return {"images": images, "calibration": calibration}
+
+    def close(self) -> None:
+        if self._gl:
+            self._gl.make_current()
+            self._context.free()
+            self._gl.free()
+            self._gl = None
+
+    def _lens(self, name: str, camera: Camera, description: Description) -> _Lens:
+        model, chosen = self._model, description.table.cameras
+        if name not in chosen and camera.depth and name not in names(model, "camera"):
+            name = name.removesuffix("_depth")
+        source = chosen.get(name)
+        index = find(model, "camera", source if isinstance(source, str) else name)
+        if model.cam_projection[index] != mujoco.mjtProjection.mjPROJ_PERSPECTIVE:
+            raise ConfigError(f"the camera {name!r} is orthographic, so it has no intrinsics")
+        width, height = camera.width or DEFAULT_SIZE[0], camera.height or DEFAULT_SIZE[1]
+        if max(width, height) > MAX_SIDE:
+            raise ConfigError(f"the camera {name!r} is {width}x{height}; the limit is {MAX_SIDE}")
+        pixels = (
+            np.empty((height, width), np.float32)
+            if camera.depth
+            else np.empty((height, width, 3), np.uint8)
+        )
+        frame = Frame(pixels, "depth" if camera.depth else "rgb", bottom_up=True)
+        return _Lens(index, camera.depth, mujoco.MjrRect(0, 0, width, height), pixels, frame)
+
+    def _open(self, graphics: str) -> None:
+        model = self._model
+        self._gl, renderer = open_context()
+        self._fine = graphics == "fine" or (graphics == "auto" and renderer["gpu"])
+        self.renderer = renderer | {"graphics": "fine" if self._fine else "fast"}
+        model.vis.global_.offwidth = max(lens.frame.width for lens in self._lenses.values())
+        model.vis.global_.offheight = max(lens.frame.height for lens in self._lenses.values())
+        if not self._fine:
+            model.vis.quality.offsamples = model.vis.quality.shadowsize = 0
+        self._context = mujoco.MjrContext(model, mujoco.mjtFontScale.mjFONTSCALE_50)
+        self._context.readDepthMap = mujoco.mjtDepthMap.mjDEPTH_ZEROFAR
+        mujoco.mjr_setBuffer(mujoco.mjtFramebuffer.mjFB_OFFSCREEN, self._context)
+        self._scene = mujoco.MjvScene(model, model.ngeom + model.nsite + 1000)
+        self._scene.flags[[int(_FLAG.mjRND_SHADOW), int(_FLAG.mjRND_REFLECTION)]] = self._fine
+        self._options = mujoco.MjvOption()
+        self._options.sitegroup[:] = 0  # sites are marks for programs, not things
+        self._view = mujoco.MjvCamera()
+        self._view.type = mujoco.mjtCamera.mjCAMERA_FIXED
+
+    def _draw(self, lens: _Lens) -> None:
+        scene, context = self._scene, self._context
+        self._view.fixedcamid = lens.id
+        everything = mujoco.mjtCatBit.mjCAT_ALL
+        mujoco.mjv_updateScene(
+            self._model, self._data, self._options, None, self._view, everything, scene
+        )
+        # Flat colours are drawn unsmoothed, so each depth is that of its pixel's very centre.
+        scene.flags[_FLAG.mjRND_SEGMENT] = lens.depth
+        mujoco.mjr_render(lens.viewport, scene, context)
+        if not lens.depth:
+            mujoco.mjr_readPixels(lens.pixels, None, lens.viewport, context)
+            return
+        depth, eye = lens.pixels, scene.camera[0]
+        mujoco.mjr_readPixels(None, depth, lens.viewport, context)
+        # The buffer is linear in 1 / distance, from 0 at the far plane to 1 at the near one.
+        depth *= 1 / eye.frustum_near - 1 / eye.frustum_far
+        depth += 1 / eye.frustum_far
+        np.reciprocal(depth, out=depth)
+
+    def _intrinsics(self, lens: _Lens) -> list[list[float]]:
+        """Of the frustum that was just drawn. Whole numbers are the centres of pixels."""
+        eye, width, height = self._scene.camera[0], lens.frame.width, lens.frame.height
+        fy = eye.frustum_near * height / (eye.frustum_top - eye.frustum_bottom)
+        # A camera that states a sensor has a width of its own, and its pixels need not be square.
+        fx = eye.frustum_near * width / (2 * eye.frustum_width) if eye.frustum_width else fy
+        cx = (width - 1) / 2 - fx * eye.frustum_center / eye.frustum_near
+        cy = fy * eye.frustum_top / eye.frustum_near - 0.5
+        return [[fx, 0, cx], [0, fy, cy], [0, 0, 1]]
+
+    def _camera_to_world(self, lens: _Lens) -> Values:
+        matrix = np.eye(4)
+        matrix[:3, :3] = self._data.cam_xmat[lens.id].reshape(3, 3) * _TO_OPENCV
+        matrix[:3, 3] = self._data.cam_xpos[lens.id]
+        return matrix

@@ -1,0 +1,92 @@
+"""What a moving robot would hit, if all else stayed where it is."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from .drives import Values
+from .engine import mujoco
+from .kinematics import Kinematics
+from .simulation import Simulation
+
+# Bodies that touch at the start, as a grasped thing and the table do, may sink this much deeper.
+_SLACK_M = 0.002
+
+
+class Collisions:
+    """Made for one path, from the joints at its start."""
+
+    def __init__(self, simulation: Simulation, kinematics: Kinematics, start: Values) -> None:
+        self._model, self._kinematics = simulation.model, kinematics
+        self._data = kinematics.data
+        drives = simulation.drives
+        limbs = {name: self._moved_by(limb.joints) for name, limb in drives.limbs.items()}
+        self._moving = set().union(*limbs.values())
+        # For each thing in a gripper: its joint's address, the hand, and its pose in the hand.
+        self._carried: list[tuple[int, int, Values]] = []
+        touching = self._depths(drives.measured(simulation.data), within=_SLACK_M / 2)
+        for group, site in drives.hands.items():
+            self._pick_up(touching, limbs[group], self._model.site_bodyid[site])
+        self._allowed = {pair: depth + _SLACK_M for pair, depth in self._depths(start).items()}
+
+    def at(self, joints: Values) -> Iterator[tuple[str, str]]:
+        """The names of each pair that collides here for the first time; the moving one is first."""
+        for pair, depth in self._depths(joints).items():
+            if depth > self._allowed.get(pair, 0):
+                self._allowed[pair] = np.inf
+                yield self._name(pair[0]), self._name(pair[1])
+
+    def _moved_by(self, joints: list[int]) -> set[int]:
+        moved = set(self._model.jnt_bodyid[joints].tolist())
+        for body, parent in enumerate(self._model.body_parentid.tolist()):  # parents come first
+            if parent in moved:
+                moved.add(body)
+        return moved
+
+    def _pick_up(self, touching: dict[tuple[int, int], float], limb: set[int], hand: int) -> None:
+        """A free body that two parts of one limb touch goes with its hand."""
+        model, holders = self._model, dict[int, set[int]]()
+        for part, other in touching:
+            if part in limb and other > 0:
+                holders.setdefault(model.body_rootid[other], set()).add(part)
+        for root, parts in holders.items():
+            joint = model.body_jntadr[root]
+            free = joint >= 0 and model.jnt_type[joint] == mujoco.mjtJoint.mjJNT_FREE
+            if free and len(parts) > 1 and root != model.body_rootid[hand]:
+                address = model.jnt_qposadr[joint]
+                inverse, grip = np.empty((2, 7))
+                mujoco.mju_negPose(*_parts(inverse), self._data.xpos[hand], self._data.xquat[hand])
+                thing = self._data.qpos[address : address + 7]
+                mujoco.mju_mulPose(*_parts(grip), *_parts(inverse), *_parts(thing))
+                self._carried.append((address, hand, grip))
+                self._moving.update(np.flatnonzero(model.body_rootid == root).tolist())
+
+    def _depths(self, joints: Values, within: float = 0) -> dict[tuple[int, int], float]:
+        """How deep each moving body lies in another. A geom of the world counts as body -1 - id."""
+        model, data = self._model, self._data
+        self._kinematics.pose(joints)
+        for address, hand, grip in self._carried:
+            thing = data.qpos[address : address + 7]
+            mujoco.mju_mulPose(*_parts(thing), data.xpos[hand], data.xquat[hand], *_parts(grip))
+        mujoco.mj_fwdKinematics(model, data)
+        mujoco.mj_collision(model, data)
+        depths: dict[tuple[int, int], float] = {}
+        for geoms, gap in zip(data.contact.geom.tolist(), data.contact.dist.tolist(), strict=True):
+            if gap <= within and min(geoms) >= 0:
+                first, second = sorted(
+                    (int(model.geom_bodyid[geom]) or -1 - geom for geom in geoms),
+                    key=lambda body: (body not in self._moving, body),
+                )
+                if first in self._moving:
+                    depths[first, second] = max(-gap, depths.get((first, second), 0))
+        return depths
+
+    def _name(self, body: int) -> str:
+        if body < 0:
+            return str(self._model.geom(-1 - body).name or "world")
+        return str(self._model.body(body).name or f"body {body}")
+
+
+def _parts(pose: Values) -> tuple[Any, Any]:
+    return pose[:3], pose[3:]

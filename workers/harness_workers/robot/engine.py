@@ -1,0 +1,32 @@
+"""MuJoCo, and the names of things in its models."""
+
+import sys
+from typing import Any
+
+from harness_rpc import ConfigError, MissingDependency
+from harness_rpc.suggestions import suggest
+
+NEEDS_EXTRA = 'robots need MuJoCo and mink: run pip install ".[robot]" in your clone of harness-rpc'
+
+try:
+    import mujoco as mujoco
+except ImportError as error:
+    raise MissingDependency(NEEDS_EXTRA) from error
+
+# Left alone, MuJoCo appends its warnings to a file in the current folder.
+mujoco.set_mju_user_warning(lambda text: print(f"MuJoCo: {text}", file=sys.stderr))
+
+_COUNTS = {"joint": "njnt", "camera": "ncam", "site": "nsite", "body": "nbody", "key": "nkey"}
+
+
+def names(model: Any, kind: str) -> list[str]:
+    """By id; empty for those that have none."""
+    count = getattr(model, _COUNTS.get(kind, f"n{kind}"))
+    return [getattr(model, kind)(index).name for index in range(count)]
+
+
+def find(model: Any, kind: str, name: str) -> int:
+    known = names(model, kind)
+    if not name or name not in known:
+        raise ConfigError(f"the model has no {kind} {name!r}; {suggest(name, filter(None, known))}")
+    return known.index(name)

@@ -1,0 +1,93 @@
+"""A model in motion."""
+
+from typing import Any
+
+import numpy as np
+
+from harness_rpc import ConfigError
+
+from .description import Description
+from .drives import Drives, Values
+from .engine import find, mujoco
+from .model import build_model
+
+# All that the next step depends on, the solver's warm start included.
+_STATE = mujoco.mjtState.mjSTATE_INTEGRATION
+_FAULTS = {
+    mujoco.mjtWarning.mjWARN_BADQPOS: "diverged: a position is huge or not a number",
+    mujoco.mjtWarning.mjWARN_BADQVEL: "diverged: a velocity is huge or not a number",
+    mujoco.mjtWarning.mjWARN_BADQACC: "diverged: an acceleration is huge or not a number",
+    mujoco.mjtWarning.mjWARN_BADCTRL: "dropped a control that is huge",
+    mujoco.mjtWarning.mjWARN_CONTACTFULL: "dropped contacts; raise the model's memory",
+    mujoco.mjtWarning.mjWARN_CNSTRFULL: "dropped constraints; raise the model's memory",
+}
+
+
+class Simulation:
+    """Between calls, the poses in `data` are those of its joints."""
+
+    def __init__(self, description: Description) -> None:
+        self.model = model = build_model(description)
+        self.data = mujoco.MjData(model)
+        self.drives = Drives(model, description)
+        self._steps = round(description.period / model.opt.timestep)
+        self._warnings = self.data.warning.number
+        self._go_home(description.table.home)
+        self.home: Values = self.drives.targets(self.data)
+        self._start = self.save()
+
+    def reset(self) -> None:
+        self.load(self._start)
+
+    def step(self) -> None:
+        """One control period."""
+        mujoco.mj_step(self.model, self.data, self._steps)
+        if np.count_nonzero(self._warnings):
+            # MuJoCo itself starts over without a word, which would pass for a result.
+            for warning, fault in _FAULTS.items():
+                if self._warnings[int(warning)]:
+                    raise FloatingPointError(f"the simulation {fault}")
+        self.update()
+
+    def update(self) -> None:
+        """Call after setting positions. It has no effect on later steps."""
+        mujoco.mj_fwdKinematics(self.model, self.data)
+        mujoco.mj_transmission(self.model, self.data)
+
+    def save(self) -> Values:
+        state = np.empty(mujoco.mj_stateSize(self.model, _STATE))
+        mujoco.mj_getState(self.model, self.data, state, _STATE)
+        return state
+
+    def load(self, state: Values) -> None:
+        mujoco.mj_resetData(self.model, self.data)
+        mujoco.mj_setState(self.model, self.data, state, _STATE)
+        self.update()
+
+    def _go_home(self, home: Any) -> None:
+        model, data, drives = self.model, self.data, self.drives
+        if isinstance(home, str):
+            mujoco.mj_resetDataKeyframe(model, data, find(model, "key", home))
+        elif home is None and model.nkey:
+            mujoco.mj_resetDataKeyframe(model, data, 0)
+        self.update()
+        if isinstance(home, list):
+            if len(home) != len(drives.names):
+                count = len(drives.names)
+                raise ConfigError(f"'worker.home' has {len(home)} values; 'groups' make {count}")
+            targets = np.array(home, float)
+            for place in np.flatnonzero((targets < drives.low) | (targets > drives.high)):
+                raise ConfigError(
+                    f"'worker.home' gives {drives.names[place]} {targets[place]:g}; "
+                    f"its range is {drives.low[place]:g} to {drives.high[place]:g}"
+                )
+        else:
+            # Published models often have a joint whose zero lies outside its range.
+            targets = drives.measured(data).clip(drives.low, drives.high)
+        drives.place(data, targets)
+        drives.send(data, targets)
+        # A filtered actuator would otherwise pull towards zero at first.
+        filters = (mujoco.mjtDyn.mjDYN_FILTER, mujoco.mjtDyn.mjDYN_FILTEREXACT)
+        filtered = np.isin(model.actuator_dyntype, list(map(int, filters)))
+        data.act[model.actuator_actadr[filtered]] = data.ctrl[filtered]
+        self.update()
