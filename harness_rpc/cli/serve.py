@@ -7,8 +7,11 @@ from typing import Annotated
 
 import typer
 
+from harness_rpc.errors import ConfigError
 from harness_rpc.packages.starting import prepare_start
+from harness_rpc.server.binding import choose_host
 from harness_rpc.toml_files import load_toml
+from harness_rpc.wire.target import is_loopback
 
 app = typer.Typer(add_completion=False)
 
@@ -23,8 +26,21 @@ def serve(
         Path | None, typer.Option(metavar="FILE.toml", help="The factory's arguments.")
     ] = None,
     embodiment: Annotated[str | None, typer.Option(help="A name or a file.")] = None,
-    host: Annotated[str, typer.Option(help="Any but loopback needs a token.")] = "127.0.0.1",
+    host: Annotated[str, typer.Option(help="Any but loopback needs a token, and gets TLS.")] = "127.0.0.1",
     port: Annotated[int, typer.Option(help="0 takes a free one.")] = 8765,
+    http: Annotated[
+        bool, typer.Option("--http", help="Answer JSON over HTTP in place of gRPC.")
+    ] = False,
+    tls: Annotated[
+        bool, typer.Option("--tls", help="Speak TLS on loopback too. Elsewhere it is the default.")
+    ] = False,
+    tls_cert: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Your own certificate chain, in PEM.")
+    ] = None,
+    tls_key: Annotated[Path | None, typer.Option(metavar="FILE", help="Its private key.")] = None,
+    plaintext: Annotated[
+        bool, typer.Option("--plaintext", help="No TLS: for a mesh or a tunnel that encrypts.")
+    ] = False,
     exit_with_stdin: Annotated[
         bool, typer.Option("--exit-with-stdin", help="Stop when standard input closes.")
     ] = False,
@@ -33,6 +49,17 @@ def serve(
 
     The run's token is HARNESS_WORKER_TOKEN. With none, each local caller counts as the run.
     """
+    token = os.environ.get("HARNESS_WORKER_TOKEN", "")
+    exposed = not is_loopback(choose_host(host, port, bool(token)))
+    if plaintext and (tls or tls_cert or tls_key):
+        raise ConfigError("--plaintext can't go with --tls, --tls-cert or --tls-key")
+    if tls_key and not tls_cert:
+        raise ConfigError("--tls-key needs --tls-cert")
+    protection = {}
+    if tls or tls_cert or (exposed and not plaintext):
+        from harness_rpc.server.certificates import tls_settings
+
+        protection = tls_settings(tls_cert, tls_key)
     start = prepare_start(
         bench,
         factory,
@@ -40,8 +67,10 @@ def serve(
         embodiment,
         host=host,
         port=port,
-        token=os.environ.get("HARNESS_WORKER_TOKEN", ""),
+        http=http,
+        token=token,
         exit_with_stdin=exit_with_stdin,
+        **protection,
     )
     # This process becomes the worker: in the bench's own Python, and without the command line's
     # libraries or the token in its environment.

@@ -39,7 +39,7 @@ def gaps(plan: Plan) -> Iterator[str]:
         yield "The agent shares its module with the worker, so it can read the grader."
     if writable := plan.experiment.isolation.writable:
         yield f"An episode's agent can leave files for the next in {', '.join(writable)}."
-    if plan.settings.endpoint and not os.environ.get("HARNESS_WORKER_TOKEN"):
+    if plan.settings.endpoint and not any(map(os.environ.get, TOKEN_VARIABLES)):
         yield "The endpoint has no token, so the agent can reset it and read its score."
 
 

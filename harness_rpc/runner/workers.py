@@ -10,6 +10,8 @@ from harness_rpc.packages import Budget
 from harness_rpc.runner.plan import Plan
 from harness_rpc.runner.waiting import call_within
 
+HTTP_BRIDGE = "harness_workers.http_bridge.worker:create_environment"
+
 
 class WorkerSupply:
     def __init__(self, plan: Plan, slot: int, run_folder: Path, stop: threading.Event) -> None:
@@ -51,10 +53,10 @@ class WorkerSupply:
             worker.close()
 
     def _start(self, task: str) -> Worker:
-        if self._plan.settings.endpoint:
-            return connect_endpoint(self._plan.settings.endpoint)
         self._log.unlink(missing_ok=True)
         self._dealt = 0
+        if self._plan.settings.endpoint:
+            return connect_endpoint(self._plan.settings.endpoint, self._log)
         return launch(
             self._plan.bench,
             options=self._plan.worker_options(task, self._slot),
@@ -69,5 +71,9 @@ def _patience(budget: Budget) -> float:
     return budget.max_worker_seconds or max(30.0, budget.max_wall_seconds or 120.0)
 
 
-def connect_endpoint(address: str) -> Worker:
-    return connect(address, token=os.environ.get("HARNESS_WORKER_TOKEN"))
+def connect_endpoint(address: str, log: Path | None = None) -> Worker:
+    """A URL is that of a worker in the HTTP form, which one of ours then stands in front of."""
+    token = os.environ.get("HARNESS_WORKER_TOKEN")
+    if not address.lower().startswith(("http://", "https://")):
+        return connect(address, token=token)
+    return launch(factory=HTTP_BRIDGE, options={"url": address, "token": token}, log=log)

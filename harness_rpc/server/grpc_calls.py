@@ -4,7 +4,6 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
-from queue import SimpleQueue
 from time import perf_counter
 from typing import Any, NoReturn
 
@@ -13,7 +12,7 @@ from google.protobuf.message import DecodeError
 
 from harness_rpc.errors import BadRequest, HarnessError, LimitExceeded
 from harness_rpc.gate import Owner
-from harness_rpc.server.encoding import Encoding
+from harness_rpc.server.posting import PostingCaller, Refusal, bearer_token
 from harness_rpc.v1 import common_pb2, worker_pb2
 from harness_rpc.wire import failures
 from harness_rpc.wire.rpcs import RPCS, Rpc, check_reply_size
@@ -21,34 +20,8 @@ from harness_rpc.wire.rpcs import RPCS, Rpc, check_reply_size
 MAX_STREAMS = 128
 
 
-class _Refusal(Exception):
-    def __init__(self, error: common_pb2.Error) -> None:
-        self.error = error
-
-
-class _Caller(Encoding):
+class _Caller(PostingCaller):
     """One unary call or one stream."""
-
-    def __init__(self, owner: Owner, token: bytes) -> None:
-        super().__init__()
-        self._owner, self._token = owner, token
-        self._results: SimpleQueue[common_pb2.Error | None] = SimpleQueue()
-
-    def canvas(self, height: int, width: int) -> None:
-        return None
-
-    def answer(self, reply: Any) -> None:
-        self._results.put(None)
-
-    def refuse(self, error: common_pb2.Error) -> None:
-        self._results.put(error)
-
-    def ask(self, rpc: Rpc, request: Any, reply: Any) -> None:
-        self.begin(rpc, request)
-        self._owner.post(partial(self._owner.dispatch, self, rpc, self._token, request, reply))
-        if (error := self._results.get()) is not None:
-            raise _Refusal(error)
-        self.finish()
 
     def hang_up_with(self, context: grpc.ServicerContext) -> None:
         if not context.add_callback(self._hang_up):
@@ -116,13 +89,11 @@ class GrpcCalls:
     @contextmanager
     def _admit(self, rpc: Rpc, context: grpc.ServicerContext) -> Iterator[_Caller]:
         """Turns a stranger away without troubling the owner, and any error into a status."""
-        credentials = str(dict(context.invocation_metadata()).get("authorization", ""))
-        scheme, _, rest = credentials.partition(" ")
-        token = (rest if scheme.lower() == "bearer" else credentials).encode()
+        token = bearer_token(str(dict(context.invocation_metadata()).get("authorization", "")))
         try:
             self._owner.gate.authorise(rpc, token)
             yield _Caller(self._owner, token)
-        except _Refusal as refusal:
+        except Refusal as refusal:
             _abort(context, refusal.error)
         except HarnessError as error:
             _abort(context, failures.to_message(error))

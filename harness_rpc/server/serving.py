@@ -4,16 +4,19 @@ import inspect
 from collections.abc import Callable
 from contextlib import ExitStack, suppress
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from harness_rpc.errors import ConfigError, HarnessError, LaunchError
 from harness_rpc.gate import Gate, HeldWorker, Owner, RecordFiles
 from harness_rpc.packages.importing import describe_exception, import_object
-from harness_rpc.server.grpc_server import GrpcServer
 from harness_rpc.server.lane import LaneServer
 from harness_rpc.server.settings import Settings
 from harness_rpc.wire import lane
 from harness_rpc.wire.tokens import check_token
+
+if TYPE_CHECKING:
+    from harness_rpc.server.grpc_server import GrpcServer
+    from harness_rpc.server.http_server import HttpServer
 
 
 class Listening(NamedTuple):
@@ -30,7 +33,7 @@ def serve(settings: Settings, ready: Callable[[Listening], None]) -> None:
     embodiment = Path(settings.embodiment) if settings.embodiment else None
     files = RecordFiles(settings.record_socket)  # before the factory can start a program
     with ExitStack() as cleanup:
-        port = GrpcServer(settings.host, settings.port, has_token=bool(token))
+        port = _port_class(settings.http)(settings)
         worker = HeldWorker(_create(settings, embodiment))
         cleanup.callback(_close, worker)
         gate = Gate(worker, embodiment, token, files)
@@ -39,7 +42,7 @@ def serve(settings: Settings, ready: Callable[[Listening], None]) -> None:
             raise ConfigError(f"{name} drives a real screen, so set HARNESS_WORKER_TOKEN")
         cleanup.callback(gate.close)
         owner = Owner(gate)
-        if lane.AVAILABLE:
+        if lane.AVAILABLE and not settings.http:
             local = LaneServer(owner)
             cleanup.callback(local.close)
             gate.identity.lane = local.name
@@ -47,6 +50,16 @@ def serve(settings: Settings, ready: Callable[[Listening], None]) -> None:
         cleanup.callback(port.close)
         ready(Listening(name, port.host, port.port, gate.identity.lane, owner.stop))
         owner.run()
+
+
+def _port_class(http: bool) -> "type[GrpcServer | HttpServer]":
+    if http:
+        from harness_rpc.server.http_server import HttpServer
+
+        return HttpServer
+    from harness_rpc.server.grpc_server import GrpcServer
+
+    return GrpcServer
 
 
 def _create(settings: Settings, embodiment: Path | None) -> object:

@@ -12,6 +12,10 @@ class Settings:
     embodiment: str | None = None  # a file
     host: str = "127.0.0.1"
     port: int = 0
+    http: bool = False  # the HTTP form, in place of gRPC and the lane
+    tls_cert: str = ""  # a file; with none, the port speaks in clear
+    tls_key: str = ""
+    fingerprint: str = ""
     token: str = field(default="", repr=False)
     exit_with_stdin: bool = True
     record_socket: int | None = None  # through which the launcher hands over files

@@ -1,0 +1,80 @@
+"""One connection to a worker's /rpc. It follows no redirect and uses no proxy."""
+
+import json
+import select
+from http.client import HTTPConnection, HTTPException, HTTPSConnection
+from typing import Any
+from urllib.parse import urlsplit
+
+from harness_rpc import BadRequest, ConfigError, Unreachable, Unsupported, WorkerError
+
+MAX_REPLY_BYTES = 256 << 20
+# Errors whose text is meant for an agent. Any other could hold the score.
+_SHOWN = {"BadRequest": BadRequest, "Unsupported": Unsupported}
+
+
+class Remote:
+    def __init__(self, url: str, token: str, timeout: float) -> None:
+        try:
+            parts = urlsplit(url.strip())
+            connect = {"http": HTTPConnection, "https": HTTPSConnection}[parts.scheme]
+            if "@" in parts.netloc or parts.query or not parts.hostname:
+                raise ValueError
+            port = parts.port or connect.default_port
+            self._connection = connect(parts.hostname, port, timeout=timeout)
+        except (AttributeError, HTTPException, KeyError, ValueError):
+            raise ConfigError(
+                'url must look like "http://127.0.0.1:8765", with no login and no query; '
+                "a token goes in HARNESS_HTTP_TOKEN"
+            ) from None
+        if not (token.isascii() and token.isprintable()):
+            raise ConfigError("the token for the HTTP worker must be printable ASCII")
+        self._path = parts.path.rstrip("/").removesuffix("/rpc") + "/rpc"
+        self.url = f"{parts.scheme}://{parts.netloc}{self._path}"
+        self._headers = {"Content-Type": "application/json"}
+        if token:
+            self._headers["Authorization"] = f"Bearer {token}"
+
+    def ask(self, method: str, /, **arguments: Any) -> Any:
+        """Never sends twice: another's worker may not know a repeated tick for one."""
+        request = {"method": method, "arguments": arguments}
+        status, body = self._post(json.dumps(request, default=lambda array: array.tolist()))
+        if status == 401:
+            raise ConfigError(f"{self.url} refused the token, or wants one")
+        try:
+            reply = json.loads(body)
+            if status == 200:
+                return reply["result"]
+            error = str(reply["error"])[:1000]
+        except (KeyError, RecursionError, TypeError, ValueError):
+            raise WorkerError(f"{self.url} answered {status}, and not in the HTTP form") from None
+        name, _, text = error.partition(": ")
+        if name in _SHOWN:
+            raise _SHOWN[name](text)
+        raise WorkerError(f"{self.url} answered {error}")
+
+    def call(self, name: str, /, **arguments: Any) -> Any:
+        given = {key: value for key, value in arguments.items() if value is not None}
+        return self.ask("call", name=name, arguments=given)
+
+    def close(self) -> None:
+        self._connection.close()
+
+    def _post(self, body: str) -> tuple[int, bytes]:
+        connection = self._connection
+        if connection.sock:
+            idle = select.poll()
+            idle.register(connection.sock, select.POLLIN)
+            if idle.poll(0):  # the other side hung up between two calls
+                connection.close()
+        try:
+            connection.request("POST", self._path, body.encode(), self._headers)
+            with connection.getresponse() as response:
+                reply = response.read(MAX_REPLY_BYTES + 1)
+        except (HTTPException, OSError, UnicodeError) as error:
+            connection.close()
+            raise Unreachable(f"{self.url} gave no answer: {error}") from None
+        if len(reply) > MAX_REPLY_BYTES:
+            connection.close()
+            raise WorkerError(f"{self.url} sent more than {MAX_REPLY_BYTES} bytes")
+        return response.status, reply
