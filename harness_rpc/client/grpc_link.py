@@ -8,6 +8,7 @@ from typing import Any
 
 import grpc
 
+from harness_rpc.client.channels import explain, open_channel
 from harness_rpc.client.direct_stream import DirectStream
 from harness_rpc.client.link import Refused
 from harness_rpc.client.link_speed import LinkSpeed
@@ -15,8 +16,9 @@ from harness_rpc.errors import HarnessError, LimitExceeded, Unreachable
 from harness_rpc.frames import ImageDecoder
 from harness_rpc.v1 import common_pb2, image_pb2, worker_pb2
 from harness_rpc.wire.failures import ERROR_METADATA
-from harness_rpc.wire.grpc_settings import client_options
+from harness_rpc.wire.memory import keep_freed_pages
 from harness_rpc.wire.rpcs import RPCS, Rpc, check_request_size
+from harness_rpc.wire.target import Target
 
 Metadata = tuple[tuple[str, str], ...]
 
@@ -31,7 +33,7 @@ class GrpcLink(ABC):
     """The logic. A subclass moves the bytes, blocking or with asyncio."""
 
     def __init__(self, target: str) -> None:
-        self._target = target
+        self._target = Target.parse(target)
         self._channel: Any = None
         self._stream: Any = None
         self._stream_token: str | None = None
@@ -39,7 +41,7 @@ class GrpcLink(ABC):
         self._speed: LinkSpeed | None = None
 
     @abstractmethod
-    def _connect(self) -> Any: ...
+    async def _connect(self) -> Any: ...
 
     @abstractmethod
     def _open_stream(self, metadata: Metadata) -> Any: ...
@@ -56,7 +58,8 @@ class GrpcLink(ABC):
     async def call(self, rpc: Rpc, request: Any, token: str, timeout: float | None) -> Any:
         if self._channel is None:
             _refuse_fork()
-            self._channel = self._connect()
+            keep_freed_pages()
+            self._channel = await self._connect()
         try:
             if rpc.name in _STREAMED:
                 return await self._streamed(rpc, request, token, timeout)
@@ -115,15 +118,15 @@ class GrpcLink(ABC):
         if code == grpc.StatusCode.DEADLINE_EXCEEDED:
             return TimeoutError()
         if code in _TRANSIENT:
-            return ConnectionError(details)
+            return ConnectionError(explain(self._target, details))
         if code == grpc.StatusCode.RESOURCE_EXHAUSTED:
             return LimitExceeded(details)
         return HarnessError(f"{self._target} gave the gRPC status {code.name}: {details}")
 
 
 class BlockingGrpcLink(GrpcLink):
-    def _connect(self) -> grpc.Channel:
-        return grpc.insecure_channel(self._target, client_options())
+    async def _connect(self) -> Any:
+        return open_channel(grpc, self._target)
 
     def _open_stream(self, metadata: Metadata) -> Any:
         return DirectStream(self._channel, CONTROL, metadata)

@@ -1,7 +1,6 @@
 """Makes this process a worker's: its standard streams, its signals and its end."""
 
 import atexit
-import ctypes
 import gc
 import json
 import os
@@ -14,21 +13,13 @@ from typing import TYPE_CHECKING, Any, NoReturn
 
 from harness_rpc import processes
 from harness_rpc.server.settings import Settings
+from harness_rpc.wire.memory import keep_freed_pages
 
 if TYPE_CHECKING:
     from harness_rpc.server.serving import Listening
 
 # How long a worker may take to finish its call and close, once told to stop.
 _GRACE_SECONDS = 2.5
-_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
-
-
-def _keep_freed_memory() -> None:
-    """glibc hands a freed picture's pages back at once, and faulting them in again costs more than
-    encoding it. Other allocators have no such setting."""
-    if mallopt := getattr(ctypes.CDLL(None), "mallopt", None):
-        mallopt(_M_MMAP_THRESHOLD, 32 << 20)
-        mallopt(_M_TRIM_THRESHOLD, 64 << 20)
 
 
 class WorkerProcess:
@@ -68,7 +59,7 @@ class WorkerProcess:
         if settings.exit_with_stdin:
             threading.Thread(target=self._wait_for_stdin, daemon=True).start()
         processes.adopt_orphans()
-        _keep_freed_memory()
+        keep_freed_pages()
         sys.path += [entry for entry in settings.path if entry not in sys.path]
         serve(settings, ready)
 
