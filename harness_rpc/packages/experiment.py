@@ -32,14 +32,25 @@ class Isolation(Struct, frozen=True):
     hidden: tuple[str, ...] = ()
 
 
+class ModelOptions(Struct, frozen=True, kw_only=True):
+    """For an agent `model:PROVIDER:NAME`."""
+
+    max_calls: Annotated[int, Meta(gt=0)] = 100  # of the model, in one episode
+    max_pictures: Annotated[int, Meta(gt=0)] = 4  # the tool results that keep theirs
+    max_side: Annotated[int, Meta(ge=16, le=16384)] = 1280
+    settings: dict[str, Any] = {}  # pydantic-ai's, such as temperature
+
+
 class _Keys(Struct, frozen=True, kw_only=True):
     description: str = ""
     bench: str | None = None  # may be left out only with an endpoint
     agent: str | None = None  # None: the bench's reference agent
     endpoint: str | None = None
+    world: str | None = None  # in place of a bench
     worker: dict[str, Any] = {}
     budget: Budget = field(default_factory=Budget)
     isolation: Isolation = field(default_factory=Isolation)
+    model: ModelOptions = field(default_factory=ModelOptions)
     record_images: bool = True
 
 
@@ -48,6 +59,7 @@ class _File(_Keys, frozen=True, kw_only=True):
     seeds: _Seeds = 0
     practice_seeds: _Seeds = ()
     packages: str | tuple[str, ...] = ()
+    configs: str | tuple[str, ...] = ()
 
 
 class Experiment(_Keys, frozen=True, kw_only=True):
@@ -58,6 +70,7 @@ class Experiment(_Keys, frozen=True, kw_only=True):
     seeds: tuple[int, ...] = (0,)
     practice_seeds: tuple[int, ...] = ()
     packages: tuple[str, ...] = ()  # without logins, so that a run may store the experiment
+    configs: tuple[str, ...] = ()  # a world's files or patterns, from the folder of `file`
     file: Path | None = None
     folder: Path | None = None  # the package that holds the file, if one does
 
@@ -75,7 +88,9 @@ def find_experiment(name: str | Path) -> Experiment:
 def load_experiment(path: str | Path) -> Experiment:
     file = Path(path)
     keys = load_toml(file, _File)
-    if not keys.bench and not keys.endpoint:
+    if keys.configs and not keys.world:
+        raise ConfigError(f'{file}: configs needs world = "NAME" (see `harness world list`)')
+    if not keys.bench and not keys.endpoint and not keys.world:
         raise ConfigError(f'{file}: bench is missing; add bench = "NAME" (see `harness list`)')
     tasks = _as_tuple(keys.tasks or ())
     if keys.tasks is not None and not (tasks and all(task.strip() for task in tasks)):
@@ -88,6 +103,7 @@ def load_experiment(path: str | Path) -> Experiment:
     parsed: dict[str, Any] = {
         "tasks": tuple(dict.fromkeys(tasks)),
         "seeds": seeds,
+        "configs": _as_tuple(keys.configs),
         "practice_seeds": practice,
         "packages": tuple(map(redact, _as_tuple(keys.packages))),
     }

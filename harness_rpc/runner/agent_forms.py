@@ -13,12 +13,13 @@ from typing import Literal, NamedTuple
 
 from harness_rpc.errors import ConfigError
 from harness_rpc.packages.importing import is_reference
+from harness_rpc.runner.model_agents import HOSTED_AGENT, model_of
 
 _SCRIPT_SUFFIXES = {".py", ".sh", ".js", ".mjs", ".cjs", ".ts", ".rb", ".pl", ".lua", ".jl", ".jar"}
 _ASSIGNMENT = re.compile(r"\w+=.*", re.DOTALL)
 _PLAIN_WORD = re.compile(r"[\w./:@+-]+")
 _SHELL_SYNTAX = re.compile(r"[$`|&;<>*?~]")
-_FORMS = '"idle", "module:function", a script or a command'
+_FORMS = '"idle", "module:function", "model:PROVIDER:NAME", a script or a command'
 
 
 class AgentCode(NamedTuple):
@@ -33,6 +34,8 @@ def locate_agent(text: str, folders: Sequence[Path]) -> AgentCode:
     """Takes the first of `folders` that holds the agent's code, else the first of all."""
     if text == "idle":
         return AgentCode("idle", (), str(folders[0]))
+    if model_of(text):
+        return AgentCode("function", [HOSTED_AGENT], str(folders[0]))
     if is_reference(text):
         module = text.partition(":")[0]
         folder = next((each for each in folders if holds(each, module)), folders[0])

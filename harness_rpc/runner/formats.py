@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator, Sequence
 from harness_rpc.errors import ConfigError
 from harness_rpc.runner.reports import Report, RunReport
 from harness_rpc.runner.scores import Comparison, Rate, Tally
-from harness_rpc.runner.summary import Episode, pretty_json
+from harness_rpc.runner.summary import UNJUDGED, Episode, pretty_json
 
 _MAX_LISTED_FAULTS = 20
 _Rows = list[list[str]]
@@ -83,9 +83,10 @@ def _escaped(text: str) -> str:
 
 def _csv(report: Report) -> str:
     """A row for each task and, with `scope` "run", one for the whole of each run."""
-    counts = ("episodes", "passed", "failed", "agent_errors", "timeouts", "worker_errors")
+    errors = ("worker_errors", "provider_errors")
+    counts = ("episodes", "passed", "failed", "agent_errors", "timeouts", *errors)
     means = ("mean_reward", "mean_process_score", "mean_steps")
-    rates = ("success_rate", "success_low", "success_high", "success_without_worker_errors")
+    rates = ("success_rate", "success_low", "success_high", "success_without_errors")
     text = io.StringIO()
     writer = csv.writer(text, lineterminator="\n")
     writer.writerow(("run", "bench", "agent", "scope", "task", *counts, *rates, *means, "notes"))
@@ -98,7 +99,7 @@ def _csv(report: Report) -> str:
                     *map(_inert, (run.folder, run.bench or "", _agent(run), scope, task)),
                     *(getattr(each, name) for name in counts),
                     *(success.rate, success.low, success.high),
-                    each.success_without_worker_errors.rate,
+                    each.success_without_errors.rate,
                     *(getattr(each, name) for name in means),
                     _inert(notes),
                 )
@@ -128,7 +129,7 @@ def _rows(run: RunReport) -> _Rows:
         means = [each.mean_reward, *[each.mean_process_score] * graded, each.mean_steps]
         return [
             name,
-            *map(str, (each.episodes, each.passed, each.failed, each.worker_errors)),
+            *map(str, (each.episodes, each.passed, each.failed, each.errors)),
             _percent(each.success.rate),
             _interval(each.success),
             *("-" if mean is None else f"{round(mean, 2):g}" for mean in means),
@@ -145,8 +146,9 @@ def _rows(run: RunReport) -> _Rows:
 def _verdict(run: RunReport) -> list[str]:
     total = run.total
     lines = [f"Success: {_rate(total.success)}"]
-    if total.worker_errors:
-        lines.append(f"Without worker errors: {_rate(total.success_without_worker_errors)}")
+    if total.errors:
+        whose = "worker and provider" if total.provider_errors else "worker"
+        lines.append(f"Without {whose} errors: {_rate(total.success_without_errors)}")
     if total.agent_errors or total.timeouts:
         lines.append(
             f"The failures include {total.agent_errors} agent error(s) "
@@ -156,7 +158,7 @@ def _verdict(run: RunReport) -> list[str]:
 
 
 def _faults(run: RunReport) -> list[str]:
-    faults = sorted(run.faults, key=lambda fault: fault.status != "worker_error")
+    faults = sorted(run.faults, key=lambda fault: fault.status not in UNJUDGED)
     lines = [f"{f.status}: {Episode(f.task, f.seed)}: {f.error}" for f in faults]
     if more := lines[_MAX_LISTED_FAULTS:]:
         lines[_MAX_LISTED_FAULTS:] = [f"and {len(more)} more, which --format json lists"]

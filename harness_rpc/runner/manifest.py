@@ -26,6 +26,7 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True):
     seeds: tuple[int, ...]
     practice_seeds: tuple[int, ...] = ()
     isolation: dict[str, Any] = {}
+    model: dict[str, Any] = {}
 
     def practice(self) -> list[Episode]:
         return [Episode(task, seed) for task in self.tasks for seed in self.practice_seeds]

@@ -8,7 +8,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 
 from harness_rpc.runner.formats import printable
-from harness_rpc.runner.summary import Summary
+from harness_rpc.runner.summary import UNJUDGED, Summary
 
 
 class Progress:
@@ -63,7 +63,7 @@ class ShownProgress(Progress):
     def finished(self, summary: Summary) -> None:
         verdict = "passed" if summary.passed else "failed"
         with self._lock:
-            self._counts["errors" if summary.status == "worker_error" else verdict] += 1
+            self._counts["errors" if summary.status in UNJUDGED else verdict] += 1
             done = self._counts.total()
             so_far = ", ".join(f"{name} {count}" for name, count in self._counts.items())
             line = f"[{done}/{self._total}] {summary.episode}: "

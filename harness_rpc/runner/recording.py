@@ -8,11 +8,14 @@ from typing import BinaryIO
 from harness_rpc.errors import RecordError
 from harness_rpc.runner.agents import AgentEnd
 from harness_rpc.runner.folder import RunFolder
+from harness_rpc.runner.model_agents import TRANSCRIPT, Transcript
 from harness_rpc.runner.summary import Episode
 from harness_rpc.wire.outcome import RECORD_FILE
 
 
-def settle_record(folder: RunFolder, episode: Episode, own: BinaryIO, end: AgentEnd) -> None:
+def settle_record(
+    folder: RunFolder, episode: Episode, own: BinaryIO, end: AgentEnd, transcript: Transcript
+) -> None:
     """`own` is the file as it was opened before the agent started. The worker is done with it."""
     path, status = folder.file(episode, RECORD_FILE), os.fstat(own.fileno())
     if not status.st_size:  # the worker was lost before any of it arrived
@@ -21,8 +24,13 @@ def settle_record(folder: RunFolder, episode: Episode, own: BinaryIO, end: Agent
     if not os.path.lexists(path) or not os.path.samestat(path.lstat(), status):
         with folder.vacate(episode, RECORD_FILE).open("xb") as copy:
             shutil.copyfileobj(own, copy)
-    if end.error:
+    additions = {
+        "error.json": end.error and {"status": end.status, "error": end.error},
+        TRANSCRIPT: transcript.entries,
+        "usage.json": transcript.usage,
+    }
+    for name in filter(additions.get, additions):
         from harness_rpc.records import add_to_record
 
-        with contextlib.suppress(RecordError):  # the summary says the same
-            add_to_record(path, "error.json", {"status": end.status, "error": end.error})
+        with contextlib.suppress(RecordError):  # the episode's folder says the same
+            add_to_record(path, name, additions[name])

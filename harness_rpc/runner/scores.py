@@ -6,7 +6,7 @@ from collections.abc import Collection, Mapping
 
 import msgspec
 
-from harness_rpc.runner.summary import Episode, Summary
+from harness_rpc.runner.summary import UNJUDGED, Episode, Summary
 
 _Z_95 = 1.959963984540054
 
@@ -22,7 +22,7 @@ class Rate(msgspec.Struct, frozen=True):
 
 
 class Tally(msgspec.Struct, frozen=True, kw_only=True):
-    """Passed, failed and worker errors add up to the episodes."""
+    """Passed, failed, worker errors and provider errors add up to the episodes."""
 
     episodes: int
     passed: int
@@ -30,20 +30,25 @@ class Tally(msgspec.Struct, frozen=True, kw_only=True):
     agent_errors: int
     timeouts: int
     worker_errors: int
+    provider_errors: int
     success: Rate
-    success_without_worker_errors: Rate
+    success_without_errors: Rate
     mean_reward: float | None
     mean_process_score: float | None
     mean_steps: float | None
 
+    @property
+    def errors(self) -> int:
+        return self.worker_errors + self.provider_errors
+
 
 class Comparison(msgspec.Struct, frozen=True, kw_only=True):
-    """Two runs on the tasks and seeds that both finished without a worker error."""
+    """Two runs on the tasks and seeds that both finished without a worker's or provider's error."""
 
     first: str
     second: str
     shared: int
-    left_out: int  # in one run alone, or a worker error in either
+    left_out: int  # in one run alone, or such an error in either
     first_success: Rate
     second_success: Rate
     only_first_passed: int
@@ -75,7 +80,7 @@ def mcnemar(only_first: int, only_second: int) -> float:
 
 def tally(summaries: Collection[Summary]) -> Tally:
     statuses = Counter(summary.status for summary in summaries)
-    judged = [summary for summary in summaries if summary.status != "worker_error"]
+    judged = [summary for summary in summaries if summary.status not in UNJUDGED]
     passed = sum(summary.passed for summary in judged)
     return Tally(
         episodes=len(summaries),
@@ -84,8 +89,9 @@ def tally(summaries: Collection[Summary]) -> Tally:
         agent_errors=statuses["agent_error"],
         timeouts=statuses["timeout"],
         worker_errors=statuses["worker_error"],
+        provider_errors=statuses["provider_error"],
         success=wilson(passed, len(summaries)),
-        success_without_worker_errors=wilson(passed, len(judged)),
+        success_without_errors=wilson(passed, len(judged)),
         mean_reward=_mean([summary.reward for summary in judged]),
         mean_process_score=_mean([summary.process_score for summary in judged]),
         mean_steps=_mean([summary.steps for summary in judged]),
@@ -98,7 +104,7 @@ def compare(
     pairs = Counter(
         (one.passed, other.passed)
         for episode, one in first.items()
-        if (other := second.get(episode)) and "worker_error" not in (one.status, other.status)
+        if (other := second.get(episode)) and {one.status, other.status}.isdisjoint(UNJUDGED)
     )
     shared, both = pairs.total(), pairs[True, True]
     only_first, only_second = pairs[True, False], pairs[False, True]

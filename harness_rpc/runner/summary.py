@@ -5,8 +5,14 @@ from typing import Any, Literal, NamedTuple
 
 import msgspec
 
-Status = Literal["scored", "agent_error", "timeout", "worker_error"]
-ERRORS: tuple[Status, ...] = ("agent_error", "worker_error")
+Status = Literal["scored", "agent_error", "timeout", "worker_error", "provider_error"]
+# These say nothing of the agent, so they are neither a pass nor a failure.
+UNJUDGED: tuple[Status, ...] = ("worker_error", "provider_error")
+ERRORS: tuple[Status, ...] = ("agent_error", *UNJUDGED)
+OUTCOME_FIELDS = (
+    *("success", "reward", "process_score", "steps"),
+    *("terminated", "truncated", "reason", "details"),
+)
 
 
 class Episode(NamedTuple):
@@ -18,7 +24,7 @@ class Episode(NamedTuple):
 
 
 class Summary(msgspec.Struct, frozen=True, kw_only=True):
-    """After a worker error the outcome's fields are null: there is no score, not a score of 0."""
+    """An episode that was not judged has no score, not one of 0: those fields are null."""
 
     format_version: Literal[1] = 1
     task: str
@@ -33,7 +39,8 @@ class Summary(msgspec.Struct, frozen=True, kw_only=True):
     reason: str | None = None
     details: dict[str, Any] = {}
     wall_seconds: float = 0.0
-    isolation: Literal["bubblewrap", "none"] = "none"
+    isolation: Literal["bubblewrap", "container", "none"] = "none"
+    usage: dict[str, int] = {}  # of a model: its calls and tokens
     error: str | None = None  # one line with the cause, then the end of the log
     earlier: tuple[Status, ...] = ()  # how the attempts that this one replaces ended
     seal: str = ""
@@ -55,6 +62,10 @@ class Summary(msgspec.Struct, frozen=True, kw_only=True):
         content = msgspec.json.encode(msgspec.structs.replace(self, seal=""))
         seal = hashlib.blake2b(content, key=key, digest_size=16).hexdigest()
         return msgspec.structs.replace(self, seal=seal)
+
+
+def score_fields(outcome: object) -> dict[str, Any]:
+    return {name: getattr(outcome, name) for name in OUTCOME_FIELDS}
 
 
 def pretty_json(value: object) -> bytes:

@@ -64,8 +64,8 @@ def test_a_worker_error_is_no_score_and_an_agents_is_a_failure(tmp_path):
     x, y = run.tasks["x"], run.tasks["y"]
     assert (x.passed, x.failed, x.worker_errors) == (2, 1, 1)
     assert x.mean_reward == pytest.approx(2 / 3)
-    assert (x.success.rate, x.success_without_worker_errors.of) == (0.5, 3)
-    assert (y.mean_reward, y.success_without_worker_errors.rate) == (None, None)
+    assert (x.success.rate, x.success_without_errors.of) == (0.5, 3)
+    assert (y.mean_reward, y.success_without_errors.rate) == (None, None)
     assert run.notes == ["Incomplete: 6 of 8 episodes have a result."]
 
 

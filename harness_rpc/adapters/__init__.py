@@ -1,0 +1,1 @@
+"""Connects workers and agents to the tools that people already use."""

@@ -1,0 +1,91 @@
+"""Offers a toolbox through MCP."""
+
+import base64
+from collections.abc import Mapping
+from typing import Any, Protocol
+
+import anyio.to_thread
+from mcp import types
+from mcp.server.lowlevel import Server
+from mcp.server.stdio import stdio_server
+
+from harness_rpc import __version__
+from harness_rpc.errors import HarnessError
+from harness_rpc.skills import Reply
+from harness_rpc.skills.schemas import Tool
+
+
+class Tools(Protocol):
+    """A `Toolbox`, or what stands in front of one."""
+
+    @property
+    def prompt(self) -> str: ...
+    @property
+    def tools(self) -> Mapping[str, Tool]: ...
+    def call(self, name: str, arguments: Mapping[str, Any]) -> Reply: ...
+
+
+# Many clients show a model nothing of a server but its tools.
+_TASK = types.Tool(
+    name="task",
+    description="Call this first: it gives your task, the controls and the limits.",
+    input_schema={"type": "object", "properties": {}},
+    annotations=types.ToolAnnotations(read_only_hint=True),
+)
+
+
+def make_server(toolbox: Tools) -> Server[Any]:
+    listing = [
+        types.Tool(
+            name=tool.name,
+            description=tool.description,
+            input_schema=tool.schema,
+            annotations=types.ToolAnnotations(read_only_hint=tool.reads),
+        )
+        for tool in toolbox.tools.values()
+        if tool.name != _TASK.name
+    ]
+    turn = anyio.Lock(fast_acquire=True)  # calls run one at a time, in the order of their arrival
+
+    async def list_tools(context: object, params: object) -> types.ListToolsResult:
+        return types.ListToolsResult(tools=[_TASK, *listing])
+
+    async def call_tool(
+        context: object, params: types.CallToolRequestParams
+    ) -> types.CallToolResult:
+        if params.name == _TASK.name:
+            return _result(Reply(toolbox.prompt))
+        async with turn:
+            try:
+                arguments = params.arguments or {}
+                return _result(await anyio.to_thread.run_sync(toolbox.call, params.name, arguments))
+            except HarnessError as error:
+                return _result(Reply(f"The episode can't go on: {error}", failed=True))
+
+    return Server(
+        "harness-rpc",
+        version=__version__,
+        instructions=toolbox.prompt,
+        on_list_tools=list_tools,
+        on_call_tool=call_tool,
+    )
+
+
+def serve_stdio(toolbox: Tools) -> None:
+    """Returns when the client closes standard input."""
+
+    async def serve() -> None:
+        server = make_server(toolbox)
+        async with stdio_server() as (incoming, outgoing):
+            await server.run(incoming, outgoing, server.create_initialization_options())
+
+    anyio.run(serve)
+
+
+def _result(reply: Reply) -> types.CallToolResult:
+    pictures = [
+        types.ImageContent(data=base64.b64encode(p.data).decode(), mime_type=f"image/{p.format}")
+        for p in reply.pictures
+    ]
+    content: list[types.ContentBlock] = [types.TextContent(text=reply.text), *pictures]
+    return types.CallToolResult(content=content, is_error=reply.failed)

@@ -1,0 +1,109 @@
+"""`harness mcp`."""
+
+import os
+import re
+import signal
+import threading
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import Annotated, Literal
+
+import typer
+
+from harness_rpc import client, packages
+from harness_rpc.errors import ConfigError
+from harness_rpc.runner.layout import task_folders
+from harness_rpc.runner.summary import Episode
+from harness_rpc.skills.notes import offer_notes
+from harness_rpc.skills.toolbox import MAX_SIDE, Toolbox
+from harness_rpc.toml_files import load_toml
+
+app = typer.Typer(add_completion=False)
+
+
+@app.command()
+def mcp(
+    target: Annotated[
+        str | None,
+        typer.Argument(metavar="BENCH|ADDRESS", help="Leave it out within `harness run`."),
+    ] = None,
+    task: Annotated[str | None, typer.Option(help="Default: the bench's first.")] = None,
+    seed: int = 0,
+    output: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="For the result. Default: runs/mcp-NAME.")
+    ] = None,
+    options: Annotated[
+        Path | None, typer.Option(metavar="FILE.toml", help="The factory's arguments.")
+    ] = None,
+    package: Annotated[
+        Path | None,
+        typer.Option(
+            exists=True, file_okay=False, help="Offers its skills/. Default: the bench's."
+        ),
+    ] = None,
+    max_side: Annotated[int, typer.Option(min=16, max=16384, help="Of a picture.")] = MAX_SIDE,
+    format: Annotated[
+        Literal["png", "jpeg"] | None, typer.Option(help="Default: PNG for screens, else JPEG.")
+    ] = None,
+) -> None:
+    """Offer one episode to an MCP client, on standard input and output.
+
+    No tool resets or shows the score. It is written to a folder when the episode ends.
+    """
+    attached = "HARNESS_AGENT_TOKEN" in os.environ and not (task or seed or output or options)
+    if target is None and not attached:
+        raise ConfigError("name a bench or an address, as in: harness mcp fakegame")
+    from harness_rpc.adapters.mcp import serve_stdio
+    from harness_rpc.adapters.mcp.session import ScoredSession
+
+    equip = partial(Toolbox, package=package, max_side=max_side, format=format)
+    if target is None:
+        toolbox = equip(client.attach())
+        offer_notes(toolbox, os.environ)
+        serve_stdio(toolbox)
+        return
+    if re.fullmatch(r"[^/]*:\d+", target):
+        if options:
+            raise ConfigError("--options can't reach a worker that runs; give it to harness serve")
+        worker = client.connect(target)
+    else:
+        bench = packages.find_bench(target)
+        task, given = _task_and_options(bench, task, options)
+        equip = partial(equip, package=package or bench.folder)
+        worker = client.launch(bench, options=given)
+    with worker:
+        [name] = task_folders([f"mcp-{worker.profile()['name']}"]).values()
+        session = ScoredSession(
+            worker, Episode(task or "", seed), output or Path("runs", name), equip
+        )
+        _at_termination(session.close)
+        try:
+            serve_stdio(session)
+        finally:
+            session.close()
+
+
+def _task_and_options(
+    bench: packages.Bench, task: str | None, file: Path | None
+) -> tuple[str, dict[str, object]]:
+    """As a run would choose them for its first episode."""
+    given, hooks = load_toml(file, dict) if file else {}, packages.load_hooks(bench)
+    bench.check_options(given, str(file))
+    tasks = hooks.expand_tasks([task] if task else [], given) or [""]
+    if task and len(tasks) > 1:
+        raise ConfigError(f"{task} is a group of {len(tasks)} tasks; name one, such as {tasks[0]}")
+    return tasks[0], hooks.worker_options(tasks[0], given, 0, ())
+
+
+def _at_termination(score: Callable[[], None]) -> None:
+    """The thread that reads standard input can't be stopped, so this leaves without it."""
+
+    def leave(number: int) -> None:
+        try:
+            score()
+        finally:
+            os._exit(128 + number)
+
+    for each in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
+        signal.signal(each, lambda number, _: threading.Thread(target=leave, args=[number]).start())

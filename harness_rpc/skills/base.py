@@ -1,0 +1,93 @@
+"""What the skills of every kind share."""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import Annotated, Any, ClassVar, NamedTuple, TypeVar, Unpack
+
+from harness_rpc.client import Env, TickResult
+from harness_rpc.client.image_options import ImageOptions
+from harness_rpc.errors import ConfigError
+from harness_rpc.frames.pixels import Pixels
+from harness_rpc.skills.errors import Rejected, SkillError
+
+MAX_BATCH = 4096  # what one call of `ticks` takes
+MAX_SECONDS = 600
+
+# A pixel of the whole picture. As a tool's argument it is one of the picture that the model got.
+X = Annotated[float, "x"]
+Y = Annotated[float, "y"]
+
+Profile = Mapping[str, Any]
+_Function = TypeVar("_Function", bound=Callable[..., Any])
+
+
+class Offer(NamedTuple):
+    reads: bool = False
+    when: Callable[[Profile], object] = bool
+
+
+def tool(
+    *, reads: bool = False, when: Callable[[Profile], object] = bool
+) -> Callable[[_Function], _Function]:
+    """Offers a skill to models, where `when(profile)` holds. One that only `reads` is answered
+    without a picture."""
+
+    def mark(function: _Function) -> _Function:
+        function.offer = Offer(reads, when)  # type: ignore[attr-defined]
+        return function
+
+    return mark
+
+
+def has_call(name: str) -> Callable[[Profile], bool]:
+    return lambda profile: name in profile["calls"]
+
+
+class Skills:
+    """Wraps an agent's handle. A skill that the episode's end cuts short returns at once."""
+
+    kinds: ClassVar[tuple[str, ...]]
+
+    def __init__(self, env: Env) -> None:
+        if not isinstance(env, Env):
+            raise ConfigError("skills take the blocking handle: write the agent without `async`")
+        self.env = env
+        self.profile = profile = env.profile()
+        if profile["kind"] not in self.kinds:
+            raise ConfigError(
+                f"{type(self).__name__} skills don't fit {profile['name']}, "
+                f"which is a {profile['kind']}"
+            )
+        self.hz: float = profile.get("max_hz") or 1 / profile["step_seconds"]
+
+    def screenshot(self, camera: str | None = None, **options: Unpack[ImageOptions]) -> Pixels:
+        """One camera's picture, by default the first's. The options are those of `observe`."""
+        if camera is not None:
+            options["cameras"] = [camera]
+        images = self.env.observe(**options).images
+        if not images:
+            raise SkillError(f"{self.profile['name']} gives no picture")
+        picture: Pixels = images[camera] if camera else next(iter(images.values()))
+        return picture
+
+    def tick(self, command: Any, observe: bool = False) -> TickResult:
+        """As `env.tick`, but a rejection raises."""
+        result = self.env.tick(command, observe)
+        if not result.executed:
+            raise Rejected(result.reasons)
+        return result
+
+    def ticks(self, commands: Sequence[Any]) -> TickResult:
+        """As `env.ticks`, but of any length, and a rejection raises."""
+        result = self.env.ticks(commands[:MAX_BATCH])
+        if not result.executed:
+            raise Rejected(result.reasons)
+        if len(commands) > MAX_BATCH:
+            for start in range(MAX_BATCH, len(commands), MAX_BATCH):
+                if not result.ended:
+                    result = Skills.ticks(self, commands[start : start + MAX_BATCH])
+        return result
+
+    def _periods(self, seconds: float) -> int:
+        if not 0 <= seconds <= MAX_SECONDS:
+            raise SkillError(f"seconds is {seconds}; it must be 0 to {MAX_SECONDS}")
+        return round(seconds * self.hz) or 1

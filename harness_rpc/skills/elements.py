@@ -1,0 +1,100 @@
+"""A screen's elements and windows, and which of them a few words mean."""
+
+from collections.abc import Sequence
+from json.encoder import encode_basestring
+from typing import NamedTuple
+
+from harness_rpc.skills.errors import NoMatch
+
+MAX_QUOTED_CHARS = 200
+_LISTED = 8
+
+Scale = tuple[float, float]
+
+
+class Element(NamedTuple):
+    id: str
+    role: str
+    name: str
+    value: str | None
+    rect: list[int] | None  # x, y, width, height on the screen
+    actions: list[str]
+    states: list[str]
+    depth: int
+
+    @property
+    def centre(self) -> tuple[float, float]:
+        if not self.rect or not self.rect[2] or not self.rect[3]:
+            raise NoMatch(f"{self.label} has no place on the screen")
+        x, y, width, height = self.rect
+        return x + width / 2, y + height / 2
+
+    @property
+    def label(self) -> str:
+        return f"{self.id} {' '.join(self.role.split())} {_quoted(self.name)}"
+
+    def line(self, scale: Scale = (1, 1)) -> str:
+        value = "" if self.value is None else f" = {_quoted(self.value)}"
+        states = f" [{', '.join(self.states)}]" if self.states else ""
+        return f"{' ' * min(self.depth, 20)}{self.label}{value}{states}{_place(self.rect, scale)}"
+
+
+class Elements(list[Element]):
+    """With the `status` and `detail` of the call, which tell whether the list is whole."""
+
+    status = "complete"
+    detail = ""
+
+
+class Window(NamedTuple):
+    id: str
+    app: str
+    title: str
+    rect: list[int]
+    minimized: bool
+    active: bool
+    url: str = ""  # of a tab
+
+    @property
+    def label(self) -> str:
+        return f"{self.id} {_quoted(self.title)} ({_quoted(self.url or self.app)})"
+
+    def line(self, scale: Scale = (1, 1)) -> str:
+        state = " [active]" if self.active else " [minimized]" if self.minimized else ""
+        return f"{self.label}{state}{_place(self.rect, scale)}"
+
+
+def best_matches(elements: Sequence[Element], text: str | None, action: str) -> list[Element]:
+    """Of elements that hold `text`: those that offer the action beat those that don't, so a field
+    beats its label. Then the whole name beats the name in another case, and that a part of it."""
+    wanted = " ".join((text or "").split())
+
+    def rank(element: Element) -> tuple[bool, ...]:
+        name = " ".join(element.name.split()).removesuffix(":")
+        exact = wanted in (name, element.name)
+        whole = exact or name.casefold() == wanted.casefold()
+        able = action in element.actions
+        return able and action != "click", whole, able, exact, wanted.casefold() in name.casefold()
+
+    ranks = [rank(element) for element in elements]
+    top = max(ranks, default=None)
+    return [element for element, own in zip(elements, ranks, strict=True) if own == top]
+
+
+def too_many(what: str, matches: Sequence[Element | Window]) -> NoMatch:
+    listed = ", ".join(match.label for match in matches[:_LISTED])
+    more = ", ..." if len(matches) > _LISTED else ""
+    return NoMatch(f"{len(matches)} fit {what}: {listed}{more}; name one by its id")
+
+
+def _quoted(text: str) -> str:
+    cut = text if len(text) <= MAX_QUOTED_CHARS else f"{text[:MAX_QUOTED_CHARS]}…"
+    return " ".join(encode_basestring(cut).splitlines())
+
+
+def _place(rect: Sequence[int] | None, scale: Scale) -> str:
+    """The centre, which is where a model would point."""
+    if not rect or not rect[2] or not rect[3]:
+        return ""
+    x, y, width, height = (value * factor for value, factor in zip(rect, scale * 2, strict=True))
+    return f" centre {int(x + width / 2)},{int(y + height / 2)} size {width:.0f}x{height:.0f}"

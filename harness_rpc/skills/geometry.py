@@ -1,0 +1,86 @@
+"""Poses and camera rays. A pose is [x, y, z, qw, qx, qy, qz], or [x, y, z] with a free turn."""
+
+import math
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from harness_rpc.client import View
+from harness_rpc.skills.errors import SkillError
+from harness_rpc.suggestions import suggest
+
+Vector = NDArray[np.float64]
+
+
+def pose_error(pose: Vector, goal: Vector) -> Vector:
+    """The shift from `pose` to `goal` and, if both have a turn, the rotation vector too."""
+    shift = goal[:3] - pose[:3]
+    if len(goal) == 3:
+        return shift
+    w, *axis = _product(goal[3:], pose[3:] * (1, -1, -1, -1))
+    sine = math.hypot(*axis)
+    angle = math.copysign(2 * math.atan2(sine, abs(w)), w)
+    return np.concatenate([shift, np.multiply(axis, angle / sine if sine else 0)])
+
+
+def pose_between(pose: Vector, goal: Vector, part: float) -> Vector:
+    """That part of the way along the straight line and the shortest turn."""
+    step = part * pose_error(pose, goal)
+    if len(goal) == 3:
+        return pose[:3] + step
+    half = math.hypot(*step[3:]) / 2
+    turn = np.array([math.cos(half), *(step[3:] * np.sinc(half / math.pi) / 2)])
+    return np.concatenate([pose[:3] + step[:3], _product(turn, pose[3:])])
+
+
+def _product(first: Vector, second: Vector) -> Vector:
+    (a, b, c, d), (w, x, y, z) = first, second
+    return np.array(
+        [
+            a * w - b * x - c * y - d * z,
+            a * x + b * w + c * z - d * y,
+            a * y - b * z + c * w + d * x,
+            a * z + b * y - c * x + d * w,
+        ]
+    )
+
+
+def pixel_to_world(
+    view: View, camera: str, x: ArrayLike, y: ArrayLike, z: float | None = None
+) -> Vector:
+    """The world's point at column `x` and row `y` of a view's picture; arrays give one row each.
+
+    It comes from a depth picture taken from the same place or, given `z`, from where the
+    ray meets that height.
+    """
+    if camera not in view.calibration:
+        raise SkillError(f"no camera {camera!r} is calibrated; {suggest(camera, view.calibration)}")
+    intrinsics, to_world = view.calibration[camera]
+    origin, scale = view.placement[camera]
+    # The calibration puts a pixel's centre at whole numbers, a placement half a pixel further.
+    source = origin + (np.stack(np.broadcast_arrays(x, y), axis=-1) + 0.5) / scale
+    pixels = np.concatenate([source - 0.5, np.ones_like(source[..., :1])], axis=-1)
+    rays, eye = pixels @ (to_world[:3, :3] @ np.linalg.inv(intrinsics)).T, to_world[:3, 3]
+    with np.errstate(divide="ignore", invalid="ignore"):
+        depth = _depth(view, camera, rays) if z is None else (z - eye[2]) / rays[..., 2]
+    if not (np.isfinite(depth) & (depth > 0)).all():
+        what = "has no depth" if z is None else f"never meets the height {z:g}"
+        raise SkillError(f"that pixel of {camera} {what}")
+    points: Vector = eye + rays * depth[..., None]
+    return points
+
+
+def _depth(view: View, camera: str, rays: Vector) -> Vector:
+    """The depth picture may have another size."""
+    for name, (intrinsics, to_world) in view.calibration.items():
+        image = view.images[name]
+        is_depth = isinstance(image, np.ndarray) and image.dtype.kind == "f"
+        if is_depth and np.allclose(to_world, view.calibration[camera].camera_to_world):
+            origin, scale = view.placement[name]
+            source = (rays @ to_world[:3, :3] @ intrinsics.T)[..., :2] + 0.5
+            places = np.floor((source - origin) * scale)
+            if not ((places >= 0) & (places < image.shape[1::-1])).all():
+                raise SkillError(f"that pixel lies outside the picture of {name}")
+            columns, rows = np.moveaxis(places.astype(int), -1, 0)
+            return np.asarray(image[rows, columns], np.float64).reshape(rows.shape)
+    raise SkillError(f"{camera} comes with no depth picture; give the height z of the point")

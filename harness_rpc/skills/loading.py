@@ -1,0 +1,58 @@
+"""Finds the skills of a worker's kind, and those that a package adds."""
+
+import hashlib
+import importlib
+import inspect
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+from harness_rpc.client import Env
+from harness_rpc.errors import ConfigError
+from harness_rpc.packages.importing import describe_exception
+from harness_rpc.skills.base import Skills
+from harness_rpc.skills.game import Game
+from harness_rpc.skills.robot import Robot
+from harness_rpc.skills.screens import Browser, Desktop
+
+_BY_KIND: dict[str, Callable[[Env], Skills]] = {
+    "game": Game,
+    "desktop": Desktop,
+    "browser": Browser,
+    "robot": Robot,
+}
+
+
+def skills_for(env: Env) -> Any:
+    """The skills of the worker's kind."""
+    return _BY_KIND[env.profile()["kind"]](env)
+
+
+def package_skills(package: Path) -> list[Callable[..., Any]]:
+    """The public functions of the public modules in a package's `skills/`."""
+    found: list[Callable[..., Any]] = []
+    for file in sorted((package / "skills").glob("[!_.]*.py")):
+        module = _import(file.resolve())
+        found += [
+            function
+            for name, function in vars(module).items()
+            if inspect.isfunction(function)
+            and function.__module__ == module.__name__
+            and not name.startswith("_")
+        ]
+    return found
+
+
+def _import(file: Path) -> ModuleType:
+    """Every package calls the folder `skills`, so each gets a name of its own."""
+    parent = f"_skills_{hashlib.sha256(bytes(file.parent)).hexdigest()[:12]}"
+    if parent not in sys.modules:
+        sys.modules[parent] = ModuleType(parent)
+        sys.modules[parent].__path__ = [str(file.parent)]
+        sys.path.append(str(file.parents[1]))
+    try:
+        return importlib.import_module(f"{parent}.{file.stem}")
+    except Exception as error:
+        raise ConfigError(f"can't import {file}: {describe_exception(error)}") from error

@@ -1,0 +1,73 @@
+"""What a tool gives a model: text, and pictures."""
+
+from typing import Any, NamedTuple
+
+import msgspec
+import numpy as np
+
+from harness_rpc.client import View
+from harness_rpc.frames import EncodedImage
+from harness_rpc.skills.elements import Element, Elements, Scale, Window
+
+MAX_TEXT_CHARS = 60_000
+MAX_STATE_CHARS = 4000
+
+_STATUSES = {
+    "empty": "Nothing matches.",
+    "cut_short": "The list was cut short: ask for a role or a text.",
+    "not_ready": "The program has no elements yet: wait, then ask again.",
+    "no_bus": "This desktop gives no elements: use the picture.",
+}
+
+
+class Reply(NamedTuple):
+    text: str
+    pictures: tuple[EncodedImage, ...] = ()
+    failed: bool = False
+
+
+def tell_result(result: object, scale: Scale) -> str:
+    """Elements and windows get their places in the model's picture."""
+    if result is None or isinstance(result, View):
+        return ""
+    items: list[Any] = result if isinstance(result, list) else [result]
+    if isinstance(result, Elements):
+        lines = [element.line(scale) for element in result]
+        text = "\n".join(filter(None, [_STATUSES.get(result.status), result.detail, *lines]))
+    elif items and all(isinstance(item, Element | Window) for item in items):
+        text = "\n".join(item.line(scale) for item in items)
+    else:
+        text = result if isinstance(result, str) else _json(result)
+    return _cut(text, MAX_TEXT_CHARS)
+
+
+def tell_view(view: View, pictures: dict[str, EncodedImage]) -> str:
+    state = {key: value for key, value in view.state.items() if key not in ("step", "ended")}
+    lines = [f"Step {view.step}. {_cut(_json(state), MAX_STATE_CHARS) if state else ''}".strip()]
+    lines += [f"Picture: {name}, {each.width}x{each.height}" for name, each in pictures.items()]
+    return "\n".join(lines)
+
+
+def _json(value: object) -> str:
+    plain = _rounded(msgspec.to_builtins(value, enc_hook=_plain, str_keys=True))
+    return msgspec.json.encode(plain).decode()
+
+
+def _plain(value: object) -> object:
+    return value.tolist() if isinstance(value, np.ndarray | np.generic) else repr(value)
+
+
+def _rounded(value: Any) -> Any:
+    """Digits past the sixth only cost tokens."""
+    if isinstance(value, dict):
+        return {_rounded(key): _rounded(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_rounded(item) for item in value]
+    if isinstance(value, str):
+        return value.encode(errors="replace").decode()
+    return round(value, 6) if isinstance(value, float) else value
+
+
+def _cut(text: str, most: int) -> str:
+    note = f"\n[cut: {len(text) - most} more characters]" if len(text) > most else ""
+    return text[:most].encode(errors="replace").decode() + note

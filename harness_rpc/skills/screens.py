@@ -1,0 +1,267 @@
+"""Skills for a desktop and a browser."""
+
+import math
+import re
+from collections.abc import Callable, Sequence
+from typing import Any, ClassVar, Literal, TypeVar
+
+from harness_rpc.client import Env, TickResult
+from harness_rpc.kinds.screen_calls import ELEMENT_ID, MAX_ELEMENTS, WINDOW_ID
+from harness_rpc.skills.base import Skills, X, Y, has_call, tool
+from harness_rpc.skills.elements import Element, Elements, Window, best_matches, too_many
+from harness_rpc.skills.errors import NoMatch, SkillError
+
+Button = Literal["left", "right", "middle"]
+Action = Literal["invoke", "toggle", "select", "expand", "collapse", "scroll_into_view"]
+
+_T = TypeVar("_T")
+_FIRST_PAUSE_MS, _LONGEST_PAUSE_MS = 25, 1000
+_HAS_ELEMENTS, _HAS_WINDOWS = has_call("elements"), has_call("windows")
+
+
+class Screen(Skills):
+    """What a desktop and a browser share. A `target` is an element, its id, or its text.
+
+    After each command it waits up to `settle_ms` for the screen to stop changing. It waits up to
+    `patience` seconds for a target to appear.
+    """
+
+    kinds: ClassVar[tuple[str, ...]] = ("desktop", "browser")
+
+    def __init__(self, env: Env, *, settle_ms: int = 1000, patience: float = 5) -> None:
+        super().__init__(env)
+        self._limits = self.profile["shield"]
+        settle_ms = min(settle_ms, self._limits["max_wait_ms"])
+        self._settling = {"settle_ms": settle_ms} if settle_ms else {}
+        self.patience = patience
+
+    def send(self, name: str, /, **fields: Any) -> TickResult:
+        """Any command, by its type and fields."""
+        return self.tick({"type": name, **self._settling, **fields})
+
+    @tool(reads=True, when=_HAS_WINDOWS)
+    def windows(self) -> list[Window]:
+        """List the open windows, or a browser's tabs."""
+        return [Window(**window) for window in self.env.windows()["windows"]]
+
+    @tool(when=_HAS_WINDOWS)
+    def use_window(self, window: str) -> TickResult:
+        """Bring a window or tab forward, by its id or a part of its title."""
+        return self.send("use_window", window=self._window_id(window))
+
+    @tool(reads=True, when=_HAS_ELEMENTS)
+    def elements(
+        self,
+        text: str | None = None,
+        role: str | None = None,
+        window: str | None = None,
+        limit: int = 500,
+    ) -> Elements:
+        """List the elements with their ids: all, or those of a role or that hold a text."""
+        window = window and self._window_id(window)
+        found = self.env.elements(text=text, role=role, window=window, limit=limit)
+        elements = Elements(Element(**element) for element in found["elements"])
+        elements.status, elements.detail = found["status"], found["detail"]
+        return elements
+
+    def find(
+        self,
+        text: str | None = None,
+        role: str | None = None,
+        window: str | None = None,
+        action: str = "click",
+    ) -> Element:
+        """The one element that fits best. Several that fit equally well are an error."""
+        matches = self.until(
+            lambda: best_matches(self._search(text, role, window), text, action),
+            f"no element fits {_description(text, role)}",
+        )
+        if len(matches) > 1:
+            raise too_many(_description(text, role), matches)
+        return matches[0]
+
+    @tool(when=_HAS_ELEMENTS)
+    def wait_for(
+        self, text: str, role: str | None = None, gone: bool = False, seconds: float = 10
+    ) -> None:
+        """Wait until an element that holds the text is there, or with `gone` until none is."""
+
+        def holds() -> bool:
+            found = self._search(text, role, None)
+            return found.status == "empty" if gone else bool(found)
+
+        failure = "an element still fits" if gone else "no element fits"
+        self.until(holds, f"{failure} {_description(text, role)}", seconds)
+
+    def until(
+        self, look: Callable[[], _T | None], failure: str, seconds: float | None = None
+    ) -> _T:
+        """The first true result of `look`. Each pause between two looks is a step."""
+        seconds = self.patience if seconds is None else seconds
+        self._periods(seconds)
+        left, pause = math.ceil(1000 * seconds), _FIRST_PAUSE_MS
+        while not (found := look()):
+            if left <= 0:
+                raise NoMatch(f"{failure} after {seconds:g} s" if seconds else failure)
+            pause = min(pause, left, _LONGEST_PAUSE_MS, self._limits["max_wait_ms"])
+            self.tick({"type": "wait", "ms": pause})
+            left, pause = left - pause, 2 * pause
+        return found
+
+    @tool(when=_HAS_ELEMENTS)
+    def click(
+        self,
+        target: str | Element,
+        role: str | None = None,
+        button: Button = "left",
+        count: int = 1,
+    ) -> TickResult:
+        """Click an element, given its id (e12) or its text."""
+        if button == "left" and count == 1:
+            return self.send("act", element=self._id(target, role, "click"))
+        return self.click_at(*self._element(target, role, "click").centre, button, count)
+
+    @tool(when=_HAS_ELEMENTS)
+    def fill(self, target: str | Element, text: str, role: str | None = None) -> TickResult:
+        """Replace what a field holds, given its id (e12) or its label."""
+        element = self._id(target, role, "set_value")
+        return self.send("act", element=element, action="set_value", value=text)
+
+    @tool(when=_HAS_ELEMENTS)
+    def choose(self, target: str | Element, option: str) -> TickResult:
+        """Choose an option of a drop-down list, given the list's id (e12) or its label."""
+        element = self._id(target, None, "select")
+        return self.send("act", element=element, action="select", value=option)
+
+    @tool(when=_HAS_ELEMENTS)
+    def act(self, target: str | Element, action: Action, role: str | None = None) -> TickResult:
+        """Do something else to an element, given its id (e12) or its text."""
+        return self.send("act", element=self._id(target, role, action), action=action)
+
+    @tool()
+    def click_at(self, x: X, y: Y, button: Button = "left", count: int = 1) -> TickResult:
+        """Click a point of the picture."""
+        return self.send("click", x=x, y=y, button=button, count=count)
+
+    @tool()
+    def hover(self, x: X, y: Y) -> TickResult:
+        """Move the pointer to a point of the picture."""
+        return self.send("move", x=x, y=y)
+
+    @tool()
+    def drag(self, x: X, y: Y, to_x: X, to_y: Y) -> TickResult:
+        """Drag from one point of the picture to another."""
+        duration = min(400, self._limits["max_drag_ms"])
+        return self.send("drag", x=x, y=y, to_x=to_x, to_y=to_y, duration_ms=duration)
+
+    @tool()
+    def scroll(
+        self,
+        direction: Literal["up", "down", "left", "right"],
+        amount: int = 5,
+        x: X | None = None,
+        y: Y | None = None,
+    ) -> TickResult:
+        """Turn the wheel by `amount` notches, over a point of the picture if one is given."""
+        return self.send("scroll", direction=direction, amount=amount, x=x, y=y)
+
+    @tool()
+    def type(self, text: str) -> TickResult:
+        """Type where the focus is. A newline presses Enter."""
+        most = self._limits["max_text_chars"]
+        pieces = [text[start : start + most] for start in range(0, len(text) or 1, most)]
+        commands: list[dict[str, Any]] = [{"type": "type", "text": piece} for piece in pieces]
+        commands[-1] |= self._settling
+        return self.ticks(commands)
+
+    @tool()
+    def press(self, keys: str) -> TickResult:
+        """Press a key or a chord, such as "enter", "f2" or "ctrl+shift+s"."""
+        names = [name.strip() or name for name in re.split(r"(?<=[^+])\+", keys)]
+        # Only a lone letter keeps its case: "Ctrl+S" means no Shift.
+        return self.send("key", keys=[name.lower() for name in names] if keys[1:] else names)
+
+    @tool()
+    def wait(self, seconds: float) -> TickResult:
+        """Do nothing for a while."""
+        self._periods(seconds)
+        whole, rest = divmod(round(1000 * seconds), most := self._limits["max_wait_ms"])
+        pauses = [most] * whole + [rest] * bool(rest or not whole)
+        return self.ticks([{"type": "wait", "ms": pause} for pause in pauses])
+
+    def _search(self, text: str | None, role: str | None, window: str | None) -> Elements:
+        found = self.elements(text, role, window, MAX_ELEMENTS)
+        if found.status == "no_bus":
+            raise SkillError(f"there are no elements to search: {found.detail or 'no bus'}")
+        return found
+
+    def _id(self, target: str | Element, role: str | None, action: str) -> str:
+        if isinstance(target, str) and ELEMENT_ID.fullmatch(target):
+            return target
+        return self._element(target, role, action).id
+
+    def _element(self, target: str | Element, role: str | None, action: str) -> Element:
+        if isinstance(target, Element):
+            return target
+        if not ELEMENT_ID.fullmatch(target):
+            return self.find(target, role, None, action)
+        for element in self._search(None, role, None):
+            if element.id == target:
+                return element
+        raise NoMatch(f"{target} is not on the screen")
+
+    def _window_id(self, window: str) -> str:
+        if WINDOW_ID.fullmatch(window):
+            return window
+
+        def titled() -> list[Window]:
+            windows = [w for w in self.windows() if window.casefold() in w.title.casefold()]
+            return [each for each in windows if each.title == window] or windows
+
+        matches = self.until(titled, f"no window's title holds {window!r}")
+        if len(matches) > 1:
+            raise too_many(repr(window), matches)
+        return matches[0].id
+
+
+class Desktop(Screen):
+    kinds = ("desktop",)
+
+    @tool(when=lambda profile: profile["apps"])
+    def launch(self, app: str, args: Sequence[str] = ()) -> TickResult:
+        """Start one of the listed programs."""
+        return self.send("launch", app=app, args=list(args))
+
+
+class Browser(Screen):
+    kinds = ("browser",)
+
+    @tool(reads=True, when=has_call("page_text"))
+    def read_page(self, offset: int = 0, limit: int = 20_000) -> dict[str, Any]:
+        """Read the page's address, title, visible text and links; from `offset` in a long one."""
+        page: dict[str, Any] = self.env.page_text(offset=offset, limit=limit)
+        return page
+
+    @tool()
+    def navigate(self, url: str) -> TickResult:
+        """Open an http or https address in this tab."""
+        return self.send("navigate", url=url)
+
+    @tool()
+    def back(self) -> TickResult:
+        """Go back one page."""
+        return self.send("back")
+
+    @tool()
+    def forward(self) -> TickResult:
+        """Go forward one page."""
+        return self.send("forward")
+
+    @tool()
+    def answer_dialog(self, accept: bool = True, text: str | None = None) -> TickResult:
+        """Accept or dismiss an alert, a question or a prompt, which takes `text`."""
+        return self.send("dialog", action="accept" if accept else "dismiss", text=text)
+
+
+def _description(text: str | None, role: str | None) -> str:
+    return " ".join(filter(None, [role, text and repr(text)])) or "anything"

@@ -1,0 +1,172 @@
+"""An episode as a model sees it: a prompt, and tools that answer with text and pictures."""
+
+import inspect
+import math
+import traceback
+from collections.abc import Mapping
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import Any, Literal
+
+from harness_rpc.client import Env
+from harness_rpc.errors import (
+    BadRequest,
+    ConfigError,
+    EpisodeEnded,
+    HarnessError,
+    Unsupported,
+    WorkerError,
+)
+from harness_rpc.frames import EncodedImage, Placement
+from harness_rpc.skills.base import Offer, X, Y, tool
+from harness_rpc.skills.errors import SkillError
+from harness_rpc.skills.loading import package_skills, skills_for
+from harness_rpc.skills.prompt import write_prompt
+from harness_rpc.skills.replies import Reply, tell_result, tell_view
+from harness_rpc.skills.schemas import Tool, fits, make_tool
+from harness_rpc.skills.screens import Screen
+from harness_rpc.suggestions import suggest
+
+MAX_SIDE = 1280
+_OVER = "The episode is over."
+
+
+class Toolbox:
+    """The kind's skills, those of `package`, and tools to look and to finish.
+
+    Pictures are shrunk to `max_side`. Every point that a model gives or gets is one of the shrunk
+    picture. The format is PNG for screens, whose text must stay sharp, and JPEG for the rest.
+    """
+
+    def __init__(
+        self,
+        env: Env,
+        package: Path | None = None,
+        *,
+        max_side: int = MAX_SIDE,
+        format: Literal["png", "jpeg"] | None = None,
+    ) -> None:
+        self._env, self._max_side = env, max_side
+        self._skills = skills = skills_for(env)
+        self._format = format or ("png" if isinstance(skills, Screen) else "jpeg")
+        if isinstance(skills, Screen):
+            skills.patience = 0  # a model has seen the screen, and each pause costs it a step
+        cameras = skills.profile.get("cameras", {})
+        self._cameras = [name for name, camera in cameras.items() if not camera["depth"]] or None
+        self._shown: dict[str, tuple[EncodedImage, Placement]] = {}
+        self.finished = False
+        self.prompt = write_prompt(skills.profile, env.instruction)
+        self.tools: dict[str, Tool] = {}
+        for owner in (self, skills):
+            for _, function in inspect.getmembers(type(owner), lambda f: hasattr(f, "offer")):
+                self.add(function, owner)
+        for function in package_skills(package) if package else ():
+            if fits(function, skills):
+                self.add(function, skills)
+
+    @property
+    def over(self) -> bool:
+        return self.finished or self._env.ended
+
+    def add(self, function: Any, owner: object) -> None:
+        """Offers a function, which gets `owner` as its first argument."""
+        if not getattr(function, "offer", Offer()).when(self._skills.profile):
+            return
+        made = make_tool(function)
+        if made.name in self.tools:
+            raise ConfigError(
+                f"{inspect.getfile(function)}: a tool is called {made.name} already; rename it"
+            )
+        self.tools[made.name] = replace(made, function=partial(function, owner))
+
+    def call(self, name: str, arguments: Mapping[str, Any]) -> Reply:
+        """A model's mistake is a failed reply. Only the loss of the worker raises."""
+        if self.over:
+            return Reply(_OVER, failed=name != "finish")
+        if (chosen := self.tools.get(name)) is None:
+            return Reply(f"There is no tool {name!r:.80}; {suggest(name, self.tools)}", failed=True)
+        step, failed = self._env.step, False
+        try:
+            result = chosen.function(**self._on_the_source(chosen, chosen.parse(arguments)))
+            if isinstance(result, Reply):
+                return result
+            text = tell_result(
+                result, self._picture()[1].scale if self._is_placed(result) else (1, 1)
+            )
+        except EpisodeEnded:
+            text = ""
+        except (SkillError, BadRequest, Unsupported) as error:
+            text, failed = str(error), True
+        except WorkerError as error:
+            text, failed = str(error), True
+            if self.over:
+                return Reply(f"{text}\n{_OVER}", failed=True)
+        except HarnessError:
+            raise
+        except Exception as error:  # a package's skill may meet arguments that it never expected
+            traceback.print_exc()
+            text, failed = f"{name} failed: {type(error).__name__}: {error}", True
+        if self._env.step == step and (failed or chosen.reads):
+            return Reply(text or "Nothing.", failed=failed)
+        seen = self.screenshot()
+        return Reply(f"{text}\n{seen.text}".strip(), seen.pictures, failed)
+
+    @tool(reads=True)
+    def screenshot(self) -> Reply:
+        """Get the state and a picture of this moment."""
+        view = self._env.observe(
+            cameras=self._cameras, format=self._format, max_side=self._max_side
+        )
+        pictures = {n: image for n, image in view.images.items() if isinstance(image, EncodedImage)}
+        self._shown = {name: (image, view.placement[name]) for name, image in pictures.items()}
+        text = tell_view(view, pictures)
+        return Reply(f"{text}\n{_OVER}" if view.ended else text, tuple(pictures.values()))
+
+    @tool(reads=True)
+    def zoom(self, left: X, top: Y, right: X, bottom: Y, camera: str | None = None) -> Reply:
+        """See a part of the picture in full detail. Points still refer to the whole picture."""
+        if right < left or bottom < top:
+            raise SkillError("right must not be less than left, nor bottom less than top")
+        camera = camera or next(iter(self._shown))
+        crop = [int(each) for each in (left, top, right - left + 1, bottom - top + 1)]
+        image = self._env.observe(
+            cameras=[camera], format=self._format, crop=crop, max_side=self._max_side
+        ).images[camera]
+        return Reply("A part of the picture. Take no points from it.", (image,))
+
+    @tool()
+    def finish(self) -> Reply:
+        """End the episode, when the task is done or can't be done. Nothing can follow."""
+        self.finished = True
+        return Reply(_OVER)
+
+    def _is_placed(self, result: object) -> bool:
+        return isinstance(self._skills, Screen) and isinstance(result, list | tuple)
+
+    def _picture(self, camera: str | None = None) -> tuple[EncodedImage, Placement]:
+        """The last whole picture of a camera, by default of the first."""
+        if not self._shown:
+            self.screenshot()
+        if (name := camera or next(iter(self._shown), "")) not in self._shown:
+            raise SkillError(f"there is no picture {name!r}; {suggest(name, self._shown)}")
+        return self._shown[name]
+
+    def _on_the_source(self, chosen: Tool, arguments: dict[str, Any]) -> dict[str, Any]:
+        """Turns each point into the source's pixel that lies under it."""
+        for name, axis in chosen.axes.items():
+            if (value := arguments.get(name)) is None:
+                continue
+            image, placement = self._picture(arguments.get("camera"))
+            size = (image.width, image.height)[axis]
+            if name in ("right", "bottom") and value == size:
+                value -= 1
+            if not 0 <= value < size:
+                raise SkillError(
+                    f"{name} is {value:g}; the picture is {image.width}x{image.height}"
+                )
+            # A whole number names a pixel, and so means its centre.
+            arguments[name] = math.floor(
+                (value if value % 1 else value + 0.5) / placement.scale[axis]
+            )
+        return arguments

@@ -1,0 +1,68 @@
+"""A scripted server of OpenAI's chat completions, on loopback."""
+
+import json
+import threading
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+
+def calls(*named):
+    """A reply that calls tools, each given as (name, arguments)."""
+    listed = [
+        {
+            "id": f"call_{number}",
+            "type": "function",
+            "function": {"name": name, "arguments": a if isinstance(a, str) else json.dumps(a)},
+        }
+        for number, (name, a) in enumerate(named)
+    ]
+    return {"role": "assistant", "content": None, "tool_calls": listed}
+
+
+def pictures(request):
+    parts = [p for m in request["messages"] if isinstance(m["content"], list) for p in m["content"]]
+    return [part["image_url"]["url"] for part in parts if part["type"] == "image_url"]
+
+
+class Provider(ThreadingHTTPServer):
+    """`script(request)` gives a message, or an error as (status, body)."""
+
+    def __init__(self):
+        super().__init__(("127.0.0.1", 0), _Handler)
+        self.requests, self.script = [], None
+        self.url = f"http://127.0.0.1:{self.server_port}/v1"
+        threading.Thread(target=self.serve_forever, args=[0.01], daemon=True).start()
+
+    def replies(self, *messages):
+        """Gives these in turn, and then the last again and again."""
+        self.requests.clear()
+        self.script = lambda request: messages[min(len(self.requests), len(messages)) - 1]
+
+
+class _Handler(BaseHTTPRequestHandler):
+    def do_POST(self):
+        request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        self.server.requests.append(request)
+        message = self.server.script(request)
+        status, body = message if isinstance(message, tuple) else (200, _completion(message))
+        data = json.dumps(body).encode()
+        self.send_response(status)
+        self.send_header("Content-Type", "application/json")
+        self.send_header("Content-Length", str(len(data)))
+        self.send_header("Retry-After-Ms", "1")
+        self.end_headers()
+        self.wfile.write(data)
+
+    def log_message(self, *_):
+        pass
+
+
+def _completion(message):
+    reason = "tool_calls" if "tool_calls" in message else "stop"
+    return {
+        "id": "scripted",
+        "object": "chat.completion",
+        "created": 1,
+        "model": "scripted",
+        "choices": [{"index": 0, "message": message, "finish_reason": reason}],
+        "usage": {"prompt_tokens": 100, "completion_tokens": 7, "total_tokens": 107},
+    }

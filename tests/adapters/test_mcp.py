@@ -1,0 +1,143 @@
+import asyncio
+import base64
+import io
+import json
+import os
+import re
+import signal
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+from mcp import Client, StdioServerParameters
+from PIL import Image
+
+import harness_rpc
+from harness_rpc import runner
+from harness_rpc.adapters.mcp.session import ScoredSession
+from harness_rpc.runner.summary import Episode
+from harness_rpc.skills import Toolbox
+from harness_workers.fakegame.agent import off_course
+
+HARNESS_MCP = [sys.executable, "-P", "-m", "harness_rpc", "mcp"]
+
+
+@pytest.fixture(autouse=True)
+def elsewhere(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("HARNESS_HOME", str(tmp_path / "home"))
+
+
+def through_mcp(play, *arguments, env=(), **options):
+    command, *words = HARNESS_MCP
+    variables = os.environ | dict(env)
+    server = StdioServerParameters(command=command, args=[*words, *arguments], env=variables)
+
+    async def connect():
+        async with Client(server, **options) as client:
+            await play(client)
+
+    asyncio.run(connect())
+
+
+def picture(result):
+    return np.asarray(Image.open(io.BytesIO(base64.b64decode(result.content[1].data))))
+
+
+def summary(folder):
+    [only] = runner.read_results(folder).summaries.values()
+    return only
+
+
+def test_the_sdks_client_wins_fakegame_and_never_learns_its_score():
+    told = []
+
+    async def play(client):
+        names = {tool.name for tool in (await client.list_tools()).tools}
+        assert names == {"task", "screenshot", "zoom", "finish", "tap", "hold", "turn", "wait"}
+        assert "Steer the red boat" in (await client.call_tool("task")).content[0].text
+        result = await client.call_tool("screenshot")
+        while "over" not in result.content[0].text:
+            dx = 2 * int(np.clip(off_course(picture(result)) * 0.4, -40, 40))
+            result = await client.call_tool("hold", {"controls": "w", "seconds": 0.1, "dx": dx})
+            assert not result.is_error
+            told.append(result.content[0].text)
+        assert summary("runs/mcp-fakegame").success  # before the client has left
+        for name in ("reset", "outcome", "screenshot"):
+            refusal = await client.call_tool(name)
+            assert (refusal.is_error, refusal.content[0].text) == (True, "The episode is over.")
+
+    through_mcp(play, "fakegame", "--format", "png", "--seed", "2")
+    form = r"Step \d+\.\nPicture: screen, 1280x720(\nThe episode is over\.)?"
+    assert all(re.fullmatch(form, text) for text in told)
+    record = harness_rpc.open_record("runs/mcp-fakegame/play/seed-2")
+    assert record.outcome.success
+    assert len(record.attachment("transcript.json")) == 1 + 2 * (1 + len(told))
+
+
+@pytest.fixture(scope="module")
+def game():
+    with harness_rpc.launch("fakegame") as worker:
+        yield worker
+
+
+def test_within_a_run_it_serves_that_episode_also_to_an_older_client(game):
+    async def play(client):
+        result = await client.call_tool("wait", {"seconds": 0.5})
+        assert (result.content[1].mime_type, picture(result).shape) == ("image/jpeg", (180, 320, 3))
+
+    through_mcp(play, "--max-side", "320", env=game.reset().attachment(), mode="legacy")
+    assert game.outcome().steps == 10
+
+
+def test_an_address_is_served_and_a_terminated_server_keeps_the_score(game):
+    variables = os.environ | {"HARNESS_WORKER_TOKEN": game._inner._token}
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+    hello = {"protocolVersion": "2025-06-18", "capabilities": {}}
+    requests = [
+        ("initialize", hello | {"clientInfo": {"name": "test", "version": "1"}}),
+        ("tools/call", {"name": "tap", "arguments": {"controls": "w"}}),
+    ]
+    with subprocess.Popen([*HARNESS_MCP, game.address], env=variables, **pipes) as server:
+        for number, (method, params) in enumerate(requests):
+            message = {"jsonrpc": "2.0", "id": number, "method": method, "params": params}
+            print(json.dumps(message), file=server.stdin, flush=True)
+            assert "result" in json.loads(server.stdout.readline())
+        server.send_signal(signal.SIGTERM)
+        assert server.wait(30) == 128 + signal.SIGTERM
+    assert (summary("runs/mcp-fakegame").steps, summary("runs/mcp-fakegame").success) == (2, False)
+
+
+def test_no_result_is_written_over_and_an_unused_episode_leaves_nothing(game, tmp_path):
+    for seconds in (0.1, None, 0.2):
+        session = ScoredSession(game, Episode("play", 0), tmp_path / "out", Toolbox)
+        if seconds:
+            session.call("wait", {"seconds": seconds})
+        session.close()
+    assert [summary(name).steps for name in sorted(tmp_path.glob("out*"))] == [2, 4]
+
+
+def test_a_game_by_the_clock_starts_at_the_first_call(tmp_path):
+    with harness_rpc.launch("fakegame", options={"clock": True}) as worker:
+        episodes = []
+
+        def equip(env):
+            episodes.append(env.episode_id)
+            return Toolbox(env)
+
+        session = ScoredSession(worker, Episode("play", 0), tmp_path / "out", equip)
+        for name in ("screenshot", "finish"):
+            assert not session.call(name, {}).failed
+    assert harness_rpc.open_record("out/play/seed-0").episode_id == episodes[1] != episodes[0]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "words"),
+    [([], "name a bench or an address"), (["fakegame", "--task", "fly"], "no task 'fly'")],
+)
+def test_a_mistake_is_one_line_and_leaves_nothing(arguments, words, tmp_path):
+    done = subprocess.run([*HARNESS_MCP, *arguments], input="", capture_output=True, text=True)
+    assert (done.returncode, done.stdout, done.stderr.count("\n")) == (2, "", 1)
+    assert words in done.stderr
+    assert not list(tmp_path.glob("runs/*"))

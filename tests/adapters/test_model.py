@@ -1,0 +1,146 @@
+import base64
+import io
+import json
+import os
+import re
+from pathlib import Path
+
+import pytest
+from PIL import Image
+
+import harness_rpc
+from harness_rpc import ConfigError, runner
+from harness_rpc.adapters.model import ModelAgent, ProviderError
+from harness_rpc.packages.scaffold import new_package
+from harness_rpc.runner.model_agents import Transcript, model_of
+
+from .provider import Provider, calls, pictures
+
+MODEL = "openai-chat:scripted"
+DOWN = 503, {"error": {"message": "the service is down"}}
+HOLD = ("hold", {"controls": "s", "seconds": 0.05})
+
+
+@pytest.fixture
+def provider(monkeypatch):
+    for name in list(os.environ):
+        if re.match(r"(OPENAI|ANTHROPIC)_|(HTTPS?|ALL)_PROXY", name.upper()):
+            monkeypatch.delenv(name)
+    with Provider() as server:
+        monkeypatch.setenv("OPENAI_BASE_URL", server.url)
+        yield server
+        server.shutdown()
+
+
+@pytest.fixture(scope="module")
+def game():
+    with harness_rpc.launch("fakegame") as worker:
+        yield worker
+
+
+def test_a_model_sees_the_task_the_tools_and_only_the_latest_pictures(provider, game):
+    provider.replies(calls(HOLD))
+    env, options = game.reset(), {"max_calls": 9, "max_side": 320, "settings": {"seed": 5}}
+    transcript = ModelAgent(MODEL, **options)(env)
+    first, *_, last = provider.requests
+    assert env.instruction in first["messages"][0]["content"]
+    assert {"hold", "finish"} < {tool["function"]["name"] for tool in first["tools"]}
+    assert [len(pictures(each)) for each in provider.requests] == [1, 2, 3, 4, 2, 3, 4, 2, 3]
+    assert pictures(last)[0] == pictures(provider.requests[6])[-1] != pictures(first)[0]
+    data = base64.b64decode(pictures(last)[-1].partition(",")[2])
+    assert (Image.open(io.BytesIO(data)).size, last["seed"]) == ((320, 180), 5)
+    assert (transcript[-1]["reason"], env.step) == ("max_calls", 9)
+
+
+def test_each_call_of_a_turn_is_answered_and_mistakes_are_told(provider, game):
+    mistakes = ("outcome", {}), ("hold", '{"controls": '), ("tap", {"controls": "x"})
+    provider.replies(calls(*mistakes, HOLD), {"role": "assistant", "content": "I give up."})
+    transcript = ModelAgent(MODEL)(env := game.reset())
+    answers = [m["content"] for m in provider.requests[1]["messages"] if m["role"] == "tool"]
+    expected = ["no tool 'outcome'", "not a JSON object", "'x' is not a control", "Step 1."]
+    assert all(words in answer for words, answer in zip(expected, answers, strict=True))
+    assert (transcript[-2]["text"], transcript[-1]["reason"]) == ("I give up.", "no_tool_call")
+    assert env.step == 1
+
+
+def test_a_short_outage_is_ridden_out(provider, game):
+    provider.replies(DOWN, DOWN, calls(("finish", {})))
+    assert ModelAgent(MODEL)(game.reset())[-1]["reason"] == "finished"
+
+
+@pytest.mark.parametrize("reply", [DOWN, (401, {"error": {}}), (429, {}), (200, {"choices": 3})])
+def test_a_provider_that_gives_no_answer_is_an_error(provider, game, reply):
+    provider.replies(calls(HOLD), reply)
+    with pytest.raises(ProviderError, match="openai-chat:scripted gave no answer"):
+        ModelAgent(MODEL)(game.reset())
+
+
+def test_a_full_context_is_the_models_own_limit(provider, game):
+    provider.replies((400, {"error": {"code": "context_length_exceeded", "message": "too long"}}))
+    assert ModelAgent(MODEL)(game.reset())[-1]["reason"] == "context_full"
+
+
+@pytest.mark.parametrize(
+    ("name", "options", "words"),
+    [
+        ("opnai:x", {}, "Unknown model"),
+        ("anthropic:x", {}, "ANTHROPIC_API_KEY"),
+        (MODEL, {"max_cals": 1}, "max_calls"),
+        (MODEL, {"settings": {"temprature": 1}}, "did you mean 'temperature'"),
+    ],
+)
+def test_a_wrong_name_key_or_option_is_refused_at_once(provider, name, options, words):
+    with pytest.raises(ConfigError, match=words):
+        ModelAgent(name, **options)
+
+
+def test_a_models_name_is_told_from_a_modules_function():
+    assert model_of("model:play") is None
+    assert model_of("Model:Ollama:qwen:8B") == "ollama:qwen:8B"
+    with pytest.raises(ConfigError, match="model:PROVIDER:NAME"):
+        model_of("model:gpt-5")
+
+
+def test_a_timeout_is_the_providers_only_if_it_never_answered():
+    asked = [{"role": "system"}, {"role": "user"}]
+    assert Transcript(asked).outage(timed_out=True)
+    assert not Transcript([*asked, {"role": "assistant"}, {"role": "tool"}]).outage(timed_out=True)
+
+
+SKILL = '''
+def choose_button(desktop, label: str):
+    """Press a button of the dialog."""
+    desktop.click(label, role="button")
+'''
+
+
+def test_a_run_keeps_the_transcript_and_tokens_and_an_outage_is_no_failure(
+    provider, tmp_path, monkeypatch
+):
+    monkeypatch.setenv("HARNESS_HOME", str(tmp_path / "home"))
+    monkeypatch.chdir(package := new_package("dialog", "desktop", tmp_path))
+    (package / "skills").mkdir()
+    (package / "skills/buttons.py").write_text(SKILL)
+
+    def script(request):
+        if len(provider.requests) > 2:
+            return DOWN
+        if len(request["messages"]) < 4:
+            return calls(("elements", {}))
+        label = re.search(r'button "(\w+)"', request["messages"][0]["content"])[1]
+        return calls(("choose_button", {"label": label}))
+
+    provider.script = script
+    report = runner.run("dialog", agent=f"model:{MODEL}", seeds="0-1", output="out")
+    total = report.runs[0].total
+    assert (total.passed, total.failed, total.provider_errors) == (1, 0, 1)
+    assert "Without worker and provider errors: 1/1" in runner.render(report)
+
+    won, lost = (json.loads(Path(f"out/play/seed-{n}/summary.json").read_text()) for n in (0, 1))
+    assert (lost["status"], lost["success"], lost["reward"]) == ("provider_error", None, None)
+    assert "the service is down" in lost["error"].splitlines()[0]
+    record = harness_rpc.open_record("out/play/seed-0")
+    assert record.attachment("usage.json") == won["usage"]
+    assert [won["usage"][key] for key in ("calls", "input_tokens", "output_tokens")] == [2, 200, 14]
+    roles = [entry["role"] for entry in record.attachment("transcript.json")]
+    assert roles == ["system", "user", *["assistant", "tool"] * 2, "end"]
