@@ -1,21 +1,17 @@
 """The blocking handles. They run the coroutines of the asyncio ones over links that never suspend,
 so they need no event loop and work inside one, as in a notebook."""
 
-import threading
-import time
 from collections.abc import Callable, Coroutine, Iterator, Mapping
 from functools import wraps
 from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, Self, TypeVar, Unpack
 
-from harness_rpc.client.connection import Waiter
+from harness_rpc.client.blocking_waiter import WAITER, finish
 from harness_rpc.client.env import AsyncEnv
 from harness_rpc.client.image_options import ImageOptions
-from harness_rpc.client.lane import LaneLink
-from harness_rpc.client.link import Link
 from harness_rpc.client.replies import View
 from harness_rpc.client.spawning import Launch, LaunchOptions
 from harness_rpc.client.worker import AsyncWorker, Transport, open_env, open_worker, start_worker
-from harness_rpc.wire.address import Address
+from harness_rpc.wire.target import Whereabouts
 
 if TYPE_CHECKING:
     from harness_rpc.packages import Bench
@@ -24,54 +20,14 @@ _P = ParamSpec("_P")
 _R = TypeVar("_R")
 
 
-def _finish(coroutine: Coroutine[Any, Any, _R]) -> _R:
-    try:
-        coroutine.send(None)
-    except StopIteration as done:
-        result: _R = done.value
-        return result
-    raise AssertionError("a blocking link suspended")
-
-
 def _blocking(
     method: Callable[Concatenate[Any, _P], Coroutine[Any, Any, _R]],
 ) -> Callable[Concatenate[Any, _P], _R]:
     @wraps(method)
     def call(self: Any, /, *args: _P.args, **kwargs: _P.kwargs) -> _R:
-        return _finish(method(self._inner, *args, **kwargs))
+        return finish(method(self._inner, *args, **kwargs))
 
     return call
-
-
-class _Lock:
-    def __init__(self) -> None:
-        self._lock = threading.Lock()
-        self.release = self._lock.release
-
-    async def acquire(self) -> None:
-        self._lock.acquire()
-
-    __aenter__ = acquire
-
-    async def __aexit__(self, *_: object) -> None:
-        self.release()
-
-
-def _grpc_link(address: str) -> Link:
-    from harness_rpc.client.grpc_link import BlockingGrpcLink  # the lane needs no grpc
-
-    return BlockingGrpcLink(address)
-
-
-async def _sleep(seconds: float) -> None:
-    time.sleep(seconds)
-
-
-async def _in_place(function: Callable[[], Any]) -> Any:
-    return function()
-
-
-_WAITER = Waiter(LaneLink, _grpc_link, _Lock, _sleep, _in_place)
 
 
 class Env:
@@ -123,11 +79,11 @@ class Env:
         views = self._inner.frames(**options)
         try:
             while True:
-                yield _finish(views.__anext__())
+                yield finish(views.__anext__())
         except StopAsyncIteration:
             return
         finally:
-            _finish(views.aclose())
+            finish(views.aclose())
 
 
 def _giving_env(
@@ -135,7 +91,7 @@ def _giving_env(
 ) -> Callable[Concatenate[Any, _P], Env]:
     @wraps(method)
     def call(self: Any, /, *args: _P.args, **kwargs: _P.kwargs) -> Env:
-        return Env(_finish(method(self._inner, *args, **kwargs)))
+        return Env(finish(method(self._inner, *args, **kwargs)))
 
     return call
 
@@ -177,20 +133,23 @@ class Worker:
 
 def launch(bench: "str | Bench | None" = None, **options: Unpack[LaunchOptions]) -> Worker:
     """Starts a bench's worker, or that of `factory="module:callable"`, in a process of its own."""
-    return Worker(_finish(start_worker(_WAITER, Launch(bench, **options))))
+    return Worker(finish(start_worker(WAITER, Launch(bench, **options))))
 
 
 def connect(
-    address: Address,
+    address: Whereabouts,
     token: str | None = None,
     *,
     transport: Transport = "auto",
     timeout: float | None = None,
 ) -> Worker:
-    """Reaches a worker that is running. The token defaults to HARNESS_WORKER_TOKEN."""
-    return Worker(_finish(open_worker(_WAITER, address, token, transport, timeout)))
+    """Reaches a running worker by the line that it printed, or by `HOST:PORT[#FINGERPRINT]`.
+
+    The token defaults to HARNESS_WORKER_TOKEN.
+    """
+    return Worker(finish(open_worker(WAITER, address, token, transport, timeout)))
 
 
 def attach(variables: Mapping[str, str] | None = None, *, timeout: float | None = None) -> Env:
     """The handle of an agent in a process of its own, from the variables that the run set."""
-    return Env(_finish(open_env(_WAITER, variables, timeout)))
+    return Env(finish(open_env(WAITER, variables, timeout)))

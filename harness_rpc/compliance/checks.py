@@ -60,7 +60,7 @@ class Checks:
         self._first_env = self._subject.reset(self._seed)
         view = self._first_env.observe()
         self._profile, self.can_go_on = profile, True
-        if bench and bench.kind != profile["kind"]:
+        if bench and bench.kind not in (profile["kind"], "any"):
             raise Failed(f"{bench.file} says kind {bench.kind!r}, the worker {profile['kind']!r}")
         drawn = {name: f"{image.shape[1]}x{image.shape[0]}" for name, image in view.images.items()}
         promised = dict(profile.get("cameras", {}))

@@ -31,7 +31,7 @@ class EnvironmentSpec(Struct, frozen=True):
 class _File(Struct, frozen=True, kw_only=True):
     name: str
     summary: str
-    kind: Literal["game", "desktop", "browser", "robot"]
+    kind: Literal["game", "desktop", "browser", "robot", "any"]
     factory: str
     embodiment: str | None = None
     notes: str = ""

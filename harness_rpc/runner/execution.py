@@ -3,7 +3,6 @@
 import contextlib
 import threading
 from collections.abc import Sequence
-from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
 
 from harness_rpc import packages
 from harness_rpc.errors import ConfigError
@@ -11,49 +10,27 @@ from harness_rpc.runner import isolation
 from harness_rpc.runner.episode import Slot
 from harness_rpc.runner.folder import RunFolder
 from harness_rpc.runner.layout import NOTES
-from harness_rpc.runner.manifest import changed_code
 from harness_rpc.runner.notes import Notes
 from harness_rpc.runner.plan import Plan
 from harness_rpc.runner.progress import Progress
 from harness_rpc.runner.provenance import describe_start
-from harness_rpc.runner.schedule import Schedule
+from harness_rpc.runner.slots import note_start, play_in_slots
 from harness_rpc.runner.summary import Episode
-from harness_rpc.runner.waiting import Stopped
 from harness_rpc.runner.workers import connect_endpoint
 
 
 def execute(plan: Plan, folder: RunFolder, episodes: Sequence[Episode], progress: Progress) -> None:
     """However it ends, it leaves no worker and no agent running."""
     _prepare(plan)
-    stop, schedule = threading.Event(), Schedule(episodes)
+    stop = threading.Event()
     count = min(plan.slots, len(episodes))
     notes, secrets = Notes(folder.path / NOTES), isolation.secrets(plan, folder.path)
     slots = [Slot(plan, number, folder, notes, secrets, stop) for number in range(count)]
-
-    def keep_playing(slot: Slot) -> None:
-        with contextlib.closing(slot), contextlib.suppress(Stopped):
-            for episode in schedule.for_one_slot():
-                if stop.is_set():
-                    return
-                progress.finished(folder.finish(slot.play(episode)))
-
     with contextlib.closing(slots[0]):
         slots[0].agent.check()
-        start = describe_start(plan)
-        if folder.manifest.starts and (changes := changed_code(folder.manifest.starts[-1], start)):
-            progress.say(f"Since this run's last start, {'; '.join(changes)}.")
-        for gap in start.gaps:
-            progress.say(gap)
-        folder.add_start(start)
+        note_start(describe_start(plan), folder, progress)
         _practise(slots[0], folder, progress)
-        with progress.playing(len(episodes)), ThreadPoolExecutor(count) as pool:
-            try:
-                playing = [pool.submit(keep_playing, slot) for slot in slots]
-                wait(playing, return_when=FIRST_EXCEPTION)
-            finally:
-                stop.set()
-    for each in playing:
-        each.result()
+        play_in_slots(slots, stop, folder, episodes, progress)
 
 
 def _practise(slot: Slot, folder: RunFolder, progress: Progress) -> None:
@@ -71,7 +48,7 @@ def _prepare(plan: Plan) -> None:
     if address := plan.settings.endpoint:
         with connect_endpoint(address) as worker:
             kind = worker.profile()["kind"]
-        if plan.bench and kind != plan.bench.kind:
+        if plan.bench and plan.bench.kind not in (kind, "any"):
             raise ConfigError(
                 f"{address} serves a {kind}; {plan.bench.name} needs a {plan.bench.kind}"
             )

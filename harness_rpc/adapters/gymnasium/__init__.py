@@ -1,0 +1,22 @@
+"""Any game or robot worker as a Gymnasium environment, or many as a vector of them."""
+
+from harness_rpc.errors import MissingDependency
+
+try:
+    import gymnasium
+except ImportError as error:
+    raise MissingDependency(
+        'this needs Gymnasium: run pip install ".[gym]" in your clone of harness-rpc'
+    ) from error
+
+from harness_rpc.adapters.gymnasium.env import WorkerEnv
+from harness_rpc.adapters.gymnasium.session import RejectedAction, RejectedActionWarning
+from harness_rpc.adapters.gymnasium.vector import WorkerVectorEnv
+
+__all__ = ["RejectedAction", "RejectedActionWarning", "WorkerEnv", "WorkerVectorEnv"]
+
+gymnasium.register(
+    "harness_rpc/Worker-v0",
+    entry_point=f"{__name__}:WorkerEnv",
+    vector_entry_point=f"{__name__}:WorkerVectorEnv",
+)

@@ -1,0 +1,142 @@
+"""Many workers as a `VectorEnv`. Each call is sent to all of them before any reply is read."""
+
+from collections.abc import Sequence
+from copy import deepcopy
+from typing import Any
+
+import numpy as np
+from gymnasium import spaces
+from gymnasium.error import ResetNeeded
+from gymnasium.utils import seeding
+from gymnasium.vector import AutoresetMode, VectorEnv
+from gymnasium.vector.utils import batch_space, concatenate, create_empty_array, iterate
+
+from harness_rpc.adapters.gymnasium.session import Info, Session, Settings, Step
+from harness_rpc.client.lockstep import WAITER, finish_all
+from harness_rpc.errors import BadRequest, ConfigError
+
+MAX_WORKERS = 1024
+
+
+class WorkerVectorEnv(VectorEnv[Any, Any, Any]):
+    """Launches `num_envs` workers, or connects to those at `addresses`."""
+
+    def __init__(
+        self,
+        bench: str | None = None,
+        num_envs: int | None = None,
+        *,
+        addresses: Sequence[str] = (),
+        autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
+        **settings: Any,
+    ) -> None:
+        self._sessions: list[Session] = []
+        self.num_envs = count = len(addresses) if num_envs is None else num_envs
+        if not 1 <= count <= MAX_WORKERS:
+            raise ConfigError(f"give num_envs, from 1 to {MAX_WORKERS}, or addresses")
+        if addresses and not count == len(addresses) == len(set(addresses)):
+            raise ConfigError(f"{count} environments need {count} different addresses")
+        self._mode = AutoresetMode(autoreset_mode)
+        shared = Settings.of(bench, settings)
+        self._sessions = [Session(WAITER, shared, each) for each in addresses or [None] * count]
+        first = self._sessions[0]
+        try:
+            finish_all([session.open() for session in self._sessions])
+            if any(_spaces(session) != _spaces(first) for session in self._sessions):
+                raise ConfigError("the workers differ in their actions or observations")
+        except BaseException:
+            self.close()
+            raise
+        self.profile = first.profile
+        self.single_action_space, self.single_observation_space = _spaces(first)
+        self.action_space = batch_space(self.single_action_space, count)
+        self.observation_space = batch_space(self.single_observation_space, count)
+        self.render_mode = shared.render_mode
+        self.metadata = {
+            "autoreset_mode": self._mode,
+            "render_modes": ["rgb_array"],
+            "render_fps": self.profile["control_hz"],
+        }
+        self._rngs = [seeding.np_random()[0] for _ in range(count)]
+        self._observations: list[Any] = [None] * count
+
+    def reset(
+        self,
+        *,
+        seed: int | Sequence[int | None] | None = None,
+        options: dict[str, Any] | None = None,
+    ) -> tuple[Any, Info]:
+        count, options = self.num_envs, dict(options or {})
+        if seed is None or isinstance(seed, int):
+            super().reset(seed=seed)
+            seed = [None if seed is None else seed + index for index in range(count)]
+        mask = options.pop("reset_mask", [True] * count)
+        if len(seed) != count or len(mask) != count:
+            raise BadRequest(f"seed and reset_mask need one value for each of {count} environments")
+        if not all(mask) and any(each is None for each in self._observations):
+            raise ResetNeeded("the first reset() must reset every environment")
+        chosen = np.flatnonzero(mask).tolist()
+        results = finish_all([self._reset(index, seed[index], options) for index in chosen])
+        infos: Info = {}
+        for index, (observation, info) in zip(chosen, results, strict=True):
+            self._observations[index] = observation
+            infos = self._add_info(infos, info, index)
+        return self._batch(), infos
+
+    def step(self, actions: Any) -> tuple[Any, Any, Any, Any, Info]:
+        sessions = self._sessions
+        listed = actions if type(actions) is np.ndarray else [*iterate(self.action_space, actions)]
+        if len(listed) != self.num_envs:
+            raise BadRequest(f"there are {len(listed)} actions for {self.num_envs} environments")
+        if self._observations[0] is None or (
+            self._mode is AutoresetMode.DISABLED and any(session.over for session in sessions)
+        ):
+            raise ResetNeeded("an episode is over, or has not begun: call reset()")
+        # All are translated first, so that a malformed one leaves every environment as it was.
+        commands = [
+            None if session.over else session.actions.command(action)
+            for session, action in zip(sessions, listed, strict=True)
+        ]
+        steps = finish_all(list(map(self._step, range(self.num_envs), commands)))
+        observations, rewards, terminated, truncated, each_info = zip(*steps, strict=True)
+        self._observations = list(observations)
+        infos: Info = {}
+        for index, info in enumerate(each_info):
+            if info:
+                infos = self._add_info(infos, info, index)
+        return self._batch(), np.array(rewards), np.array(terminated), np.array(truncated), infos
+
+    def render(self) -> Any:
+        return tuple(finish_all([session.render() for session in self._sessions]))
+
+    def close_extras(self, **kwargs: Any) -> None:
+        finish_all([session.close() for session in self._sessions])
+
+    async def _reset(self, index: int, seed: int | None, options: Any) -> tuple[Any, Info]:
+        if seed is not None:
+            self._rngs[index] = seeding.np_random(seed)[0]
+        return await self._sessions[index].reset(seed, self._rngs[index], options)
+
+    async def _step(self, index: int, command: Any) -> Step:
+        session = self._sessions[index]
+        if session.over:
+            observation, info = await self._reset(index, None, None)
+            return observation, 0.0, False, False, info
+        step = await session.step(command)
+        if not session.over or self._mode is not AutoresetMode.SAME_STEP:
+            return step
+        final = {"final_obs": deepcopy(step[0]), "final_info": step[4]}
+        observation, info = await self._reset(index, None, None)
+        return observation, step[1], step[2], step[3], final | info
+
+    def _batch(self) -> Any:
+        """Always new arrays, into which each picture is copied once."""
+        space = self.single_observation_space
+        if isinstance(space, spaces.Box):
+            return np.array(self._observations)
+        empty = create_empty_array(space, self.num_envs, np.empty)
+        return concatenate(space, self._observations, empty)
+
+
+def _spaces(session: Session) -> tuple[Any, Any]:
+    return session.actions.space, session.observations.space

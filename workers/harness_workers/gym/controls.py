@@ -1,0 +1,131 @@
+"""An environment's action space as a kind's commands."""
+
+import math
+from typing import Any, Protocol
+
+import numpy as np
+from gymnasium import Env, spaces
+
+from harness_rpc import ConfigError
+
+# The widest range that a profile takes, for a Box with no bounds.
+_WIDEST = 1e30
+
+
+class Controls(Protocol):
+    facts: dict[str, Any]
+    """Their part of the profile."""
+
+    def action(self, command: Any) -> Any: ...
+
+
+class _Keys:
+    def __init__(self, keys: list[str], at_once: int, control_hz: float) -> None:
+        self._index = {key: index for index, key in enumerate(keys)}
+        # The environment's own rules hold, so any sequence of its actions passes.
+        presses = min(at_once * math.ceil(control_hz), 10_000)
+        fairness = {"max_keys_down": at_once, "max_turn_px": 0, "max_presses_per_second": presses}
+        self.facts = {
+            "kind": "game",
+            "controls": {"keys": keys, "buttons": []},
+            "shield": {"fairness": fairness},
+        }
+
+
+class _OneKey(_Keys):
+    """With no key held, the action is the first, which on Atari is to do nothing."""
+
+    def __init__(self, env: Env[Any, Any], space: "spaces.Discrete[Any]", hz: float) -> None:
+        self._first = int(space.start)
+        meanings = getattr(env.unwrapped, "get_action_meanings", list)()
+        keys = [str(meaning).lower() for meaning in meanings]
+        if len(set(keys)) != space.n:
+            keys = [str(self._first + index) for index in range(space.n)]
+        super().__init__(keys, 1, hz)
+
+    def action(self, command: Any) -> int:
+        keys = command["keys"]
+        return self._first + self._index[keys[0]] if keys else self._first
+
+
+class _Switches(_Keys):
+    def __init__(self, space: spaces.MultiBinary, hz: float) -> None:
+        self._space, count = space, math.prod(space.shape)
+        super().__init__(list(map(str, range(count))), count, hz)
+
+    def action(self, command: Any) -> Any:
+        action = np.zeros(self._space.shape, self._space.dtype)
+        action.flat[[self._index[key] for key in command["keys"]]] = 1
+        return action
+
+
+class _Dials(_Keys):
+    """The key `1=4` sets the second number to 4. One that no key sets has its first value."""
+
+    def __init__(self, space: "spaces.MultiDiscrete[Any]", hz: float) -> None:
+        self._firsts = space.start
+        self._settings = {
+            f"{dial}={value}": (dial, value)
+            for dial, (first, count) in enumerate(
+                zip(space.start.flat, space.nvec.flat, strict=True)
+            )
+            for value in range(first, first + count)
+        }
+        super().__init__(list(self._settings), space.nvec.size, hz)
+
+    def check_command(self, command: Any) -> list[dict[str, Any]]:
+        keys = command["keys"]
+        if len({self._settings[key][0] for key in keys}) == len(keys):
+            return []
+        message = f"{keys} give one number two values"
+        return [{"check": "keys", "got": keys, "limit": 1, "message": message}]
+
+    def action(self, command: Any) -> Any:
+        action = self._firsts.copy()
+        for dial, value in map(self._settings.__getitem__, command["keys"]):
+            action.flat[dial] = value
+        return action
+
+
+class _Vector:
+    def __init__(self, space: spaces.Box) -> None:
+        self._space = space
+        low, high = (
+            end.astype(float).ravel().clip(-_WIDEST, _WIDEST) for end in (space.low, space.high)
+        )
+        # No tolerance: most environments would clip the excess in silence.
+        shield = {"joint_limit_tolerance_rad": 0}
+        self.facts = {"kind": "robot", "action_low": low, "action_high": high, "shield": shield}
+
+    def action(self, command: Any) -> Any:
+        return command.astype(self._space.dtype).reshape(self._space.shape)
+
+
+class _WholeVector(_Vector):
+    def check_command(self, command: Any) -> list[dict[str, Any]]:
+        return [
+            {
+                "check": "shape",
+                "got": value,
+                "limit": None,
+                "message": f"action[{index}] must be whole",
+            }
+            for index, value in enumerate(command.tolist())
+            if not value.is_integer()
+        ]
+
+
+def controls_of(env: Env[Any, Any], control_hz: float) -> Controls:
+    match space := env.action_space:
+        case spaces.Discrete():
+            return _OneKey(env, space, control_hz)
+        case spaces.MultiBinary():
+            return _Switches(space, control_hz)
+        case spaces.MultiDiscrete():
+            return _Dials(space, control_hz)
+        case spaces.Box():
+            return (_Vector if np.issubdtype(space.dtype, np.floating) else _WholeVector)(space)
+    raise ConfigError(
+        f"its actions are a {type(space).__name__}; "
+        "wrap it so that they are a Discrete, MultiBinary, MultiDiscrete or Box"
+    )
