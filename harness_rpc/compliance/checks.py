@@ -209,7 +209,7 @@ class Checks:
         trace = traces.play(env, commands, self._idle)
         outcome = self._finish(env).outcome
         score = {name: getattr(outcome, name) for name in ("success", "reward", "process_score")}
-        trace[-1].values.update(traces.leaves(score, "outcome"))
+        trace[-1].values.update(leaves(score, "outcome"))
         return trace
 
     def _finish(self, env: Env) -> Ending:

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from harness_rpc.client import Outcome
-from harness_rpc.compliance.traces import leaves
+from harness_rpc.wire.leaves import leaves
 
 _SCORE_NAME = re.compile(r"\.((\w+_)?(score|reward)|(is_)?success)$", re.IGNORECASE)
 _NUMBER = re.compile(r"-?\d+(?:\.\d+)?")

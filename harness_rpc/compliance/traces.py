@@ -1,13 +1,13 @@
 """What was seen in an episode, and where two such traces part."""
 
-import reprlib
 import zlib
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from harness_rpc.client import Env, View
+from harness_rpc.wire.leaves import leaves, unequal
 
 _BAND_ROWS = 8
 
@@ -21,18 +21,6 @@ class Moment(NamedTuple):
     step: int
     values: dict[str, Any]  # By path, such as "state.enemies[0].x".
     pictures: dict[str, Picture]
-
-
-def leaves(value: object, path: str) -> Iterator[tuple[str, Any]]:
-    """Each plain value inside nested dicts and lists, with its path."""
-    if isinstance(value, Mapping):
-        for key, item in value.items():
-            yield from leaves(item, f"{path}.{key}")
-    elif isinstance(value, list | tuple):
-        for index, item in enumerate(value):
-            yield from leaves(item, f"{path}[{index}]")
-    else:
-        yield path, value
 
 
 def play(env: Env, commands: Sequence[Any], fallback: Any) -> list[Moment]:
@@ -62,11 +50,8 @@ def _moment(view: View, **more: object) -> Moment:
 def value_difference(first: Sequence[Moment], second: Sequence[Moment]) -> str | None:
     # Where one trace is shorter, `state.ended` or the outcome differs before its end.
     for one, other in zip(first, second, strict=False):
-        for path in one.values | other.values:
-            # As text, NaN equals itself and 1 differs from True.
-            if repr(one.values.get(path, ...)) != repr(other.values.get(path, ...)):
-                was, now = (_show(each.values, path) for each in (one, other))
-                return f"at step {one.step} {path} was {was}, then {now}"
+        for path, was, now in unequal(one.values, other.values):
+            return f"at step {one.step} {path} was {was}, then {now}"
     return None
 
 
@@ -82,7 +67,3 @@ def picture_difference(first: Sequence[Moment], second: Sequence[Moment]) -> str
                     f"at step {one.step} the picture {camera!r} differs in rows {top}-{bottom - 1}"
                 )
     return None
-
-
-def _show(values: Mapping[str, Any], path: str) -> str:
-    return reprlib.repr(values[path]) if path in values else "absent"
