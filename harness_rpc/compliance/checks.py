@@ -12,6 +12,7 @@ from harness_rpc.compliance.leaks import Ending, find_leaks
 from harness_rpc.compliance.probes import idle_command, probe_commands
 from harness_rpc.compliance.subject import Subject
 from harness_rpc.compliance.traces import Moment
+from harness_rpc.wire.leaves import leaves
 
 IDLE_STEPS = 5000
 IDLE_SECONDS = 5.0  # For each seed.
@@ -214,6 +215,6 @@ class Checks:
 
     def _finish(self, env: Env) -> Ending:
         # Reading the outcome stops the clock, so the state that follows is of the same moment.
-        outcome = self._subject.worker.outcome()
+        outcome = self._subject.outcome()
         self._endings.append(ending := Ending(env.state(), outcome))
         return ending
