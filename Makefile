@@ -6,13 +6,13 @@ NATIVE := setup.py $(wildcard native/*)
 # The tests start hundreds of processes, and each would compile its modules anew.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test lint bench fuzz proto native system-packages clean
+.PHONY: demo test lint bench fuzz proto native pythons system-packages clean
 
 demo: .venv/.core
 	$(BIN)/harness run fakegame
 
-test: system-packages .venv/.test lint
-	$(BIN)/pytest -n 2
+test: system-packages .venv/.test pythons lint
+	$(BIN)/pytest -n 2 --dist loadfile $(ARGS)
 
 lint: .venv/.test
 	$(BIN)/ruff check
@@ -34,6 +34,14 @@ proto: $(BIN)/uv
 
 native: .venv/.test
 	$(BIN)/python setup.py --quiet build_ext --inplace
+
+# The tests install the package on each of these.
+pythons: .venv/.test
+	@PATH="$$($(BIN)/python -c 'from harness_rpc.packages.builder import python_search_path as p; print(p())')"; \
+	for version in 3.11 3.12 3.13; do \
+		$(BIN)/uv python find --no-project --system $$version >/dev/null 2>&1 || { \
+			echo "Installing Python $$version with uv"; $(BIN)/uv python install --no-bin $$version; } || exit; \
+	done
 
 system-packages:
 	@scripts/system-packages $$(grep -v '^#' scripts/test-packages.txt)

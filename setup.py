@@ -1,5 +1,6 @@
 """Declares the extensions: native/NAME.pyx becomes harness_rpc.NAME."""
 
+import os
 from pathlib import Path
 
 from Cython.Build import cythonize
@@ -19,5 +20,5 @@ extensions = [
 ]
 setup(
     ext_modules=cythonize(extensions, build_dir="build", include_path=["native"]),
-    options={"bdist_wheel": {"py_limited_api": "cp311"}},
+    options={"bdist_wheel": {"py_limited_api": "cp311"}, "build_ext": {"parallel": os.cpu_count()}},
 )

@@ -63,7 +63,7 @@ def build(recipe: Recipe, env: dict[str, str]) -> None:
         folder.rename(recipe.folder)
 
 
-def _python_search_path() -> str:
+def python_search_path() -> str:
     """PATH with pyenv's versions, newest first, for its shims: those run only the active one."""
     roots = {Path(os.environ.get("PYENV_ROOT") or Path("~/.pyenv").expanduser())}
     entries = []
@@ -131,7 +131,7 @@ def _uv(recipe: Recipe, key: str, scratch: Path, *arguments: str, stdin: str = "
     done = subprocess.run(
         [find_uv_bin(), "--quiet", "--color=never", *arguments],
         cwd=scratch,
-        env=os.environ | {"PATH": _python_search_path()},
+        env=os.environ | {"PATH": python_search_path()},
         input=stdin,
         capture_output=True,
         encoding="utf-8",
