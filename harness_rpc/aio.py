@@ -10,7 +10,7 @@ from harness_rpc.client.env import AsyncEnv as Env
 from harness_rpc.client.spawning import Launch, LaunchOptions
 from harness_rpc.client.worker import AsyncWorker as Worker
 from harness_rpc.client.worker import Transport, open_env, open_worker, start_worker
-from harness_rpc.wire.address import Address
+from harness_rpc.wire.target import Whereabouts
 
 if TYPE_CHECKING:
     from harness_rpc.packages import Bench
@@ -43,13 +43,16 @@ def launch(bench: "str | Bench | None" = None, **options: Unpack[LaunchOptions])
 
 
 def connect(
-    address: Address,
+    address: Whereabouts,
     token: str | None = None,
     *,
     transport: Transport = "auto",
     timeout: float | None = None,
 ) -> _Opening:
-    """Reaches a worker that is running. The token defaults to HARNESS_WORKER_TOKEN."""
+    """Reaches a running worker by the line that it printed, or by `HOST:PORT[#FINGERPRINT]`.
+
+    The token defaults to HARNESS_WORKER_TOKEN.
+    """
     return _Opening(open_worker(_WAITER, address, token, transport, timeout))
 
 

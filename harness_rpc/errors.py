@@ -22,8 +22,16 @@ class LaunchError(HarnessError):
     """A worker's process did not come up."""
 
 
+class EvaluationError(HarnessError):
+    """A task could not be scored, such as when its `score_fn` raised. The agent is not to blame."""
+
+
 class Unreachable(HarnessError):
     """The worker can't be reached, even after retries."""
+
+
+class WrongCertificate(Unreachable):
+    """What answers at the address is not the worker of the fingerprint. It was sent nothing."""
 
 
 class DeadlineExceeded(HarnessError, TimeoutError):

@@ -8,9 +8,9 @@ from typing import Any
 
 import grpc
 
+from harness_rpc.client.channels import open_channel, prepare
 from harness_rpc.client.grpc_link import CONTROL, GrpcLink, Metadata
 from harness_rpc.client.lane import LaneLink
-from harness_rpc.wire.grpc_settings import client_options
 
 
 class AsyncLaneLink(LaneLink):
@@ -33,8 +33,10 @@ class AsyncLaneLink(LaneLink):
 
 
 class AsyncGrpcLink(GrpcLink):
-    def _connect(self) -> grpc.aio.Channel:
-        return grpc.aio.insecure_channel(self._target, client_options())
+    async def _connect(self) -> Any:
+        if self._target.fingerprint:
+            await asyncio.to_thread(prepare, self._target)
+        return open_channel(grpc.aio, self._target)
 
     def _open_stream(self, metadata: Metadata) -> Any:
         return self._channel.stream_stream(CONTROL)(metadata=metadata)

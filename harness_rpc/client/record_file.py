@@ -3,17 +3,25 @@
 import fcntl
 import os
 import secrets
-from contextlib import suppress
+import threading
+from contextlib import closing, suppress
+from dataclasses import replace
 from pathlib import Path
+from time import monotonic
 
-from harness_rpc.client.connection import RECONNECT_SECONDS, Connection
+from harness_rpc.client.blocking_waiter import WAITER, finish
+from harness_rpc.client.connection import RECONNECT_SECONDS, Connection, Route
 from harness_rpc.client.spawning import WorkerProcess
-from harness_rpc.errors import ConfigError, RecordError
+from harness_rpc.errors import ConfigError, DeadlineExceeded, HarnessError, RecordError, Unreachable
 from harness_rpc.v1 import worker_pb2
 from harness_rpc.wire.outcome import RECORD_FILE
 from harness_rpc.wire.rpcs import RPCS
 
 _PAST_THE_END = 2**64 - 1
+_FOLLOW_SECONDS = 0.25
+# While the episode goes on, the link is the agent's for this many times as long as a piece took.
+_RESTS_PER_PIECE = 3
+_LONGEST_REST_SECONDS = 5.0
 
 
 class RecordFile:
@@ -40,9 +48,36 @@ class RecordFile:
         self.options = worker_pb2.RecordOptions(skip_images=not images)
         self._whole = False
         self._owner = os.getpid()
+        self._unfollowed, self._appending = threading.Event(), threading.Lock()
         if process:
             self.options.file_id = secrets.token_hex(8)
             process.hand_over(self.options.file_id, self._file.fileno())
+
+    def follow(self, route: Route, token: str) -> None:
+        """Fetches the record while it grows, so that a worker that dies leaves most of it."""
+        if not self.options.file_id:
+            arguments = replace(route, waiter=WAITER), token
+            threading.Thread(None, self._follow, "harness-record", arguments, daemon=True).start()
+
+    def _follow(self, route: Route, token: str) -> None:
+        if self._unfollowed.wait(_FOLLOW_SECONDS):
+            return
+        request, rest = worker_pb2.ReadRecordRequest(episode_id=self.episode_id), 0.0
+        # Whatever goes wrong here, `collect` meets it too and reports it.
+        with closing(Connection(route)) as connection, suppress(HarnessError, OSError):
+            while not self._unfollowed.wait(rest):
+                started, rest = monotonic(), _FOLLOW_SECONDS
+                with suppress(DeadlineExceeded, Unreachable):
+                    piece = finish(connection.call(RPCS["read_record"], request, token, None, 0))
+                    with self._appending:
+                        if not self._unfollowed.is_set():
+                            request.offset += self._file.write(piece.data)
+                    rest *= request.offset >= piece.size
+                rest += min(_RESTS_PER_PIECE * (monotonic() - started), _LONGEST_REST_SECONDS)
+
+    def _unfollow(self) -> None:
+        with self._appending:
+            self._unfollowed.set()
 
     async def collect(
         self,
@@ -52,6 +87,7 @@ class RecordFile:
         patience: float = RECONNECT_SECONDS,
     ) -> None:
         """Ends the episode and waits until the file is whole. After a failure it can go on."""
+        self._unfollow()
         request = worker_pb2.ReadRecordRequest(episode_id=self.episode_id, finish=True)
         while not self._whole:
             request.offset = _PAST_THE_END if self.options.file_id else self._file.tell()
@@ -78,6 +114,7 @@ class RecordFile:
         """Call once the worker can write no more."""
         if self._owner != os.getpid():
             return
+        self._unfollow()
         with self._file as file, suppress(OSError):  # a cut record still opens
             try:
                 if not os.fstat(file.fileno()).st_size:

@@ -22,9 +22,10 @@ from harness_rpc.errors import (
 )
 from harness_rpc.kinds import profile_dict
 from harness_rpc.v1 import profile_pb2, worker_pb2
-from harness_rpc.wire.address import Address, join_address, split_address
+from harness_rpc.wire import free_form
 from harness_rpc.wire.outcome import Outcome
 from harness_rpc.wire.rpcs import RPCS
+from harness_rpc.wire.target import Target, Whereabouts
 from harness_rpc.wire.tokens import check_token
 
 Transport = Literal["auto", "grpc"]
@@ -75,6 +76,7 @@ class AsyncWorker:
         task: str | None = None,
         seed: int = 0,
         *,
+        parameters: Mapping[str, Any] | None = None,
         step_limit: int | None = None,
         rewards: bool = False,
         real_time: bool = False,
@@ -84,6 +86,7 @@ class AsyncWorker:
     ) -> AsyncEnv:
         """Starts an episode and gives its agent's handle. Earlier handles stop working.
 
+        `parameters` go to the worker's `reset`, for a task that the run defines.
         `step_limit` can only lower the profile's. With `rewards` the handle carries the run's
         token and its ticks give rewards: that is for a trainer, never for an agent under test.
         `real_time` holds the ticks to the control rate, so that a person can follow them.
@@ -98,6 +101,11 @@ class AsyncWorker:
                 f"reset got task={task!r}, seed={seed!r}, step_limit={step_limit!r}; it takes a "
                 "string, a signed 64-bit integer and a count"
             ) from None
+        if parameters is not None:
+            try:
+                request.parameters_json = free_form.dumps(parameters)
+            except (TypeError, ValueError) as error:
+                raise BadRequest(f"the parameters can't be sent: {error}") from None
         reply = await self._begin("reset", request, record, record_images, timeout)
         self._env, self._rewards = None, rewards
         return self._enter(reply.episode)
@@ -206,6 +214,7 @@ class AsyncWorker:
             record.discard()
             raise
         record.episode_id, self._record = reply.episode.observation.header.episode_id, record
+        record.follow(self._connection.route, self._token)
         return reply
 
     async def _fetch_at_parting(self, record: RecordFile) -> None:
@@ -242,10 +251,14 @@ class AsyncWorker:
 
 
 async def open_worker(
-    waiter: Waiter, address: Address, token: str | None, transport: Transport, timeout: float | None
+    waiter: Waiter,
+    address: Whereabouts,
+    token: str | None,
+    transport: Transport,
+    timeout: float | None,
 ) -> AsyncWorker:
     token = check_token(os.environ.get("HARNESS_WORKER_TOKEN", "") if token is None else token)
-    route = Route(waiter, join_address(*split_address(address)), timeout=timeout)
+    route = Route(waiter, str(Target.parse(address)), timeout=timeout)
     return AsyncWorker(*await _greet(route, token, _wants_lane(transport)), token)
 
 
@@ -271,7 +284,7 @@ async def open_env(
             "for its agent; to play by hand, use launch() or connect()"
         )
     token = check_token(variables[TOKEN_VARIABLE])
-    address = join_address(*split_address(variables[ADDRESS_VARIABLE]))
+    address = str(Target.parse(variables[ADDRESS_VARIABLE]))
     lane = variables.get(LANE_VARIABLE)
     connection, profile = await _greet(
         Route(waiter, address, lane or "", timeout), token, lane is None

@@ -6,7 +6,9 @@ import traceback
 from typing import TYPE_CHECKING, Any
 
 from harness_rpc.errors import HarnessError
+from harness_rpc.server.binding import advertised
 from harness_rpc.server.process import WorkerProcess
+from harness_rpc.wire.target import is_loopback
 
 if TYPE_CHECKING:
     from harness_rpc.server.serving import Listening
@@ -16,12 +18,18 @@ def main() -> None:
     by_hand = len(sys.argv) > 1
 
     def announce(listening: "Listening") -> dict[str, Any]:
-        line = {"worker": listening.name, "address": [listening.host, listening.port]}
+        host = advertised(listening.host)
+        line: dict[str, Any] = {"worker": listening.name, "address": [host, listening.port]}
+        if settings.fingerprint:
+            line["fingerprint"] = settings.fingerprint
+        elif not is_loopback(listening.host):
+            line["plaintext"] = True
         return line if by_hand else {**line, "lane": listening.lane}
 
     process = WorkerProcess()
     try:
-        process.serve(process.read_settings(int(sys.argv[1]) if by_hand else None), announce)
+        settings = process.read_settings(int(sys.argv[1]) if by_hand else None)
+        process.serve(settings, announce)
     except HarnessError as error:
         if by_hand:
             print(f"harness: {error}", file=sys.stderr)

@@ -2,15 +2,32 @@
 
 import json
 import select
+import ssl
 from http.client import HTTPConnection, HTTPException, HTTPSConnection
 from typing import Any
 from urllib.parse import urlsplit
 
 from harness_rpc import BadRequest, ConfigError, Unreachable, Unsupported, WorkerError
+from harness_rpc.wire.target import check_fingerprint, fingerprint_of
 
 MAX_REPLY_BYTES = 256 << 20
 # Errors whose text is meant for an agent. Any other could hold the score.
 _SHOWN = {"BadRequest": BadRequest, "Unsupported": Unsupported}
+
+
+class _Pinned(HTTPSConnection):
+    """Trusts one certificate, whoever signed it."""
+
+    def __init__(self, host: str, port: int, timeout: float, fingerprint: str) -> None:
+        context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+        context.check_hostname, context.verify_mode = False, ssl.CERT_NONE
+        super().__init__(host, port, timeout=timeout, context=context)
+        self._fingerprint = check_fingerprint(fingerprint)
+
+    def connect(self) -> None:
+        super().connect()
+        if (shown := fingerprint_of(self.sock.getpeercert(True))) != self._fingerprint:
+            raise ssl.SSLError(f"it showed the certificate {shown}, not {self._fingerprint}")
 
 
 class Remote:
@@ -20,8 +37,12 @@ class Remote:
             connect = {"http": HTTPConnection, "https": HTTPSConnection}[parts.scheme]
             if "@" in parts.netloc or parts.query or not parts.hostname:
                 raise ValueError
-            port = parts.port or connect.default_port
+            port = parts.port or (443 if parts.scheme == "https" else 80)
             self._connection = connect(parts.hostname, port, timeout=timeout)
+            if parts.fragment:
+                if connect is HTTPConnection:
+                    raise ConfigError(f"{url} has a fingerprint, so it must begin with https")
+                self._connection = _Pinned(parts.hostname, port, timeout, parts.fragment)
         except (AttributeError, HTTPException, KeyError, ValueError):
             raise ConfigError(
                 'url must look like "http://127.0.0.1:8765", with no login and no query; '
