@@ -2,8 +2,10 @@
 
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from typing import Any, ClassVar
 
 import grpc
+from google.protobuf import descriptor_pool
 from grpc_health.v1 import health, health_pb2, health_pb2_grpc
 from grpc_reflection.v1alpha import reflection
 
@@ -11,11 +13,24 @@ from harness_rpc.gate import Owner
 from harness_rpc.server.binding import cannot_listen, choose_host
 from harness_rpc.server.grpc_calls import MAX_STREAMS, GrpcCalls
 from harness_rpc.server.settings import Settings
-from harness_rpc.wire.address import join_address
+from harness_rpc.wire.address import SERVING_PORTS, join_address
 from harness_rpc.wire.grpc_settings import server_options
 from harness_rpc.wire.rpcs import RPCS
 
 _MAX_CALLS = MAX_STREAMS + 128
+
+
+class _PoolWithMethods:
+    """protobuf's pool finds no method by name, which `grpcurl describe SERVICE.METHOD` needs."""
+
+    _SERVICES: ClassVar = {f"{rpc.service}.{rpc.method}": rpc.service for rpc in RPCS.values()}
+
+    def FindFileContainingSymbol(self, symbol: str) -> Any:
+        pool = descriptor_pool.Default()
+        return pool.FindFileContainingSymbol(self._SERVICES.get(symbol, symbol))
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(descriptor_pool.Default(), name)
 
 
 class GrpcServer:
@@ -38,6 +53,7 @@ class GrpcServer:
                 self.port = self._server.add_insecure_port(address)
         except RuntimeError:
             raise cannot_listen(self.host, settings.port) from None
+        SERVING_PORTS.add(self.port)
 
     def start(self, owner: Owner) -> None:
         calls = GrpcCalls(owner)
@@ -50,8 +66,9 @@ class GrpcServer:
             )
             status.set(service, health_pb2.HealthCheckResponse.SERVING)
         health_pb2_grpc.add_HealthServicer_to_server(status, self._server)
+        pool: Any = _PoolWithMethods()
         reflection.enable_server_reflection(
-            [*services, health.SERVICE_NAME, reflection.SERVICE_NAME], self._server
+            [*services, health.SERVICE_NAME, reflection.SERVICE_NAME], self._server, pool
         )
         self._server.start()
 

@@ -151,6 +151,8 @@ def test_reflection_describes_every_service(run):
     for service in {rpc.service for rpc in RPCS.values()}:
         assert service in database.get_services()
         assert database.FindFileContainingSymbol(service).service
+    fresh = ProtoReflectionDescriptorDatabase(run.channel)
+    assert fresh.FindFileContainingSymbol("harness_rpc.v1.WorkerService.Tick").service
 
 
 def test_watch_ends_with_the_episodes_last_frame(agent, at):
