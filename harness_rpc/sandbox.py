@@ -96,7 +96,7 @@ def command(
         line += [*mounts[name], str(name)]
     for name in dict.fromkeys(covers):
         line += ["--remount-ro", str(name)]
-    return [*line, "--chdir", os.fspath(cwd), "--", *map(os.fspath, argv)]
+    return [*line, "--chdir", os.fspath(cwd), "--", *(os.fspath(word) for word in argv)]
 
 
 class Vacant:

@@ -2,10 +2,10 @@
 
 The worker is the least that can be one (8×8 pixels, no work), so what is timed is ours. A launch
 runs from the call to the reply to the first tick. A short episode is ten ticks with pictures; the
-rate is that of the whole `harness run` command in one slot, set against launching a worker and
-starting a new interpreter for the agent each time, with no files written. The three commands on
-large runs are timed in this process, as Python's start would flatter their ratio. Every new
-interpreter finds its bytecode cached.
+rate is that of the whole `harness run` command in one slot, with a new sandbox for each episode's
+agent, set against launching a worker and starting a new interpreter for the agent each time, with
+no isolation and no files written. The three commands on large runs are timed in this process, as
+Python's start would flatter their ratio. Every new interpreter finds its bytecode cached.
 """
 
 import contextlib
@@ -125,6 +125,7 @@ def run(options: Options) -> Iterator[Table]:
         Path("benches/least/bench.toml").write_text(BENCH)
         Path("least.py").write_text(CODE)
         python("-m", "harness_rpc", "run", "least")  # compiles all that is timed below
+        assert runner.read_results("runs/least").summaries["", 0].isolation == "bubblewrap"
         bare, launch = medians(
             {"bare": lambda: python("-c", "import grpc, numpy"), "ours": first_tick},
             rounds=round(options.seconds(14)) + 1,

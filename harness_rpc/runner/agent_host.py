@@ -27,6 +27,7 @@ import harness_rpc.client
 from harness_rpc import processes, sandbox
 from harness_rpc.errors import ConfigError, EpisodeEnded, HarnessError
 from harness_rpc.packages.importing import describe_exception, import_object
+from harness_rpc.runner import bytecode
 from harness_rpc.runner.agent_forms import AgentCode
 from harness_rpc.runner.sight import Secrets, Sight
 
@@ -73,19 +74,25 @@ def _host(
     cwd = Path(code.folder) if code.form in ("script", "command") else Path.cwd()
     own = [attachment[name] for name in (NOTES_VARIABLE, OUTPUT_VARIABLE) if name in attachment]
     box = sight.sandbox(cwd, own) if sight else None
+    listing = os.memfd_create("uncached") if box and not attachment else None
     last_words, mouth = os.pipe()
     if (pid := os.fork()) == 0:
         control.close()
         os.close(last_words)
         if box:
             _move_in(box, mouth)
+        if listing is not None:
+            atexit.register(bytecode.list_uncached, listing)
         _be_agent(code, cwd, box is not None, attachment, log, mouth)
     os.close(log)
     returncode = os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1])
     if box:
         box.close()
     processes.kill_descendants()
-    # The read must not wait for an agent that said nothing, nor a write for one that said much.
+    if listing is not None:
+        bytecode.compile_listed(listing)
+        os.close(listing)
+    # The read must not wait for an agent that said nothing.
     os.set_blocking(last_words, False)
     with os.fdopen(last_words, "rb", buffering=0) as pipe:
         said = (pipe.read(_MAX_ERROR_BYTES) or b"").decode(errors="replace").partition("\n")[0]

@@ -1,12 +1,13 @@
 """The run's side of isolation: whether it holds, what it hides, and where it has gaps."""
 
-import contextlib
 import os
 from collections.abc import Iterator
+from glob import glob
 from pathlib import Path
 
 from harness_rpc import packages, sandbox
 from harness_rpc.errors import ConfigError
+from harness_rpc.packages.importing import is_reference
 from harness_rpc.packages.store import dependencies, receipt_of
 from harness_rpc.runner.layout import MANIFEST
 from harness_rpc.runner.plan import Plan
@@ -51,10 +52,13 @@ def secrets(plan: Plan, run: Path) -> Secrets | None:
     if plan.bench:
         folders = [plan.bench.folder, *(each.folder for each in dependencies(plan.bench.package))]
     hidden = [
-        *_runs(run.resolve()),
+        run := run.resolve(),
+        *_runs_in(run.parent, run),
+        *_runs_in(Path("runs").resolve(), run),
         *_origins(folders),
         packages.harness_home(),
         plan.experiment.file,
+        *plan.defined.files,
         os.environ.get("HARNESS_REGISTRY"),
         os.environ.get("XAUTHORITY"),
         Path.home() / ".Xauthority",
@@ -63,18 +67,19 @@ def secrets(plan: Plan, run: Path) -> Secrets | None:
         packages=list(map(str, folders)),
         modules=_worker_modules(plan),
         own_bench=plan.reference_agent,
-        hidden=[*map(os.path.abspath, filter(None, hidden)), *_given(plan, "hidden")],
-        readable=_given(plan, "readable"),
-        writable=_given(plan, "writable"),
+        hidden=[*map(os.path.abspath, filter(None, hidden)), *given_paths(plan, "hidden")],
+        readable=given_paths(plan, "readable"),
+        writable=given_paths(plan, "writable"),
     )
 
 
 def _worker_modules(plan: Plan) -> list[str]:
     references = (plan.bench.factory, plan.bench.hooks) if plan.bench else ()
-    return [each.partition(":")[0] for each in references if each]
+    sources = filter(is_reference, plan.bench.task_sources if plan.bench else ())
+    return [each.partition(":")[0] for each in (*references, *sources) if each]
 
 
-def _given(plan: Plan, key: str) -> list[str]:
+def given_paths(plan: Plan, key: str) -> list[str]:
     """The paths of the experiment's `[isolation]`, which start from its package."""
     experiment = plan.experiment
     base = experiment.folder or (experiment.file.parent if experiment.file else Path.cwd())
@@ -85,20 +90,16 @@ def _given(plan: Plan, key: str) -> list[str]:
     return list(map(str, paths))
 
 
-def _runs(run: Path) -> list[Path]:
-    """This run's folder and those near it. A folder that holds only runs is hidden whole, so that
-    runs which start later are too."""
-    parent = run.parent
-    others = []
-    with contextlib.suppress(OSError):
-        others = [each for each in parent.iterdir() if each != run]
-        if all(os.path.exists(each / MANIFEST) for each in others):  # noqa: PTH110
-            others = [parent]
-        else:
-            others = [
-                file.parent for depth in ("*", "*/*") for file in parent.glob(f"{depth}/{MANIFEST}")
-            ]
-    return [run, Path("runs"), *([parent] if len(others) > _MAX_HIDDEN_RUNS else others)]
+def _runs_in(folder: Path, own: Path) -> list[Path]:
+    """A folder that holds only runs is hidden whole, so that runs which start later are too."""
+
+    def find(pattern: str) -> set[Path]:
+        names = glob(pattern, root_dir=folder, include_hidden=True)  # noqa: PTH207 (never raises)
+        return {folder / name for name in names}
+
+    runs = {file.parent for file in find(f"*/{MANIFEST}") | find(f"*/*/{MANIFEST}")}
+    only_runs = find("*") <= runs | {own}
+    return [folder] if only_runs or len(runs) > _MAX_HIDDEN_RUNS else sorted(runs)
 
 
 def _origins(folders: list[Path]) -> Iterator[str]:

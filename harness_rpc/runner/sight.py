@@ -35,6 +35,7 @@ class Sight:
         self._seen = {Path("/"): True} | dict.fromkeys(scratch_folders(), False)
         self._writable = _real(secrets.writable)
         packages, folder = _real(secrets.packages), Path(code.folder).resolve()
+        self._packages = [path for path in packages if path not in scratch_folders()]
         built_in = list(_places("harness_workers"))
         search = [folder, *packages, *_real(filter(None, sys.path))]
         search += [place.parent for place in built_in]
@@ -67,11 +68,17 @@ class Sight:
         return Vacant(
             readable={str(path): path for path in self._changes(True)},
             writable={str(path): path for path in (*self._writable, *writable)},
-            hidden=self._changes(False),
+            # Also in /tmp, where what the agent wrote beside its code would vanish without a word.
+            hidden=[*self._changes(False), *self._packages_around(cwd)],
             cwd=cwd,
             gpus=True,
             read_only_covers=True,
         )
+
+    def _packages_around(self, cwd: Path) -> list[Path]:
+        return [
+            path for path in self._packages if cwd.is_relative_to(path) and not self._seen[path]
+        ]
 
     def _changes(self, seen: bool) -> list[Path]:
         """Those where it changes to being seen, or to not being seen."""
