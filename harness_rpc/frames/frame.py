@@ -72,7 +72,9 @@ def as_frame(image: object) -> Frame:
     Raises ValueError for anything else.
     """
     if isinstance(image, np.ndarray):
-        return Frame(image) if image.dtype is BYTE and image.shape[2:] == (3,) else _from_array(image)
+        return (
+            Frame(image) if image.dtype is BYTE and image.shape[2:] == (3,) else _from_array(image)
+        )
     if isinstance(image, Frame):
         return image
     if isinstance(image, str):

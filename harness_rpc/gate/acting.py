@@ -2,13 +2,13 @@
 
 import math
 from collections.abc import Generator, Sequence
-from dataclasses import dataclass
 from time import monotonic
 from typing import TYPE_CHECKING
 
 from harness_rpc.errors import StaleStep
 from harness_rpc.gate.episode import Episode
 from harness_rpc.v1 import common_pb2, profile_pb2, worker_pb2
+from harness_rpc.v1.worker_pb2 import VERDICT_PASS, VERDICT_REJECTED
 
 if TYPE_CHECKING:
     from harness_rpc.gate.recording import Recording
@@ -19,15 +19,9 @@ NOW, ON_CHANGE = 0.0, math.inf
 _TURN_SECONDS = 0.01
 
 
-@dataclass(slots=True)
-class _Executed:
-    step: int
-    commands: Sequence[profile_pb2.Command]
-    ran: int
-    reasons: Sequence[common_pb2.Reason]
-    reward: float
-    missed: int
-    state_json: str
+Commands = Sequence[profile_pb2.Command]
+# How many commands ran, the reasons against the next, rewards, missed periods, and the state.
+_Result = tuple[int, Sequence[common_pb2.Reason], float, int, str]
 
 
 class Acting:
@@ -35,82 +29,73 @@ class Acting:
         self._episode = episode
         self._advance = (recording or episode).advance
         self._busy = False
-        self._last: _Executed | None = None
-        self.period = 0.0  # if set, the least time from one command to the next
-        self._turn = 0.0
+        self._last: tuple[int, Commands, _Result] | None = None
 
     def run(
-        self,
-        step: int,
-        commands: Sequence[profile_pb2.Command],
-        reply: worker_pb2.TickResponse,
-        for_run: bool,
+        self, step: int, commands: Commands, reply: worker_pb2.TickResponse, for_run: bool
     ) -> Generator[float, None, int]:
         """Fills all of `reply` but its pictures, and returns how many commands ran."""
         episode = self._episode
         while self._busy:
             yield ON_CHANGE
-        if step == episode.step and not episode.ending:
-            self._busy = True
-            try:
-                done = yield from self._execute(step, commands)
-            finally:
-                self._busy = False
-            if done.ran:
-                self._last = done
-        else:
-            done = self._repeat(step, commands)
+        if step != episode.step or episode.ending:
+            result = self._repeat(step, commands)
+        elif episode.clock or len(commands) > 1:
+            result = yield from self._in_turns(commands)
+        else:  # nothing to wait for
+            reasons, reward, _ = self._advance(commands[0])
+            result = 0 if reasons else 1, reasons, reward, 0, episode.state_json
+        ran, reasons, reward, missed, state_json = result
+        if ran:
+            self._last = step, commands, result
         observation = reply.observation
         episode.stamp(observation.header)
-        observation.state_json = done.state_json
-        if done.reasons:
-            reply.verdict = worker_pb2.VERDICT_REJECTED
-            reply.reasons.extend(done.reasons)
+        observation.state_json = state_json
+        if reasons:
+            reply.verdict = VERDICT_REJECTED
+            reply.reasons.extend(reasons)
         else:
-            reply.verdict = worker_pb2.VERDICT_PASS
+            reply.verdict = VERDICT_PASS
             reply.executed = True
-        if done.missed:
-            reply.missed_periods = done.missed
+        if missed:
+            reply.missed_periods = missed
         if for_run:
-            reply.reward = done.reward
-        return done.ran
+            reply.reward = reward
+        return ran
 
-    def _execute(
-        self, step: int, commands: Sequence[profile_pb2.Command]
-    ) -> Generator[float, None, _Executed]:
+    def _in_turns(self, commands: Commands) -> Generator[float, None, _Result]:
         episode = self._episode
         ran, rewards, missed_periods = 0, 0.0, 0
         reasons: Sequence[common_pb2.Reason] = ()
         turn_ends = monotonic() + _TURN_SECONDS
-        for command in commands:
-            if episode.clock:
-                turn = episode.clock.next_turn()
-                while monotonic() < turn and not episode.ending:
-                    yield turn
-            elif self.period:
-                self._turn = max(self._turn + self.period, monotonic())
-                yield self._turn
-                while monotonic() < self._turn and not episode.ending:
-                    yield self._turn
-            elif ran and monotonic() > turn_ends:
-                yield NOW
-                turn_ends = monotonic() + _TURN_SECONDS
-            if episode.ending:
-                if not ran:
-                    raise episode.ended()
-                break
-            reasons, reward, missed = self._advance(command)
-            if reasons:
-                break
-            ran += 1
-            rewards += reward
-            missed_periods += missed
-        return _Executed(step, commands, ran, reasons, rewards, missed_periods, episode.state_json)
+        self._busy = True
+        try:
+            for command in commands:
+                if episode.clock:
+                    turn = episode.clock.next_turn()
+                    while monotonic() < turn and not episode.ending:
+                        yield turn
+                elif ran and monotonic() > turn_ends:
+                    yield NOW
+                    turn_ends = monotonic() + _TURN_SECONDS
+                if episode.ending:
+                    if not ran:
+                        raise episode.ended()
+                    break
+                reasons, reward, missed = self._advance(command)
+                if reasons:
+                    break
+                ran += 1
+                rewards += reward
+                missed_periods += missed
+        finally:
+            self._busy = False
+        return ran, reasons, rewards, missed_periods, episode.state_json
 
-    def _repeat(self, step: int, commands: Sequence[profile_pb2.Command]) -> _Executed:
+    def _repeat(self, step: int, commands: Commands) -> _Result:
         episode, last = self._episode, self._last
-        if last and last.step == step and _bytes(last.commands) == _bytes(commands):
-            return last
+        if last and last[0] == step and _bytes(last[1]) == _bytes(commands):
+            return last[2]
         if episode.ending:
             raise episode.ended()
         raise StaleStep(
@@ -118,6 +103,6 @@ class Acting:
         )
 
 
-def _bytes(commands: Sequence[profile_pb2.Command]) -> list[bytes]:
+def _bytes(commands: Commands) -> list[bytes]:
     """Compared as bytes, since a batch may end in a rejected NaN, which equals nothing."""
     return [command.SerializeToString(deterministic=True) for command in commands]

@@ -102,7 +102,7 @@ class Episode:
         """Reads the worker's state, which may show that the episode is over."""
         if self.ending == common_pb2.ENDING_WORKER_ERROR:
             return
-        self._state = state = self._worker.table("state", self.context)
+        self._state = state = self._worker.call("state", self.context, table=True)
         self.state_json = as_json(state, "state()")
         if state.get("ended"):
             self.end(common_pb2.ENDING_TERMINATED)
@@ -124,7 +124,8 @@ class Episode:
                 return [Reason(**reason).to_message() for reason in found], 0.0, 0
             self._shield.commit(period)
             self._pressed = True
-            reward = self._reward_of(self._worker.call("tick", offered))
+            result = self._worker.call("tick", offered)
+            reward = 0.0 if result is None else self._reward_of(result)
             missed, self._period = period - self._period - 1, period
             if clock:
                 clock.unused = period + 1
@@ -191,7 +192,7 @@ class Episode:
                 self.end(common_pb2.ENDING_OUTCOME_READ)
                 if self.fault:
                     raise WorkerError(self.fault)
-                result = self._worker.table("outcome", {**self.context, "token": token})
+                result = self._worker.call("outcome", {**self.context, "token": token}, table=True)
                 self.score = outcome_message(result, self.ending, self.step, self._rewards)
             except HarnessError as error:
                 raise self.fail(error) from error
@@ -209,7 +210,7 @@ class Episode:
         observation.state_json = self.state_json
 
     def _reward_of(self, result: object) -> float:
-        if result is None or not isinstance(result, Mapping) or "reward" not in result:
+        if (type(result) is not dict and not isinstance(result, Mapping)) or "reward" not in result:
             return 0.0
         reward = finite(result["reward"], "the reward")
         self._rewards += reward

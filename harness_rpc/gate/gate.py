@@ -40,7 +40,7 @@ class Gate:
         self, worker: HeldWorker, embodiment: Path | None, run_token: bytes, files: RecordFiles
     ) -> None:
         self._run_token = run_token
-        facts = dict(worker.table("profile", {}))
+        facts = dict(worker.call("profile", {}, table=True))
         self.needs_token = bool(facts.pop("needs_token", False))
         kind_calls = dict.fromkeys(name for kind in KINDS.values() for name in kind.calls)
         offered = worker.optional_calls(kind_calls, facts.pop("calls", None))
@@ -143,7 +143,10 @@ class Gate:
             reply.observation.dropped = max(0, episode.frame - request.after_frame - 1)
         episode.refresh()
         episode.describe(reply.observation)
-        self._pictures.show(request.images, cameras, episode.context, outlet, reply.observation)
+        context = episode.context
+        if self._kind.live and request.HasField("after_frame") and not episode.ending:
+            context = {**context, "streaming": True}
+        self._pictures.show(request.images, cameras, context, outlet, reply.observation)
 
     def _tick(
         self, request: worker_pb2.TickRequest, reply: Any, for_run: bool, outlet: Outlet

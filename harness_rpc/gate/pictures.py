@@ -80,13 +80,13 @@ class Pictures:
         self, cameras: list[str] | None, context: dict[str, Any], outlet: Outlet | None
     ) -> tuple[dict[str, Frame], Any]:
         """The frames and calibrations of this moment."""
-        key = (context["step"], cameras)
+        key = (context["step"], cameras, "streaming" in context)
         if self._moment and self._moment[0] == key:
             return self._moment[1:]
 
         self._outlet = outlet
         offered = {**context, "cameras": cameras, "canvas": self._canvas}
-        seen = self._worker.table("observe", offered)
+        seen = self._worker.call("observe", offered, table=True)
         images = seen.get("images")
         if type(images) is not dict and not isinstance(images, Mapping):
             raise WorkerError('observe() must return {"images": {camera: image}}')

@@ -2,6 +2,7 @@
 
 import secrets
 from collections.abc import Mapping
+from contextlib import suppress
 from copy import deepcopy
 from hmac import compare_digest
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -21,6 +22,7 @@ from harness_rpc.gate.pictures import Outlet, Pictures
 from harness_rpc.gate.record_files import RecordFiles
 from harness_rpc.gate.worker import HeldWorker
 from harness_rpc.v1 import common_pb2, profile_pb2, worker_pb2
+from harness_rpc.wire import free_form
 
 if TYPE_CHECKING:
     from harness_rpc.gate.recording import Recording
@@ -32,6 +34,13 @@ class _Claim(NamedTuple):
     claim_id: str
     token: str
     workers_token: object
+
+
+def _parameters(text: str) -> dict[str, Any]:
+    with suppress(ValueError, RecursionError):
+        if isinstance(parameters := free_form.loads(text), dict):
+            return parameters
+    raise BadRequest("parameters_json must hold a JSON object")
 
 
 class RunCalls:
@@ -50,9 +59,9 @@ class RunCalls:
         self._files = files
         self.episode: Episode | None = None
         self.recording: Recording | None = None
-        self._origin = ("", 0)  # the task and the seed
+        self._origin = ("", 0, "")  # the task, the seed and the parameters
         self._claim: _Claim | None = None
-        self._snapshots: dict[str, tuple[object, Progress, tuple[str, int]]] = {}
+        self._snapshots: dict[str, tuple[object, Progress, tuple[str, int, str]]] = {}
 
     def current(self, episode_id: str) -> Episode:
         episode = self.episode
@@ -70,15 +79,17 @@ class RunCalls:
 
     def reset(self, request: worker_pb2.ResetRequest, reply: Any, _: bool, outlet: Outlet) -> None:
         check_options(request.images)
+        task: dict[str, Any] = {"task": request.task} if request.task else {}
+        if request.parameters_json:
+            task["parameters"] = _parameters(request.parameters_json)
         self.abandon()
         limits = filter(None, (self._profile.step_limit, request.step_limit))
         episode = Episode(self._worker, self._profile, min(limits, default=0))
-        task = {"task": request.task} if request.task else {}
         result = episode.call("reset", seed=request.seed, **task)
         if isinstance(result, Mapping):
             episode.instruction = str(result.get("instruction") or "")
         episode.begin()
-        self._origin = (request.task, request.seed)
+        self._origin = (request.task, request.seed, request.parameters_json)
         self._open(episode, request, reply.episode, outlet)
         if request.real_time:
             self.acting.period = 1 / self._profile.control_hz
@@ -169,7 +180,8 @@ class RunCalls:
         if request.HasField("record"):
             from harness_rpc.gate.recording import Recording, describe_start
 
-            start = describe_start(episode, self._profile, *self._origin, request)
+            start = describe_start(episode, self._profile, *self._origin[:2], request)
+            start.parameters_json = self._origin[2]
             fd = self._files.open(request.record)
             self.recording = Recording(fd, episode, self._pictures, start)
         self.episode, self.acting = episode, Acting(episode, self.recording)

@@ -78,13 +78,14 @@ class HeldWorker:
     def answers(self, name: str) -> bool:
         return name in self._methods
 
-    def call(self, name: str, offered: dict[str, Any]) -> Any:
+    def call(self, name: str, offered: dict[str, Any], table: bool = False) -> Any:
+        """With `table`, the method must return a dict."""
         try:
             method = self._methods[name]
         except KeyError:
             raise Unsupported(f"this worker has no {name}") from None
         try:
-            return method(offered)
+            result = method(offered)
         except (BadRequest, Unsupported):
             raise
         except (Exception, SystemExit) as error:
@@ -93,10 +94,6 @@ class HeldWorker:
             if name in self.own or name != "claim_outcome":
                 traceback.print_exc()
             raise WorkerError(f"{name}() raised {type(error).__name__}: {error}") from error
-
-    def table(self, name: str, offered: dict[str, Any]) -> Mapping[str, Any]:
-        """Calls a method that must return a dict."""
-        result = self.call(name, offered)
-        if type(result) is dict or isinstance(result, Mapping):
-            return result
-        raise WorkerError(f"{name}() returned a {type(result).__name__}, not a dict")
+        if table and type(result) is not dict and not isinstance(result, Mapping):
+            raise WorkerError(f"{name}() returned a {type(result).__name__}, not a dict")
+        return result
