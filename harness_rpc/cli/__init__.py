@@ -10,6 +10,10 @@ from harness_rpc.errors import ConfigError, HarnessError
 COMMANDS = {
     "run": "Run an experiment or a bench, and score it",
     "report": "Summarise a run, or compare two",
+    "world": "List, describe and run worlds",
+    "view": "Look through a run in a local page",
+    "watch": "See a worker live, or play it yourself",
+    "replay": "Check that an episode repeats, or make a video of it",
     "serve": "Serve one worker",
     "mcp": "Offer one episode to an MCP client",
     "new": "Write a small package that runs at once",

@@ -1,10 +1,13 @@
 """`harness run`."""
 
+import re
 import signal
+from collections.abc import Callable
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
+from typer.core import TyperCommand
 
 from harness_rpc import runner
 from harness_rpc.errors import ConfigError
@@ -12,11 +15,22 @@ from harness_rpc.runner.plan import choose_experiment
 from harness_rpc.runner.progress import ShownProgress
 
 EPISODE_ERRORS, INCOMPLETE, INTERRUPTED = 3, 4, 130
+_RAY_ADDRESS = re.compile(r"auto|local|[^-].*:\d+")
 
 app = typer.Typer(add_completion=False)
 
 
-@app.command()
+class _Command(TyperCommand):
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        """Typer has no option whose value may be left out, as that of --ray may."""
+        words = [
+            "--ray=" if word == "--ray" and not _RAY_ADDRESS.fullmatch(following) else word
+            for word, following in zip(args, [*args[1:], ""], strict=False)
+        ]
+        return super().parse_args(ctx, words)
+
+
+@app.command(cls=_Command)
 def run(
     what: Annotated[
         list[str],
@@ -46,6 +60,10 @@ def run(
     gpus: Annotated[
         str | None, typer.Option(metavar="0,1", help="Devices to deal out to the slots.")
     ] = None,
+    ray: Annotated[
+        str | None,
+        typer.Option(metavar="[ADDRESS]", help="Play on a Ray cluster, by default Ray's choice."),
+    ] = None,
     no_isolation: Annotated[
         bool, typer.Option("--no-isolation", help="Let the agent reach all that you can.")
     ] = False,
@@ -62,10 +80,8 @@ def run(
         experiment = choose_experiment(name, agent, names, numbers, not no_isolation)
         print(describe(experiment, output, resume, rerun_errors, slots, devices), end="")
         return
-    for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, signal.default_int_handler)
-    try:
-        report = runner.run(
+    show_run(
+        lambda: runner.run(
             name,
             agent=agent,
             tasks=names,
@@ -76,8 +92,18 @@ def run(
             slots=slots,
             gpus=devices,
             isolate=not no_isolation,
+            ray=False if ray is None else ray or True,
             progress=ShownProgress(),
         )
+    )
+
+
+def show_run(play: Callable[[], "runner.Report"]) -> None:
+    """Plays a run, prints its report, and exits with the status that tells how it went."""
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, signal.default_int_handler)
+    try:
+        report = play()
     except runner.Incomplete as error:
         typer.echo(f"harness: {error}", err=True)
         raise typer.Exit(INCOMPLETE) from None
@@ -85,7 +111,7 @@ def run(
         raise typer.Exit(INTERRUPTED) from None
     print(runner.render(report), end="")
     total = report.runs[0].total
-    if total.agent_errors or total.worker_errors:
+    if total.agent_errors or total.errors:
         raise typer.Exit(EPISODE_ERRORS)
 
 

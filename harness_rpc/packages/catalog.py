@@ -55,7 +55,8 @@ def _read(item: str, name: str, path: Path, origin: str) -> Listing:
             return Listing(item, name, bench.kind, origin, bench.summary)
         if item == "experiment":
             experiment = load_experiment(path)
-            return Listing(item, name, experiment.bench or "", origin, experiment.description)
+            played = experiment.bench or experiment.world or ""
+            return Listing(item, name, played, origin, experiment.description)
     except ConfigError as error:
         return Listing(item, name, "", origin, "", str(error))
     return Listing(item, name, "", origin, "")

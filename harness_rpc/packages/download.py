@@ -11,7 +11,7 @@ from harness_rpc.errors import ConfigError
 from harness_rpc.packages.credentials import one_line, redact
 
 _SILENCE_SECONDS = 60
-_LOOPBACK = ("localhost", "127.0.0.1", "::1")
+LOOPBACK = ("localhost", "127.0.0.1", "::1")
 
 
 def split_address(url: str) -> SplitResult:
@@ -41,7 +41,7 @@ def download(url: str, file: Path, limit: int) -> None:
         request.add_unredirected_header(
             "Authorization", f"Basic {base64.b64encode(login).decode()}"
         )
-    proxies = urllib.request.ProxyHandler({} if parts.hostname in _LOOPBACK else None)
+    proxies = urllib.request.ProxyHandler({} if parts.hostname in LOOPBACK else None)
     opener = urllib.request.build_opener(_SecureRedirects, proxies)
     try:
         with opener.open(request, timeout=_SILENCE_SECONDS) as reply, file.open("wb") as saved:
@@ -60,7 +60,7 @@ def download(url: str, file: Path, limit: int) -> None:
 
 def _require_secure(url: str) -> SplitResult:
     parts = split_address(url)
-    if parts.scheme != "https" and not (parts.scheme == "http" and parts.hostname in _LOOPBACK):
+    if parts.scheme != "https" and not (parts.scheme == "http" and parts.hostname in LOOPBACK):
         raise ConfigError(f"{redact(url)}: code is downloaded over https only")
     return parts
 

@@ -10,6 +10,7 @@ from harness_rpc.packages.credentials import redact
 from harness_rpc.packages.lookup import locate, package_root
 from harness_rpc.packages.seeds import parse_seeds
 from harness_rpc.toml_files import load_toml
+from harness_rpc.wire.target import Target
 
 _Seeds = str | int | tuple[int | str, ...]
 
@@ -45,7 +46,7 @@ class _Keys(Struct, frozen=True, kw_only=True):
     description: str = ""
     bench: str | None = None  # may be left out only with an endpoint
     agent: str | None = None  # None: the bench's reference agent
-    endpoint: str | None = None
+    endpoint: str | tuple[str, ...] | None = None
     world: str | None = None  # in place of a bench
     worker: dict[str, Any] = {}
     budget: Budget = field(default_factory=Budget)
@@ -92,6 +93,8 @@ def load_experiment(path: str | Path) -> Experiment:
         raise ConfigError(f'{file}: configs needs world = "NAME" (see `harness world list`)')
     if not keys.bench and not keys.endpoint and not keys.world:
         raise ConfigError(f'{file}: bench is missing; add bench = "NAME" (see `harness list`)')
+    if keys.endpoint is not None:
+        _check_endpoints(_as_tuple(keys.endpoint), file)
     tasks = _as_tuple(keys.tasks or ())
     if keys.tasks is not None and not (tasks and all(task.strip() for task in tasks)):
         raise ConfigError(f"{file}: tasks is or has an empty entry; leave it out for the defaults")
@@ -113,6 +116,21 @@ def load_experiment(path: str | Path) -> Experiment:
         file=file.resolve(),
         folder=package_root(file),
     )
+
+
+def _check_endpoints(addresses: tuple[str, ...], file: Path) -> None:
+    if not addresses:
+        raise ConfigError(f"{file}: endpoint is empty; leave it out, and the run starts workers")
+    places = set()
+    for address in addresses:
+        try:
+            is_url = address.lower().startswith(("http://", "https://"))
+            place = address if is_url else Target.parse(address).place
+        except ConfigError as error:
+            raise ConfigError(f"{file}: endpoint: {error}") from None
+        if place in places:
+            raise ConfigError(f"{file}: endpoint has {place} twice; it plays one episode at a time")
+        places.add(place)
 
 
 def check_seeds_apart(seeds: tuple[int, ...], practice: tuple[int, ...], source: str) -> None:

@@ -16,22 +16,34 @@ _HELPER = (
 )
 
 
+def outer_environment() -> dict[str, str]:
+    """The user's variables, for a git that never prompts and is in no other repository."""
+    env = {key: value for key, value in os.environ.items() if key not in _OUTER_REPOSITORY}
+    return env | {"GIT_TERMINAL_PROMPT": "0"}
+
+
+def login(url: str, user: str, password: str) -> tuple[list[str], dict[str, str]]:
+    """Options and variables that give a login to the host of `url` alone.
+
+    It reaches neither a command line, nor .git/config, nor the user's keychain.
+    """
+    parts = split_address(url)
+    scoped = f"credential.{parts.scheme}://{parts.netloc}.helper={_HELPER}"
+    variables = {"HARNESS_GIT_USER": user, "HARNESS_GIT_KEY": password}
+    return ["-c", "credential.helper=", "-c", scoped], variables
+
+
 def checkout(url: str, ref: str | None, target: Path) -> str:
     """Put a branch, tag or commit (default: the repository's HEAD) in `target`; give its hash."""
     shown = redact(url)
-    env = {key: value for key, value in os.environ.items() if key not in _OUTER_REPOSITORY}
-    env["GIT_TERMINAL_PROMPT"] = "0"
+    env = outer_environment()
     options = ["-c", "core.autocrlf=false"]
     if url.lower().startswith(("http://", "https://")):
         parts = split_address(url)
         if parts.username is not None:
-            # The login reaches neither a command line, nor .git/config, nor the user's keychain.
-            bare = without_login(parts)
-            url = bare.geturl()
-            env["HARNESS_GIT_USER"] = unquote(parts.username)
-            env["HARNESS_GIT_KEY"] = unquote(parts.password or "")
-            scoped = f"credential.{bare.scheme}://{bare.netloc}.helper={_HELPER}"
-            options += ["-c", "credential.helper=", "-c", scoped]
+            url = without_login(parts).geturl()
+            more, secret = login(url, unquote(parts.username), unquote(parts.password or ""))
+            options, env = options + more, env | secret
     else:
         url = shown
 

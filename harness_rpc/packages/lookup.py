@@ -9,11 +9,12 @@ from typing import Literal
 from harness_rpc.errors import ConfigError
 from harness_rpc.suggestions import suggest
 
-Item = Literal["bench", "embodiment", "experiment"]
+Item = Literal["bench", "embodiment", "experiment", "world"]
 LAYOUT: dict[Item, str] = {
     "bench": "benches/{}/bench.toml",
     "embodiment": "embodiments/{}/embodiment.toml",
     "experiment": "experiments/{}.toml",
+    "world": "worlds/{}/world.toml",
 }
 
 

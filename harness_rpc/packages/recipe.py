@@ -21,7 +21,7 @@ from harness_rpc.suggestions import suggest
 
 DISTRIBUTION = "harness-rpc"
 RECORD = "environment.json"
-_NOT_FOR_SERVING = {"filelock", "rich", "typer", "uv"}
+_NOT_FOR_SERVING = {"filelock", "opentelemetry-api", "pydantic", "rich", "typer", "uv"}
 
 
 def own_folders() -> list[Path]:

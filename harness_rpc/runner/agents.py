@@ -58,7 +58,8 @@ def make_agent(
     for name in (*TOKEN_VARIABLES, *(DISPLAY_VARIABLES if secrets else ())):
         variables.pop(name, None)
     if model := model_of(plan.settings.agent):
-        variables |= model_variables(model, plan.bench and plan.bench.folder, plan.experiment.model)
+        package = plan.bench.folder if plan.bench else None
+        variables |= model_variables(model, package, plan.experiment.model)
     if code.form == "command":
         # Last, so that `harness` and `python` are found even if their folder is not on the path.
         variables["PATH"] = f"{variables.get('PATH', os.defpath)}:{Path(python).parent}"
@@ -100,7 +101,7 @@ class ForkedAgent:
                     socket.send_fds(control, [json.dumps(attachment).encode()], [mouth])
                 finally:
                     os.close(mouth)
-                return self._wait(control, pipe, _BoundedLog(log), seconds)
+                return self._wait(control, pipe, BoundedLog(log), seconds)
             except BaseException:
                 self.close()
                 raise
@@ -136,7 +137,7 @@ class ForkedAgent:
         return self._host[1]
 
     def _wait(
-        self, control: socket.socket, pipe: BinaryIO, log: "_BoundedLog", seconds: float | None
+        self, control: socket.socket, pipe: BinaryIO, log: "BoundedLog", seconds: float | None
     ) -> AgentEnd:
         poller = select.poll()
         poller.register(pipe, select.POLLIN)
@@ -167,7 +168,7 @@ class ForkedAgent:
         return AgentEnd(status, error)
 
 
-class _BoundedLog:
+class BoundedLog:
     """Keeps a log's start and its end, so that a flood can't fill the disk."""
 
     def __init__(self, file: BinaryIO) -> None:

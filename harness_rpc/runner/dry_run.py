@@ -54,10 +54,12 @@ def _settings(plan: Plan) -> Iterator[str]:
         yield f"Experiment: {experiment.file}"
     if plan.bench:
         yield f"Bench: {plan.bench.name} ({plan.bench.file})"
-    yield f"Worker: {settings.endpoint or settings.factory}"
+    workers = ", ".join(plan.endpoints) or settings.factory
+    yield f"{'World' if plan.worlds else 'Worker'}: {workers}"
     yield f"Agent: {settings.agent}" + " (the bench's reference agent)" * plan.reference_agent
-    yield f"Isolation: {'none' if why_not_isolated(plan) else 'bubblewrap'}"
-    yield from gaps(plan)
+    if not plan.worlds:
+        yield f"Isolation: {'none' if why_not_isolated(plan) else 'bubblewrap'}"
+        yield from gaps(plan)
     if settings.practice_seeds:
         yield f"Practice: each task on the seeds {_ranges(settings.practice_seeds)}, unscored"
     limits = [f"{name} = {value:g}" for name, value in settings.budget.items() if value]

@@ -2,8 +2,6 @@
 
 import errno
 import math
-import os
-import shutil
 import threading
 import time
 from contextlib import ExitStack, suppress
@@ -15,7 +13,7 @@ from harness_rpc.errors import ConfigError, HarnessError, LimitExceeded, RecordE
 from harness_rpc.processes import log_tail
 from harness_rpc.runner.agent_host import NOTES_VARIABLE, OUTPUT_VARIABLE, PRACTICE_VARIABLE
 from harness_rpc.runner.agents import AgentEnd, make_agent
-from harness_rpc.runner.folder import RunFolder, remove
+from harness_rpc.runner.folder import RunFolder, blame_a_full_disk, remove
 from harness_rpc.runner.layout import AGENT_FILES, AGENT_LOG, WORKER_LOG
 from harness_rpc.runner.model_agents import Transcript, model_of
 from harness_rpc.runner.notes import Notes
@@ -25,9 +23,8 @@ from harness_rpc.runner.sight import Secrets
 from harness_rpc.runner.summary import UNJUDGED, Episode, Summary, score_fields
 from harness_rpc.runner.waiting import call_within
 from harness_rpc.runner.workers import WorkerSupply
+from harness_rpc.tasks import judge
 from harness_rpc.wire.outcome import RECORD_FILE
-
-_NEARLY_FULL_BYTES = 1 << 16
 
 
 class Slot:
@@ -43,6 +40,7 @@ class Slot:
         stop: threading.Event,
     ) -> None:
         self._budget, self._folder, self._stop = plan.experiment.budget, folder, stop
+        self._tasks = plan.defined.tasks
         self._workers = WorkerSupply(plan, number, folder.path, stop)
         self._record_images = plan.experiment.record_images
         # The agent's folders lie outside the episode's, whose name would give away the seed.
@@ -62,6 +60,7 @@ class Slot:
     def _play(self, episode: Episode, practice: bool, files: ExitStack) -> Summary:
         folder, record = self._folder.begin(episode), None
         self._notes.lend(self._lent)
+        task = self._tasks.get(episode.task)
         started, outcome, doing = time.monotonic(), None, "the worker's start"
         try:
             worker = self._workers.get(episode.task)
@@ -72,6 +71,7 @@ class Slot:
                 lambda: worker.reset(
                     task=episode.task or None,
                     seed=episode.seed,
+                    parameters=task.parameters() if task else None,
                     step_limit=self._budget.max_steps,
                     record=folder / RECORD_FILE,
                     record_images=self._record_images,
@@ -84,7 +84,10 @@ class Slot:
             score = call_within(patience, self._stop, lambda: worker.outcome(finish_record=False))
             # A large record from another host takes as long as it takes, while pieces keep coming.
             call_within(math.inf, self._stop, lambda: worker.finish_record(timeout=patience))
-            outcome = score
+            doing = "the task's evaluation"
+            outcome = (
+                call_within(patience, self._stop, lambda: judge(task, score)) if task else score
+            )
         except ConfigError:
             raise  # a mistake in a file, which every further episode would meet
         except RecordError as error:
@@ -99,9 +102,9 @@ class Slot:
             end = AgentEnd("provider_error", outage)
         self._workers.end_episode(self._folder.vacate(episode, WORKER_LOG), end.status == "scored")
         if end.status != "scored":
-            _blame_a_full_disk(folder)
+            blame_a_full_disk(folder)
         if record:
-            settle_record(self._folder, episode, record, end, transcript)
+            settle_record(self._folder, episode, record, end, transcript, outcome if task else None)
         return Summary(
             task=episode.task,
             seed=episode.seed,
@@ -154,9 +157,3 @@ def _explained(end: AgentEnd, folder: Path) -> str | None:
     tail = log_tail(log) if log.is_file() else ""
     cause = end.error.partition("; its log ends:")[0]
     return f"{cause}\n{tail}".strip()
-
-
-def _blame_a_full_disk(folder: Path) -> None:
-    """A fault on a full disk says nothing of the worker or the agent, so it is not kept."""
-    if shutil.disk_usage(folder).free < _NEARLY_FULL_BYTES:
-        raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))

@@ -1,6 +1,7 @@
 """Writes a run's folder. One runner at a time holds it, and what it remembers is the truth."""
 
 import contextlib
+import errno
 import fcntl
 import os
 import shutil
@@ -19,6 +20,7 @@ from harness_rpc.runner.results import read_sealed
 from harness_rpc.runner.summary import Episode, Status, Summary, pretty_json
 
 _LOCK = ".lock"
+_NEARLY_FULL_BYTES = 1 << 16
 
 
 class RunFolder:
@@ -39,6 +41,12 @@ class RunFolder:
     def add_start(self, start: Start) -> None:
         starts = (*self.manifest.starts, msgspec.structs.replace(start, discarded=self._discarded))
         self.manifest = msgspec.structs.replace(self.manifest, starts=starts)
+        self._write_manifest()
+
+    def add_gap(self, gap: str) -> None:
+        *before, last = self.manifest.starts
+        last = msgspec.structs.replace(last, gaps=(*last.gaps, gap))
+        self.manifest = msgspec.structs.replace(self.manifest, starts=(*before, last))
         self._write_manifest()
 
     def practised(self, status: Status) -> None:
@@ -94,7 +102,8 @@ class RunFolder:
         """Keeps a result for good, first in the ledger and then as its summary.json."""
         with self._writing:
             if old := self.summaries.get(summary.episode):
-                summary = msgspec.structs.replace(summary, earlier=(*old.earlier, old.status))
+                earlier = (*old.earlier, old.status, *summary.earlier)
+                summary = msgspec.structs.replace(summary, earlier=earlier)
             summary = summary.sealed(self._key)
             self._mend_ledger()
             with (self.path / LEDGER).open("ab") as ledger:
@@ -225,6 +234,12 @@ def write_atomically(file: Path, content: bytes, durable: bool = False) -> None:
         draft.replace(file)
     finally:
         draft.unlink(missing_ok=True)
+
+
+def blame_a_full_disk(folder: Path) -> None:
+    """A fault on a full disk says nothing of the worker or the agent, so it is not kept."""
+    if shutil.disk_usage(folder).free < _NEARLY_FULL_BYTES:
+        raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
 
 
 def _unusable(path: Path, error: OSError) -> ConfigError:

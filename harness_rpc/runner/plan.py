@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol
 
 import msgspec
 
@@ -15,11 +15,28 @@ from harness_rpc.packages import Bench, Experiment, Hooks, NotFound
 from harness_rpc.packages.experiment import check_seeds_apart
 from harness_rpc.packages.hooks import MAX_SLOTS
 from harness_rpc.runner.agent_forms import AgentCode, locate_agent
+from harness_rpc.runner.defined_tasks import DefinedTasks
+from harness_rpc.runner.folder import RunFolder
 from harness_rpc.runner.manifest import Settings
+from harness_rpc.runner.model_agents import model_of
+from harness_rpc.runner.progress import Progress
+from harness_rpc.runner.summary import Episode
 from harness_rpc.toml_files import load_toml
 
 MAX_EPISODES = 1_000_000
 _SCORING_BUDGETS = ("max_wall_seconds", "max_steps")
+# Worlds are built on the runner, which reaches them as it does workers: by name.
+_WORLDS = "harness_rpc.worlds.experiments:WorldExperiment"
+
+
+class Worlds(Protocol):
+    """What plays an experiment that names a world, in place of workers and agents."""
+
+    settings: Settings
+
+    def execute(
+        self, plan: "Plan", folder: RunFolder, episodes: Sequence[Episode], progress: Progress
+    ) -> None: ...
 
 
 @dataclass
@@ -30,6 +47,9 @@ class Plan:
     settings: Settings
     slots: int
     gpus: tuple[int, ...]
+    worlds: Worlds | None = None
+    defined: DefinedTasks = field(default_factory=DefinedTasks)
+    endpoints: tuple[str, ...] = ()  # slot by slot
     _options: dict[tuple[str, int], dict[str, Any]] = field(default_factory=dict)
     _hooking: threading.Lock = field(default_factory=threading.Lock)
 
@@ -65,15 +85,16 @@ class Plan:
 
 
 def choose_experiment(
-    name: str | Path,
+    name: str | Path | Experiment,
     agent: str | None = None,
     tasks: Sequence[str] = (),
     seeds: str | Sequence[int] | None = None,
     isolate: bool = True,
 ) -> Experiment:
     """The experiment of a name or a file, or else a bench's defaults, with the given changes."""
-    path = Path(name)
-    if path.name == "bench.toml" or (path / "bench.toml").is_file():
+    if isinstance(name, Experiment):
+        experiment = name
+    elif (path := Path(name)).name == "bench.toml" or (path / "bench.toml").is_file():
         experiment = Experiment(name=packages.find_bench(path).name, bench=str(path.resolve()))
     else:
         try:
@@ -94,11 +115,19 @@ def choose_experiment(
 def make_plan(
     experiment: Experiment, bench: Bench | None, slots: int | None = None, gpus: Sequence[int] = ()
 ) -> Plan:
+    if experiment.world:
+        worlds: Worlds = packages.import_object(_WORLDS)(experiment)
+        _check_episodes(experiment, worlds.settings.tasks)
+        slots = _slots(experiment, None, None, slots, gpus)
+        return Plan(experiment, None, None, worlds.settings, slots, tuple(gpus), worlds)
     hooks = packages.load_hooks(bench) if bench else None
-    tasks = list(experiment.tasks)
+    defined = DefinedTasks()
+    tasks = defined.expand(experiment, bench)
     if hooks:
         tasks = hooks.expand_tasks(tasks, experiment.worker)
+    defined.check(tasks, bench)
     _check_episodes(experiment, tasks)
+    agent = _agent(experiment, bench)
     settings = Settings(
         bench=bench.name if bench else None,
         factory=bench.factory if bench else None,
@@ -108,16 +137,19 @@ def make_plan(
         else {},
         worker=experiment.worker,
         budget={name: getattr(experiment.budget, name) for name in _SCORING_BUDGETS},
-        agent=_agent(experiment, bench),
+        agent=agent,
         tasks=tuple(tasks or [""]),
+        definitions=defined.digests(tasks),
         seeds=experiment.seeds,
         practice_seeds=experiment.practice_seeds,
         isolation=msgspec.structs.asdict(experiment.isolation),
+        model=msgspec.structs.asdict(experiment.model) if model_of(agent) else {},
     )
     # As run.json will give them back, so that the seals hold.
     settings = msgspec.json.decode(msgspec.json.encode(settings), type=Settings)
     slots = _slots(experiment, bench, hooks, slots, gpus)
-    plan = Plan(experiment, bench, hooks, settings, slots, tuple(gpus))
+    plan = Plan(experiment, bench, hooks, settings, slots, tuple(gpus), defined=defined)
+    plan.endpoints = _endpoints(experiment)
     for task in settings.tasks:
         plan.worker_options(task, 0)  # A faulty hook should stop the run before it starts.
     return plan
@@ -147,6 +179,11 @@ def _agent(experiment: Experiment, bench: Bench | None) -> str:
     return "idle" if agent.lower() == "idle" else agent
 
 
+def _endpoints(experiment: Experiment) -> tuple[str, ...]:
+    given = experiment.endpoint or ()
+    return (given,) if isinstance(given, str) else tuple(given)
+
+
 def _gpus_per_slot(bench: Bench | None) -> int:
     return max(1, bench.gpus) if bench else 1
 
@@ -170,9 +207,9 @@ def _slots(
                 f"{experiment.source}: [worker] can't reach an endpoint, which already runs; "
                 "pass the options to `harness serve`"
             )
-        if requested not in (None, 1):
+        if (requested or 1) > len(_endpoints(experiment)):
             raise ConfigError("an endpoint plays one episode at a time; leave out --slots")
-        return 1
+        return requested or len(_endpoints(experiment))
     most = hooks.slots(experiment.worker, requested, gpus) if hooks else None
     wanted = requested or len(gpus) // _gpus_per_slot(bench) or most or 1
     return min(wanted, most or wanted)

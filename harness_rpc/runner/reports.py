@@ -7,6 +7,7 @@ from pathlib import Path
 
 import msgspec
 
+from harness_rpc.runner.heartbeat import unfinished_worlds
 from harness_rpc.runner.layout import LEDGER, MANIFEST, SUMMARY
 from harness_rpc.runner.manifest import changed_code, changed_settings
 from harness_rpc.runner.results import Results, read_results
@@ -89,6 +90,7 @@ def _notes(results: Results, planned: int) -> Iterator[str]:
         return
     if len(results.summaries) < planned:
         yield f"Incomplete: {len(results.summaries)} of {planned} episodes have a result."
+        yield from unfinished_worlds(results)
     yield from dict.fromkeys(gap for start in results.manifest.starts for gap in start.gaps)
     if practice := len(results.manifest.settings.practice()):
         ends = results.manifest.practised

@@ -2,13 +2,15 @@
 
 import contextlib
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
+from importlib.util import find_spec
 from pathlib import Path
 
 import msgspec
 
 from harness_rpc import packages
-from harness_rpc.errors import ConfigError, HarnessError
+from harness_rpc.errors import ConfigError, HarnessError, MissingDependency
 from harness_rpc.runner.folder import RunFolder, open_folder
 from harness_rpc.runner.manifest import Manifest, Settings
 from harness_rpc.runner.plan import Plan, choose_experiment, make_plan
@@ -17,13 +19,15 @@ from harness_rpc.runner.reports import Report, report_results
 from harness_rpc.runner.results import Results
 from harness_rpc.runner.summary import ERRORS, Episode, Summary
 
+_Execute = Callable[[Plan, RunFolder, Sequence[Episode], Progress], None]
+
 
 class Incomplete(HarnessError):
     """The run could not go on, as on a full disk. What was finished is kept."""
 
 
 def run(
-    name: str | Path,
+    name: str | Path | packages.Experiment,
     *,
     agent: str | None = None,
     tasks: Sequence[str] = (),
@@ -34,11 +38,16 @@ def run(
     slots: int | None = None,
     gpus: Sequence[int] = (),
     isolate: bool = True,
+    ray: str | bool = False,
     progress: Progress | None = None,
 ) -> Report:
-    """Plays an experiment or a bench, as `harness run` does, and reports on it."""
+    """Plays an experiment or a bench, as `harness run` does, and reports on it.
+
+    `ray` is a cluster's address, or True to leave the choice to Ray.
+    """
     progress = progress or Progress()
     experiment = choose_experiment(name, agent, tasks, seeds, isolate)
+    execute = _executor(experiment, slots, gpus, ray)
     bench = packages.ensure_bench(experiment) if experiment.bench else None
     plan = make_plan(experiment, bench, slots, gpus)
     place = None if output is None else Path(output)
@@ -47,7 +56,7 @@ def run(
         kept = len(plan.settings.tasks) * len(plan.settings.seeds) - len(episodes)
         progress.say(f"{folder.path}: {len(episodes)} episode(s) to play, {kept} finished")
         try:
-            _play(plan, folder, episodes, progress)
+            _play(execute, plan, folder, episodes, progress)
         except OSError as error:
             where = f"{error.filename}: " if error.filename else ""
             raise Incomplete(
@@ -70,12 +79,44 @@ def still_to_play(
     ]
 
 
-def _play(plan: Plan, folder: RunFolder, episodes: Sequence[Episode], progress: Progress) -> None:
-    try:
-        if episodes:
-            # Imported here, as a run with nothing left to play needs no gRPC.
-            from harness_rpc.runner.execution import execute
+def _executor(
+    experiment: packages.Experiment, slots: int | None, gpus: Sequence[int], ray: str | bool
+) -> _Execute:
+    if ray is False:
+        return _execute_here
+    if experiment.endpoint or not experiment.bench:
+        raise ConfigError("--ray starts a bench's workers; it can't go with an endpoint or a world")
+    if gpus:
+        raise ConfigError("--gpus can't go with --ray: Ray gives each slot the bench's `gpus`")
+    if not find_spec("ray"):
+        raise MissingDependency(
+            '--ray needs Ray: run pip install ".[ray]" in your clone of harness-rpc'
+        )
+    from harness_rpc.runner.cluster.driver import execute
 
+    return partial(execute, address="" if ray is True else ray.strip(), slots=slots)
+
+
+def _execute_here(
+    plan: Plan, folder: RunFolder, episodes: Sequence[Episode], progress: Progress
+) -> None:
+    # Imported here, as a run with nothing left to play needs no gRPC.
+    from harness_rpc.runner.execution import execute
+
+    execute(plan, folder, episodes, progress)
+
+
+def _play(
+    execute: _Execute,
+    plan: Plan,
+    folder: RunFolder,
+    episodes: Sequence[Episode],
+    progress: Progress,
+) -> None:
+    try:
+        if episodes and plan.worlds:
+            plan.worlds.execute(plan, folder, episodes, progress)
+        elif episodes:
             execute(plan, folder, episodes, progress)
     except ConfigError:
         folder.discard_if_unplayed()

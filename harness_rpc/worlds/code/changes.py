@@ -1,0 +1,153 @@
+"""Turns what an agent did to its workspace into commits of the world's own repository.
+
+Git is never shown that workspace. It would obey the settings of any repository planted there, and
+hang on a pipe named .gitignore. The files are read here, and git gets their bytes.
+"""
+
+import os
+import stat
+import tempfile
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from harness_rpc.worlds.code.repository import Repository
+from harness_rpc.worlds.errors import AgentFailed
+from harness_rpc.worlds.masking import Mask
+from harness_rpc.worlds.trees import walk
+
+MAX_CHANGED_BYTES = 256 << 20
+_ABSENT = b"000000"
+
+
+class Change(NamedTuple):
+    path: bytes
+    old_mode: bytes
+    old_blob: bytes
+
+
+class Baseline:
+    """A workspace before the agent. Nobody can set a file's ctime back, so no change hides."""
+
+    def __init__(self, workspace: Path) -> None:
+        self._workspace = workspace
+        self._inodes = {name: entry.inode() for name, entry in _files(workspace)}
+        (clock := workspace / ".git" / "HEAD").touch()
+        self._since = clock.stat().st_ctime_ns
+
+    def commit(self, repository: Repository, mask: Mask) -> str:
+        """Commits each change, and each new file that no .gitignore covers, on top of the base."""
+        try:
+            found = dict(_files(self._workspace))
+            new = found.keys() - self._inodes.keys()
+            rules = [name for name in found if name.rpartition(b"/")[2] == b".gitignore"]
+            new -= self._ignored(repository, new, [n for n in rules if not found[n].is_symlink()])
+            touched = [
+                name
+                for name, inode in self._inodes.items()
+                if (entry := found.get(name))
+                # A file keeps its ctime when its folder is moved.
+                and (entry.inode() != inode or _status(entry).st_ctime_ns >= self._since)
+            ]
+            kept = [*touched, *sorted(new)]
+            _check_size(sum(_status(found[name]).st_size for name in kept))
+            orders = [b"D %b\n" % _quoted(name) for name in self._inodes.keys() - found.keys()]
+            orders += [_put(name, self._workspace / os.fsdecode(name), mask) for name in kept]
+        except OSError as error:
+            name = os.fsdecode(error.filename or "").removeprefix(f"{self._workspace}/")[:200]
+            raise AgentFailed(f"the agent left {name!r} unreadable: {error.strerror}") from None
+        return _commit(repository, "refs/world/patched", repository.base, orders)
+
+    def _ignored(self, repository: Repository, new: set[bytes], rules: list[bytes]) -> set[bytes]:
+        files = {name: self._workspace / os.fsdecode(name) for name in rules if new}
+        _check_size(sum(file.stat().st_size for file in files.values()))
+        return _matching(repository, new, {name: file.read_bytes() for name, file in files.items()})
+
+
+def list_changes(repository: Repository, commit: str) -> list[Change]:
+    fields = repository.git("diff-tree", "-r", "-z", repository.base, commit).split(b"\0")
+    rows = zip(map(bytes.split, fields[:-1:2]), fields[1::2], strict=True)
+    return [Change(path, header[0][1:], header[2]) for header, path in rows]
+
+
+def protected_among(
+    repository: Repository, changes: Collection[Change], patterns: Sequence[str]
+) -> list[Change]:
+    rules = {b".gitignore": os.fsencode("\n".join(patterns))}
+    paths = _matching(repository, [change.path for change in changes], rules)
+    return [change for change in changes if change.path in paths]
+
+
+def commit_for_tests(
+    repository: Repository, parent: str, restored: Iterable[Change], hidden: Path | None
+) -> str:
+    """`parent` with some changes undone and the hidden tests added.
+
+    As a commit, it can't lead a restored or hidden file astray through a link of the agent's.
+    """
+    orders = [
+        b"D %b\n" % _quoted(path)
+        if mode == _ABSENT
+        else b"M %b %b %b\n" % (mode, blob, _quoted(path))
+        for path, mode, blob in sorted(restored, key=lambda change: change.old_mode != _ABSENT)
+    ]
+    if hidden:
+        orders += [_put(name, hidden / os.fsdecode(name), Mask(())) for name, _ in _files(hidden)]
+    return _commit(repository, f"refs/world/tested-{parent}", parent, orders)
+
+
+def _files(root: Path) -> Iterator[tuple[bytes, os.DirEntry[bytes]]]:
+    """What git can hold: plain files and links."""
+    for name, entry in walk(root, skip=b".git"):
+        plain = entry.is_file(follow_symlinks=False) or entry.is_symlink()
+        if plain and entry.name.lower() != b".git":
+            yield name, entry
+
+
+def _status(entry: os.DirEntry[bytes]) -> os.stat_result:
+    return entry.stat(follow_symlinks=False)
+
+
+def _check_size(size: int) -> None:
+    if size > MAX_CHANGED_BYTES:
+        raise AgentFailed(
+            f"the agent wrote {size >> 20} MiB that no .gitignore covers; "
+            f"the limit is {MAX_CHANGED_BYTES >> 20} MiB"
+        )
+
+
+def _matching(
+    repository: Repository, paths: Collection[bytes], rules: dict[bytes, bytes]
+) -> set[bytes]:
+    """Those paths that are ignored in a tree which holds just these .gitignore files."""
+    if not paths or not rules:
+        return set()
+    with tempfile.TemporaryDirectory(dir=repository.folder.parent) as tree:
+        for name, content in rules.items():
+            (file := Path(tree, os.fsdecode(name))).parent.mkdir(parents=True, exist_ok=True)
+            file.write_bytes(content)
+        asked = b"".join(b"./%b\0" % path for path in paths)  # a leading colon would be magic
+        check = ("check-ignore", "--no-index", "--stdin", "-z")
+        answer = repository.git(*check, input=asked, tree=Path(tree), fine=(0, 1))
+    return {path.removeprefix(b"./") for path in answer.split(b"\0")}
+
+
+def _put(name: bytes, file: Path, mask: Mask) -> bytes:
+    mode = file.lstat().st_mode
+    if stat.S_ISLNK(mode):
+        kind, content = b"120000", os.readlink(os.fsencode(file))  # noqa: PTH115
+    else:
+        kind, content = b"100755" if mode & stat.S_IXUSR else b"100644", file.read_bytes()
+    if b"\0" in content:  # A patch holds such a file compressed, where no mask finds a secret.
+        content = mask.bytes(content)
+    return b"M %b inline %b\ndata %d\n%b\n" % (kind, _quoted(name), len(content), content)
+
+
+def _quoted(path: bytes) -> bytes:
+    return b'"%b"' % path.replace(b"\\", b"\\\\").replace(b'"', b'\\"').replace(b"\n", b"\\n")
+
+
+def _commit(repository: Repository, ref: str, parent: str, orders: Iterable[bytes]) -> str:
+    header = f"commit {ref}\nmark :1\ncommitter <> 0 +0000\ndata 0\nfrom {parent}\n".encode()
+    stream = b"".join([header, *orders, b"\nget-mark :1\n"])
+    return repository.git("fast-import", "--quiet", "--force", input=stream).decode().strip()

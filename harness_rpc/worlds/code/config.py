@@ -1,0 +1,128 @@
+"""The code world's config."""
+
+import re
+import shlex
+from collections.abc import Mapping
+from pathlib import Path, PurePosixPath
+from typing import Annotated, Any, Self
+from urllib.parse import unquote, urlsplit
+
+from pydantic import BeforeValidator, Field, ValidationInfo, field_validator, model_validator
+
+from harness_rpc.packages.download import LOOPBACK, without_login
+from harness_rpc.worlds.config import (
+    Agent,
+    AgentConfig,
+    ConfigPath,
+    ExistingPath,
+    Image,
+    RunConfig,
+    Seconds,
+    Secret,
+    Words,
+    config_folder,
+)
+
+USUAL_TESTS = (
+    *("test/", "tests/", "spec/", "__tests__/", "testdata/"),
+    *("test.*", "tests.*", "test_*", "*_test.*", "*_tests.*", "*.test.*", "*.spec.*", "*_spec.*"),
+    *("conftest.py", "pytest.ini", "tox.ini", "__pycache__/"),
+)
+_INTERPRETER = re.compile(r"(.*/)?((ba|da|z)?sh|python[\d.]*|node|ruby|perl)")
+_Line = Annotated[str, Field(pattern=r"^[^\x00-\x1f]+$")]
+
+
+def _through_a_shell(command: object) -> object:
+    if isinstance(command, str) and not command.strip():
+        raise ValueError("is empty; leave it out to keep the patch unscored")
+    return ["/bin/sh", "-c", command] if isinstance(command, str) else command
+
+
+class CodeConfig(RunConfig):
+    """Which repository, what to do in it, who does it, and how it is judged."""
+
+    repository_url: _Line
+    """An https, ssh or file address, or a path."""
+    prompt: str
+    """The coder's instruction."""
+    checkout: _Line = "main"
+    """A branch, a tag or a commit."""
+    workspace_dir: ConfigPath | None = None
+    """Where the coder works. It is kept. By default a new folder, which is removed."""
+    coder: Annotated[AgentConfig, Agent("Changes the code")]
+
+    test_command: Annotated[
+        Words | None, BeforeValidator(_through_a_shell, json_schema_input_type=Words | str | None)
+    ] = None
+    """Scores the patch: status 0 is success. A string runs in a shell."""
+    protected: list[_Line] | None = None
+    """Patterns as in .gitignore. The tests see these files as they were. Default: usual tests."""
+    hidden_tests: ExistingPath | None = None
+    """A folder whose files are laid over the repository for the tests alone."""
+    test_image: Image | None = None
+    """The image that runs the tests. By default the coder's."""
+    test_timeout_seconds: Seconds = 1800
+    """Tests that take longer have failed."""
+
+    git_user: _Line = "x-access-token"
+    """The user name that goes with git_token."""
+    git_known_hosts: str | None = None
+    """SSH host keys, as lines of known_hosts. By default your own file's."""
+    git_token: Annotated[str | None, Secret("For cloning over https")] = None
+    git_ssh_key: Annotated[str | None, Secret("A private key, for cloning over SSH")] = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _take_the_login_out(cls, table: Any) -> Any:
+        """A password in the address is a secret too, and so is a lone user name."""
+        url = table.get("repository_url") if isinstance(table, Mapping) else None
+        if not isinstance(url, str) or not re.match(r"https?://[^/]*@", url, re.I):
+            return table
+        parts = urlsplit(url)
+        user, password = unquote(parts.username or ""), unquote(parts.password or "")
+        token = password or table.get("git_token")
+        login = {"git_token": token or user} | ({"git_user": user} if token and user else {})
+        return {**table, **login, "repository_url": without_login(parts).geturl()}
+
+    @field_validator("repository_url")
+    @classmethod
+    def _anchor_a_path(cls, url: str, info: ValidationInfo) -> str:
+        if re.match(r"\w+://(?!\[)[^/]*:(?!\d+/)[^@]*@", url):
+            raise ValueError("has a password; give git_token or git_ssh_key instead")
+        if re.match(r"[^/]*:", url):  # as git tells an address from a path
+            return url
+        return str(((config_folder(info) or Path.cwd()) / Path(url).expanduser()).resolve())
+
+    @field_validator("hidden_tests")
+    @classmethod
+    def _is_a_folder(cls, path: Path | None) -> Path | None:
+        if path and not (path.is_dir() and any(path.iterdir())):
+            raise ValueError("must be a folder with tests in it, laid out as the repository is")
+        return path
+
+    @model_validator(mode="after")
+    def _fits_together(self) -> Self:
+        if self.git_token and self.repository_url.lower().startswith("http://"):
+            host = urlsplit(self.repository_url).hostname
+            if host not in LOOPBACK:
+                raise ValueError(f"git_token would travel to {host} unencrypted; use https")
+        if not self.test_command and (self.hidden_tests or self.protected or self.test_image):
+            raise ValueError("hidden_tests, protected and test_image need a test_command")
+        return self
+
+    def protected_patterns(self) -> list[str]:
+        """By default the usual names of tests, and the script that the test command runs."""
+        if self.protected is not None:
+            return [re.sub(r"^\./", "/", pattern) for pattern in self.protected]
+        words = self.test_command or [""]
+        if words[:2] == ["/bin/sh", "-c"] and words[2:]:
+            words = _leading_words(words[2])
+        script = words[1] if words[1:] and _INTERPRETER.fullmatch(words[0]) else words[0]
+        return [*USUAL_TESTS, f"/{PurePosixPath(script.removeprefix('/workspace/'))}"]
+
+
+def _leading_words(line: str) -> list[str]:
+    try:
+        return shlex.split(line) or [""]
+    except ValueError:  # The shell knows more than shlex does.
+        return line.split() or [""]

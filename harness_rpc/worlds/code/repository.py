@@ -1,0 +1,165 @@
+"""The world's own clone, which no agent can reach. It is the only one in which git is run."""
+
+import contextlib
+import os
+import re
+import shlex
+import shutil
+import subprocess
+import tempfile
+import threading
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+
+from harness_rpc import processes
+from harness_rpc.errors import ConfigError, MissingDependency
+from harness_rpc.packages.credentials import one_line
+from harness_rpc.packages.git import login, outer_environment
+from harness_rpc.runner.waiting import intervals
+from harness_rpc.worlds.code.config import CodeConfig
+from harness_rpc.worlds.errors import WorldError
+
+_NO_HOOKS = ("-c", f"core.hooksPath={os.devnull}", "-c", "gc.auto=0", "-c", "maintenance.auto=0")
+_OWN_SETTINGS = (
+    *("-c", f"core.excludesFile={os.devnull}", "-c", f"core.attributesFile={os.devnull}"),
+    *("-c", "core.fsync=none", "-c", "core.protectNTFS=false"),
+)
+# This outranks every .gitattributes, so files go in and out byte for byte.
+_ATTRIBUTES = "* -text -ident -filter !eol !diff !working-tree-encoding\n"
+_NOT_A_NAME = re.compile(r"[0-9a-fA-F]{4,64}|HEAD|refs/.*|.*[~^:].*")
+_CLONE_CONFIG = "[user]\n\tname = Agent\n\temail = agent@localhost\n"
+
+
+class Repository:
+    def __init__(self, folder: Path) -> None:
+        self.folder, self.base = folder, ""
+        self.stop = threading.Event()  # ends whatever git is doing
+        self._env = {key: value for key, value in os.environ.items() if key[:4] != "GIT_"}
+        self._env |= {"GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1"}
+
+    def clone(self, config: CodeConfig) -> None:
+        """Fetches the commit that the config names, which becomes `base`."""
+        url, ref = config.repository_url, config.checkout
+        failure = f"can't clone {ref!r} of {url}"
+        with _credentials(config) as (options, variables):
+            env = outer_environment() | variables
+
+            def remote(*arguments: str) -> None:
+                self._run([*options, *arguments], env, failure)
+
+            clone = ("clone", "--quiet", "--bare", "--template=", "--origin=origin")
+            if _NOT_A_NAME.fullmatch(ref):
+                remote(*clone, "--", url, str(self.folder))
+                if not self._commit(ref):  # such as a pull request's, which is on no branch
+                    remote(f"--git-dir={self.folder}", "fetch", "--quiet", "--", "origin", ref)
+                    ref = "FETCH_HEAD"
+            else:
+                only = ("--single-branch", "--no-tags", f"--branch={ref}")
+                remote(*clone, *only, "--", url, str(self.folder))
+                ref = "HEAD"
+        self.base = self._commit(ref)
+        if not self.base:
+            raise WorldError(f"{failure}: it is no commit")
+        (self.folder / "info").mkdir(exist_ok=True)
+        (self.folder / "info" / "attributes").write_text(_ATTRIBUTES)
+
+    def git(
+        self,
+        *arguments: str,
+        input: bytes = b"",
+        tree: Path | None = None,
+        index: Path | None = None,
+        fine: Sequence[int] = (0,),
+    ) -> bytes:
+        """Runs git without the user's settings, whose filters a .gitattributes could call on."""
+        places = [f"--git-dir={self.folder}"]
+        places += ["-C", str(tree), f"--work-tree={tree}"] if tree else []
+        env = self._env | ({"GIT_INDEX_FILE": str(index)} if index else {})
+        failure = f"git {arguments[0]} failed"
+        return self._run([*_OWN_SETTINGS, *places, *arguments], env, failure, input, fine)
+
+    def check_out(self, tree: Path, index: Path) -> None:
+        self.git("read-tree", "-u", "--reset", self.base, tree=tree, index=index)
+
+    def make_clone(self, target: Path, branch: str) -> None:
+        """Writes a `.git` with `base` and its ancestors: no later object, no remote, no link."""
+        kind = "sha1" if len(self.base) == 40 else "sha256"
+        named = not _NOT_A_NAME.fullmatch(branch) and not branch.startswith("-")
+        branch = branch if named else "main"
+        options = [
+            "--quiet",
+            "--template=",
+            f"--object-format={kind}",
+            f"--initial-branch={branch}",
+        ]
+        self._run(["init", *options, "--", str(target.parent)], self._env, "git init failed")
+        pack = self.folder / "objects" / "for-a-clone"  # git can't write one to another disk
+        pack.mkdir()
+        options = ["--quiet", "--revs", "--delta-base-offset", "--window=0", "--compression=1"]
+        self.git("pack-objects", *options, str(pack / "pack"), input=f"{self.base}\n".encode())
+        for file in pack.iterdir():
+            shutil.move(file, target / "objects" / "pack")
+        pack.rmdir()
+        if (self.folder / "shallow").exists():
+            shutil.copy(self.folder / "shallow", target)
+        (head := target / "refs" / "heads" / branch).parent.mkdir(parents=True, exist_ok=True)
+        head.write_text(f"{self.base}\n")
+        with (target / "config").open("a") as config:
+            config.write(_CLONE_CONFIG)
+
+    def _commit(self, name: str) -> str:
+        verify = ("rev-parse", "--quiet", "--verify", "--end-of-options", f"{name}^{{commit}}")
+        return self.git(*verify, fine=(0, 1, 128)).decode().strip()
+
+    def _run(
+        self,
+        arguments: Sequence[str],
+        env: Mapping[str, str],
+        failure: str,
+        input: bytes = b"",
+        fine: Sequence[int] = (0,),
+    ) -> bytes:
+        if not shutil.which("git"):
+            raise MissingDependency("the code world needs git: run sudo apt-get install git")
+        with tempfile.TemporaryFile() as given:
+            given.write(input)
+            given.seek(0)
+            argv, pipe = ["git", *_NO_HOOKS, *arguments], subprocess.PIPE
+            with processes.spawn(argv, env=env, stdin=given, stdout=pipe, stderr=pipe) as git:
+                try:
+                    for timeout in intervals(None, self.stop):
+                        with contextlib.suppress(subprocess.TimeoutExpired):
+                            output, complaint = git.communicate(timeout=timeout)
+                            break
+                except BaseException:
+                    processes.stop(git, grace=0)
+                    raise
+        if git.returncode not in fine:
+            raise WorldError(f"{failure}: {one_line(complaint.decode(errors='replace'))}")
+        return output
+
+
+@contextlib.contextmanager
+def _credentials(config: CodeConfig) -> Iterator[tuple[list[str], dict[str, str]]]:
+    """Options and variables for git. No secret is in an option, or in a file that has a name."""
+    options = ["-c", "http.lowSpeedLimit=1", "-c", "http.lowSpeedTime=300"]
+    variables = {"GIT_ALLOW_PROTOCOL": "file:git:http:https:ssh"}
+    if config.git_token and config.repository_url.lower().startswith(("http://", "https://")):
+        if not (token := config.git_token.strip()).isprintable():
+            raise ConfigError("git_token must be one line")
+        more, secret = login(config.repository_url, config.git_user, token)
+        options, variables = options + more, variables | secret
+    ssh = ["ssh", "-oStrictHostKeyChecking=yes", "-oBatchMode=yes", "-oConnectTimeout=60"]
+    with contextlib.ExitStack() as files:
+
+        def nameless(text: str) -> str:
+            file = files.enter_context(tempfile.TemporaryFile("w", encoding="utf-8"))
+            print(*text.strip().splitlines(), sep="\n", file=file, flush=True)
+            return f"/proc/{os.getpid()}/fd/{file.fileno()}"
+
+        if config.git_ssh_key:
+            ssh += ["-oIdentitiesOnly=yes", "-i", nameless(config.git_ssh_key)]
+        if config.git_known_hosts:
+            ssh += [f"-oUserKnownHostsFile={nameless(config.git_known_hosts)}"]
+            ssh += ["-oUpdateHostKeys=no"]
+        yield options, variables | {"GIT_SSH_COMMAND": shlex.join(ssh), "GIT_SSH_VARIANT": "ssh"}

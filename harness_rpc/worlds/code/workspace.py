@@ -1,0 +1,69 @@
+"""A `workspace_dir` of the user's choice, which stays after the run."""
+
+import fcntl
+import hashlib
+import os
+from pathlib import Path
+
+from harness_rpc.errors import ConfigError
+from harness_rpc.packages import harness_home
+from harness_rpc.worlds.programs import remove_tree
+from harness_rpc.worlds.trees import walk
+
+
+class KeptWorkspace:
+    """Holds a folder that is empty, or just as an earlier run left it."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        name = hashlib.sha256(os.fsencode(path)).hexdigest()
+        # Kept outside the folder, where neither an agent nor a copy can bring one along.
+        self._receipt = harness_home() / "workspaces" / name
+        try:
+            path.mkdir(parents=True, exist_ok=True)
+            self._lock = os.open(path, os.O_RDONLY | os.O_DIRECTORY)
+        except OSError as error:
+            raise ConfigError(f"can't use workspace_dir {path}: {error.strerror}") from None
+        try:
+            self._claim()
+        except BaseException:
+            os.close(self._lock)
+            raise
+
+    def _claim(self) -> None:
+        try:
+            fcntl.flock(self._lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            raise ConfigError(
+                f"another run works in {self.path}; leave out workspace_dir"
+            ) from None
+        held = list(self.path.iterdir())
+        if held and not (self._receipt.exists() and self._receipt.read_text() == self._stamp()):
+            raise ConfigError(
+                f"workspace_dir {self.path} holds files that this world did not leave there; "
+                "choose an empty folder, or leave it out for a new one"
+            )
+        for path in held:
+            remove_tree(path)
+
+    def remove_repositories(self) -> None:
+        """An agent's hooks and settings would run as soon as the user tried `git status` here."""
+        remove_tree(self.path / ".git")
+        for name, entry in list(walk(self.path, skip=b".git")):
+            if entry.name.lower() == b".git":
+                remove_tree(self.path / os.fsdecode(name))
+
+    def release(self) -> None:
+        try:
+            self._receipt.parent.mkdir(parents=True, exist_ok=True)
+            self._receipt.write_text(self._stamp())
+        finally:
+            os.close(self._lock)
+
+    def _stamp(self) -> str:
+        files = sorted(
+            (name, entry.inode(), entry.stat(follow_symlinks=False).st_ctime_ns)
+            for name, entry in walk(self.path)
+            if name != b".git/index"  # `git status` rewrites it
+        )
+        return hashlib.sha256(repr(files).encode()).hexdigest()

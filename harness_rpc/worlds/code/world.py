@@ -1,0 +1,198 @@
+"""The code world's steps."""
+
+import asyncio
+import contextlib
+import os
+import shutil
+import tempfile
+import threading
+from collections.abc import Callable
+from concurrent.futures import Future, ThreadPoolExecutor
+from pathlib import Path
+from typing import Any, TypeVar
+from urllib.parse import unquote
+
+from harness_rpc import processes
+from harness_rpc.errors import ConfigError
+from harness_rpc.worlds.agents import run_agent
+from harness_rpc.worlds.code import changes
+from harness_rpc.worlds.code.config import CodeConfig
+from harness_rpc.worlds.code.repository import Repository
+from harness_rpc.worlds.code.workspace import KeptWorkspace
+from harness_rpc.worlds.errors import AgentFailed, WorldError
+from harness_rpc.worlds.isolation import Job
+from harness_rpc.worlds.journal import current_journal, span
+from harness_rpc.worlds.programs import in_thread, remove_tree
+from harness_rpc.worlds.world import BaseWorld, Observation, StepResult
+
+PATCH = "patch.diff"
+_GIT_SECRETS = ("git_token", "git_ssh_key")
+_NOT_FOUND = 127
+_MOST_NAMES = 200
+
+T = TypeVar("T")
+
+
+class CodeWorld(BaseWorld[CodeConfig]):
+    name = "code"
+    description = "Clone a git repository, run a coder on it, keep its patch and test that"
+
+    workspace: Path
+
+    async def reset(self) -> Observation:
+        config, journal = self.config, current_journal.get()
+        assert journal, "a world is started by `run`"
+        self._journal, self._kept = journal, None
+        self._scratch = Path(tempfile.mkdtemp(prefix="harness-code-"))
+        self._copy = self._scratch / "tested"
+        self._repository = Repository(self._scratch / "repository")
+        self._aside = ThreadPoolExecutor()  # for what need not hold up the agent or the tests
+        self.workspace = config.workspace_dir or self._scratch / "workspace"
+        if self.output.is_relative_to(self.workspace):
+            raise ConfigError(f"workspace_dir {self.workspace} would hold the run's results")
+        journal.private += [self._repository.folder, self._copy]
+        journal.private += [config.hidden_tests] if config.hidden_tests else []
+        if (source := unquote(config.repository_url.removeprefix("file://"))).startswith("/"):
+            journal.private.append(Path(source).resolve())
+        if config.workspace_dir:
+            self._kept = KeptWorkspace(config.workspace_dir)
+        await self._with_git(self._prepare)
+        self.logger.info("cloned %s at %s", config.repository_url, self._repository.base)
+        return Observation({"workspace": str(self.workspace), "commit": self._repository.base})
+
+    async def step(self) -> StepResult:
+        config, secrets = self.config, self.config.all_secrets
+        given = {name: secrets[name] for name in secrets if name.lower() not in _GIT_SECRETS}
+        try:
+            await run_agent(config.coder, None, given, config.prompt, self.workspace)
+        except (AgentFailed, asyncio.CancelledError):  # What it did until then is worth a look.
+            with contextlib.suppress(AgentFailed):
+                await self._with_git(self._keep_patch)
+            raise
+        commit, patch, changed = await self._with_git(self._keep_patch)
+        info = {"commit": self._repository.base, "patch": PATCH, "changed": _names(changed)}
+        if not self._kept:
+            self._aside.submit(remove_tree, self.workspace)
+        if config.test_command:
+            info |= await self._with_git(lambda: self._score(commit, changed))
+        else:
+            info["reason"] = "not scored: there is no test_command"
+        self.logger.info("%s", info["reason"])
+        return StepResult(Observation({"patch": patch}), done=True, info=info)
+
+    async def close(self) -> None:
+        await in_thread(lambda _: self._clean_up())
+
+    async def _with_git(self, work: Callable[[], T]) -> T:
+        def stoppable(stop: threading.Event) -> T:
+            self._repository.stop = stop
+            return work()
+
+        return await in_thread(stoppable)
+
+    def _prepare(self) -> None:
+        repository, index = self._repository, self._scratch / "workspace.index"
+        with span("clone", url=self.config.repository_url, checkout=self.config.checkout):
+            repository.clone(self.config)
+        with span("checkout", commit=repository.base):
+            self.workspace.mkdir(exist_ok=True)
+            clone = self.workspace / ".git"
+            history = self._aside.submit(repository.make_clone, clone, self.config.checkout)
+            if self.config.test_command:
+                self._copying: Future[None] = self._aside.submit(self._make_clean_copy)
+            repository.check_out(self.workspace, index)
+            history.result()
+            shutil.copy2(index, clone / "index")
+            self._baseline = changes.Baseline(self.workspace)
+
+    def _make_clean_copy(self) -> None:
+        self._copy.mkdir()
+        self._repository.check_out(self._copy, self._scratch / "tested.index")
+
+    def _keep_patch(self) -> tuple[str, str, list[changes.Change]]:
+        repository, mask = self._repository, self._journal.mask
+        with span("patch") as noted:
+            commit = self._baseline.commit(repository, mask)
+            changed = changes.list_changes(repository, commit)
+            diff = repository.git("diff-tree", "-p", "--binary", repository.base, commit)
+            (self.output / PATCH).write_bytes(patch := mask.bytes(diff))
+            noted.update(files=len(changed), bytes=len(patch))
+        self.logger.info("the patch changes %d file(s)", len(changed))
+        return commit, patch.decode(errors="replace"), changed
+
+    def _score(self, commit: str, changed: list[changes.Change]) -> dict[str, Any]:
+        config, repository = self.config, self._repository
+        with span("tests", command=config.test_command) as noted:
+            restored = changes.protected_among(repository, changed, config.protected_patterns())
+            tested = changes.commit_for_tests(repository, commit, restored, config.hidden_tests)
+            self._copying.result()
+            try:
+                self._bring_copy_to(tested)
+            except WorldError as error:
+                raise AgentFailed(f"the patch can't be applied: {error}") from None
+            status = noted["status"] = self._tests(self.output / "tests").run(repository.stop)
+            if status == _NOT_FOUND:
+                self._blame_the_command()
+        if status is None:
+            reason = f"the tests ran past {config.test_timeout_seconds:g} s"
+        else:
+            reason = f"the tests {processes.describe_exit(status) if status else 'passed'}"
+        if restored:
+            reason += f", with {len(restored)} protected file(s) restored"
+        score = {"success": status == 0, "reward": float(status == 0), "reason": reason}
+        return score | {"test_status": status, "restored": _names(restored)}
+
+    def _bring_copy_to(self, commit: str) -> None:
+        index = self._scratch / "tested.index"
+        # Nothing has touched the copy. Git would read each file as young as its index again.
+        os.utime(index, (later := index.stat().st_mtime + 2, later))
+        base = self._repository.base
+        self._repository.git("read-tree", "-m", "-u", base, commit, tree=self._copy, index=index)
+
+    def _tests(self, logs: Path) -> Job:
+        config = self.config
+        program = config.coder.model_copy(
+            update={
+                "image": config.test_image or config.coder.image,
+                "command": config.test_command,
+                "config": {},
+                "timeout_seconds": config.test_timeout_seconds,
+            }
+        )
+        return Job(program, self._copy, logs, self._journal.mask, private=self._journal.private)
+
+    def _blame_the_command(self) -> None:
+        """A test program that is missing is no failure of the agent's, unless its patch did it."""
+        remove_tree(self._copy)
+        (self._scratch / "tested.index").unlink()
+        self._make_clean_copy()
+        repository, job = self._repository, self._tests(self._scratch.resolve() / "unpatched")
+        self._bring_copy_to(
+            changes.commit_for_tests(repository, repository.base, (), self.config.hidden_tests)
+        )
+        if job.run(repository.stop) == _NOT_FOUND:
+            raise WorldError(f"test_command can't run, with the patch or without: {job.last_words}")
+
+    def _clean_up(self) -> None:
+        self._repository.stop.set()
+        self._aside.shutdown()
+        self._repository.stop = threading.Event()
+        try:
+            if self._kept:
+                self._hand_back(self._kept)
+        finally:
+            remove_tree(self._scratch)
+
+    def _hand_back(self, kept: KeptWorkspace) -> None:
+        """Leaves the agent's files, with a `.git` that it never touched."""
+        try:
+            kept.remove_repositories()
+            if (index := self._scratch / "workspace.index").exists():
+                self._repository.make_clone(kept.path / ".git", self.config.checkout)
+                shutil.copy2(index, kept.path / ".git" / "index")
+        finally:
+            kept.release()
+
+
+def _names(changed: list[changes.Change]) -> list[str]:
+    return [change.path.decode(errors="replace") for change in changed[:_MOST_NAMES]]

@@ -1,0 +1,78 @@
+"""Makes configs of tables and files, with one error that names every wrong field."""
+
+import json
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any, TypeVar, get_args
+
+from pydantic import BaseModel, ValidationError
+
+from harness_rpc.errors import ConfigError
+from harness_rpc.packages import redact
+from harness_rpc.suggestions import suggest
+from harness_rpc.toml_files import MAX_FILE_BYTES, load_toml
+from harness_rpc.worlds.config import RunConfig, Secret
+from harness_rpc.worlds.masking import Mask
+
+Model = TypeVar("Model", bound=BaseModel)
+
+
+def read_table(file: Path) -> dict[str, Any]:
+    """A JSON file if its name says so, else a TOML file."""
+    if file.suffix.lower() != ".json":
+        return load_toml(file, dict)
+    try:
+        if file.stat().st_size > MAX_FILE_BYTES:
+            raise ConfigError(f"{file}: larger than the limit of {MAX_FILE_BYTES >> 20} MiB")
+        table = json.loads(file.read_bytes())
+    except OSError as error:
+        raise ConfigError(f"{file}: {error.strerror}") from None
+    except (ValueError, RecursionError) as error:
+        raise ConfigError(f"{file}: not valid JSON: {error}") from None
+    if not isinstance(table, dict):
+        raise ConfigError(f"{file}: must hold one JSON object")
+    return table
+
+
+def validate(model: type[Model], table: object, source: str, folder: Path | None = None) -> Model:
+    """`source` opens the error. Relative paths start from `folder`."""
+    try:
+        return model.model_validate(table, context={"folder": folder})
+    except ValidationError as error:
+        problems = dict.fromkeys(_describe(model, each) for each in error.errors())
+    # Raised out here, as pydantic's error holds the input. A user's validator may have quoted it.
+    text = Mask(_secrets_in(model, table)).text(redact("; ".join(problems)))
+    raise ConfigError(f"{source}: {' '.join(text.split())}")
+
+
+def _describe(model: type[BaseModel], error: Mapping[str, Any]) -> str:
+    # pydantic also names the branch of a union that it tried, as in "list[str]".
+    path = [part for part in error["loc"] if not set("[(").intersection(str(part))]
+    name = "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in path)[1:]
+    if error["type"] == "missing":
+        return f"missing key {name!r}"
+    if error["type"] == "extra_forbidden":
+        return f"unknown key {name!r} ({suggest(path[-1], _keys(model, path[:-1]))})"
+    text = error["msg"].removeprefix("Value error, ").removeprefix("Input ")
+    return f"{name!r}: {text}" if name else str(text)
+
+
+def _keys(hint: Any, path: list[Any]) -> Iterator[str]:
+    """The keys that are right at the end of `path`."""
+    if isinstance(hint, type) and issubclass(hint, BaseModel):
+        steps = [index for index, part in enumerate(path) if part in hint.model_fields]
+        if steps:
+            yield from _keys(hint.model_fields[path[steps[0]]].annotation, path[steps[0] + 1 :])
+        else:
+            yield from hint.model_fields
+    for argument in get_args(hint):
+        yield from _keys(argument, path)
+
+
+def _secrets_in(model: type[BaseModel], table: object) -> list[str]:
+    if not issubclass(model, RunConfig) or not isinstance(table, Mapping):
+        return []
+    values = [table.get(name) for name in model.marked(Secret)]
+    if isinstance(more := table.get("all_secrets"), Mapping):
+        values += more.values()
+    return [value for value in values if isinstance(value, str)]

@@ -1,0 +1,146 @@
+"""An experiment that names a world: each config is a task, and the runner does the rest."""
+
+import glob
+import hashlib
+import inspect
+import json
+import threading
+import time
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+from harness_rpc import __version__
+from harness_rpc.errors import ConfigError
+from harness_rpc.packages import Experiment, redact
+from harness_rpc.packages.contents import content_hash
+from harness_rpc.packages.experiment import Isolation
+from harness_rpc.runner.folder import RunFolder
+from harness_rpc.runner.manifest import Settings, Start
+from harness_rpc.runner.plan import Plan
+from harness_rpc.runner.progress import Progress
+from harness_rpc.runner.slots import note_start, play_in_slots
+from harness_rpc.runner.summary import Episode
+from harness_rpc.suggestions import suggest
+from harness_rpc.worlds.config import Agent, AgentConfig, RunConfig, Secret
+from harness_rpc.worlds.config_files import read_table, validate
+from harness_rpc.worlds.registry import get_world
+from harness_rpc.worlds.slot import Task, WorldSlot
+
+
+class WorldExperiment:
+    """Reads and checks every config, so that a mistake in the last shows before the first runs."""
+
+    def __init__(self, experiment: Experiment) -> None:
+        assert experiment.world
+        _refuse_what_is_for_benches(experiment)
+        self._experiment = experiment
+        self._folder = experiment.file.parent if experiment.file else Path.cwd()
+        self._world = get_world(experiment.world, experiment.folder or self._folder)
+        self._reference = f"{self._world.__module__}:{self._world.__qualname__}"
+        if self._reference.startswith("__main__:") or "<" in self._reference:
+            raise ConfigError(f"an experiment's world must be importable; {self._reference} is not")
+        self._agents = list(self._world.config_class.marked(Agent))
+        replacement = self._replacement()
+        self._tasks = {name: self._task(file, replacement) for name, file in self._files().items()}
+        tables = {name: task.table for name, task in self._tasks.items()}
+        agents = {_digest([table.get(key) for key in self._agents]) for table in tables.values()}
+        apart = {"all_secrets", *self._agents, *self._world.config_class.marked(Secret)}
+        self.settings = Settings(
+            bench=f"the world {experiment.world}",
+            factory=self._reference,
+            # Hashes alone, as a config may hold what run.json must not.
+            worker={
+                name: {"config_sha256": _digest({k: table[k] for k in table.keys() - apart})}
+                for name, table in tables.items()
+            },
+            budget={
+                key: getattr(experiment.budget, key) for key in ("max_wall_seconds", "max_steps")
+            },
+            agent=f"{experiment.agent or 'its own agents'} ({_digest(sorted(agents))[:8]})",
+            tasks=tuple(self._tasks),
+            seeds=experiment.seeds,
+        )
+
+    def execute(
+        self, plan: Plan, folder: RunFolder, episodes: Sequence[Episode], progress: Progress
+    ) -> None:
+        source = content_hash(Path(inspect.getfile(self._world)))
+        code = {"harness": {"version": __version__}, "world": {"code_sha256": source}}
+        now = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime())
+        note_start(Start(time=now, slots=plan.slots, gpus=plan.gpus, code=code), folder, progress)
+        stop = threading.Event()
+        slots = [
+            WorldSlot(plan, number, self._tasks, folder, progress, stop)
+            for number in range(min(plan.slots, len(episodes)))
+        ]
+        play_in_slots(slots, stop, folder, episodes, progress)
+
+    def _files(self) -> dict[str, Path]:
+        """A config's task is its file's name or, where names repeat, its path."""
+        source, wanted = self._experiment.source, self._experiment.tasks
+        files = list(dict.fromkeys(self._expand(self._experiment.configs)))
+        if not files:
+            raise ConfigError(f'{source}: configs is missing; add configs = ["tasks/*.toml"]')
+        named = {file.stem: self._folder / file for file in files}
+        if len(named) < len(files):
+            named = {str(file): self._folder / file for file in files}
+        for task in wanted:
+            if task not in named:
+                raise ConfigError(f"{source}: there is no config {task!r}; {suggest(task, named)}")
+        return {task: named[task] for task in wanted} or named
+
+    def _expand(self, patterns: Iterable[str]) -> Iterator[Path]:
+        for pattern in patterns:
+            if (self._folder / pattern).exists():
+                yield Path(pattern)
+            elif found := glob.glob(pattern, root_dir=self._folder, recursive=True):  # noqa: PTH207
+                yield from sorted(map(Path, found))
+            else:
+                raise ConfigError(f"there is no config {self._folder / pattern}")
+
+    def _replacement(self) -> dict[str, Any] | None:
+        """The keys of the experiment's `agent`, which stands in for those of the configs."""
+        name = self._experiment.agent
+        if name is not None and not self._agents:
+            raise ConfigError(f"the world {self._experiment.world} has no agent to replace")
+        if name is None or name.lower() == "idle":
+            return None
+        file = next(filter(Path.is_file, (Path(name), self._folder / name)), None)
+        if file is None:
+            raise ConfigError(
+                f'a world\'s agent is "idle" or a config file, and {name!r} is neither'
+            )
+        agent = validate(AgentConfig, read_table(file), str(file), file.resolve().parent)
+        return agent.model_dump(mode="json", exclude_unset=True)
+
+    def _task(self, file: Path, replacement: dict[str, Any] | None) -> Task:
+        table, file = read_table(file), file.resolve()
+        for key in self._agents if self._experiment.agent else ():
+            # An idle agent keeps the image, in which the tests may have to run.
+            own = table[key] if isinstance(table.get(key), dict) else {}
+            table[key] = replacement or {**own, "command": ["true"]}
+        config: RunConfig = validate(self._world.config_class, table, str(file), file.parent)
+        agents = [agent for key in self._agents if (agent := getattr(config, key))]
+        images = any(getattr(agent, "image", None) for agent in agents)
+        isolation = "container" if images else "bubblewrap" if agents else "none"
+        return Task(self._reference, file, table, config.all_secrets, isolation)
+
+
+def _refuse_what_is_for_benches(experiment: Experiment) -> None:
+    given = {
+        "bench": experiment.bench,
+        "endpoint": experiment.endpoint,
+        "worker": experiment.worker,
+        "packages": experiment.packages,
+        "practice_seeds": experiment.practice_seeds,
+        "budget.max_worker_seconds": experiment.budget.max_worker_seconds,
+        "isolation": experiment.isolation != Isolation(),
+    }
+    if keys := [key for key, value in given.items() if value]:
+        raise ConfigError(f"{experiment.source}: {', '.join(keys)} can't go with a world")
+
+
+def _digest(value: object) -> str:
+    text = redact(json.dumps(value, sort_keys=True, default=str, indent=0))
+    return hashlib.sha256(text.encode()).hexdigest()

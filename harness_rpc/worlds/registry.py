@@ -1,0 +1,89 @@
+"""Finds worlds by name: registered ones, those of packages, entry points and the built-in one."""
+
+import logging
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar
+
+import msgspec
+
+from harness_rpc.errors import ConfigError, HarnessError
+from harness_rpc.packages import NotFound, import_object
+from harness_rpc.packages.lookup import locate, names_in, package_root, search_folders
+from harness_rpc.suggestions import suggest
+from harness_rpc.toml_files import load_toml
+from harness_rpc.worlds.world import BaseWorld
+
+ENTRY_POINTS = "harness_rpc.worlds"
+_BUILT_IN = {"code": "harness_rpc.worlds.code:CodeWorld"}
+
+World = type[BaseWorld[Any]]
+_Decorated = TypeVar("_Decorated", bound=World)
+_registered: dict[str, World] = {}
+
+
+class _File(msgspec.Struct):
+    factory: str
+
+
+def register_world(name: str | None = None) -> Callable[[_Decorated], _Decorated]:
+    """Gives a world's class a name, by default its `name`. A later class replaces an earlier."""
+    if name is not None and not isinstance(name, str):
+        raise ConfigError('register_world takes a name: write @register_world("name")')
+
+    def register(world: _Decorated) -> _Decorated:
+        _checked(world, repr(world))
+        if name and "name" not in vars(world):
+            world.name = name
+        _registered[name or world.name] = world
+        return world
+
+    return register
+
+
+def get_world(name: str, near: Path | None = None) -> World:
+    """The class of a name or of "module:Class". `near` is a folder to look in first."""
+    if name in _registered:
+        return _registered[name]
+    if ":" in name:
+        return _checked(import_object(name, near or Path.cwd()), name)
+    try:
+        file = locate("world", name, near)
+    except NotFound:
+        reference = _BUILT_IN.get(name) or _entry_points().get(name)
+        if reference is None:
+            raise NotFound(f"there is no world {name!r}; {suggest(name, world_names())}") from None
+        if ":" in reference:
+            return _checked(import_object(reference), reference)
+        import_object(f"{reference}:__dir__")  # a whole module, which registers its worlds
+        return _checked(_registered.get(name), f"{name!r} in {reference}")
+    reference = load_toml(file, _File).factory
+    return _checked(import_object(reference, package_root(file) or file.parents[2]), reference)
+
+
+def world_names() -> list[str]:
+    in_packages = [name for folder in search_folders() for name in names_in(folder, "world")]
+    return sorted({*_registered, *in_packages, *_entry_points(), *_BUILT_IN})
+
+
+def get_registered_worlds() -> dict[str, World]:
+    """Every world that has a name. One that can't be imported is left out, with a warning."""
+    worlds = {}
+    for name in world_names():
+        try:
+            worlds[name] = get_world(name)
+        except HarnessError as error:
+            logging.getLogger(__name__).warning("the world %r is broken: %s", name, error)
+    return worlds
+
+
+def _entry_points() -> dict[str, str]:
+    from importlib.metadata import entry_points
+
+    return {point.name: point.value for point in entry_points(group=ENTRY_POINTS)}
+
+
+def _checked(world: object, shown: str) -> World:
+    if not (isinstance(world, type) and issubclass(world, BaseWorld)):
+        raise ConfigError(f"{shown} is not a subclass of BaseWorld")
+    return world
