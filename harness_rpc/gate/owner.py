@@ -2,6 +2,8 @@
 
 import math
 import os
+import signal
+import threading
 import traceback
 from collections import deque
 from collections.abc import Callable
@@ -66,6 +68,9 @@ class Owner:
         self.post(lambda: None)
 
     def run(self) -> None:
+        if threading.current_thread() is threading.main_thread():
+            # Or a signal that comes while it spins, or to another thread, waits for the next call.
+            signal.set_wakeup_fd(self._bell_rope, warn_on_full_buffer=False)
         while self._running:
             # Waiting calls first: a tick that waited for its period must not lose it.
             wake = self._resume() if self._parked else math.inf
