@@ -1,9 +1,11 @@
 """Reads the TOML files that users write into msgspec Structs, with errors that name the key."""
 
 import codecs
+import json
 import tomllib
 import types
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any, Literal, TypeVar, Union, get_args, get_origin
 
@@ -19,6 +21,24 @@ T = TypeVar("T")
 
 def load_toml(path: str | Path, type: type[T]) -> T:
     """Reads a file as `type`: a Struct, or `dict` for a plain table."""
+    return convert(_parse(path, tomllib.loads, "TOML"), type, str(path))
+
+
+def load_json(path: str | Path) -> Any:
+    """Reads a JSON file with the same care. A key that stands twice is an error."""
+    return _parse(path, partial(json.loads, object_pairs_hook=_each_key_once), "JSON")
+
+
+def _each_key_once(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    table: dict[str, Any] = {}
+    for key, value in pairs:
+        if key in table:
+            raise ValueError(f"the key {key!r:.60} stands twice")
+        table[key] = value
+    return table
+
+
+def _parse(path: str | Path, loads: Callable[[str], Any], language: str) -> Any:
     try:
         with Path(path).open("rb") as file:
             data = file.read(MAX_FILE_BYTES + 1)
@@ -29,14 +49,13 @@ def load_toml(path: str | Path, type: type[T]) -> T:
     # Windows PowerShell writes UTF-16 by default.
     wide = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
     try:
-        table = tomllib.loads(data.decode("utf-16" if wide else "utf-8-sig"))
+        return loads(data.decode("utf-16" if wide else "utf-8-sig"))
     except UnicodeDecodeError as error:
         raise ConfigError(f"{path}: not UTF-8 text (at byte {error.start})") from None
     except ValueError as error:
-        raise ConfigError(f"{path}: not valid TOML: {error}") from None
+        raise ConfigError(f"{path}: not valid {language}: {error}") from None
     except RecursionError:
         raise ConfigError(f"{path}: values are nested too deeply") from None
-    return convert(table, type, str(path))
 
 
 def convert(table: Mapping[str, Any], type: type[T], source: str) -> T:

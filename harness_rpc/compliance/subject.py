@@ -4,11 +4,12 @@ import tempfile
 import threading
 from pathlib import Path
 
-from harness_rpc.client import Env, Worker, launch
+from harness_rpc.client import Env, Outcome, Worker, launch
 from harness_rpc.processes import log_tail
 from harness_rpc.runner.agents import Agent, make_agent
 from harness_rpc.runner.plan import Plan
 from harness_rpc.runner.waiting import Stopped
+from harness_rpc.tasks import judge
 
 
 class Subject:
@@ -17,6 +18,7 @@ class Subject:
     def __init__(self, plan: Plan, factory: str | None, embodiment: str | Path | None) -> None:
         self._plan, self._factory, self._embodiment = plan, factory, embodiment
         self.bench, self.task = plan.bench, plan.settings.tasks[0]
+        self._defined = plan.defined.tasks.get(self.task)
         self.stop = threading.Event()
         self._folder = tempfile.TemporaryDirectory(prefix="harness-check-")
         self._log = Path(self._folder.name, "worker.log")
@@ -50,7 +52,12 @@ class Subject:
         if self._used and not self.is_reused:
             self.retire()
         self._used = True
-        return self.worker.reset(self.task or None, seed, rewards=True)
+        parameters = self._defined.parameters() if self._defined else None
+        return self.worker.reset(self.task or None, seed, parameters=parameters, rewards=True)
+
+    def outcome(self) -> Outcome:
+        outcome = self.worker.outcome()
+        return judge(self._defined, outcome) if self._defined else outcome
 
     def log_tail(self) -> str:
         return log_tail(self._log, lines=6)

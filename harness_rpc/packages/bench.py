@@ -41,6 +41,7 @@ class _File(Struct, frozen=True, kw_only=True):
     environment: EnvironmentSpec = field(default_factory=EnvironmentSpec)
     reference_agent: str | None = None
     default_tasks: tuple[str, ...] = ()
+    task_sources: tuple[str, ...] = ()  # files, and "module:NAME", of tasks that the run scores
     gpus: Annotated[int, Meta(ge=0)] = 0  # for each worker
     fresh_worker: bool = False
 

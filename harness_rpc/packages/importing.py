@@ -25,7 +25,7 @@ def describe_exception(error: BaseException) -> str:
     return f"{text} ({frames[-1].filename}, line {frames[-1].lineno})"
 
 
-def import_object(reference: str, folder: Path | None = None) -> Any:
+def import_object(reference: str, folder: Path | None = None, must_be_callable: bool = True) -> Any:
     """The callable that `reference` names, from `folder` if it is there, else from this Python.
 
     `folder` stays on `sys.path`. An error raised by the module is kept as the `__cause__`.
@@ -52,13 +52,15 @@ def import_object(reference: str, folder: Path | None = None) -> Any:
         if not hasattr(found, part):
             from harness_rpc.suggestions import suggest
 
-            offered = [k for k in dir(found) if k[0] != "_" and callable(getattr(found, k, None))]
+            offered = [k for k in dir(found) if k[0] != "_"]
+            if must_be_callable:
+                offered = [k for k in offered if callable(getattr(found, k, None))]
             owner = getattr(found, "__file__", None) or getattr(found, "__name__", module_name)
             raise ConfigError(
                 f"can't import {reference}: {owner} has no {part!r}; {suggest(part, offered)}"
             )
         found = getattr(found, part)
-    if not callable(found):
+    if must_be_callable and not callable(found):
         raise ConfigError(f"{reference} is a {type(found).__name__}, not a function or a class")
     return found
 

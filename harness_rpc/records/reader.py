@@ -9,6 +9,8 @@ from functools import partial
 from pathlib import Path
 from typing import Any, Self, TypeVar, overload
 
+import msgspec
+
 from harness_rpc.errors import RecordError
 from harness_rpc.kinds import Reason, kind_of, profile_dict
 from harness_rpc.records.container import Source
@@ -17,7 +19,7 @@ from harness_rpc.records.pictures import PictureReader
 from harness_rpc.records.steps import Attempt, Moment, Step
 from harness_rpc.v1 import record_pb2, worker_pb2
 from harness_rpc.wire import free_form
-from harness_rpc.wire.outcome import ENDINGS, RECORD_FILE, Outcome
+from harness_rpc.wire.outcome import ENDINGS, RECORD_FILE, VERDICT, Outcome
 
 T = TypeVar("T")
 
@@ -69,6 +71,8 @@ class Record:
         self.episode_id: str = start.episode_id
         self.task: str = start.task
         self.seed: int = start.seed
+        # Of a task that the run defined.
+        self.parameters: dict[str, Any] | None = free_form.loads(start.parameters_json or "null")
         self.instruction: str = start.instruction
         self.step_limit: int | None = start.step_limit or None
         self.has_images = not start.skip_images
@@ -80,6 +84,11 @@ class Record:
         self.error: str | None = end.error or None
         self.omitted_rejections: int = end.omitted_rejections  # after the last attempt
         self._step_count = max(0, last - self.first_step)
+        # What the worker itself said, which a replay compares.
+        self.workers_outcome = self.outcome
+        if VERDICT in contents.attachments:
+            with explaining(path):
+                self.outcome = msgspec.convert(self.attachment(VERDICT), Outcome)
 
     @property
     def steps(self) -> Sequence[Step]:

@@ -17,12 +17,13 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True):
 
     bench: str | None = None
     factory: str | None = None
-    endpoint: str | None = None
+    endpoint: str | tuple[str, ...] | None = None
     embodiment: dict[str, Any] = {}
     worker: dict[str, Any] = {}
     budget: dict[str, Any] = {}
     agent: str
     tasks: tuple[str, ...]
+    definitions: dict[str, Any] = {}  # a digest of each task that the run itself scores
     seeds: tuple[int, ...]
     practice_seeds: tuple[int, ...] = ()
     isolation: dict[str, Any] = {}
@@ -74,6 +75,9 @@ def changed_settings(old: Settings, new: Settings) -> list[str]:
     """A phrase for each difference. The order of tasks and of seeds makes none."""
     before, after = (msgspec.json.decode(msgspec.json.encode(each)) for each in (old, new))
     changes = []
+    for name in before["definitions"].keys() ^ after["definitions"].keys():
+        if (name in old.tasks) != (name in new.tasks):  # told below, as a task gained or lost
+            before["definitions"][name] = after["definitions"][name] = None
     for key in ("tasks", "seeds"):
         was, now = set(before.pop(key)), set(after.pop(key))
         for verb, items in (("gained", now - was), ("lost", was - now)):

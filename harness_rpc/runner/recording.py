@@ -3,6 +3,7 @@
 import contextlib
 import os
 import shutil
+from dataclasses import asdict
 from typing import BinaryIO
 
 from harness_rpc.errors import RecordError
@@ -10,13 +11,21 @@ from harness_rpc.runner.agents import AgentEnd
 from harness_rpc.runner.folder import RunFolder
 from harness_rpc.runner.model_agents import TRANSCRIPT, Transcript
 from harness_rpc.runner.summary import Episode
-from harness_rpc.wire.outcome import RECORD_FILE
+from harness_rpc.wire.outcome import RECORD_FILE, VERDICT, Outcome
 
 
 def settle_record(
-    folder: RunFolder, episode: Episode, own: BinaryIO, end: AgentEnd, transcript: Transcript
+    folder: RunFolder,
+    episode: Episode,
+    own: BinaryIO,
+    end: AgentEnd,
+    transcript: Transcript,
+    verdict: Outcome | None = None,
 ) -> None:
-    """`own` is the file as it was opened before the agent started. The worker is done with it."""
+    """`own` is the file as it was opened before the agent started. The worker is done with it.
+
+    `verdict` is the outcome of a task that the run scored, which the worker could not record.
+    """
     path, status = folder.file(episode, RECORD_FILE), os.fstat(own.fileno())
     if not status.st_size:  # the worker was lost before any of it arrived
         folder.vacate(episode, RECORD_FILE)
@@ -26,6 +35,7 @@ def settle_record(
             shutil.copyfileobj(own, copy)
     additions = {
         "error.json": end.error and {"status": end.status, "error": end.error},
+        VERDICT: verdict and asdict(verdict),
         TRANSCRIPT: transcript.entries,
         "usage.json": transcript.usage,
     }

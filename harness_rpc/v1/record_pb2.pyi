@@ -10,7 +10,7 @@ from typing import ClassVar as _ClassVar, Iterable as _Iterable, Mapping as _Map
 DESCRIPTOR: _descriptor.FileDescriptor
 
 class RecordedStart(_message.Message):
-    __slots__ = ("episode_id", "profile", "task", "seed", "instruction", "step_limit", "restored", "first_step", "skip_images")
+    __slots__ = ("episode_id", "profile", "task", "seed", "instruction", "step_limit", "restored", "first_step", "skip_images", "parameters_json")
     EPISODE_ID_FIELD_NUMBER: _ClassVar[int]
     PROFILE_FIELD_NUMBER: _ClassVar[int]
     TASK_FIELD_NUMBER: _ClassVar[int]
@@ -20,6 +20,7 @@ class RecordedStart(_message.Message):
     RESTORED_FIELD_NUMBER: _ClassVar[int]
     FIRST_STEP_FIELD_NUMBER: _ClassVar[int]
     SKIP_IMAGES_FIELD_NUMBER: _ClassVar[int]
+    PARAMETERS_JSON_FIELD_NUMBER: _ClassVar[int]
     episode_id: str
     profile: _profile_pb2.Profile
     task: str
@@ -29,7 +30,8 @@ class RecordedStart(_message.Message):
     restored: bool
     first_step: int
     skip_images: bool
-    def __init__(self, episode_id: _Optional[str] = ..., profile: _Optional[_Union[_profile_pb2.Profile, _Mapping]] = ..., task: _Optional[str] = ..., seed: _Optional[int] = ..., instruction: _Optional[str] = ..., step_limit: _Optional[int] = ..., restored: bool = ..., first_step: _Optional[int] = ..., skip_images: bool = ...) -> None: ...
+    parameters_json: str
+    def __init__(self, episode_id: _Optional[str] = ..., profile: _Optional[_Union[_profile_pb2.Profile, _Mapping]] = ..., task: _Optional[str] = ..., seed: _Optional[int] = ..., instruction: _Optional[str] = ..., step_limit: _Optional[int] = ..., restored: bool = ..., first_step: _Optional[int] = ..., skip_images: bool = ..., parameters_json: _Optional[str] = ...) -> None: ...
 
 class RecordedCommand(_message.Message):
     __slots__ = ("step", "command", "verdict", "reasons", "reward", "missed_periods", "tick_microseconds", "idle_microseconds", "error", "omitted_bytes", "omitted_rejections")

@@ -53,7 +53,7 @@ class Episode(_message.Message):
     def __init__(self, instruction: _Optional[str] = ..., agent_token: _Optional[str] = ..., observation: _Optional[_Union[Observation, _Mapping]] = ...) -> None: ...
 
 class ResetRequest(_message.Message):
-    __slots__ = ("task", "seed", "step_limit", "images", "skip_images", "record", "real_time")
+    __slots__ = ("task", "seed", "step_limit", "images", "skip_images", "record", "real_time", "parameters_json")
     TASK_FIELD_NUMBER: _ClassVar[int]
     SEED_FIELD_NUMBER: _ClassVar[int]
     STEP_LIMIT_FIELD_NUMBER: _ClassVar[int]
@@ -61,6 +61,7 @@ class ResetRequest(_message.Message):
     SKIP_IMAGES_FIELD_NUMBER: _ClassVar[int]
     RECORD_FIELD_NUMBER: _ClassVar[int]
     REAL_TIME_FIELD_NUMBER: _ClassVar[int]
+    PARAMETERS_JSON_FIELD_NUMBER: _ClassVar[int]
     task: str
     seed: int
     step_limit: int
@@ -68,7 +69,8 @@ class ResetRequest(_message.Message):
     skip_images: bool
     record: RecordOptions
     real_time: bool
-    def __init__(self, task: _Optional[str] = ..., seed: _Optional[int] = ..., step_limit: _Optional[int] = ..., images: _Optional[_Union[_image_pb2.ImageOptions, _Mapping]] = ..., skip_images: bool = ..., record: _Optional[_Union[RecordOptions, _Mapping]] = ..., real_time: bool = ...) -> None: ...
+    parameters_json: str
+    def __init__(self, task: _Optional[str] = ..., seed: _Optional[int] = ..., step_limit: _Optional[int] = ..., images: _Optional[_Union[_image_pb2.ImageOptions, _Mapping]] = ..., skip_images: bool = ..., record: _Optional[_Union[RecordOptions, _Mapping]] = ..., real_time: bool = ..., parameters_json: _Optional[str] = ...) -> None: ...
 
 class ResetResponse(_message.Message):
     __slots__ = ("episode",)

@@ -1,0 +1,86 @@
+"""The tasks that a run defines and scores itself: the bench's, and those in the user's files."""
+
+import hashlib
+import inspect
+from dataclasses import dataclass, field
+from importlib.machinery import PathFinder
+from pathlib import Path
+
+from harness_rpc.errors import ConfigError
+from harness_rpc.packages import Bench, Experiment
+from harness_rpc.packages.importing import is_reference
+from harness_rpc.suggestions import suggest
+from harness_rpc.tasks import CustomEvalConfig, Task, bench_tasks, is_source, load_tasks
+from harness_rpc.wire import free_form
+
+
+@dataclass
+class DefinedTasks:
+    tasks: dict[str, Task] = field(default_factory=dict)
+    files: set[Path] = field(default_factory=set)  # of the user's; they hold the answers
+
+    def expand(self, experiment: Experiment, bench: Bench | None) -> list[str]:
+        """The experiment's task names, with each file or `module:NAME` replaced by its own."""
+        self.tasks = {task.name: task for task in (bench_tasks(bench) if bench else ())}
+        if not experiment.tasks:
+            return [] if bench and bench.default_tasks else list(self.tasks)
+        names: list[str] = []
+        loaded: set[str] = set()
+        for entry in experiment.tasks:
+            if entry in self.tasks or not (folder := _folder_of(entry, experiment, bench)):
+                names.append(entry)
+                continue
+            for task in self._load(entry, folder):
+                if task.name in loaded or task.name in experiment.tasks:
+                    raise ConfigError(f"{entry}: this run has another task named {task.name!r}")
+                self.tasks[task.name] = task
+                loaded.add(task.name)
+                names.append(task.name)
+        return names
+
+    def check(self, names: list[str], bench: Bench | None) -> None:
+        """A bench with `task_sources` has no tasks but defined ones."""
+        for name in names if bench and bench.task_sources else ():
+            if name not in self.tasks:
+                raise ConfigError(f"there is no task {name!r}; {suggest(name, self.tasks)}")
+
+    def digests(self, names: list[str]) -> dict[str, dict[str, str]]:
+        """So that a run is not resumed with other words or another rule under the same name."""
+        return {name: {"sha256": _digest(self.tasks[name])} for name in names if name in self.tasks}
+
+    def _load(self, source: str, folder: Path) -> list[Task]:
+        tasks = load_tasks(source, folder)
+        module = source.partition(":")[0].replace(".", "/")
+        files = [folder / (f"{module}.py" if is_reference(source) else source)]
+        for task in tasks:
+            if isinstance(task.eval_config, CustomEvalConfig):
+                code = getattr(task.eval_config.score_fn, "__code__", None)
+                files += [Path(code.co_filename)] if code else []
+        self.files.update(file.resolve() for file in files if file.is_file())
+        return tasks
+
+
+def _folder_of(entry: str, experiment: Experiment, bench: Bench | None) -> Path | None:
+    """Where this source of tasks lies, or None if it is a task's name."""
+    if not is_source(entry):
+        return None
+    beside = experiment.file.parent if experiment.file else None
+    for folder in filter(None, (beside, experiment.folder, Path.cwd())):
+        top = entry.partition(":")[0].partition(".")[0]
+        if (folder / entry).is_file() or (
+            is_reference(entry) and PathFinder.find_spec(top, [str(folder)])
+        ):
+            return folder
+    # Other workers may have tasks with such names.
+    return Path.cwd() if bench and (bench.task_sources or bench.kind == "browser") else None
+
+
+def _digest(task: Task) -> str:
+    config = task.eval_config
+    rule = repr(config)
+    if isinstance(config, CustomEvalConfig):
+        try:
+            rule = inspect.getsource(config.score_fn)
+        except (OSError, TypeError):
+            rule = type(config.score_fn).__name__
+    return hashlib.sha256(free_form.dumps([task.parameters(), rule]).encode()).hexdigest()

@@ -1,0 +1,90 @@
+"""Scores a task by the final state that its worker hands to the run."""
+
+import copy
+import inspect
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from harness_rpc.errors import EvaluationError
+from harness_rpc.packages.importing import describe_exception
+from harness_rpc.tasks.matching import match
+from harness_rpc.tasks.task import CustomEvalConfig, StateMutationMatchEvalConfig, Task
+from harness_rpc.wire.outcome import Outcome
+
+_KEPT_MUTATIONS = 1000
+
+
+class FinalState(dict[str, Any]):
+    """What a `score_fn` gets. `state.url` and `state["url"]` are the same."""
+
+    def __getattr__(self, name: str) -> Any:
+        if name not in self:
+            raise AttributeError(f"the state has no {name!r}; it has: {', '.join(self)}")
+        return self[name]
+
+
+@dataclass(frozen=True)
+class EvaluationResult:
+    success: bool
+    reason: str
+    expected_mutations: list[dict[str, Any]] | None  # None for a custom evaluation
+    actual_mutations: list[dict[str, Any]] | None  # None where there is no database
+
+
+async def evaluate(task: Task, final_state: Mapping[str, Any] | None) -> EvaluationResult:
+    """Raises EvaluationError where there can be no verdict. That is never the agent's failure."""
+    if not isinstance(final_state, Mapping):
+        raise EvaluationError(
+            f"the task {task.name!r} can't be scored: the worker's outcome has no final_state"
+        )
+    config, actual = task.eval_config, final_state.get("mutations")
+    if isinstance(config, CustomEvalConfig):
+        blank = {"url": "", "title": "", "content": "", "elements": [], "mutations": None}
+        state = FinalState({**blank, "custom": {}, **copy.deepcopy(dict(final_state))})
+        return EvaluationResult(*await _score(task, config, state), None, actual)
+    assert isinstance(config, StateMutationMatchEvalConfig)
+    if actual is None:
+        raise EvaluationError(
+            f"the task {task.name!r} expects mutations, but the worker has no database to watch"
+        )
+    expected = [each.plain() for each in config.mutations]
+    return EvaluationResult(*match(config, actual), expected, actual)
+
+
+def judge(task: Task, outcome: Outcome) -> Outcome:
+    """The outcome with the task's verdict, and with the mutations in place of the final state."""
+    import asyncio
+
+    details = dict(outcome.details)
+    result = asyncio.run(evaluate(task, details.pop("final_state", None)))
+    if result.expected_mutations is not None:
+        details["expected_mutations"] = result.expected_mutations
+    if result.actual_mutations is not None:
+        details["actual_mutations"] = result.actual_mutations[:_KEPT_MUTATIONS]
+        details["mutation_count"] = len(result.actual_mutations)
+    return replace(
+        outcome,
+        success=result.success,
+        reward=float(result.success),
+        reason=result.reason,
+        details=details,
+    )
+
+
+async def _score(task: Task, config: CustomEvalConfig, state: FinalState) -> tuple[bool, str]:
+    who = f"the score_fn of the task {task.name!r}"
+    try:
+        answer = config.score_fn(state)
+        if inspect.isawaitable(answer):
+            answer = await answer
+    except (Exception, SystemExit) as error:
+        raise EvaluationError(f"{who} raised {describe_exception(error)}") from error
+    match answer:
+        case bool() | np.bool_():
+            return bool(answer), f"score_fn returned {answer}"
+        case [bool() | np.bool_() as success, str() | None as reason]:
+            return bool(success), reason or f"score_fn returned {success}"
+    raise EvaluationError(f"{who} returned {answer!r:.80}; it must give a bool or (bool, reason)")

@@ -1,0 +1,137 @@
+"""Tasks from a TOML or JSON file, or from Python as `module:NAME`."""
+
+from collections.abc import Iterable
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from msgspec import Struct
+
+from harness_rpc.errors import ConfigError
+from harness_rpc.packages.importing import describe_exception, import_object, is_reference
+from harness_rpc.tasks.task import (
+    CustomEvalConfig,
+    EnumMatchVariable,
+    MutationVariable,
+    StateMutationMatch,
+    StateMutationMatchEvalConfig,
+    Task,
+)
+from harness_rpc.toml_files import convert, load_json, load_toml
+
+if TYPE_CHECKING:
+    from harness_rpc.packages import Bench
+
+_SUFFIXES = (".toml", ".json")
+
+
+class _Mutation(Struct):
+    tablename: str
+    action: str
+    values: dict[str, Any] = {}
+
+
+class _Evaluation(Struct):
+    mutations: list[_Mutation] | None = None
+    allow_unexpected: bool = False
+    score_fn: str | None = None
+
+    def __post_init__(self) -> None:
+        if (self.mutations is None) == (self.score_fn is None):
+            raise ValueError("give either mutations or score_fn")
+
+
+class _Task(Struct):
+    name: str
+    prompt: str
+    eval_config: _Evaluation
+    start_url: str = ""
+    extra: dict[str, Any] = {}
+
+
+class _File(Struct):
+    tasks: list[_Task]
+
+
+def is_source(text: str) -> bool:
+    """Whether this has the form of a file of tasks or of `module:NAME`."""
+    return text.lower().endswith(_SUFFIXES) or is_reference(text)
+
+
+def load_tasks(source: str | Path, folder: Path | None = None) -> list[Task]:
+    """`NAME` is a Task, a list of them, or a function that gives either.
+
+    A relative file, and a module, are looked for in `folder`, by default the current one.
+    """
+    folder = folder or Path.cwd()
+    if Path(source).suffix.lower() in _SUFFIXES and not is_reference(str(source)):
+        tasks = _from_file(folder / source)
+    else:
+        tasks = _from_python(str(source), folder)
+    if not tasks:
+        raise ConfigError(f"{source} holds no task")
+    return list(by_name(tasks, str(source)).values())
+
+
+def bench_tasks(bench: "Bench") -> list[Task]:
+    """Those of the bench's `task_sources`."""
+    tasks = (task for source in bench.task_sources for task in load_tasks(source, bench.folder))
+    return list(by_name(tasks, str(bench.file)).values())
+
+
+def by_name(tasks: Iterable[Task], source: str) -> dict[str, Task]:
+    named: dict[str, Task] = {}
+    for task in tasks:
+        if task.name in named:
+            raise ConfigError(f"{source}: two tasks are named {task.name!r}")
+        named[task.name] = task
+    return named
+
+
+def _from_python(reference: str, folder: Path) -> list[Task]:
+    found = import_object(reference, folder, must_be_callable=False)
+    try:
+        found = found() if callable(found) else found
+        tasks = list(found) if isinstance(found, Iterable) else [found]
+    except Exception as error:
+        raise ConfigError(f"{reference} raised {describe_exception(error)}") from error
+    if not all(isinstance(task, Task) for task in tasks):
+        raise ConfigError(f"{reference} must be a Task or a list of them, not {found!r:.60}")
+    return tasks
+
+
+def _from_file(file: Path) -> list[Task]:
+    table = load_json(file) if file.suffix.lower() == ".json" else load_toml(file, dict)
+    table = table if isinstance(table, dict) else {"tasks": table}
+    tasks = []
+    for at, keys in enumerate(convert(table, _File, str(file)).tasks):
+        try:
+            config = _config(keys.eval_config, file.parent)
+            tasks.append(Task(keys.name, keys.prompt, keys.start_url, config, keys.extra))
+        except ConfigError as error:
+            raise ConfigError(f"{file}: tasks[{at}]: {error}") from error
+    return tasks
+
+
+def _config(keys: _Evaluation, folder: Path) -> CustomEvalConfig | StateMutationMatchEvalConfig:
+    if keys.score_fn is not None:
+        return CustomEvalConfig(import_object(keys.score_fn, folder))
+    mutations = [
+        StateMutationMatch(m.tablename, m.action, {c: _value(c, v) for c, v in m.values.items()})
+        for m in keys.mutations or ()
+    ]
+    return StateMutationMatchEvalConfig(mutations, keys.allow_unexpected)
+
+
+def _value(column: str, value: Any) -> Any:
+    if not isinstance(value, dict):
+        return value
+    match list(value.items()):
+        case [("variable", str(name))]:
+            return MutationVariable(name)
+        case [("any_of", values)]:
+            return EnumMatchVariable(values)
+        case [("null", True)]:  # which TOML lacks
+            return None
+    raise ConfigError(
+        f"{column} can't be {value!r:.60}; a table here has one key: variable, any_of or null"
+    )
