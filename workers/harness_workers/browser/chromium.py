@@ -1,0 +1,60 @@
+"""Finds and starts Chromium. Playwright talks to it through a pipe, so it listens on no port."""
+
+import os
+import shutil
+from pathlib import Path
+
+from playwright.async_api import Browser, Error, Playwright
+
+from harness_rpc import ConfigError, LaunchError, MissingDependency
+
+# The headless shell comes first: it makes a new profile in a third of the time.
+_PROGRAMS = (
+    "chromium-headless-shell",
+    "chrome-headless-shell",
+    "chromium",
+    "chromium-browser",
+    "google-chrome",
+)
+FLAGS = (
+    # Pages resolve names through the gatekeeper, so this stops only Chromium's own requests.
+    "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-sync",
+    # WebRTC's UDP would go round the gatekeeper. Each of the two builds reads one of these.
+    "--force-webrtc-ip-handling-policy=disable_non_proxied_udp",
+    "--webrtc-ip-handling-policy=disable_non_proxied_udp",
+    # A tab's frames share its process, so one DevTools session reads them all.
+    "--disable-site-isolation-trials",
+    "--disable-smooth-scrolling",
+    "--disable-gpu",
+)
+
+
+def find_chromium(setting: str | None = None) -> str | None:
+    """The program's path, or None to leave the choice to Playwright."""
+    if named := setting or os.environ.get("HARNESS_CHROMIUM"):
+        if found := shutil.which(Path(named).expanduser()):
+            return found
+        raise ConfigError(f"the browser {named!r} is not a program (chromium, HARNESS_CHROMIUM)")
+    return next(filter(None, map(shutil.which, _PROGRAMS)), None)
+
+
+async def launch_chromium(playwright: Playwright, program: str | None) -> Browser:
+    try:
+        return await playwright.chromium.launch(
+            executable_path=program, args=FLAGS, chromium_sandbox=os.geteuid() != 0
+        )
+    except Error as error:
+        if "Executable doesn't exist" in error.message:
+            raise MissingDependency(
+                "Chromium was not found: run sudo apt-get install chromium-headless-shell, "
+                "or playwright install --only-shell chromium"
+            ) from None
+        if "sandboxing failed" in error.message or "No usable sandbox" in error.message:
+            raise MissingDependency(
+                "Chromium's sandbox can't start: allow user namespaces, "
+                "or run sudo apt-get install chromium-sandbox"
+            ) from None
+        raise LaunchError(f"Chromium did not start: {error.message.splitlines()[0]}") from error

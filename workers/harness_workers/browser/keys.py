@@ -1,0 +1,45 @@
+"""The protocol's names of keys, as Playwright knows them."""
+
+_NAMED = """
+    Space=space Enter=enter,return Tab=tab Escape=esc,escape Backspace=backspace Delete=delete,del
+    Insert=insert Home=home End=end PageUp=pageup,pgup PageDown=pagedown,pgdn
+    ArrowUp=up ArrowDown=down ArrowLeft=left ArrowRight=right
+    Shift=shift,shiftleft ShiftRight=shiftright Control=ctrl,ctrlleft ControlRight=ctrlright
+    Alt=alt,altleft,option,optionleft AltRight=altright,optionright
+    Meta=win,winleft,command MetaRight=winright ContextMenu=apps
+    CapsLock=capslock NumLock=numlock ScrollLock=scrolllock Pause=pause
+    PrintScreen=printscreen,prntscrn,prtsc,prtscr
+    NumpadAdd=add NumpadSubtract=subtract NumpadMultiply=multiply NumpadDivide=divide .=decimal
+"""
+
+PLAYWRIGHT_KEYS = {
+    **{chr(code): chr(code) for code in range(32, 127)},
+    "\t": "Tab",
+    "\n": "Enter",
+    "\r": "Enter",
+    **{f"f{number}": f"F{number}" for number in range(1, 13)},
+    # Playwright's keypad has Num Lock off, and would move the caret.
+    **{f"num{digit}": str(digit) for digit in range(10)},
+    **{
+        name: key
+        for key, names in (entry.split("=") for entry in _NAMED.split())
+        for name in names.split(",")
+    },
+}
+
+
+def with_shift(keys: list[str]) -> list[str]:
+    """Playwright types a character as named, whatever is held; a key's code takes Shift."""
+    if not any(key.startswith("Shift") for key in keys):
+        return keys
+    return [_CODES.get(key, key) for key in keys]
+
+
+_PUNCTUATION = (
+    "Backquote Minus Equal BracketLeft BracketRight Backslash Semicolon Quote Comma Period Slash"
+)
+_CODES = {
+    **{letter: f"Key{letter.upper()}" for letter in "abcdefghijklmnopqrstuvwxyz"},
+    **{digit: f"Digit{digit}" for digit in "0123456789"},
+    **dict(zip("`-=[]\\;',./", _PUNCTUATION.split(), strict=True)),
+}

@@ -1,0 +1,91 @@
+"""The calls `windows`, `elements` and `page_text`."""
+
+from typing import Any
+
+from harness_rpc import BadRequest
+from harness_workers.browser.overlays import DialogBox, Element, SelectList
+from harness_workers.browser.reading import read_elements, read_text
+from harness_workers.browser.session import MAX_URL_CHARS, Session
+from harness_workers.browser.tab import Interrupted, Tab
+
+_MOVING_ON = "the page is changing to another; ask again"
+
+
+async def windows(session: Session) -> list[dict[str, Any]]:
+    tabs = sorted((each.tab for each in session.windows.values()), key=lambda t: int(t.name[1:]))
+    return [
+        {
+            "id": tab.name,
+            "app": "chromium",
+            "title": await _title(tab),
+            "url": tab.page.url[:MAX_URL_CHARS],
+            "rect": [0, 0, *session.size],
+            "active": tab is session.tab,
+        }
+        for tab in tabs
+    ]
+
+
+async def _title(tab: Tab) -> str:
+    """From the browser's process, which answers for a busy page too."""
+    try:
+        info = await tab.send("Target.getTargetInfo")
+    except Interrupted:
+        return tab.title
+    return str(info["targetInfo"]["title"])
+
+
+async def elements(
+    session: Session,
+    limit: int,
+    include_hidden: bool,
+    window: str | None = None,
+    role: str | None = None,
+    text: str | None = None,
+) -> dict[str, Any]:
+    if window is not None and window not in session.windows:
+        raise BadRequest(f"no tab {window} is open; there are: {', '.join(session.windows)}")
+    tab, documents, _ = session.windows[window] if window else session.window
+    found: dict[str, Any] = {"elements": []}
+    try:
+        if not session.dialogs:
+            found = await read_elements(documents, session.size, limit, include_hidden, role, text)
+    except Interrupted:
+        if not session.dialogs:
+            return found | {"status": "not_ready", "detail": tab.problem or _MOVING_ON}
+    overlay = session.overlay
+    if isinstance(overlay, DialogBox):
+        found = {"elements": [], "detail": "a dialog is open, and hides the page"}
+    elif overlay is None or tab is not session.tab:
+        return found
+    front = [each for each in overlay.elements() if _matches(each, role, text)]
+    listed = front + _behind(overlay, found["elements"])
+    cut = found.get("truncated") or len(listed) > limit
+    return found | {"elements": listed[:limit], "truncated": cut}
+
+
+def _matches(element: Element, role: str | None, text: str | None) -> bool:
+    said = f"{element.get('name', '')}\n{element.get('value') or ''}".lower()
+    return role in (None, element["role"]) and (text or "").lower() in said
+
+
+def _behind(overlay: DialogBox | SelectList, page: list[Element]) -> list[Element]:
+    in_front = {each["id"] for each in overlay.elements()}
+    for each in page:
+        if isinstance(overlay, SelectList) and each["id"] == overlay.select:
+            each["states"] = ["expanded" if s == "collapsed" else s for s in each["states"]]
+    return [each for each in page if each["id"] not in in_front]
+
+
+async def page_text(session: Session, offset: int, limit: int) -> dict[str, Any]:
+    """Where the page can't be read, the text is the dialog's, or empty and marked as cut."""
+    await session.look()
+    try:
+        if session.dialogs:
+            raise Interrupted
+        found = await read_text(session.window.documents, offset, limit)
+    except Interrupted:
+        said = session.dialogs[0].message if session.dialogs else ""
+        found = {"text": said[offset : offset + limit], "truncated": True}
+    state = session.state()
+    return found | {"url": state["url"], "title": state["title"]}

@@ -1,0 +1,134 @@
+// What an element is called, what it holds and what can be done with it, after ARIA.
+
+const MAX_CHARS = 2000;
+const words = (text) => new Set(text.split(" "));
+const tidy = (text) => (text ?? "").slice(0, 4 * MAX_CHARS).replace(/\s+/g, " ").trim().slice(0, MAX_CHARS);
+
+const ROLES = new Map(Object.entries({
+  button: "button", summary: "button", textarea: "textbox", option: "option", img: "image",
+  svg: "image", canvas: "canvas", video: "video", audio: "audio", iframe: "frame", frame: "frame",
+  h1: "heading", h2: "heading", h3: "heading", h4: "heading", h5: "heading", h6: "heading",
+  nav: "navigation", main: "main", form: "form", dialog: "dialog", article: "article",
+  fieldset: "group", ul: "list", ol: "list", li: "listitem", table: "table", tr: "row",
+  td: "cell", th: "columnheader", progress: "progressbar", meter: "meter",
+  circle: "shape", ellipse: "shape", rect: "shape", polygon: "shape", path: "shape",
+}));
+const INPUT_ROLES = new Map(Object.entries({
+  button: "button", submit: "button", reset: "button", image: "button", file: "button",
+  checkbox: "checkbox", radio: "radio", range: "slider", number: "spinbutton", search: "searchbox",
+}));
+const UNSEEN = words("head script style template noscript datalist defs title desc");
+const NAMED_BY_CONTENT = words("button link heading option tab menuitem checkbox radio switch");
+const TOGGLES = words("checkbox switch menuitemcheckbox");
+const CHOICES = words("radio option tab menuitemradio treeitem");
+const CONTROLS = words("button link menuitem textbox searchbox combobox listbox slider spinbutton generic canvas shape");
+const NOT_TYPED = words("date time datetime-local month week range color");
+const NO_VALUE = words("button submit reset image file checkbox radio");
+
+// Closed shadow roots, which only DevTools can hand over.
+const closedRoots = new WeakMap();
+const shadowOf = (element) => element.shadowRoot ?? closedRoots.get(element);
+
+// Children and parents as they are drawn, through shadow roots and slots.
+function childrenOf(element) {
+  const slotted = element.localName === "slot" ? element.assignedNodes() : [];
+  return slotted.length ? slotted : (shadowOf(element) ?? element).childNodes;
+}
+const parentOf = (node) => node.assignedSlot ?? node.parentElement ?? node.parentNode?.host;
+const isEditor = (element) => element.isContentEditable && !element.parentElement?.isContentEditable;
+const shows = (element) => element.checkVisibility({ visibilityProperty: true });
+
+function roleOf(element, tag) {
+  const given = element.getAttribute("role")?.trim().split(/\s+/)[0];
+  if (given && given !== "presentation" && given !== "none") {
+    return given === "img" ? "image" : given.slice(0, 40);
+  }
+  if (tag === "input") return INPUT_ROLES.get(element.type) ?? "textbox";
+  if (tag === "select") return element.multiple || element.size > 1 ? "listbox" : "combobox";
+  if (tag === "a" && element.hasAttribute("href")) return "link";
+  return ROLES.get(tag) ?? (isEditor(element) ? "textbox" : "");
+}
+
+function contentOf(element, depth = 0) {
+  let text = "";
+  for (const child of childrenOf(element)) {
+    if (child.nodeType === Node.TEXT_NODE) text += child.data;
+    else if (child.nodeType === Node.ELEMENT_NODE && depth < 50) {
+      const tag = child.localName, { display, visibility } = getComputedStyle(child);
+      if (UNSEEN.has(tag) || tag === "select" || tag === "textarea") continue;
+      if (display === "none" || visibility !== "visible" || child.ariaHidden === "true") continue;
+      const inner = child.ariaLabel ?? child.getAttribute("alt") ?? contentOf(child, depth + 1);
+      text += display === "inline" && tag !== "br" && tag !== "img" ? inner : ` ${inner} `;
+    }
+    if (text.length > 4 * MAX_CHARS) break;
+  }
+  return text;
+}
+
+function nameOf(element, tag, role) {
+  const root = element.getRootNode();
+  const labels = element.getAttribute("aria-labelledby")?.split(/\s+/).map((id) => root.getElementById(id));
+  const of = (elements) => tidy([...(elements ?? [])].filter(Boolean).map((each) => contentOf(each)).join(" "));
+  return (
+    of(labels) ||
+    tidy(element.ariaLabel) ||
+    (tag !== "button" && of(element.labels)) ||
+    (tag === "input" && role === "button" && tidy(element.value || element.alt || element.type)) ||
+    (tag === "option" && tidy(element.label)) ||
+    (tag === "fieldset" && of([element.querySelector("legend")])) ||
+    (NAMED_BY_CONTENT.has(role) && tidy(contentOf(element))) ||
+    tidy(element.getAttribute("alt") || element.getAttribute("title") || element.getAttribute("placeholder"))
+  );
+}
+
+function valueOf(element, tag) {
+  if (tag === "select") return [...element.selectedOptions].map((option) => option.label).join(", ");
+  if (tag === "input" && NO_VALUE.has(element.type)) return null;
+  if (tag === "input" && element.type === "password") return "•".repeat(Math.min(element.value.length, MAX_CHARS));
+  if (tag === "input" || tag === "textarea" || tag === "progress" || tag === "meter") {
+    return String(element.value).slice(0, 10 * MAX_CHARS);
+  }
+  return isEditor(element) ? element.innerText.slice(0, 10 * MAX_CHARS) : element.ariaValueNow;
+}
+
+// True, false, or null for what neither opens nor closes.
+function expanded(element, tag) {
+  if (tag === "summary") return Boolean(element.parentElement?.open);
+  if (tag === "select") return element.multiple || element.size > 1 ? null : false;
+  return element.ariaExpanded === null ? null : element.ariaExpanded === "true";
+}
+
+function statesOf(element, tag) {
+  const states = [], open = expanded(element, tag);
+  if (element.getRootNode().activeElement === element) states.push("focused");
+  if (element.checked === true || element.ariaChecked === "true") states.push("checked");
+  if (element.selected === true || element.ariaSelected === "true") states.push("selected");
+  if (element.ariaPressed === "true") states.push("pressed");
+  if (open !== null) states.push(open ? "expanded" : "collapsed");
+  if (element.matches(":disabled") || element.ariaDisabled === "true") states.push("disabled");
+  if (element.readOnly === true) states.push("readonly");
+  if (element.required === true) states.push("required");
+  if (element.ariaInvalid === "true" || element.matches(":user-invalid")) states.push("invalid");
+  return states;
+}
+
+function actionsOf(element, tag, role, states) {
+  if (states.includes("disabled")) return ["scroll_into_view"];
+  const actions = ["click"];
+  if (CONTROLS.has(role)) actions.push("invoke");
+  if (TOGGLES.has(role) || element.ariaPressed !== null) actions.push("toggle");
+  if (CHOICES.has(role) || tag === "select") actions.push("select");
+  if (states.includes("expanded") || states.includes("collapsed")) actions.push("expand", "collapse");
+  const holdsText = tag === "textarea" || (tag === "input" && !NO_VALUE.has(element.type)) || isEditor(element);
+  if (tag === "select" || (holdsText && !states.includes("readonly"))) actions.push("set_value");
+  actions.push("scroll_into_view");
+  return actions;
+}
+
+function describe(element, tag = element.localName, role = roleOf(element, tag) || "generic") {
+  const states = statesOf(element, tag);
+  const [name, value] = [nameOf(element, tag, role), valueOf(element, tag)];
+  return { role, name, value, states, actions: actionsOf(element, tag, role, states) };
+}
+
+const describeText = (text) => ({ role: "text", name: tidy(text), states: [], actions: ["click", "scroll_into_view"] });

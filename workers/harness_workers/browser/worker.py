@@ -1,0 +1,201 @@
+"""The browser worker, and the factory of the bench `browser`."""
+
+import time
+from collections.abc import Coroutine, Mapping, Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import Annotated, Any, TypeVar
+from urllib.parse import urljoin
+
+import numpy as np
+from msgspec import Meta, Struct
+
+from harness_rpc import BadRequest, ConfigError
+from harness_rpc.embodiment import load_embodiment
+from harness_rpc.kinds import origin_of
+from harness_rpc.toml_files import convert
+from harness_workers.browser import commands, queries
+from harness_workers.browser.acts import Refused
+from harness_workers.browser.app import App
+from harness_workers.browser.driver import Driver
+from harness_workers.browser.session import Session
+from harness_workers.browser.tab import Interrupted, until
+
+T = TypeVar("T")
+
+FINAL_CHARS = 1_000_000
+FINAL_ELEMENTS = 5000
+# A state read this soon after a command needs no second look at the page.
+_FRESH_SECONDS = 0.02
+# At the end, a request on its way to the app gets this long to land.
+_QUIET_SECONDS, _LANDING_SECONDS = 0.05, 3.0
+
+
+class BrowserWorker:
+    """Subclasses may override `reset`, `state`, `custom` and `outcome`, and call `evaluate`."""
+
+    name = "browser"
+    default_screen = (1280, 720)
+
+    def __init__(
+        self,
+        embodiment: str | Path | None = None,
+        start_url: str = "",
+        app: App | None = None,
+        chromium: str | None = None,
+        page_seconds: float = 10,
+    ) -> None:
+        if type(page_seconds) not in (int, float) or not 0.1 <= page_seconds <= 600:
+            raise ConfigError(f"page_seconds is {page_seconds!r}; it must be 0.1 to 600")
+        facts = load_embodiment(embodiment).facts if embodiment else {}
+        screen = facts.get("screen")
+        self._size = (screen["width"], screen["height"]) if screen else self.default_screen
+        self._origins: list[str] = facts.get("shield", {}).get("allowed_origins", [])
+        self._default_url, self._app, self._page_seconds = start_url, app, page_seconds
+        self._driver = Driver(chromium)
+        self._start_url = ""
+        self._settled: dict[str, bool] = {}
+        self._looked_at = 0.0
+
+    def profile(self) -> dict[str, Any]:
+        return {"kind": "browser", "name": self.name, "screen": list(self._size)}
+
+    def reset(
+        self, task: str = "", seed: int = 0, parameters: Mapping[str, Any] | None = None
+    ) -> dict[str, Any]:
+        """`parameters` hold the task's `prompt` and `start_url`, which may be relative."""
+        if task and not parameters:
+            raise BadRequest(
+                f"this worker knows no task {task!r}; name the file or module that holds it"
+            )
+        parameters = parameters or {}
+        home = urljoin(self._app.start(seed) if self._app else "", self._default_url)
+        url = urljoin(home, parameters.get("start_url", ""))
+        origin = origin_of(url) if url.lower().startswith("http") else None
+        if origin is None:
+            raise BadRequest(
+                f"start_url is {url!r}; give an http or https address in the task or the options"
+            )
+        self._start_url, self._settled = url, {}
+        self._session = Session([origin, *self._origins], self._size, self._page_seconds)
+        self._driver.run(self._driver.replace_session(self._session))
+        if self._app:
+            self._app.wait()
+        self._run(commands.perform(self._session, {"type": "navigate", "url": url}))
+        self._looked_at = time.monotonic()
+        if self._session.gatekeeper.never_reached:
+            raise BadRequest(f"start_url did not load: {'; '.join(self._session.notices)}")
+        if self._app:
+            self._app.mark()
+        return {"instruction": parameters.get("prompt", "")}
+
+    def check_command(self, command: dict[str, Any]) -> list[dict[str, Any]]:
+        try:
+            self._run(commands.check(self._session, command))
+        except Refused as refused:
+            return [refused.reason()]
+        return []
+
+    def tick(self, command: dict[str, Any]) -> None:
+        self._run(commands.perform(self._session, command))
+        self._looked_at, self._settled = time.monotonic(), {}
+        if "settle_ms" in command:
+            settled = self._run(self._session.settle(command["settle_ms"] / 1000))
+            self._settled = {"settled": settled}
+
+    def state(self) -> dict[str, Any]:
+        async def read() -> dict[str, Any]:
+            if time.monotonic() - self._looked_at > _FRESH_SECONDS:
+                await self._session.look()
+            return self._session.state()
+
+        return {**self._run(read()), "start_url": self._start_url, **self._settled}
+
+    def observe(self, streaming: bool = False) -> dict[str, Any]:
+        return {"images": {"screen": np.asarray(self._run(self._session.picture(streaming)))}}
+
+    def windows(self) -> list[dict[str, Any]]:
+        return self._run(queries.windows(self._session))
+
+    def elements(
+        self,
+        window: str | None,
+        role: str | None,
+        text: str | None,
+        limit: int,
+        include_hidden: bool,
+    ) -> dict[str, Any]:
+        return self._run(queries.elements(self._session, limit, include_hidden, window, role, text))
+
+    def page_text(self, offset: int, limit: int) -> dict[str, Any]:
+        return self._run(queries.page_text(self._session, offset, limit))
+
+    def evaluate(self, script: str) -> Any:
+        """The value of a script in the active page, or None while that can't answer."""
+
+        async def ask() -> Any:
+            with suppress(Interrupted):
+                return None if self._session.dialogs else await self._session.tab.evaluate(script)
+
+        return self._run(ask())
+
+    def custom(self) -> dict[str, Any]:
+        """What a subclass adds to the final state."""
+        return {}
+
+    def outcome(self) -> dict[str, Any]:
+        """No verdict: the run's side judges the final state, which only it gets."""
+        gatekeeper = self._session.gatekeeper
+        self._run(until(lambda: gatekeeper.quiet_for() > _QUIET_SECONDS, _LANDING_SECONDS))
+        if self._app:
+            self._app.check_alive()
+        page = self.page_text(0, FINAL_CHARS)
+        listed = self.elements(None, None, None, FINAL_ELEMENTS, include_hidden=True)["elements"]
+        blank = {"name": "", "value": None, "rect": None, "states": [], "actions": []}
+        final = {
+            "url": page["url"],
+            "title": page["title"],
+            "content": page["text"],
+            "elements": [blank | each for each in listed if "hidden" not in each.get("states", ())],
+            "mutations": self._app.mutations() if self._app else None,
+            "custom": self.custom(),
+        }
+        return {"success": False, "reason": "no task judged this episode", "final_state": final}
+
+    def close(self) -> None:
+        if self._app:
+            self._app.close()
+        self._driver.close()
+
+    def _run(self, call: Coroutine[Any, Any, T]) -> T:
+        result = self._driver.run(call)
+        self._driver.check_alive()
+        return result
+
+
+class _Options(Struct):
+    start_url: str = ""
+    command: str | Annotated[list[str], Meta(min_length=1)] | None = None
+    database: str | None = None
+    folder: str = "."
+    variables: dict[str, str] = {}
+    ignore: list[str] = []
+    chromium: str | None = None
+    page_seconds: float = 10
+
+
+def create_environment(embodiment: str | Path | None = None, **options: Any) -> BrowserWorker:
+    given = convert(options, _Options, "the browser's options")
+    app = None
+    if given.command is not None:
+        shared: dict[str, Any] = {key: getattr(given, key) for key in _APP_OPTIONS[1:]}
+        if given.database:
+            app = App.on_copy_of(Path(given.folder, given.database), given.command, **shared)
+        else:
+            app = App(given.command, **shared)
+    elif idle := [key for key in _APP_OPTIONS if key in options]:
+        raise ConfigError(f"the option {idle[0]} needs command, which starts the app")
+    return BrowserWorker(embodiment, given.start_url, app, given.chromium, given.page_seconds)
+
+
+_APP_OPTIONS: Sequence[str] = ("database", "folder", "variables", "ignore")

@@ -1,0 +1,1 @@
+"""The 130 pages of MiniWoB++, served from the package `miniwob`."""

@@ -1,0 +1,1 @@
+"""Juniper & Rye: a small ordering site on SQLite, and tasks that are scored by its rows."""
