@@ -10,7 +10,7 @@ from concurrent.futures import Executor, ThreadPoolExecutor
 from dataclasses import replace
 from typing import Any, TypeVar
 
-from harness_rpc.client import blocking
+from harness_rpc.client import blocking_waiter
 from harness_rpc.client.lane import LaneLink
 from harness_rpc.wire.rpcs import Rpc
 
@@ -60,13 +60,13 @@ class _GrpcLink:
     """The blocking link, on a thread of its own."""
 
     def __init__(self, *target: Any) -> None:
-        self._link = blocking.WAITER.grpc(*target)
+        self._link = blocking_waiter.WAITER.grpc(*target)
         self._thread = ThreadPoolExecutor(1, "harness-call")
         self.decode, self.close = self._link.decode, self._link.close
 
     async def call(self, rpc: Rpc, request: Any, token: str, timeout: float | None) -> Any:
         call = self._link.call(rpc, request, token, timeout)
-        return await _on(self._thread, lambda: blocking.finish(call))
+        return await _on(self._thread, lambda: blocking_waiter.finish(call))
 
 
 async def _on(thread: Executor, function: Callable[[], _R]) -> _R:
@@ -83,4 +83,4 @@ async def _on_a_new_thread(function: Callable[[], Any]) -> Any:
         thread.shutdown(wait=False)
 
 
-WAITER = replace(blocking.WAITER, lane=_LaneLink, grpc=_GrpcLink, off_loop=_on_a_new_thread)
+WAITER = replace(blocking_waiter.WAITER, lane=_LaneLink, grpc=_GrpcLink, off_loop=_on_a_new_thread)

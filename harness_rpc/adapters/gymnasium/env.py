@@ -6,7 +6,7 @@ from typing import Any
 import gymnasium
 
 from harness_rpc.adapters.gymnasium.session import Info, Session, Settings, Step
-from harness_rpc.client.blocking import WAITER, finish
+from harness_rpc.client.blocking_waiter import WAITER, finish
 
 
 class WorkerEnv(gymnasium.Env[Any, Any]):

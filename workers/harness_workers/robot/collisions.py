@@ -8,6 +8,7 @@ import numpy as np
 from .drives import Values
 from .engine import mujoco
 from .kinematics import Kinematics
+from .model import moved_by
 from .simulation import Simulation
 
 # Bodies that touch at the start, as a grasped thing and the table do, may sink this much deeper.
@@ -21,7 +22,7 @@ class Collisions:
         self._model, self._kinematics = simulation.model, kinematics
         self._data = kinematics.data
         drives = simulation.drives
-        limbs = {name: self._moved_by(limb.joints) for name, limb in drives.limbs.items()}
+        limbs = {name: moved_by(self._model, limb.joints) for name, limb in drives.limbs.items()}
         self._moving = set().union(*limbs.values())
         # For each thing in a gripper: its joint's address, the hand, and its pose in the hand.
         self._carried: list[tuple[int, int, Values]] = []
@@ -36,13 +37,6 @@ class Collisions:
             if depth > self._allowed.get(pair, 0):
                 self._allowed[pair] = np.inf
                 yield self._name(pair[0]), self._name(pair[1])
-
-    def _moved_by(self, joints: list[int]) -> set[int]:
-        moved = set(self._model.jnt_bodyid[joints].tolist())
-        for body, parent in enumerate(self._model.body_parentid.tolist()):  # parents come first
-            if parent in moved:
-                moved.add(body)
-        return moved
 
     def _pick_up(self, touching: dict[tuple[int, int], float], limb: set[int], hand: int) -> None:
         """A free body that two parts of one limb touch goes with its hand."""

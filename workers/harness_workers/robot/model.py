@@ -18,7 +18,8 @@ def build_model(description: Description) -> Any:
     try:
         spec = mujoco.MjSpec.from_file(str(description.model_file))
         published = spec.compile()
-        for joint in _driven_joints(published, description):
+        joints = _driven_joints(published, description)
+        for joint in joints:
             if servo_of(published, joint) is None:
                 _add_servo(spec, published, joint)
         for name, mount in description.table.cameras.items():
@@ -29,6 +30,7 @@ def build_model(description: Description) -> Any:
     except ValueError as error:
         cause = " ".join(str(error).split())
         raise ConfigError(f"{description.model_file} does not load: {cause}") from None
+    _cut_strings(model, moved_by(model, joints))
     # A period is a whole number of steps, none longer than the model's own.
     steps = math.ceil(description.period / model.opt.timestep - 1e-9)
     model.opt.timestep = description.period / steps
@@ -55,6 +57,25 @@ def follows_target(model: Any, actuator: int) -> bool:
         and model.actuator_gainprm[actuator, 0]
         and model.actuator_biasprm[actuator, 1]
     )
+
+
+def moved_by(model: Any, joints: list[int]) -> set[int]:
+    """The bodies that these joints move."""
+    moved = set(model.jnt_bodyid[joints].tolist())
+    for body, parent in enumerate(model.body_parentid.tolist()):  # parents come first
+        if parent in moved:
+            moved.add(body)
+    return moved
+
+
+def _cut_strings(model: Any, driven: set[int]) -> None:
+    """Many models drag the hand along by a weld to a mocap body, which would fight the servos."""
+    for weld in np.flatnonzero(model.eq_type == int(mujoco.mjtEq.mjEQ_WELD)):
+        ends = [model.eq_obj1id[weld], model.eq_obj2id[weld]]
+        by_site = model.eq_objtype[weld] == mujoco.mjtObj.mjOBJ_SITE
+        bodies = model.site_bodyid[ends] if by_site else ends
+        if driven.intersection(bodies) and (model.body_mocapid[bodies] >= 0).any():
+            model.eq_active0[weld] = False
 
 
 def _actuators_on(model: Any, joint: int) -> list[int]:

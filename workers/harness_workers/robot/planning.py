@@ -21,6 +21,7 @@ HAND_SPEED_M_S = 0.7
 MAX_WAYPOINTS = 100_000
 # The spacing of a straight line's solved points, and of the checks for collisions.
 _LINE_STEP_M, _LINE_STEP_RAD, _CHECK_STEP_RAD = 0.01, 0.05, 0.01
+_CHECKED_WAYPOINTS = 2000
 # Between two points of a line, more than this is a flip of the arm and not a motion.
 _FLIP_RAD = 0.35
 # How much faster than on average the easing is at its middle.
@@ -137,6 +138,7 @@ class Planner:
         """Looks between the waypoints too, where a thin thing could hide."""
         length = sum(self._spread(after - before) for before, after in pairwise(knots))
         samples = np.linspace(0, 1, math.ceil(length / _CHECK_STEP_RAD) + 2)[1:]
+        samples = np.union1d(samples, progress[:: len(progress) // _CHECKED_WAYPOINTS + 1])
         collisions = Collisions(self._simulation, self._kinematics, knots[0])
         indices = np.searchsorted(progress, samples).clip(max=len(progress) - 1).tolist()
         return [
