@@ -202,3 +202,5 @@ class Gate:
             call.fill(result, reply)
         except ValueError as error:
             raise WorkerError(f"{name}() returned what can't be sent: {error}") from error
+        if name == "elements" and self._run.recording:
+            self._run.recording.listings.add(reply)

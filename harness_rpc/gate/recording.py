@@ -13,6 +13,7 @@ from typing import Any, NamedTuple
 from harness_rpc.errors import HarnessError, WorkerError
 from harness_rpc.frames import Frame
 from harness_rpc.gate.episode import Episode
+from harness_rpc.gate.listings import Listings
 from harness_rpc.gate.pictures import Pictures, calibrate
 from harness_rpc.kinds import kind_of
 from harness_rpc.records.scribe import Scribe
@@ -77,6 +78,7 @@ class Recording:
         self._held: Event | None = None  # the last moment shown, kept if a command follows it
         self._allowance = REJECTION_BYTES
         self._omitted = 0
+        self.listings = Listings()
         self._finished = False
         self._skip_images = start.skip_images
         if not start.skip_images:
@@ -170,6 +172,7 @@ class Recording:
             idle_microseconds=round(idle * 1e6),
             error=_valid(note.error),
             omitted_rejections=self._omitted,
+            target=self.listings.target_of(note.command, note.step),
         )
         self._omitted = 0
         if reasons and (size := note.command.ByteSize()) > MAX_REJECTED_COMMAND_BYTES:

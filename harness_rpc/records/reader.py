@@ -17,7 +17,7 @@ from harness_rpc.records.container import Source
 from harness_rpc.records.contents import Contents, data_of, explaining
 from harness_rpc.records.pictures import PictureReader
 from harness_rpc.records.steps import Attempt, Moment, Step
-from harness_rpc.v1 import record_pb2, worker_pb2
+from harness_rpc.v1 import desktop_pb2, record_pb2, worker_pb2
 from harness_rpc.wire import free_form
 from harness_rpc.wire.outcome import ENDINGS, RECORD_FILE, VERDICT, Outcome
 
@@ -185,6 +185,7 @@ class Record:
             error=kept.error or None,
             omitted_bytes=kept.omitted_bytes,
             omitted_rejections=kept.omitted_rejections,
+            target=_target(kept.target) if kept.HasField("target") else None,
         )
 
     def _moment(self, number: int) -> Moment:
@@ -202,6 +203,12 @@ class Record:
             _decode=partial(self._checked, self._pictures.decode, number, kept.since_key),
             _calibrate=partial(self._checked, self._pictures.calibration, number),
         )
+
+
+def _target(element: desktop_pb2.Element) -> dict[str, Any]:
+    box = element.rect
+    rect = [box.x, box.y, box.width, box.height] if element.HasField("rect") else None
+    return {"role": element.role, "name": element.name, "rect": rect}
 
 
 def record_file(path: Path) -> Path:

@@ -48,6 +48,8 @@ class Attempt:
     error: str | None  # how the worker failed while it had this command
     omitted_bytes: int  # the size of a command that was too large to keep
     omitted_rejections: int  # how many rejections just before this one were only counted
+    # What an `act` names: `role`, `name` and, if it was listed at this very step, `rect`.
+    target: dict[str, Any] | None
 
 
 @dataclass(frozen=True)

@@ -24,25 +24,26 @@ _sym_db = _symbol_database.Default()
 
 from google.protobuf import timestamp_pb2 as google_dot_protobuf_dot_timestamp__pb2
 from harness_rpc.v1 import common_pb2 as harness__rpc_dot_v1_dot_common__pb2
+from harness_rpc.v1 import desktop_pb2 as harness__rpc_dot_v1_dot_desktop__pb2
 from harness_rpc.v1 import profile_pb2 as harness__rpc_dot_v1_dot_profile__pb2
 from harness_rpc.v1 import worker_pb2 as harness__rpc_dot_v1_dot_worker__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1bharness_rpc/v1/record.proto\x12\x0eharness_rpc.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x1bharness_rpc/v1/common.proto\x1a\x1charness_rpc/v1/profile.proto\x1a\x1bharness_rpc/v1/worker.proto\"\xe6\x01\n\rRecordedStart\x12\x12\n\nepisode_id\x18\x01 \x01(\t\x12(\n\x07profile\x18\x02 \x01(\x0b\x32\x17.harness_rpc.v1.Profile\x12\x0c\n\x04task\x18\x03 \x01(\t\x12\x0c\n\x04seed\x18\x04 \x01(\x03\x12\x13\n\x0binstruction\x18\x05 \x01(\t\x12\x12\n\nstep_limit\x18\x06 \x01(\x04\x12\x10\n\x08restored\x18\x07 \x01(\x08\x12\x12\n\nfirst_step\x18\x08 \x01(\x04\x12\x13\n\x0bskip_images\x18\t \x01(\x08\x12\x17\n\x0fparameters_json\x18\n \x01(\t\"\xbc\x02\n\x0fRecordedCommand\x12\x0c\n\x04step\x18\x01 \x01(\x04\x12(\n\x07\x63ommand\x18\x02 \x01(\x0b\x32\x17.harness_rpc.v1.Command\x12(\n\x07verdict\x18\x03 \x01(\x0e\x32\x17.harness_rpc.v1.Verdict\x12\'\n\x07reasons\x18\x04 \x03(\x0b\x32\x16.harness_rpc.v1.Reason\x12\x0e\n\x06reward\x18\x05 \x01(\x01\x12\x16\n\x0emissed_periods\x18\x06 \x01(\x04\x12\x19\n\x11tick_microseconds\x18\x07 \x01(\x04\x12\x19\n\x11idle_microseconds\x18\x08 \x01(\x04\x12\r\n\x05\x65rror\x18\t \x01(\t\x12\x15\n\romitted_bytes\x18\n \x01(\x04\x12\x1a\n\x12omitted_rejections\x18\x0b \x01(\x04\"t\n\x0eRecordedMoment\x12&\n\x06header\x18\x01 \x01(\x0b\x32\x16.harness_rpc.v1.Header\x12\x12\n\nstate_json\x18\x02 \x01(\t\x12\x11\n\tsince_key\x18\x03 \x01(\r\x12\x13\n\x0bimage_error\x18\x04 \x01(\t\"\x92\x01\n\x0bRecordedEnd\x12&\n\x06header\x18\x01 \x01(\x0b\x32\x16.harness_rpc.v1.Header\x12\x30\n\x07outcome\x18\x02 \x01(\x0b\x32\x1f.harness_rpc.v1.OutcomeResponse\x12\r\n\x05\x65rror\x18\x03 \x01(\t\x12\x1a\n\x12omitted_rejections\x18\x04 \x01(\x04\"p\n\x0fRecordedPreview\x12-\n\ttimestamp\x18\x01 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x0c\n\x04\x64\x61ta\x18\x02 \x01(\x0c\x12\x0e\n\x06\x66ormat\x18\x03 \x01(\t\x12\x10\n\x08\x66rame_id\x18\x04 \x01(\tb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1bharness_rpc/v1/record.proto\x12\x0eharness_rpc.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x1bharness_rpc/v1/common.proto\x1a\x1charness_rpc/v1/desktop.proto\x1a\x1charness_rpc/v1/profile.proto\x1a\x1bharness_rpc/v1/worker.proto\"\xe6\x01\n\rRecordedStart\x12\x12\n\nepisode_id\x18\x01 \x01(\t\x12(\n\x07profile\x18\x02 \x01(\x0b\x32\x17.harness_rpc.v1.Profile\x12\x0c\n\x04task\x18\x03 \x01(\t\x12\x0c\n\x04seed\x18\x04 \x01(\x03\x12\x13\n\x0binstruction\x18\x05 \x01(\t\x12\x12\n\nstep_limit\x18\x06 \x01(\x04\x12\x10\n\x08restored\x18\x07 \x01(\x08\x12\x12\n\nfirst_step\x18\x08 \x01(\x04\x12\x13\n\x0bskip_images\x18\t \x01(\x08\x12\x17\n\x0fparameters_json\x18\n \x01(\t\"\xe5\x02\n\x0fRecordedCommand\x12\x0c\n\x04step\x18\x01 \x01(\x04\x12(\n\x07\x63ommand\x18\x02 \x01(\x0b\x32\x17.harness_rpc.v1.Command\x12(\n\x07verdict\x18\x03 \x01(\x0e\x32\x17.harness_rpc.v1.Verdict\x12\'\n\x07reasons\x18\x04 \x03(\x0b\x32\x16.harness_rpc.v1.Reason\x12\x0e\n\x06reward\x18\x05 \x01(\x01\x12\x16\n\x0emissed_periods\x18\x06 \x01(\x04\x12\x19\n\x11tick_microseconds\x18\x07 \x01(\x04\x12\x19\n\x11idle_microseconds\x18\x08 \x01(\x04\x12\r\n\x05\x65rror\x18\t \x01(\t\x12\x15\n\romitted_bytes\x18\n \x01(\x04\x12\x1a\n\x12omitted_rejections\x18\x0b \x01(\x04\x12\'\n\x06target\x18\x0c \x01(\x0b\x32\x17.harness_rpc.v1.Element\"t\n\x0eRecordedMoment\x12&\n\x06header\x18\x01 \x01(\x0b\x32\x16.harness_rpc.v1.Header\x12\x12\n\nstate_json\x18\x02 \x01(\t\x12\x11\n\tsince_key\x18\x03 \x01(\r\x12\x13\n\x0bimage_error\x18\x04 \x01(\t\"\x92\x01\n\x0bRecordedEnd\x12&\n\x06header\x18\x01 \x01(\x0b\x32\x16.harness_rpc.v1.Header\x12\x30\n\x07outcome\x18\x02 \x01(\x0b\x32\x1f.harness_rpc.v1.OutcomeResponse\x12\r\n\x05\x65rror\x18\x03 \x01(\t\x12\x1a\n\x12omitted_rejections\x18\x04 \x01(\x04\"p\n\x0fRecordedPreview\x12-\n\ttimestamp\x18\x01 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x0c\n\x04\x64\x61ta\x18\x02 \x01(\x0c\x12\x0e\n\x06\x66ormat\x18\x03 \x01(\t\x12\x10\n\x08\x66rame_id\x18\x04 \x01(\tb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'harness_rpc.v1.record_pb2', _globals)
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
-  _globals['_RECORDEDSTART']._serialized_start=169
-  _globals['_RECORDEDSTART']._serialized_end=399
-  _globals['_RECORDEDCOMMAND']._serialized_start=402
-  _globals['_RECORDEDCOMMAND']._serialized_end=718
-  _globals['_RECORDEDMOMENT']._serialized_start=720
-  _globals['_RECORDEDMOMENT']._serialized_end=836
-  _globals['_RECORDEDEND']._serialized_start=839
-  _globals['_RECORDEDEND']._serialized_end=985
-  _globals['_RECORDEDPREVIEW']._serialized_start=987
-  _globals['_RECORDEDPREVIEW']._serialized_end=1099
+  _globals['_RECORDEDSTART']._serialized_start=199
+  _globals['_RECORDEDSTART']._serialized_end=429
+  _globals['_RECORDEDCOMMAND']._serialized_start=432
+  _globals['_RECORDEDCOMMAND']._serialized_end=789
+  _globals['_RECORDEDMOMENT']._serialized_start=791
+  _globals['_RECORDEDMOMENT']._serialized_end=907
+  _globals['_RECORDEDEND']._serialized_start=910
+  _globals['_RECORDEDEND']._serialized_end=1056
+  _globals['_RECORDEDPREVIEW']._serialized_start=1058
+  _globals['_RECORDEDPREVIEW']._serialized_end=1170
 # @@protoc_insertion_point(module_scope)

@@ -1,5 +1,6 @@
 from google.protobuf import timestamp_pb2 as _timestamp_pb2
 from harness_rpc.v1 import common_pb2 as _common_pb2
+from harness_rpc.v1 import desktop_pb2 as _desktop_pb2
 from harness_rpc.v1 import profile_pb2 as _profile_pb2
 from harness_rpc.v1 import worker_pb2 as _worker_pb2
 from google.protobuf.internal import containers as _containers
@@ -34,7 +35,7 @@ class RecordedStart(_message.Message):
     def __init__(self, episode_id: _Optional[str] = ..., profile: _Optional[_Union[_profile_pb2.Profile, _Mapping]] = ..., task: _Optional[str] = ..., seed: _Optional[int] = ..., instruction: _Optional[str] = ..., step_limit: _Optional[int] = ..., restored: bool = ..., first_step: _Optional[int] = ..., skip_images: bool = ..., parameters_json: _Optional[str] = ...) -> None: ...
 
 class RecordedCommand(_message.Message):
-    __slots__ = ("step", "command", "verdict", "reasons", "reward", "missed_periods", "tick_microseconds", "idle_microseconds", "error", "omitted_bytes", "omitted_rejections")
+    __slots__ = ("step", "command", "verdict", "reasons", "reward", "missed_periods", "tick_microseconds", "idle_microseconds", "error", "omitted_bytes", "omitted_rejections", "target")
     STEP_FIELD_NUMBER: _ClassVar[int]
     COMMAND_FIELD_NUMBER: _ClassVar[int]
     VERDICT_FIELD_NUMBER: _ClassVar[int]
@@ -46,6 +47,7 @@ class RecordedCommand(_message.Message):
     ERROR_FIELD_NUMBER: _ClassVar[int]
     OMITTED_BYTES_FIELD_NUMBER: _ClassVar[int]
     OMITTED_REJECTIONS_FIELD_NUMBER: _ClassVar[int]
+    TARGET_FIELD_NUMBER: _ClassVar[int]
     step: int
     command: _profile_pb2.Command
     verdict: _worker_pb2.Verdict
@@ -57,7 +59,8 @@ class RecordedCommand(_message.Message):
     error: str
     omitted_bytes: int
     omitted_rejections: int
-    def __init__(self, step: _Optional[int] = ..., command: _Optional[_Union[_profile_pb2.Command, _Mapping]] = ..., verdict: _Optional[_Union[_worker_pb2.Verdict, str]] = ..., reasons: _Optional[_Iterable[_Union[_common_pb2.Reason, _Mapping]]] = ..., reward: _Optional[float] = ..., missed_periods: _Optional[int] = ..., tick_microseconds: _Optional[int] = ..., idle_microseconds: _Optional[int] = ..., error: _Optional[str] = ..., omitted_bytes: _Optional[int] = ..., omitted_rejections: _Optional[int] = ...) -> None: ...
+    target: _desktop_pb2.Element
+    def __init__(self, step: _Optional[int] = ..., command: _Optional[_Union[_profile_pb2.Command, _Mapping]] = ..., verdict: _Optional[_Union[_worker_pb2.Verdict, str]] = ..., reasons: _Optional[_Iterable[_Union[_common_pb2.Reason, _Mapping]]] = ..., reward: _Optional[float] = ..., missed_periods: _Optional[int] = ..., tick_microseconds: _Optional[int] = ..., idle_microseconds: _Optional[int] = ..., error: _Optional[str] = ..., omitted_bytes: _Optional[int] = ..., omitted_rejections: _Optional[int] = ..., target: _Optional[_Union[_desktop_pb2.Element, _Mapping]] = ...) -> None: ...
 
 class RecordedMoment(_message.Message):
     __slots__ = ("header", "state_json", "since_key", "image_error")
