@@ -10,7 +10,6 @@ from contextlib import suppress
 from http import HTTPStatus
 from http.server import BaseHTTPRequestHandler
 from typing import Any
-from urllib.parse import urlsplit
 
 from harness_rpc.errors import HarnessError, Unauthenticated
 from harness_rpc.gate import Owner
@@ -18,6 +17,8 @@ from harness_rpc.server.binding import cannot_listen, choose_host
 from harness_rpc.server.http_form import Exchange, error_body
 from harness_rpc.server.posting import bearer_token
 from harness_rpc.server.settings import Settings
+from harness_rpc.wire.address import SERVING_PORTS
+from harness_rpc.wire.own_pages import why_foreign
 from harness_rpc.wire.rpcs import RPCS
 
 MAX_BODY_BYTES = 32 << 20
@@ -48,7 +49,10 @@ class HttpServer(socketserver.ThreadingTCPServer):
         except OSError:
             raise cannot_listen(self.host, port) from None
         self.port = self.socket.getsockname()[1]
-        self._names = {"localhost", host.lower()}
+        SERVING_PORTS.add(self.port)
+        # Other interfaces go by names that we can't know, and have a token that no page has.
+        on_loopback = ipaddress.ip_address(self.host).is_loopback
+        self.names = {"localhost", host.lower()} if on_loopback else None
         # Whether each connection is in a call. The one that has waited longest comes first.
         self._calling: dict[socket.socket, bool] = {}
         self._lock = threading.Lock()
@@ -59,21 +63,6 @@ class HttpServer(socketserver.ThreadingTCPServer):
 
     def close(self) -> None:
         self.server_close()
-
-    def is_own_host(self, header: str) -> bool:
-        """A page whose name was rebound to loopback still sends that name.
-
-        Other interfaces go by names that we can't know, and always have a token that no page has.
-        """
-        if not ipaddress.ip_address(self.host).is_loopback:
-            return True
-        try:
-            name = urlsplit(f"//{header}").hostname or ""
-            return "@" not in header and (
-                name in self._names or ipaddress.ip_address(name).is_loopback
-            )
-        except ValueError:
-            return False
 
     def mark(self, connection: socket.socket, calling: bool) -> None:
         with self._lock:
@@ -158,11 +147,8 @@ class _Handler(BaseHTTPRequestHandler):
 
     def _admit(self) -> tuple[bytes, int]:
         """Decides by the headers alone, so that a stranger's body is never kept."""
-        headers, hosts = self.headers, self.headers.get_all("Host", ["localhost"])
-        if len(hosts) > 1 or not self.server.is_own_host(hosts[0]):
-            raise _Refused(HTTPStatus.FORBIDDEN, "the Host header does not name this machine")
-        if headers.get_all("Origin") not in (None, [f"http://{hosts[0]}"]):
-            raise _Refused(HTTPStatus.FORBIDDEN, "a page of another origin may not call a worker")
+        if cause := why_foreign(headers := self.headers, self.server.names):
+            raise _Refused(HTTPStatus.FORBIDDEN, cause)
         if self.path != "/rpc":
             raise _Refused(HTTPStatus.NOT_FOUND, "the only path is /rpc")
         token = bearer_token(headers.get("Authorization", ""))

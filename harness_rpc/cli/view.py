@@ -1,0 +1,37 @@
+"""`harness view`."""
+
+import signal
+import sys
+import threading
+from contextlib import AbstractContextManager, suppress
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from harness_rpc import viewer
+
+app = typer.Typer(add_completion=False)
+
+Port = Annotated[int, typer.Option(help="On 127.0.0.1. 0 takes a free one.")]
+
+
+@app.command()
+def view(
+    run: Annotated[Path, typer.Argument(help="A run's folder, an episode's, or a record.")],
+    port: Port = 0,
+) -> None:
+    """Show a run, finished or not, in a local page."""
+    show(viewer.view(run, port=port))
+
+
+def show(page: AbstractContextManager[str]) -> None:
+    """Prints the page's address and serves it until Ctrl-C or SIGTERM.
+
+    It starts no browser: the key would stand in that command line, for every user to read.
+    """
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    with page as url, suppress(KeyboardInterrupt):
+        print(url, flush=True)
+        print("Open this address in a browser. Ctrl-C stops.", file=sys.stderr)
+        threading.Event().wait()

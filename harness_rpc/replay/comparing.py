@@ -1,0 +1,141 @@
+"""Sends a record's commands to a worker, and finds the first thing that comes out differently."""
+
+import dataclasses
+from collections.abc import Collection, Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from harness_rpc.client import Env, View, Worker
+from harness_rpc.errors import ConfigError, EpisodeEnded, WorkerError
+from harness_rpc.frames import Pixels
+from harness_rpc.records import Attempt, Moment, Record
+from harness_rpc.wire.leaves import leaves, unequal
+
+PARTS = ("instruction", "verdict", "reward", "state", "frames", "outcome")
+_MAX_FINDINGS = 8
+
+
+class Difference(NamedTuple):
+    """All that differs at the first step at which anything does."""
+
+    step: int  # how many commands had run
+    findings: dict[str, str]  # by path, such as "state.joints[2]" or "frames.screen"
+
+    def __str__(self) -> str:
+        lines = [f"  {path}: {text}" for path, text in self.findings.items()]
+        if len(lines) > _MAX_FINDINGS:
+            lines[_MAX_FINDINGS:] = [f"  and {len(lines) - _MAX_FINDINGS} more"]
+        return "\n".join([f"First difference at step {self.step}:", *lines])
+
+
+Finding = tuple[str, str]
+
+
+def replay(record: Record, worker: Worker, ignore: Collection[str] = ()) -> Difference | None:
+    """Resets `worker` and gives None if all is as recorded, but for the paths in `ignore`."""
+    check_replayable(record, ignore)
+    if (kind := worker.profile()["kind"]) != record.profile["kind"]:
+        raise ConfigError(
+            f"{record.path} is of a {record.profile['kind']}, and the worker is a {kind}"
+        )
+    below = tuple(path + sign for path in ignore for sign in ".[")
+    env = worker.reset(
+        record.task or None,
+        record.seed,
+        parameters=record.parameters,
+        step_limit=record.step_limit,
+        rewards=True,
+    )
+    pictures = record.has_images and "frames" not in ignore
+    for step, found in _findings(record, worker, env, pictures):
+        if kept := {p: text for p, text in found if p not in ignore and not p.startswith(below)}:
+            return Difference(step, kept)
+    return None
+
+
+def check_replayable(record: Record, ignore: Collection[str] = ()) -> None:
+    for path in ignore:
+        if path.partition(".")[0] not in PARTS:
+            raise ConfigError(
+                f"can't ignore {path!r}; a path begins with one of: {', '.join(PARTS)}"
+            )
+    if not record.moments:
+        raise ConfigError(f"{record.path} was cut before its first step")
+    if record.restored:
+        raise ConfigError(f"{record.path} begins at a snapshot, which no new worker can restore")
+
+
+def _findings(
+    record: Record, worker: Worker, env: Env, pictures: bool
+) -> Iterator[tuple[int, list[Finding]]]:
+    steps, step = record.steps, 0
+    try:
+        first = _moments(record.moments[0], env.observe() if pictures else None, env)
+        yield 0, [*_values("instruction", record.instruction, env.instruction), *first]
+        for attempt in record.attempts:
+            step = attempt.step
+            if attempt.command is None:
+                continue  # it was rejected, so it changed nothing
+            if attempt.error:
+                yield step, _fails_again(env, attempt)
+                return
+            if attempt.executed and step == len(steps):
+                return  # the record was cut between a command and its result
+            result = env.tick(attempt.command, observe=pictures and attempt.executed)
+            if result.executed != attempt.executed:
+                was, now = (_verdict(each) for each in (attempt, result))
+                yield step, [("verdict", f"the command {was}; now it {now}")]
+            elif attempt.executed:
+                after = _moments(steps[step].after, result if pictures else None, env)
+                yield step + 1, [*_values("reward", attempt.reward, result.reward), *after]
+        step = len(steps)
+        if recorded := record.workers_outcome:
+            was, now = (dataclasses.asdict(each) for each in (recorded, worker.outcome()))
+            yield step, list(_values("outcome", was, now))
+    except (WorkerError, EpisodeEnded) as error:
+        yield step, [("worker", f"went on; now {error}")]
+
+
+def _fails_again(env: Env, attempt: Attempt) -> list[Finding]:
+    try:
+        env.tick(attempt.command)
+    except WorkerError as error:
+        return list(_values("worker", attempt.error, str(error)))
+    return [("worker", f"{attempt.error}; now it does not")]
+
+
+def _verdict(result: Any) -> str:
+    return "passed" if result.executed else f"got rejected ({'; '.join(map(str, result.reasons))})"
+
+
+def _moments(moment: Moment, view: View | None, env: Env) -> Iterator[Finding]:
+    yield from _values("state", moment.state, view.state if view else env.state())
+    if view and not moment.image_error:
+        images = moment.images
+        for camera in images | view.images:
+            if text := _pixels(images.get(camera), view.images.get(camera)):
+                yield f"frames.{camera}", text
+
+
+def _values(name: str, recorded: object, replayed: object) -> Iterator[Finding]:
+    for path, was, now in unequal(dict(leaves(recorded, name)), dict(leaves(replayed, name))):
+        yield path, f"was {was}, is now {now}"
+
+
+def _pixels(was: Pixels | None, now: Pixels | None) -> str | None:
+    if was is None or now is None or (was.shape, was.dtype) != (now.shape, now.dtype):
+        return f"was {_shape(was)}, is now {_shape(now)}"
+    bits = f"u{was.itemsize}"  # so that an unknown depth equals itself
+    unequal = was.view(bits) != now.view(bits)
+    if not unequal.any():
+        return None
+    ys, xs = np.nonzero(np.atleast_3d(unequal).any(axis=2))
+    return f"{len(xs):,} pixel(s) differ, from ({xs.min()}, {ys.min()}) to ({xs.max()}, {ys.max()})"
+
+
+def _shape(pixels: Pixels | None) -> str:
+    if pixels is None:
+        return "absent"
+    kind = "RGB" if pixels.ndim == 3 else "grey" if pixels.dtype == np.uint8 else "depth"
+    return f"{pixels.shape[1]}x{pixels.shape[0]} {kind}"

@@ -1,0 +1,49 @@
+"""Starts a worker like the one that made a record. It installs nothing."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from harness_rpc import packages
+from harness_rpc.client import Worker, launch
+from harness_rpc.errors import ConfigError
+from harness_rpc.packages.lookup import LAYOUT
+from harness_rpc.records import Record
+from harness_rpc.runner.manifest import Manifest, read_manifest
+
+
+def launch_for(
+    record: Record,
+    bench: str | None = None,
+    *,
+    factory: str | None = None,
+    options: Mapping[str, Any] | None = None,
+    embodiment: str | None = None,
+) -> Worker:
+    """By default the bench and the options of the run that holds the record."""
+    folder = record.path.resolve().parent
+    manifest = read_manifest(folder.parent.parent) if folder.name.startswith("seed-") else None
+    if options is None:
+        options = manifest.settings.worker if manifest else {}
+    if factory:
+        return launch(bench, factory=factory, options=options, embodiment=embodiment)
+    found = packages.find_bench(bench) if bench else _bench_of(record, manifest)
+    options = packages.load_hooks(found).worker_options(record.task, options, 0, ())
+    return launch(found, options=options, embodiment=embodiment)
+
+
+def _bench_of(record: Record, manifest: Manifest | None) -> packages.Bench:
+    """The code as it is today: where the run found it if it is still there, else by its name."""
+    name = (manifest and manifest.settings.bench) or record.profile["name"]
+    if manifest and manifest.starts:
+        source = (manifest.starts[-1].code.get("package") or {}).get("source") or ""
+        file = Path(source, LAYOUT["bench"].format(name))
+        if file.is_file():
+            return packages.find_bench(file)
+    try:
+        return packages.find_bench(name)
+    except packages.NotFound:
+        raise ConfigError(
+            f"{record.path} was made by {name!r}, which is no bench here; "
+            "name its worker with --bench or --factory"
+        ) from None

@@ -1,0 +1,22 @@
+"""Any camera's picture as bytes that a screen can show."""
+
+import numpy as np
+
+from harness_rpc.frames import Pixels, as_frame, describe, render
+from harness_rpc.v1 import image_pb2
+
+
+def visible(pixels: Pixels, max_side: int = 0) -> Pixels:
+    """Depth becomes grey: the nearest white, the furthest dark and the unknown black."""
+    if pixels.dtype != np.uint8:
+        known = np.isfinite(pixels) & (pixels > 0)
+        nearness = 1 / pixels[known].astype(float)
+        pixels = np.zeros(pixels.shape, np.uint8)
+        if nearness.size:
+            pixels[known] = 40 + 215 * (nearness - nearness.min()) / (np.ptp(nearness) or 1)
+    if not 0 < max_side < max(pixels.shape[:2]):
+        return pixels
+    frame, options = as_frame(pixels), image_pb2.ImageOptions(max_side=max_side)
+    small = np.empty(describe(frame, options, image_pb2.Image()), np.uint8)
+    render(frame, options, small)
+    return small

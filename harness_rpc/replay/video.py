@@ -1,0 +1,128 @@
+"""A record as an MP4 or a GIF, written a frame at a time."""
+
+import os
+from collections.abc import Iterator
+from fractions import Fraction
+from pathlib import Path
+from typing import Any, BinaryIO
+
+from PIL import GifImagePlugin, Image, ImageDraw, ImageFont
+
+from harness_rpc.errors import ConfigError, MissingDependency
+from harness_rpc.kinds import KINDS
+from harness_rpc.records import Moment, Record
+from harness_rpc.replay.captions import caption
+from harness_rpc.replay.pictures import visible
+from harness_rpc.suggestions import suggest
+
+# By suffix: the longest side, and the most frames a second.
+LIMITS = {".mp4": (1920, 60), ".gif": (640, 25)}
+# A step on a desktop or in a browser is shown for a second, whatever its control rate.
+_SCREEN_HZ = 1
+_ACCENT = "#ffb020"
+
+
+def write_video(
+    record: Record,
+    file: str | os.PathLike[str],
+    *,
+    camera: str | None = None,
+    speed: float = 1,
+    max_side: int | None = None,
+) -> None:
+    """Each step's picture with its command below it. It never overwrites a file."""
+    path = Path(file).expanduser()
+    if (suffix := path.suffix.lower()) not in LIMITS:
+        raise ConfigError(f"{path} must end in .mp4 or .gif")
+    if not 0.01 <= speed <= 1000:
+        raise ConfigError(f"--speed is {speed:g}; give 0.01 to 1000")
+    cameras = list(record.moments[0].images) if record.moments else []
+    if not cameras:
+        raise ConfigError(f"{record.path} has no pictures")
+    if camera not in (None, *cameras):
+        raise ConfigError(f"{record.path} has no camera {camera!r}; {suggest(camera, cameras)}")
+    side, most_hz = LIMITS[suffix]
+    profile = record.profile
+    hz = speed * (_SCREEN_HZ if KINDS[profile["kind"]].live else profile["control_hz"])
+    stride = int(-(-hz // most_hz))
+    frames = _frames(record, camera or cameras[0], max_side or side, stride)
+    try:
+        with path.open("xb") as stream:
+            try:
+                (_write_mp4 if suffix == ".mp4" else _write_gif)(stream, frames, hz / stride)
+            except BaseException:
+                path.unlink()
+                raise
+    except OSError as error:
+        raise ConfigError(f"can't write {path}: {error.strerror}") from None
+
+
+def _shots(record: Record, stride: int) -> Iterator[tuple[Moment, str, Any]]:
+    steps = record.steps
+    for number in range(0, len(steps), stride):
+        step = steps[number]
+        rejected = f"   ({len(step.rejected)} rejected before it)" * bool(step.rejected)
+        yield step.before, caption(step.command, step.target) + rejected, step.command
+    outcome = record.outcome
+    verdict = ("passed" if outcome.success else "failed") if outcome else "no outcome"
+    yield record.moments[-1], f"{verdict}   {outcome.reason if outcome else ''}", None
+
+
+def _frames(record: Record, camera: str, max_side: int, stride: int) -> Iterator[Image.Image]:
+    """All have the size of the first. H.264 wants it even."""
+    picture = Image.fromarray(visible(record.moments[0].images[camera], max_side))
+    width, height = picture.size
+    font = ImageFont.load_default(size := max(12, width // 55))
+    whole = (width + width % 2, (height + 2 * size + 1) // 2 * 2)
+    scale = 1.0
+    for moment, text, command in _shots(record, stride):
+        if (pixels := moment.images.get(camera)) is not None:
+            picture = Image.fromarray(visible(pixels, max_side)).resize((width, height))
+            scale = width / pixels.shape[1]
+        frame = Image.new("RGB", whole, "#14161a")
+        frame.paste(picture)
+        draw = ImageDraw.Draw(frame)
+        _point(draw, command, scale, size)
+        line = f"{moment.step}    {' '.join(text.splitlines())}"
+        draw.text((size, height + size), line, "#e8eaee", font, anchor="lm")
+        yield frame
+
+
+def _point(draw: ImageDraw.ImageDraw, command: Any, scale: float, radius: int) -> None:
+    if isinstance(command, dict) and "x" in command and "window" not in command:
+        x, y = command["x"] * scale, command["y"] * scale
+        draw.ellipse((x - radius, y - radius, x + radius, y + radius), outline=_ACCENT, width=3)
+        if "to_x" in command:
+            draw.line((x, y, command["to_x"] * scale, command["to_y"] * scale), _ACCENT, 3)
+
+
+def _write_gif(stream: BinaryIO, frames: Iterator[Image.Image], hz: float) -> None:
+    """Pillow's `save` would hold every frame in memory."""
+    for number, frame in enumerate(frames):
+        indexed = frame.quantize(256, Image.Quantize.FASTOCTREE)
+        if number == 0:
+            stream.writelines(GifImagePlugin.getheader(indexed.copy(), info={"loop": 0})[0])
+        # A GIF counts hundredths of a second. Rounding each frame's end keeps the pace.
+        milliseconds = 10 * (round(100 * (number + 1) / hz) - round(100 * number / hz))
+        stream.writelines(
+            GifImagePlugin.getdata(indexed, duration=milliseconds, include_color_table=True)
+        )
+    stream.write(b";")
+
+
+def _write_mp4(stream: BinaryIO, frames: Iterator[Image.Image], hz: float) -> None:
+    try:
+        import av
+    except ImportError:
+        raise MissingDependency(
+            'an MP4 needs PyAV: run pip install ".[video]" in your clone of harness-rpc'
+        ) from None
+    with av.open(stream, "w", format="mp4") as container:
+        rate = Fraction(hz).limit_denominator(1000)
+        video = container.add_stream("libx264", rate, {"crf": "20", "preset": "veryfast"})
+        video.pix_fmt = "yuv420p"
+        for number, frame in enumerate(frames):
+            if number == 0:
+                video.width, video.height = frame.size
+            container.mux(video.encode(av.VideoFrame.from_image(frame)))
+        container.mux(video.encode(None))

@@ -1,0 +1,96 @@
+"""The worker and the agent that `harness watch BENCH` runs, started as a run would start them."""
+
+import sys
+import tempfile
+import threading
+from collections.abc import Callable
+from contextlib import closing, suppress
+from pathlib import Path
+
+import msgspec
+
+from harness_rpc import packages
+from harness_rpc.client import Env, Outcome, Worker
+from harness_rpc.errors import ConfigError, HarnessError
+from harness_rpc.runner import isolation
+from harness_rpc.runner.agent_host import NOTES_VARIABLE, OUTPUT_VARIABLE
+from harness_rpc.runner.agents import make_agent
+from harness_rpc.runner.plan import choose_experiment, make_plan
+from harness_rpc.runner.waiting import Stopped
+from harness_rpc.runner.workers import WorkerSupply
+from harness_rpc.tasks import judge
+
+
+class Host:
+    def __init__(
+        self, name: str, agent: str | None, task: str | None, isolate: bool = True
+    ) -> None:
+        experiment = choose_experiment(name, agent, isolate=isolate)
+        if experiment.endpoint or not experiment.bench:
+            raise ConfigError(f"{name} starts no worker of its own; watch the worker's address")
+        bench = packages.ensure_bench(experiment)
+        self.agent = experiment.agent or bench.reference_agent
+        experiment = msgspec.structs.replace(experiment, agent=self.agent or "idle")
+        self._plan = plan = make_plan(experiment, bench, slots=1)
+        self.tasks = list(plan.settings.tasks)
+        self.first_task = self.tasks[0] if task is None else task
+        self.first_seed = experiment.seeds[0]
+        self._scratch = tempfile.TemporaryDirectory(prefix="harness-watch-")
+        self._folder = Path(self._scratch.name)
+        self._workers = WorkerSupply(plan, 0, self._folder, threading.Event())
+        self._stop = threading.Event()
+        self._playing: threading.Thread | None = None
+        self._agent = make_agent(plan, 0, self._stop, isolation.secrets(plan, self._folder))
+
+    def check_agent(self) -> None:
+        self._agent.check()
+
+    def worker_for(self, task: str) -> Worker:
+        self._plan.defined.check([task], self._plan.bench)
+        self.stop_agent()
+        if self._plan.bench and self._plan.bench.fresh_worker:
+            self._workers.close()
+        return self._workers.get(task)
+
+    def reset(self, worker: Worker, task: str, seed: int) -> Env:
+        defined = self._plan.defined.tasks.get(task)
+        return worker.reset(
+            task or None,
+            seed,
+            parameters=defined.parameters() if defined else None,
+            step_limit=self._plan.experiment.budget.max_steps,
+            real_time=True,
+        )
+
+    def judge(self, task: str, outcome: Outcome) -> Outcome:
+        defined = self._plan.defined.tasks.get(task)
+        return judge(defined, outcome) if defined else outcome
+
+    def let_agent_play(self, env: Env, done: Callable[[str | None], None]) -> None:
+        """`done` gets the agent's error, if any, unless the agent was stopped."""
+        lent = {
+            name: tempfile.mkdtemp(dir=self._folder) for name in (NOTES_VARIABLE, OUTPUT_VARIABLE)
+        }
+
+        def play() -> None:
+            with suppress(Stopped):
+                try:
+                    end = self._agent.play(env.attachment() | lent, sys.stderr.buffer, None)
+                except HarnessError as error:
+                    done(str(error))
+                else:
+                    done(end.error)
+
+        self._playing = threading.Thread(target=play, daemon=True)
+        self._playing.start()
+
+    def stop_agent(self) -> None:
+        playing, self._playing = self._playing, None
+        if playing:
+            self._stop.set()
+            playing.join()
+            self._stop.clear()
+
+    def close(self) -> None:
+        with self._scratch, closing(self._workers), closing(self._agent):
+            self.stop_agent()

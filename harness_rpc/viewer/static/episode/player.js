@@ -1,0 +1,113 @@
+// Where in an episode we are. It loads one step at a time, and always the newest that was asked for.
+import { get, picture, sleep, url } from "../api.js";
+
+// A step on a desktop or in a browser is shown for a second, whatever its control rate.
+const SCREEN_HZ = 1;
+const KEPT_PAGES = 16;
+export const NEARBY_STEPS = 40;
+
+export class Player extends EventTarget {
+  step = 0;
+  shown = null; // the step that was last loaded: its detail, its pictures and the lines around it
+  playing = false;
+  speed = 1;
+  #pages = new Map();
+  #loading = false;
+  #stale = false;
+  #playback = 0;
+  #cameras = [];
+
+  constructor(at, record, signal) {
+    super();
+    Object.assign(this, { at, record, signal });
+    signal.addEventListener("abort", () => this.#playback++);
+  }
+
+  /** "move": the wanted step or the playing changed. "show": a step has loaded. */
+  on(type, listener) {
+    this.addEventListener(type, listener);
+  }
+
+  seek(step) {
+    this.step = Math.min(Math.max(Math.round(step) || 0, this.record.first), this.record.last);
+    this.dispatchEvent(new Event("move"));
+    this.#stale = true;
+    if (!this.#loading) this.#load();
+  }
+
+  /** As `seek`, for a person's choice: playing stops. */
+  go(step) {
+    this.playing = false;
+    this.#playback++;
+    this.seek(step);
+  }
+
+  async toggle() {
+    if (this.playing) return this.go(this.step);
+    const { kind, control_hz } = this.record.profile;
+    const hz = ["desktop", "browser"].includes(kind) ? SCREEN_HZ : control_hz;
+    const playback = ++this.#playback;
+    this.playing = true;
+    this.seek(this.step === this.record.last && this.record.complete ? this.record.first : this.step);
+    // By the clock: where loading is slower than the episode, steps are left out.
+    for (let [place, time] = [this.step, performance.now()]; playback === this.#playback; await sleep(8)) {
+      const now = performance.now();
+      [place, time] = [Math.min(place + ((now - time) / 1000) * hz * this.speed, this.record.last), now];
+      if (place === this.record.last && this.record.complete) return this.go(place);
+      if (Math.floor(place) !== this.step) this.seek(Math.floor(place));
+    }
+  }
+
+  async goToRejection(forward) {
+    const found = await get("rejection", { at: this.at, step: this.step, ...(forward && { forward }) });
+    if (found != null) this.go(found);
+  }
+
+  /** The record has grown. Who was at its end stays at its end. */
+  grow(record) {
+    const following = this.step === this.record.last && !this.playing;
+    this.record = record;
+    this.#pages.clear();
+    this.seek(following ? record.last : this.step);
+  }
+
+  async #load() {
+    this.#loading = true;
+    try {
+      while (this.#stale && !this.signal.aborted) {
+        this.#stale = false;
+        const { at, step } = this;
+        const query = { at, step, ...(this.playing && { quick: 1 }) };
+        const fetchPicture = (camera) => picture(url("frame", { ...query, camera })).catch(() => null);
+        // Cameras seldom change, so the pictures needn't wait for the list of them.
+        const early = new Map(this.#cameras.map((camera) => [camera, fetchPicture(camera)]));
+        const [detail, lines] = await Promise.all([get("step", { at, step }), this.#linesAround(step)]);
+        this.#cameras = detail.cameras;
+        const pairs = await Promise.all(detail.cameras.map(async (camera) => [camera, await (early.get(camera) ?? fetchPicture(camera))]));
+        this.shown = { ...detail, lines, images: new Map(pairs.filter(([, image]) => image)) };
+        if (!this.signal.aborted) this.dispatchEvent(new Event("show"));
+      }
+    } finally {
+      this.#loading = false;
+    }
+  }
+
+  async #linesAround(step) {
+    const { first, last, page_steps: size } = this.record;
+    const from = Math.max(first, Math.min(step - NEARBY_STEPS, last - 2 * NEARBY_STEPS));
+    const to = Math.min(last, from + 2 * NEARBY_STEPS);
+    const numbers = [];
+    for (let number = Math.floor((from - first) / size); first + number * size < to; number++) numbers.push(number);
+    const pages = await Promise.all(numbers.map((number) => this.#page(number)));
+    const lines = pages.flat().map((line, index) => ({ ...line, step: first + numbers[0] * size + index }));
+    return lines.filter((line) => line.step >= from && line.step < to);
+  }
+
+  async #page(number) {
+    const lines = this.#pages.get(number) ?? (await get("steps", { at: this.at, page: number }));
+    this.#pages.delete(number);
+    this.#pages.set(number, lines);
+    if (this.#pages.size > KEPT_PAGES) this.#pages.delete(this.#pages.keys().next().value);
+    return lines;
+  }
+}

@@ -1,0 +1,66 @@
+// The pictures of one moment, side by side, with a command drawn on the first.
+import { fill, h, svg } from "./dom.js";
+import { heldKeys, marks } from "./marks.js";
+
+export function createStage(profile) {
+  const element = h("div.stage");
+  const views = new Map();
+  let layout = null;
+
+  function arrange(images) {
+    const sizes = [...images].map(([camera, image]) => [camera, image.naturalWidth, image.naturalHeight]);
+    if (layout === JSON.stringify(sizes)) return;
+    layout = JSON.stringify(sizes);
+    views.clear();
+    // Three or four cameras: one large, and the others in a column beside it.
+    const lead = sizes.length === 3 || sizes.length === 4 ? sizes.length - 1 : 1;
+    const columns = lead > 1 ? lead + 1 : Math.ceil(Math.sqrt(sizes.length));
+    const cells = sizes.map(([camera, width, height]) => {
+      const [image, drawing, caption] = [h("img"), svg("svg.drawing", { viewBox: `0 0 ${width} ${height}` }), h("div.hud")];
+      const label = sizes.length > 1 && h("figcaption", camera);
+      const figure = h("figure", { style: { "--ratio": width / height }, "data-camera": camera }, image, drawing, caption, label);
+      views.set(camera, { figure, drawing, caption, width, height });
+      return h("div.camera", { onclick: ({ currentTarget }) => lead > 1 && element.prepend(currentTarget) }, figure);
+    });
+    const [, width, height] = sizes[0];
+    element.style.setProperty("--columns", columns);
+    element.style.setProperty("--lead", lead);
+    element.style.setProperty("--ratio", (columns * width) / ((lead > 1 ? lead : Math.ceil(sizes.length / columns)) * height));
+    fill(element, cells);
+  }
+
+  return {
+    element,
+    /** `images` maps each camera to a decoded picture. With none, `otherwise` is said. */
+    show(images, otherwise) {
+      if (!images.size) {
+        layout = null;
+        views.clear();
+        return fill(element, h("p.blank", otherwise));
+      }
+      arrange(images);
+      for (const [camera, image] of images) {
+        image.alt = `The picture of ${camera}`;
+        views.get(camera).figure.firstChild.replaceWith(image);
+      }
+    },
+    /** `pointer` is where the command left the pointer, if the state says so. */
+    draw(ran, refused = [], pointer = null) {
+      const view = views.get("screen") ?? views.values().next().value;
+      if (!view) return;
+      const unit = view.width / (view.figure.clientWidth || view.width);
+      const drawn = (attempt, place) => marks(attempt, unit, place, view);
+      fill(view.drawing, svg("g.refused", refused.map((each) => drawn(each))), ran && svg("g.ran", drawn(ran, pointer)));
+      const alarm = refused.length > 0 && h("span.alarm", refused.some((each) => each.error) ? "Worker error" : `Rejected: ${refused.at(-1).reasons.map(([check]) => check).join(", ")}`);
+      const words = profile.kind === "game" ? ran && heldKeys(profile, ran.command) : profile.kind !== "robot" && ran && h("code.words", ran.caption);
+      fill(view.caption, alarm, words);
+    },
+    /** The pixel of the picture that a mouse event points at. */
+    pointOf(event) {
+      const view = views.get("screen") ?? views.values().next().value;
+      const box = view.figure.getBoundingClientRect();
+      const x = Math.floor(((event.clientX - box.left) / box.width) * view.width);
+      return { x, y: Math.floor(((event.clientY - box.top) / box.height) * view.height) };
+    },
+  };
+}

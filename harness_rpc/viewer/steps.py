@@ -1,0 +1,136 @@
+"""A record as the page asks for it. Only `latencies` costs more in a longer episode."""
+
+import heapq
+from array import array
+from bisect import bisect_left
+from typing import Any
+
+import numpy as np
+
+from harness_rpc.errors import BadRequest
+from harness_rpc.records import Moment, Record
+from harness_rpc.replay.captions import caption
+from harness_rpc.viewer.values import attempt_row, rows, state_rows
+
+PAGE_STEPS = 40
+MAX_SHOWN_REJECTIONS = 20
+_MARKS = 200
+_BARS = 120
+_SLOWEST = 5
+
+
+def describe(record: Record) -> dict[str, Any]:
+    first, last = record.first_step, record.first_step + len(record.steps)
+    failed = bool(record.attempts and record.attempts[-1].error)
+    return {
+        "id": record.episode_id,
+        "instruction": record.instruction,
+        "profile": record.profile,
+        "profile_rows": rows(record.profile),
+        "first": first,
+        "last": last,
+        "complete": record.complete,
+        "rejections": len(record.attempts) - len(record.steps) - failed,
+        "marks": _marks(record),
+        "page_steps": PAGE_STEPS,
+    }
+
+
+def moment_at(record: Record, step: int) -> Moment:
+    """The world that this step's command met, or the last of all."""
+    number = step - record.first_step
+    if not record.moments or not 0 <= number <= len(record.steps):
+        raise BadRequest(f"the record has no step {step}")
+    return record.steps[number].before if number < len(record.steps) else record.moments[-1]
+
+
+def detail(record: Record, step: int) -> dict[str, Any]:
+    before, number = moment_at(record, step), step - record.first_step
+    ran = record.steps[number] if number < len(record.steps) else None
+    if ran:
+        others, omitted = ran.rejected, ran.omitted_rejections
+    else:
+        others = list(record.attempts[bisect_left(record.attempt_steps, step) :])
+        omitted = record.omitted_rejections
+    omitted += sum(each.omitted_rejections for each in others)
+    return {
+        "step": step,
+        "seconds": before.seconds,
+        "cameras": list(before.images),
+        "image_error": before.image_error,
+        "state": state_rows(before.state),
+        "next_state": ran and state_rows(ran.after.state),
+        "pointer": ran and ran.after.state.get("pointer"),
+        "ran": ran and attempt_row(ran),
+        "refused": [attempt_row(each) for each in others[-MAX_SHOWN_REJECTIONS:]],
+        "more_refused": omitted + max(0, len(others) - MAX_SHOWN_REJECTIONS),
+    }
+
+
+def page(record: Record, number: int) -> list[dict[str, Any]]:
+    """One line for each of some steps, for the list of commands and the joint plots."""
+    robot, start = record.profile["kind"] == "robot", max(0, number) * PAGE_STEPS
+    return [
+        {
+            "caption": caption(step.command, step.target),
+            "reward": step.reward,
+            "rejected": len(step.rejected),
+            "targets": step.command if robot else None,
+            "joints": step.before.state.get("joints") if robot else None,
+        }
+        for step in record.steps[start : start + PAGE_STEPS]
+    ]
+
+
+def find_rejection(record: Record, step: int, forward: bool) -> int | None:
+    """The nearest step after or before this one at which a command did not run."""
+    steps, first = record.attempt_steps, record.first_step
+    count, last = len(steps), first + len(record.steps)
+
+    def refused_before(number: int) -> int:
+        return number - ((steps[number] if number < count else last) - first)
+
+    earlier = refused_before(bisect_left(steps, step + forward))
+    wanted = earlier + forward
+    found = bisect_left(range(count + 1), wanted, key=refused_before)
+    return steps[found - 1] if wanted > 0 and found <= count else None
+
+
+def _marks(record: Record) -> list[int]:
+    """Steps with rejections, less those too close to the one before to be told from it."""
+    marks, step = [], record.first_step - 1
+    while (found := find_rejection(record, step, forward=True)) is not None:
+        marks.append(found)
+        step = found + len(record.steps) // _MARKS
+    return marks
+
+
+def latencies(record: Record) -> dict[str, Any]:
+    """Of the commands that ran: the time in the shield and the worker, and the time between."""
+    ticks, waits, missed, idle = array("f"), array("f"), 0, 0.0
+    for attempt in record.attempts:
+        idle += attempt.idle_seconds
+        if attempt.executed:
+            ticks.append(attempt.tick_seconds)
+            waits.append(idle)
+            missed, idle = missed + attempt.missed_periods, 0.0
+    return {
+        "missed": missed,
+        "tick": _spread(ticks, record.first_step),
+        "idle": _spread(waits, record.first_step),
+    }
+
+
+def _spread(seconds: "array[float]", first: int) -> dict[str, Any] | None:
+    if not seconds:
+        return None
+    values, width = np.asarray(seconds), -(-len(seconds) // _BARS)
+    peaks = [at + int(values[at : at + width].argmax()) for at in range(0, len(values), width)]
+    slowest = heapq.nlargest(_SLOWEST, range(len(seconds)), key=seconds.__getitem__)
+    return {
+        "p50": np.percentile(values, 50, method="inverted_cdf"),
+        "p99": np.percentile(values, 99, method="inverted_cdf"),
+        "total": values.sum(dtype=float),
+        "bars": [(first + at, seconds[at]) for at in peaks],
+        "slowest": [(first + at, seconds[at]) for at in slowest],
+    }
