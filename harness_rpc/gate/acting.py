@@ -30,6 +30,8 @@ class Acting:
         self._advance = (recording or episode).advance
         self._busy = False
         self._last: tuple[int, Commands, _Result] | None = None
+        self.period = 0.0  # if set, the least time from one command to the next
+        self._turn = 0.0
 
     def run(
         self, step: int, commands: Commands, reply: worker_pb2.TickResponse, for_run: bool
@@ -40,7 +42,7 @@ class Acting:
             yield ON_CHANGE
         if step != episode.step or episode.ending:
             result = self._repeat(step, commands)
-        elif episode.clock or len(commands) > 1:
+        elif episode.clock or self.period or len(commands) > 1:
             result = yield from self._in_turns(commands)
         else:  # nothing to wait for
             reasons, reward, _ = self._advance(commands[0])
@@ -75,6 +77,11 @@ class Acting:
                     turn = episode.clock.next_turn()
                     while monotonic() < turn and not episode.ending:
                         yield turn
+                elif self.period:
+                    self._turn = max(self._turn + self.period, monotonic())
+                    yield NOW  # lets a watcher in, however late this is
+                    while monotonic() < self._turn and not episode.ending:
+                        yield self._turn
                 elif ran and monotonic() > turn_ends:
                     yield NOW
                     turn_ends = monotonic() + _TURN_SECONDS
