@@ -10,11 +10,14 @@ from pathlib import Path
 from typing import Annotated, Literal
 
 import typer
+from msgspec.structs import replace
 
 from harness_rpc import client, packages
 from harness_rpc.errors import ConfigError
 from harness_rpc.runner.layout import task_folders
+from harness_rpc.runner.plan import Plan, choose_experiment, make_plan
 from harness_rpc.runner.summary import Episode
+from harness_rpc.runner.workers import connect_endpoint
 from harness_rpc.skills.notes import offer_notes
 from harness_rpc.skills.toolbox import MAX_SIDE, Toolbox
 from harness_rpc.toml_files import load_toml
@@ -26,7 +29,9 @@ app = typer.Typer(add_completion=False)
 def mcp(
     target: Annotated[
         str | None,
-        typer.Argument(metavar="BENCH|ADDRESS", help="Leave it out within `harness run`."),
+        typer.Argument(
+            metavar="BENCH|ADDRESS", help="Or an experiment. None within `harness run`."
+        ),
     ] = None,
     task: Annotated[str | None, typer.Option(help="Default: the bench's first.")] = None,
     seed: int = 0,
@@ -63,19 +68,21 @@ def mcp(
         offer_notes(toolbox, os.environ)
         serve_stdio(toolbox)
         return
-    if re.fullmatch(r"[^/]*:\d+", target):
-        if options:
-            raise ConfigError("--options can't reach a worker that runs; give it to harness serve")
-        worker = client.connect(target)
+    plan = _plan(target, task, options)
+    episode, bench = Episode(plan.settings.tasks[0], seed), plan.bench
+    if address := plan.settings.endpoint:
+        worker = connect_endpoint(address)
     else:
-        bench = packages.find_bench(target)
-        task, given = _task_and_options(bench, task, options)
-        equip = partial(equip, package=package or bench.folder)
-        worker = client.launch(bench, options=given)
+        worker = client.launch(bench, options=plan.worker_options(episode.task, 0))
     with worker:
-        [name] = task_folders([f"mcp-{worker.profile()['name']}"]).values()
+        [name] = task_folders([f"mcp-{bench.name if bench else worker.profile()['name']}"]).values()
         session = ScoredSession(
-            worker, Episode(task or "", seed), output or Path("runs", name), equip
+            worker,
+            episode,
+            output or Path("runs", name),
+            partial(equip, package=package or (bench.folder if bench else None)),
+            plan.defined.tasks.get(episode.task),
+            plan.experiment.budget.max_steps,
         )
         _at_termination(session.close)
         try:
@@ -84,16 +91,19 @@ def mcp(
             session.close()
 
 
-def _task_and_options(
-    bench: packages.Bench, task: str | None, file: Path | None
-) -> tuple[str, dict[str, object]]:
-    """As a run would choose them for its first episode."""
-    given, hooks = load_toml(file, dict) if file else {}, packages.load_hooks(bench)
-    bench.check_options(given, str(file))
-    tasks = hooks.expand_tasks([task] if task else [], given) or [""]
-    if task and len(tasks) > 1:
-        raise ConfigError(f"{task} is a group of {len(tasks)} tasks; name one, such as {tasks[0]}")
-    return tasks[0], hooks.worker_options(tasks[0], given, 0, ())
+def _plan(target: str, task: str | None, options: Path | None) -> Plan:
+    """The tasks and the worker's options, as a run would choose them."""
+    is_address = re.fullmatch(r"(?i)[^/]*:\d+|https?://.*", target)
+    chosen = packages.Experiment(name=target, endpoint=target) if is_address else target
+    experiment = choose_experiment(chosen, "idle", [task] if task else ())
+    if experiment.world:
+        raise ConfigError(f"{experiment.source} runs a world, which has no tools")
+    if options:
+        experiment = replace(experiment, worker=experiment.worker | load_toml(options, dict))
+    plan = make_plan(experiment, packages.ensure_bench(experiment) if experiment.bench else None)
+    if task and len(tasks := plan.settings.tasks) > 1:
+        raise ConfigError(f"{task} is {len(tasks)} tasks; name one, such as {tasks[0]}")
+    return plan
 
 
 def _at_termination(score: Callable[[], None]) -> None:

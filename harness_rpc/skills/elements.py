@@ -36,7 +36,8 @@ class Element(NamedTuple):
     def line(self, scale: Scale = (1, 1)) -> str:
         value = "" if self.value is None else f" = {_quoted(self.value)}"
         states = f" [{', '.join(self.states)}]" if self.states else ""
-        return f"{' ' * min(self.depth, 20)}{self.label}{value}{states}{_place(self.rect, scale)}"
+        place = "" if "offscreen" in self.states else _place(self.rect, scale)
+        return f"{' ' * min(self.depth, 20)}{self.label}{value}{states}{place}"
 
 
 class Elements(list[Element]):
@@ -64,9 +65,11 @@ class Window(NamedTuple):
         return f"{self.label}{state}{_place(self.rect, scale)}"
 
 
-def best_matches(elements: Sequence[Element], text: str | None, action: str) -> list[Element]:
+def best_matches(elements: Sequence[Element], text: str | None, action: str) -> Sequence[Element]:
     """Of elements that hold `text`: those that offer the action beat those that don't, so a field
     beats its label. Then the whole name beats the name in another case, and that a part of it."""
+    if len(elements) < 2:
+        return elements
     wanted = " ".join((text or "").split())
 
     def rank(element: Element) -> tuple[bool, ...]:
@@ -77,7 +80,7 @@ def best_matches(elements: Sequence[Element], text: str | None, action: str) -> 
         return able and action != "click", whole, able, exact, wanted.casefold() in name.casefold()
 
     ranks = [rank(element) for element in elements]
-    top = max(ranks, default=None)
+    top = max(ranks)
     return [element for element, own in zip(elements, ranks, strict=True) if own == top]
 
 

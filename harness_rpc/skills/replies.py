@@ -12,6 +12,8 @@ from harness_rpc.skills.elements import Element, Elements, Scale, Window
 MAX_TEXT_CHARS = 60_000
 MAX_STATE_CHARS = 4000
 
+# Without a name, these tell a model nothing.
+_LAYOUT = {"filler", "panel", "scroll pane", "viewport"}
 _STATUSES = {
     "empty": "Nothing matches.",
     "cut_short": "The list was cut short: ask for a role or a text.",
@@ -32,7 +34,9 @@ def tell_result(result: object, scale: Scale) -> str:
         return ""
     items: list[Any] = result if isinstance(result, list) else [result]
     if isinstance(result, Elements):
-        lines = [element.line(scale) for element in result]
+        lines = [
+            element.line(scale) for element in result if element.name or element.role not in _LAYOUT
+        ]
         text = "\n".join(filter(None, [_STATUSES.get(result.status), result.detail, *lines]))
     elif items and all(isinstance(item, Element | Window) for item in items):
         text = "\n".join(item.line(scale) for item in items)

@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Callable, Sequence
+from operator import itemgetter
 from typing import Any, ClassVar, Literal, TypeVar
 
 from harness_rpc.client import Env, TickResult
@@ -15,6 +16,7 @@ Button = Literal["left", "right", "middle"]
 Action = Literal["invoke", "toggle", "select", "expand", "collapse", "scroll_into_view"]
 
 _T = TypeVar("_T")
+_ELEMENT_FIELDS = itemgetter(*Element._fields)
 _FIRST_PAUSE_MS, _LONGEST_PAUSE_MS = 25, 1000
 _HAS_ELEMENTS, _HAS_WINDOWS = has_call("elements"), has_call("windows")
 
@@ -27,6 +29,7 @@ class Screen(Skills):
     """
 
     kinds: ClassVar[tuple[str, ...]] = ("desktop", "browser")
+    _whole_page: ClassVar[bool] = False  # elements out of view count, as `act` scrolls to them
 
     def __init__(self, env: Env, *, settle_ms: int = 1000, patience: float = 5) -> None:
         super().__init__(env)
@@ -58,9 +61,12 @@ class Screen(Skills):
         limit: int = 500,
     ) -> Elements:
         """List the elements with their ids: all, or those of a role or that hold a text."""
-        window = window and self._window_id(window)
-        found = self.env.elements(text=text, role=role, window=window, limit=limit)
-        elements = Elements(Element(**element) for element in found["elements"])
+        filters = {"text": text, "role": role, "window": window and self._window_id(window)}
+        found = self.env.call("elements", **filters, limit=limit, include_hidden=self._whole_page)
+        elements = Elements()
+        for each in found["elements"]:
+            if "hidden" not in each["states"]:
+                elements.append(Element._make(_ELEMENT_FIELDS(each)))
         elements.status, elements.detail = found["status"], found["detail"]
         return elements
 
@@ -72,10 +78,11 @@ class Screen(Skills):
         action: str = "click",
     ) -> Element:
         """The one element that fits best. Several that fit equally well are an error."""
-        matches = self.until(
-            lambda: best_matches(self._search(text, role, window), text, action),
-            f"no element fits {_description(text, role)}",
-        )
+        found = self._search(text, role, window)
+        if not found:
+            failure = f"no element fits {_description(text, role)}"
+            found = self._wait(lambda: self._search(text, role, window), failure, self.patience)
+        matches = best_matches(found, text, action)
         if len(matches) > 1:
             raise too_many(_description(text, role), matches)
         return matches[0]
@@ -88,7 +95,7 @@ class Screen(Skills):
 
         def holds() -> bool:
             found = self._search(text, role, None)
-            return found.status == "empty" if gone else bool(found)
+            return not found and found.status in ("complete", "empty") if gone else bool(found)
 
         failure = "an element still fits" if gone else "no element fits"
         self.until(holds, f"{failure} {_description(text, role)}", seconds)
@@ -97,16 +104,7 @@ class Screen(Skills):
         self, look: Callable[[], _T | None], failure: str, seconds: float | None = None
     ) -> _T:
         """The first true result of `look`. Each pause between two looks is a step."""
-        seconds = self.patience if seconds is None else seconds
-        self._periods(seconds)
-        left, pause = math.ceil(1000 * seconds), _FIRST_PAUSE_MS
-        while not (found := look()):
-            if left <= 0:
-                raise NoMatch(f"{failure} after {seconds:g} s" if seconds else failure)
-            pause = min(pause, left, _LONGEST_PAUSE_MS, self._limits["max_wait_ms"])
-            self.tick({"type": "wait", "ms": pause})
-            left, pause = left - pause, 2 * pause
-        return found
+        return look() or self._wait(look, failure, self.patience if seconds is None else seconds)
 
     @tool(when=_HAS_ELEMENTS)
     def click(
@@ -119,7 +117,11 @@ class Screen(Skills):
         """Click an element, given its id (e12) or its text."""
         if button == "left" and count == 1:
             return self.send("act", element=self._id(target, role, "click"))
-        return self.click_at(*self._element(target, role, "click").centre, button, count)
+        element = self._element(target, role, "click")
+        if "offscreen" in element.states:
+            self.act(element, "scroll_into_view")
+            element = self._element(element.id, role, "click")
+        return self.click_at(*element.centre, button, count)
 
     @tool(when=_HAS_ELEMENTS)
     def fill(self, target: str | Element, text: str, role: str | None = None) -> TickResult:
@@ -189,6 +191,17 @@ class Screen(Skills):
         pauses = [most] * whole + [rest] * bool(rest or not whole)
         return self.ticks([{"type": "wait", "ms": pause} for pause in pauses])
 
+    def _wait(self, look: Callable[[], _T | None], failure: str, seconds: float) -> _T:
+        self._periods(seconds)
+        left, pause = math.ceil(1000 * seconds), _FIRST_PAUSE_MS
+        while left > 0:
+            pause = min(pause, left, _LONGEST_PAUSE_MS, self._limits["max_wait_ms"])
+            self.tick({"type": "wait", "ms": pause})
+            if found := look():
+                return found
+            left, pause = left - pause, 2 * pause
+        raise NoMatch(f"{failure} after {seconds:g} s" if seconds else failure)
+
     def _search(self, text: str | None, role: str | None, window: str | None) -> Elements:
         found = self.elements(text, role, window, MAX_ELEMENTS)
         if found.status == "no_bus":
@@ -196,9 +209,9 @@ class Screen(Skills):
         return found
 
     def _id(self, target: str | Element, role: str | None, action: str) -> str:
-        if isinstance(target, str) and ELEMENT_ID.fullmatch(target):
-            return target
-        return self._element(target, role, action).id
+        if isinstance(target, Element):
+            return target.id
+        return target if ELEMENT_ID.fullmatch(target) else self.find(target, role, None, action).id
 
     def _element(self, target: str | Element, role: str | None, action: str) -> Element:
         if isinstance(target, Element):
@@ -235,6 +248,7 @@ class Desktop(Screen):
 
 class Browser(Screen):
     kinds = ("browser",)
+    _whole_page = True
 
     @tool(reads=True, when=has_call("page_text"))
     def read_page(self, offset: int = 0, limit: int = 20_000) -> dict[str, Any]:

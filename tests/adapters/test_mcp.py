@@ -76,6 +76,27 @@ def test_the_sdks_client_wins_fakegame_and_never_learns_its_score():
     assert len(record.attachment("transcript.json")) == 1 + 2 * (1 + len(told))
 
 
+def test_the_sdks_client_wins_a_shop_task_by_text_by_id_and_by_a_scaled_point():
+    async def play(client):
+        async def call(name, **arguments):
+            result = await client.call_tool(name, arguments)
+            assert not result.is_error, result.content[0].text
+            return result
+
+        number = re.search(r'phone number to "(.*)"', client.instructions)[1]
+        link = (await call("elements", text="Account", role="link")).content[0].text
+        x, y = map(int, re.search(r"centre (\d+),(\d+)", link).groups())
+        assert picture(await call("click_at", x=x, y=y)).shape[1] == 700
+        await call("fill", target="Phone", text=number)
+        button = (await call("elements", text="Save details")).content[0].text
+        await call("click", target=button.split()[0])
+        assert (await call("finish")).content[0].text == "The episode is over."
+
+    through_mcp(play, "shop", "--task", "change-phone", "--max-side", "700")
+    assert summary("runs/mcp-shop").success
+    assert harness_rpc.open_record("runs/mcp-shop/change-phone/seed-0").outcome.success
+
+
 @pytest.fixture(scope="module")
 def game():
     with harness_rpc.launch("fakegame") as worker:

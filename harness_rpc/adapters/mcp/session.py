@@ -6,6 +6,7 @@ import sys
 import threading
 import time
 from collections.abc import Callable, Mapping
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
@@ -17,16 +18,24 @@ from harness_rpc.runner.model_agents import TRANSCRIPT
 from harness_rpc.runner.summary import Episode, Summary, pretty_json, score_fields
 from harness_rpc.skills import Reply, Toolbox
 from harness_rpc.skills.schemas import Tool
-from harness_rpc.wire.outcome import RECORD_FILE
+from harness_rpc.tasks import Task, judge
+from harness_rpc.wire.outcome import RECORD_FILE, VERDICT
 
 
 class ScoredSession:
     """One episode, kept in the first of `output`, `output-2`, ... that does not have it yet."""
 
     def __init__(
-        self, worker: Worker, episode: Episode, output: Path, equip: Callable[[Env], Toolbox]
+        self,
+        worker: Worker,
+        episode: Episode,
+        output: Path,
+        equip: Callable[[Env], Toolbox],
+        task: Task | None = None,
+        step_limit: int | None = None,
     ) -> None:
         self._worker, self._episode, self._equip = worker, episode, equip
+        self._task, self._step_limit = task, step_limit  # a task that the run defines, it scores
         self._folder = _claim(output, episode)
         self._transcript: list[dict[str, Any]] = []
         self._open, self._closing = True, threading.Lock()
@@ -75,8 +84,13 @@ class ScoredSession:
 
     def _score(self) -> None:
         fields: dict[str, Any]
+        additions: dict[str, object] = {TRANSCRIPT: self._transcript}
         try:
-            fields = {"status": "scored", **score_fields(self._worker.outcome(finish_record=False))}
+            outcome = self._worker.outcome(finish_record=False)
+            if self._task:
+                outcome = judge(self._task, outcome)
+                additions[VERDICT] = asdict(outcome)
+            fields = {"status": "scored", **score_fields(outcome)}
         except HarnessError as error:
             fields = {"status": "worker_error", "error": str(error)}
         seconds = round(time.monotonic() - self._started, 3)
@@ -85,7 +99,8 @@ class ScoredSession:
         draft.replace(self._folder / SUMMARY)
         try:
             self._worker.finish_record()
-            add_to_record(self._folder / RECORD_FILE, TRANSCRIPT, self._transcript)
+            for name, content in additions.items():
+                add_to_record(self._folder / RECORD_FILE, name, content)
         except HarnessError as error:
             print(f"harness: the record is incomplete: {error}", file=sys.stderr)
         print(f"harness: the episode is in {self._folder}", file=sys.stderr)
@@ -94,7 +109,13 @@ class ScoredSession:
         (record := self._folder / RECORD_FILE).unlink(missing_ok=True)
         task, seed = self._episode
         try:
-            self._env = self._worker.reset(task or None, seed, record=record)
+            self._env = self._worker.reset(
+                task or None,
+                seed,
+                parameters=self._task.parameters() if self._task else None,
+                step_limit=self._step_limit,
+                record=record,
+            )
         except BadRequest as error:
             raise ConfigError(str(error)) from None
         self._toolbox = self._equip(self._env)

@@ -5,6 +5,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from harness_rpc.skills import pixel_to_world
+
 Points = NDArray[np.float64]
 
 # The direction of each colour in RGB, which light and shade leave alone.
@@ -21,8 +23,7 @@ _CUBE_TOP_M = 0.04
 
 def points_of(view: Any, colour: str, camera: str = "front") -> Points:
     """The points in the world that show this colour."""
-    depth, calibration = view.images[f"{camera}_depth"], view.calibration[f"{camera}_depth"]
-    picture = view.images[camera]
+    picture, depth = view.images[camera], view.images[f"{camera}_depth"]
     stride = picture.shape[0] // depth.shape[0]
     hue = np.array(_HUES[colour], np.float32)
     lit = picture.astype(np.float32)
@@ -30,9 +31,7 @@ def points_of(view: Any, colour: str, camera: str = "front") -> Points:
     # A pixel of depth counts if all the pixels of colour in it match.
     blocks = matches.reshape(depth.shape[0], stride, depth.shape[1], stride)
     rows, columns = np.nonzero(blocks.all(axis=(1, 3)))
-    rays = np.linalg.solve(calibration.intrinsics, [columns, rows, np.ones(len(rows))])
-    to_world = calibration.camera_to_world
-    points: Points = (to_world[:3, :3] @ (rays * depth[rows, columns])).T + to_world[:3, 3]
+    points = pixel_to_world(view, f"{camera}_depth", columns, rows)
     if len(points) < 8:
         raise LookupError(f"nothing {colour} is in sight")
     return points

@@ -5,17 +5,20 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from harness_rpc import Env
+from harness_rpc.skills import Game
+
 FULL_VIEW_PX = 1100  # The mouse's motion that turns by about one picture's width.
 
 
-def agent(env: Any) -> None:
+def agent(env: Env) -> None:
     play = gather_medikits if "medikits" in env.instruction else shoot_monster
-    view = env.observe()
+    game, view = Game(env), env.observe()
     while not view.ended:
         command = play(view.images["screen"])
         if view.step % 12 == 11:  # A rocket launcher ignores a trigger that was already held.
             command["buttons"] = []
-        view = env.tick(command, observe=True)
+        view = game.tick(command, observe=True)
 
 
 def shoot_monster(screen: NDArray[np.uint8]) -> dict[str, Any]:

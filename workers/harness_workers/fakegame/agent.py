@@ -1,10 +1,13 @@
 """The reference agent. It reads nothing but the picture: it finds the water and plans a course."""
 
-from typing import Any
+from functools import lru_cache
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
+
+from harness_rpc import Env
+from harness_rpc.skills import Game
 
 CELL = 10  # Pixels to a cell of the chart.
 BOAT_ROW = 540
@@ -13,13 +16,16 @@ TURNS = np.array([0.4, 0.05, 0, 0.05, 0.4])  # The cost of moving -2 to 2 column
 ROOM = 7  # Cells from land beyond which a course is no safer.
 
 
-def agent(env: Any) -> None:
-    view = env.observe()
-    while not view.ended:
-        view = env.tick(steer(view.images["screen"]), observe=True)
+def agent(env: Env) -> None:
+    miss = lru_cache(1)(lambda view: off_course(view.images["screen"]))
+    Game(env).drive(
+        steer=lambda view: {"dx": int(np.clip(miss(view) * 0.45, -40, 40))},
+        throttle=lambda view: {"keys": ["w"] if abs(miss(view)) < 60 else []},
+    )
 
 
-def steer(screen: NDArray[np.uint8]) -> dict[str, Any]:
+def off_course(screen: NDArray[np.uint8]) -> float:
+    """How many pixels to the right of the boat the best course lies."""
     red, green, blue = screen[BOAT_ROW - 20 : BOAT_ROW + 20].reshape(-1, 3).T
     boat_x = np.mean(np.flatnonzero((red == 240) & (green == 62)) % screen.shape[1])
     column = round(boat_x / CELL)
@@ -31,8 +37,7 @@ def steer(screen: NDArray[np.uint8]) -> dict[str, Any]:
     land[-4:, max(column - 3, 0) : column + 4] = False  # The boat itself.
     course = _cheapest_course(_danger(land) - 2 * _spread(coins), column)
 
-    miss = np.mean(course[5:12]) * CELL - boat_x
-    return {"keys": ["w"] if abs(miss) < 60 else [], "dx": int(np.clip(miss * 0.45, -40, 40))}
+    return float(np.mean(course[5:12]) * CELL - boat_x)
 
 
 def _spread(cells: NDArray[np.bool_]) -> NDArray[np.bool_]:

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from harness_rpc.adapters.gymnasium.actions import actions_of
+from harness_rpc.skills import skills_for
 
 
 def _cart_pole(x: float, speed: float, angle: float, spin: float) -> Any:
@@ -19,10 +20,10 @@ BALANCERS = {"CartPole": _cart_pole, "InvertedPendulum": _inverted_pendulum}
 
 
 def agent(env: Any) -> None:
-    profile, state = env.profile(), env.state()
+    skills, profile, state = skills_for(env), env.profile(), env.state()
     space, command = actions_of(profile)
     space.seed(0)
     balance = BALANCERS.get(profile["name"].partition("-v")[0])
     while not state["ended"]:
         action = balance(*state["observation"]) if balance else space.sample()
-        state = env.tick(command(action)).state
+        state = skills.tick(command(action)).state

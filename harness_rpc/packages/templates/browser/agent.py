@@ -1,7 +1,9 @@
 """The reference agent: it shows that the task can be done with what an agent may read."""
 
+from harness_rpc.skills import Browser
+
 
 def agent(env):
-    wanted = env.instruction.split('"')[1]
-    addresses = {link["text"]: link["url"] for link in env.page_text()["links"]}
-    env.tick({"type": "navigate", "url": addresses[wanted]})
+    browser, wanted = Browser(env), env.instruction.split('"')[1]
+    addresses = {link["text"]: link["url"] for link in browser.read_page()["links"]}
+    browser.navigate(addresses[wanted])

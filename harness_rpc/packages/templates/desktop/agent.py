@@ -1,7 +1,7 @@
 """The reference agent: it shows that the task can be done with what an agent may read."""
 
+from harness_rpc.skills import Desktop
+
 
 def agent(env):
-    label = env.instruction.split('"')[1]
-    x, y, width, height = env.elements(role="button", text=label)["elements"][0]["rect"]
-    env.tick({"type": "click", "x": x + width / 2, "y": y + height / 2})
+    Desktop(env).click(env.instruction.split('"')[1])

@@ -2,16 +2,19 @@
 
 import numpy as np
 
-from .worker import GOAL, PLAYER
+from harness_rpc.skills import Game
+
+# Not imported from the worker: in a run, only the reference agent can see the worker's code.
+PLAYER, GOAL = (80, 170, 255), (255, 206, 84)
 
 
 def agent(env):
-    view = env.observe()
-    while not view.ended:
-        screen = view.images["screen"]
+    game = Game(env)
+    while not env.ended:
+        screen = game.screenshot()
         down, right = find(screen, GOAL) - find(screen, PLAYER)
         wanted = {"w": down < 0, "s": down > 0, "a": right < 0, "d": right > 0}
-        view = env.tick({"keys": [key for key in wanted if wanted[key]]}, observe=True)
+        game.hold([key for key in wanted if wanted[key]], seconds=0.05)
 
 
 def find(screen, colour):
