@@ -26,7 +26,7 @@ def serve(
         Path | None, typer.Option(metavar="FILE.toml", help="The factory's arguments.")
     ] = None,
     embodiment: Annotated[str | None, typer.Option(help="A name or a file.")] = None,
-    host: Annotated[str, typer.Option(help="Any but loopback needs a token, and gets TLS.")] = "127.0.0.1",
+    host: Annotated[str, typer.Option(help="Off loopback: a token, and TLS.")] = "127.0.0.1",
     port: Annotated[int, typer.Option(help="0 takes a free one.")] = 8765,
     http: Annotated[
         bool, typer.Option("--http", help="Answer JSON over HTTP in place of gRPC.")

@@ -91,10 +91,9 @@ def load_experiment(path: str | Path) -> Experiment:
     keys = load_toml(file, _File)
     if keys.configs and not keys.world:
         raise ConfigError(f'{file}: configs needs world = "NAME" (see `harness world list`)')
-    if not keys.bench and not keys.endpoint and not keys.world:
+    endpoint = None if keys.endpoint is None else _endpoint(_as_tuple(keys.endpoint), file)
+    if not keys.bench and not endpoint and not keys.world:
         raise ConfigError(f'{file}: bench is missing; add bench = "NAME" (see `harness list`)')
-    if keys.endpoint is not None:
-        _check_endpoints(_as_tuple(keys.endpoint), file)
     tasks = _as_tuple(keys.tasks or ())
     if keys.tasks is not None and not (tasks and all(task.strip() for task in tasks)):
         raise ConfigError(f"{file}: tasks is or has an empty entry; leave it out for the defaults")
@@ -105,6 +104,7 @@ def load_experiment(path: str | Path) -> Experiment:
     check_seeds_apart(seeds, practice, str(file))
     parsed: dict[str, Any] = {
         "tasks": tuple(dict.fromkeys(tasks)),
+        "endpoint": endpoint,
         "seeds": seeds,
         "configs": _as_tuple(keys.configs),
         "practice_seeds": practice,
@@ -118,19 +118,22 @@ def load_experiment(path: str | Path) -> Experiment:
     )
 
 
-def _check_endpoints(addresses: tuple[str, ...], file: Path) -> None:
+def _endpoint(addresses: tuple[str, ...], file: Path) -> str | tuple[str, ...]:
+    """Each address in its shortest form."""
     if not addresses:
         raise ConfigError(f"{file}: endpoint is empty; leave it out, and the run starts workers")
-    places = set()
+    places = {}
     for address in addresses:
         try:
             is_url = address.lower().startswith(("http://", "https://"))
-            place = address if is_url else Target.parse(address).place
+            target = None if is_url else Target.parse(address)
         except ConfigError as error:
             raise ConfigError(f"{file}: endpoint: {error}") from None
-        if place in places:
+        if (place := target.place if target else address) in places:
             raise ConfigError(f"{file}: endpoint has {place} twice; it plays one episode at a time")
-        places.add(place)
+        places[place] = str(target or address)
+    found = tuple(places.values())
+    return found if len(found) > 1 else found[0]
 
 
 def check_seeds_apart(seeds: tuple[int, ...], practice: tuple[int, ...], source: str) -> None:

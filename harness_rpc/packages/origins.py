@@ -25,9 +25,15 @@ def provenance(bench: Bench) -> dict[str, Any]:
         "harness": {"version": metadata.version(DISTRIBUTION), "sha256": own_hash()},
         "bench": {"name": bench.name, "sha256": content_hash(bench.file)},
         "embodiment": bench.embodiment_file and {"sha256": content_hash(bench.embodiment_file)},
+        **package_origins(bench),
+        "environment": _describe_environment(bench),
+    }
+
+
+def package_origins(bench: Bench) -> dict[str, Any]:
+    return {
         "package": _describe(bench.folder, bench.package),
         "depends": [_describe(each.folder, each) for each in store.dependencies(bench.package)],
-        "environment": _describe_environment(bench),
     }
 
 

@@ -16,6 +16,14 @@ class Schedule:
         for task, seed in episodes:
             self._seeds.setdefault(task, deque()).append(seed)
 
+    def __bool__(self) -> bool:
+        return bool(self._seeds)
+
+    def put_back(self, episode: Episode) -> None:
+        with self._lock:
+            self._seeds.setdefault(episode.task, deque()).appendleft(episode.seed)
+            self._seeds.move_to_end(episode.task, last=False)
+
     def for_one_slot(self) -> Iterator[Episode]:
         task = None
         while True:

@@ -55,8 +55,8 @@ class WorkerSupply:
     def _start(self, task: str) -> Worker:
         self._log.unlink(missing_ok=True)
         self._dealt = 0
-        if self._plan.settings.endpoint:
-            return connect_endpoint(self._plan.settings.endpoint, self._log)
+        if self._plan.endpoints:
+            return connect_endpoint(self._plan.endpoints[self._slot], self._log)
         return launch(
             self._plan.bench,
             options=self._plan.worker_options(task, self._slot),

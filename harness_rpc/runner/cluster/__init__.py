@@ -1,0 +1,1 @@
+"""Plays a run on a Ray cluster. The run's own process, Ray's driver, alone writes the results."""

@@ -1,0 +1,179 @@
+"""What a node needs to play a plan, and the plan as it reads there.
+
+A node keeps the driver's files under one folder, each at its whole path, so that they lie to each
+other as they did. Built-in packages do not travel: the node has its own.
+"""
+
+import hashlib
+import os
+import shutil
+import sys
+import time
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from harness_rpc import packages
+from harness_rpc.errors import ConfigError
+from harness_rpc.packages import Bench, Experiment
+from harness_rpc.packages.contents import package_files
+from harness_rpc.packages.recipe import own_folders
+from harness_rpc.packages.scratch import locked_scratch
+from harness_rpc.packages.store import KEEP_SECONDS, dependency_folders
+from harness_rpc.runner import isolation
+from harness_rpc.runner.agent_forms import holds
+from harness_rpc.runner.cluster import pieces
+from harness_rpc.runner.cluster.pieces import Batch
+from harness_rpc.runner.manifest import Settings
+from harness_rpc.runner.plan import Plan
+
+MAX_BYTES = 2 << 30
+_OUR_CODE = {"harness_rpc", "harness_workers"}
+
+
+@dataclass(frozen=True)
+class Cargo:
+    """All paths are the driver's."""
+
+    digest: str  # of the files
+    experiment: Experiment
+    bench: Bench
+    settings: Settings
+    named_files: tuple[str, ...]  # those of the agent and the tasks
+    dependencies: tuple[str, ...]
+    cwd: Path
+    built_in: Path
+
+    def unload(self, fetch: Callable[[], Iterable[Batch]]) -> Path:
+        """Gives the folder of the files, which are fetched only if this node lacks them."""
+        root = node_folder() / "cargo" / self.digest[:24]
+        with locked_scratch(root.parent, "cargo") as scratch:
+            if not root.is_dir():
+                (scratch / "files").mkdir()
+                for batch in fetch():
+                    pieces.write(batch, scratch / "files")
+                (scratch / "files").rename(root)
+            root.touch()
+            for old in root.parent.glob("[!.]*"):
+                if time.time() - old.stat().st_mtime > KEEP_SECONDS:
+                    shutil.rmtree(old, ignore_errors=True)
+        return root
+
+    def move_in(self, root: Path, gpus: tuple[int, ...]) -> tuple[Plan, list[str]]:
+        """Makes this process stand where the driver does. Also gives the dependencies' folders."""
+
+        def moved(path: Path | str) -> Path:
+            if Path(path).is_relative_to(self.built_in):
+                return _built_in() / Path(path).relative_to(self.built_in)
+            return root / Path(path).relative_to("/")
+
+        def found(paths: Iterable[str]) -> tuple[str, ...]:
+            """What did not travel may be on the node by other means, as a data set is."""
+            return tuple(str(moved(path)) if moved(path).exists() else path for path in paths)
+
+        def renamed(text: str) -> str:
+            for file in set(self.named_files):
+                text = text.replace(file, str(moved(file)))
+            return text
+
+        (cwd := root / self.cwd.relative_to("/")).mkdir(parents=True, exist_ok=True)
+        os.chdir(cwd)
+        needed = list(found(self.dependencies))
+        sys.path += needed
+        bench, experiment, given = self.bench, self.experiment, self.experiment.isolation
+        variables = dict(bench.environment.env)
+        if needed:
+            rest = variables.get("PYTHONPATH", os.environ.get("PYTHONPATH"))
+            variables["PYTHONPATH"] = os.pathsep.join(filter(None, [*needed, rest]))
+        folder = moved(bench.folder)
+        bench = replace(
+            bench,
+            file=moved(bench.file),
+            folder=folder,
+            embodiment_file=bench.embodiment_file and moved(bench.embodiment_file),
+            package=bench.package and replace(bench.package, folder=folder, depends=()),
+            environment=replace(bench.environment, env=variables),
+        )
+        experiment = replace(
+            experiment,
+            tasks=tuple(map(renamed, experiment.tasks)),
+            file=experiment.file and moved(experiment.file),
+            folder=experiment.folder and moved(experiment.folder),
+            isolation=replace(
+                given,
+                readable=found(given.readable),
+                writable=found(given.writable),
+                hidden=tuple(filter(os.path.exists, found(given.hidden) + given.hidden)),
+            ),
+        )
+        settings = replace(self.settings, agent=renamed(self.settings.agent))
+        plan = Plan(experiment, bench, packages.load_hooks(bench), settings, 1, gpus)
+        plan.defined.expand(experiment, bench)
+        return plan, needed
+
+
+def node_folder() -> Path:
+    return packages.harness_home() / "ray"
+
+
+def load(plan: Plan, run: Path) -> tuple[Cargo, list[Batch]]:
+    assert plan.bench
+    needed = dependency_folders(plan.bench.package)
+    files = sorted(set(_files(plan, [plan.bench.folder, *map(Path, needed)], run)))
+    sizes = {file: file.stat(follow_symlinks=file.is_file()).st_size for file in files}
+    if sum(sizes.values()) > MAX_BYTES:
+        raise ConfigError(
+            f"the bench's and the agent's folders hold more than the {MAX_BYTES >> 30} GiB that go "
+            f"to a node, most of all {max(sizes, key=sizes.__getitem__)}; move it out of them"
+        )
+    digest, parts = hashlib.sha256(), list[pieces.Piece]()
+    for file in files:
+        for piece in pieces.pieces_of(file, str(file.relative_to("/")), follow=file.is_file()):
+            digest.update(os.fsencode(f"{piece.name}\0{piece.mode}\0{len(piece.data)}\0"))
+            digest.update(piece.data)
+            parts.append(piece)
+    paths = {
+        key: tuple(map(os.path.abspath, isolation.given_paths(plan, key)))
+        for key in ("readable", "writable", "hidden")
+    }
+    experiment = replace(plan.experiment, isolation=replace(plan.experiment.isolation, **paths))
+    cargo = Cargo(
+        digest=digest.hexdigest(),
+        experiment=experiment,
+        bench=plan.bench,
+        settings=plan.settings,
+        named_files=(*plan.agent.files, *map(str, plan.defined.files)),
+        dependencies=tuple(needed),
+        cwd=Path.cwd(),
+        built_in=_built_in(),
+    )
+    return cargo, [batch for batch, _ in pieces.batches(parts)]
+
+
+def _files(plan: Plan, package_folders: list[Path], run: Path) -> Iterator[Path]:
+    agent, bench = plan.agent, plan.bench
+    assert bench
+    named = [*map(Path, agent.files), *plan.defined.files]
+    agent_folders = {file.parent for file in named}
+    if agent.files or any(holds(Path(agent.folder), module) for module in agent.modules):
+        agent_folders.add(Path(agent.folder))
+    # What is hidden from the agent here must not reach it as a copy.
+    secrets = isolation.secrets(plan, run)
+    for folder in (*package_folders, *agent_folders):
+        if folder.is_relative_to(_built_in()):
+            continue
+        hidden = secrets.hidden if secrets and folder not in package_folders else ()
+        barred = [run.resolve(), *(each for each in hidden if not folder.is_relative_to(each))]
+        for file in package_files(folder):
+            names = file.relative_to(folder).parts
+            private = any(name.startswith(".") or name in _OUR_CODE for name in names)
+            if not private and not any(map(file.is_relative_to, barred)):
+                yield file
+    named += filter(None, [bench.file, bench.embodiment_file])
+    yield from (file for file in named if not file.is_relative_to(_built_in()))
+
+
+def _built_in() -> Path:
+    return own_folders()[-1].resolve()

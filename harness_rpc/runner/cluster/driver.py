@@ -1,0 +1,207 @@
+"""Deals a run's episodes to slots that Ray places, and keeps what they send back.
+
+Each slot is a generator that yields the call it waits for, so one thread drives thousands.
+"""
+
+import contextlib
+import errno
+import time
+from collections import Counter
+from collections.abc import Callable, Generator, Sequence
+from pathlib import Path
+from typing import Any
+
+import ray
+from msgspec.structs import replace
+from ray.exceptions import RayError, RayTaskError
+
+from harness_rpc import __version__
+from harness_rpc.errors import ConfigError, HarnessError
+from harness_rpc.packages.hooks import MAX_SLOTS
+from harness_rpc.packages.origins import package_origins
+from harness_rpc.runner.cluster import cargo, pieces
+from harness_rpc.runner.cluster.joining import joined
+from harness_rpc.runner.cluster.node import NodeSlot, notes_in
+from harness_rpc.runner.folder import RunFolder, remove
+from harness_rpc.runner.layout import NOTES
+from harness_rpc.runner.notes import Notes
+from harness_rpc.runner.plan import Plan
+from harness_rpc.runner.progress import Progress
+from harness_rpc.runner.schedule import Schedule
+from harness_rpc.runner.slots import note_practice, note_start, practice_left
+from harness_rpc.runner.summary import Episode, Summary
+
+MAX_ATTEMPTS = 3
+# An autoscaler needs time to bring up a node, and that node to build the bench's environment.
+_ROOM_SECONDS = 1800
+_QUIET_SECONDS = 20
+
+Steps = Generator[Any, Any, None]
+
+
+def execute(
+    plan: Plan,
+    folder: RunFolder,
+    episodes: Sequence[Episode],
+    progress: Progress,
+    address: str,
+    slots: int | None,
+) -> None:
+    """`slots` is what the user asked for; by default, the run fills the cluster as it is now."""
+    contents, files = cargo.load(plan, folder.path)
+    with joined(address):
+        driver = _Driver(plan, folder, progress, contents, files)
+        count = min(plan.slots if slots else _capacity(plan), len(episodes))
+        # One at a time, so that each builds on the notes of all before it.
+        driver.play(practice_left(folder), 1, practice=True)
+        with progress.playing(len(episodes)):
+            driver.play(episodes, count, practice=False)
+
+
+class _Driver:
+    def __init__(
+        self,
+        plan: Plan,
+        folder: RunFolder,
+        progress: Progress,
+        contents: cargo.Cargo,
+        files: list[pieces.Batch],
+    ) -> None:
+        assert plan.bench
+        self._bench, self._folder, self._progress = plan.bench, folder, progress
+        self._actors = ray.remote(num_cpus=1, num_gpus=plan.bench.gpus)(NodeSlot)
+        blank = replace(folder.manifest, starts=())
+        self._brief = ray.put(blank), ray.put(contents), [ray.put(batch) for batch in files]
+        self._kept = Notes(folder.path / NOTES)
+        self._lost = Counter[Episode]()
+        self._gaps: set[str] | None = None  # those told so far, once the start is noted
+        self._ready = 0
+
+    def play(self, episodes: Sequence[Episode], count: int, practice: bool) -> None:
+        self._schedule, self._left, self._count = Schedule(episodes), len(episodes), count
+        self._share_notes()
+        with contextlib.ExitStack() as cleanup:
+            slots = [self._slot(number, practice) for number in range(count * bool(episodes))]
+            waiting = {next(cleanup.enter_context(contextlib.closing(s))): s for s in slots}
+            idle_since, told = time.monotonic(), False
+            while waiting and (self._left or self._ready):
+                for call in ray.wait(list(waiting), timeout=0.5)[0]:
+                    _resume(waiting.pop(call), call, waiting)
+                if self._ready:
+                    idle_since, told = time.monotonic(), False
+                elif time.monotonic() - idle_since > _ROOM_SECONDS:
+                    raise OSError(errno.ETIMEDOUT, f"no slot came up in {_ROOM_SECONDS} s")
+                elif time.monotonic() - idle_since > _QUIET_SECONDS and not told:
+                    told = True
+                    self._progress.say(
+                        f"Waiting for a node to have 1 CPU and {self._bench.gpus} GPU(s) free, "
+                        "and to prepare the bench."
+                    )
+
+    def _slot(self, number: int, practice: bool) -> Steps:
+        """Ray may place an actor late or never, so it takes an episode only once it is ready."""
+        failed_starts = 0
+        while self._schedule:
+            actor, episode, ready = self._actors.remote(), None, False
+            try:
+                gaps = yield actor.prepare.remote(__version__, number, *self._brief, self._notes)
+                yield from self._note(actor, gaps)
+                self._ready, ready = self._ready + 1, True
+                for episode in self._schedule.for_one_slot():
+                    yield from self._episode(actor, episode, practice)
+                episode = None
+                yield actor.close.remote()
+            except RayError as error:
+                failed_starts = 0 if ready else failed_starts + 1
+                if episode:
+                    self._give_back(episode, _cause(error), practice)
+                elif failed_starts == MAX_ATTEMPTS:
+                    raise OSError(errno.EIO, f"a slot can't start: {_cause(error)}") from None
+            finally:
+                self._ready -= ready
+                ray.kill(actor)
+
+    def _note(self, actor: Any, gaps: list[str]) -> Steps:
+        """The versions are those of the first node that is ready: it plays, and we do not."""
+        if self._gaps is None:
+            start = yield actor.describe.remote()
+            if self._gaps is None:
+                code, self._gaps = start.code | package_origins(self._bench), set(gaps)
+                start = replace(start, slots=self._count, gpus=(), code=code, gaps=tuple(gaps))
+                note_start(start, self._folder, self._progress)
+        for gap in set(gaps) - self._gaps:
+            self._gaps.add(gap)
+            self._folder.add_gap(gap)
+            self._progress.say(gap)
+
+    def _episode(self, actor: Any, episode: Episode, practice: bool) -> Steps:
+        call = actor.play.remote(episode, practice)
+        place = self._folder.begin(episode)
+        summary, *first = yield call
+        yield from _receive(actor, place, *first)
+        if practice:
+            remove(incoming := self._folder.path / ".incoming")
+            yield from _receive(actor, incoming, *(yield actor.notes.remote()))
+            self._kept.keep(incoming / NOTES)
+            remove(incoming)
+            self._share_notes()
+        self._finish(summary, practice)
+
+    def _give_back(self, episode: Episode, cause: str, practice: bool) -> None:
+        if self._lost[episode] + 1 < MAX_ATTEMPTS:
+            self._lost[episode] += 1
+            self._progress.say(f"{episode}: its slot was lost, so it is played again: {cause}")
+            self._schedule.put_back(episode)
+            return
+        self._folder.begin(episode)
+        error = f"its slot was lost {MAX_ATTEMPTS} times: {cause}"
+        summary = Summary(task=episode.task, seed=episode.seed, status="worker_error", error=error)
+        self._finish(summary, practice)
+
+    def _finish(self, summary: Summary, practice: bool) -> None:
+        self._left -= 1
+        if practice:
+            note_practice(summary, self._folder, self._progress)
+        else:
+            earlier = ("worker_error",) * self._lost[summary.episode]
+            self._progress.finished(self._folder.finish(replace(summary, earlier=earlier)))
+
+    def _share_notes(self) -> None:
+        self._notes = [ray.put(batch) for batch, _ in pieces.batches(notes_in(self._folder.path))]
+
+
+def _resume(slot: Steps, call: Any, waiting: dict[Any, Steps]) -> None:
+    step: Callable[[Any], Any]
+    try:
+        step, value = slot.send, ray.get(call)
+    except RayTaskError as error:
+        if isinstance(error.cause, HarnessError | OSError):
+            raise error.cause from None  # what would have ended a local run too
+        raise ConfigError(
+            f"a node can't play: {_cause(error)}; each needs this Python's version and harness-rpc"
+        ) from None
+    except RayError as error:
+        step, value = slot.throw, error
+    with contextlib.suppress(StopIteration):
+        waiting[step(value)] = slot
+
+
+def _receive(actor: Any, place: Path, batch: pieces.Batch, more: bool) -> Steps:
+    pieces.write(batch, place)
+    while more:
+        batch, more = yield actor.more.remote()
+        pieces.write(batch, place)
+
+
+def _capacity(plan: Plan) -> int:
+    assert plan.bench and plan.hooks
+    fitting = 0
+    for node in ray.nodes():
+        cpus, gpus = (node["Resources"].get(name, 0) for name in ("CPU", "GPU"))
+        if node["Alive"]:
+            fitting += int(min(cpus, gpus // plan.bench.gpus) if plan.bench.gpus else cpus)
+    return max(1, min(fitting, plan.hooks.slots(plan.experiment.worker, None, ()) or MAX_SLOTS))
+
+
+def _cause(error: Exception) -> str:
+    return (str(error).strip() or type(error).__name__).splitlines()[-1].strip()[:300]

@@ -1,0 +1,55 @@
+"""Connects this process to a cluster for the length of a run."""
+
+import contextlib
+import logging
+import os
+import signal
+import socket
+import threading
+from collections.abc import Iterator
+
+import ray
+
+from harness_rpc.errors import ConfigError
+from harness_rpc.wire.address import split_address
+
+_ANSWER_SECONDS = 10
+
+
+@contextlib.contextmanager
+def joined(address: str) -> Iterator[None]:
+    """An empty address leaves the choice to Ray: RAY_ADDRESS, a running cluster, or a new one."""
+    if ray.is_initialized():  # by the program that called us, which also ends it
+        yield
+        return
+    if address not in ("", "auto", "local"):
+        _knock(address.removeprefix("ray://"))
+    os.environ.setdefault("RAY_USAGE_STATS_ENABLED", "0")
+    os.environ.setdefault("RAY_BACKEND_LOG_LEVEL", "error")
+    on_term = signal.getsignal(signal.SIGTERM)
+    try:
+        try:
+            # Ray puts the current folder on each node's path, where a checkout would hide us.
+            with contextlib.chdir("/"):
+                ray.init(
+                    address or None,
+                    include_dashboard=False,
+                    log_to_driver=False,
+                    logging_level=logging.ERROR,
+                )
+        except (OSError, RuntimeError, ValueError, ray.exceptions.RayError) as error:
+            cause = " ".join(str(error).split())[:400]
+            raise ConfigError(f"can't join the Ray cluster {address or 'here'}: {cause}") from None
+        if threading.current_thread() is threading.main_thread():
+            signal.signal(signal.SIGTERM, on_term)  # Ray's would leave without a word
+        yield
+    finally:
+        ray.shutdown()
+
+
+def _knock(address: str) -> None:
+    """Ray would try a wrong address for minutes."""
+    try:
+        socket.create_connection(split_address(address), _ANSWER_SECONDS).close()
+    except (OSError, UnicodeError) as error:
+        raise ConfigError(f"no Ray cluster answers at {address}: {error}") from None

@@ -1,0 +1,117 @@
+"""One slot on a node, as a Ray actor. It plays as a local slot does, into a folder of its own."""
+
+import contextlib
+import os
+import tempfile
+import threading
+from collections.abc import Iterator
+from pathlib import Path
+
+import ray
+
+from harness_rpc import __version__, packages
+from harness_rpc.errors import ConfigError
+from harness_rpc.runner import isolation
+from harness_rpc.runner.cluster import pieces
+from harness_rpc.runner.cluster.cargo import Cargo, node_folder
+from harness_rpc.runner.cluster.pieces import Batch, Piece
+from harness_rpc.runner.episode import Slot
+from harness_rpc.runner.folder import open_folder, remove
+from harness_rpc.runner.layout import AGENT_FILES, AGENT_LOG, NOTES
+from harness_rpc.runner.manifest import Manifest, Start
+from harness_rpc.runner.notes import MAX_BYTES, Notes
+from harness_rpc.runner.provenance import describe_start
+from harness_rpc.runner.summary import Episode, Summary
+
+_NO_TOKEN = "The cluster takes no token, so the agent can run code on it outside its sandbox."
+
+
+class NodeSlot:
+    def prepare(
+        self,
+        version: str,
+        number: int,
+        manifest: Manifest,
+        cargo: Cargo,
+        files: "list[ray.ObjectRef[Batch]]",
+        notes: "list[ray.ObjectRef[Batch]]",
+    ) -> list[str]:
+        """Gives the ways in which this node has to trust the agent."""
+        if version != __version__:
+            raise ConfigError(f"a node has harness-rpc {__version__}, and this run {version}")
+        gpus = tuple(int(each) for each in ray.get_gpu_ids() if str(each).isdecimal())
+        plan, needed = cargo.move_in(cargo.unload(lambda: map(_get, files)), gpus)
+        assert plan.bench
+        packages.prepare_environment(plan.bench)
+        self._plan, self._folder = plan, open_folder(manifest, _new_folder(), False)
+        for batch in notes:
+            pieces.write(_get(batch), self._folder.path)
+        # An agent keeps its network, so Ray's token is all that keeps it out of the cluster.
+        os.environ.pop("RAY_AUTH_TOKEN", None)
+        tokens = filter(None, [os.environ.pop("RAY_AUTH_TOKEN_PATH", None), Path.home() / ".ray"])
+        if secrets := isolation.secrets(plan, self._folder.path):
+            secrets = secrets._replace(
+                packages=[*secrets.packages, *needed],
+                hidden=[*secrets.hidden, *map(os.path.abspath, tokens)],
+            )
+        kept = Notes(self._folder.path / NOTES)
+        self._slot = Slot(plan, number, self._folder, kept, secrets, threading.Event())
+        self._slot.agent.check()
+        is_open = os.environ.get("RAY_AUTH_MODE", "token").lower() != "token"
+        return [*isolation.gaps(plan), *[_NO_TOKEN] * is_open]
+
+    def describe(self) -> Start:
+        return describe_start(self._plan)
+
+    def play(self, episode: Episode, practice: bool) -> tuple[Summary, Batch, bool]:
+        """With the first of the episode's files, and whether `more` has others."""
+        summary = self._slot.play(episode, practice)
+        self._sending = pieces.batches(_taken_from(self._folder.file(episode, AGENT_LOG).parent))
+        return summary, *self.more()
+
+    def notes(self) -> tuple[Batch, bool]:
+        self._sending = pieces.batches(notes_in(self._folder.path))
+        return self.more()
+
+    def more(self) -> tuple[Batch, bool]:
+        return next(self._sending)
+
+    def close(self) -> None:
+        self._slot.close()
+        remove(self._folder.path)
+
+
+def notes_in(run: Path) -> Iterator[Piece]:
+    return pieces.pieces_under(run / NOTES, 2 * MAX_BYTES, [])
+
+
+def _get(batch: "ray.ObjectRef[Batch]") -> Batch:
+    return ray.get(batch)
+
+
+def _taken_from(folder: Path) -> Iterator[Piece]:
+    left_out: list[str] = []
+    for file in sorted(folder.iterdir()):
+        if file.name != AGENT_FILES:
+            yield from pieces.pieces_of(file, file.name)
+    yield from pieces.pieces_under(folder / AGENT_FILES, MAX_BYTES, left_out)
+    if left_out:
+        line = (
+            f"\n[{len(left_out)} of the agent's files did not come back, first {left_out[0]!a}: "
+            f"they may hold {MAX_BYTES >> 30} GiB, 64 folders deep, and must be readable]\n"
+        )
+        yield Piece(AGENT_LOG, 0o100644, line.encode())
+    remove(folder)
+
+
+def _new_folder() -> Path:
+    """Clears away the folders of slots that were killed."""
+    (slots := node_folder() / "slots").mkdir(parents=True, exist_ok=True)
+    # Machines or containers may share a home, and one can't see another's processes.
+    boot = Path("/proc/sys/kernel/random/boot_id").read_text()[:8]
+    machine = f"{boot}.{Path('/proc/self/ns/pid').stat().st_ino}"
+    for old in slots.glob(f"{machine}-*"):
+        if not Path("/proc", old.name.split("-")[1]).exists():
+            with contextlib.suppress(OSError):  # another slot is at it
+                remove(old)
+    return Path(tempfile.mkdtemp(prefix=f"{machine}-{os.getpid()}-", dir=slots))
