@@ -6,7 +6,7 @@ NATIVE := setup.py $(wildcard native/*)
 # The tests start hundreds of processes, and each would compile its modules anew.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test lint bench fuzz proto native pythons system-packages clean
+.PHONY: demo test lint bench soak fuzz proto native pythons system-packages clean
 
 demo: .venv/.core
 	$(BIN)/harness run fakegame
@@ -25,6 +25,9 @@ lint: .venv/.test
 bench: system-packages .venv/.bench
 	@scripts/system-packages $$(grep -v '^#' benchmarks/packages.txt)
 	$(BIN)/python -m benchmarks $(ARGS)
+
+soak: system-packages .venv/.test
+	$(BIN)/python -m benchmarks.soak $(ARGS)
 
 fuzz: .venv/.test
 	scripts/fuzz-frames $(ARGS)

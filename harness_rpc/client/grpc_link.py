@@ -117,7 +117,7 @@ class GrpcLink(ABC):
         code, details = error.code(), " ".join(str(error.details()).split())
         if code == grpc.StatusCode.DEADLINE_EXCEEDED:
             return TimeoutError()
-        if code in _TRANSIENT:
+        if code in _TRANSIENT or "Concurrent RPC limit" in details:  # such a call never ran
             return ConnectionError(explain(self._target, details))
         if code == grpc.StatusCode.RESOURCE_EXHAUSTED:
             return LimitExceeded(details)

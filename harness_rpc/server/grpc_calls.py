@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from functools import partial
 from time import perf_counter
 from typing import Any, NoReturn
@@ -17,7 +17,8 @@ from harness_rpc.v1 import common_pb2, worker_pb2
 from harness_rpc.wire import failures
 from harness_rpc.wire.rpcs import RPCS, Rpc, check_reply_size
 
-MAX_STREAMS = 128
+# Watchers never take all the streams, so an agent that reconnects still gets one.
+MAX_STREAMS, MAX_WATCHERS = 160, 128
 
 
 class _Caller(PostingCaller):
@@ -38,6 +39,7 @@ class GrpcCalls:
     def __init__(self, owner: Owner) -> None:
         self._owner = owner
         self._streams = threading.Semaphore(MAX_STREAMS)
+        self._watchers = threading.Semaphore(MAX_WATCHERS)
 
     def handler(self, rpc: Rpc) -> "grpc.RpcMethodHandler[bytes, bytes]":
         if rpc.name == "control":
@@ -52,7 +54,7 @@ class GrpcCalls:
             if rpc.name == "profile":
                 return _serialise(self._owner.gate.identity)
             if rpc.name == "observe" and request.HasField("after_frame"):
-                with self._lasting(caller, context):
+                with self._watching(), self._lasting(caller, context):
                     caller.ask(rpc, request, reply)
             else:
                 caller.ask(rpc, request, reply)
@@ -61,11 +63,20 @@ class GrpcCalls:
     def _control(
         self, rpc: Rpc, requests: Iterator[bytes], context: grpc.ServicerContext
     ) -> Iterator[bytes]:
-        with self._admit(rpc, context) as caller, self._lasting(caller, context):
+        with self._admit(rpc, context) as caller, ExitStack() as held:
+            held.enter_context(self._lasting(caller, context))
+            watches = False
             for data in requests:
                 started = perf_counter()
                 request, reply = _parse(rpc, data), worker_pb2.ControlResponse()
                 if name := request.WhichOneof("call"):
+                    if (
+                        name == "observe"
+                        and not watches
+                        and request.observe.HasField("after_frame")
+                    ):
+                        held.enter_context(self._watching())
+                        watches = True
                     caller.ask(RPCS[name], getattr(request, name), getattr(reply, name))
                     reply.worker_microseconds = int((perf_counter() - started) * 1e6)
                 elif data:
@@ -73,7 +84,7 @@ class GrpcCalls:
                 yield _serialise(reply)
 
     def _watch(self, rpc: Rpc, data: bytes, context: grpc.ServicerContext) -> Iterator[bytes]:
-        with self._admit(rpc, context) as caller, self._lasting(caller, context):
+        with self._admit(rpc, context) as caller, self._watching(), self._lasting(caller, context):
             wanted = _parse(rpc, data)
             request = worker_pb2.ObserveRequest(episode_id=wanted.episode_id, images=wanted.images)
             while True:
@@ -88,26 +99,39 @@ class GrpcCalls:
 
     @contextmanager
     def _admit(self, rpc: Rpc, context: grpc.ServicerContext) -> Iterator[_Caller]:
-        """Turns a stranger away without troubling the owner, and any error into a status."""
-        token = bearer_token(str(dict(context.invocation_metadata()).get("authorization", "")))
+        """Turns any error into a status. The token may have lapsed since `Admission` saw it."""
+        token = token_in(context.invocation_metadata())
         try:
             self._owner.gate.authorise(rpc, token)
             yield _Caller(self._owner, token)
         except Refusal as refusal:
-            _abort(context, refusal.error)
+            abort(context, refusal.error)
         except HarnessError as error:
-            _abort(context, failures.to_message(error))
+            abort(context, failures.to_message(error))
 
     @contextmanager
     def _lasting(self, caller: _Caller, context: grpc.ServicerContext) -> Iterator[None]:
         """Counts a call that holds its thread for long, so that short ones always find one."""
-        if not self._streams.acquire(blocking=False):
-            raise LimitExceeded(f"this worker already has {MAX_STREAMS} open streams, its limit")
-        try:
+        with _one_of(self._streams, f"{MAX_STREAMS} open streams"):
             caller.hang_up_with(context)
             yield
-        finally:
-            self._streams.release()
+
+    def _watching(self) -> AbstractContextManager[None]:
+        return _one_of(self._watchers, f"{MAX_WATCHERS} watchers")
+
+
+def token_in(metadata: Any) -> bytes:
+    return bearer_token(str(dict(metadata).get("authorization", "")))
+
+
+@contextmanager
+def _one_of(places: threading.Semaphore, limit: str) -> Iterator[None]:
+    if not places.acquire(blocking=False):
+        raise LimitExceeded(f"this worker already has {limit}, its limit")
+    try:
+        yield
+    finally:
+        places.release()
 
 
 def _parse(rpc: Rpc, data: bytes) -> Any:
@@ -123,6 +147,6 @@ def _serialise(reply: Any) -> bytes:
     return data
 
 
-def _abort(context: grpc.ServicerContext, error: common_pb2.Error) -> NoReturn:
+def abort(context: grpc.ServicerContext, error: common_pb2.Error) -> NoReturn:
     context.set_trailing_metadata(((failures.ERROR_METADATA, error.SerializeToString()),))
     context.abort(grpc.StatusCode[failures.from_message(error).status], error.message)

@@ -1,5 +1,6 @@
 """The gRPC port, with the standard health and reflection services."""
 
+from codecs import BOM_UTF8
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any, ClassVar
@@ -10,6 +11,7 @@ from grpc_health.v1 import health, health_pb2, health_pb2_grpc
 from grpc_reflection.v1alpha import reflection
 
 from harness_rpc.gate import Owner
+from harness_rpc.server.admission import Admission
 from harness_rpc.server.binding import cannot_listen, choose_host
 from harness_rpc.server.grpc_calls import MAX_STREAMS, GrpcCalls
 from harness_rpc.server.settings import Settings
@@ -38,15 +40,17 @@ class GrpcServer:
 
     def __init__(self, settings: Settings) -> None:
         self.host = choose_host(settings.host, settings.port, bool(settings.token))
+        self._admission = Admission()
         self._server = grpc.server(
             ThreadPoolExecutor(_MAX_CALLS, "harness-grpc"),
+            interceptors=[self._admission],
             options=server_options(),
             maximum_concurrent_rpcs=_MAX_CALLS,
         )
         address = join_address(self.host, settings.port)
         try:
             if settings.tls_cert:
-                pair = Path(settings.tls_key).read_bytes(), Path(settings.tls_cert).read_bytes()
+                pair = _pem(settings.tls_key), _pem(settings.tls_cert)
                 credentials = grpc.ssl_server_credentials([pair])
                 self.port = self._server.add_secure_port(address, credentials)
             else:
@@ -56,6 +60,7 @@ class GrpcServer:
         SERVING_PORTS.add(self.port)
 
     def start(self, owner: Owner) -> None:
+        self._admission.gate = owner.gate
         calls = GrpcCalls(owner)
         services = sorted({rpc.service for rpc in RPCS.values()})
         status = health.HealthServicer()
@@ -74,3 +79,7 @@ class GrpcServer:
 
     def close(self) -> None:
         self._server.stop(grace=None)
+
+
+def _pem(file: str) -> bytes:
+    return Path(file).read_bytes().removeprefix(BOM_UTF8)

@@ -18,7 +18,14 @@ from harness_rpc.server.slots import Slot, Slots
 from harness_rpc.v1 import common_pb2, image_pb2
 from harness_rpc.wire import failures, lane
 from harness_rpc.wire.lane import READ_BYTES, REPLY_HEAD, REQUEST_HEAD
-from harness_rpc.wire.rpcs import MAX_REQUEST_BYTES, RPCS, STREAMS, Rpc, check_reply_size
+from harness_rpc.wire.rpcs import (
+    MAX_REQUEST_BYTES,
+    RPCS,
+    STREAMS,
+    Rpc,
+    check_reply_size,
+    check_request_size,
+)
 
 MAX_CONNECTIONS = 128
 _MAILBOX_BIT = 1 << lane.MAILBOX
@@ -148,6 +155,10 @@ class _Connection:
         if len(data) >= REQUEST_HEAD.size:
             size, route_size, held = REQUEST_HEAD.unpack_from(data)
             if size > MAX_REQUEST_BYTES or len(data) > size:
+                try:
+                    check_request_size(size)
+                except LimitExceeded as error:
+                    self.refuse(failures.to_message(error))
                 self.close()
                 return
         if len(data) != size:

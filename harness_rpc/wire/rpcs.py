@@ -10,7 +10,8 @@ from google.protobuf.message_factory import GetMessageClass
 from harness_rpc.errors import LimitExceeded
 from harness_rpc.v1 import browser_pb2, common_pb2, desktop_pb2, robot_pb2, worker_pb2
 
-MAX_REQUEST_BYTES = 64 << 20
+# A list of empty entries takes some twenty times its size once parsed.
+MAX_REQUEST_BYTES = 8 << 20
 MAX_REPLY_BYTES = 256 << 20
 MAX_BATCH = 4096
 

@@ -13,7 +13,7 @@ from PIL import Image
 
 import harness_rpc
 from harness_rpc.gate.access import check_declarations
-from harness_rpc.server.grpc_calls import MAX_STREAMS
+from harness_rpc.server.grpc_calls import MAX_WATCHERS
 from harness_rpc.v1 import common_pb2
 from harness_rpc.wire.rpcs import RPCS, Rpc
 from tests.protocol.probe import MARKER, picture
@@ -101,10 +101,10 @@ def test_each_rpc_refuses_a_malformed_message_and_the_episode_goes_on(run, agent
 def test_a_request_past_the_limit_is_refused_with_both_sizes(address, transport):
     with harness_rpc.connect(address, TOKEN, transport=transport) as worker:
         env = worker.reset()
-        with pytest.raises(harness_rpc.LimitExceeded, match=r"6710\d+ bytes.*67108864"):
-            worker.reset("x" * (64 << 20))
+        with pytest.raises(harness_rpc.LimitExceeded, match=r"8388\d+ bytes.*8388608"):
+            worker.reset("x" * (8 << 20))
         assert env.tick({}).executed
-    assert refusal(Stub(address, TOKEN).state, bytes(65 << 20))[0] == "RESOURCE_EXHAUSTED"
+    assert refusal(Stub(address, TOKEN).state, bytes(9 << 20))[0] == "RESOURCE_EXHAUSTED"
 
 
 def test_a_reply_past_the_limit_is_refused_with_both_sizes(transport):
@@ -179,7 +179,7 @@ def test_a_stalled_watcher_holds_up_no_tick_and_then_gets_the_newest():
 
 
 def test_streams_past_the_limit_are_refused_and_ticks_go_on(agent, at):
-    streams = [agent.watch() for _ in range(MAX_STREAMS)]
+    streams = [agent.watch() for _ in range(MAX_WATCHERS)]
     for stream in streams:
         next(stream)
     assert refusal(agent.watch) == ("RESOURCE_EXHAUSTED", "LIMIT_EXCEEDED")

@@ -1,0 +1,33 @@
+"""`harness serve` with a token and TLS, as on another host."""
+
+import contextlib
+import json
+import os
+import secrets
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import harness_rpc
+from benchmarks.children import child, read_line
+
+
+class Served(NamedTuple):
+    pid: int
+    port: int
+    fingerprint: str
+    token: str
+
+    def address(self, port: int | None = None) -> str:
+        """`port` is that of a relay in front of it."""
+        return f"127.0.0.1:{port or self.port}#{self.fingerprint}"
+
+    def connect(self, port: int | None = None, transport: str = "grpc") -> harness_rpc.Worker:
+        return harness_rpc.connect(self.address(port), self.token, transport=transport)
+
+
+@contextlib.contextmanager
+def served(*arguments: str | os.PathLike[str]) -> Iterator[Served]:
+    token, flags = secrets.token_hex(16), ("--tls", "--port=0", "--exit-with-stdin")
+    with child("harness_rpc", "serve", *flags, *arguments, HARNESS_WORKER_TOKEN=token) as process:
+        line = json.loads(read_line(process))
+        yield Served(process.pid, line["address"][1], line["fingerprint"], token)

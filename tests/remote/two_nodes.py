@@ -1,0 +1,147 @@
+"""Plays on two Ray nodes that can't see the user's folders, and prints what came of it as JSON."""
+
+import json
+import os
+import socket
+import subprocess
+import sys
+import textwrap
+import time
+from pathlib import Path
+
+import harness_rpc
+from benchmarks.cluster import ADDRESS, Node
+from harness_rpc import packages, runner
+
+FILES = {
+    "rules/package.toml": '[package]\nname = "rules"\nversion = "1"\nsummary = "The answer"',
+    "rules/rules.py": "KEY = 'w'",
+    "quiz/package.toml": """
+        [package]
+        name = "quiz"
+        version = "1"
+        summary = "One question"
+        depends = ["rules"]
+    """,
+    "quiz/benches/quiz/bench.toml": """
+        name = "quiz"
+        summary = "Press the right key"
+        kind = "game"
+        factory = "quiz:Quiz"
+        gpus = 1
+        [environment]
+        requirements = ["six"]
+    """,
+    "quiz/quiz.py": """
+        import os, sys, numpy, rules, six
+
+        class Quiz:
+            def profile(self):
+                return {"kind": "game", "name": "quiz", "control_hz": 20, "screen": [8, 8]}
+            def reset(self, seed):
+                self.keys = []
+                return {"instruction": str(seed)}
+            def tick(self, command): self.keys += command["keys"]
+            def state(self): return {}
+            def observe(self): return {"images": {"screen": numpy.zeros((8, 8, 3), "uint8")}}
+            def outcome(self):
+                facts = {name: os.environ[name] for name in ("NODE", "CUDA_VISIBLE_DEVICES")}
+                won = self.keys == [rules.KEY]
+                return {"success": won, "reward": 1.0, "python": sys.prefix, **facts}
+    """,
+    "work/trial.toml": """
+        bench = "quiz"
+        agent = "player:play"
+        seeds = "0-7"
+        practice_seeds = [99]
+    """,
+    "work/key.txt": "w",
+    "work/.env": "SECRET=1",
+    "work/player.py": """
+        import json, os, socket, time
+        from pathlib import Path
+
+        def play(env):
+            notes, output = (Path(os.environ[f"HARNESS_{each}"]) for each in ("NOTES", "OUTPUT"))
+            if env.instruction == "99":
+                (notes / "learned").write_text(Path(__file__).with_name("key.txt").read_text())
+            env.tick({"keys": [(notes / "learned").read_text()]})
+            home = Path(os.environ["HARNESS_HOME"])
+            print(json.dumps({
+                "transport": env.transport,
+                "token": "RAY_AUTH_TOKEN" in os.environ,
+                "files": sorted(file.name for file in home.rglob("*.*") if file.is_file()),
+            }))
+            if env.instruction == "0":
+                (output / "large").write_bytes(bytes(range(256)) * 70_000)
+                (output / "link").symlink_to("large")
+            # The second node stalls until it is killed, and the first waits for that to begin.
+            if env.instruction != "99" and os.environ["NODE"] == "second":
+                socket.create_server(("127.0.0.1", 7000)).detach()
+                time.sleep(100)
+            for _ in range(600 * (env.instruction != "99")):
+                if socket.socket().connect_ex(("127.0.0.1", 7001)) == 0:
+                    break
+                time.sleep(0.1)
+    """,
+}
+
+
+def write_files(user):
+    for name, text in FILES.items():
+        (user / name).parent.mkdir(parents=True, exist_ok=True)
+        (user / name).write_text(textwrap.dedent(text))
+    return user
+
+
+def harness(*arguments):
+    command = [sys.executable, "-m", "harness_rpc", *arguments]
+    return subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True)
+
+
+def ended(process):
+    out, err = process.communicate(timeout=100)
+    return {"status": process.returncode, "out": out, "err": err}
+
+
+def main():
+    user = write_files(Path.home() / "user")
+    os.environ |= {"HARNESS_HOME": str(user / "home"), "UV_PYTHON_DOWNLOADS": "never"}
+    os.chdir(user / "work")
+    flags = ("--num-cpus=2", "--num-gpus=1")  # Ray only counts devices, so none need exist
+    head = Node("head", *flags, unseen=(user,))
+    packages.install([str(user / "rules"), str(user / "quiz")])
+    head.wait()
+    second = Node("second", *flags, unseen=(user,)).wait()
+
+    run = harness("run", "trial.toml", "--ray", ADDRESS)
+    for _ in range(900):
+        if run.poll() is not None or socket.socket().connect_ex(("127.0.0.1", 7000)) == 0:
+            break
+        time.sleep(0.1)
+    second.kill()
+    with socket.create_server(("127.0.0.1", 7001)):
+        seen = {"run": ended(run)}
+        folder = Path("runs/trial")
+        lines = (folder / "results.jsonl").read_text().splitlines()
+        seen["ledger"] = list(map(json.loads, lines))
+        (folder / "results.jsonl").write_text("\n".join(lines[:-2]) + "\n")
+        for summary in seen["ledger"][-2:]:
+            (folder / f"default/seed-{summary['seed']}/summary.json").unlink()
+        seen["resumed"] = ended(harness("run", "--ray", "trial.toml", "--resume"))
+    episode = folder / "default/seed-0"
+    seen |= {
+        "manifest": json.loads((folder / "run.json").read_text()),
+        "passed": runner.report(folder).runs[0].total.passed,
+        "steps": [len(harness_rpc.open_record(each).steps) for each in folder.glob("default/*")],
+        "agent": json.loads((episode / "agent.log").read_text()),
+        "large": (episode / "agent/link").read_bytes() == bytes(range(256)) * 70_000,
+        "notes": (folder / "@notes/learned").read_text(),
+        "left": [each.name for each in (head.home / "ray/slots").iterdir()],
+        "home": str(Path.home()),
+    }
+    print(json.dumps(seen))
+
+
+if __name__ == "__main__":
+    main()
