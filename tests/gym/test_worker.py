@@ -1,0 +1,99 @@
+import json
+import math
+
+import numpy as np
+import pytest
+
+import harness_rpc
+from harness_rpc import BadRequest, ConfigError
+from harness_rpc.adapters.gymnasium.actions import actions_of
+from harness_rpc.adapters.gymnasium.spaces import build_space, describe_space
+from harness_rpc.compliance import check
+from harness_rpc.kinds import build_profile, profile_dict
+from harness_workers.gym.agent import agent
+from harness_workers.gym.worker import create_environment
+from tests.gym.toys import ACTIONS, Echo
+
+ECHO = "tests.gym.toys:Echo-v0"
+
+
+def echo(actions):
+    worker = create_environment(ECHO, {"actions": actions})
+    worker.reset()
+    return worker
+
+
+def test_cartpole_passes_every_check_but_has_no_snapshots():
+    report = check("gym", seeds=[0], steps=5)
+    left = {each.check: each.verdict for each in report.findings if each.verdict != "passed"}
+    assert left == {"snapshots": "not checked"}, report
+
+
+def test_a_mujoco_task_is_a_bounded_vector_with_a_picture():
+    with harness_rpc.launch("gym", options={"id": "InvertedPendulum-v5"}) as worker:
+        env = worker.reset(seed=3)
+        assert (env.profile()["kind"], env.profile()["action_high"]) == ("robot", [3])
+        for command, name in (([3.0001], "joint_limit"), ([math.nan], "finite"), ([0, 0], "shape")):
+            assert [reason.check for reason in env.tick(command).reasons] == [name]
+        assert env.observe().images["screen"].std() > 10
+        agent(env)
+        outcome = worker.outcome()
+        assert (outcome.success, outcome.reward, outcome.truncated) == (True, 1000, True)
+
+
+def test_rewards_and_info_stay_with_the_run_and_stopping_early_is_no_success():
+    with harness_rpc.launch("gym", options={"id": ECHO}) as worker:
+        env = worker.reset()
+        result = env.tick({"keys": ["1"]})
+        assert result.reward is None
+        assert "31337" not in repr([result.state, env.profile(), env.instruction])
+        assert not env.tick({"keys": ["0", "1"]}).executed
+        outcome = worker.outcome()
+        assert (outcome.success, outcome.reward) == (False, -31337.5)
+        env = worker.reset()
+        assert env.ticks([{"keys": ["0"]}, {"keys": ["1"]}] * 25).count == 50
+        assert worker.outcome().success
+
+
+@pytest.mark.parametrize("actions", sorted(ACTIONS.keys() - {"tuple"}))
+def test_an_action_comes_through_its_command_unchanged(actions):
+    worker = echo(actions)
+    space, command = actions_of(profile_dict(build_profile(worker.profile(), None, [])))
+    assert space == ACTIONS[actions]
+    for _ in range(20):
+        sent = command(action := space.sample())
+        worker.tick(sent if isinstance(sent, dict) else sent.astype(float))
+        assert np.array_equal(worker.state()["observation"]["action"], action)
+
+
+def test_a_command_that_stands_for_no_action_is_rejected():
+    assert echo("multi").check_command({"keys": ["1=0", "1=1"]})
+    assert not echo("multi").check_command({"keys": ["0=0", "1=1"]})
+    assert echo("whole").check_command(np.array([1, 2.5]))
+    assert not echo("whole").check_command(np.array([1.0, 2.0]))
+
+
+@pytest.mark.parametrize("actions", ACTIONS)
+def test_a_space_survives_strict_json(actions):
+    space = Echo(actions).observation_space
+    assert build_space(json.loads(json.dumps(describe_space(space), allow_nan=False))) == space
+
+
+@pytest.mark.parametrize(
+    ("options", "words"),
+    [
+        ({"id": "CartPol-v1"}, "Did you mean: `CartPole`"),
+        ({"id": "no_such_module:X-v0"}, "no_such_module"),
+        ({"id": ECHO, "arguments": {"actions": "tuple"}}, "its actions are a Tuple"),
+        ({"render": "no"}, "render must be true or false"),
+        ({"success_reward": math.nan}, "success_reward must be a number"),
+    ],
+)
+def test_a_wrong_option_names_the_cause(options, words):
+    with pytest.raises(ConfigError, match=words):
+        create_environment(**options)
+
+
+def test_a_worker_serves_one_id():
+    with pytest.raises(BadRequest, match="start one with that id"):
+        echo("discrete").reset("Acrobot-v1")

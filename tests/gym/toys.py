@@ -1,0 +1,71 @@
+"""Small environments and workers that show what they were given."""
+
+import time
+from pathlib import Path
+
+import gymnasium
+import numpy as np
+from gymnasium import spaces
+
+ACTIONS = {
+    "discrete": spaces.Discrete(3, start=-1),
+    "binary": spaces.MultiBinary([2, 3]),
+    "multi": spaces.MultiDiscrete([2, 3, 4], start=[0, -1, 5]),
+    "box": spaces.Box(np.float32([[-1, -np.inf]]), np.float32([[0.1, np.inf]])),
+    "whole": spaces.Box(0, 9, (2,), np.int64),
+    "tuple": spaces.Tuple([spaces.Discrete(2)]),
+}
+
+
+class Echo(gymnasium.Env):
+    def __init__(self, actions="discrete"):
+        self.action_space = ACTIONS[actions]
+        self.observation_space = spaces.Dict(
+            action=self.action_space,
+            picture=spaces.Box(0, 255, (4, 6), np.uint8),
+            more=spaces.Tuple([spaces.Text(5), spaces.Discrete(4)]),
+        )
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        self.action_space.seed(0)
+        return self.step(self.action_space.sample())[0], {}
+
+    def step(self, action):
+        assert self.action_space.contains(action)
+        picture = self.np_random.integers(256, size=(4, 6), dtype=np.uint8)
+        seen = {"action": action, "picture": picture, "more": ("hi", 2)}
+        return seen, -31337.5, False, False, {"secret": 31337}
+
+
+gymnasium.register("Echo-v0", Echo, max_episode_steps=50, reward_threshold=-1e9)
+
+
+class Meeting:
+    """A game whose tick returns only once `party` workers are in theirs. It scores at the end."""
+
+    def __init__(self, folder, party):
+        self._folder, self._party = Path(folder), party
+
+    def profile(self):
+        return {"kind": "game", "name": "meeting", "control_hz": 10, "controls": {"keys": ["a"]}}
+
+    def reset(self, seed):
+        self._seed, self._ticks = seed, 0
+
+    def tick(self, command):
+        self._ticks += 1
+        (self._folder / f"{self._ticks}-{self._seed}").touch()
+        deadline = time.monotonic() + 20
+        while len(list(self._folder.glob(f"{self._ticks}-*"))) < self._party:
+            assert time.monotonic() < deadline, "the others did not tick at the same time"
+            time.sleep(0.005)
+
+    def state(self):
+        return {"ticks": self._ticks, "ended": self._ticks == 2}
+
+    def observe(self):
+        return {"images": {}}
+
+    def outcome(self):
+        return {"success": True, "reward": 7.0}
