@@ -46,12 +46,16 @@ class AsyncGrpcLink(GrpcLink):
         reply: bytes = await call(data, metadata=metadata, timeout=timeout)
         return reply
 
-    async def _exchange(self, data: bytes, timeout: float | None) -> bytes:
+    async def _send(self, data: bytes) -> None:
+        try:
+            await self._stream.write(data)
+        except (asyncio.InvalidStateError, grpc.RpcError):
+            await self._stream.code()  # the stream has ended; reading gives the cause
+
+    async def _exchange(self, data: bytes | None, timeout: float | None) -> bytes:
         async with asyncio.timeout(timeout):
-            try:
-                await self._stream.write(data)
-            except (asyncio.InvalidStateError, grpc.RpcError):
-                await self._stream.code()  # the stream has ended; reading gives the cause
+            if data is not None:
+                await self._send(data)
             reply: bytes = await self._stream.read()
         if not isinstance(reply, bytes):
             raise ConnectionError("the worker closed the stream")

@@ -46,17 +46,17 @@ class DirectStream:
         )
         self._due = {tag for _, tag in batches}
 
-    def exchange(self, request: bytes) -> bytes:
-        """Sends one message and gives the next. Raises StreamEnded."""
+    def send(self, request: bytes) -> None:
+        with self._reading:
+            self._run((_core.SendMessageOperation(request, 0),))
+
+    def exchange(self, request: bytes | None) -> bytes:
+        """Sends one message, if given one, and gives the next. Raises StreamEnded."""
         with self._reading:
             receive = _core.ReceiveMessageOperation(0)
-            batch = (_core.SendMessageOperation(request, 0), receive)
-            if "status" in self._due and self._call.operate(batch, "message"):
-                self._due.add("message")
-                while "message" in self._due:
-                    self._finish_one()
-                if (reply := receive.message()) is not None:
-                    return bytes(reply)
+            sending = () if request is None else (_core.SendMessageOperation(request, 0),)
+            if self._run((*sending, receive)) and (reply := receive.message()) is not None:
+                return bytes(reply)
             self._drain()
             raise StreamEnded(self._status)
 
@@ -73,6 +73,15 @@ class DirectStream:
                 self._reading.release()
 
     __del__ = cancel
+
+    def _run(self, batch: tuple[Any, ...]) -> bool:
+        """False if the call is over."""
+        if "status" not in self._due or not self._call.operate(batch, "message"):
+            return False
+        self._due.add("message")
+        while "message" in self._due:
+            self._finish_one()
+        return True
 
     def _drain(self) -> None:
         while self._due:

@@ -119,8 +119,9 @@ class AsyncEnv:
     async def frames(self, **options: Unpack[ImageOptions]) -> AsyncGenerator[View, None]:
         """Gives the present frame, then each time the newest, until the episode is over.
 
-        Each is asked for only when the loop wants it, so none is stale; `dropped` counts those
-        left out. It has a connection of its own, so ticks go on beside it.
+        Each is asked for when the loop wants it, or one ahead for a quick loop on a far link, so
+        none is stale; `dropped` counts those left out. It has a connection of its own, so
+        ticks go on beside it.
         """
         request = worker_pb2.ObserveRequest(episode_id=self.episode_id)
         ask_for_images(options, request.images)

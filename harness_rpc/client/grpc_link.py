@@ -8,6 +8,7 @@ from typing import Any
 
 import grpc
 
+from harness_rpc.client.asking_ahead import AskingAhead
 from harness_rpc.client.channels import explain, open_channel
 from harness_rpc.client.direct_stream import DirectStream
 from harness_rpc.client.link import Refused
@@ -39,6 +40,7 @@ class GrpcLink(ABC):
         self._stream_token: str | None = None
         self._decoder = ImageDecoder()
         self._speed: LinkSpeed | None = None
+        self._ahead = AskingAhead()
 
     @abstractmethod
     async def _connect(self) -> Any: ...
@@ -50,7 +52,12 @@ class GrpcLink(ABC):
     async def _unary(self, path: str, data: bytes, metadata: Metadata, timeout: Any) -> bytes: ...
 
     @abstractmethod
-    async def _exchange(self, data: bytes, timeout: float | None) -> bytes: ...
+    async def _exchange(self, data: bytes | None, timeout: float | None) -> bytes:
+        """Sends a request, if given one, and gives the next reply."""
+
+    @abstractmethod
+    async def _send(self, data: bytes) -> None:
+        """Sends a request. If the stream has ended, the next exchange says why."""
 
     @abstractmethod
     def _disconnect(self) -> None: ...
@@ -79,20 +86,39 @@ class GrpcLink(ABC):
         self._channel = self._stream = self._stream_token = None
 
     async def _streamed(self, rpc: Rpc, request: Any, token: str, timeout: float | None) -> Any:
-        if token != self._stream_token:
+        watching = rpc.name == "observe" and request.HasField("after_frame")
+        if token != self._stream_token or (watching and self._ahead.is_stale()):
             self._end_stream()
             self._stream, self._stream_token = self._open_stream(_metadata(token)), token
         message = worker_pb2.ControlRequest(**{rpc.name: request})
         if request.HasField("images"):
             speed = self._speed or await self._measure_latency(timeout)
             getattr(message, rpc.name).images.link_megabits = speed.megabits
+            if watching:
+                return await self._watched(_serialise(message), speed, timeout)
+        return getattr(await self._timed(_serialise(message), timeout), rpc.name)
+
+    async def _watched(self, request: bytes, speed: LinkSpeed, timeout: float | None) -> Any:
+        """The worker answers a second request with the frame after that of the first."""
+        ahead, wanted = self._ahead, self._ahead.is_wanted(speed.latency)
+        if wanted or ahead.outstanding:
+            if not ahead.outstanding:
+                await self._send(request)
+            data = await self._exchange(request if wanted else None, timeout)
+            reply = worker_pb2.ControlResponse.FromString(data)
+        else:
+            reply = await self._timed(request, timeout)
+        ahead.answered(outstanding=wanted)
+        return reply.observe
+
+    async def _timed(self, request: bytes, timeout: float | None) -> worker_pb2.ControlResponse:
         started = perf_counter()
-        data = await self._exchange(_serialise(message), timeout)
+        data = await self._exchange(request, timeout)
         seconds = perf_counter() - started
         reply = worker_pb2.ControlResponse.FromString(data)
         if self._speed:
             self._speed.note(len(data), seconds - reply.worker_microseconds * 1e-6)
-        return getattr(reply, rpc.name)
+        return reply
 
     async def _measure_latency(self, timeout: float | None) -> LinkSpeed:
         speed = LinkSpeed()
@@ -109,6 +135,7 @@ class GrpcLink(ABC):
             self._stream.cancel()
             self._stream = self._stream_token = None
             self._decoder = ImageDecoder()
+        self._ahead.outstanding = False
 
     def _translate(self, error: Any) -> Exception:
         for key, value in error.trailing_metadata() or ():
@@ -135,7 +162,10 @@ class BlockingGrpcLink(GrpcLink):
         reply: bytes = self._channel.unary_unary(path)(data, metadata=metadata, timeout=timeout)
         return reply
 
-    async def _exchange(self, data: bytes, timeout: float | None) -> bytes:
+    async def _send(self, data: bytes) -> None:
+        self._stream.send(data)
+
+    async def _exchange(self, data: bytes | None, timeout: float | None) -> bytes:
         stream: DirectStream = self._stream
         if timeout is None:
             return stream.exchange(data)

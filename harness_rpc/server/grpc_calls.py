@@ -65,19 +65,20 @@ class GrpcCalls:
     ) -> Iterator[bytes]:
         with self._admit(rpc, context) as caller, ExitStack() as held:
             held.enter_context(self._lasting(caller, context))
-            watches = False
+            shown: tuple[str, int] | None = None  # the last frame that this stream waited for
             for data in requests:
                 started = perf_counter()
                 request, reply = _parse(rpc, data), worker_pb2.ControlResponse()
                 if name := request.WhichOneof("call"):
-                    if (
-                        name == "observe"
-                        and not watches
-                        and request.observe.HasField("after_frame")
-                    ):
+                    watches = name == "observe" and request.observe.HasField("after_frame")
+                    if watches and shown is None:
                         held.enter_context(self._watching())
-                        watches = True
+                    elif watches and shown and shown[0] == request.observe.episode_id:
+                        request.observe.after_frame = max(request.observe.after_frame, shown[1])
                     caller.ask(RPCS[name], getattr(request, name), getattr(reply, name))
+                    if watches:
+                        header = reply.observe.observation.header
+                        shown = header.episode_id, header.frame
                     reply.worker_microseconds = int((perf_counter() - started) * 1e6)
                 elif data:
                     raise BadRequest("a Control request must hold tick, ticks or observe")

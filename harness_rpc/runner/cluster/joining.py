@@ -25,7 +25,6 @@ def joined(address: str) -> Iterator[None]:
     if address not in ("", "auto", "local"):
         _knock(address.removeprefix("ray://"))
     os.environ.setdefault("RAY_USAGE_STATS_ENABLED", "0")
-    os.environ.setdefault("RAY_BACKEND_LOG_LEVEL", "error")
     on_term = signal.getsignal(signal.SIGTERM)
     try:
         try:
