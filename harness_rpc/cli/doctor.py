@@ -31,7 +31,7 @@ def doctor(
         list[Topic] | None, typer.Argument(help="Only these.", case_sensitive=False)
     ] = None,
 ) -> None:
-    """Say what this machine lacks for each kind, and what installs it. Exits with 1 if it lacks any."""
+    """Say what this machine lacks for each kind, and what installs it. If anything, exit with 1."""
     findings = [*_benches(), (Topic.isolation, "bubblewrap", _isolation())]
     lacking = False
     for topic in topics or Topic:

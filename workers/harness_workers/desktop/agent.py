@@ -1,134 +1,99 @@
-"""Solves the bench `desktop` from the instruction and the accessibility tree, through the handle."""
+"""Solves the bench `desktop` through the handle alone, by the accessibility tree."""
 
 import re
-import time
 from collections.abc import Callable
-from typing import Any
 
 from harness_rpc import Env
-
-_PATIENCE_SECONDS = 20
-_SETTLE_MS = 3000
+from harness_rpc.skills import Desktop, Element
 
 
-class Hands:
-    def __init__(self, env: Env) -> None:
-        self._env = env
-
-    def do(self, name: str, **fields: Any) -> None:
-        result = self._env.tick({"type": name, "settle_ms": _SETTLE_MS, **fields})
-        if not result.executed:
-            raise RuntimeError(str(result.reasons[0]))
-
-    def type(self, text: str) -> None:
-        self.do("type", text=text)
-
-    def press(self, *keys: str) -> None:
-        self.do("key", keys=keys)
-
+class Hands(Desktop):
     def window(self, title: str = "") -> str:
         """Waits until the active window's title matches."""
-        window = self._wait(
-            f"a window {title!r}",
-            lambda: [
-                each
-                for each in self._env.windows()["windows"]
-                if each["active"] and re.match(title, each["title"])
-            ],
-        )
-        return str(window["id"])
 
-    def find(self, role: str, name: str = "") -> dict[str, Any]:
+        def look() -> list[str]:
+            return [w.id for w in self.windows() if w.active and re.match(title, w.title)]
+
+        return self.until(look, f"no window {title!r} came forward")[0]
+
+    def first(self, role: str, name: str = "") -> Element:
         """Waits for an element of the active window whose name starts so."""
-        return self._wait(
-            f"a {role} {name!r}",
-            lambda: [
-                each
-                for each in self._env.elements(window=self.window(), role=role)["elements"]
-                if each["name"].startswith(name)
-            ],
-        )
 
-    def click(self, role: str, name: str = "") -> None:
-        self.do("act", element=self.find(role, name)["id"])
+        def look() -> list[Element]:
+            listed = self.elements(role=role, window=self.window())
+            return [each for each in listed if each.name.startswith(name)]
 
-    def _wait(self, what: str, look: Callable[[], list[dict[str, Any]]]) -> dict[str, Any]:
-        deadline = time.monotonic() + _PATIENCE_SECONDS
-        while not (found := look()):
-            if time.monotonic() > deadline:
-                raise TimeoutError(f"{what} did not appear")
-            time.sleep(0.05)
-        return found[0]
+        return self.until(look, f"no {role} {name!r} appeared")[0]
 
 
 def save(hands: Hands) -> None:
-    hands.press("ctrl", "s")
+    hands.press("ctrl+s")
     hands.window(r"[^*]")
 
 
 def append(hands: Hands, line: str) -> None:
-    hands.press("ctrl", "end")
+    hands.press("ctrl+end")
     hands.type(f"{line}\n")
     save(hands)
 
 
 def write_note(hands: Hands, text: str, path: str) -> None:
     hands.type(text)
-    hands.press("ctrl", "s")
+    hands.press("ctrl+s")
     hands.window("Save As")
     hands.type(path)
-    hands.click("push button", "Save")
+    hands.click(hands.first("push button", "Save"))
     hands.window(r".*note-")
 
 
 def replace(hands: Hands, old: str, new: str) -> None:
-    text = hands.find("text")
-    hands.do("act", element=text["id"], action="set_value", value=text["value"].replace(old, new))
+    text = hands.first("text")
+    hands.fill(text, str(text.value).replace(old, new))
     save(hands)
 
 
 def delete_line(hands: Hands, word: str) -> None:
-    lines = hands.find("text")["value"].splitlines(keepends=True)
+    lines = str(hands.first("text").value).splitlines(keepends=True)
     replace(hands, next(line for line in lines if line.split()[1] == word), "")
 
 
 def show_line_numbers(hands: Hands) -> None:
-    hands.click("menu", "View")
-    hands.click("menu item", "Line Numbers")
+    hands.click(hands.first("menu", "View"))
+    hands.click(hands.first("menu item", "Line Numbers"))
 
 
 def calculate(hands: Hands, expression: str) -> str:
     hands.type(expression.replace(" ", ""))
-    hands.click("push button", "result")
-    return str(hands.find("editbar")["value"])
+    hands.click(hands.first("push button", "result"))
+    return str(hands.first("editbar").value)
 
 
 def make_folder(hands: Hands, name: str) -> None:
-    hands.press("ctrl", "shift", "n")
+    hands.press("ctrl+shift+n")
     _answer_dialog(hands, name)
 
 
 def rename(hands: Hands, old: str, new: str) -> None:
-    hands.click("table cell", old)
+    hands.click(hands.first("table cell", old))
     hands.press("f2")
     _answer_dialog(hands, new)
 
 
 def _answer_dialog(hands: Hands, name: str) -> None:
     hands.window("(?!Documents)")
-    hands.do("act", element=hands.find("text")["id"], action="set_value", value=name)
+    hands.fill(hands.first("text"), name)
     hands.press("enter")
-    hands.find("table cell", name)
+    hands.first("table cell", name)
 
 
 def move(hands: Hands, name: str, folder: str) -> None:
-    hands.click("table cell", name)
-    hands.press("ctrl", "x")
-    hands.click("table cell", folder)
+    hands.click(hands.first("table cell", name))
+    hands.press("ctrl+x")
+    hands.click(hands.first("table cell", folder))
     hands.press("enter")
     hands.window(folder)
-    hands.press("ctrl", "v")
-    hands.find("table cell", name)
+    hands.press("ctrl+v")
+    hands.first("table cell", name)
 
 
 def count_lines(hands: Hands, log: str, word: str, output: str) -> None:
@@ -137,16 +102,16 @@ def count_lines(hands: Hands, log: str, word: str, output: str) -> None:
 
 
 def total_bill(hands: Hands) -> None:
-    editor, amounts = hands.window(), re.findall(r"\d+", hands.find("text")["value"])
-    hands.do("launch", app="calculator")
+    editor, amounts = hands.window(), re.findall(r"\d+", str(hands.first("text").value))
+    hands.launch("calculator")
     total = calculate(hands, "+".join(amounts))
-    hands.do("use_window", window=editor)
+    hands.use_window(editor)
     append(hands, f"total: {total}")
 
 
 def sign_draft(hands: Hands, name: str, line: str) -> None:
-    rename(hands, hands.find("table cell", "draft")["name"], name)
-    hands.do("launch", app="editor", args=[f"Documents/{name}"])
+    rename(hands, hands.first("table cell", "draft").name, name)
+    hands.launch("editor", [f"Documents/{name}"])
     hands.window(f".*{name}")
     append(hands, line)
 
@@ -170,5 +135,5 @@ _ROUTINES: dict[str, Callable[..., object]] = {
 def agent(env: Env) -> None:
     for pattern, routine in _ROUTINES.items():
         if found := re.search(pattern, env.instruction):
-            routine(Hands(env), *found.groups())
+            routine(Hands(env, settle_ms=3000, patience=20), *found.groups())
             return

@@ -10,7 +10,7 @@ from Xlib.error import XError
 
 from harness_rpc import BadRequest
 
-from .display import Box
+from .element_actions import ElementActions
 from .seat import Seat, check_installed, describe
 from .session import START_SECONDS
 from .settings import DesktopSettings
@@ -49,6 +49,7 @@ class Desktop:
         self._open.callback(self.seat.close)
         session = self.seat.session
         self._tree = Tree(session, self._settings.tree_deadline_ms / 1000)
+        self._actions = ElementActions(self.seat, self._tree)
         self._news: Table = {}
         for app, *args in self._task.start:
             if not self.seat.launch([*self._settings.apps[app], *args], START_SECONDS)[1]:
@@ -65,7 +66,7 @@ class Desktop:
                 return [_reason(field, key, f"X has no key for {key!r}")]
         elif name == "launch" and self.seat.session.running() >= MAX_PROGRAMS:
             return [_reason("app", command["app"], f"{MAX_PROGRAMS} programs are running already")]
-        elif name == "act" and (refusal := self._refusal(command)):
+        elif name == "act" and (refusal := self._actions.refusal(command)):
             return [_reason("element", command["element"], f"{command['element']} {refusal}")]
         return []
 
@@ -74,7 +75,7 @@ class Desktop:
         try:
             self._perform(command)
         except (XError, _WindowClosed):
-            self._news["warning"] = "the window closed before the command reached it"
+            self._warn("the window closed before the command reached it")
         if "settle_ms" in command:
             self._news["settled"] = self._settle(command["settle_ms"] / 1000)
 
@@ -134,24 +135,24 @@ class Desktop:
                     pointer.move(*self._point(command))
                 pointer.scroll(command["direction"], command["amount"])
             case "type":
-                self._type(command["text"])
+                self._warn(keyboard.type(command["text"]))
             case "key":
                 hold_ms = command.get("hold_ms")
                 keyboard.chord(command["keys"], None if hold_ms is None else hold_ms / 1000)
             case "wait":
                 time.sleep(command["ms"] / 1000)
             case "act":
-                self._act(command)
+                self._warn(self._actions.perform(command))
             case "use_window":
                 self.seat.windows.activate(self._handle(command["window"]))
             case "launch":
                 argv = [*self._settings.apps[command["app"]], *command["args"]]
                 if not self.seat.launch(argv, _LAUNCH_SECONDS)[1]:
-                    self._news["warning"] = f"{command['app']} opened no new window"
+                    self._warn(f"{command['app']} opened no new window")
 
-    def _type(self, text: str) -> None:
-        if not self.seat.keyboard.type(text):
-            self._news["warning"] = "the program is not reading; some characters may be lost"
+    def _warn(self, warning: str | None) -> None:
+        if warning:
+            self._news["warning"] = warning
 
     def _handle(self, window: str) -> int:
         if (handle := self.seat.windows.handle_of(window)) is None:
@@ -167,46 +168,6 @@ class Desktop:
                 windows.activate(handle)
             left, top, *_ = windows.rect(handle)
         return left + int(command[f"{prefix}x"]), top + int(command[f"{prefix}y"])
-
-    def _refusal(self, command: Table) -> str | None:
-        """Also notes where a click on the element must land."""
-        self._rehearsed = found = self._tree.act(command, rehearse=True)
-        if "refusal" in found:
-            return str(found["refusal"])
-        if found["by_typing"] and (key := self.seat.keyboard.lacks(command["value"], True)):
-            return f"can't take {key!r}, for which X has no key"
-        if command["action"] != "click":
-            return None
-        windows, element = self.seat.windows, found["element"]
-        box = Box.of(*element["rect"]).within(self.seat.display.box)
-        owner = found["window"] and windows.handle_of(found["window"])
-        if owner and not element["in_popup"]:
-            try:
-                box = box.within(Box.of(*windows.rect(owner)))
-            except XError:
-                return "is gone"
-        if not box.area:
-            return "is out of view"
-        found["point"] = (box.left + box.right) // 2, (box.top + box.bottom) // 2
-        front = windows.at(*found["point"])
-        if front is not None and front in (owner, 0 if element["in_popup"] else owner):
-            return None
-        cover = windows.id_of(front) if front else "a pop-up or a title bar"
-        return f"is covered by {cover}; close that, or use_window {found['window']} first"
-
-    def _act(self, command: Table) -> None:
-        rehearsed = self._rehearsed
-        if command["action"] == "click":
-            self.seat.pointer.click(*rehearsed["point"], button="left", count=1)
-            return
-        if rehearsed["by_typing"] and rehearsed["window"]:
-            self.seat.windows.activate(self._handle(rehearsed["window"]))
-        if refusal := self._tree.act(command, rehearse=False).get("refusal"):
-            self._news["warning"] = f"{command['element']} {refusal}"
-        elif rehearsed["by_typing"]:
-            self.seat.keyboard.chord(["ctrl", "a"], 0)
-            self.seat.keyboard.chord(["backspace"], 0)
-            self._type(command["value"])
 
     def _settle(self, seconds: float) -> bool:
         """A program that is too busy to read its input shows a still picture, but is not done."""

@@ -1,8 +1,8 @@
 """Presses real keys through XTEST, whatever the layout.
 
-pynput is of no use here. It sends characters as made-up events, which xterm, SDL and window managers
-ignore, and it keeps a copy of the keymap that goes stale. A character that the layout lacks is put
-on a spare key for as long as the program needs to read it.
+pynput is of no use here. It sends characters as made-up events, which xterm, SDL and window
+managers ignore, and it keeps a copy of the keymap that goes stale. A character that the layout
+lacks is put on a spare key for as long as the program needs to read it.
 """
 
 import contextlib
@@ -16,7 +16,7 @@ from .display import Display
 from .keysyms import keysym
 from .windows import PRESS_SECONDS, Windows
 
-_DRAIN_SECONDS = 3.0
+_DRAIN_SECONDS = 10.0  # a GTK editor takes about a second over 2000 characters
 _FROZEN_SECONDS = 0.02
 
 
@@ -45,8 +45,8 @@ class Keyboard:
                 return key
         return None
 
-    def type(self, text: str) -> bool:
-        """False if the program did not read borrowed keys in time, and may get them wrong."""
+    def type(self, text: str) -> str | None:
+        """Gives a warning if the program did not read borrowed keys in time."""
         self._read_layout()
         self._patience = _DRAIN_SECONDS
         symbols = [keysym(character) for character in text.replace("\r\n", "\n")]
@@ -58,7 +58,8 @@ class Keyboard:
                 with self._borrowing(run) as strokes:
                     self._tap(strokes)
         self._tap(caps_lock)
-        return self._patience == _DRAIN_SECONDS
+        late = self._patience != _DRAIN_SECONDS
+        return "the program is not reading; some characters may be lost" if late else None
 
     def chord(self, keys: Sequence[str], seconds: float | None = None) -> None:
         """Holds the keys together for that long, or else taps them."""

@@ -16,6 +16,8 @@ from .session import PATH, PrivateSession, Session
 from .settings import Settings
 from .windows import Windows
 
+_HANDOVER_SECONDS = 1
+
 
 class Seat:
     def __init__(self, settings: Settings, files: Mapping[str, str]) -> None:
@@ -38,12 +40,19 @@ class Seat:
         before = set(self.windows.handles())
         program = self.session.start(argv)
 
-        def opened() -> bool:
-            return self.windows.active() in set(self.windows.handles()) - before
+        opened: list[int] = []
 
-        # One that hands over to its running twin ends before the window is there.
-        self.display.wait(lambda: opened() or program.poll() is not None, seconds)
-        return program, self.display.wait(opened, 1 if program.poll() == 0 else 0)
+        def look() -> bool:
+            opened[:] = [handle for handle in self.windows.handles() if handle not in before]
+            return bool(opened)
+
+        self.display.wait(lambda: look() or program.poll() is not None, seconds)
+        if not opened and program.poll() is not None:
+            # One that hands over to its running twin ends before the window is there.
+            self.display.wait(look, _HANDOVER_SECONDS)
+        if opened:  # soon after typing, a window manager keeps the keyboard where it is
+            self.windows.activate(opened[0])
+        return program, bool(opened)
 
     def release(self) -> None:
         self.keyboard.hold([])

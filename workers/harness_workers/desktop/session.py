@@ -79,7 +79,7 @@ class PrivateSession(Session):
     private = True
 
     def __init__(self, settings: Settings, files: Mapping[str, str]) -> None:
-        # In their own networks X servers can't tell which numbers are taken. Chance keeps them apart.
+        # In its own network an X server can't tell which numbers are taken, so chance decides.
         number = 1000 + secrets.randbelow(10**9)
         super().__init__(f":{number}")
         self.sandboxed = sandbox.problem() is None
@@ -93,7 +93,7 @@ class PrivateSession(Session):
         self.home, self.authority = folder / "home", str(folder / "ours/cookie")
         try:
             self._furnish(number)
-            _write(self.home, {**settings.files, **files})
+            write_files(self.home, {**settings.files, **files})
             self._start_servers()
         except BaseException:
             self.close()
@@ -123,6 +123,7 @@ class PrivateSession(Session):
         (ours / "cookie").write_bytes(_cookie(number))
         (ours / "passwd").write_text(f"user:x:{_UID}:{_UID}::{self._inside('home')}:/bin/bash\n")
         (ours / "group").write_text(f"user:x:{_UID}:\n")
+        (ours / "compose").write_text('<Multi_key> <a> : "a"\n')
         for name in ("openbox.xml", "bus.xml"):
             shutil.copy(HERE / name, ours)
         with contextlib.suppress(FileExistsError):
@@ -157,7 +158,9 @@ class PrivateSession(Session):
         self._await(self.start(bus, stdout=subprocess.PIPE), "dbus-daemon")
         if settings.layout != "us" and self.start(["setxkbmap", settings.layout]).wait():
             raise ConfigError(f"there is no keyboard layout {settings.layout!r}")
-        manager = ["openbox", "--sm-disable", "--config-file", f"{ours}/openbox.xml"]
+        # It reads its compose table anew for each key that typing borrows. A full one takes 40 ms.
+        manager = ["env", f"XCOMPOSEFILE={ours}/compose", "openbox", "--sm-disable"]
+        manager += ["--config-file", f"{ours}/openbox.xml"]
         self._await(self.start([*manager, "--startup", "echo"], stdout=subprocess.PIPE), "openbox")
 
     def _await(self, process: subprocess.Popen[bytes], name: str) -> None:
@@ -196,7 +199,7 @@ class PrivateSession(Session):
         return self._spawn(line, **popen)
 
 
-def _write(home: Path, files: Mapping[str, str]) -> None:
+def write_files(home: Path, files: Mapping[str, str]) -> None:
     for name, text in files.items():
         if name.endswith("/"):
             (home / name).mkdir(parents=True, exist_ok=True)

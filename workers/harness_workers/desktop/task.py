@@ -27,7 +27,9 @@ class Evidence:
         try:
             if not path or not path.is_file():
                 return None
-            with open(os.open(path, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK), "rb") as file:
+            with os.fdopen(
+                os.open(path, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK), "rb"
+            ) as file:
                 content = file.read(MAX_FILE_BYTES + 1) or b""
         except OSError:
             return None

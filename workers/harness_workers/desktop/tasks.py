@@ -20,7 +20,7 @@ _THINGS = (
     *("apples", "bolts", "candles", "drills", "easels", "funnels", "gloves", "hinges", "inks"),
     *("jugs", "kettles", "lamps", "mallets", "nails", "oars", "pencils", "quilts", "ropes"),
 )
-_PLACES = ("Bergen", "Cork", "Genoa", "Kraków", "Málaga", "Nîmes", "Tromsø", "Zürich", "Сочи")  # noqa: RUF001
+_PLACES = ("Bergen", "Cork", "Genoa", "Kraków", "Málaga", "Nîmes", "Tromsø", "Zürich", "Сочи")
 _SETTINGS = ".config/glib-2.0/settings/keyfile"
 
 

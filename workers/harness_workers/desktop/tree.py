@@ -1,4 +1,4 @@
-"""The accessibility tree. A frozen program hangs pyatspi, so it runs in a process that can be ended."""
+"""The accessibility tree. A frozen program hangs pyatspi, so that has a process of its own."""
 
 import contextlib
 import json

@@ -1,1 +1,1 @@
-"""Reads accessibility trees. It runs under the system's Python, and imports nothing else of ours."""
+"""Reads accessibility trees. It runs under the system's Python, so it imports nothing of ours."""

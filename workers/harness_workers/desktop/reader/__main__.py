@@ -28,13 +28,13 @@ def frames(slow: list[str]) -> Answer:
     for program in sorted(programs, key=lambda each: each.app.bus_name in slow):
         yield {"asking": program.app.bus_name}
         try:
-            program.getState()
-            program.getRelationSet()  # unlike the others, this call reports a silent program
-            for frame in walk.children(program):
+            if (count := program.childCount) < 0:  # how libatspi tells of a time-out
+                yield {"silent": True}
+            for frame in walk.children(program, count):
                 _known[key := nodes.key_of(frame)] = frame
                 yield {"frame": nodes.describe_frame(frame) | {"key": key}}
         except GLib.Error:
-            yield {"silent": program.app.bus_name}
+            yield {"silent": True}
 
 
 def elements(frames: list[str], seconds: float, **wanted: Any) -> Answer:

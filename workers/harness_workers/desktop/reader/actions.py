@@ -5,7 +5,6 @@ from collections.abc import Callable
 from itertools import islice
 from typing import Any
 
-import pyatspi
 from gi.repository import Atspi
 
 from . import nodes, walk
@@ -25,8 +24,8 @@ def prepare(
     node: Node | None, key: str, action: str, value: str | None
 ) -> tuple[dict[str, Any], Perform]:
     """The element as it is now, and what carries the action out."""
-    states = nodes.states_of(node) if node is not None else set()
-    if node is None or not states or pyatspi.STATE_DEFUNCT in states:
+    states = nodes.states_of(node) if node is not None else frozenset()
+    if node is None or not states or "defunct" in states:
         raise Refusal("is gone, or its program does not answer")
     element = nodes.describe(node, states, nodes.name_of(node), None)
     if element["key"] != key:
@@ -35,8 +34,8 @@ def prepare(
         raise Refusal("is not showing")
     if action not in element["actions"]:
         raise Refusal(f"can't {action}; it can: {', '.join(element['actions']) or 'nothing'}")
+    element["in_popup"] = _in_popup(node)
     if action == "click":
-        element["in_popup"] = _in_popup(node)
         return element, bool  # the worker has the pointer
     if action == "select":
         option = node if value is None else _option(node, value)
@@ -81,17 +80,18 @@ def _option(node: Node, name: str) -> Node:
 
 def _select(option: Node) -> object:
     holder, index = option.parent, option.getIndexInParent()
-    if (
-        nodes.role_of(holder.parent) == "combo box"
-        and "Selection" in holder.parent.get_interfaces()
+    if nodes.role_of(holder.parent) == "combo box" and "Selection" in nodes.interfaces_of(
+        holder.parent
     ):
         holder = holder.parent
-    selects = "Selection" in holder.get_interfaces() and holder.querySelection().selectChild(index)
+    selects = "Selection" in nodes.interfaces_of(holder) and holder.querySelection().selectChild(
+        index
+    )
     return selects or _invoke(option, "select")
 
 
 def _setter(node: Node, value: str) -> Perform:
-    interfaces = node.get_interfaces()
+    interfaces = nodes.interfaces_of(node)
     if "Value" in interfaces:
         scale = node.queryValue()
         try:

@@ -1,68 +1,66 @@
 """What one element is. Each question is a round trip to its program, so few are asked."""
 
+from functools import cache
 from typing import Any
 
 import pyatspi
 from gi.repository import Atspi
 
 Node = Any  # pyatspi has no types
+States = frozenset[str]
 
 MAX_VALUE_CHARS = 10_000
 _NOWHERE = -(2**30)  # GTK puts hidden widgets at -2**31
-_STATES = {
-    getattr(pyatspi, f"STATE_{name.upper()}"): name
-    for name in (
-        *("focused", "selected", "checked", "pressed", "expanded", "editable"),
-        *("modal", "busy", "required", "indeterminate"),
-    )
-}
+_TOLD = (
+    *("focused", "selected", "checked", "pressed", "expanded", "editable"),
+    *("modal", "busy", "required", "indeterminate"),
+)
 _FIELDS = {"text", "entry", "terminal", "spin button", "editbar"}
 _SWITCHES = {"check box", "check menu item", "radio button", "radio menu item", "toggle button"}
 # Toolkits use such an object again for whatever comes to stand in its place.
 _RECYCLED = {"table cell", "icon", "list item", "tree item"}
 
-_roles: dict[Node, str] = {}
-_invocable: dict[Node, bool] = {}
 
-
+@cache
 def key_of(node: Node) -> str:
     """A bus never gives a name twice, nor a program a path."""
     return f"{node.app.bus_name}{node.path}"
 
 
+@cache
 def role_of(node: Node) -> str:
-    if node not in _roles:
-        role = node.getRole()
-        if role == pyatspi.ROLE_INVALID:
-            return "invalid"
-        _roles[node] = Atspi.role_get_name(role)
-    return _roles[node]
+    return str(Atspi.role_get_name(node.get_role()))
 
 
-def states_of(node: Node) -> set[int]:
-    return set(node.getState().getStates())
+@cache
+def interfaces_of(node: Node) -> frozenset[str]:
+    return frozenset(node.get_interfaces())
+
+
+def states_of(node: Node) -> States:
+    return _state_names(node.get_state_set().states)
 
 
 def rect_of(node: Node) -> list[int] | None:
-    if "Component" not in node.get_interfaces():
+    if "Component" not in interfaces_of(node):
         return None
-    rect = node.get_extents(pyatspi.DESKTOP_COORDS)
-    placed = min(rect.x, rect.y) > _NOWHERE and min(rect.width, rect.height) >= 0
-    return [rect.x, rect.y, rect.width, rect.height] if placed else None
+    extents = node.get_extents(pyatspi.DESKTOP_COORDS)
+    rect = [extents.x, extents.y, extents.width, extents.height]
+    return rect if min(rect[:2]) > _NOWHERE and min(rect[2:]) >= 0 else None
 
 
 def name_of(node: Node) -> str:
-    name = node.name or ""
-    if not name and role_of(node) == "icon" and "Text" in node.get_interfaces():
+    name = node.get_name() or ""
+    if not name and role_of(node) == "icon" and "Text" in interfaces_of(node):
         return str(node.queryText().getText(0, -1))  # its caption
     return name
 
 
-def value_of(node: Node, states: set[int]) -> str | None:
-    role, interfaces = role_of(node), node.get_interfaces()
+def value_of(node: Node, states: States) -> str | None:
+    role, interfaces = role_of(node), interfaces_of(node)
     if role == "password text":
         return None
-    if "Text" in interfaces and (role in _FIELDS or pyatspi.STATE_EDITABLE in states):
+    if "Text" in interfaces and (role in _FIELDS or "editable" in states):
         text = node.queryText()
         return str(text.getText(0, min(text.characterCount, MAX_VALUE_CHARS)))
     if "Value" in interfaces:
@@ -70,11 +68,11 @@ def value_of(node: Node, states: set[int]) -> str | None:
     return None
 
 
-def describe(node: Node, states: set[int], name: str, value: str | None) -> dict[str, Any]:
+def describe(node: Node, states: States, name: str, value: str | None) -> dict[str, Any]:
     role, rect = role_of(node), rect_of(node)
-    showing = pyatspi.STATE_SHOWING in states and rect is not None
-    enabled = pyatspi.STATE_SENSITIVE in states or pyatspi.STATE_ENABLED in states
-    words = [word for state, word in _STATES.items() if state in states]
+    showing = "showing" in states and rect is not None
+    enabled = "sensitive" in states or "enabled" in states
+    words = [state for state in _TOLD if state in states]
     return {
         "key": f"{key_of(node)} {name}" if role in _RECYCLED else key_of(node),
         "role": role,
@@ -90,26 +88,34 @@ def describe_frame(node: Node) -> dict[str, Any]:
     states = states_of(node)
     return {
         "program": node.app.bus_name,
-        "title": node.name,
+        "title": name_of(node),
         "rect": rect_of(node),
-        "showing": pyatspi.STATE_SHOWING in states,
-        "active": pyatspi.STATE_ACTIVE in states,
+        "showing": "showing" in states,
+        "active": "active" in states,
     }
 
 
-def _actions(node: Node, role: str, states: set[int]) -> list[str]:
-    interfaces = node.get_interfaces()
-    if node not in _invocable:
-        _invocable[node] = "Action" in interfaces and node.queryAction().nActions > 0
-    invocable, expanded = _invocable[node], pyatspi.STATE_EXPANDED in states
-    opens = invocable and pyatspi.STATE_EXPANDABLE in states
+@cache
+def _state_names(bits: int) -> States:
+    names = pyatspi.STATE_VALUE_TO_NAME.items()
+    return frozenset(name for state, name in names if bits >> int(state) & 1)
+
+
+@cache
+def _invocable(node: Node) -> bool:
+    return "Action" in interfaces_of(node) and node.get_n_actions() > 0
+
+
+def _actions(node: Node, role: str, states: States) -> list[str]:
+    interfaces, invocable = interfaces_of(node), _invocable(node)
+    opens = invocable and "expandable" in states
     offered = {
         "invoke": invocable,
         "toggle": invocable and role in _SWITCHES,
-        "select": pyatspi.STATE_SELECTABLE in states or role in ("combo box", "list box"),
-        "expand": opens and not expanded,
-        "collapse": opens and expanded,
-        "set_value": pyatspi.STATE_EDITABLE in states
+        "select": "selectable" in states or role in ("combo box", "list box"),
+        "expand": opens and "expanded" not in states,
+        "collapse": opens and "expanded" in states,
+        "set_value": "editable" in states
         or ("Value" in interfaces and role not in ("progress bar", "level bar")),
         "scroll_into_view": "Component" in interfaces,
     }

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import partial
 from time import monotonic
 from typing import Any
 
@@ -11,11 +12,13 @@ from gi.repository import Atspi, GLib
 from . import nodes
 from .nodes import Node
 
-# Above this many children, one search inside the program beats asking each child.
-WIDE = 50
+# A table with more cells is read from its corner on.
+WIDE = 300
 # Above this many, the program makes them up on demand: a spreadsheet claims 2**31.
 ENDLESS = 20_000
 MAX_DEPTH = 200
+_GAP = 5
+_UNSTEADY = "a program changed or fell silent while it was read"
 
 _ANY = Atspi.CollectionMatchType.ALL
 _SHOWING = Atspi.MatchRule.new(
@@ -63,7 +66,10 @@ class Search:
         self._seen.add(node)
         try:
             states = nodes.states_of(node)
-            if pyatspi.STATE_SHOWING not in states and not self.include_hidden:
+            if "defunct" in states:  # also what a time-out looks like
+                self.cut = _UNSTEADY
+                return
+            if "showing" not in states and not self.include_hidden:
                 return
             if element := self._match(node, states):
                 if self._listed == self.limit:
@@ -81,9 +87,9 @@ class Search:
             for child in below:
                 yield from self._visit(child, showing, depth, level + 1)
         except GLib.Error:
-            self.cut = "a program changed or fell silent while it was read"
+            self.cut = _UNSTEADY
 
-    def _match(self, node: Node, states: set[int]) -> dict[str, Any] | None:
+    def _match(self, node: Node, states: nodes.States) -> dict[str, Any] | None:
         if self.role and self.role.lower() != nodes.role_of(node):
             return None
         name, value = nodes.name_of(node), nodes.value_of(node, states)
@@ -94,40 +100,69 @@ class Search:
         return element if element["rect"] or self.include_hidden else None
 
     def _below(self, node: Node) -> tuple[Iterator[Node], dict[Node, list[Node]] | None]:
-        count, interfaces = node.childCount, node.get_interfaces()
+        count, interfaces = node.childCount, nodes.interfaces_of(node)
+        if not self.include_hidden:
+            # Only in pages: among cells that it makes on demand, GTK's search reads freed memory.
+            if nodes.role_of(node) == "document web" and "Collection" in interfaces:
+                showing = _search(node)
+                return iter(showing[node]), showing
+            if not 0 <= count <= WIDE and "Table" in interfaces:
+                if (cell := _corner(node)) is None:
+                    self.cut = "a large table does not say which of its cells are in view"
+                return _cells_in_view(node, *cell or (0, 0)), None
         if not 0 <= count <= ENDLESS:
-            if self.include_hidden or "Table" not in interfaces:
-                self.cut = f"an element has more than {ENDLESS} children"
-            return (_cells_in_view if "Table" in interfaces else children)(node), None
-        # In a page, what is showing may lie within something that is not.
-        worth_a_search = count > WIDE or nodes.role_of(node) == "document web"
-        if self.include_hidden or not worth_a_search or "Collection" not in interfaces:
-            return children(node, count), None
-        showing: dict[Node, list[Node]] = {node: []}
-        for match in node.get_matches(_SHOWING, Atspi.CollectionSortOrder.CANONICAL, 0, True):
-            parent = match.parent
+            self.cut = f"an element has more than {ENDLESS} children, or does not say how many"
+        return children(node, count), None
+
+
+def _search(page: Node) -> dict[Node, list[Node]]:
+    """What is showing, by the nearest showing ancestor. The program itself searches."""
+    showing: dict[Node, list[Node]] = {page: []}
+    for match in page.get_matches(_SHOWING, Atspi.CollectionSortOrder.CANONICAL, 0, True):
+        if match is not None:
+            parent = match.get_parent()
             while parent is not None and parent not in showing:
                 parent = parent.parent
-            showing[parent or node].append(match)
+            showing[page if parent is None else parent].append(match)
             showing[match] = []
-        return iter(showing[node]), showing
+    return showing
 
 
-def _cells_in_view(node: Node) -> Iterator[Node]:
-    """From the cell in the top left corner, right and down while they show."""
-    table, (x, y, width, height) = node.queryTable(), nodes.rect_of(node) or (0, 0, 0, 0)
-    corners = ((x + 2, y + down) for down in range(2, min(height, 100), 10))  # below any header
-    probes = (node.get_accessible_at_point(*corner, pyatspi.DESKTOP_COORDS) for corner in corners)
-    first = next((cell for cell in probes if cell and nodes.role_of(cell) == "table cell"), None)
-    if first is None:
-        return
-    _, top, left = first.get_table_cell().get_position()
-    for row in range(top, table.nRows):
-        for column in range(left, table.nColumns):
-            cell = table.getAccessibleAt(row, column)
-            rect = cell and nodes.rect_of(cell)
-            if not rect or rect[0] >= x + width or rect[1] >= y + height:
-                if column == left:
-                    return
-                break
+def _corner(node: Node) -> tuple[int, int] | None:
+    """The row and column of a cell near the top left of what a table shows."""
+    x, y, _, height = nodes.rect_of(node) or (0, 0, 0, 0)
+    for down in range(2, min(height, 100), 10):  # past any header
+        cell = node.get_accessible_at_point(x + 4, y + down, pyatspi.DESKTOP_COORDS)
+        if cell is not None and nodes.role_of(cell) == "table cell":
+            table, index = node.queryTable(), cell.getIndexInParent()
+            return table.getRowAtIndex(index), table.getColumnAtIndex(index)
+    return None
+
+
+def _cells_in_view(node: Node, top: int, left: int) -> Iterator[Node]:
+    """The headers, then row after row, until a few rows or cells on end lie out of view."""
+    table, view = node.queryTable(), nodes.rect_of(node) or [0] * 4
+    columns = range(max(left - _GAP + 1, 0), table.nColumns)
+    yield from _while_in(view, map(table.getColumnHeader, columns))
+    blank = 0
+    for row in range(max(top - _GAP + 1, 0), table.nRows):
+        blank += 1
+        for cell in _while_in(view, map(partial(table.getAccessibleAt, row), columns)):
+            blank = 0
             yield cell
+        if blank == _GAP:
+            return
+
+
+def _while_in(view: list[int], cells: Iterator[Node]) -> Iterator[Node]:
+    """By place, as GTK calls a cell that it has not laid out showing."""
+    misses = 0
+    for cell in cells:
+        rect = None if cell is None else nodes.rect_of(cell)
+        if rect and all(
+            -rect[2 + axis] < rect[axis] - view[axis] < view[2 + axis] for axis in (0, 1)
+        ):
+            misses = 0
+            yield cell
+        elif (misses := misses + 1) == _GAP:
+            return

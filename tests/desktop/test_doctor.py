@@ -1,0 +1,71 @@
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from harness_rpc import ConfigError, MissingDependency
+from harness_rpc.packages.package import load_package
+from harness_workers.desktop import worker
+
+PACKAGE = '[package]\nname = "mine"\nversion = "1"\nsummary = "Mine"\n'
+BENCH = 'name = "mine"\nsummary = "Mine"\nkind = "robot"\nfactory = "mine:create"\n'
+
+
+def doctor(folder, *topics, **variables):
+    argv = [sys.executable, "-m", "harness_rpc", "doctor", *topics]
+    env = os.environ | {"HARNESS_HOME": str(folder)} | variables
+    done = subprocess.run(argv, cwd=folder, env=env, capture_output=True, text=True)
+    assert done.stderr == ""
+    return done.returncode, done.stdout
+
+
+def test_the_machine_that_runs_the_tests_lacks_nothing_of_any_kind(tmp_path):
+    status, report = doctor(tmp_path)
+    assert status == 0, report
+    headings = [line for line in report.splitlines() if not line.startswith(" ")]
+    assert headings == ["game", "desktop", "browser", "robot", "isolation"]
+
+
+def test_each_missing_program_comes_with_its_install_command(tmp_path):
+    status, report = doctor(tmp_path, "desktop", "Isolation", PATH="")
+    assert status == 1 and "browser" not in report
+    assert "lacks Xvfb" in report and "apt-get install bubblewrap" in report
+    assert "sudo apt-get install dbus-daemon mate-calc mousepad openbox pcmanfm" in report
+
+
+def test_the_worker_gives_the_same_command_in_one_line(monkeypatch):
+    monkeypatch.setenv("PATH", "")
+    with pytest.raises(MissingDependency, match=r"^desktop needs .*Xvfb.*: run sudo .* xvfb$"):
+        worker.create_game(command=["xterm"])
+
+
+def test_all_that_the_desktop_needs_is_installed_for_the_tests():
+    listed = (Path(__file__).parents[2] / "scripts/test-packages.txt").read_text().split()
+    needs = load_package(Path(worker.__file__).parent).needs
+    assert {name for need in needs for name in need.debian} <= set(listed)
+
+
+def test_a_package_in_the_current_folder_declares_its_own_needs(tmp_path):
+    (tmp_path / "benches/mine").mkdir(parents=True)
+    (tmp_path / "benches/mine/bench.toml").write_text(BENCH)
+    (tmp_path / "package.toml").write_text(
+        f"""{PACKAGE}
+        [[needs]]
+        name = "a shell"
+        any_of = ["program:no-such-shell", "file:/bin/s?"]
+        [[needs]]
+        name = "a driver\\u001b[2J"
+        any_of = ["module:no_such_module", "library:no-such-library"]
+        install = "make driver"
+        """
+    )
+    status, report = doctor(tmp_path, "robot")
+    assert status == 1 and "lacks a driver [2J\n" in report and "make driver\n" in report
+
+
+def test_a_need_that_cannot_be_looked_for_is_named(tmp_path):
+    (tmp_path / "package.toml").write_text(f'{PACKAGE}[[needs]]\nname = "x"\nany_of = ["git"]')
+    with pytest.raises(ConfigError, match="any_of has 'git'"):
+        load_package(tmp_path)

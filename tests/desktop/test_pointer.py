@@ -1,0 +1,92 @@
+import numpy as np
+import pytest
+
+from benchmarks.contenders.open_desktop import until
+from tests.desktop import driver
+
+
+def pad_of(desk):
+    desk.open("widgets")
+    return desk.find("pad")["rect"][:2]
+
+
+def test_clicks_and_scrolls_arrive_where_and_as_they_were_sent(desk):
+    x, y = pad_of(desk)
+    desk.do("click", x=x + 5.9, y=y + 7, button="right")
+    desk.do("scroll", direction="down", amount=2)
+    desk.do("scroll", direction="left", amount=1, x=x + 50, y=y + 50)
+    assert desk.do("move", x=3, y=4)["pointer"] == [3, 4]
+    desk.titled("button-press:3@5,7 button-release:3@5,7 down down left")
+
+
+def test_a_double_click_is_one(desk):
+    x, y = pad_of(desk)
+    desk.do("click", x=x + 1, y=y + 1, count=2)
+    until(lambda: "2button-press:1@1,1" in desk.windows()[0]["title"])
+
+
+def test_the_shortest_drag_is_no_click(desk):
+    x, y = pad_of(desk)
+    desk.do("drag", x=x + 5, y=y + 5, to_x=x + 200, to_y=y + 60, duration_ms=100)
+    desk.titled("button-press:1@5,5 dragged button-release:1@200,60")
+
+
+def test_a_point_in_a_window_reaches_that_window_even_under_another(desk):
+    x, y = pad_of(desk)
+    (window,) = desk.windows()
+    desk.open("xterm", "-maximized")
+    left, top = window["rect"][:2]
+    desk.do("click", window=window["id"], x=x - left + 2, y=y - top + 3)
+    assert desk.titled("button-press:1@2,3 button-release:1@2,3")["active"]
+
+
+@pytest.mark.parametrize("options", [{}, {"max_side": 700}, {"crop": (301, 77, 500, 700)}])
+def test_picture_tree_and_pointer_agree_on_a_target_of_six_pixels(desk, options):
+    desk.open("widgets")
+    left, top, width, height = desk.find("dot")["rect"]
+    view = desk.env.observe(**options)
+    rows, columns = (view.images["screen"] == (255, 0, 255)).all(axis=2).nonzero()
+    x, y = view.placement["screen"].to_source(columns.mean() + 0.5, rows.mean() + 0.5)
+    assert (width, height) == (6, 6)
+    assert np.allclose([x, y], [left + 3, top + 3], atol=1)
+    desk.do("click", x=x, y=y)
+    desk.titled("dot hit")
+
+
+def test_bad_commands_send_no_input(desk):
+    x, y = pad_of(desk)
+    pointer = desk.env.state()["pointer"]
+    assert "outside the screen" in desk.refused("drag", x=x + 5, y=y + 5, to_x=1100, to_y=5)
+    assert "no window w9" in desk.refused("click", window="w9", x=1, y=1)
+    assert "no window w9" in desk.refused("use_window", window="w9")
+    assert "among this desktop's apps" in desk.refused("launch", app="sh")
+    assert "never listed" in desk.refused("act", element="e999")
+    assert desk.do("noop", settle_ms=2000)["pointer"] == pointer
+    assert [window["title"] for window in desk.windows()] == ["widgets"]
+
+
+def test_a_closed_windows_id_is_never_given_again(desk):
+    first = desk.open("xterm")
+    desk.do("key", keys=["alt", "f4"])
+    until(lambda: not desk.windows())
+    assert desk.open("xterm")["id"] != first["id"]
+    assert "no window" in desk.refused("use_window", window=first["id"])
+
+
+def test_use_window_brings_back_a_minimized_window(desk):
+    window = desk.open("widgets")
+    x, y, width, _ = window["rect"]
+    desk.do("click", x=x + width - 38, y=y - 9)
+    until(lambda: desk.windows()[0]["minimized"])
+    assert desk.env.elements()["status"] == "empty"
+    desk.do("use_window", window=window["id"])
+    desk.do("type", text="back")
+    assert not desk.titled("entry back")["minimized"]
+
+
+def test_the_cursor_is_in_the_picture_only_on_request(desk):
+    assert not desk.env.observe().images["screen"].any()
+    with driver.launch(cursor=True) as worker:
+        screen = worker.reset().tick({"type": "move", "x": 50, "y": 60}, observe=True).images
+        rows, columns = screen["screen"].any(axis=2).nonzero()
+        assert abs(columns.mean() - 50) < 20 and abs(rows.mean() - 60) < 20
