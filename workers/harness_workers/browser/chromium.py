@@ -44,7 +44,10 @@ def find_chromium(setting: str | None = None) -> str | None:
 async def launch_chromium(playwright: Playwright, program: str | None) -> Browser:
     try:
         return await playwright.chromium.launch(
-            executable_path=program, args=FLAGS, chromium_sandbox=os.geteuid() != 0
+            executable_path=program,
+            args=FLAGS,
+            ignore_default_args=["--hide-scrollbars"],  # they show that there is more to see
+            chromium_sandbox=os.geteuid() != 0,
         )
     except Error as error:
         if "Executable doesn't exist" in error.message:

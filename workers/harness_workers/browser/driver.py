@@ -2,25 +2,36 @@
 
 import asyncio
 import threading
-from collections.abc import Coroutine
+from collections.abc import Awaitable, Coroutine, Sequence
 from contextlib import suppress
 from typing import Any, TypeVar
 
 from playwright.async_api import Browser, Error, async_playwright
 
+from harness_rpc.kinds import origin_of
 from harness_workers.browser.chromium import find_chromium, launch_chromium
+from harness_workers.browser.commands import perform
 from harness_workers.browser.session import Session
-from harness_workers.browser.tab import start
+from harness_workers.browser.tab import Interrupted, start
 
 T = TypeVar("T")
 
+# The next profile is made this long after a reset, once the agent has had its first look.
+_SPARE_DELAY_SECONDS = 0.1
+
 
 class Driver:
-    def __init__(self, chromium: str | None) -> None:
-        self._program = find_chromium(chromium)
+    """Keeps one unused profile ready, since making one takes longer than loading a small page."""
+
+    def __init__(self, chromium: str | None, size: tuple[int, int], page_seconds: float) -> None:
+        self._program, self._size, self._page_seconds = find_chromium(chromium), size, page_seconds
         self._loop = asyncio.new_event_loop()
         threading.Thread(target=self._loop.run_forever, name="playwright", daemon=True).start()
         self._session: Session | None = None
+        self._spare: asyncio.Future[Session] | None = None
+        self._spares_page = ""
+        self._timer: asyncio.TimerHandle | None = None
+        self._closing: asyncio.Future[bool] | None = None
         self._playwright = self.run(async_playwright().start())
         try:
             self._browser: Browser = self.run(launch_chromium(self._playwright, self._program))
@@ -35,22 +46,56 @@ class Driver:
         if not self._browser.is_connected():
             raise RuntimeError("Chromium has exited")
 
-    async def replace_session(self, session: Session) -> None:
-        """Ends the last episode's profile and opens this one, in a new browser if need be."""
-        old, self._session = self._session, None
-        if (old and not await old.close()) or not self._browser.is_connected():
+    async def end_session(self) -> None:
+        """Cuts the last episode's pages off, before the next one's app is there to be reached."""
+        if self._timer:
+            self._timer.cancel()
+        if self._session:
+            self._session.gatekeeper.close()
+
+    async def next_session(self, allowed: Sequence[str], url: str) -> Session:
+        """Gives an unused profile, in a new browser if need be. Its tab is blank, or at `url`."""
+        sound = self._closing is None or await self._closing
+        self._closing = start(self._session.close()) if self._session else None
+        spare, self._spare, self._session = self._spare, None, None
+        if spare and self._spares_page not in ("", url):
+            start(_discard(spare))
+            spare = None
+        with suppress(Error, Interrupted, TimeoutError):
+            if sound:
+                self._session = await (await (spare or self._open())).begin(allowed)
+        if self._session is None:
             start(self._browser.close())
             self._browser = await launch_chromium(self._playwright, self._program)
-        await session.open(self._browser)
-        self._session = session
+            self._closing = None
+            self._session = await (await self._open()).begin(allowed)
+        return self._session
+
+    async def prepare_next(self, page: str) -> None:
+        """`page`, unless empty, is loaded too."""
+
+        def prepare() -> None:
+            self._spare, self._spares_page = start(self._open(page)), page
+
+        self._timer = self._loop.call_later(_SPARE_DELAY_SECONDS, prepare)
 
     def close(self) -> None:
         self.run(self._close())
         self._loop.call_soon_threadsafe(self._loop.stop)
 
+    async def _open(self, page: str = "") -> Session:
+        await (session := Session(self._size, self._page_seconds)).open(self._browser)
+        if page:
+            session.gatekeeper.allowed = [str(origin_of(page))]
+            await perform(session, {"type": "navigate", "url": page})
+        return session
+
     async def _close(self) -> None:
-        if self._session:
-            self._session.gatekeeper.close()
+        await self.end_session()
         with suppress(Error, TimeoutError):
             await asyncio.wait_for(self._browser.close(), 2)
         await self._playwright.stop()
+
+
+async def _discard(spare: Awaitable[Session]) -> None:
+    await (await spare).close()

@@ -26,8 +26,9 @@ _REFUSAL = (
 
 
 class Gatekeeper:
-    def __init__(self, allowed: Sequence[str], tell: Callable[[str], None]) -> None:
-        self._allowed, self._tell = allowed, tell
+    def __init__(self, tell: Callable[[str], None]) -> None:
+        self.allowed: Sequence[str] = ()
+        self._tell = tell
         self._connections: set[StreamWriter] = set()
         self._unanswered: set[StreamWriter] = set()
         self._traffic_at = 0.0
@@ -39,7 +40,7 @@ class Gatekeeper:
         return f"socks5://127.0.0.1:{self._server.sockets[0].getsockname()[1]}"
 
     def close(self) -> None:
-        self._allowed = ()
+        self.allowed = ()
         self._server.close()
         for connection in self._connections:
             connection.transport.abort()
@@ -82,7 +83,7 @@ class Gatekeeper:
             )
 
     async def _connect(self, url: str, host: str, port: int) -> tuple[StreamReader, StreamWriter]:
-        if not origin_allowed(url, self._allowed):
+        if not origin_allowed(url, self.allowed):
             raise PermissionError("it is not among the allowed origins")
         loop = asyncio.get_running_loop()
         # As in browsers, every name under localhost is this machine.

@@ -95,7 +95,7 @@ async def use_window(session: Session, command: Command) -> None:
 
 
 async def navigate(session: Session, command: Command) -> None:
-    if session.tab.dead:
+    if session.tab.problem:
         await session.new_tab()
     if failure := await session.tab.go("Page.navigate", url=command["url"]):
         session.tell(f"the page did not load: {failure}")

@@ -5,7 +5,7 @@ import itertools
 from collections import deque
 from collections.abc import Sequence
 from contextlib import suppress
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 from PIL import Image
 from playwright.async_api import Browser, Dialog, Error, Page
@@ -22,10 +22,14 @@ MAX_URL_CHARS = 8192
 
 _POPUP_SECONDS = 2.0
 _CLOSE_SECONDS = 3.0
+_NEW_TAB_SECONDS = 30.0
 # A caret blinks more slowly than this, so it does not keep a page from counting as settled.
 _STILL_SECONDS = 0.15
 _EMPTY_THE_CLIPBOARD = """
-document.oncopy = (event) => (event.clipboardData.setData("text/plain", ""), false);
+document.addEventListener("copy", (event) => {
+  event.clipboardData.setData("text/plain", "");
+  event.preventDefault();
+}, {once: true});
 document.execCommand("copy")"""
 
 
@@ -36,24 +40,33 @@ class Window(NamedTuple):
 
 
 class Session:
-    def __init__(self, allowed: Sequence[str], size: tuple[int, int], page_seconds: float) -> None:
+    def __init__(self, size: tuple[int, int], page_seconds: float) -> None:
         self.size, self.page_seconds = size, page_seconds
         self.ids = ElementIds()
         self.windows: dict[str, Window] = {}  # the active one is last
         self.dialogs: deque[DialogBox] = deque()
         self.select_list: SelectList | None = None
         self.notices: list[str] = []
-        self.gatekeeper = Gatekeeper(allowed, self.tell)
+        self.gatekeeper = Gatekeeper(self.tell)
         self._numbers = itertools.count(1)
         self._adopting: set[asyncio.Future[None]] = set()
         # Since the last command.
         self._popups_asked = self._popups_seen = 0
 
     async def open(self, browser: Browser) -> None:
+        """Makes the profile and its first tab, which can reach nothing yet."""
+        proxy = await self.gatekeeper.open()
+        try:
+            await self._open(browser, proxy)
+        except BaseException:
+            self.gatekeeper.close()
+            raise
+
+    async def _open(self, browser: Browser, proxy: str) -> None:
         self._context = await browser.new_context(
             viewport={"width": self.size[0], "height": self.size[1]},
             # Without "<-loopback>", this machine's own addresses would go round the proxy.
-            proxy={"server": await self.gatekeeper.open(), "bypass": "<-loopback>"},
+            proxy={"server": proxy, "bypass": "<-loopback>"},
             accept_downloads=False,
             locale="en-US",
             timezone_id="UTC",
@@ -61,8 +74,12 @@ class Session:
         self._context.on("page", self._on_page)
         self._context.on("dialog", self._on_dialog)
         await self.new_tab()
+
+    async def begin(self, allowed: Sequence[str]) -> Self:
         # Profiles share one clipboard.
         await self.tab.send("Runtime.evaluate", expression=_EMPTY_THE_CLIPBOARD, userGesture=True)
+        self.gatekeeper.allowed = allowed
+        return self
 
     async def close(self) -> bool:
         """False if the browser did not manage it, and should not be used again."""
@@ -105,10 +122,10 @@ class Session:
             opener.stop_scripts(f"the page opened more than {MAX_TABS} pop-ups at once")
 
     async def new_tab(self) -> None:
-        """Takes the place of the active tab if that is dead."""
-        if self.windows and self.tab.dead:
+        """Takes the place of the active tab if there is one."""
+        if self.windows:
             start(self.windows.pop(self.tab.name).tab.page.close())
-        await asyncio.wait_for(self._context.new_page(), self.page_seconds + 10)
+        await asyncio.wait_for(self._context.new_page(), _NEW_TAB_SECONDS)
         await asyncio.gather(*self._adopting)
 
     async def use(self, name: str) -> None:

@@ -53,7 +53,7 @@ class Tab:
     def __init__(self, name: str, page: Page, devtools: CDPSession, owner: Owner) -> None:
         self.name, self.page, self.devtools, self._owner = name, page, devtools, owner
         self.title = ""
-        self.problem = ""  # what is wrong with it, until it next navigates
+        self.problem = ""  # what is wrong with it for good
         self.dead = False
         self.pointer_placed = False
         self._loading: set[str] = set()
@@ -101,9 +101,6 @@ class Tab:
     async def go(self, method: str, **parameters: Any) -> str:
         """Navigates, and gives Chromium's word for what went wrong, if anything did."""
         await self.run(self._enabled)
-        if self.problem:
-            await self.send("Emulation.setScriptExecutionDisabled", value=False)
-            self.problem = ""
         failure: str = (await self.send(method, **parameters)).get("errorText", "")
         await self.finish_loading()
         return failure
@@ -116,7 +113,7 @@ class Tab:
         return result_of(reply).get("value")
 
     def stop_scripts(self, why: str) -> None:
-        self.problem = f"{why}, so its scripts are off until the next navigate, back or forward"
+        self.problem = f"{why}, so scripts are off in this tab; navigate opens a new one"
         # Only the second can break into a running script. The first keeps timers from firing.
         start(self.devtools.send("Emulation.setScriptExecutionDisabled", {"value": True}))
         start(self.devtools.send("Runtime.terminateExecution"))

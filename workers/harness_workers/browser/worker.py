@@ -18,7 +18,6 @@ from harness_workers.browser import commands, queries
 from harness_workers.browser.acts import Refused
 from harness_workers.browser.app import App
 from harness_workers.browser.driver import Driver
-from harness_workers.browser.session import Session
 from harness_workers.browser.tab import Interrupted, until
 
 T = TypeVar("T")
@@ -36,6 +35,9 @@ class BrowserWorker:
 
     name = "browser"
     default_screen = (1280, 720)
+    # Whether the next episode's start page may be loaded during this one. Only for a page that
+    # changes nothing and waits to be started.
+    loads_ahead = False
 
     def __init__(
         self,
@@ -51,8 +53,8 @@ class BrowserWorker:
         screen = facts.get("screen")
         self._size = (screen["width"], screen["height"]) if screen else self.default_screen
         self._origins: list[str] = facts.get("shield", {}).get("allowed_origins", [])
-        self._default_url, self._app, self._page_seconds = start_url, app, page_seconds
-        self._driver = Driver(chromium)
+        self._default_url, self._app = start_url, app
+        self._driver = Driver(chromium, self._size, page_seconds)
         self._start_url = ""
         self._settled: dict[str, bool] = {}
         self._looked_at = 0.0
@@ -69,6 +71,7 @@ class BrowserWorker:
                 f"this worker knows no task {task!r}; name the file or module that holds it"
             )
         parameters = parameters or {}
+        self._driver.run(self._driver.end_session())
         home = urljoin(self._app.start(seed) if self._app else "", self._default_url)
         url = urljoin(home, parameters.get("start_url", ""))
         origin = origin_of(url) if url.lower().startswith("http") else None
@@ -77,16 +80,18 @@ class BrowserWorker:
                 f"start_url is {url!r}; give an http or https address in the task or the options"
             )
         self._start_url, self._settled = url, {}
-        self._session = Session([origin, *self._origins], self._size, self._page_seconds)
-        self._driver.run(self._driver.replace_session(self._session))
+        self._session = self._driver.run(self._driver.next_session([origin, *self._origins], url))
         if self._app:
             self._app.wait()
-        self._run(commands.perform(self._session, {"type": "navigate", "url": url}))
+        if self._session.tab.page.url != url or self._session.notices:
+            self._run(commands.perform(self._session, {"type": "navigate", "url": url}))
         self._looked_at = time.monotonic()
-        if self._session.gatekeeper.never_reached:
+        blank = not self._session.tab.page.url.startswith("http") and not self._session.dialogs
+        if blank or self._session.gatekeeper.never_reached:
             raise BadRequest(f"start_url did not load: {'; '.join(self._session.notices)}")
         if self._app:
             self._app.mark()
+        self._driver.run(self._driver.prepare_next(url if self.loads_ahead else ""))
         return {"instruction": parameters.get("prompt", "")}
 
     def check_command(self, command: dict[str, Any]) -> list[dict[str, Any]]:

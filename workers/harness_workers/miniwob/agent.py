@@ -3,11 +3,10 @@
 import operator
 import re
 from collections.abc import Callable
-from typing import Any
 
 from harness_rpc import Env
+from harness_rpc.skills import Browser, Element
 
-Element = dict[str, Any]
 Solver = Callable[..., None]
 
 _SOLVERS: dict[str, Solver] = {}
@@ -18,7 +17,7 @@ def agent(env: Env) -> None:
     """It does nothing on a task that it does not know."""
     for pattern, solver in _SOLVERS.items():
         if found := re.fullmatch(pattern, env.instruction):
-            return solver(env, *found.groups())
+            return solver(Browser(env, settle_ms=0), *found.groups())
     return None
 
 
@@ -26,23 +25,19 @@ def solves(pattern: str) -> Callable[[Solver], Solver]:
     return lambda solver: _SOLVERS.setdefault(pattern, solver)
 
 
-def find(env: Env, role: str | None = None, name: str | None = None) -> list[Element]:
-    listed = env.elements(role=role, include_hidden=True)["elements"]
-    return [e for e in listed if "hidden" not in e["states"] and name in (None, e["name"])]
+def find(page: Browser, role: str, name: str | None = None) -> list[Element]:
+    """These pages may repeat a name, and then any of them will do."""
+    return [each for each in page.elements(role=role) if name in (None, each.name)]
 
 
-def act(env: Env, element: Element, action: str = "click", value: str | None = None) -> None:
-    env.tick({"type": "act", "element": element["id"], "action": action, "value": value})
+def submit(page: Browser) -> None:
+    page.click(find(page, "button")[-1])
 
 
-def submit(env: Env) -> None:
-    act(env, find(env, "button")[-1])
-
-
-def fill(env: Env, *values: str) -> None:
-    for box, value in zip(find(env, "textbox"), values, strict=True):
-        act(env, box, "set_value", value)
-    submit(env)
+def fill(page: Browser, *values: str) -> None:
+    for box, value in zip(find(page, "textbox"), values, strict=True):
+        page.fill(box, value)
+    submit(page)
 
 
 solves(r'Enter "(.*)" into the text field and press Submit\.')(fill)
@@ -52,88 +47,88 @@ solves(r"Click the button\.")(submit)
 
 @solves(r'Click on the "(.*)" button\.')
 @solves(r'Click the button in the dialog box labeled "(.*)"\.')
-def click_button(env: Env, name: str) -> None:
-    act(env, find(env, "button", "Close" if name == "x" else name)[0])
+def click_button(page: Browser, name: str) -> None:
+    page.click(find(page, "button", "Close" if name == "x" else name)[0])
 
 
 @solves(r'Close the dialog box by clicking the "x"\.')
-def close_dialog(env: Env) -> None:
-    click_button(env, "Close")
+def close_dialog(page: Browser) -> None:
+    click_button(page, "Close")
 
 
 @solves(r"Click button (\w+), then click button (\w+)\.")
-def click_buttons(env: Env, *names: str) -> None:
+def click_buttons(page: Browser, *names: str) -> None:
     for name in names:
-        click_button(env, name)
+        click_button(page, name)
 
 
 @solves(r'Click on the link "(.*)"\.')
-def click_link(env: Env, name: str) -> None:
-    act(env, find(env, "generic", name)[0])
+def click_link(page: Browser, name: str) -> None:
+    page.click(find(page, "generic", name)[0])
 
 
 @solves(r"Click on (Tab #\d)\.")
-def click_tab(env: Env, name: str) -> None:
-    act(env, find(env, "tab", name)[0])
+def click_tab(page: Browser, name: str) -> None:
+    page.click(find(page, "tab", name)[0])
 
 
 @solves(r"Select (.*) from the (?:scroll )?list and click Submit\.")
-def choose_from_list(env: Env, names: str) -> None:
-    if drop_down := find(env, "combobox"):
-        act(env, drop_down[0], "select", names)
-    for option in find(env, "option"):
-        if f", {option['name']}, " in f", {names}, ":
-            act(env, option, "select")
-    submit(env)
+def choose_from_list(page: Browser, names: str) -> None:
+    if drop_down := find(page, "combobox"):
+        page.choose(drop_down[0], names)
+    for option in find(page, "option"):
+        if f", {option.name}, " in f", {names}, ":
+            page.act(option, "select")
+    submit(page)
 
 
 @solves(r"Select (.*) and click Submit\.")
-def tick_boxes(env: Env, names: str) -> None:
-    for box in find(env, "checkbox") + find(env, "radio"):
-        if box["name"] in names.split(", "):
-            act(env, box)
-    submit(env)
+def tick_boxes(page: Browser, names: str) -> None:
+    for box in find(page, "checkbox") + find(page, "radio"):
+        if box.name in names.split(", "):
+            page.click(box)
+    submit(page)
 
 
 @solves(r"Expand the section below and click submit\.")
-def expand_section(env: Env) -> None:
-    env.tick({"type": "act", "element": find(env, "tab")[0]["id"], "settle_ms": 3000})
-    submit(env)
+def expand_section(page: Browser) -> None:
+    Browser(page.env, settle_ms=3000).click(find(page, "tab")[0])
+    submit(page)
 
 
 @solves(r"Focus into the (?:(\d)\w\w input )?textbox\.")
-def focus_textbox(env: Env, place: str | None) -> None:
-    act(env, find(env, "textbox")[int(place or 1) - 1])
+def focus_textbox(page: Browser, place: str | None) -> None:
+    page.click(find(page, "textbox")[int(place or 1) - 1])
 
 
 @solves(r'Enter the password "(.*)" into both text fields and press submit\.')
-def enter_twice(env: Env, password: str) -> None:
-    fill(env, password, password)
+def enter_twice(page: Browser, password: str) -> None:
+    fill(page, password, password)
 
 
 @solves(r'Type "(.*)" in all (upper|lower) case letters .*')
-def enter_in_case(env: Env, text: str, case: str) -> None:
-    fill(env, text.upper() if case == "upper" else text.lower())
+def enter_in_case(page: Browser, text: str, case: str) -> None:
+    fill(page, text.upper() if case == "upper" else text.lower())
 
 
 @solves(r"Enter (\d\d)/(\d\d)/(\d{4}) as the date and hit submit\.")
-def enter_date(env: Env, month: str, day: str, year: str) -> None:
-    fill(env, f"{year}-{month}-{day}")
+def enter_date(page: Browser, month: str, day: str, year: str) -> None:
+    fill(page, f"{year}-{month}-{day}")
 
 
 @solves(r"Enter (\d+):(\d\d) ([AP])M as the time and press submit\.")
-def enter_time(env: Env, hour: str, minute: str, half: str) -> None:
-    fill(env, f"{int(hour) % 12 + 12 * (half == 'P'):02}:{minute}")
+def enter_time(page: Browser, hour: str, minute: str, half: str) -> None:
+    fill(page, f"{int(hour) % 12 + 12 * (half == 'P'):02}:{minute}")
 
 
 @solves(r"Enter the value of (.*) into the text field and press Submit\.")
-def read_table(env: Env, key: str) -> None:
-    cells = [cell["name"] for cell in find(env, "cell")]
-    fill(env, dict(zip(cells[::2], cells[1::2], strict=True))[key])
+def read_table(page: Browser, key: str) -> None:
+    cells = [cell.name for cell in find(page, "cell")]
+    fill(page, dict(zip(cells[::2], cells[1::2], strict=True))[key])
 
 
 @solves(r"Solve the math problem and type your answer .*")
-def calculate(env: Env) -> None:
-    for text in find(env, "text"):
-        if problem := re.fullmatch(r"(\d+) ([-+x]) (\d+) =", text["name"]):
-            fill(env, str(_OPERATIONS[problem[2]](int(problem[1]), int(problem[3]))))
+def calculate(page: Browser) -> None:
+    for text in find(page, "text"):
+        if problem := re.fullmatch(r"(\d+) ([-+x]) (\d+) =", text.name):
+            fill(page, str(_OPERATIONS[problem[2]](int(problem[1]), int(problem[3]))))

@@ -54,6 +54,7 @@ class _Server(ThreadingHTTPServer):
 class MiniWoB(BrowserWorker):
     name = "miniwob"
     default_screen = (332, 214)
+    loads_ahead = True
 
     def __init__(self, time_limit: float | None, **options: Any) -> None:
         if time_limit is not None and not (type(time_limit) in (int, float) and time_limit > 0):

@@ -143,6 +143,7 @@ function list({ view, role: wanted, text, limit, hidden, depth, milliseconds }) 
         parts.push({ frame: idOf(element), view: inner, depth });
       }
     }
+    if (tag === "svg" && element.ariaHidden === "true") return; // an ornament's strokes
     if (isFrame(tag) || tag === "textarea" || (role === "combobox" && tag === "select" && !hidden)) return;
     spoken ||= NAMED_BY_CONTENT.has(role) || (tag === "label" && Boolean(element.control && shows(element.control)));
     for (const child of childrenOf(element)) {
@@ -171,6 +172,9 @@ function read({ most, milliseconds }) {
   function put(text) {
     if (last === "\n" || last === " " || last === "\t") text = text.replace(/^ /, "");
     if (!text || (text === "\n" && last === "\n")) return;
+    if (last === " " && (text === "\n" || text === "\t") && typeof parts.at(-1) === "string") {
+      parts.push(parts.pop().slice(0, -1));
+    }
     parts.push(text);
     last = text.at(-1);
     if ((length += text.length) > most) cut = "limit";

@@ -1,0 +1,136 @@
+import os
+import select
+import socket
+from pathlib import Path
+
+import pytest
+
+import harness_rpc
+from tests.browser.sites import Site, act, do, named, open_page, refusal, wait_for
+
+WAYS = {
+    "image": "<img src='{0}/x'>",
+    "fetch": "<script>fetch('{0}/x', {{mode: 'no-cors'}})</script>",
+    "redirect": "<img src='/to?{0}/x'>",
+    "frame": "<iframe src='{0}/x'></iframe>",
+    "pop-up": "<script>open('{0}/x')</script>",
+    "navigation": "<script>onload = () => location = '/to?{0}/x'</script>",
+    "worker": "<script>new Worker('/worker.js')</script>",
+    "service worker": "<script>navigator.serviceWorker.register('/worker.js')</script>",
+    "websocket": "<script>new WebSocket('{0}/x'.replace('http', 'ws'))</script>",
+}
+
+
+@pytest.fixture(scope="module")
+def widened(tmp_path_factory):
+    file = tmp_path_factory.mktemp("wide") / "embodiment.toml"
+    file.write_text(
+        'name = "wide"\nkind = "browser"\nscreen = [640, 480]\n[shield]\n'
+        'allowed_origins = ["http://127.0.0.2:*", "http://127.0.0.1:*", "http://localhost:*"]'
+    )
+    with harness_rpc.launch("browser", embodiment=file) as worker:
+        yield worker
+
+
+def try_way(worker, site, way, target):
+    pages = {"worker.js": f"fetch('{target}/x', {{mode: 'no-cors'}})"}
+    return open_page(worker, site, WAYS[way].format(target), **pages)
+
+
+def wait_for_notice(env, words):
+    """A notice lasts until the next command, so this gives none."""
+    for count, view in enumerate(env.frames()):
+        if any(words in notice for notice in view.state["notices"]):
+            return
+        assert count < 400, view.state
+
+
+@pytest.mark.parametrize("way", WAYS)
+def test_a_foreign_origin_is_reached_only_where_the_embodiment_allows_it(
+    worker, widened, site, foreign, way
+):
+    wait_for_notice(try_way(worker, site, way, foreign.origin), f"{foreign.origin} was blocked")
+    assert foreign.connections == 0
+    wait_for(try_way(widened, site, way, foreign.origin), lambda _: "/x" in foreign.requests)
+
+
+def test_another_port_or_scheme_of_the_same_host_is_foreign(show, site):
+    with Site() as other:
+        secure = site.origin.replace("http", "https")
+        env = show(f"<img src={other.origin}/x><img src={secure}/x>")
+        wait_for_notice(env, f"{other.origin} was blocked")
+        wait_for_notice(env, f"{secure} was blocked")
+        assert "is not allowed" in refusal(env, "navigate", url=other.origin)
+        assert other.connections == 0
+
+
+def test_webrtc_sends_no_datagram(show):
+    with socket.socket(type=socket.SOCK_DGRAM) as listener:
+        listener.bind(("127.0.0.2", 0))
+        env = show(f"""<script>const peer = new RTCPeerConnection(
+          {{iceServers: [{{urls: "stun:127.0.0.2:{listener.getsockname()[1]}"}}]}});
+          peer.onicegatheringstatechange = () => document.title = peer.iceGatheringState;
+          peer.createDataChannel("x"); peer.setLocalDescription()</script>""")
+        wait_for(env, lambda state: state["title"] == "complete")
+        assert not select.select([listener], [], [], 0.1)[0]
+
+
+@pytest.mark.parametrize("host", ["127.0.0.1", "localhost"])
+def test_the_workers_own_port_is_out_of_reach_however_wide_the_origins(widened, site, host):
+    env = open_page(widened, site, "")
+    state = do(env, "navigate", url=f"http://{host}:{widened.address.split(':')[1]}/")
+    assert "the worker's own port" in state["notices"][0]
+    assert "was blocked" in env.page_text()["text"]
+
+
+def test_a_frame_of_another_allowed_origin_is_read_and_driven(widened, site, foreign):
+    foreign.pages["/"] = "<select title=pick><option>a<option>b</select>"
+    env = open_page(widened, site, f"<iframe src={foreign.origin}/></iframe>")
+    assert env.observe().images["screen"].shape == (480, 640, 3)
+    act(env, "pick")
+    act(env, "b")
+    assert named(env, "pick")["value"] == "b"
+
+
+def test_no_command_or_link_opens_a_file_or_a_source_or_runs_script(show, site, tmp_path):
+    (file := tmp_path / "answer.html").write_text("the answer")
+    urls = [file.as_uri(), f"view-source:{site.origin}/", "chrome://version"]
+    env = show("<!-- the answer -->" + "".join(f"<a href={u}>{n}</a> " for n, u in enumerate(urls)))
+    for url in [*urls, "javascript:alert(1)", "data:text/html,x"]:
+        assert "http:// or https://" in refusal(env, "navigate", url=url)
+    for number in range(len(urls)):
+        do(env, "navigate", url=f"{site.origin}/")
+        act(env, str(number))
+        assert "the answer" not in env.page_text()["text"]
+    for keys in (["ctrl", "u"], ["f12"], ["ctrl", "o"], ["ctrl", "l"], ["ctrl", "shift", "j"]):
+        assert do(env, "key", keys=keys)["tabs"] == 1
+    do(env, "navigate", url=f"{site.origin}/to?{file.as_uri()}")
+    assert "the answer" not in env.page_text()["text"]
+
+
+def descendants(pid):
+    for children in Path(f"/proc/{pid}/task").glob("*/children"):
+        for child in map(int, children.read_text().split()):
+            yield child
+            yield from descendants(child)
+
+
+def test_the_browser_listens_on_no_port(worker, show):
+    show("")
+    rows = [
+        line.split()
+        for table in Path("/proc/net").glob("tcp*")
+        for line in table.read_text().splitlines()
+    ]
+    listening = {f"socket:[{row[9]}]" for row in rows if row[3] == "0A"}
+
+    def listens(pid):
+        return any(os.path.realpath(fd).split("/")[-1] in listening for fd in files(pid))
+
+    def files(pid):
+        return Path(f"/proc/{pid}/fd").glob("*")
+
+    family = list(descendants(worker.pid))
+    assert listens(worker.pid)
+    assert len(family) > 2
+    assert not any(map(listens, family))

@@ -1,0 +1,120 @@
+import asyncio
+import itertools
+import random
+
+import pytest
+
+from harness_rpc.tasks import (
+    CustomEvalConfig,
+    EnumMatchVariable,
+    EvaluationError,
+    MutationVariable,
+    StateMutationMatch,
+    StateMutationMatchEvalConfig,
+    Task,
+    evaluate,
+)
+
+
+def want(table="t", action="INSERT", **values):
+    return StateMutationMatch(table, action, values)
+
+
+def did(table="t", action="INSERT", before=None, **values):
+    return {"tablename": table, "action": action, "values": values, "before": before}
+
+
+def verdict(config, **state):
+    result = asyncio.run(evaluate(Task("x", "Do it.", "/", config), state))
+    return result.success, result.reason
+
+
+def matched(expected, actual, **options):
+    return verdict(StateMutationMatchEvalConfig(expected, **options), mutations=actual)
+
+
+def test_order_and_the_case_of_names_do_not_matter():
+    expected = [want(a=EnumMatchVariable([1, 2])), want("T", "insert", A=1)]
+    for actual in itertools.permutations([did(a=1, b=0), did(a=2, b=0)]):
+        assert matched(expected, list(actual))[0]
+
+
+def test_an_unexpected_row_or_column_fails_unless_it_is_allowed():
+    expected, update = [want("t", "UPDATE", a=1)], did("t", "UPDATE", {"a": 0}, a=1, b=5)
+    for actual, words in [
+        ([update, did("u", c=3)], "unexpected INSERT u (c=3)"),
+        ([update | {"before": {"a": 0, "b": 4}}], "b changed too"),
+    ]:
+        success, reason = matched(expected, actual)
+        assert not success
+        assert words in reason
+        assert matched(expected, actual, allow_unexpected=True)[0]
+
+
+def test_the_reason_shows_the_nearest_miss():
+    actual = [did(item="tea", size="S"), did(item="latte", size="S"), did("u", item="latte")]
+    assert matched([want(item="latte", size="L")], actual) == (
+        False,
+        "missing INSERT t (item='latte', size='L'): "
+        "the nearest is INSERT t (item='latte', size='S'), where size is 'S', not 'L'",
+    )
+    assert not matched([want(a=1)] * 2, [did(a=1)])[0]
+
+
+def test_a_variable_has_one_value_throughout():
+    order = MutationVariable("order")
+    expected = [want("orders", id=order), want("items", order_id=order)]
+    assert matched(expected, [did("items", order_id=7), did("orders", id=7)])[0]
+    assert matched(expected, [did("items", order_id=8), did("orders", id=7)]) == (
+        False,
+        "the variable order is 7 in orders.id but 8 in items.order_id",
+    )
+
+
+def test_matching_agrees_with_trying_every_order():
+    def fits(expected, actual):
+        bound = {}
+        return all(
+            row["values"][column]
+            == (bound.setdefault(value, row["values"][column]) if value in names else value)
+            for wanted, row in zip(expected, actual, strict=True)
+            for column, value in wanted.values.items()
+        )
+
+    chance, names, verdicts = random.Random(0), [MutationVariable(name) for name in "xyz"], set()
+    for _ in range(400):
+        expected = [want(**{c: chance.choice([0, 1, *names]) for c in "ab"}) for _ in range(4)]
+        actual = [did(a=chance.randrange(2), b=chance.randrange(2)) for _ in range(4)]
+        right = any(fits(expected, order) for order in itertools.permutations(actual))
+        success, reason = matched(expected, actual)
+        assert (success, bool(reason)) == (right, True)
+        verdicts.add(right)
+    assert verdicts == {True, False}
+
+
+def test_hundreds_of_rows_that_look_alike_are_matched():
+    expected = [want(t, id=MutationVariable(str(n))) for n in range(100) for t in "ab"]
+    assert matched(expected, [did(t, id=n) for t in "ab" for n in range(100)])[0]
+
+
+def test_a_score_fn_may_be_async_or_not_and_give_a_reason_or_not():
+    async def later(state):
+        return state.url == state["url"] == "u", "why"
+
+    assert verdict(CustomEvalConfig(later), url="u") == (True, "why")
+    assert verdict(CustomEvalConfig(lambda state: bool(state.custom)))[0] is False
+
+
+@pytest.mark.parametrize(
+    ("config", "words"),
+    [
+        (CustomEvalConfig(lambda state: 1 / 0), "raised ZeroDivisionError"),
+        (CustomEvalConfig(lambda state: state.cart), "has no 'cart'"),
+        (CustomEvalConfig(lambda state: None), "returned None"),
+        (CustomEvalConfig(lambda state: ("no", False)), "must give a bool"),
+        (StateMutationMatchEvalConfig([]), "no database"),
+    ],
+)
+def test_what_cannot_be_scored_is_an_error_and_no_verdict(config, words):
+    with pytest.raises(EvaluationError, match=words):
+        verdict(config)
