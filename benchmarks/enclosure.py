@@ -16,8 +16,10 @@ _PREPARE = 'PATH="$PATH:/usr/sbin" ip link set lo up && mount -t tmpfs shm /dev/
 
 def run_enclosed(module: str, *arguments: object, seconds: float) -> str:
     """Runs a module in a new home, and gives what it printed. Nothing outlives it."""
-    # A short name, as Ray's sockets lie deep under it.
-    with tempfile.TemporaryDirectory(prefix="h", dir="/tmp", ignore_cleanup_errors=True) as home:
+    # A short name, as Ray's sockets lie deep under it. Not in /tmp, which no isolated agent sees.
+    with tempfile.TemporaryDirectory(
+        prefix="h", dir="/var/tmp", ignore_cleanup_errors=True
+    ) as home:
         Path(home, "tmp").mkdir()
         variables = {name: value for name, value in os.environ.items() if "RAY_" not in name} | {
             # No index can be reached, so uv makes do with what it has fetched before.

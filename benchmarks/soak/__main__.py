@@ -4,6 +4,7 @@ import argparse
 import importlib
 import json
 import random
+import subprocess
 import sys
 import time
 
@@ -23,7 +24,10 @@ PARTS = {
 
 def run_part(name: str, seed: int, short: bool) -> list[Finding]:
     flags = ["--inside", f"--seed={seed}", *["--short"] * short]
-    printed = run_enclosed(soak.__name__, name, *flags, seconds=110 if short else 1800)
+    try:
+        printed = run_enclosed(soak.__name__, name, *flags, seconds=110 if short else 1800)
+    except subprocess.SubprocessError as error:
+        return [Finding("The part itself", f"broke off ({type(error).__name__})", "ends", False)]
     return [Finding(*each) for each in json.loads(printed)]
 
 

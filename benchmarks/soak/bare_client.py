@@ -24,7 +24,3 @@ def first_answer(call) -> bytes | grpc.RpcError:
         return next(call)
     except grpc.RpcError as error:
         return error
-
-
-def status(answer: bytes | grpc.RpcError) -> str:
-    return "OK" if isinstance(answer, bytes) else answer.code().name

@@ -31,12 +31,13 @@ FAULTS = {
 def run(rng: random.Random, short: bool) -> Iterator[Finding]:
     ticks, count = (1500, 24) if short else (100_000, 1000)
     os.environ["HARNESS_KEEPALIVE_SECONDS"] = "0.25"
-    drawn = [*FAULTS, *rng.choices(list(FAULTS), list(FAULTS.values()), k=count - len(FAULTS))]
+    cut, *_, silence = sorts = list(FAULTS)
+    drawn = [*sorts, *rng.choices(sorts, list(FAULTS.values()), k=count - len(sorts) - 2)]
     rng.shuffle(drawn)
-    plan: dict[int, list[Fault]] = {}
+    plan = {ticks // 2: [cut, silence]}
     for fault in drawn:
         # Some come on the heels of the last, and so hit its reconnection.
-        step = next(reversed(plan)) if plan and rng.random() < 0.1 else rng.randrange(ticks - 50)
+        step = next(reversed(plan)) if rng.random() < 0.1 else rng.randrange(ticks - 50)
         plan.setdefault(step, []).append(fault)
     mirror, record = Mirror(rng), Path.home() / "episode.mcap"
     checksums, sent, wrong_states, wrong_frames = [zlib.crc32(mirror.screen)], [], 0, 0

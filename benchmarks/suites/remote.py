@@ -7,15 +7,19 @@
   large for 20 Hz at 20 Mbit/s, so the target is held at 70.
 - **Ray.** The same run of `fakegame`, with records and isolation, in as many slots as there are
   cores: in the local runner, and on a one-node cluster in a network namespace. Each is timed from
-  its tenth result to its last, which leaves out the start of Ray and of the slots.
+  its tenth result to its last, which leaves out the start of Ray and of the slots. Memory is
+  that of one process, with its share of the libraries.
 """
 
+import contextlib
 import json
 import os
 import time
 from collections.abc import Iterator
 from pathlib import Path
-from statistics import mean, median
+from statistics import median
+
+import psutil
 
 from benchmarks import meters, scenes
 from benchmarks.children import server
@@ -24,7 +28,6 @@ from benchmarks.contenders.replay_worker import ReplayWorker
 from benchmarks.enclosure import run_enclosed
 from benchmarks.options import Options
 from benchmarks.report import Table, Target, duration, figure, size, targets, verdict
-from benchmarks.sampling import turns
 from benchmarks.served import served
 from harness_rpc import runner
 from harness_rpc.runner.progress import Progress
@@ -35,6 +38,11 @@ ROUND_TRIP_MS, GAME_HZ, WANTED_HZ = 20, 35, 20
 # More than this from the first third to the last is a queue that grows.
 MOST_GROWTH = 0.02
 EPISODES, STARTING = 200, 10
+PROCESSES = {
+    "Worker, recording": "harness_rpc.server",
+    "Agent's parent": "harness_rpc.runner.agent_host",
+    "Ray actor": "ray::NodeSlot",
+}
 
 
 class StampedReplay(ReplayWorker):
@@ -76,26 +84,38 @@ def stream(megabits: int, quality: int | None, judged: bool, seconds: float) -> 
     ]
 
 
+def largest_share(mark: str) -> int:
+    """The memory of the largest process of a sort, with its share of the libraries."""
+    sizes = [0]
+    for process in psutil.process_iter():
+        with contextlib.suppress(psutil.Error):
+            if mark in " ".join(process.cmdline()):
+                sizes.append(process.memory_full_info().pss)
+    return max(sizes)
+
+
 class Stopwatch(Progress):
     def __init__(self) -> None:
         self.times: list[float] = []
 
     def finished(self, summary: runner.Summary) -> None:
         assert summary.status == "scored" and summary.isolation == "bubblewrap", summary
+        if len(self.times) == STARTING - 1:
+            self.memory = {name: largest_share(mark) for name, mark in PROCESSES.items()}
         self.times.append(time.perf_counter())
 
 
-def race_ray() -> dict[str, float]:
+def race_ray() -> dict[str, tuple[float, dict[str, int]]]:
     os.chdir(Path.home())
     Path("short.toml").write_text('bench = "fakegame"\n[budget]\nmax_steps = 10')
     cores = len(os.sched_getaffinity(0))
     Node("head", f"--num-cpus={cores}").wait()
-    places, seconds = {"local": False, "ray": ADDRESS}, {"local": [], "ray": []}
-    for name in turns(places, 1):
+    results = {}
+    for name, place in ("local", False), ("ray", ADDRESS):
         watch, seeds = Stopwatch(), range(STARTING + EPISODES)
-        runner.run("short.toml", seeds=seeds, slots=cores, ray=places[name], progress=watch)
-        seconds[name].append(watch.times[-1] - watch.times[STARTING - 1])
-    return {name: mean(each) for name, each in seconds.items()}
+        runner.run("short.toml", seeds=seeds, slots=cores, ray=place, progress=watch)
+        results[name] = watch.times[-1] - watch.times[STARTING - 1], watch.memory
+    return results
 
 
 def run(options: Options) -> Iterator[Table]:
@@ -105,10 +125,13 @@ def run(options: Options) -> Iterator[Table]:
         rows = [stream(*each, options.seconds(3)) for each in STREAMS]
         yield Table([*columns, "Target", "Result"], rows)
     if options.contenders(["ray"]):
-        seconds = json.loads(run_enclosed(__name__, seconds=600))
-        rows = [[name, duration(each)] for name, each in seconds.items()]
-        yield Table(["Runner", f"{EPISODES} episodes of ten steps"], rows)
-        ratio = seconds["ray"] / seconds["local"]
+        results = json.loads(run_enclosed(__name__, seconds=600))
+        rows = [
+            [name, duration(seconds), *(size(each) if each else "" for each in memory.values())]
+            for name, (seconds, memory) in results.items()
+        ]
+        yield Table(["Runner", f"{EPISODES} episodes of ten steps", *PROCESSES], rows)
+        ratio = results["ray"][0] / results["local"][0]
         yield targets([Target("time on Ray", "the local runner", ratio, at_most=1.25)])
 
 

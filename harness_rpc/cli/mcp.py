@@ -70,8 +70,8 @@ def mcp(
         return
     plan = _plan(target, task, options)
     episode, bench = Episode(plan.settings.tasks[0], seed), plan.bench
-    if address := plan.settings.endpoint:
-        worker = connect_endpoint(address)
+    if plan.endpoints:
+        worker = connect_endpoint(plan.endpoints[0])
     else:
         worker = client.launch(bench, options=plan.worker_options(episode.task, 0))
     with worker:
@@ -93,7 +93,7 @@ def mcp(
 
 def _plan(target: str, task: str | None, options: Path | None) -> Plan:
     """The tasks and the worker's options, as a run would choose them."""
-    is_address = re.fullmatch(r"(?i)[^/]*:\d+|https?://.*", target)
+    is_address = re.fullmatch(r"(?is)[^/]*:\d+(#.*)?|\w+://.*|\{.*", target)
     chosen = packages.Experiment(name=target, endpoint=target) if is_address else target
     experiment = choose_experiment(chosen, "idle", [task] if task else ())
     if experiment.world:

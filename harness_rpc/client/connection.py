@@ -19,6 +19,8 @@ from harness_rpc.wire.rpcs import Rpc
 
 # How long a lost connection is tried again. Every call is safe to repeat.
 RECONNECT_SECONDS = 10.0
+# One try that meets silence can use up that time, so it is tried at least this often.
+_LEAST_TRIES = 3
 
 
 class Lock(AbstractAsyncContextManager[None], Protocol):
@@ -78,6 +80,7 @@ class Connection:
         if timeout is None:
             timeout = self.route.timeout
         started, left, pause, give_up = monotonic(), timeout, 0.0, None
+        tries = 0
         while True:
             try:
                 return await link.call(rpc, request, token, left)
@@ -90,9 +93,13 @@ class Connection:
             except (ConnectionError, DecodeError) as error:
                 link.close()
                 give_up = give_up or monotonic() + patience
+                tries += 1
+                spent = monotonic() >= give_up and (
+                    tries >= _LEAST_TRIES or patience < RECONNECT_SECONDS
+                )
                 # Nobody listening on a lane means that its process is gone.
                 gone = isinstance(error, ConnectionRefusedError)
-                if self._closed or gone or self.route.epitaph() or monotonic() >= give_up:
+                if self._closed or gone or self.route.epitaph() or spent:
                     raise await self._unreachable(error, gone) from None
             except BaseException:
                 link.close()  # or the next call would get this one's reply

@@ -46,8 +46,10 @@ def gaps(plan: Plan) -> Iterator[str]:
 
 def secrets(plan: Plan, run: Path) -> Secrets | None:
     """None where the agent is not isolated."""
-    if why_not_isolated(plan):
-        return None
+    return None if why_not_isolated(plan) else secrets_of(plan, run)
+
+
+def secrets_of(plan: Plan, run: Path) -> Secrets:
     folders = []
     if plan.bench:
         folders = [plan.bench.folder, *(each.folder for each in dependencies(plan.bench.package))]

@@ -19,6 +19,7 @@ def _keepalive() -> Options:
         ("grpc.keepalive_time_ms", interval_ms),
         ("grpc.keepalive_timeout_ms", 2 * interval_ms),
         ("grpc.http2.ping_timeout_ms", 2 * interval_ms),
+        ("grpc.min_reconnect_backoff_ms", max(2000, 2 * interval_ms)),  # a handshake's time
         ("grpc.keepalive_permit_without_calls", 1),
         ("grpc.http2.max_pings_without_data", 0),
     ]

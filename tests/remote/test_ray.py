@@ -32,15 +32,20 @@ def test_a_run_on_two_nodes_with_no_shared_disk_outlives_one_of_them(tmp_path, m
     assert [summary["earlier"] for summary in ledger if summary["earlier"]] == [["worker_error"]]
     assert "its slot was lost, so it is played again" in seen["run"]["err"]
 
+    assert {summary["details"]["NODE"] for summary in ledger} == {"head", "second"}
     for summary in ledger:
-        assert summary["details"]["python"].startswith(f"{seen['home']}/head/environments/")
+        home = f"{seen['home']}/{summary['details']['NODE']}"
+        assert summary["details"]["python"].startswith(f"{home}/environments/")
         assert summary["details"]["CUDA_VISIBLE_DEVICES"] == "0"
         assert summary["isolation"] == "bubblewrap"
     start = seen["manifest"]["starts"][0]
     assert "six" in start["code"]["environment"]["packages"] and not start["gaps"]
     assert [each["name"] for each in start["code"]["depends"]] == ["rules"]
 
-    assert seen["agent"] == {"transport": "lane", "token": False, "files": ["key.txt", "player.py"]}
+    own = ["key.txt", "player.py"]
+    assert {tuple(agent.pop("originals")) for agent in seen["agents"]} == {(), tuple(own)}
+    expected = {"transport": "lane", "token": False, "dotenv": False, "files": own}
+    assert seen["agents"] == [expected] * 8
     assert seen["large"] and seen["notes"] == "w" and seen["left"] == []
 
 

@@ -1,4 +1,4 @@
-"""Plays on two Ray nodes that can't see the user's folders, and prints what came of it as JSON."""
+"""Plays on two Ray nodes, of which one can't see the user's folders, and prints what came of it."""
 
 import json
 import os
@@ -61,6 +61,9 @@ FILES = {
         import json, os, socket, time
         from pathlib import Path
 
+        def files(folder):
+            return sorted(file.name for file in folder.rglob("[!.]*.*") if file.is_file())
+
         def play(env):
             notes, output = (Path(os.environ[f"HARNESS_{each}"]) for each in ("NOTES", "OUTPUT"))
             if env.instruction == "99":
@@ -69,17 +72,20 @@ FILES = {
             home = Path(os.environ["HARNESS_HOME"])
             print(json.dumps({
                 "transport": env.transport,
+                "dotenv": Path(".env").exists(),
                 "token": "RAY_AUTH_TOKEN" in os.environ,
-                "files": sorted(file.name for file in home.rglob("*.*") if file.is_file()),
+                "files": files(home),
+                "originals": files(Path.home() / "user"),
             }))
             if env.instruction == "0":
                 (output / "large").write_bytes(bytes(range(256)) * 70_000)
                 (output / "link").symlink_to("large")
-            # The second node stalls until it is killed, and the first waits for that to begin.
-            if env.instruction != "99" and os.environ["NODE"] == "second":
+            # The second node plays a few and stalls. The first waits until that one is killed.
+            on_second = os.environ["NODE"] == "second"
+            if on_second and env.instruction in ("5", "6"):
                 socket.create_server(("127.0.0.1", 7000)).detach()
                 time.sleep(100)
-            for _ in range(600 * (env.instruction != "99")):
+            for _ in range(900 * (env.instruction != "99" and not on_second)):
                 if socket.socket().connect_ex(("127.0.0.1", 7001)) == 0:
                     break
                 time.sleep(0.1)
@@ -109,7 +115,7 @@ def main():
     os.environ |= {"HARNESS_HOME": str(user / "home"), "UV_PYTHON_DOWNLOADS": "never"}
     os.chdir(user / "work")
     flags = ("--num-cpus=2", "--num-gpus=1")  # Ray only counts devices, so none need exist
-    head = Node("head", *flags, unseen=(user,))
+    head = Node("head", *flags)
     packages.install([str(user / "rules"), str(user / "quiz")])
     head.wait()
     second = Node("second", *flags, unseen=(user,)).wait()
@@ -134,7 +140,7 @@ def main():
         "manifest": json.loads((folder / "run.json").read_text()),
         "passed": runner.report(folder).runs[0].total.passed,
         "steps": [len(harness_rpc.open_record(each).steps) for each in folder.glob("default/*")],
-        "agent": json.loads((episode / "agent.log").read_text()),
+        "agents": [json.loads(log.read_text()) for log in folder.glob("default/*/agent.log")],
         "large": (episode / "agent/link").read_bytes() == bytes(range(256)) * 70_000,
         "notes": (folder / "@notes/learned").read_text(),
         "left": [each.name for each in (head.home / "ray/slots").iterdir()],

@@ -28,6 +28,7 @@ from harness_rpc.runner.cluster import pieces
 from harness_rpc.runner.cluster.pieces import Batch
 from harness_rpc.runner.manifest import Settings
 from harness_rpc.runner.plan import Plan
+from harness_rpc.runner.sight import Secrets
 
 MAX_BYTES = 2 << 30
 _OUR_CODE = {"harness_rpc", "harness_workers"}
@@ -43,6 +44,7 @@ class Cargo:
     settings: Settings
     named_files: tuple[str, ...]  # those of the agent and the tasks
     dependencies: tuple[str, ...]
+    secrets: Secrets
     cwd: Path
     built_in: Path
 
@@ -105,7 +107,7 @@ class Cargo:
                 given,
                 readable=found(given.readable),
                 writable=found(given.writable),
-                hidden=tuple(filter(os.path.exists, found(given.hidden) + given.hidden)),
+                hidden=tuple(filter(os.path.exists, found(given.hidden))),
             ),
         )
         settings = replace(self.settings, agent=renamed(self.settings.agent))
@@ -121,7 +123,8 @@ def node_folder() -> Path:
 def load(plan: Plan, run: Path) -> tuple[Cargo, list[Batch]]:
     assert plan.bench
     needed = dependency_folders(plan.bench.package)
-    files = sorted(set(_files(plan, [plan.bench.folder, *map(Path, needed)], run)))
+    secrets = isolation.secrets_of(plan, run)
+    files = sorted(set(_files(plan, [plan.bench.folder, *map(Path, needed)], secrets)))
     sizes = {file: file.stat(follow_symlinks=file.is_file()).st_size for file in files}
     if sum(sizes.values()) > MAX_BYTES:
         raise ConfigError(
@@ -146,26 +149,26 @@ def load(plan: Plan, run: Path) -> tuple[Cargo, list[Batch]]:
         settings=plan.settings,
         named_files=(*plan.agent.files, *map(str, plan.defined.files)),
         dependencies=tuple(needed),
+        secrets=secrets,
         cwd=Path.cwd(),
         built_in=_built_in(),
     )
     return cargo, [batch for batch, _ in pieces.batches(parts)]
 
 
-def _files(plan: Plan, package_folders: list[Path], run: Path) -> Iterator[Path]:
+def _files(plan: Plan, package_folders: list[Path], secrets: Secrets) -> Iterator[Path]:
     agent, bench = plan.agent, plan.bench
     assert bench
     named = [*map(Path, agent.files), *plan.defined.files]
     agent_folders = {file.parent for file in named}
     if agent.files or any(holds(Path(agent.folder), module) for module in agent.modules):
         agent_folders.add(Path(agent.folder))
-    # What is hidden from the agent here must not reach it as a copy.
-    secrets = isolation.secrets(plan, run)
     for folder in (*package_folders, *agent_folders):
         if folder.is_relative_to(_built_in()):
             continue
-        hidden = secrets.hidden if secrets and folder not in package_folders else ()
-        barred = [run.resolve(), *(each for each in hidden if not folder.is_relative_to(each))]
+        # What is hidden from the agent must not reach it as a copy. A package is hidden whole.
+        hidden = () if folder in package_folders else secrets.hidden
+        barred = [each for each in hidden if not folder.is_relative_to(each)]
         for file in package_files(folder):
             names = file.relative_to(folder).parts
             private = any(name.startswith(".") or name in _OUR_CODE for name in names)

@@ -69,7 +69,7 @@ class _Driver:
     ) -> None:
         assert plan.bench
         self._bench, self._folder, self._progress = plan.bench, folder, progress
-        self._actors = ray.remote(num_cpus=1, num_gpus=plan.bench.gpus)(NodeSlot)
+        self._actors: Any = ray.remote(num_cpus=1, num_gpus=plan.bench.gpus)(NodeSlot)
         blank = replace(folder.manifest, starts=())
         self._brief = ray.put(blank), ray.put(contents), [ray.put(batch) for batch in files]
         self._kept = Notes(folder.path / NOTES)

@@ -46,13 +46,13 @@ class NodeSlot:
         self._plan, self._folder = plan, open_folder(manifest, _new_folder(), False)
         for batch in notes:
             pieces.write(_get(batch), self._folder.path)
-        # An agent keeps its network, so Ray's token is all that keeps it out of the cluster.
-        os.environ.pop("RAY_AUTH_TOKEN", None)
-        tokens = filter(None, [os.environ.pop("RAY_AUTH_TOKEN_PATH", None), Path.home() / ".ray"])
+        rays_own = _withhold_ray()
         if secrets := isolation.secrets(plan, self._folder.path):
+            # This node may be the driver's machine, or share its disk.
+            theirs = cargo.secrets
             secrets = secrets._replace(
-                packages=[*secrets.packages, *needed],
-                hidden=[*secrets.hidden, *map(os.path.abspath, tokens)],
+                packages=[*secrets.packages, *needed, *filter(os.path.exists, theirs.packages)],
+                hidden=[*secrets.hidden, *filter(os.path.exists, theirs.hidden), *rays_own],
             )
         kept = Notes(self._folder.path / NOTES)
         self._slot = Slot(plan, number, self._folder, kept, secrets, threading.Event())
@@ -83,6 +83,19 @@ class NodeSlot:
 
 def notes_in(run: Path) -> Iterator[Piece]:
     return pieces.pieces_under(run / NOTES, 2 * MAX_BYTES, [])
+
+
+def _withhold_ray() -> list[str]:
+    """Takes Ray's token out of the variables, and gives the paths of its token and its sockets.
+
+    An agent keeps its network, so that token is all that keeps it out of the cluster.
+    """
+    os.environ.pop("RAY_AUTH_TOKEN", None)
+    paths = [os.environ.pop("RAY_AUTH_TOKEN_PATH", None), Path.home() / ".ray"]
+    here = ray.get_runtime_context().get_node_id()
+    sockets = [node["RayletSocketName"] for node in ray.nodes() if node["NodeID"] == here]
+    paths += [Path(each).parent for each in sockets]
+    return [str(Path(path).absolute()) for path in paths if path]
 
 
 def _get(batch: "ray.ObjectRef[Batch]") -> Batch:

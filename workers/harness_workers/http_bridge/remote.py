@@ -26,7 +26,7 @@ class _Pinned(HTTPSConnection):
 
     def connect(self) -> None:
         super().connect()
-        if (shown := fingerprint_of(self.sock.getpeercert(True))) != self._fingerprint:
+        if (shown := fingerprint_of(self.sock.getpeercert(True) or b"")) != self._fingerprint:
             raise ssl.SSLError(f"it showed the certificate {shown}, not {self._fingerprint}")
 
 
