@@ -18,7 +18,7 @@ from harness_rpc.kinds import KINDS
 from harness_rpc.replay.pictures import visible
 from harness_rpc.viewer.values import state_rows
 
-DEFAULT_FPS = 30
+DEFAULT_FPS, OWN_FPS = 30, 60
 # Unless a rate is given, watching takes at most this share of the worker's time.
 _DUTY = 0.025
 _LONGEST_PAUSE = 2.0
@@ -36,6 +36,7 @@ class Stream:
         self._screen = KINDS[self.profile["kind"]].live and not clock
         self._moves = self._screen or clock
         self._frames: Iterator[View] = iter(())
+        self.own_episode = ""  # one that the page began or plays, and so need not be spared
         self._lock = threading.Lock()
         self._env: Env | None = None
         self._view: View | None = None
@@ -73,7 +74,7 @@ class Stream:
         env.state()
         self._asks.append(monotonic() - began)
         if not env.ended:
-            self._due = began + 0.25 / (self._fps or DEFAULT_FPS)
+            self._due = began + 0.5 / (self._chosen_fps(env) or DEFAULT_FPS)
         if view is None or (view.step, view.ended) != (env.step, env.ended):
             return True
         return self._moves and not env.ended
@@ -104,7 +105,10 @@ class Stream:
             cost += thread_time() - encoding
         polite = min(max(1 / DEFAULT_FPS, cost / _DUTY), _LONGEST_PAUSE)
         self._view, self._looked = view, began
-        self._due = began + (1 / self._fps if self._fps else polite)
+        self._due = began + (1 / fps if (fps := self._chosen_fps(env)) else polite)
+
+    def _chosen_fps(self, env: Env) -> float | None:
+        return self._fps or (OWN_FPS if env.episode_id == self.own_episode else None)
 
     def _say(self, trouble: str) -> None:
         if self._latest.get("trouble") != trouble:

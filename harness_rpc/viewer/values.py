@@ -35,7 +35,7 @@ def attempt_row(attempt: Attempt) -> dict[str, Any]:
     return {
         "command": attempt.command,
         "caption": caption(attempt.command, attempt.target),
-        "text": _text(attempt.command),
+        "text": as_text(attempt.command),
         "rect": attempt.target and attempt.target["rect"],
         "reward": attempt.reward,
         "tick": attempt.tick_seconds,
@@ -51,10 +51,10 @@ def _rows(table: Mapping[str, Any], prefix: str, depth: int) -> Iterator[tuple[s
         if depth and value and isinstance(value, Mapping):
             yield from _rows(value, f"{prefix}{key}.", depth - 1)
         else:
-            yield f"{prefix}{key}", _text(value)
+            yield f"{prefix}{key}", as_text(value)
 
 
-def _text(value: object) -> str:
+def as_text(value: object) -> str:
     """Inside a list, where many would crowd the page, a fraction keeps five digits."""
     exact = isinstance(value, float | Mapping)
     plain = json.loads(free_form.dumps(value), parse_float=float if exact else _rounded)

@@ -9,11 +9,8 @@ from harness_rpc.errors import BadRequest, EpisodeEnded, HarnessError, StaleStep
 from harness_rpc.replay.captions import caption
 from harness_rpc.viewer.host import Host
 from harness_rpc.viewer.stream import Stream
-from harness_rpc.viewer.values import outcome_rows, rows
+from harness_rpc.viewer.values import as_text, outcome_rows, rows
 from harness_rpc.viewer.web import Arguments, Routes
-
-# An episode that we began runs in real time, so it has time to spare for each of its frames.
-_HOSTED_FPS = 60
 
 
 class Watching:
@@ -24,6 +21,7 @@ class Watching:
         self._host = source if isinstance(source, Host) else None
         self._lock = threading.Lock()
         self._hands: Env | None = None
+        self._waiting: Env | None = None  # the agent begins once a page is there to see it
         self._begun: dict[str, Any] = {}  # of an episode that this page began
         self._stream: Stream | None = None
         if not isinstance(source, Host):
@@ -44,16 +42,16 @@ class Watching:
         with self._lock:
             host = self._host
             worker = self._worker = host.worker_for(task) if host else self._worker
-            self._begun, self._hands = {}, None
-            self._stream = Stream(worker, self._fps or _HOSTED_FPS)
+            self._begun, self._hands, self._waiting = {}, None, None
+            self._stream = Stream(worker, self._fps)
             if host:
                 env = host.reset(worker, task, seed)
             else:
                 env = worker.reset(task or None, seed, real_time=True)
             self._begun = {"episode": env.episode_id, "task": task, "seed": str(seed)}
             self._begun["by_agent"] = by_agent
-            if by_agent and host:
-                host.let_agent_play(env, self._score)
+            self._stream.own_episode = env.episode_id
+            self._waiting = env if by_agent else None
 
     def _start(self, _: Arguments) -> dict[str, Any]:
         assert self._stream
@@ -70,10 +68,12 @@ class Watching:
 
     def _live(self, given: Arguments) -> dict[str, Any]:
         with self._lock:  # not the worker that a new episode is replacing
-            stream = self._stream
+            stream, waiting, self._waiting = self._stream, self._waiting, None
+            if waiting and self._host:
+                self._host.let_agent_play(waiting, self._score)
         assert stream
         frame = stream.newer_than(given.number("serial", 0))
-        return {"frame": frame, "begun": dict(self._begun)}
+        return {"frame": frame if stream is self._stream else None, "begun": dict(self._begun)}
 
     def _reset(self, given: Arguments) -> None:
         self.begin(given.text("task", ""), given.number("seed", 0), bool(given.get("by_agent")))
@@ -88,7 +88,11 @@ class Watching:
                 raise BadRequest("that episode is over")
             if self._host:
                 self._host.stop_agent()
-                self._begun["by_agent"] = False
+                self._begun["by_agent"], self._waiting = False, None
+            assert self._stream
+            self._stream.own_episode = episode
+        if isinstance(command, dict):
+            command = {key: value for key, value in command.items() if value is not None}
         try:
             try:
                 result = hands.tick(command)
@@ -98,7 +102,7 @@ class Watching:
             return {"ended": True}
         return {
             "command": command,
-            "caption": caption(command) if result.executed else None,
+            "caption": caption(command) if result.executed else as_text(command),
             "step": result.step,
             "ended": result.ended,
             "reasons": [(reason.check, reason.message) for reason in result.reasons],

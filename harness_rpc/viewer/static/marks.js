@@ -8,7 +8,7 @@ const MOST_IDLE_KEYS = 8;
 export function marks({ command, rect }, unit, pointer, { width, height }) {
   if (rect) return cased("rect", { x: rect[0] - 4 * unit, y: rect[1] - 4 * unit, width: rect[2] + 8 * unit, height: rect[3] + 8 * unit, rx: 6 * unit });
   if (!command || Array.isArray(command)) return [];
-  if (!command.type) return motion(command, unit, [width / 2, height / 2]);
+  if (!command.type) return motion(command, unit, width, height);
   const [from, to] = pointsOf(command, pointer);
   const inside = ([x, y]) => [Math.min(Math.max(x, 0), width), Math.min(Math.max(y, 0), height)];
   if (!from?.every(Number.isFinite)) return [];
@@ -18,7 +18,7 @@ export function marks({ command, rect }, unit, pointer, { width, height }) {
     const [dx, dy] = WAYS[command.direction] ?? [0, 0];
     return [ring(at, 7 * unit), arrow(at, [at[0] + 48 * unit * dx, at[1] + 48 * unit * dy], unit)];
   }
-  const rings = command.type === "click" ? Math.min(command.count, 3) : 0;
+  const rings = command.type === "click" ? Math.min(command.count ?? 1, 3) : 0;
   return [ring(at, 2 * unit), Array.from({ length: rings }, (_, index) => ring(at, (14 + 7 * index) * unit))];
 }
 
@@ -31,11 +31,12 @@ function pointsOf({ type, x, y, to_x, to_y, window }, pointer) {
   return [[x + dx, y + dy], to_x == null ? null : [to_x + dx, to_y + dy]];
 }
 
-function motion({ dx = 0, dy = 0 }, unit, [x, y]) {
+/** The mouse's motion, from the middle. Its length grows as the root, so that small ones show. */
+function motion({ dx = 0, dy = 0 }, unit, width, height) {
   const length = Math.hypot(dx, dy);
   if (!length || !Number.isFinite(length)) return [];
-  const reach = (unit * Math.min(14 + 9 * Math.sqrt(length), 200)) / length;
-  return [arrow([x, y], [x + dx * reach, y + dy * reach], unit)];
+  const reach = (height * Math.min(0.03 + 0.018 * Math.sqrt(length), 0.45)) / length;
+  return [arrow([width / 2, height / 2], [width / 2 + dx * reach, height / 2 + dy * reach], unit)];
 }
 
 /** Each shape twice: a dark casing keeps it visible on any picture. */

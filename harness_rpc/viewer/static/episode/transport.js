@@ -1,7 +1,7 @@
 // The scrubber and its buttons.
 import { notify } from "../api.js";
 import { fill, h, icon, iconButton, select } from "../dom.js";
-import { count, duration, number } from "../format.js";
+import { duration, number } from "../format.js";
 import { episodeLink } from "../run/filters.js";
 
 const SPEEDS = [0.25, 0.5, 1, 2, 4, 8, 16].map((speed) => [speed, `${speed}×`]);
@@ -38,7 +38,7 @@ export function createTransport(player) {
     marked = record;
     const mark = (each) => h("i", { title: `Rejected at step ${each}`, style: { left: `${100 * share(each)}%` }, onclick: () => player.go(each) });
     fill(marks, record.marks.map(mark));
-    fill(rejections, count(record.rejections, "rejection")).hidden = !record.rejections;
+    fill(rejections, `▼ ${number(record.rejections)}`, h("span.wide-only", " rejected")).hidden = !record.rejections;
   });
   player.on("show", () => fill(time, `at ${duration(player.shown.seconds)}`));
 

@@ -55,6 +55,6 @@ export function gameControls({ stage: { element }, profile, send, signal }) {
   document.addEventListener("pointerlockchange", () => document.pointerLockElement || element.blur(), { signal });
   signal.addEventListener("abort", () => document.exitPointerLock());
 
-  const keys = controls.keys.length <= 20 ? `${controls.keys.join(" ")} and the mouse` : "keyboard and mouse";
-  return { hint: `Click the picture to play with ${keys}. Esc lets go.` };
+  const keys = controls.keys.length <= 20 ? `${controls.keys.join(", ")} and the mouse` : "keyboard and mouse";
+  return { hint: `Click the picture to play with ${keys}. Esc frees them.` };
 }

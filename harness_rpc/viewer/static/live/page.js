@@ -24,11 +24,11 @@ export function livePage(root, start, signal) {
   async function send(command) {
     const result = await post("tick", { episode: frame.episode, command });
     if (!result.reasons) return result;
-    const attempt = { ...result, caption: result.caption ?? JSON.stringify(command) };
-    if (!result.reasons.length) return stage.draw(attempt), result;
-    stage.draw(null, [attempt]);
-    refusals.prepend(refusal(attempt));
-    refusals.children[KEPT_REJECTIONS]?.remove();
+    if (result.reasons.length) {
+      stage.draw(null, [result]);
+      refusals.prepend(refusal(result));
+      refusals.children[KEPT_REJECTIONS]?.remove();
+    } else stage.draw(result);
     return result;
   }
 

@@ -14,7 +14,7 @@ export function robotControls({ profile, joints, send, signal }) {
   let [running, ticksLeft] = [false, 0];
 
   const rows = names.map((name, index) => {
-    const value = h("output");
+    const value = h("b");
     const step = (high[index] - low[index]) / 200;
     const slider = h("input", { type: "range", min: low[index], max: high[index], step, "aria-label": name, oninput: () => aim(index, +slider.value) });
     const show = () => (value.textContent = (slider.value = goals[index]).toFixed(3));

@@ -11,6 +11,8 @@ export function screenControls({ stage, profile, send, signal }) {
   const on = (type, listener) => stage.element.addEventListener(type, listener, { signal, passive: false });
   let [pressed, gathered, timer, queue] = [null, null, null, Promise.resolve()];
 
+  let pixels = 0;
+
   function flush() {
     clearTimeout(timer);
     const command = gathered;
@@ -43,11 +45,13 @@ export function screenControls({ stage, profile, send, signal }) {
     const { deltaX, deltaY } = event;
     const sideways = Math.abs(deltaX) > Math.abs(deltaY);
     const direction = sideways ? (deltaX > 0 ? "right" : "left") : deltaY > 0 ? "down" : "up";
-    if (gathered?.direction !== direction) [, pixels] = [flush(), 0];
+    if (gathered?.direction !== direction) {
+      flush();
+      pixels = 0;
+    }
     pixels += Math.abs(sideways ? deltaX : deltaY);
     issue({ type: "scroll", direction, amount: Math.ceil(pixels / NOTCH_PIXELS), ...stage.pointOf(event) }, true);
   });
-  let pixels = 0;
   on("keydown", (event) => {
     if (["Shift", "Control", "Alt", "AltGraph", "Meta", "Dead", "CapsLock"].includes(event.key)) return;
     event.preventDefault();
@@ -65,7 +69,7 @@ export function screenControls({ stage, profile, send, signal }) {
   };
   const history = [iconButton("back", "Back", () => issue({ type: "back" })), iconButton("next", "Forward", () => issue({ type: "forward" }))];
   return {
-    hint: "Click, drag, scroll and type on the picture. Shift+Esc lets go of the keyboard.",
+    hint: "Click, drag, scroll and type on the picture. Shift+Esc frees the keyboard.",
     element: profile.kind === "browser" && h("form.line", { onsubmit }, history, address),
   };
 }
