@@ -10,8 +10,8 @@ Both use the same Chromium program. BrowserGym 0.14.3 has its own Playwright, an
 tree. At each reset it starts two browsers, one of them for its chat.
 
 During an episode ours makes the next one's profile, and on MiniWoB loads the same page in it. That
-work runs beside the timed steps. A reset that follows another at once finds nothing ready, like
-one that changes MiniWoB's task; it has a row of its own.
+work runs beside the timed steps. A reset that follows another at once finds nothing ready, and
+has a row of its own. One that changes MiniWoB's task must load its page, too.
 """
 
 import itertools

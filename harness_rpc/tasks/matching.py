@@ -89,7 +89,8 @@ def _pair(candidates: Candidates) -> dict[int, int]:
     holder: dict[int, int] = {}
     for first in range(len(candidates)):
         reached_from: dict[int, int] = {}
-        queue, free = [first], None
+        queue = [first]
+        free: int | None = None
         for want in queue:
             for change in candidates[want]:
                 if change not in holder:
@@ -103,7 +104,9 @@ def _pair(candidates: Candidates) -> dict[int, int]:
                     queue.append(holder[change])
         while free is not None:
             want = holder[free] = reached_from[free]
-            free, pairs[want] = pairs.get(want), free
+            released = pairs.get(want)
+            pairs[want] = free
+            free = released
     return pairs
 
 

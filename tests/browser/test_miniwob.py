@@ -26,8 +26,8 @@ def test_the_reference_agent_solves_each_default_task(miniwob):
 
 def test_a_page_starts_with_an_instruction_and_is_no_success_yet(miniwob):
     assert len(pages()) == 130
-    # The second kind gives its instruction as an object.
-    for task in pages()[::10] + [page for page in pages() if "-nl" in page]:
+    # Those after the sample have a getUtterance of their own.
+    for task in [*pages()[::10], "click-color", *(page for page in pages() if "-nl" in page)]:
         env = miniwob.reset(task)
         assert (task, len(env.instruction) > 10, env.ended) == (task, True, False)
         assert not miniwob.outcome().success
@@ -39,7 +39,7 @@ def test_a_seed_fixes_the_problem(miniwob):
         return env.instruction, env.observe().images["screen"]
 
     first, other = start(0), start(1)
-    miniwob.reset("click-checkboxes").tick({"type": "wait", "ms": 300})
+    miniwob.reset("click-checkboxes", 2).tick({"type": "wait", "ms": 300})
     again = start(0)  # on a page that was loaded ahead
     assert first[0] == again[0] != other[0]
     assert np.array_equal(first[1], again[1])

@@ -35,7 +35,8 @@ from harness_rpc.tasks import CustomEvalConfig, Task
 async def three(state): return state.custom["count"] == 3, f"it is {state.custom['count']}"
 def broken(state): return state.custom["cuont"]
 
-MORE = [Task("two", "2", "", CustomEvalConfig(three)), Task("bad", "3", "", CustomEvalConfig(broken))]
+MORE = [Task("two", "2", "", CustomEvalConfig(three))]
+MORE += [Task("bad", "3", "", CustomEvalConfig(broken))]
 """,
     "tasks.toml": """
 [[tasks]]

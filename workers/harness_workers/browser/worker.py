@@ -79,6 +79,7 @@ class BrowserWorker:
             raise BadRequest(
                 f"start_url is {url!r}; give an http or https address in the task or the options"
             )
+        likely_next = self.loads_ahead and self._start_url in ("", url)
         self._start_url, self._settled = url, {}
         self._session = self._driver.run(self._driver.next_session([origin, *self._origins], url))
         if self._app:
@@ -91,7 +92,7 @@ class BrowserWorker:
             raise BadRequest(f"start_url did not load: {'; '.join(self._session.notices)}")
         if self._app:
             self._app.mark()
-        self._driver.run(self._driver.prepare_next(url if self.loads_ahead else ""))
+        self._driver.run(self._driver.prepare_next(url if likely_next else ""))
         return {"instruction": parameters.get("prompt", "")}
 
     def check_command(self, command: dict[str, Any]) -> list[dict[str, Any]]:
