@@ -59,14 +59,14 @@ class Capture:
         new = self._grab(box)
         differs = (new ^ self._pixels[box.top : box.bottom, box.left : box.right]) & _COLOUR
         self._keep(box, new)
-        (rows,), (columns,) = differs.any(axis=1).nonzero(), differs.any(axis=0).nonzero()
+        rows, columns = np.flatnonzero(differs.any(axis=1)), np.flatnonzero(differs.any(axis=0))
         if not rows.size:
             return None
         left, top = box.left + int(columns[0]), box.top + int(rows[0])
         return Box(left, top, box.left + int(columns[-1]) + 1, box.top + int(rows[-1]) + 1)
 
     def _grab(self, box: Box) -> NDArray[np.uint32]:
-        shot = self._grabber.grab(tuple(box))
+        shot = self._grabber.grab(box)
         return np.frombuffer(shot.raw, np.uint32).reshape(shot.height, shot.width)
 
     def _keep(self, box: Box, pixels: NDArray[np.uint32]) -> None:

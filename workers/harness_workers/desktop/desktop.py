@@ -20,6 +20,7 @@ from .tree import Table, Tree
 FREE = "free"
 MAX_PROGRAMS = 64
 _LAUNCH_SECONDS = 10
+_GRADER_TRIES = 5
 
 
 def free(_: random.Random) -> Task:
@@ -105,7 +106,7 @@ class Desktop:
 
     def outcome(self) -> Table:
         self._settle(2)  # a program may still be carrying out the last command
-        checks = self._task.grade(Evidence(self.seat.session.home, self.windows, self.elements))
+        checks = self._task.grade(Evidence(self.seat.session.home, self.windows, self._whole))
         failed = [claim for claim, holds in checks.items() if not holds]
         return {
             "success": not failed,
@@ -119,6 +120,15 @@ class Desktop:
 
     def close(self) -> None:
         self._open.close()
+
+    def _whole(self, *window: str, **filters: Any) -> Table:
+        """`elements` for a grader, which must not take a slow moment for a failed task."""
+        for _ in range(_GRADER_TRIES):
+            found = self.elements(*window, **{"limit": 20_000} | filters)
+            if found["status"] not in ("cut_short", "not_ready"):
+                break
+            time.sleep(0.2)
+        return found
 
     def _perform(self, command: Table) -> None:
         pointer, keyboard = self.seat.pointer, self.seat.keyboard

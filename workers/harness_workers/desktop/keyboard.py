@@ -119,7 +119,7 @@ class Keyboard:
     @contextlib.contextmanager
     def _borrowing(self, symbols: list[int]) -> Iterator[list[Stroke]]:
         lacking = [symbol for symbol in dict.fromkeys(symbols) if symbol not in self._layout]
-        count, borrowed = len(self._spare), {}
+        count, borrowed = len(self._spare), dict[int, Stroke]()
         for index, code in enumerate(self._spare[: len(lacking)]):
             pair = lacking[index::count]
             # A symbol that stood alone would be taken for a letter, and turned to lower case.
