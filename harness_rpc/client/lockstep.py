@@ -18,7 +18,7 @@ _R = TypeVar("_R")
 
 
 def finish_all(calls: Sequence[Coroutine[Any, Any, _R]]) -> list[_R]:
-    """Runs each to its end, also if another raises; then raises the first error, if any."""
+    """Runs each to its end, also if another raises; then raises one of the errors, if any."""
     results: list[Any] = [None] * len(calls)
     errors: list[Exception] = []
     waiting = list(enumerate(calls))
@@ -34,6 +34,8 @@ def finish_all(calls: Sequence[Coroutine[Any, Any, _R]]) -> list[_R]:
                     errors.append(error)
                 else:
                     waiting.append(entry)
+            # The last one asked tends to answer last, so waiting for it first means one sleep.
+            waiting.reverse()
     except BaseException:
         for call in calls:
             call.close()

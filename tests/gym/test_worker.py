@@ -1,5 +1,7 @@
 import json
 import math
+import os
+from unittest import mock
 
 import numpy as np
 import pytest
@@ -15,6 +17,13 @@ from harness_workers.gym.worker import create_environment
 from tests.gym.toys import ACTIONS, Echo
 
 ECHO = "tests.gym.toys:Echo-v0"
+
+
+@pytest.fixture(autouse=True)
+def _own_variables():
+    """The factory sets some, for the process that it takes to be its own."""
+    with mock.patch.dict(os.environ):
+        yield
 
 
 def echo(actions):
@@ -39,6 +48,15 @@ def test_a_mujoco_task_is_a_bounded_vector_with_a_picture():
         agent(env)
         outcome = worker.outcome()
         assert (outcome.success, outcome.reward, outcome.truncated) == (True, 1000, True)
+
+
+def test_a_mujoco_task_that_diverges_raises(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)  # for MuJoCo's log
+    worker = create_environment("InvertedPendulum-v5", render=False)
+    worker.reset()
+    worker._env.unwrapped.data.qvel[0] = 1e30
+    with pytest.raises(FloatingPointError, match="diverged"):
+        worker.tick(np.zeros(1))
 
 
 def test_rewards_and_info_stay_with_the_run_and_stopping_early_is_no_success():

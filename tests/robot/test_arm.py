@@ -73,8 +73,9 @@ def test_lifting_the_cube_ends_a_push_as_a_failure(arm):
 
 def test_a_cube_still_in_the_gripper_is_not_stacked(arm):
     class NeverOpens(Hand):
-        def grip(self, opening, periods=4):
-            super().grip(0.0, 20)
+        def gripper(self, opening):
+            super().gripper(0)
+            self.wait(1)
 
     env = arm.reset("stack", 0)
     words = env.instruction.split()
@@ -131,7 +132,7 @@ def test_a_snapshot_in_mid_grasp_goes_on_exactly(arm):
     spot, yaw = perception.find_cube(env.observe(), env.instruction.split()[3])
     hand.move(spot, 0.1, yaw)
     hand.move(spot, 0.02, yaw)
-    hand.grip(0.0, 2)
+    env.ticks([[*hand.target[:-1], 0.0]] * 2)
     snapshot, lift = arm.snapshot(), env.plan(pose=[*spot, 0.15], straight=True)["waypoints"]
 
     def play(env):

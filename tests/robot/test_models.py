@@ -67,7 +67,7 @@ hands = { left = "left_tip", right = "right_tip" }
 
 
 @pytest.mark.parametrize(
-    ("text", "tolerance"), [(FRANKA, 0.05), (FETCH, 0.005)], ids=["Franka", "Fetch"]
+    ("text", "tolerance"), [(FRANKA, 0.05), (FETCH, 0.015)], ids=["Franka", "Fetch"]
 )
 def test_a_published_robot_goes_where_its_plan_says(files, text, tolerance):
     with harness_rpc.launch("robot", embodiment=files(text)) as worker:

@@ -105,7 +105,7 @@ def test_a_plan_sees_a_cube_between_two_waypoints(arm):
     env = arm.reset("push", 0)
     colour, hand = env.instruction.split()[2], Hand(env)
     spot, _ = perception.find_cube(env.observe(), colour)
-    hand.grip(0.0)
+    hand.gripper(0)
     for height in (0.1, 0.03):
         hand.move(spot - [0, 0.06], height)
     plan = env.plan(pose=[*spot + np.array([0, 0.06]), 0.03, *DOWN], straight=True, seconds=0.01)
@@ -119,14 +119,14 @@ def test_what_the_gripper_holds_goes_with_it_and_stays_gripped(arm):
     (spot, yaw), (other, _) = (perception.find_cube(view, words[index]) for index in (2, 6))
     hand.move(spot, 0.1, yaw)
     hand.move(spot, 0.02, yaw)
-    hand.grip(0.0)
+    hand.gripper(0)
     lift = env.plan(pose=[*spot, 0.12], straight=True)
     assert lift["success"], lift
     assert {waypoint[-1] for waypoint in lift["waypoints"]} == {0.0}
     assert env.ik([*spot, 0.12])["joints"][-1] == 0.0
     env.ticks(lift["waypoints"])
     hand.move(other, 0.12)
-    hand.wait(4)
+    hand.wait(0.2)
     # Low enough for the cube to strike the other one, and too high for the fingers to.
     down = env.plan(pose=[*other, 0.054, *DOWN], straight=True)
     assert [(hit["first"], hit["second"]) for hit in down["collisions"]] == [

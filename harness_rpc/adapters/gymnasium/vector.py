@@ -1,6 +1,6 @@
 """Many workers as a `VectorEnv`. Each call is sent to all of them before any reply is read."""
 
-from collections.abc import Sequence
+from collections.abc import Coroutine, Sequence
 from copy import deepcopy
 from typing import Any
 
@@ -38,7 +38,8 @@ class WorkerVectorEnv(VectorEnv[Any, Any, Any]):
             raise ConfigError(f"{count} environments need {count} different addresses")
         self._mode = AutoresetMode(autoreset_mode)
         shared = Settings.of(bench, settings)
-        self._sessions = [Session(WAITER, shared, each) for each in addresses or [None] * count]
+        places: Sequence[str | None] = addresses if addresses else [None] * count
+        self._sessions = [Session(WAITER, shared, address) for address in places]
         first = self._sessions[0]
         try:
             finish_all([session.open() for session in self._sessions])
@@ -117,13 +118,21 @@ class WorkerVectorEnv(VectorEnv[Any, Any, Any]):
             self._rngs[index] = seeding.np_random(seed)[0]
         return await self._sessions[index].reset(seed, self._rngs[index], options)
 
-    async def _step(self, index: int, command: Any) -> Step:
+    def _step(self, index: int, command: Any) -> Coroutine[Any, Any, Step]:
         session = self._sessions[index]
         if session.over:
-            observation, info = await self._reset(index, None, None)
-            return observation, 0.0, False, False, info
-        step = await session.step(command)
-        if not session.over or self._mode is not AutoresetMode.SAME_STEP:
+            return self._reset_as_a_step(index)
+        if self._mode is AutoresetMode.SAME_STEP:
+            return self._step_and_reset(index, command)
+        return session.step(command)
+
+    async def _reset_as_a_step(self, index: int) -> Step:
+        observation, info = await self._reset(index, None, None)
+        return observation, 0.0, False, False, info
+
+    async def _step_and_reset(self, index: int, command: Any) -> Step:
+        step = await self._sessions[index].step(command)
+        if not self._sessions[index].over:
             return step
         final = {"final_obs": deepcopy(step[0]), "final_info": step[4]}
         observation, info = await self._reset(index, None, None)
@@ -134,7 +143,7 @@ class WorkerVectorEnv(VectorEnv[Any, Any, Any]):
         space = self.single_observation_space
         if isinstance(space, spaces.Box):
             return np.array(self._observations)
-        empty = create_empty_array(space, self.num_envs, np.empty)
+        empty: Any = create_empty_array(space, self.num_envs, np.empty)
         return concatenate(space, self._observations, empty)
 
 

@@ -37,7 +37,7 @@ class _OneKey(_Keys):
 
     def __init__(self, env: Env[Any, Any], space: "spaces.Discrete[Any]", hz: float) -> None:
         self._first = int(space.start)
-        meanings = getattr(env.unwrapped, "get_action_meanings", list)()
+        meanings: list[str] = getattr(env.unwrapped, "get_action_meanings", list)()
         keys = [str(meaning).lower() for meaning in meanings]
         if len(set(keys)) != space.n:
             keys = [str(self._first + index) for index in range(space.n)]

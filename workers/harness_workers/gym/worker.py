@@ -5,7 +5,7 @@ import os
 import sys
 from contextlib import suppress
 from importlib import import_module
-from typing import Any
+from typing import Any, cast
 
 from harness_rpc import BadRequest, ConfigError, MissingDependency
 from harness_rpc.adapters.gymnasium.spaces import describe_space, is_picture
@@ -42,6 +42,8 @@ class Gym:
         self._hz = 1 / seconds if seconds else env.metadata.get("render_fps") or DEFAULT_HZ
         self._controls = controls_of(env, self._hz)
         self.check_command = getattr(self._controls, "check_command", None)
+        # MuJoCo's counts of its warnings, if this is one of its environments.
+        self._warnings = getattr(getattr(env.unwrapped, "data", None), "warning", None)
         assert env.spec
         self._step_limit = env.spec.max_episode_steps
         self._goal = env.spec.reward_threshold if success_reward is None else success_reward
@@ -68,6 +70,8 @@ class Gym:
 
     def tick(self, command: Any) -> dict[str, float]:
         step = self._env.step(self._controls.action(command))
+        if self._warnings is not None and self._diverged():
+            raise FloatingPointError("the simulation diverged")
         self._observation, reward, self._terminated, self._truncated, _ = step
         self._reward += (reward := float(reward))
         return {"reward": reward}
@@ -106,12 +110,18 @@ class Gym:
     def close(self) -> None:
         self._env.close()
 
+    def _diverged(self) -> bool:
+        """MuJoCo itself starts over without a word, which would pass for a result."""
+        kinds, counts = import_module("mujoco").mjtWarning, cast(Any, self._warnings)
+        bad = (kinds.mjWARN_BADQPOS, kinds.mjWARN_BADQVEL, kinds.mjWARN_BADQACC)
+        return any(counts[kind].number for kind in bad)
+
 
 def _make(id: str, arguments: dict[str, Any]) -> gymnasium.Env[Any, Any]:
     if id not in gymnasium.registry:
         with suppress(ImportError):  # importing it registers the Atari games
-            ale = import_module("ale_py").ALEInterface
-            ale.setLoggerMode(import_module("ale_py").LoggerMode.Error)
+            ale = import_module("ale_py")
+            ale.ALEInterface.setLoggerMode(ale.LoggerMode.Error)
     return gymnasium.make(id, **arguments)
 
 
@@ -130,7 +140,9 @@ def create_environment(
     ):
         if not right:
             raise ConfigError(f"gym: {name} must be {wanted}, not {value!r}")
-    if sys.platform == "linux":  # by default MuJoCo's environments would want a screen
+    # By default pygame's and MuJoCo's environments would look for a screen.
+    os.environ.setdefault("SDL_VIDEODRIVER", "dummy")
+    if sys.platform == "linux":
         os.environ.setdefault("MUJOCO_GL", "egl")
     try:
         return Gym(id, arguments or {}, render, success_reward)

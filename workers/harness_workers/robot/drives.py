@@ -73,7 +73,8 @@ class Drives:
     def measured(self, data: Any) -> Values:
         """For each value, the command that would rest where its actuators are."""
         measured: Values = self._length_weights @ data.actuator_length + self._offsets
-        return measured + self._control_weights @ data.ctrl
+        measured += self._control_weights @ data.ctrl
+        return measured
 
     def place(self, data: Any, values: Values) -> None:
         """Puts the joints at these values, and those fingers that a servo moves directly."""

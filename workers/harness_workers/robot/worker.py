@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Any
 
-from harness_rpc import BadRequest, ConfigError
+from harness_rpc import ConfigError
 
 from .cameras import Cameras
 from .description import read_description
@@ -43,8 +43,6 @@ class MujocoRobot:
         }
 
     def reset(self, task: str | None = None, seed: int = 0) -> dict[str, str]:
-        if task is not None:
-            raise BadRequest(f"this robot has no task {task!r}; it has none")
         self._simulation.reset()
         return {"instruction": ""}
 
