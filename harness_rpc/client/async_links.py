@@ -3,6 +3,8 @@
 import asyncio
 import math
 import socket
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from time import monotonic
 from typing import Any
 
@@ -15,21 +17,48 @@ from harness_rpc.client.lane import LaneLink
 
 class AsyncLaneLink(LaneLink):
     spins = False
+    _stop_waiting: Callable[[], None] | None = None
+
+    def close(self) -> None:
+        """The loop would never hear of a closed socket, and would mistake the next for it."""
+        if self._stop_waiting:
+            self._stop_waiting()
+        super().close()
 
     async def _ready(self, peer: socket.socket, deadline: float, writing: bool = False) -> None:
         if not writing:
             # A quick reply is there after a turn or two of the loop, at no cost of a wake-up.
             for _ in range(8):
                 await asyncio.sleep(0)
-                if self._poller.wait(0):
+                if peer is not self._socket or self._poller.wait(0):
                     return
         loop, fd, ready = asyncio.get_running_loop(), peer.fileno(), asyncio.Event()
+
+        def stop_waiting() -> None:
+            if self._stop_waiting is stop_waiting:
+                self._stop_waiting = None
+                if not loop.is_closed():
+                    (loop.remove_writer if writing else loop.remove_reader)(fd)
+                    ready.set()
+
         (loop.add_writer if writing else loop.add_reader)(fd, ready.set)
+        self._stop_waiting = stop_waiting
         try:
             async with asyncio.timeout(None if deadline == math.inf else deadline - monotonic()):
                 await ready.wait()
         finally:
-            (loop.remove_writer if writing else loop.remove_reader)(fd)
+            stop_waiting()
+
+
+@contextmanager
+def _closing_as_an_error() -> Iterator[None]:
+    """grpc.aio cancels the task whose call another task has closed."""
+    try:
+        yield
+    except asyncio.CancelledError:
+        if (task := asyncio.current_task()) and task.cancelling():
+            raise
+        raise ConnectionError("the call was cancelled") from None
 
 
 class AsyncGrpcLink(GrpcLink):
@@ -43,20 +72,24 @@ class AsyncGrpcLink(GrpcLink):
 
     async def _unary(self, path: str, data: bytes, metadata: Metadata, timeout: Any) -> bytes:
         call = self._channel.unary_unary(path)
-        reply: bytes = await call(data, metadata=metadata, timeout=timeout)
+        with _closing_as_an_error():
+            reply: bytes = await call(data, metadata=metadata, timeout=timeout)
         return reply
 
     async def _send(self, data: bytes) -> None:
+        stream = self._stream
         try:
-            await self._stream.write(data)
+            await stream.write(data)
         except (asyncio.InvalidStateError, grpc.RpcError):
-            await self._stream.code()  # the stream has ended; reading gives the cause
+            await stream.code()  # the stream has ended; reading gives the cause
 
     async def _exchange(self, data: bytes | None, timeout: float | None) -> bytes:
+        stream = self._stream
         async with asyncio.timeout(timeout):
-            if data is not None:
-                await self._send(data)
-            reply: bytes = await self._stream.read()
+            with _closing_as_an_error():
+                if data is not None:
+                    await self._send(data)
+                reply: bytes = await stream.read()
         if not isinstance(reply, bytes):
             raise ConnectionError("the worker closed the stream")
         return reply

@@ -19,6 +19,7 @@ from harness_rpc.wire.rpcs import Rpc
 
 # How long a lost connection is tried again. Every call is safe to repeat.
 RECONNECT_SECONDS = 10.0
+_CLOSED = "this handle is closed"
 # One try that meets silence can use up that time, so it is tried at least this often.
 _LEAST_TRIES = 3
 
@@ -72,8 +73,6 @@ class Connection:
         patience: float = RECONNECT_SECONDS,
     ) -> Any:
         link = self.link
-        if self._closed:
-            raise Unreachable("this handle is closed")
         if self._forked:
             self._forked = False
             link.close()
@@ -81,7 +80,7 @@ class Connection:
             timeout = self.route.timeout
         started, left, pause, give_up = monotonic(), timeout, 0.0, None
         tries = 0
-        while True:
+        while not self._closed:
             try:
                 return await link.call(rpc, request, token, left)
             except Refused as refusal:
@@ -89,6 +88,8 @@ class Connection:
                 raise failures.from_message(refusal.error) from None
             except TimeoutError:
                 link.close()
+                if timeout is None:  # the caller's own, from a signal's handler
+                    raise
                 raise _late(rpc, timeout) from None
             except (ConnectionError, DecodeError) as error:
                 link.close()
@@ -101,13 +102,16 @@ class Connection:
                 gone = isinstance(error, ConnectionRefusedError)
                 if self._closed or gone or self.route.epitaph() or spent:
                     raise await self._unreachable(error, gone) from None
-            except BaseException:
+            except BaseException as error:
                 link.close()  # or the next call would get this one's reply
+                if self._closed and isinstance(error, OSError):
+                    raise Unreachable(_CLOSED) from None
                 raise
             await self.route.waiter.sleep(pause)
             pause = min(2 * pause + 0.01, 0.5)
             if timeout is not None and (left := started + timeout - monotonic()) <= 0:
                 raise _late(rpc, timeout)
+        raise Unreachable(_CLOSED)
 
     def close(self) -> None:
         self._closed = True
