@@ -1,7 +1,9 @@
 """For each call: authorise, match the episode, then check, call the worker and encode."""
 
 import math
+import sys
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from time import monotonic
@@ -88,7 +90,9 @@ class Gate:
         except HarnessError:
             for_run, episode = False, None
         if isinstance(error, WorkerError) and not for_run:
-            error = WorkerError("the worker failed; its log and the run's outcome give the cause")
+            with suppress(OSError):
+                print(f"harness: {error}", file=sys.stderr)
+            error = WorkerError("the worker failed; its log gives the cause")
         message = failures.to_message(error)
         if episode:
             episode.stamp(message.header)
@@ -179,8 +183,9 @@ class Gate:
         if wants_images := request.HasField("images"):
             options = request.images
             cameras = self._pictures.check(options, episode.context)
-        self._driver = outlet
         ran = yield from self._run.acting.run(request.step, commands, reply, for_run)
+        if ran:
+            self._driver = outlet
         if batch is not None:
             batch.count = ran
         if wants_images:

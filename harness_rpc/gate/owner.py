@@ -13,6 +13,7 @@ from typing import Any, NamedTuple, Protocol
 
 from harness_rpc._lane import Poller
 from harness_rpc.errors import HarnessError, WorkerError
+from harness_rpc.gate.acting import ON_CHANGE
 from harness_rpc.gate.gate import Gate, Waiting
 from harness_rpc.gate.pictures import Outlet
 from harness_rpc.v1 import common_pb2
@@ -33,6 +34,7 @@ class _Parked(NamedTuple):
     rpc: Rpc
     token: bytes
     reply: Any
+    due: float
 
 
 class Owner:
@@ -46,6 +48,7 @@ class Owner:
         self._parked: list[_Parked] = []
         self._running = True
         self._spin = False
+        self.crowded = False  # whether several descriptors were ready at once
         self._bell, self._bell_rope = os.pipe()
         os.set_blocking(self._bell_rope, False)
         self.watch(self._bell, self._run_posted)
@@ -76,7 +79,7 @@ class Owner:
             wake = self._resume() if self._parked else math.inf
             wake = min(wake, self.gate.keep_time())
             ready_fds = self._poller.wait(wake - monotonic(), self._spin)
-            self._spin = True
+            self._spin, self.crowded = True, len(ready_fds) > 1
             for fd in ready_fds:
                 if ready := self._watched.get(fd):
                     ready()
@@ -85,8 +88,8 @@ class Owner:
         """Runs a call. The caller gets exactly one `answer` or `refuse`, now or later."""
         try:
             waiting = self.gate.handle(rpc, token, request, reply, caller)
-            if waiting is not None and next(waiting, None) is not None:
-                self._parked.append(_Parked(waiting, caller, rpc, token, reply))
+            if waiting is not None and (due := next(waiting, None)) is not None:
+                self._parked.append(_Parked(waiting, caller, rpc, token, reply, due))
                 return
         except Exception as error:
             self.refuse(caller, error, token)
@@ -94,13 +97,23 @@ class Owner:
             caller.answer(reply)
 
     def hang_up(self, caller: Caller) -> None:
-        """The caller is gone. Its ticks still run to their end, so that a retry finds them done."""
-        self._parked = [
-            call
-            for call in self._parked
-            if call.caller is not caller or call.rpc.access == common_pb2.ACCESS_ACT
-        ]
+        """The caller is gone. Ticks that began run to their end, so a retry finds them done."""
+        own = [call for call in self._parked if call.caller is caller]
+        self._parked = [call for call in self._parked if call.caller is not caller]
+        for call in own:
+            # Ticks wait for a change only while another caller's are running.
+            if call.rpc.access == common_pb2.ACCESS_ACT and call.due != ON_CHANGE:
+                self._parked.append(call._replace(waiting=self._then_hang_up(call)))
+                return
         self.gate.hang_up(caller)
+
+    def _then_hang_up(self, call: _Parked) -> Waiting:
+        try:
+            yield from call.waiting
+        except Exception:
+            self.gate.hang_up(call.caller)
+            raise
+        self.gate.hang_up(call.caller)
 
     def _resume(self) -> float:
         """Asks each waiting call to go on. Gives the time at which to ask again."""
@@ -118,7 +131,7 @@ class Owner:
                 call.caller.answer(call.reply)
             else:
                 wake = min(wake, due)
-                self._parked.append(call)
+                self._parked.append(call if due == call.due else call._replace(due=due))
         return wake if self.gate.moment() == moment else 0.0
 
     def refuse(self, caller: Caller, error: Exception, token: bytes) -> None:

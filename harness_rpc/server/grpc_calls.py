@@ -30,7 +30,7 @@ class _Caller(PostingCaller):
 
     def _hang_up(self) -> None:
         self._owner.post(partial(self._owner.hang_up, self))
-        self.refuse(failures.to_message(HarnessError("the call was cancelled")))
+        self.cancel()
 
 
 class GrpcCalls:
@@ -104,7 +104,7 @@ class GrpcCalls:
         token = token_in(context.invocation_metadata())
         try:
             self._owner.gate.authorise(rpc, token)
-            yield _Caller(self._owner, token)
+            yield _Caller(self._owner, token, context.is_active)
         except Refusal as refusal:
             abort(context, refusal.error)
         except HarnessError as error:

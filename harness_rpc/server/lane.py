@@ -49,6 +49,9 @@ class LaneServer:
         for connection in list(self.connections):
             connection.close()
 
+    def shared_bytes(self) -> int:
+        return sum(connection.slots.size for connection in self.connections)
+
     def _accept(self) -> None:
         try:
             peer, _ = self._listener.accept()
@@ -66,8 +69,8 @@ class LaneServer:
 class _Connection:
     def __init__(self, server: LaneServer, peer: socket.socket) -> None:
         self._server, self._owner, self._socket = server, server.owner, peer
-        self._slots = Slots()
-        self._mailbox = self._slots.open_mailbox()
+        self.slots = Slots(server.shared_bytes)
+        self._mailbox = self.slots.open_mailbox()
         self._replies = 0
         self._request: object = None
         self._encoding = Encoding()
@@ -83,7 +86,7 @@ class _Connection:
         self._owner.watch(peer.fileno(), self._read)
 
     def canvas(self, height: int, width: int) -> Pixels | None:
-        slot = self._slots.take((height, width, 3), image_pb2.PIXEL_TYPE_RGB, True)
+        slot = self.slots.take((height, width, 3), image_pb2.PIXEL_TYPE_RGB, True)
         if slot is None:
             return None
         self._canvases.append(slot)
@@ -98,7 +101,7 @@ class _Connection:
                 if drawn.array is frame.pixels and shape == frame.pixels.shape:
                     image.slot = drawn.number
                     return
-            if slot := self._slots.take(shape, frame.pixel_type, False):
+            if slot := self.slots.take(shape, frame.pixel_type, False):
                 render(frame, options, slot.array)
                 image.slot = slot.number
                 return
@@ -126,7 +129,7 @@ class _Connection:
             self._open = False
             self._owner.forget(self._socket.fileno())
             self._socket.close()
-            self._slots.close()
+            self.slots.close()
             self._server.connections.remove(self)
             self._owner.hang_up(self)
 
@@ -166,8 +169,12 @@ class _Connection:
             return
         if self._unread:
             data, self._unread = bytes(data), bytearray()
+        # Only these can have waited long. Run for nobody, they would hold up those who still wait.
+        if (self._owner.crowded or not self.served) and self._hung_up():
+            self.close()
+            return
         self._calling = True
-        self._slots.busy = held | _MAILBOX_BIT
+        self.slots.busy = held | _MAILBOX_BIT
         self._canvases.clear()
         body = REQUEST_HEAD.size + route_size
         try:
@@ -182,7 +189,14 @@ class _Connection:
         else:
             self._encoding.begin(rpc, request)
             self._owner.dispatch(self, rpc, token, request, rpc.response())
-            self._request = request  # the one before is freed now, when nobody waits
+            # The one before is freed now, when nobody waits. A large one is not worth keeping.
+            self._request = request if size <= READ_BYTES else None
+
+    def _hung_up(self) -> bool:
+        try:
+            return not self._socket.recv(1, socket.MSG_PEEK)
+        except OSError as error:
+            return not isinstance(error, BlockingIOError)
 
     def _follow(self, route: bytes) -> None:
         name, _, token = route.partition(b" ")
@@ -193,7 +207,7 @@ class _Connection:
     def _send(self, payload: bytes, failed: bool) -> None:
         if not self._open:
             return
-        fresh, fds = self._slots.hand_over() if self._slots.fresh else (0, [])
+        fresh, fds = self.slots.hand_over() if self.slots.fresh else (0, [])
         data = REPLY_HEAD.pack(REPLY_HEAD.size + len(payload), failed, fresh) + payload
         self._replies += 1
         if self._mailbox and not fds:

@@ -3,6 +3,7 @@
 import fcntl
 import math
 import os
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -11,7 +12,7 @@ from harness_rpc._lane import Mapping
 from harness_rpc.frames import DTYPES, Pixels
 from harness_rpc.wire.lane import MAILBOX_BYTES, MAX_SLOTS
 
-MAX_SHARED_BYTES = 1 << 30  # for one connection; beyond it pixels travel in the message
+MAX_SHARED_BYTES = 2 << 30  # for all connections; beyond it pixels travel in the message
 _F_SEAL_FUTURE_WRITE = 0x10  # Linux 5.1; `fcntl` names it from Python 3.13
 
 
@@ -34,8 +35,11 @@ class Slot:
 
 
 class Slots:
-    def __init__(self) -> None:
+    def __init__(self, shared_bytes: Callable[[], int]) -> None:
+        """`shared_bytes` gives the `size` of all connections' slots together."""
         self._slots: list[Slot] = []
+        self._shared_bytes = shared_bytes
+        self.size = 0
         self._room = MAX_SHARED_BYTES
         self.busy = 0  # a bit for each slot that the client holds or this reply has taken
         self.fresh: list[Slot] = []  # those whose descriptors the client has yet to get
@@ -82,13 +86,13 @@ class Slots:
         number = len(self._slots)
         if number == MAX_SLOTS and free:
             number = free[0].number
-        shared = sum(slot.memory.size for slot in self._slots)
-        if number == MAX_SLOTS or shared + size > self._room:
+        if number == MAX_SLOTS or self._shared_bytes() + size > self._room:
             return None
         try:
             slot = Slot(number, size)
         except OSError:  # out of descriptors or memory, or a kernel that can't seal
             return None
         self._slots[number : number + 1] = [slot]
+        self.size = sum(each.memory.size for each in self._slots)
         self.fresh.append(slot)
         return slot

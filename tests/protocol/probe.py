@@ -196,3 +196,33 @@ class Huge(Probe):
 class Hung(Probe):
     def reset(self):
         time.sleep(600)
+
+
+class SlowToSee(Probe):
+    looks = 0
+
+    def observe(self):
+        self.looks += 1
+        time.sleep(self.slow)
+        return super().observe()
+
+    def state(self):
+        return super().state() | {"looks": self.looks}
+
+
+class Fading(Probe):
+    """Shows its map only before the first step."""
+
+    def observe(self):
+        names = ["screen"] if self.commands else ["screen", "map"]
+        return {"images": dict.fromkeys(names, self.buffer)}
+
+
+class Wordy(Probe):
+    """Declares arguments that not every call has."""
+
+    def tick(self, action, cameras, **rest):
+        return super().tick(action | {"cameras": cameras, "rest": sorted(rest)})
+
+    def observe(self, episode_id, step, cameras, token):
+        return super().observe()

@@ -10,8 +10,9 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from harness_rpc.server import slots
 from harness_rpc.server.lane import MAX_CONNECTIONS
-from harness_rpc.v1 import common_pb2, worker_pb2
+from harness_rpc.v1 import common_pb2, image_pb2, worker_pb2
 from harness_rpc.wire.lane import REPLY_HEAD, REQUEST_HEAD, socket_address
 from harness_rpc.wire.rpcs import RPCS, STREAMS
 from tests.protocol.probe import picture
@@ -117,3 +118,12 @@ def test_damaged_requests_harm_only_their_own_connection(env):
             peer.shutdown(socket.SHUT_WR)
             peer.recv(1 << 16)
     assert env.tick({}).step == 1
+
+
+def test_all_connections_together_have_one_limit_of_shared_memory(monkeypatch):
+    monkeypatch.setattr(slots, "MAX_SHARED_BYTES", 5000)
+    connections = [slots.Slots(lambda: sum(each.size for each in connections)) for _ in range(3)]
+    taken = [each.take((40, 50), image_pb2.PIXEL_TYPE_GREY, False) for each in connections]
+    assert [slot is not None for slot in taken] == [True, True, False]
+    for each in connections:
+        each.close()
