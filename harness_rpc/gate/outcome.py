@@ -40,7 +40,7 @@ def outcome_message(
         steps=steps,
         terminated=terminated,
         truncated=not terminated,
-        reason=str(result.get("reason") or reason),
+        reason=free_form.valid_text(str(result.get("reason") or reason)),
     )
     if (score := result.get("process_score")) is not None:
         outcome.process_score = finite(score, "the outcome's process_score")

@@ -92,10 +92,10 @@ class Pictures:
             raise WorkerError('observe() must return {"images": {camera: image}}')
         frames = {}
         for camera in cameras or images:
+            if camera not in images:
+                continue  # it has gone since; to ask for it must not make that a worker's error
             try:
                 frames[str(camera)] = as_frame(images[camera])
-            except KeyError:
-                raise WorkerError(f"observe() left out the camera {camera!r}") from None
             except ValueError as error:
                 raise WorkerError(f"observe() gave an unusable {camera!r}: {error}") from error
         self._latest |= frames

@@ -19,6 +19,7 @@ from harness_rpc.kinds import kind_of
 from harness_rpc.records.scribe import Scribe
 from harness_rpc.records.writer import Event, Picture
 from harness_rpc.v1 import common_pb2, image_pb2, profile_pb2, record_pb2, worker_pb2
+from harness_rpc.wire.free_form import valid_text
 
 # The caller gets its reply in peace, and an `observe` that follows at once is shared.
 _PAUSE_SECONDS = 0.001
@@ -144,7 +145,7 @@ class Recording:
         self._pictures.witness = None
         self._keep_held()
         end = record_pb2.RecordedEnd(
-            outcome=episode.score, error=_valid(episode.fault), omitted_rejections=self._omitted
+            outcome=episode.score, error=valid_text(episode.fault), omitted_rejections=self._omitted
         )
         episode.stamp(end.header)
         self.scribe.put(self._event(episode.step, monotonic(), end))
@@ -170,7 +171,7 @@ class Recording:
             missed_periods=missed,
             tick_microseconds=round((note.ended - note.began) * 1e6),
             idle_microseconds=round(idle * 1e6),
-            error=_valid(note.error),
+            error=valid_text(note.error),
             omitted_rejections=self._omitted,
             target=self.listings.target_of(note.command, note.step),
         )
@@ -202,7 +203,7 @@ class Recording:
         try:
             frames, calibrations = seen or self._look()
             for camera, frame in frames.items():
-                image = image_pb2.Image(camera=_valid(camera))
+                image = image_pb2.Image(camera=valid_text(camera))
                 if calibrations and camera in calibrations:
                     calibrate(calibrations[camera], image)
                 pictures.append(Picture(frame.copy(), image))
@@ -210,7 +211,7 @@ class Recording:
         except Exception as error:
             # Nobody asked for this picture, so its failure must not end the episode.
             cause = str(error) if isinstance(error, HarnessError) else repr(error)
-            moment.image_error = _valid(cause)
+            moment.image_error = valid_text(cause)
         return self._event(episode.step, now, moment, tuple(pictures))
 
     def _look(self) -> tuple[dict[str, Frame], Any]:
@@ -229,8 +230,3 @@ class Recording:
         self, step: int, when: float, message: Any, pictures: tuple[Picture, ...] = ()
     ) -> Event:
         return Event(step, round((self._epoch + when) * 1e9), message, pictures)
-
-
-def _valid(text: str) -> str:
-    """A worker's text may hold half a surrogate pair, which no message can."""
-    return text.encode(errors="backslashreplace").decode()

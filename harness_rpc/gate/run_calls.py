@@ -87,7 +87,7 @@ class RunCalls:
         episode = Episode(self._worker, self._profile, min(limits, default=0))
         result = episode.call("reset", seed=request.seed, **task)
         if isinstance(result, Mapping):
-            episode.instruction = str(result.get("instruction") or "")
+            episode.instruction = free_form.valid_text(str(result.get("instruction") or ""))
         episode.begin()
         self._origin = (request.task, request.seed, request.parameters_json)
         self._open(episode, request, reply.episode, outlet)

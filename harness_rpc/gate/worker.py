@@ -3,6 +3,7 @@
 import inspect
 import traceback
 from collections.abc import Callable, Iterable, Mapping
+from functools import partial
 from typing import Any
 
 from harness_rpc.errors import BadRequest, ConfigError, Unsupported, WorkerError
@@ -23,13 +24,20 @@ _CONTEXT = frozenset({"episode_id", "step", "cameras", "token", "canvas"})
 def _by_name(name: str, method: Callable[..., Any]) -> Method:
     """Inspects `method` once, and gives a function that hands it only what it declares."""
     parameters = inspect.signature(method).parameters.values()
+    declared = [p.name for p in parameters if p.kind not in (p.VAR_POSITIONAL, p.VAR_KEYWORD)]
+    if needed := [p.name for p in parameters if p.name in _CONTEXT and p.default is p.empty]:
+        method = partial(method, **dict.fromkeys(needed))  # None, in a call that has no such thing
+    main = _MAIN_ARGUMENT.get(name, "")
+    renamed = main and declared and main not in declared and declared[0] not in _CONTEXT
     if any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters):
-        return lambda offered: method(**_without_canvas(offered))
-    declared = [p.name for p in parameters if p.kind is not p.VAR_POSITIONAL]
-    main = _MAIN_ARGUMENT.get(name)
+        if renamed:
+            return lambda offered: method(offered[main], **_without(offered, "canvas", main))
+        if "canvas" in declared:
+            return lambda offered: method(**offered)
+        return lambda offered: method(**_without(offered, "canvas"))
     if not declared:
         return lambda offered: method()
-    if main and (declared == [main] or (main not in declared and declared[0] not in _CONTEXT)):
+    if renamed or declared == [main]:
         if not (rest := declared[1:]):
             return lambda offered: method(offered[main])
         return lambda offered: method(
@@ -38,12 +46,12 @@ def _by_name(name: str, method: Callable[..., Any]) -> Method:
     return lambda offered: method(**{key: offered[key] for key in declared if key in offered})
 
 
-def _without_canvas(offered: dict[str, Any]) -> dict[str, Any]:
-    return {key: value for key, value in offered.items() if key != "canvas"}
+def _without(offered: dict[str, Any], *keys: str) -> dict[str, Any]:
+    return {key: value for key, value in offered.items() if key not in keys}
 
 
 def _through_call(name: str, call: Callable[..., Any]) -> Method:
-    return lambda offered: call(name, _without_canvas(offered))
+    return lambda offered: call(name, _without(offered, "canvas"))
 
 
 class HeldWorker:

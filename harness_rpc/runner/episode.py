@@ -8,7 +8,7 @@ from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import Any
 
-from harness_rpc.client import Outcome
+from harness_rpc.client import Env, Outcome
 from harness_rpc.errors import ConfigError, HarnessError, LimitExceeded, RecordError
 from harness_rpc.processes import log_tail
 from harness_rpc.runner.agent_host import NOTES_VARIABLE, OUTPUT_VARIABLE, PRACTICE_VARIABLE
@@ -79,8 +79,11 @@ class Slot:
             )
             record = files.enter_context((folder / RECORD_FILE).open("rb"))
             end = self._let_agent_play(env.attachment(), episode, practice)
-            doing = "outcome"
             patience = self._workers.patience
+            if end.status == "agent_error":
+                doing = "observe"
+                call_within(patience, self._stop, lambda: _look_again(env))
+            doing = "outcome"
             score = call_within(patience, self._stop, lambda: worker.outcome(finish_record=False))
             # A large record from another host takes as long as it takes, while pieces keep coming.
             call_within(math.inf, self._stop, lambda: worker.finish_record(timeout=patience))
@@ -142,6 +145,12 @@ class Slot:
             self.agent.close()
         finally:
             self._workers.close()
+
+
+def _look_again(env: Env) -> None:
+    """A failed read ends no episode, but it may be what the agent died of. Raises if so."""
+    if not env.state()["ended"]:
+        env.observe(max_side=1)
 
 
 def _score(outcome: Outcome | None, end: AgentEnd) -> dict[str, Any]:

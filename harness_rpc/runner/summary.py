@@ -5,6 +5,8 @@ from typing import Any, Literal, NamedTuple
 
 import msgspec
 
+from harness_rpc.wire.free_form import valid_text
+
 Status = Literal["scored", "agent_error", "timeout", "worker_error", "provider_error"]
 # These say nothing of the agent, so they are neither a pass nor a failure.
 UNJUDGED: tuple[Status, ...] = ("worker_error", "provider_error")
@@ -65,7 +67,15 @@ class Summary(msgspec.Struct, frozen=True, kw_only=True):
 
 
 def score_fields(outcome: object) -> dict[str, Any]:
-    return {name: getattr(outcome, name) for name in OUTCOME_FIELDS}
+    return {name: _writable(getattr(outcome, name)) for name in OUTCOME_FIELDS}
+
+
+def _writable(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {_writable(key): _writable(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_writable(item) for item in value]
+    return valid_text(value) if isinstance(value, str) else value
 
 
 def pretty_json(value: object) -> bytes:

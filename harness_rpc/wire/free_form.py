@@ -27,3 +27,8 @@ def dumps(value: object) -> str:
 
 
 loads = json.loads
+
+
+def valid_text(text: str) -> str:
+    """A worker's text may hold half a surrogate pair, which UTF-8 can't."""
+    return text.encode(errors="backslashreplace").decode()

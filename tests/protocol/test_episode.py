@@ -273,3 +273,23 @@ def test_nothing_stays_pressed_after_a_reset_an_end_or_a_vanished_agent(transpor
             other.reset().tick({"keys": ["w"]})
         eventually(lambda: log.read_text().count("released") == 3)
     assert log.read_text().endswith("closed by the owner: True\n")
+
+
+def test_a_method_may_declare_what_its_call_lacks_and_gets_none():
+    with launch("Wordy") as worker:
+        (command,) = worker.reset().tick({}, observe=True).state["commands"]
+    assert (command["cameras"], command["rest"]) == (None, ["episode_id", "step"])
+
+
+def test_asking_for_a_camera_that_has_gone_is_no_worker_error():
+    with launch("Fading") as worker:
+        assert list(worker.reset().tick({}, cameras=["map", "screen"]).images) == ["screen"]
+        assert not worker.outcome().success
+
+
+def test_the_cause_that_is_kept_from_the_agent_is_in_the_workers_log(tmp_path):
+    log = tmp_path / "log"
+    with harness_rpc.launch(factory="tests.protocol.probe:Bare", log=log) as worker:
+        with pytest.raises(harness_rpc.WorkerError, match="its log"):
+            worker.reset().observe()
+        assert "float64" in log.read_text()

@@ -117,3 +117,17 @@ def test_a_full_disk_stops_the_run_and_keeps_what_was_finished(project):
 
 def everyone(project):
     return [note["pid"] for what in ("factory", "agent", "daemon") for note in project.notes(what)]
+
+
+def test_an_agent_is_not_blamed_for_a_worker_that_cannot_be_observed(project):
+    project.write("looker.py", "def agent(env): env.observe(); 1 / 0")
+    runner.run("toy", agent="looker:agent", tasks=["blind", "win"])
+    blind, sighted = project.summary("blind"), project.summary("win")
+    assert (blind["status"], sighted["status"]) == ("worker_error", "agent_error")
+    assert "float64" in blind["error"]
+
+
+def test_half_a_surrogate_pair_in_an_outcome_costs_no_score(project):
+    assert runner.run("toy", tasks=["torn"]).runs[0].total.passed == 1
+    summary = project.summary("torn")
+    assert (summary["reason"], summary["details"]) == ("a\\ud83d", {"page": ["a\\ud83d"]})

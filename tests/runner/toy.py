@@ -52,10 +52,13 @@ class Toy:
     def observe(self):
         import numpy
 
-        return {"images": {"screen": numpy.zeros((8, 8, 3), numpy.uint8)}}
+        dtype = float if self.task == "blind" else numpy.uint8
+        return {"images": {"screen": numpy.zeros((8, 8, 3), dtype)}}
 
     def outcome(self):
         won = self.presses > 0 and not self.task.startswith("lose")
+        if self.task == "torn":
+            return {"success": won, "reason": "a\ud83d", "page": ["a\ud83d"]}
         return {"success": won, "reward": float("nan" if self.task == "nan" else won)}
 
 
