@@ -8,8 +8,8 @@ from typing import Any
 
 import msgspec
 
-from harness_rpc.errors import BadRequest
-from harness_rpc.runner.layout import LEDGER, MANIFEST, task_folders
+from harness_rpc.errors import BadRequest, ConfigError
+from harness_rpc.runner.layout import LEDGER, MANIFEST, SUMMARY, task_folders
 from harness_rpc.runner.reports import RunReport, report_results
 from harness_rpc.runner.results import read_results
 from harness_rpc.runner.summary import Episode, Summary
@@ -93,7 +93,12 @@ class Run:
             self._due = math.inf
 
     def _read(self) -> None:
-        self._results = results = read_results(self._folder)
+        results, root = read_results(self._folder), self._folder.resolve()
+        # A sealed summary is this run's wherever it lies. Nothing vouches for these.
+        for file in [root / MANIFEST] if results.manifest else root.glob(f"*/seed-*/{SUMMARY}"):
+            if file.resolve() != file:
+                raise ConfigError(f"{file} lies behind a symbolic link")
+        self._results = results
         manifest = results.manifest
         episodes = list(manifest.settings.episodes() if manifest else sorted(results.summaries))
         self._folders = task_folders(list(dict.fromkeys(each.task for each in episodes)))

@@ -5,8 +5,10 @@ function build(element, classes, items) {
   const plain = items[0]?.constructor === Object;
   for (const [name, value] of Object.entries(plain ? items.shift() : {})) {
     if (name.startsWith("on")) element.addEventListener(name.slice(2), value);
-    else if (name === "style") Object.entries(value).forEach((each) => element.style.setProperty(...each));
-    else if (value !== false && value != null) element.setAttribute(name, value === true ? "" : value);
+    else if (name === "style")
+      Object.entries(value).forEach((each) => element.style.setProperty(...each));
+    else if (value !== false && value != null)
+      element.setAttribute(name, value === true ? "" : value);
   }
   return fill(element, items);
 }
@@ -41,20 +43,38 @@ const ICONS = {
 };
 
 export function icon(name) {
-  return svg(`svg.icon.${name}`, { viewBox: "0 0 24 24", "aria-hidden": "true" }, svg("path", { d: ICONS[name] }));
+  return svg(
+    `svg.icon.${name}`,
+    { viewBox: "0 0 24 24", "aria-hidden": "true" },
+    svg("path", { d: ICONS[name] }),
+  );
 }
 
 export function iconButton(name, label, onclick) {
-  return h("button.plain", { type: "button", title: label, "aria-label": label, onclick }, icon(name));
+  return h(
+    "button.plain",
+    { type: "button", title: label, "aria-label": label, onclick },
+    icon(name),
+  );
 }
 
 export function select(label, options, value, change) {
-  const items = options.map(([each, text]) => h("option", { value: each, selected: each === value }, text));
-  return h("select", { "aria-label": label, title: label, onchange: (event) => change(event.target.value) }, items);
+  const items = options.map(([each, text]) =>
+    h("option", { value: each, selected: each === value }, text),
+  );
+  return h(
+    "select",
+    { "aria-label": label, title: label, onchange: (event) => change(event.target.value) },
+    items,
+  );
 }
 
 export function header(...items) {
-  return h("header.top", h("a.home", { href: "#/", "aria-label": "Start" }, h("img", { src: "icon.svg", alt: "" })), items);
+  return h(
+    "header.top",
+    h("a.home", { href: "#/", "aria-label": "Start" }, h("img", { src: "icon.svg", alt: "" })),
+    items,
+  );
 }
 
 /** Whether a key press belongs to a field or to the browser, and so is no shortcut. */

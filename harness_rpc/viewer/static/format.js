@@ -15,13 +15,19 @@ export const VERDICTS = {
 };
 
 export const badge = (verdict) =>
-  h("span.badge", { "data-verdict": verdict }, `${VERDICTS[verdict].sign} ${VERDICTS[verdict].label}`.trim());
+  h(
+    "span.badge",
+    { "data-verdict": verdict },
+    `${VERDICTS[verdict].sign} ${VERDICTS[verdict].label}`.trim(),
+  );
 
 const whole = new Intl.NumberFormat("en", { maximumFractionDigits: 0 });
 const small = new Intl.NumberFormat("en", { maximumSignificantDigits: 3 });
 
-export const number = (value) => (value == null ? "–" : (Math.abs(value) >= 100 ? whole : small).format(value));
-export const percent = (share) => (share == null ? "–" : `${number(share < 1 ? Math.min(100 * share, 99.9) : 100)}%`);
+export const number = (value) =>
+  value == null ? "–" : (Math.abs(value) >= 100 ? whole : small).format(value);
+export const percent = (share) =>
+  share == null ? "–" : `${number(share < 1 ? Math.min(100 * share, 99.9) : 100)}%`;
 export const count = (n, noun) => `${number(n)} ${noun}${n === 1 ? "" : "s"}`;
 export const taskName = (task) => task || "default";
 
@@ -50,7 +56,8 @@ export function table(rows, later) {
   );
 }
 
-export const stat = (label, value, note) => h("div.stat", h("span", label), h("b", value), note && h("small", note));
+export const stat = (label, value, note) =>
+  h("div.stat", h("span", label), h("b", value), note && h("small", note));
 
 export function refusal({ caption, reasons, error }) {
   return h(

@@ -6,7 +6,14 @@ const WAYS = { up: [0, -1], down: [0, 1], left: [-1, 0], right: [1, 0] };
 const MOST_IDLE_KEYS = 8;
 
 export function marks({ command, rect }, unit, pointer, { width, height }) {
-  if (rect) return cased("rect", { x: rect[0] - 4 * unit, y: rect[1] - 4 * unit, width: rect[2] + 8 * unit, height: rect[3] + 8 * unit, rx: 6 * unit });
+  if (rect)
+    return cased("rect", {
+      x: rect[0] - 4 * unit,
+      y: rect[1] - 4 * unit,
+      width: rect[2] + 8 * unit,
+      height: rect[3] + 8 * unit,
+      rx: 6 * unit,
+    });
   if (!command || Array.isArray(command)) return [];
   if (!command.type) return motion(command, unit, width, height);
   const [from, to] = pointsOf(command, pointer);
@@ -19,7 +26,10 @@ export function marks({ command, rect }, unit, pointer, { width, height }) {
     return [ring(at, 7 * unit), arrow(at, [at[0] + 48 * unit * dx, at[1] + 48 * unit * dy], unit)];
   }
   const rings = command.type === "click" ? Math.min(command.count ?? 1, 3) : 0;
-  return [ring(at, 2 * unit), Array.from({ length: rings }, (_, index) => ring(at, (14 + 7 * index) * unit))];
+  return [
+    ring(at, 2 * unit),
+    Array.from({ length: rings }, (_, index) => ring(at, (14 + 7 * index) * unit)),
+  ];
 }
 
 /** A record has no window's place, so a point in one is known only by where the pointer went. */
@@ -40,20 +50,32 @@ function motion({ dx = 0, dy = 0 }, unit, width, height) {
 }
 
 /** Each shape twice: a dark casing keeps it visible on any picture. */
-const cased = (tag, attributes) => [svg(`${tag}.casing`, { ...attributes }), svg(`${tag}.line`, { ...attributes })];
+const cased = (tag, attributes) => [
+  svg(`${tag}.casing`, { ...attributes }),
+  svg(`${tag}.line`, { ...attributes }),
+];
 
 const ring = ([cx, cy], r) => cased("circle", { cx, cy, r });
 
 function arrow([x, y], [toX, toY], unit) {
   const angle = Math.atan2(toY - y, toX - x);
-  const barb = (turn) => `${toX - 10 * unit * Math.cos(angle + turn)} ${toY - 10 * unit * Math.sin(angle + turn)}`;
-  return cased("path", { d: `M${x} ${y}L${toX} ${toY}M${barb(0.55)}L${toX} ${toY}L${barb(-0.55)}` });
+  const barb = (turn) =>
+    `${toX - 10 * unit * Math.cos(angle + turn)} ${toY - 10 * unit * Math.sin(angle + turn)}`;
+  return cased("path", {
+    d: `M${x} ${y}L${toX} ${toY}M${barb(0.55)}L${toX} ${toY}L${barb(-0.55)}`,
+  });
 }
 
 export function heldKeys({ controls }, { keys = [], buttons = [], dx, dy }) {
   const few = controls.keys.length + controls.buttons.length <= MOST_IDLE_KEYS;
-  const caps = (all, held, suffix) => (few ? all : held).map((name) => h(held.includes(name) ? "kbd.held" : "kbd", name + suffix));
+  const caps = (all, held, suffix) =>
+    (few ? all : held).map((name) => h(held.includes(name) ? "kbd.held" : "kbd", name + suffix));
   const moves = Object.entries({ dx, dy }).filter(([, value]) => value);
   const signed = (value) => `${value > 0 ? "+" : ""}${+value.toPrecision(4)}`;
-  return h("span.keys", caps(controls.keys, keys, ""), caps(controls.buttons, buttons, " button"), moves.map(([axis, value]) => h("code.words", `${axis} ${signed(value)}`)));
+  return h(
+    "span.keys",
+    caps(controls.keys, keys, ""),
+    caps(controls.buttons, buttons, " button"),
+    moves.map(([axis, value]) => h("code.words", `${axis} ${signed(value)}`)),
+  );
 }

@@ -8,7 +8,11 @@ export function createStage(profile) {
   let layout = null;
 
   function arrange(images) {
-    const sizes = [...images].map(([camera, image]) => [camera, image.naturalWidth, image.naturalHeight]);
+    const sizes = [...images].map(([camera, image]) => [
+      camera,
+      image.naturalWidth,
+      image.naturalHeight,
+    ]);
     if (layout === JSON.stringify(sizes)) return;
     layout = JSON.stringify(sizes);
     views.clear();
@@ -16,16 +20,34 @@ export function createStage(profile) {
     const lead = sizes.length === 3 || sizes.length === 4 ? sizes.length - 1 : 1;
     const columns = lead > 1 ? lead + 1 : Math.ceil(Math.sqrt(sizes.length));
     const cells = sizes.map(([camera, width, height]) => {
-      const [image, drawing, caption] = [h("img"), svg("svg.drawing", { viewBox: `0 0 ${width} ${height}` }), h("div.hud")];
+      const [image, drawing, caption] = [
+        h("img"),
+        svg("svg.drawing", { viewBox: `0 0 ${width} ${height}` }),
+        h("div.hud"),
+      ];
       const label = sizes.length > 1 && h("figcaption", camera);
-      const figure = h("figure", { style: { "--ratio": width / height }, "data-camera": camera }, image, drawing, caption, label);
+      const figure = h(
+        "figure",
+        { style: { "--ratio": width / height }, "data-camera": camera },
+        image,
+        drawing,
+        caption,
+        label,
+      );
       views.set(camera, { figure, drawing, caption, width, height });
-      return h("div.camera", { onclick: ({ currentTarget }) => lead > 1 && element.prepend(currentTarget) }, figure);
+      return h(
+        "div.camera",
+        { onclick: ({ currentTarget }) => lead > 1 && element.prepend(currentTarget) },
+        figure,
+      );
     });
     const [, width, height] = sizes[0];
     element.style.setProperty("--columns", columns);
     element.style.setProperty("--lead", lead);
-    element.style.setProperty("--ratio", (columns * width) / ((lead > 1 ? lead : Math.ceil(sizes.length / columns)) * height));
+    element.style.setProperty(
+      "--ratio",
+      (columns * width) / ((lead > 1 ? lead : Math.ceil(sizes.length / columns)) * height),
+    );
     fill(element, cells);
   }
 
@@ -50,9 +72,29 @@ export function createStage(profile) {
       if (!view) return;
       const unit = view.width / (view.figure.clientWidth || view.width);
       const drawn = (attempt, place) => marks(attempt, unit, place, view);
-      fill(view.drawing, svg("g.refused", refused.map((each) => drawn(each))), ran && svg("g.ran", drawn(ran, pointer)));
-      const alarm = refused.length > 0 && h("span.alarm", refused.some((each) => each.error) ? "Worker error" : `Rejected: ${refused.at(-1).reasons.map(([check]) => check).join(", ")}`);
-      const words = profile.kind === "game" ? ran && heldKeys(profile, ran.command) : profile.kind !== "robot" && ran && h("code.words", ran.caption);
+      fill(
+        view.drawing,
+        svg(
+          "g.refused",
+          refused.map((each) => drawn(each)),
+        ),
+        ran && svg("g.ran", drawn(ran, pointer)),
+      );
+      const alarm =
+        refused.length > 0 &&
+        h(
+          "span.alarm",
+          refused.some((each) => each.error)
+            ? "Worker error"
+            : `Rejected: ${refused
+                .at(-1)
+                .reasons.map(([check]) => check)
+                .join(", ")}`,
+        );
+      const words =
+        profile.kind === "game"
+          ? ran && heldKeys(profile, ran.command)
+          : profile.kind !== "robot" && ran && h("code.words", ran.caption);
       fill(view.caption, alarm, words);
     },
     /** The pixel of the picture that a mouse event points at. */

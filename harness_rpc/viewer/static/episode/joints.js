@@ -12,7 +12,10 @@ export function createJointPlots(player) {
     if (!lines.length) return;
     const x = (each) => (WIDTH * (each - lines[0].step)) / lines.length;
     const plots = names.slice(0, MOST_PLOTS).map((name, joint) => {
-      const series = (key) => lines.map((line) => [line.step, line[key]?.[joint]]).filter(([, value]) => Number.isFinite(value));
+      const series = (key) =>
+        lines
+          .map((line) => [line.step, line[key]?.[joint]])
+          .filter(([, value]) => Number.isFinite(value));
       const [targets, measured] = [series("targets"), series("joints")];
       const values = [...targets, ...measured].map(([, value]) => value);
       const [least, most] = [Math.min(...values), Math.max(...values)];
@@ -20,7 +23,11 @@ export function createJointPlots(player) {
       const span = Math.max(most - least, (high[joint] - low[joint]) / 20) || 1;
       const y = (value) => HEIGHT / 2 - ((value - (least + most) / 2) / span) * (HEIGHT - 6);
       const points = (pairs) => pairs.map(([each, value]) => `${x(each)},${y(value)}`).join(" ");
-      const now = (pairs) => pairs.find(([each]) => each === step)?.[1].toFixed(3).replace(/^-(0\.0+)$/, "$1");
+      const now = (pairs) =>
+        pairs
+          .find(([each]) => each === step)?.[1]
+          .toFixed(3)
+          .replace(/^-(0\.0+)$/, "$1");
       return h(
         "div.joint",
         h("span", { title: name }, name),
@@ -34,7 +41,14 @@ export function createJointPlots(player) {
         ),
       );
     });
-    const legend = h("p.legend", h("i.target"), "target", h("i.measured"), "measured", ` · steps ${lines[0].step} to ${lines.at(-1).step}`);
+    const legend = h(
+      "p.legend",
+      h("i.target"),
+      "target",
+      h("i.measured"),
+      "measured",
+      ` · steps ${lines[0].step} to ${lines.at(-1).step}`,
+    );
     fill(element, plots, legend);
   });
   return element;

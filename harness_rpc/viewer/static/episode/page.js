@@ -19,14 +19,34 @@ export async function episodePage(root, { at, step, inRun, signal }) {
   let episode = await get("episode", { at });
   if (signal.aborted) return null;
   const page = { player: null, panels: null, links: {} };
-  const [crumb, verdict, neighbours, main] = [h("span.crumb"), h("span.verdict"), h("nav"), h("main.episode")];
+  const [crumb, verdict, neighbours, main] = [
+    h("span.crumb"),
+    h("span.verdict"),
+    h("nav"),
+    h("main.episode"),
+  ];
   const title = `${taskName(episode.task)} · seed ${episode.seed}`;
   document.title = `${title} · harness`;
-  fill(root, header(crumb, h("h1", title), verdict, h("span.spacer"), createShortcuts(page, signal), neighbours), main);
+  fill(
+    root,
+    header(
+      crumb,
+      h("h1", title),
+      verdict,
+      h("span.spacer"),
+      createShortcuts(page, signal),
+      neighbours,
+    ),
+    main,
+  );
 
   function update() {
     const { record } = episode;
-    fill(verdict, badge(episode.verdict), episode.reason && h("span.quiet", { title: episode.reason }, episode.reason));
+    fill(
+      verdict,
+      badge(episode.verdict),
+      episode.reason && h("span.quiet", { title: episode.reason }, episode.reason),
+    );
     if (page.player && record) page.player.grow(record);
     else if (record || !page.panels) build();
     page.panels.update(episode);
@@ -44,10 +64,23 @@ export async function episodePage(root, { at, step, inRun, signal }) {
   update();
   if (inRun) {
     surroundings(at).then(({ name, previous, next }) => {
-      page.links = { run: runLink(), previous: previous && episodeLink(previous), next: next && episodeLink(next) };
-      const link = (href, name, label) => h("a.plain", { href, title: label, "aria-label": label, "aria-disabled": !href && "true" }, icon(name));
+      page.links = {
+        run: runLink(),
+        previous: previous && episodeLink(previous),
+        next: next && episodeLink(next),
+      };
+      const link = (href, name, label) =>
+        h(
+          "a.plain",
+          { href, title: label, "aria-label": label, "aria-disabled": !href && "true" },
+          icon(name),
+        );
       fill(crumb, h("a", { href: page.links.run }, name), "/");
-      fill(neighbours, link(page.links.previous, "back", "Previous episode"), link(page.links.next, "next", "Next episode"));
+      fill(
+        neighbours,
+        link(page.links.previous, "back", "Previous episode"),
+        link(page.links.next, "next", "Next episode"),
+      );
     });
   }
   repeat(signal, 700, async () => {

@@ -48,18 +48,31 @@ export class Player extends EventTarget {
     const hz = ["desktop", "browser"].includes(kind) ? SCREEN_HZ : control_hz;
     const playback = ++this.#playback;
     this.playing = true;
-    this.seek(this.step === this.record.last && this.record.complete ? this.record.first : this.step);
+    this.seek(
+      this.step === this.record.last && this.record.complete ? this.record.first : this.step,
+    );
     // By the clock: where loading is slower than the episode, steps are left out.
-    for (let [place, time] = [this.step, performance.now()]; playback === this.#playback; await sleep(8)) {
+    for (
+      let [place, time] = [this.step, performance.now()];
+      playback === this.#playback;
+      await sleep(8)
+    ) {
       const now = performance.now();
-      [place, time] = [Math.min(place + ((now - time) / 1000) * hz * this.speed, this.record.last), now];
+      [place, time] = [
+        Math.min(place + ((now - time) / 1000) * hz * this.speed, this.record.last),
+        now,
+      ];
       if (place === this.record.last && this.record.complete) return this.go(place);
       if (Math.floor(place) !== this.step) this.seek(Math.floor(place));
     }
   }
 
   async goToRejection(forward) {
-    const found = await get("rejection", { at: this.at, step: this.step, ...(forward && { forward }) });
+    const found = await get("rejection", {
+      at: this.at,
+      step: this.step,
+      ...(forward && { forward }),
+    });
     if (found != null) this.go(found);
   }
 
@@ -78,12 +91,21 @@ export class Player extends EventTarget {
         this.#stale = false;
         const { at, step } = this;
         const query = { at, step, ...(this.playing && { quick: 1 }) };
-        const fetchPicture = (camera) => picture(url("frame", { ...query, camera })).catch(() => null);
+        const fetchPicture = (camera) =>
+          picture(url("frame", { ...query, camera })).catch(() => null);
         // Cameras seldom change, so the pictures needn't wait for the list of them.
         const early = new Map(this.#cameras.map((camera) => [camera, fetchPicture(camera)]));
-        const [detail, lines] = await Promise.all([get("step", { at, step }), this.#linesAround(step)]);
+        const [detail, lines] = await Promise.all([
+          get("step", { at, step }),
+          this.#linesAround(step),
+        ]);
         this.#cameras = detail.cameras;
-        const pairs = await Promise.all(detail.cameras.map(async (camera) => [camera, await (early.get(camera) ?? fetchPicture(camera))]));
+        const pairs = await Promise.all(
+          detail.cameras.map(async (camera) => [
+            camera,
+            await (early.get(camera) ?? fetchPicture(camera)),
+          ]),
+        );
         this.shown = { ...detail, lines, images: new Map(pairs.filter(([, image]) => image)) };
         if (!this.signal.aborted) this.dispatchEvent(new Event("show"));
       }
@@ -97,9 +119,12 @@ export class Player extends EventTarget {
     const from = Math.max(first, Math.min(step - NEARBY_STEPS, last - 2 * NEARBY_STEPS));
     const to = Math.min(last, from + 2 * NEARBY_STEPS);
     const numbers = [];
-    for (let number = Math.floor((from - first) / size); first + number * size < to; number++) numbers.push(number);
+    for (let number = Math.floor((from - first) / size); first + number * size < to; number++)
+      numbers.push(number);
     const pages = await Promise.all(numbers.map((number) => this.#page(number)));
-    const lines = pages.flat().map((line, index) => ({ ...line, step: first + numbers[0] * size + index }));
+    const lines = pages
+      .flat()
+      .map((line, index) => ({ ...line, step: first + numbers[0] * size + index }));
     return lines.filter((line) => line.step >= from && line.step < to);
   }
 

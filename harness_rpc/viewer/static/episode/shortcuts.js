@@ -15,7 +15,13 @@ const SHEET = [
 
 /** Gives the button that opens the sheet. `page` has player, panels and links as they are now. */
 export function createShortcuts(page, signal) {
-  const rows = SHEET.map(([keys, effect]) => [h("dt", keys.split(" ").map((key) => (key === "…" ? key : h("kbd", key)))), h("dd", effect)]);
+  const rows = SHEET.map(([keys, effect]) => [
+    h(
+      "dt",
+      keys.split(" ").map((key) => (key === "…" ? key : h("kbd", key))),
+    ),
+    h("dd", effect),
+  ]);
   const sheet = h("dialog.sheet", { onclick: () => sheet.close() }, h("h2", "Keys"), h("dl", rows));
 
   function actionOf({ key, shiftKey, target }) {
@@ -34,7 +40,13 @@ export function createShortcuts(page, signal) {
     };
     if (key === " " && target.matches("summary, button:focus-visible")) return null;
     if (/^[1-9]$/.test(key)) return () => panels.choose(key - 1);
-    return { ...moves, "[": follow(links.previous), "]": follow(links.next), Escape: follow(links.run), "?": () => sheet.showModal() }[key];
+    return {
+      ...moves,
+      "[": follow(links.previous),
+      "]": follow(links.next),
+      Escape: follow(links.run),
+      "?": () => sheet.showModal(),
+    }[key];
   }
 
   const onKey = (event) => {
@@ -44,5 +56,9 @@ export function createShortcuts(page, signal) {
     action();
   };
   addEventListener("keydown", onKey, { signal });
-  return h("span.wide-only", iconButton("keys", "Keys", () => sheet.showModal()), sheet);
+  return h(
+    "span.wide-only",
+    iconButton("keys", "Keys", () => sheet.showModal()),
+    sheet,
+  );
 }

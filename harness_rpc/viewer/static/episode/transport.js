@@ -8,9 +8,17 @@ const SPEEDS = [0.25, 0.5, 1, 2, 4, 8, 16].map((speed) => [speed, `${speed}×`])
 
 export function createTransport(player) {
   const play = h("button.primary.round", { onclick: () => player.toggle() });
-  const scrubber = h("input.scrubber", { type: "range", "aria-label": "Step", oninput: () => player.go(+scrubber.value) });
+  const scrubber = h("input.scrubber", {
+    type: "range",
+    "aria-label": "Step",
+    oninput: () => player.go(+scrubber.value),
+  });
   const [marks, place, time] = [h("div.marks"), h("output.place"), h("span.quiet.time")];
-  const rejections = h("button.chip", { "data-verdict": "failed", title: "Next rejection (R)", onclick: nextRejection });
+  const rejections = h("button.chip", {
+    "data-verdict": "failed",
+    title: "Next rejection (R)",
+    onclick: nextRejection,
+  });
   let [marked, wasPlaying] = [null, null];
 
   async function nextRejection() {
@@ -20,7 +28,9 @@ export function createTransport(player) {
   }
 
   async function copyLink() {
-    await navigator.clipboard.writeText(new URL(episodeLink(player.at, player.step), location.href).href);
+    await navigator.clipboard.writeText(
+      new URL(episodeLink(player.at, player.step), location.href).href,
+    );
     notify(`Copied the link to step ${player.step}`);
   }
 
@@ -32,13 +42,21 @@ export function createTransport(player) {
     fill(place, h("b", number(step)), ` / ${number(record.last)}`);
     if (wasPlaying !== playing) {
       wasPlaying = playing;
-      fill(play, icon(playing ? "pause" : "play")).ariaLabel = play.title = playing ? "Pause" : "Play";
+      fill(play, icon(playing ? "pause" : "play")).ariaLabel = play.title = playing
+        ? "Pause"
+        : "Play";
     }
     if (marked === record) return;
     marked = record;
-    const mark = (each) => h("i", { title: `Rejected at step ${each}`, style: { left: `${100 * share(each)}%` }, onclick: () => player.go(each) });
+    const mark = (each) =>
+      h("i", {
+        title: `Rejected at step ${each}`,
+        style: { left: `${100 * share(each)}%` },
+        onclick: () => player.go(each),
+      });
     fill(marks, record.marks.map(mark));
-    fill(rejections, `▼ ${number(record.rejections)}`, h("span.wide-only", " rejected")).hidden = !record.rejections;
+    fill(rejections, `▼ ${number(record.rejections)}`, h("span.wide-only", " rejected")).hidden =
+      !record.rejections;
   });
   player.on("show", () => fill(time, `at ${duration(player.shown.seconds)}`));
 

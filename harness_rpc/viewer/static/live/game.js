@@ -24,7 +24,9 @@ export function gameControls({ stage: { element }, profile, send, signal }) {
     try {
       for (let due = performance.now(); active(); await sleep(due - performance.now())) {
         due = Math.max(due + 1000 / control_hz, performance.now());
-        const [keys, buttons] = ["keys", "buttons"].map((group) => [...new Set([...held[group], ...tapped[group]])]);
+        const [keys, buttons] = ["keys", "buttons"].map((group) => [
+          ...new Set([...held[group], ...tapped[group]]),
+        ]);
         const command = { keys, buttons, dx, dy };
         Object.values(tapped).forEach((each) => each.clear());
         dx = dy = 0;
@@ -45,16 +47,23 @@ export function gameControls({ stage: { element }, profile, send, signal }) {
   on("keyup", (event) => change("keys", gameKey(event, controls.keys), event, false));
   on("mousedown", (event) => {
     if (active()) change("buttons", BUTTONS[event.button], event, true);
-    if (shield.fairness.max_turn_px && !document.pointerLockElement) element.requestPointerLock()?.catch(() => {});
+    if (shield.fairness.max_turn_px && !document.pointerLockElement)
+      element.requestPointerLock()?.catch(() => {});
   });
   on("mouseup", (event) => change("buttons", BUTTONS[event.button], event, false));
   on("mousemove", (event) => {
-    if (document.pointerLockElement === element) [dx, dy] = [dx + event.movementX, dy + event.movementY];
+    if (document.pointerLockElement === element)
+      [dx, dy] = [dx + event.movementX, dy + event.movementY];
   });
   on("contextmenu", (event) => event.preventDefault());
-  document.addEventListener("pointerlockchange", () => document.pointerLockElement || element.blur(), { signal });
+  document.addEventListener(
+    "pointerlockchange",
+    () => document.pointerLockElement || element.blur(),
+    { signal },
+  );
   signal.addEventListener("abort", () => document.exitPointerLock());
 
-  const keys = controls.keys.length <= 20 ? `${controls.keys.join(", ")} and the mouse` : "keyboard and mouse";
+  const keys =
+    controls.keys.length <= 20 ? `${controls.keys.join(", ")} and the mouse` : "keyboard and mouse";
   return { hint: `Click the picture to play with ${keys}. Esc frees them.` };
 }

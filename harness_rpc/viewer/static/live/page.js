@@ -7,16 +7,35 @@ import { gameControls } from "./game.js";
 import { robotControls } from "./robot.js";
 import { screenControls } from "./screen.js";
 
-const CONTROLS = { game: gameControls, desktop: screenControls, browser: screenControls, robot: robotControls };
-const ENDINGS = { terminated: "Ended", step_limit: "At its step limit", outcome_read: "Ended by the run", worker_error: "Worker error" };
+const CONTROLS = {
+  game: gameControls,
+  desktop: screenControls,
+  browser: screenControls,
+  robot: robotControls,
+};
+const ENDINGS = {
+  terminated: "Ended",
+  step_limit: "At its step limit",
+  outcome_read: "Ended by the run",
+  worker_error: "Worker error",
+};
 const KEPT_REJECTIONS = 5;
 
 export function livePage(root, start, signal) {
   const { profile, playable } = start;
   const stage = createStage(profile);
-  const [status, instruction, place, hint, extras] = [h("span.verdict"), h("p.instruction"), h("output.place"), h("span.quiet"), h("div")];
+  const [status, instruction, place, hint, extras] = [
+    h("span.verdict"),
+    h("p.instruction"),
+    h("output.place"),
+    h("span.quiet"),
+    h("div"),
+  ];
   const [state, outcome, refusals] = [h("div"), h("div"), h("div")];
-  const take = h("button.primary", { hidden: true, onclick: () => (holding ? letGo() : takeControls()) });
+  const take = h("button.primary", {
+    hidden: true,
+    onclick: () => (holding ? letGo() : takeControls()),
+  });
   const finish = h("button", { hidden: true, onclick: score }, "End and score");
   const starter = playable && createStarter(start);
   let [frame, begun, holding, met, scoring] = [{}, {}, null, null, null];
@@ -34,7 +53,13 @@ export function livePage(root, start, signal) {
 
   function takeControls() {
     holding = new AbortController();
-    const controls = CONTROLS[profile.kind]({ stage, profile, joints: frame.joints, send, signal: AbortSignal.any([signal, holding.signal]) });
+    const controls = CONTROLS[profile.kind]({
+      stage,
+      profile,
+      joints: frame.joints,
+      send,
+      signal: AbortSignal.any([signal, holding.signal]),
+    });
     stage.element.tabIndex = 0;
     fill(hint, controls.hint);
     fill(extras, controls.element, commandField(send));
@@ -59,11 +84,21 @@ export function livePage(root, start, signal) {
     const ours = begun.episode && begun.episode === frame.episode;
     const open = frame.episode && !frame.ending;
     const player = holding ? "You play" : ours && begun.by_agent ? "The agent plays" : "Live";
-    const words = open ? h("span.badge.live", player) : h("span.badge", { "data-verdict": "waiting" }, ENDINGS[frame.ending] ?? "Waiting");
+    const words = open
+      ? h("span.badge.live", player)
+      : h("span.badge", { "data-verdict": "waiting" }, ENDINGS[frame.ending] ?? "Waiting");
     const scored = ours && begun.verdict;
     fill(status, scored ? [badge(begun.verdict), h("span.quiet", begun.reason)] : words);
     const look = JSON.stringify(scored && begun);
-    if (outcome.look !== look) fill(outcome, scored && [h("h3", "Outcome"), begun.error && h("pre.error", begun.error), begun.outcome && table(begun.outcome)]).look = look;
+    if (outcome.look !== look)
+      fill(
+        outcome,
+        scored && [
+          h("h3", "Outcome"),
+          begun.error && h("pre.error", begun.error),
+          begun.outcome && table(begun.outcome),
+        ],
+      ).look = look;
     take.hidden = !(playable && open);
     finish.hidden = !(ours && open);
     const label = holding ? "Let go" : "Take the controls";
@@ -85,12 +120,16 @@ export function livePage(root, start, signal) {
       if (!begun.by_agent && !frame.ending && !holding) takeControls();
     }
     if (holding && (frame.ending || frame.trouble)) letGo();
-    if (ours && frame.ending && !begun.verdict && !begun.by_agent && scoring !== frame.episode) score();
+    if (ours && frame.ending && !begun.verdict && !begun.by_agent && scoring !== frame.episode)
+      score();
     drawStatus();
   }
 
   async function drawFrame(next) {
-    const pairs = Object.entries(next.images ?? {}).map(async ([camera, source]) => [camera, await picture(source)]);
+    const pairs = Object.entries(next.images ?? {}).map(async ([camera, source]) => [
+      camera,
+      await picture(source),
+    ]);
     stage.show(new Map(await Promise.all(pairs)), next.trouble ?? "This worker has no pictures.");
     frame = next;
     stage.element.dataset.step = frame.step ?? "";
@@ -103,10 +142,20 @@ export function livePage(root, start, signal) {
   const about = h("details", h("summary", "The worker's profile"), table(start.profile_rows));
   fill(
     root,
-    header(h("h1", profile.name), status, h("span.spacer"), start.address && h("span.quiet", start.address, !playable && " · read only")),
+    header(
+      h("h1", profile.name),
+      status,
+      h("span.spacer"),
+      start.address && h("span.quiet", start.address, !playable && " · read only"),
+    ),
     h(
       "main.episode",
-      h("div.theatre", instruction, stage.element, h("div.transport", h("div.buttons", take, finish, hint, h("span.spacer"), place))),
+      h(
+        "div.theatre",
+        instruction,
+        stage.element,
+        h("div.transport", h("div.buttons", take, finish, hint, h("span.spacer"), place)),
+      ),
       h("aside.panels", h("div.panel", starter?.element, outcome, extras, refusals, state, about)),
     ),
   );
@@ -115,19 +164,34 @@ export function livePage(root, start, signal) {
 }
 
 function createStarter({ tasks, agent, address }) {
-  const task = h("input", { type: "text", list: "tasks", placeholder: "default", onfocus: () => task.select() });
+  const task = h("input", {
+    type: "text",
+    list: "tasks",
+    placeholder: "default",
+    onfocus: () => task.select(),
+  });
   const seed = h("input", { type: "text", inputmode: "numeric", value: "0" });
   const begin = (by_agent) => async (event) => {
     event.target.disabled = true;
-    await post("reset", { task: task.value, seed: seed.value, by_agent }).finally(() => (event.target.disabled = false));
+    await post("reset", { task: task.value, seed: seed.value, by_agent }).finally(
+      () => (event.target.disabled = false),
+    );
   };
   const starter = {
     element: h(
       "div.starter",
       h("h3", "New episode"),
       h("div.line", h("label", "Task", task), h("label", "Seed", seed)),
-      h("datalist", { id: "tasks" }, tasks.map((each) => h("option", { value: each }))),
-      h("div.line", agent && h("button", { title: agent, onclick: begin(true) }, "Let the agent play"), h("button", { onclick: begin(false) }, "Play it yourself")),
+      h(
+        "datalist",
+        { id: "tasks" },
+        tasks.map((each) => h("option", { value: each })),
+      ),
+      h(
+        "div.line",
+        agent && h("button", { title: agent, onclick: begin(true) }, "Let the agent play"),
+        h("button", { onclick: begin(false) }, "Play it yourself"),
+      ),
       address && h("p.quiet", "This ends the episode that the worker is in."),
     ),
     show(begun) {
@@ -138,7 +202,12 @@ function createStarter({ tasks, agent, address }) {
 }
 
 function commandField(send) {
-  const field = h("input", { type: "text", placeholder: "Any command, as JSON", "aria-label": "A command as JSON", spellcheck: "false" });
+  const field = h("input", {
+    type: "text",
+    placeholder: "Any command, as JSON",
+    "aria-label": "A command as JSON",
+    spellcheck: "false",
+  });
   const onsubmit = (event) => {
     event.preventDefault();
     try {

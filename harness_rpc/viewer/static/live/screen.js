@@ -8,7 +8,8 @@ const GATHER_MILLISECONDS = 220;
 const NOTCH_PIXELS = 100;
 
 export function screenControls({ stage, profile, send, signal }) {
-  const on = (type, listener) => stage.element.addEventListener(type, listener, { signal, passive: false });
+  const on = (type, listener) =>
+    stage.element.addEventListener(type, listener, { signal, passive: false });
   let [pressed, gathered, timer, queue] = [null, null, null, Promise.resolve()];
 
   let pixels = 0;
@@ -33,10 +34,19 @@ export function screenControls({ stage, profile, send, signal }) {
     if (!pressed) return;
     const [from, { x, y }] = [pressed, stage.pointOf(event)];
     pressed = null;
-    if (!event.button && Math.hypot(x - from.x, y - from.y) > DRAG_PIXELS) return issue({ type: "drag", ...from, to_x: x, to_y: y });
+    if (!event.button && Math.hypot(x - from.x, y - from.y) > DRAG_PIXELS)
+      return issue({ type: "drag", ...from, to_x: x, to_y: y });
     const again = gathered?.type === "click" && event.detail > 1;
     if (!again) flush();
-    issue({ type: "click", ...from, button: BUTTONS[event.button], count: again ? gathered.count + 1 : 1 }, true);
+    issue(
+      {
+        type: "click",
+        ...from,
+        button: BUTTONS[event.button],
+        count: again ? gathered.count + 1 : 1,
+      },
+      true,
+    );
   });
   on("contextmenu", (event) => event.preventDefault());
   on("wheel", (event) => {
@@ -50,24 +60,48 @@ export function screenControls({ stage, profile, send, signal }) {
       pixels = 0;
     }
     pixels += Math.abs(sideways ? deltaX : deltaY);
-    issue({ type: "scroll", direction, amount: Math.ceil(pixels / NOTCH_PIXELS), ...stage.pointOf(event) }, true);
+    issue(
+      {
+        type: "scroll",
+        direction,
+        amount: Math.ceil(pixels / NOTCH_PIXELS),
+        ...stage.pointOf(event),
+      },
+      true,
+    );
   });
   on("keydown", (event) => {
-    if (["Shift", "Control", "Alt", "AltGraph", "Meta", "Dead", "CapsLock"].includes(event.key)) return;
+    if (["Shift", "Control", "Alt", "AltGraph", "Meta", "Dead", "CapsLock"].includes(event.key))
+      return;
     event.preventDefault();
     if (event.key === "Escape" && event.shiftKey) return stage.element.blur();
-    const chord = (event.ctrlKey || event.altKey || event.metaKey) && !event.getModifierState("AltGraph");
+    const chord =
+      (event.ctrlKey || event.altKey || event.metaKey) && !event.getModifierState("AltGraph");
     if ([...event.key].length === 1 && !chord) return issue({ type: "type", text: event.key });
-    const modifiers = { ctrl: event.ctrlKey || event.metaKey, alt: event.altKey, shift: event.shiftKey };
-    issue({ type: "key", keys: [...Object.keys(modifiers).filter((name) => modifiers[name]), keyName(event)] });
+    const modifiers = {
+      ctrl: event.ctrlKey || event.metaKey,
+      alt: event.altKey,
+      shift: event.shiftKey,
+    };
+    issue({
+      type: "key",
+      keys: [...Object.keys(modifiers).filter((name) => modifiers[name]), keyName(event)],
+    });
   });
 
-  const address = h("input", { type: "text", placeholder: "Go to an address", "aria-label": "Address" });
+  const address = h("input", {
+    type: "text",
+    placeholder: "Go to an address",
+    "aria-label": "Address",
+  });
   const onsubmit = (event) => {
     event.preventDefault();
     issue({ type: "navigate", url: address.value });
   };
-  const history = [iconButton("back", "Back", () => issue({ type: "back" })), iconButton("next", "Forward", () => issue({ type: "forward" }))];
+  const history = [
+    iconButton("back", "Back", () => issue({ type: "back" })),
+    iconButton("next", "Forward", () => issue({ type: "forward" })),
+  ];
   return {
     hint: "Click, drag, scroll and type on the picture. Shift+Esc frees the keyboard.",
     element: profile.kind === "browser" && h("form.line", { onsubmit }, history, address),

@@ -4,12 +4,20 @@ import { fill, h } from "../dom.js";
 import { size } from "../format.js";
 
 const PIECE_BYTES = 256 << 10;
-const DIFF_LINES = [[/^diff /, "file"], [/^(\+\+\+ |--- |index |new file|deleted file)/, "meta"], [/^@@/, "hunk"], [/^\+/, "added"], [/^-/, "removed"]];
+const DIFF_LINES = [
+  [/^diff /, "file"],
+  [/^(\+\+\+ |--- |index |new file|deleted file)/, "meta"],
+  [/^@@/, "hunk"],
+  [/^\+/, "added"],
+  [/^-/, "removed"],
+];
 
 export function sourcesOf(at, { files, attachments, verdict }) {
   const growing = verdict === "started";
   return [
-    ...Object.entries(files).filter(([, bytes]) => bytes).map(([name, bytes]) => ({ route: "file", at, name, bytes, growing })),
+    ...Object.entries(files)
+      .filter(([, bytes]) => bytes)
+      .map(([name, bytes]) => ({ route: "file", at, name, bytes, growing })),
     ...attachments.map((name) => ({ route: "attachment", at, name })),
   ];
 }
@@ -18,7 +26,11 @@ export function filesPanel(sources, signal) {
   return sources.map((source, index) => {
     const body = h("div");
     const ontoggle = () => body.hasChildNodes() || fill(body, textPanel(source, signal));
-    const summary = h("summary", h("code", source.name), h("span.quiet", source.bytes ? size(source.bytes) : "in the record"));
+    const summary = h(
+      "summary",
+      h("code", source.name),
+      h("span.quiet", source.bytes ? size(source.bytes) : "in the record"),
+    );
     return h("details.file", { open: index === 0, ontoggle }, summary, body);
   });
 }
@@ -33,21 +45,36 @@ export function textPanel({ route, at, name, growing }, signal) {
     const piece = await get(route, { at, name, offset });
     if (shown?.start === piece.start && shown.stop === piece.stop) return;
     const { text, start, stop, size: all } = (shown = piece);
-    const turn = (label, to, possible) => h("button", { disabled: !possible, onclick: () => load(to) }, label);
-    const paging = stop - start < all && h("p.paging", turn("Earlier", Math.max(0, start - PIECE_BYTES), start > 0), turn("Later", stop, stop < all), h("span.quiet", `${size(start)} to ${size(stop)} of ${size(all)}`));
-    const content = text == null ? h("p.quiet", "This is not text.") : /\.(patch|diff)$/.test(name) ? diff(text) : h("pre.log", withoutEscapes(text));
+    const turn = (label, to, possible) =>
+      h("button", { disabled: !possible, onclick: () => load(to) }, label);
+    const paging =
+      stop - start < all &&
+      h(
+        "p.paging",
+        turn("Earlier", Math.max(0, start - PIECE_BYTES), start > 0),
+        turn("Later", stop, stop < all),
+        h("span.quiet", `${size(start)} to ${size(stop)} of ${size(all)}`),
+      );
+    const content =
+      text == null
+        ? h("p.quiet", "This is not text.")
+        : /\.(patch|diff)$/.test(name)
+          ? diff(text)
+          : h("pre.log", withoutEscapes(text));
     fill(element, paging, content);
     if (isLog && offset < 0) content.scrollTop = content.scrollHeight;
   }
 
   load(isLog ? -PIECE_BYTES : 0);
-  if (growing && isLog) repeat(signal, 1000, () => (shown?.stop === shown?.size ? load(-PIECE_BYTES) : null));
+  if (growing && isLog)
+    repeat(signal, 1000, () => (shown?.stop === shown?.size ? load(-PIECE_BYTES) : null));
   return element;
 }
 
 const withoutEscapes = (text) => text.replace(/\x1b\[[0-9;?]*[A-Za-z]/g, "");
 
 function diff(text) {
-  const line = (each) => h(`span.${DIFF_LINES.find(([pattern]) => pattern.test(each))?.[1] ?? "same"}`, `${each}\n`);
+  const line = (each) =>
+    h(`span.${DIFF_LINES.find(([pattern]) => pattern.test(each))?.[1] ?? "same"}`, `${each}\n`);
   return h("pre.diff", h("div", text.replace(/\n$/, "").split("\n").map(line)));
 }

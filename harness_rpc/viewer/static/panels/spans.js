@@ -16,7 +16,8 @@ export function spansPanel({ route, at, name, growing }, signal) {
       piece = await get(route, { at, name, offset: read });
       [text, read] = [text + piece.text, piece.stop];
     }
-    const cut = read < piece.size && h("p.note", `Only the first ${size(read)} of ${name} are shown.`);
+    const cut =
+      read < piece.size && h("p.note", `Only the first ${size(read)} of ${name} are shown.`);
     if (read > before) fill(element, cut, waterfall(text.split("\n").flatMap(parse)));
     return !cut;
   }
@@ -36,20 +37,42 @@ function parse(line) {
 
 function waterfall(spans) {
   const ids = new Set(spans.map((span) => span.id));
-  const children = Map.groupBy(spans.sort((a, b) => a.start - b.start), (span) => (ids.has(span.parent) ? span.parent : null));
+  const children = Map.groupBy(
+    spans.sort((a, b) => a.start - b.start),
+    (span) => (ids.has(span.parent) ? span.parent : null),
+  );
   const began = spans[0]?.start;
-  const whole = spans.reduce((end, span) => Math.max(end, span.start + span.seconds - began), 0) || 1;
+  const whole =
+    spans.reduce((end, span) => Math.max(end, span.start + span.seconds - began), 0) || 1;
 
   function rows(parent, depth) {
     const inside = children.get(parent) ?? [];
     children.delete(parent);
     return inside.map((span) => {
-      const style = { "margin-left": `${(99 * (span.start - began)) / whole}%`, width: `${(99 * span.seconds) / whole}%` };
-      const label = h("code", { style: { "--depth": Math.min(depth, MOST_DEPTH) } }, String(span.name));
-      const attributes = Object.entries(span.attributes ?? {}).map(([key, value]) => [key, JSON.stringify(value)]);
-      const summary = h("summary", label, h("span", h("i", { style })), h("span", duration(span.seconds)));
+      const style = {
+        "margin-left": `${(99 * (span.start - began)) / whole}%`,
+        width: `${(99 * span.seconds) / whole}%`,
+      };
+      const label = h(
+        "code",
+        { style: { "--depth": Math.min(depth, MOST_DEPTH) } },
+        String(span.name),
+      );
+      const attributes = Object.entries(span.attributes ?? {}).map(([key, value]) => [
+        key,
+        JSON.stringify(value),
+      ]);
+      const summary = h(
+        "summary",
+        label,
+        h("span", h("i", { style })),
+        h("span", duration(span.seconds)),
+      );
       const error = span.error && h("pre.error", String(span.error));
-      return [h(error ? "details.span.failed" : "details.span", summary, error, table(attributes)), rows(span.id, depth + 1)];
+      return [
+        h(error ? "details.span.failed" : "details.span", summary, error, table(attributes)),
+        rows(span.id, depth + 1),
+      ];
     });
   }
 

@@ -13,9 +13,14 @@ export function stepPanel(player, signal) {
     const { step, lines, ran, refused, more_refused, state, next_state } = player.shown;
     const { last, complete } = player.record;
     const reachesEnd = (lines.at(-1)?.step ?? last - 1) === last - 1;
-    const all = reachesEnd ? [...lines, { step: last, caption: complete ? "the end" : "the latest", end: true }] : lines;
+    const all = reachesEnd
+      ? [...lines, { step: last, caption: complete ? "the end" : "the latest", end: true }]
+      : lines;
     const start = Math.max(0, Math.min(step - all[0].step - (ROWS >> 1), all.length - ROWS));
-    fill(list, all.slice(start, start + ROWS).map((line) => row(player, line, step)));
+    fill(
+      list,
+      all.slice(start, start + ROWS).map((line) => row(player, line, step)),
+    );
     const facts = ran && [
       `took ${duration(ran.tick)}`,
       `${duration(ran.idle)} after the command before`,
@@ -23,9 +28,14 @@ export function stepPanel(player, signal) {
     ];
     fill(
       rest,
-      more_refused > 0 && h("p.note", `${count(more_refused, "earlier rejection")} at this step not shown.`),
+      more_refused > 0 &&
+        h("p.note", `${count(more_refused, "earlier rejection")} at this step not shown.`),
       refused.map(refusal),
-      ran && [h("h3", "Command"), h("pre.command", ran.text), h("p.quiet", facts.filter(Boolean).join(" · "))],
+      ran && [
+        h("h3", "Command"),
+        h("pre.command", ran.text),
+        h("p.quiet", facts.filter(Boolean).join(" · ")),
+      ],
       h("h3", "State"),
       table(state, next_state),
     );
@@ -40,10 +50,19 @@ function row(player, { step, caption, rejected, reward, end }, present) {
   return h(
     end ? "a.end" : "a",
     // On the press, as playback may replace the row before the click is over.
-    { href: episodeLink(player.at, step), "aria-current": step === present && "step", onpointerdown: (event) => event.button || player.go(step) },
+    {
+      href: episodeLink(player.at, step),
+      "aria-current": step === present && "step",
+      onpointerdown: (event) => event.button || player.go(step),
+    },
     h("span.number", step),
     h("code", caption),
     rejected > 0 && h("span.tag", { "data-verdict": "failed" }, `${rejected} rejected`),
-    Boolean(reward) && h("span.tag", { "data-verdict": reward > 0 ? "passed" : "waiting", title: "Reward" }, `${reward > 0 ? "+" : ""}${number(reward)}`),
+    Boolean(reward) &&
+      h(
+        "span.tag",
+        { "data-verdict": reward > 0 ? "passed" : "waiting", title: "Reward" },
+        `${reward > 0 ? "+" : ""}${number(reward)}`,
+      ),
   );
 }

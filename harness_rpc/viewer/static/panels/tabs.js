@@ -17,10 +17,15 @@ export function createPanels(at, player, signal) {
   function offer(episode) {
     const sources = sourcesOf(at, episode);
     const patch = sources.find(({ name }) => /\.(patch|diff)$/.test(name));
-    const [spans, log] = ["spans.jsonl", "world.log"].map((wanted) => sources.find(({ name }) => name === wanted));
+    const [spans, log] = ["spans.jsonl", "world.log"].map((wanted) =>
+      sources.find(({ name }) => name === wanted),
+    );
     return [
       player && ["Step", (until) => stepPanel(player, until)],
-      episode.attachments.includes(TRANSCRIPT) && ["Transcript", (until) => transcriptPanel(at, player, until)],
+      episode.attachments.includes(TRANSCRIPT) && [
+        "Transcript",
+        (until) => transcriptPanel(at, player, until),
+      ],
       ["Outcome", () => outcomePanel(episode)],
       spans && ["Spans", (until) => spansPanel(spans, until)],
       log && ["Log", (until) => textPanel(log, until)],
@@ -35,7 +40,10 @@ export function createPanels(at, player, signal) {
     closing = new AbortController();
     chosen = name;
     for (const tab of tabs.children) tab.ariaSelected = tab.textContent === name;
-    fill(body, offered.find(([each]) => each === name)[1](AbortSignal.any([signal, closing.signal])));
+    fill(
+      body,
+      offered.find(([each]) => each === name)[1](AbortSignal.any([signal, closing.signal])),
+    );
     body.scrollTop = 0;
   }
 
@@ -49,8 +57,15 @@ export function createPanels(at, player, signal) {
     const names = offered.map(([name]) => name);
     if (names.join() === before && verdict === episode.verdict) return;
     verdict = episode.verdict;
-    fill(tabs, names.map((name, index) => h("button", { role: "tab", onclick: () => choose(index) }, name)));
-    open([chosen, preferred, episode.error && "Outcome", names[0]].find((name) => names.includes(name)));
+    fill(
+      tabs,
+      names.map((name, index) => h("button", { role: "tab", onclick: () => choose(index) }, name)),
+    );
+    open(
+      [chosen, preferred, episode.error && "Outcome", names[0]].find((name) =>
+        names.includes(name),
+      ),
+    );
   }
 
   return { element: h("aside.panels", tabs, body), update, choose };

@@ -11,7 +11,10 @@ export function timingPanel({ at }) {
       element,
       !tick && h("p.quiet", "No command ran."),
       missed > 0 && h("p.note", `${count(missed, "period")} went by without a command.`),
-      tick && [spread(at, "Ticks", "In the shield and the worker.", tick), spread(at, "Between ticks", "The agent's thinking, its pictures and the link.", idle)],
+      tick && [
+        spread(at, "Ticks", "In the shield and the worker.", tick),
+        spread(at, "Between ticks", "The agent's thinking, its pictures and the link.", idle),
+      ],
     ),
   );
   return element;
@@ -20,13 +23,30 @@ export function timingPanel({ at }) {
 function spread(at, title, meaning, { p50, p99, total, bars, slowest }) {
   const most = slowest[0][1] || 1;
   const bar = ([step, seconds]) =>
-    h("a", { href: episodeLink(at, step), title: `Step ${step}: ${duration(seconds)}`, tabindex: -1, style: { "--height": `${(100 * seconds) / most}%` } });
+    h("a", {
+      href: episodeLink(at, step),
+      title: `Step ${step}: ${duration(seconds)}`,
+      tabindex: -1,
+      style: { "--height": `${(100 * seconds) / most}%` },
+    });
   return h(
     "section.spread",
     h("h3", title),
     h("p.quiet", meaning),
-    h("div.stats", stat("p50", duration(p50)), stat("p99", duration(p99)), stat("Longest", duration(slowest[0][1])), stat("In all", duration(total))),
+    h(
+      "div.stats",
+      stat("p50", duration(p50)),
+      stat("p99", duration(p99)),
+      stat("Longest", duration(slowest[0][1])),
+      stat("In all", duration(total)),
+    ),
     h("div.bars", bars.map(bar)),
-    h("p.slowest", "Slowest: ", slowest.map(([step, seconds]) => h("a", { href: episodeLink(at, step), title: duration(seconds) }, `step ${step}`))),
+    h(
+      "p.slowest",
+      "Slowest: ",
+      slowest.map(([step, seconds]) =>
+        h("a", { href: episodeLink(at, step), title: duration(seconds) }, `step ${step}`),
+      ),
+    ),
   );
 }

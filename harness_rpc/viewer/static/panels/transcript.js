@@ -13,13 +13,20 @@ export function transcriptPanel(at, player, signal) {
   const element = h("div");
   get("attachment", { at, name: TRANSCRIPT, parsed: 1 }).then((entries) => {
     const ours = Array.isArray(entries) && entries.every((each) => typeof each?.role === "string");
-    if (!ours) return fill(element, textPanel({ route: "attachment", at, name: TRANSCRIPT }, signal));
+    if (!ours)
+      return fill(element, textPanel({ route: "attachment", at, name: TRANSCRIPT }, signal));
     const turns = [];
     for (const entry of entries) {
       if (entry.role !== "tool" || !turns.length) turns.push({ entry, element: turn(at, entry) });
-      else turns.at(-1).element.append(folded(entry.failed ? "div.answer.failed" : "div.answer", entry.text));
+      else
+        turns
+          .at(-1)
+          .element.append(folded(entry.failed ? "div.answer.failed" : "div.answer", entry.text));
     }
-    fill(element, turns.map((each) => each.element));
+    fill(
+      element,
+      turns.map((each) => each.element),
+    );
     const mark = () => markTurns(turns, player.step);
     player?.addEventListener("show", mark, { signal });
     if (player) mark();
@@ -30,10 +37,17 @@ export function transcriptPanel(at, player, signal) {
 function turn(at, { role, step, text, thinking, calls, usage, model, reason }) {
   const tokens = usage && `${number(usage.input_tokens)} in · ${number(usage.output_tokens)} out`;
   const link = Number.isInteger(step) && h("a", { href: episodeLink(at, step) }, `step ${step}`);
-  const call = (each) => h("pre.call", h("b", String(each?.name)), " ", JSON.stringify(each?.arguments ?? {}));
+  const call = (each) =>
+    h("pre.call", h("b", String(each?.name)), " ", JSON.stringify(each?.arguments ?? {}));
   return h(
     "article.turn",
-    h("header", h("b", ROLES[role] ?? role), link, h("span.spacer"), String(tokens ?? model ?? reason ?? "")),
+    h(
+      "header",
+      h("b", ROLES[role] ?? role),
+      link,
+      h("span.spacer"),
+      String(tokens ?? model ?? reason ?? ""),
+    ),
     thinking && folded("div.thought", thinking),
     text && folded("div.said", text),
     Array.isArray(calls) && calls.map(call),
@@ -44,7 +58,10 @@ function turn(at, { role, step, text, thinking, calls, usage, model, reason }) {
 function folded(selector, value) {
   const text = typeof value === "string" ? value : JSON.stringify(value ?? "");
   const beginning = text.slice(0, FOLD_CHARS).split("\n").slice(0, FOLD_LINES).join("\n");
-  const more = beginning !== text && [" ", h("button", { onclick: () => fill(element, text) }, "… show all")];
+  const more = beginning !== text && [
+    " ",
+    h("button", { onclick: () => fill(element, text) }, "… show all"),
+  ];
   const element = h(selector, beginning, more);
   return element;
 }

@@ -6,11 +6,17 @@ const DEFAULTS = { q: "", only: "", show: "reward", sort: "", pictures: "" };
 export const filters = { ...DEFAULTS };
 
 export function readFilters() {
-  Object.assign(filters, DEFAULTS, Object.fromEntries(new URLSearchParams(location.hash.split("?")[1])));
+  Object.assign(
+    filters,
+    DEFAULTS,
+    Object.fromEntries(new URLSearchParams(location.hash.split("?")[1])),
+  );
 }
 
 export function runLink() {
-  const chosen = new URLSearchParams(Object.entries(filters).filter(([name, value]) => value !== DEFAULTS[name]));
+  const chosen = new URLSearchParams(
+    Object.entries(filters).filter(([name, value]) => value !== DEFAULTS[name]),
+  );
   return chosen.size ? `#/?${chosen}` : "#/";
 }
 
@@ -21,7 +27,17 @@ export const episodeLink = (at, step) =>
 export function unpack(run) {
   return run.tasks.map(({ name, folder, cells }) => {
     const episodes = cells.map(([seed, verdict, reward, process, steps, seconds, cause]) => {
-      return { task: name, at: `${folder}/seed-${seed}`, seed, verdict, reward, process, steps, seconds, cause };
+      return {
+        task: name,
+        at: `${folder}/seed-${seed}`,
+        seed,
+        verdict,
+        reward,
+        process,
+        steps,
+        seconds,
+        cause,
+      };
     });
     const finished = episodes.filter((each) => each.seconds != null).length;
     const passed = episodes.filter((each) => each.verdict === "passed").length;

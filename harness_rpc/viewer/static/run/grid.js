@@ -52,10 +52,13 @@ export function createGrid(signal) {
       rows.append(h("section", made.head, made.row));
     }
     const { head, row } = heads.get(task.name);
-    const score = task.finished ? `${number(task.passed)} of ${number(task.finished)} · ${percent(task.rate)}` : "no result yet";
+    const score = task.finished
+      ? `${number(task.passed)} of ${number(task.finished)} · ${percent(task.rate)}`
+      : "no result yet";
     fill(head, h("h2", taskName(task.name)), h("span", score));
     for (const episode of task.episodes) {
-      if (!cells.has(episode.at)) cells.set(episode.at, row.appendChild(h("a.cell", { href: episodeLink(episode.at) })));
+      if (!cells.has(episode.at))
+        cells.set(episode.at, row.appendChild(h("a.cell", { href: episodeLink(episode.at) })));
       drawCell(cells.get(episode.at), episode, pictures);
     }
   }
@@ -86,9 +89,14 @@ function drawCell(cell, episode, pictures) {
   if (cell.look === look) return;
   cell.look = look;
   cell.dataset.verdict = verdict;
-  cell.title = [`${taskName(episode.task)}, seed ${seed}: ${VERDICTS[verdict].label}`, cause].filter(Boolean).join("\n");
+  cell.title = [`${taskName(episode.task)}, seed ${seed}: ${VERDICTS[verdict].label}`, cause]
+    .filter(Boolean)
+    .join("\n");
   const source = url("thumbnail", { at: episode.at });
-  const thumbnail = steps != null && pictures && h("img", { loading: "lazy", src: source, alt: "", onerror: (e) => e.target.remove() });
+  const thumbnail =
+    steps != null &&
+    pictures &&
+    h("img", { loading: "lazy", src: source, alt: "", onerror: (e) => e.target.remove() });
   fill(
     cell,
     pictures && h("span.thumbnail", thumbnail),
@@ -110,7 +118,8 @@ function moveFocus(event, cells) {
     const box = cells[other].getBoundingClientRect();
     if (box.top === here.top) continue;
     if (box.top !== (top ??= box.top)) break;
-    if (Math.abs(box.left - here.left) < distance) [best, distance] = [cells[other], Math.abs(box.left - here.left)];
+    if (Math.abs(box.left - here.left) < distance)
+      [best, distance] = [cells[other], Math.abs(box.left - here.left)];
   }
   best?.focus();
 }

@@ -6,8 +6,18 @@ import { applyFilters, filters, readFilters, runLink, unpack } from "./filters.j
 import { createGrid } from "./grid.js";
 
 const PICTURES_UP_TO = 60;
-const SHOWS = [["reward", "Reward"], ["process", "Process score"], ["steps", "Steps"], ["seconds", "Time"]];
-const SORTS = [["", "Run's order"], ["worst", "Worst first"], ["best", "Best first"], ["name", "By name"]];
+const SHOWS = [
+  ["reward", "Reward"],
+  ["process", "Process score"],
+  ["steps", "Steps"],
+  ["seconds", "Time"],
+];
+const SORTS = [
+  ["", "Run's order"],
+  ["worst", "Worst first"],
+  ["best", "Best first"],
+  ["name", "By name"],
+];
 
 let run = null;
 let tasks = [];
@@ -34,7 +44,8 @@ export async function runPage(root, signal) {
   readFilters();
   const [totals, chips, progress] = [h("div.totals"), h("div.chips"), h("span.quiet")];
   const grid = createGrid(signal);
-  const withPictures = () => (filters.pictures ? filters.pictures === "1" : run.report.planned <= PICTURES_UP_TO);
+  const withPictures = () =>
+    filters.pictures ? filters.pictures === "1" : run.report.planned <= PICTURES_UP_TO;
 
   function choose(name, value) {
     filters[name] = value;
@@ -43,9 +54,17 @@ export async function runPage(root, signal) {
   }
 
   function draw() {
-    const verdicts = Map.groupBy(tasks.flatMap((task) => task.episodes), (each) => each.verdict);
+    const verdicts = Map.groupBy(
+      tasks.flatMap((task) => task.episodes),
+      (each) => each.verdict,
+    );
     const { planned, total } = run.report;
-    fill(progress, total.episodes < planned ? `${number(total.episodes)} of ${number(planned)} finished` : count(planned, "episode"));
+    fill(
+      progress,
+      total.episodes < planned
+        ? `${number(total.episodes)} of ${number(planned)} finished`
+        : count(planned, "episode"),
+    );
     fill(totals, describe(run, verdicts));
     drawChips(chips, verdicts, choose);
     grid.show(applyFilters(tasks), withPictures(), planned === tasks.length);
@@ -58,7 +77,11 @@ export async function runPage(root, signal) {
     "aria-label": "Filter",
     oninput: () => choose("q", search.value),
   });
-  const toggle = h("input", { type: "checkbox", checked: withPictures(), onchange: () => choose("pictures", `${+toggle.checked}`) });
+  const toggle = h("input", {
+    type: "checkbox",
+    checked: withPictures(),
+    onchange: () => choose("pictures", `${+toggle.checked}`),
+  });
   const tools = [
     search,
     select("The score in each cell", SHOWS, filters.show, (value) => choose("show", value)),
@@ -66,7 +89,11 @@ export async function runPage(root, signal) {
     h("label", toggle, "Pictures"),
   ];
   document.title = `${run.name} · harness`;
-  fill(root, header(h("h1", run.name), h("span.spacer"), progress), h("main.run", totals, h("div.toolbar", chips, h("div.tools", tools)), grid.element));
+  fill(
+    root,
+    header(h("h1", run.name), h("span.spacer"), progress),
+    h("main.run", totals, h("div.toolbar", chips, h("div.tools", tools)), grid.element),
+  );
   draw();
   if (visited) grid.reveal(visited);
 
@@ -81,19 +108,41 @@ export async function runPage(root, signal) {
 
 function describe({ report, description }, verdicts) {
   const { success, success_without_errors: judged, ...total } = report.total;
-  const interval = success.of > 0 && `${number(success.passed)} of ${number(success.of)} · 95% interval ${percent(success.low)} to ${percent(success.high)}`;
+  const interval =
+    success.of > 0 &&
+    `${number(success.passed)} of ${number(success.of)} · 95% interval ${percent(success.low)} to ${percent(success.high)}`;
   const agent = report.reference_agent ? "its reference agent" : h("code", report.agent);
   return [
-    report.agent && h("p.about", description && `${description} · `, h("b", report.bench ?? "A worker"), " played by ", agent),
+    report.agent &&
+      h(
+        "p.about",
+        description && `${description} · `,
+        h("b", report.bench ?? "A worker"),
+        " played by ",
+        agent,
+      ),
     h(
       "div.stats",
       stat("Success", percent(success.rate), interval),
-      judged.of < success.of && stat("Without errors", percent(judged.rate), `${number(judged.passed)} of ${number(judged.of)}`),
+      judged.of < success.of &&
+        stat(
+          "Without errors",
+          percent(judged.rate),
+          `${number(judged.passed)} of ${number(judged.of)}`,
+        ),
       stat("Mean reward", number(total.mean_reward)),
-      total.mean_process_score != null && stat("Mean process score", number(total.mean_process_score)),
+      total.mean_process_score != null &&
+        stat("Mean process score", number(total.mean_process_score)),
       stat("Mean steps", number(total.mean_steps)),
     ),
-    h("div.shares", Object.keys(VERDICTS).map((verdict) => verdicts.has(verdict) && h("i", { "data-verdict": verdict, style: { flex: verdicts.get(verdict).length } }))),
+    h(
+      "div.shares",
+      Object.keys(VERDICTS).map(
+        (verdict) =>
+          verdicts.has(verdict) &&
+          h("i", { "data-verdict": verdict, style: { flex: verdicts.get(verdict).length } }),
+      ),
+    ),
     report.notes.map((note) => h("p.note", note)),
   ];
 }
@@ -101,9 +150,18 @@ function describe({ report, description }, verdicts) {
 function drawChips(chips, verdicts, choose) {
   const chosen = () => filters.only.split(",").filter(Boolean);
   for (const [index, [verdict, { label, sign }]] of Object.entries(VERDICTS).entries()) {
-    const toggle = () => choose("only", (chosen().includes(verdict) ? chosen().filter((each) => each !== verdict) : [...chosen(), verdict]).join());
+    const toggle = () =>
+      choose(
+        "only",
+        (chosen().includes(verdict)
+          ? chosen().filter((each) => each !== verdict)
+          : [...chosen(), verdict]
+        ).join(),
+      );
     // Each is made once, so that a click or the focus survives the run's progress.
-    const chip = chips.children[index] ?? chips.appendChild(h("button.chip", { "data-verdict": verdict, onclick: toggle }));
+    const chip =
+      chips.children[index] ??
+      chips.appendChild(h("button.chip", { "data-verdict": verdict, onclick: toggle }));
     chip.hidden = !verdicts.has(verdict) && !chosen().includes(verdict);
     chip.ariaPressed = chosen().includes(verdict);
     chip.textContent = `${sign} ${label} ${number(verdicts.get(verdict)?.length ?? 0)}`.trim();

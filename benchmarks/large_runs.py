@@ -1,0 +1,27 @@
+"""A run of many episodes, made quickly from the results of a real one."""
+
+import itertools
+from pathlib import Path
+
+import msgspec
+from msgspec.structs import replace
+
+from harness_rpc import runner
+from harness_rpc.runner.layout import LEDGER, MANIFEST, SUMMARY
+from harness_rpc.runner.summary import pretty_json
+
+
+def fill_run(real: Path, path: Path, tasks: int, seeds: int) -> Path:
+    """It has results, and no records."""
+    results = runner.read_results(real)
+    names = tuple(f"task-{number}" for number in range(tasks))
+    settings = replace(results.manifest.settings, tasks=names, seeds=tuple(range(seeds)))
+    manifest, summaries = replace(results.manifest, settings=settings), []
+    key, models = manifest.key, itertools.cycle(results.summaries.values())
+    for task, seed in settings.episodes():
+        summaries.append(replace(next(models), task=task, seed=seed).sealed(key))
+        (folder := path / task / f"seed-{seed}").mkdir(parents=True)
+        (folder / SUMMARY).write_bytes(pretty_json(summaries[-1]))
+    (path / MANIFEST).write_bytes(pretty_json(manifest))
+    (path / LEDGER).write_bytes(msgspec.json.Encoder().encode_lines(summaries))
+    return path
