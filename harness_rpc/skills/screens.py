@@ -61,8 +61,10 @@ class Screen(Skills):
         limit: int = 500,
     ) -> Elements:
         """List the elements with their ids: all, or those of a role or that hold a text."""
-        filters = {"text": text, "role": role, "window": window and self._window_id(window)}
-        found = self.env.call("elements", **filters, limit=limit, include_hidden=self._whole_page)
+        window, hidden = window and self._window_id(window), self._whole_page
+        found = self.env.call(
+            "elements", text=text, role=role, window=window, limit=limit, include_hidden=hidden
+        )
         elements = Elements()
         for each in found["elements"]:
             if "hidden" not in each["states"]:

@@ -20,6 +20,7 @@ from harness_rpc.errors import (
 )
 from harness_rpc.frames import EncodedImage, Placement
 from harness_rpc.skills.base import Offer, X, Y, tool
+from harness_rpc.skills.elements import Element, Scale, Window
 from harness_rpc.skills.errors import SkillError
 from harness_rpc.skills.loading import package_skills, skills_for
 from harness_rpc.skills.prompt import write_prompt
@@ -91,17 +92,11 @@ class Toolbox:
             result = chosen.function(**self._on_the_source(chosen, chosen.parse(arguments)))
             if isinstance(result, Reply):
                 return result
-            text = tell_result(
-                result, self._picture()[1].scale if self._is_placed(result) else (1, 1)
-            )
+            text = tell_result(result, self._scale(result))
         except EpisodeEnded:
             text = ""
-        except (SkillError, BadRequest, Unsupported) as error:
+        except (SkillError, BadRequest, Unsupported, WorkerError) as error:
             text, failed = str(error), True
-        except WorkerError as error:
-            text, failed = str(error), True
-            if self.over:
-                return Reply(f"{text}\n{_OVER}", failed=True)
         except HarnessError:
             raise
         except Exception as error:  # a package's skill may meet arguments that it never expected
@@ -109,7 +104,10 @@ class Toolbox:
             text, failed = f"{name} failed: {type(error).__name__}: {error}", True
         if self._env.step == step and (failed or chosen.reads):
             return Reply(text or "Nothing.", failed=failed)
-        seen = self.screenshot()
+        try:
+            seen = self.screenshot()
+        except WorkerError as error:
+            seen = Reply(f"There is no picture: {error}")
         return Reply(f"{text}\n{seen.text}".strip(), seen.pictures, failed)
 
     @tool(reads=True)
@@ -141,8 +139,10 @@ class Toolbox:
         self.finished = True
         return Reply(_OVER)
 
-    def _is_placed(self, result: object) -> bool:
-        return isinstance(self._skills, Screen) and isinstance(result, list | tuple)
+    def _scale(self, result: object) -> Scale:
+        """Only elements and windows need it."""
+        placed = isinstance(self._skills, Screen) and isinstance(result, list | Element | Window)
+        return self._picture()[1].scale if placed else (1, 1)
 
     def _picture(self, camera: str | None = None) -> tuple[EncodedImage, Placement]:
         """The last whole picture of a camera, by default of the first."""

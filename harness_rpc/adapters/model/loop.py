@@ -128,7 +128,9 @@ def _connect(name: str) -> Model:
     try:
         return infer_model(name)
     except (exceptions.UserError, ImportError, ValueError) as error:
-        raise ConfigError(f"model:{name}: {' '.join(str(error).split())}") from None
+        # What follows is advice for pydantic-ai's own callers.
+        cause = " ".join(str(error).split()).partition(" or pass it via")[0]
+        raise ConfigError(f"model:{name}: {cause}") from None
 
 
 def _check_settings(settings: dict[str, Any], model: Model) -> None:

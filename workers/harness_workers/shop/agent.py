@@ -2,104 +2,86 @@
 
 import re
 from collections.abc import Callable
-from typing import Any
 
 from harness_rpc import Env
+from harness_rpc.skills import Browser
 
 
-class Shopper:
-    def __init__(self, env: Env) -> None:
-        self._env = env
-
-    def elements(self, **filters: str) -> list[dict[str, Any]]:
-        found = self._env.elements(include_hidden=True, **filters)["elements"]
-        return [element for element in found if "hidden" not in element["states"]]
-
-    def do(self, **command: object) -> None:
-        result = self._env.tick(command)
-        if not result.executed:
-            raise RuntimeError(result.reasons[0].message)
-
-    def act(self, role: str, name: str, action: str = "click", value: str | None = None) -> None:
-        for element in self.elements(role=role):
-            if element["name"].lower().startswith(name.lower()):
-                return self.do(type="act", element=element["id"], action=action, value=value)
-        raise LookupError(f"the page has no {role} named {name!r}")
-
+class Shopper(Browser):
     def open_first_product(self) -> None:
         listed = self.elements()
-        card = next(at for at, element in enumerate(listed) if element["role"] == "article")
-        link = next(element for element in listed[card:] if element["role"] == "link")
-        self.do(type="act", element=link["id"])
+        card = next(at for at, element in enumerate(listed) if element.role == "article")
+        link = next(element for element in listed[card:] if element.role == "link")
+        self.click(link)
 
     def open_product(self, words: str) -> None:
-        self.act("searchbox", "Search", "set_value", words)
-        self.do(type="key", keys=["enter"])
+        self.fill("Search", words)
+        self.press("enter")
         self.open_first_product()
 
     def add(self, count: str, product: str, size: str | None, milk: str | None) -> None:
         self.open_product(product)
         if size and milk:
-            self.act("radio", size, "select")
-            self.act("combobox", "Milk", "expand")
-            self.act("option", milk)
-        self.act("spinbutton", "Quantity", "set_value", count)
-        self.act("button", "Add to cart")
+            self.act(size, "select", "radio")
+            self.act("Milk", "expand", "combobox")
+            self.click(milk, "option")
+        self.fill("Quantity", count)
+        self.click("Add to cart", "button")
 
     def add_cheapest(self, category: str) -> None:
-        self.act("link", category)
-        self.act("checkbox", "Vegan only", "toggle")
-        self.act("combobox", "Sort by", "select", "Price: low to high")
+        self.click(category, "link")
+        self.act("Vegan only", "toggle", "checkbox")
+        self.choose("Sort by", "Price: low to high")
         self.open_first_product()
-        self.act("button", "Add to cart")
+        self.click("Add to cart", "button")
 
     def change_quantity(self, product: str, count: str) -> None:
-        self.act("link", "Cart")
-        self.act("spinbutton", f"Quantity of {product}", "set_value", count)
-        self.act("button", f"Update {product}")
+        self.click("Cart", "link")
+        self.fill(f"Quantity of {product}", count)
+        self.click(f"Update {product}", "button")
 
     def remove(self, product: str) -> None:
-        self.act("link", "Cart")
-        self.act("button", f"Remove {product}")
+        self.click("Cart", "link")
+        self.click(f"Remove {product}", "button")
 
     def check_out(self, address: str, slot: str | None, note: str | None) -> None:
-        self.act("link", "Cart")
-        self.act("link", "Check out")
-        self.act("radio", address, "select")
+        self.click("Cart", "link")
+        self.click("Check out", "link")
+        self.act(address, "select", "radio")
         if slot:
-            self.act("combobox", "Delivery time", "select", slot)
+            self.choose("Delivery time", slot)
         if note:
-            self.act("textbox", "Note", "set_value", note)
-        self.act("button", "Place order")
+            self.fill("Note", note)
+        self.click("Place order", "button")
 
     def save_address(self, label: str | None, fields: str) -> None:
-        self.act("link", "Account")
-        self.act("link", f"Edit {label}" if label else "Add an address")
+        self.click("Account", "link")
+        self.click(f"Edit {label}" if label else "Add an address", "link")
         for name, value in re.findall(r'the (\w+) "(.*?)"', fields):
-            self.act("textbox", name, "set_value", value)
-        self.act("button", "Save address")
+            self.fill(name, value)
+        self.click("Save address", "button")
 
     def delete_address(self, label: str) -> None:
-        self.act("link", "Account")
-        self.act("button", f"Delete {label}")
-        self.do(type="dialog", action="accept")
+        self.click("Account", "link")
+        self.click(f"Delete {label}", "button")
+        self.answer_dialog()
 
     def cancel_order(self, product: str) -> None:
-        self.act("link", "Orders")
-        row = re.search(rf"(#\d+)\t[^#]*{product}[^#]*Placed", self._env.page_text()["text"])
+        self.click("Orders", "link")
+        row = re.search(rf"(#\d+)\t[^#]*{product}[^#]*Placed", self.read_page()["text"])
         if row is None:
             raise LookupError(f"no order of {product} is on its way")
-        self.act("button", f"Cancel order {row[1]}")
-        self.do(type="dialog", action="accept")
+        self.click(f"Cancel order {row[1]}", "button")
+        self.answer_dialog()
 
     def save_favourite(self, product: str) -> None:
         self.open_product(product)
-        self.act("button", "Save to favourites")
+        self.click("Save to favourites", "button")
 
     def change_phone(self, number: str) -> None:
-        self.act("link", "Account")
-        self.act("textbox", "Phone", "set_value", number)
-        self.act("button", "Save details")
+        self.click("Account", "link")
+        self.fill("Phone", number)
+        self.click("Save details", "button")
 
 
 _SENTENCES: dict[str, Callable[..., None]] = {
@@ -119,7 +101,7 @@ _SENTENCES: dict[str, Callable[..., None]] = {
 
 def agent(env: Env) -> None:
     """It stops at a sentence that it does not know."""
-    shopper = Shopper(env)
+    shopper = Shopper(env, settle_ms=0)
     for sentence in env.instruction.removesuffix(".").split(". "):
         for pattern, routine in _SENTENCES.items():
             if found := re.fullmatch(pattern, sentence):
