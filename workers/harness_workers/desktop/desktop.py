@@ -121,10 +121,10 @@ class Desktop:
     def close(self) -> None:
         self._open.close()
 
-    def _whole(self, *window: str, **filters: Any) -> Table:
+    def _whole(self, window: str | None = None, limit: int = 20_000, **filters: Any) -> Table:
         """`elements` for a grader, which must not take a slow moment for a failed task."""
         for _ in range(_GRADER_TRIES):
-            found = self.elements(*window, **{"limit": 20_000} | filters)
+            found = self.elements(window, limit=limit, **filters)
             if found["status"] not in ("cut_short", "not_ready"):
                 break
             time.sleep(0.2)
