@@ -9,7 +9,7 @@ from collections.abc import Mapping
 from contextlib import nullcontext, suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal, TypedDict
+from typing import TYPE_CHECKING, Any, BinaryIO, Literal, TypedDict
 
 from harness_rpc import errors, processes
 from harness_rpc.errors import ConfigError, LaunchError
@@ -71,7 +71,7 @@ class WorkerProcess:
             token=self.token,
             record_socket=self._their_end.fileno(),
         )
-        with self._their_end, Path(launch.log).open("ab") if launch.log else nullcontext() as log:
+        with self._their_end, _open_log(launch.log) if launch.log else nullcontext() as log:
             process = self._process = processes.spawn(
                 start.argv,
                 stdin=subprocess.PIPE,
@@ -121,3 +121,10 @@ class WorkerProcess:
     def _with_log(self, cause: str) -> str:
         tail = processes.log_tail(self._launch.log) if self._launch.log else ""
         return f"{cause}; its log ends:\n{tail}" if tail else cause
+
+
+def _open_log(path: Path) -> BinaryIO:
+    try:
+        return Path(path).open("ab")
+    except (FileNotFoundError, IsADirectoryError, NotADirectoryError, PermissionError) as error:
+        raise ConfigError(f"can't write the worker's log {path}: {error.strerror}") from None

@@ -28,6 +28,7 @@ if TYPE_CHECKING:
     from harness_rpc.gate.recording import Recording
 
 MAX_SNAPSHOTS = 256
+_NO_SNAPSHOTS = "this worker has no snapshot and restore"
 
 
 class _Claim(NamedTuple):
@@ -96,12 +97,12 @@ class RunCalls:
 
     def snapshot(self, request: worker_pb2.SnapshotRequest, reply: Any, *_: Any) -> None:
         if not self._worker.answers("restore"):
-            raise Unsupported("this worker has no snapshot and restore")
+            raise Unsupported(_NO_SNAPSHOTS)
         episode = self.current(request.episode_id)
         progress = episode.progress()
         reply.snapshot_id = secrets.token_hex(8)
         # Copied both ways, so that a worker may hand over its live objects.
-        saved = deepcopy(episode.call("snapshot"))
+        saved = deepcopy(self._workers_snapshot(episode))
         self._snapshots[reply.snapshot_id] = (saved, progress, self._origin)
         if len(self._snapshots) > MAX_SNAPSHOTS:
             del self._snapshots[next(iter(self._snapshots))]
@@ -111,7 +112,7 @@ class RunCalls:
         self, request: worker_pb2.RestoreRequest, reply: Any, _: bool, outlet: Outlet
     ) -> None:
         if not self._worker.answers("restore"):
-            raise Unsupported("this worker has no snapshot and restore")
+            raise Unsupported(_NO_SNAPSHOTS)
         check_options(request.images)
         if request.snapshot_id not in self._snapshots:
             raise BadRequest(f"no such snapshot among the {MAX_SNAPSHOTS} that this worker keeps")
@@ -157,6 +158,18 @@ class RunCalls:
             self.episode.end(common_pb2.ENDING_OUTCOME_READ)
         if self.recording:
             self.recording.finish()
+
+    def _workers_snapshot(self, episode: Episode) -> object:
+        if "snapshot" in self._profile.calls:
+            return episode.call("snapshot")
+        # A `call` method may answer it without saying so, or fail or stay silent at a strange name.
+        try:
+            saved = episode.call("snapshot")
+        except (WorkerError, BadRequest) as error:
+            raise Unsupported(f"{_NO_SNAPSHOTS}: {error}") from None
+        if saved is None:
+            raise Unsupported(_NO_SNAPSHOTS)
+        return saved
 
     def _workers_token(self, episode: Episode) -> object:
         """A worker may guard its outcome with a token of its own."""

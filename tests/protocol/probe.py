@@ -226,3 +226,14 @@ class Wordy(Probe):
 
     def observe(self, episode_id, step, cameras, token):
         return super().observe()
+
+
+class Deaf(Bare):
+    """Its `call` knows no name."""
+
+    def __init__(self, raises):
+        self.raises = raises
+
+    def call(self, name, arguments):
+        if self.raises:
+            raise ValueError(name)

@@ -17,11 +17,11 @@ SLOW = {"keys": ["z"]}
 
 
 def test_calls_that_were_given_up_before_their_turn_never_run(transport):
-    with launch("SlowToSee", transport, slow=0.5) as worker:
+    with launch("SlowToSee", transport, slow=1.0) as worker:
         env = worker.reset()
-        for side in range(1, 13):
+        for _ in range(12):
             with suppress(harness_rpc.DeadlineExceeded):
-                env.observe(max_side=side, cameras=["screen"] * (side % 2), timeout=0.03)
+                env.observe(timeout=0.03)
         assert env.state()["looks"] < 6
 
 

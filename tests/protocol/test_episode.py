@@ -293,3 +293,16 @@ def test_the_cause_that_is_kept_from_the_agent_is_in_the_workers_log(tmp_path):
         with pytest.raises(harness_rpc.WorkerError, match="its log"):
             worker.reset().observe()
         assert "float64" in log.read_text()
+
+
+@pytest.mark.parametrize("raises", [True, False])
+def test_a_call_method_that_knows_no_snapshot_is_said_to_have_none(raises):
+    with launch("Deaf", raises=raises) as worker:
+        worker.reset()
+        with pytest.raises(harness_rpc.Unsupported, match="no snapshot"):
+            worker.snapshot()
+
+
+def test_a_log_that_cannot_be_written_is_named(tmp_path):
+    with pytest.raises(harness_rpc.ConfigError, match="absent"):
+        harness_rpc.launch("fakegame", log=tmp_path / "absent" / "log")
