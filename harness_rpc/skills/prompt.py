@@ -66,6 +66,8 @@ def _robot(profile: Profile) -> Iterator[str]:
         yield f"An action has these values: {', '.join(ranges.values())}."
         return
     yield "Lengths are in metres in the world's frame, and angles in radians."
+    if "plan" in profile["calls"]:
+        yield "A move that would hit something is refused. To push or press, set `touch`."
     for group in profile["groups"]:
         joints = ", ".join(ranges[name] for name in group["joints"])
         gripper = ", and a gripper" if group["gripper"] else ""
