@@ -42,7 +42,13 @@ async def evaluate(task: Task, final_state: Mapping[str, Any] | None) -> Evaluat
         )
     config, actual = task.eval_config, final_state.get("mutations")
     if isinstance(config, CustomEvalConfig):
-        blank = {"url": "", "title": "", "content": "", "elements": [], "mutations": None}
+        blank: dict[str, Any] = {
+            "url": "",
+            "title": "",
+            "content": "",
+            "elements": [],
+            "mutations": None,
+        }
         state = FinalState({**blank, "custom": {}, **copy.deepcopy(dict(final_state))})
         return EvaluationResult(*await _score(task, config, state), None, actual)
     assert isinstance(config, StateMutationMatchEvalConfig)

@@ -157,7 +157,13 @@ class BrowserWorker:
             self._app.check_alive()
         page = self.page_text(0, FINAL_CHARS)
         listed = self.elements(None, None, None, FINAL_ELEMENTS, include_hidden=True)["elements"]
-        blank = {"name": "", "value": None, "rect": None, "states": [], "actions": []}
+        blank: dict[str, Any] = {
+            "name": "",
+            "value": None,
+            "rect": None,
+            "states": [],
+            "actions": [],
+        }
         final = {
             "url": page["url"],
             "title": page["title"],
