@@ -67,7 +67,7 @@ def play(order: Order) -> Summary | str:
     except (AgentFailed, WorldTimeout) as error:
         late = isinstance(error, AgentTimeout | WorldTimeout)
         ending = {"status": "timeout" if late else "agent_error", "error": str(error)}
-        ending |= {"success": False, "reward": 0.0, "steps": world.steps}
+        ending |= {"success": False, "reward": 0.0, "steps": world.steps_taken}
     except Exception as error:
         cause = str(error) if isinstance(error, HarnessError) else describe_exception(error)
         ending = {"status": "worker_error", "error": cause}
@@ -87,7 +87,7 @@ def _scored(world: BaseWorld[Any], mask: Mask) -> dict[str, Any]:
         score.reward = float(score.success)
     fields = msgspec.structs.asdict(score)
     details = {key: value for key, value in info.items() if key not in fields}
-    return {"status": "scored", **fields, "steps": world.steps, "details": details}
+    return {"status": "scored", **fields, "steps": world.steps_taken, "details": details}
 
 
 def _interrupt(*_: object) -> None:

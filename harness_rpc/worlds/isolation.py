@@ -21,8 +21,8 @@ from harness_rpc.worlds.containers import REMOVAL_SECONDS, find_engine
 from harness_rpc.worlds.errors import AgentFailed, WorldError
 from harness_rpc.worlds.journal import as_json_data
 from harness_rpc.worlds.masking import Mask, MaskedStream
-from harness_rpc.worlds.programs import follow, remove_tree
-from harness_rpc.worlds.trees import walk
+from harness_rpc.worlds.programs import follow
+from harness_rpc.worlds.trees import remove_tree, walk
 
 OUTPUT = "output.log"
 TRAJECTORY = Path("agent", "trajectory.json")
@@ -67,6 +67,7 @@ class Job:
     def _follow(self, scratch: Path, stop: threading.Event) -> int | None:
         start = self._in_container if self.program.image else self._in_bubblewrap
         argv, env = start(scratch, stop)
+        env.update(self.variables)
         grace = REMOVAL_SECONDS if self.program.image else 0
         with self._open(OUTPUT, "ab") as file:
             log = BoundedLog(file)
@@ -81,7 +82,7 @@ class Job:
 
             stream, seconds = MaskedStream(self.mask, write), self.program.timeout_seconds
             try:
-                return follow(argv, stream.write, seconds, stop, grace, env=env | self.variables)
+                return follow(argv, stream.write, seconds, stop, grace, env=env)
             finally:
                 stream.close()
                 log.finish()

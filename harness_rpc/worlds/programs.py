@@ -9,7 +9,6 @@ import subprocess
 import threading
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 from typing import Any, TypeVar
 
 from harness_rpc import processes
@@ -67,11 +66,3 @@ async def in_thread(work: Callable[[threading.Event], T]) -> T:
         stop.set()
         await asyncio.gather(running, return_exceptions=True)
         raise
-
-
-def remove_tree(path: Path) -> None:
-    """Also of any depth, and where an agent took the permissions away."""
-    remove = ["rm", "-rf", "--", str(path)]
-    if subprocess.run(remove, capture_output=True).returncode:
-        subprocess.run(["chmod", "-R", "u+rwX", "--", str(path)], capture_output=True)
-        subprocess.run(remove, capture_output=True)

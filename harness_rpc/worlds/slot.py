@@ -22,7 +22,8 @@ from harness_rpc.runner.progress import Progress, ShownProgress
 from harness_rpc.runner.summary import Episode, Summary
 from harness_rpc.worlds.host import Order
 from harness_rpc.worlds.masking import Mask, MaskedStream
-from harness_rpc.worlds.programs import follow, remove_tree
+from harness_rpc.worlds.programs import follow
+from harness_rpc.worlds.trees import remove_tree
 from harness_rpc.worlds.world import MAX_SECONDS, MAX_STEPS
 
 _LATE_SECONDS = 5  # How long past its limit a world that blocks is left to notice by itself.
@@ -83,9 +84,10 @@ class WorldSlot:
             cause = f"the world ran past {order.max_seconds:g} s (max_wall_seconds)"
             summary = Summary(**episode._asdict(), status="timeout", success=False, error=cause)
         elif answer:
-            summary = msgspec.json.decode(answer, type=Summary | str)
-            if isinstance(summary, str):
-                raise ConfigError(f"{task.file}: {summary}")
+            result = msgspec.json.decode(answer, type=Summary | str)
+            if isinstance(result, str):
+                raise ConfigError(f"{task.file}: {result}")
+            summary = result
         else:
             cause = f"the world's process {processes.describe_exit(status)}"
             error = f"{cause}\n{processes.log_tail(output / WORKER_LOG)}".strip()

@@ -60,9 +60,9 @@ class BaseWorld(ABC, Generic[Config]):
     # `run` sets these, so a subclass's own __init__ need not call this one's.
     config: Config
     logger: logging.Logger
-    output: Path  # this run's folder; what the world writes there is kept
+    output_dir: Path  # this run's folder; what the world writes there is kept
     seed: int
-    steps: int = 0
+    steps_taken: int = 0
     last_result: StepResult | None = None
 
     def __init_subclass__(cls, **kwargs: Any) -> None:
@@ -125,24 +125,24 @@ class BaseWorld(ABC, Generic[Config]):
             valid = validate(self.config_class, read_table(file), str(config), file.parent)
         else:
             valid = validate(self.config_class, config, f"the config of {self.name}")
-        self.config, self.output, self.seed = cast(Config, valid), _fresh(output), seed
-        self.steps, self.last_result = 0, None
+        self.config, self.output_dir, self.seed = cast(Config, valid), _fresh(output), seed
+        self.steps_taken, self.last_result = 0, None
         mask = Mask(valid.gather_secrets().values())
         try:
-            with self._journal(mask) as journal, Heart(self.output) as heart:
+            with self.__journal(mask) as journal, Heart(self.output_dir) as heart:
                 journal.private += private
                 with journal.span("world", world=self.name, seed=seed, config=valid):
-                    return await self._live(journal, heart, max_steps, max_seconds)
+                    return await self.__live(journal, heart, max_steps, max_seconds)
         except Exception as error:
             if (masked := mask.error(error)) is error:
                 raise
         raise masked  # out here, it has no link to the error that holds the secret
 
     @contextlib.contextmanager
-    def _journal(self, mask: Mask) -> Iterator[Journal]:
+    def __journal(self, mask: Mask) -> Iterator[Journal]:
         # A logger of its own, so that worlds side by side keep their lines apart.
         self.logger = logging.Logger(f"harness_rpc.worlds.{self.name}", logging.DEBUG)
-        with contextlib.closing(Journal(self.output, mask)) as journal:
+        with contextlib.closing(Journal(self.output_dir, mask)) as journal:
             self.logger.addHandler(journal)
             outer = current_journal.set(journal)
             try:
@@ -151,11 +151,13 @@ class BaseWorld(ABC, Generic[Config]):
                 current_journal.reset(outer)
                 self.logger.disabled = True
 
-    async def _live(self, journal: Journal, heart: Heart, steps: int, seconds: float) -> StepResult:
+    async def __live(
+        self, journal: Journal, heart: Heart, steps: int, seconds: float
+    ) -> StepResult:
         try:
             try:
                 async with asyncio.timeout(seconds) as limit:
-                    result = await self._play(journal, heart, steps)
+                    result = await self.__play(journal, heart, steps)
             except TimeoutError:
                 if limit.expired():
                     raise WorldTimeout(
@@ -165,32 +167,32 @@ class BaseWorld(ABC, Generic[Config]):
         except BaseException:
             self.logger.debug("%s ended early", heart.doing, exc_info=True)
             try:
-                await self._close(journal)
+                await self.__close(journal)
             except Exception:
                 self.logger.exception("close failed too")
             raise
-        await self._close(journal)
+        await self.__close(journal)
         return result
 
-    async def _play(self, journal: Journal, heart: Heart, max_steps: int) -> StepResult:
+    async def __play(self, journal: Journal, heart: Heart, max_steps: int) -> StepResult:
         heart.doing = "reset"
         with journal.span("reset") as noted:
             noted["observation"] = _returned(await self.reset(), Observation, "reset").data
-        while self.steps < max_steps:
+        while self.steps_taken < max_steps:
             # A world that never waits must still meet its time limit and Ctrl-C.
             await asyncio.sleep(0)
-            heart.doing = f"step {self.steps + 1}"
-            with journal.span("step", step=self.steps + 1) as noted:
+            heart.doing = f"step {self.steps_taken + 1}"
+            with journal.span("step", step=self.steps_taken + 1) as noted:
                 result = self.last_result = _returned(await self.step(), StepResult, "step")
                 noted.update(
                     observation=result.observation.data, done=result.done, info=result.info
                 )
-            self.steps += 1
+            self.steps_taken += 1
             if result.done:
                 return result
         raise StepLimit(f"{self.name} was not done after {max_steps} steps (max_steps)")
 
-    async def _close(self, journal: Journal) -> None:
+    async def __close(self, journal: Journal) -> None:
         with journal.span("close"):
             async with asyncio.timeout(CLOSE_SECONDS):
                 await self.close()

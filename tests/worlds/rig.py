@@ -63,7 +63,7 @@ def play(repository, script=FIX, **changes):
 
 
 def said(world):
-    return (world.output / "agent-1/output.log").read_text()
+    return (world.output_dir / "agent-1/output.log").read_text()
 
 
 def all_text(folder):

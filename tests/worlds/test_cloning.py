@@ -44,7 +44,7 @@ def test_a_token_clones_over_http_and_shows_nowhere(repository, tmp_path, in_add
         world = play(url, f"{FIX}; env > seen; cat .git/config /config.json >> seen", **keys)
     assert world.last_result.info["success"]
     assert any("remote-http" in line for line in server.command_lines)
-    places = [*server.command_lines, rig.all_text(Path.cwd()), rig.all_text(world.output)]
+    places = [*server.command_lines, rig.all_text(Path.cwd()), rig.all_text(world.output_dir)]
     assert TOKEN not in "".join([*places, repr(world.config)])
 
 
@@ -68,9 +68,16 @@ def test_ssh_takes_the_key_and_checks_the_hosts(repository):
         command = ["git", "upload-pack", shlex.split(session.command)[1]]
         pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
         git = await asyncio.create_subprocess_exec(*command, **pipes)
-        await session.redirect(stdin=git.stdin)
+
+        async def pass_requests():
+            while chunk := await session.stdin.read(1 << 16):
+                git.stdin.write(chunk)
+            git.stdin.close()
+
+        passing = asyncio.create_task(pass_requests())
         while chunk := await git.stdout.read(1 << 16):
             session.stdout.write(chunk)
+        passing.cancel()
         session.exit(await git.wait())
 
     async def clone_thrice():

@@ -1,5 +1,6 @@
 import asyncio
 import os
+import shutil
 import subprocess
 from pathlib import Path
 
@@ -37,6 +38,13 @@ def test_the_script_of_the_tests_is_protected_unless_the_config_says_otherwise(r
     assert play(repository, **cheat, protected=["./tests/"]).last_result.info["success"]
 
 
+def test_patterns_that_protect_nothing_get_a_warning(repository, caplog):
+    play(repository, protected=["tests"])
+    assert not caplog.text
+    play(repository, protected=["test"])
+    assert "no file of the repository matches" in caplog.text
+
+
 def test_hidden_tests_count_and_are_hidden_as_is_the_origin(repository, tmp_path):
     hidden = rig.write(tmp_path / "hidden", {"more/a.sh": '. ./calc.sh; test "$(add 1 1)" = 2'})
     (elsewhere := tmp_path / "work/elsewhere").mkdir()
@@ -54,7 +62,7 @@ def test_the_tests_are_isolated_and_get_no_secret(repository, tmp_path):
     keys = {"test_command": tests, "all_secrets": {"key": "some-k3y"}}
     world = play(repository, 'test -n "$KEY"; echo $KEY > .env; printf "\\0$KEY" > blob', **keys)
     assert world.last_result.info["success"]
-    rig.git(repository, "apply", world.output / "patch.diff")
+    rig.git(repository, "apply", world.output_dir / "patch.diff")
     assert [(repository / name).read_text() for name in (".env", "blob")] == ["***\n", "\0***"]
 
 
@@ -70,7 +78,7 @@ def test_the_patch_holds_every_kind_of_change(repository, tmp_path):
     """
     world = play(repository, script, test_command=None, workspace_dir="kept")
     assert "success" not in world.last_result.info
-    rig.git(repository, "apply", world.output / "patch.diff")
+    rig.git(repository, "apply", world.output_dir / "patch.diff")
     compare = ["diff", "-rq", "--no-dereference", "--exclude=.git", "kept", repository]
     assert sorted(subprocess.run(compare, capture_output=True, text=True).stdout.splitlines()) == [
         "Only in kept/nested: .gitignore",
@@ -78,6 +86,23 @@ def test_the_patch_holds_every_kind_of_change(repository, tmp_path):
         "Only in kept: junk.log",
     ]
     assert os.access(repository / "calc.sh", os.X_OK)
+
+
+def test_the_tests_see_the_patched_commit_and_nothing_else(repository):
+    names = ["edited/deep/a", "edited/b", "opened/c", "piped/d", "left/e", "right/e", "tests/x/f"]
+    rig.commit(repository, {name: name for name in [*names, "same/g"]})
+    script = """
+        sleep 0.02; cp -p tests/x/f old; printf tests/x/F > tests/x/f; touch -r old tests/x/f
+        rm old; echo new > edited/deep/a; chmod 777 opened; chmod 666 edited/b; mkfifo piped/pipe
+        mv left was; mv right left; mv was right; mkdir empty; echo x > edited/deep/x.log
+    """
+    listing = "find . -mindepth 1 -printf '%p %y %m\\n' | sort; find . -type f | sort | xargs cat"
+    world = play(repository, script, test_command=listing)
+    rig.git(repository, "apply", "--exclude=tests/*", world.output_dir / "patch.diff")
+    shutil.rmtree(repository / ".git")
+    env = {"PATH": os.defpath}
+    expected = subprocess.check_output(listing, shell=True, cwd=repository, env=env)
+    assert (world.output_dir / "tests/output.log").read_bytes() == expected
 
 
 def test_nothing_that_the_agent_plants_runs_outside(repository, tmp_path):
@@ -102,8 +127,10 @@ def test_nothing_that_the_agent_plants_runs_outside(repository, tmp_path):
 def test_a_failed_agents_patch_is_kept_and_no_scratch_is(repository, tmp_path):
     config = {"repository_url": str(repository), "prompt": "", "coder": rig.shell(f"{FIX}; exit 3")}
     with pytest.raises(AgentFailed, match="status 3"):
-        asyncio.run(get_world("code")().run(config, output="out"))
+        asyncio.run((world := get_world("code")()).run(config, output="out"))
     assert "+add()" in Path("out/patch.diff").read_text()
+    asyncio.run(world.run(config | {"coder": rig.shell("true")}, output="again"))
+    assert Path("again/patch.diff").read_text() == ""
     assert list((tmp_path / "scratch").iterdir()) == []
 
 

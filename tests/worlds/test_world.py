@@ -63,10 +63,10 @@ def test_a_world_resets_steps_until_done_and_closes():
     result = asyncio.run(world.run(Counting(until=2)))
     assert world.events == ["reset", "step", "step", "close"]
     assert result.done and result.observation.data == {"count": 2}
-    *inner, whole = rig.spans(world.output)
+    *inner, whole = rig.spans(world.output_dir)
     assert [each["name"] for each in inner] == world.events
     assert {each["parent"] for each in inner} == {whole["id"]}
-    assert json.loads((world.output / "heartbeat.json").read_text())["ended"]
+    assert json.loads((world.output_dir / "heartbeat.json").read_text())["ended"]
 
 
 async def raises(world):
@@ -96,8 +96,8 @@ def test_a_world_closes_however_it_ends(on_step, limits, error):
     with pytest.raises(error):
         asyncio.run(world.run({"until": -1}, **limits))
     assert world.events[-1] == "close" and world.events.count("close") == 1
-    assert rig.spans(world.output)[-1]["error"].startswith(error.__name__)
-    assert world.steps == limits.get("max_steps", world.steps)
+    assert rig.spans(world.output_dir)[-1]["error"].startswith(error.__name__)
+    assert world.steps_taken == limits.get("max_steps", world.steps_taken)
 
 
 def test_a_failing_close_does_not_hide_the_first_error():
@@ -162,7 +162,7 @@ def test_no_secret_reaches_a_log_a_span_or_an_error(caplog, monkeypatch):
 
     async def careless(world):
         world.logger.info("using %s, %r and %s", KEY, KEY, json.dumps(KEY))
-        if world.steps:
+        if world.steps_taken:
             raise RuntimeError("refused") from OSError(2, "no such file", KEY)
         return {"key": KEY, "path": Path(KEY)}
 
@@ -173,7 +173,11 @@ def test_no_secret_reaches_a_log_a_span_or_an_error(caplog, monkeypatch):
     assert [each.name for each in exported] == ["reset", "step", "step", "close", "world"]
     assert exported[1].parent.span_id == exported[-1].context.span_id
     assert not exported[2].status.is_ok and "using ***" in caplog.text
-    places = [rig.all_text(world.output), caplog.text, *traceback.format_exception(caught.value)]
+    places = [
+        rig.all_text(world.output_dir),
+        caplog.text,
+        *traceback.format_exception(caught.value),
+    ]
     assert "k3y" not in "".join([*places, *(each.to_json() for each in exported)])
 
 

@@ -4,6 +4,7 @@ Git is never shown that workspace. It would obey the settings of any repository 
 hang on a pipe named .gitignore. The files are read here, and git gets their bytes.
 """
 
+import contextlib
 import os
 import stat
 import tempfile
@@ -31,35 +32,57 @@ class Baseline:
 
     def __init__(self, workspace: Path) -> None:
         self._workspace = workspace
-        self._inodes = {name: entry.inode() for name, entry in _files(workspace)}
+        found = dict(_entries(workspace))
+        self._inodes = {name: entry.inode() for name, entry in found.items()}
+        self.files = {name for name, entry in found.items() if _is_file(entry)}
         (clock := workspace / ".git" / "HEAD").touch()
         self._since = clock.stat().st_ctime_ns
+        self._untouched: set[bytes] = set()
 
     def commit(self, repository: Repository, mask: Mask) -> str:
         """Commits each change, and each new file that no .gitignore covers, on top of the base."""
         try:
-            found = dict(_files(self._workspace))
-            new = found.keys() - self._inodes.keys()
-            rules = [name for name in found if name.rpartition(b"/")[2] == b".gitignore"]
-            new -= self._ignored(repository, new, [n for n in rules if not found[n].is_symlink()])
-            touched = [
+            found = dict(_entries(self._workspace))
+            self._untouched = {
                 name
-                for name, inode in self._inodes.items()
-                if (entry := found.get(name))
+                for name, entry in found.items()
                 # A file keeps its ctime when its folder is moved.
-                and (entry.inode() != inode or _status(entry).st_ctime_ns >= self._since)
-            ]
-            kept = [*touched, *sorted(new)]
+                if entry.inode() == self._inodes.get(name)
+                and _status(entry).st_ctime_ns < self._since
+            }
+            touched = {name for name in found.keys() - self._untouched if _is_file(found[name])}
+            gone = self.files - self._untouched - touched
+            kept = touched - self._ignored(repository, touched - self.files, found)
             _check_size(sum(_status(found[name]).st_size for name in kept))
-            orders = [b"D %b\n" % _quoted(name) for name in self._inodes.keys() - found.keys()]
+            orders = [b"D %b\n" % _quoted(name) for name in gone]
             orders += [_put(name, self._workspace / os.fsdecode(name), mask) for name in kept]
         except OSError as error:
             name = os.fsdecode(error.filename or "").removeprefix(f"{self._workspace}/")[:200]
             raise AgentFailed(f"the agent left {name!r} unreadable: {error.strerror}") from None
         return _commit(repository, "refs/world/patched", repository.base, orders)
 
-    def _ignored(self, repository: Repository, new: set[bytes], rules: list[bytes]) -> set[bytes]:
-        files = {name: self._workspace / os.fsdecode(name) for name in rules if new}
+    def move_untouched(self, target: Path) -> None:
+        """Moves what `commit` found just as git wrote it, which saves writing it again."""
+        opened = {b""}  # the folders that were touched, or hold anything that was
+        for name in self._inodes.keys() - self._untouched:
+            while name not in opened:
+                opened.add(name)
+                name = name.rpartition(b"/")[0]
+        source, goal = (os.fsencode(each) + b"/" for each in (self._workspace, target))
+        for name in self._untouched - opened:
+            if (parent := name.rpartition(b"/")[0]) in opened:
+                with contextlib.suppress(OSError):  # Git writes whatever is missing.
+                    os.makedirs(goal + parent, exist_ok=True)  # noqa: PTH103
+                    os.rename(source + name, goal + name)  # noqa: PTH104
+
+    def _ignored(
+        self, repository: Repository, new: set[bytes], found: dict[bytes, os.DirEntry[bytes]]
+    ) -> set[bytes]:
+        files = {
+            name: self._workspace / os.fsdecode(name)
+            for name, entry in (found.items() if new else ())
+            if entry.name == b".gitignore" and entry.is_file(follow_symlinks=False)
+        }
         _check_size(sum(file.stat().st_size for file in files.values()))
         return _matching(repository, new, {name: file.read_bytes() for name, file in files.items()})
 
@@ -71,11 +94,9 @@ def list_changes(repository: Repository, commit: str) -> list[Change]:
 
 
 def protected_among(
-    repository: Repository, changes: Collection[Change], patterns: Sequence[str]
-) -> list[Change]:
-    rules = {b".gitignore": os.fsencode("\n".join(patterns))}
-    paths = _matching(repository, [change.path for change in changes], rules)
-    return [change for change in changes if change.path in paths]
+    repository: Repository, paths: Collection[bytes], patterns: Sequence[str]
+) -> set[bytes]:
+    return _matching(repository, paths, {b".gitignore": os.fsencode("\n".join(patterns))})
 
 
 def commit_for_tests(
@@ -92,16 +113,20 @@ def commit_for_tests(
         for path, mode, blob in sorted(restored, key=lambda change: change.old_mode != _ABSENT)
     ]
     if hidden:
-        orders += [_put(name, hidden / os.fsdecode(name), Mask(())) for name, _ in _files(hidden)]
+        names = [name for name, entry in _entries(hidden) if _is_file(entry)]
+        orders += [_put(name, hidden / os.fsdecode(name), Mask(())) for name in names]
     return _commit(repository, f"refs/world/tested-{parent}", parent, orders)
 
 
-def _files(root: Path) -> Iterator[tuple[bytes, os.DirEntry[bytes]]]:
-    """What git can hold: plain files and links."""
+def _entries(root: Path) -> Iterator[tuple[bytes, os.DirEntry[bytes]]]:
+    """What git can hold: plain files, links and folders."""
     for name, entry in walk(root, skip=b".git"):
-        plain = entry.is_file(follow_symlinks=False) or entry.is_symlink()
-        if plain and entry.name.lower() != b".git":
+        if (_is_file(entry) or entry.is_dir()) and entry.name.lower() != b".git":
             yield name, entry
+
+
+def _is_file(entry: os.DirEntry[bytes]) -> bool:
+    return entry.is_file(follow_symlinks=False) or entry.is_symlink()
 
 
 def _status(entry: os.DirEntry[bytes]) -> os.stat_result:
@@ -129,7 +154,7 @@ def _matching(
         asked = b"".join(b"./%b\0" % path for path in paths)  # a leading colon would be magic
         check = ("check-ignore", "--no-index", "--stdin", "-z")
         answer = repository.git(*check, input=asked, tree=Path(tree), fine=(0, 1))
-    return {path.removeprefix(b"./") for path in answer.split(b"\0")}
+    return {path.removeprefix(b"./") for path in answer.split(b"\0")[:-1]}
 
 
 def _put(name: bytes, file: Path, mask: Mask) -> bytes:

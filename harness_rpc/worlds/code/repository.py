@@ -23,6 +23,7 @@ _NO_HOOKS = ("-c", f"core.hooksPath={os.devnull}", "-c", "gc.auto=0", "-c", "mai
 _OWN_SETTINGS = (
     *("-c", f"core.excludesFile={os.devnull}", "-c", f"core.attributesFile={os.devnull}"),
     *("-c", "core.fsync=none", "-c", "core.protectNTFS=false"),
+    *("-c", "checkout.workers=0", "-c", "core.trustCtime=false"),
 )
 # This outranks every .gitattributes, so files go in and out byte for byte.
 _ATTRIBUTES = "* -text -ident -filter !eol !diff !working-tree-encoding\n"
@@ -78,8 +79,9 @@ class Repository:
         failure = f"git {arguments[0]} failed"
         return self._run([*_OWN_SETTINGS, *places, *arguments], env, failure, input, fine)
 
-    def check_out(self, tree: Path, index: Path) -> None:
-        self.git("read-tree", "-u", "--reset", self.base, tree=tree, index=index)
+    def check_out(self, commit: str, tree: Path, index: Path) -> None:
+        """Writes each file of `commit` but those that are in `tree` as `index` has them."""
+        self.git("read-tree", "-u", "--reset", commit, tree=tree, index=index)
 
     def make_clone(self, target: Path, branch: str) -> None:
         """Writes a `.git` with `base` and its ancestors: no later object, no remote, no link."""

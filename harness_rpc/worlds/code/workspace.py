@@ -7,8 +7,7 @@ from pathlib import Path
 
 from harness_rpc.errors import ConfigError
 from harness_rpc.packages import harness_home
-from harness_rpc.worlds.programs import remove_tree
-from harness_rpc.worlds.trees import walk
+from harness_rpc.worlds.trees import remove_tree, unlock_folders, walk
 
 
 class KeptWorkspace:
@@ -48,7 +47,7 @@ class KeptWorkspace:
 
     def remove_repositories(self) -> None:
         """An agent's hooks and settings would run as soon as the user tried `git status` here."""
-        remove_tree(self.path / ".git")
+        unlock_folders(self.path)
         for name, entry in list(walk(self.path, skip=b".git")):
             if entry.name.lower() == b".git":
                 remove_tree(self.path / os.fsdecode(name))
@@ -64,6 +63,6 @@ class KeptWorkspace:
         files = sorted(
             (name, entry.inode(), entry.stat(follow_symlinks=False).st_ctime_ns)
             for name, entry in walk(self.path)
-            if name != b".git/index"  # `git status` rewrites it
+            if name not in (b".git", b".git/index")  # `git status` rewrites these
         )
         return hashlib.sha256(repr(files).encode()).hexdigest()

@@ -6,8 +6,9 @@ import os
 import shutil
 import tempfile
 import threading
+import time
 from collections.abc import Callable
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any, TypeVar
 from urllib.parse import unquote
@@ -22,7 +23,8 @@ from harness_rpc.worlds.code.workspace import KeptWorkspace
 from harness_rpc.worlds.errors import AgentFailed, WorldError
 from harness_rpc.worlds.isolation import Job
 from harness_rpc.worlds.journal import current_journal, span
-from harness_rpc.worlds.programs import in_thread, remove_tree
+from harness_rpc.worlds.programs import in_thread
+from harness_rpc.worlds.trees import remove_large_tree, remove_tree
 from harness_rpc.worlds.world import BaseWorld, Observation, StepResult
 
 PATCH = "patch.diff"
@@ -44,11 +46,10 @@ class CodeWorld(BaseWorld[CodeConfig]):
         assert journal, "a world is started by `run`"
         self._journal, self._kept = journal, None
         self._scratch = Path(tempfile.mkdtemp(prefix="harness-code-"))
-        self._copy = self._scratch / "tested"
+        self._copy, self._index = self._scratch / "tested", self._scratch / "index"
         self._repository = Repository(self._scratch / "repository")
-        self._aside = ThreadPoolExecutor()  # for what need not hold up the agent or the tests
         self.workspace = config.workspace_dir or self._scratch / "workspace"
-        if self.output.is_relative_to(self.workspace):
+        if self.output_dir.is_relative_to(self.workspace):
             raise ConfigError(f"workspace_dir {self.workspace} would hold the run's results")
         journal.private += [self._repository.folder, self._copy]
         journal.private += [config.hidden_tests] if config.hidden_tests else []
@@ -71,8 +72,6 @@ class CodeWorld(BaseWorld[CodeConfig]):
             raise
         commit, patch, changed = await self._with_git(self._keep_patch)
         info = {"commit": self._repository.base, "patch": PATCH, "changed": _names(changed)}
-        if not self._kept:
-            self._aside.submit(remove_tree, self.workspace)
         if config.test_command:
             info |= await self._with_git(lambda: self._score(commit, changed))
         else:
@@ -91,23 +90,20 @@ class CodeWorld(BaseWorld[CodeConfig]):
         return await in_thread(stoppable)
 
     def _prepare(self) -> None:
-        repository, index = self._repository, self._scratch / "workspace.index"
+        repository = self._repository
         with span("clone", url=self.config.repository_url, checkout=self.config.checkout):
             repository.clone(self.config)
-        with span("checkout", commit=repository.base):
+        with span("checkout", commit=repository.base), ThreadPoolExecutor(1) as aside:
             self.workspace.mkdir(exist_ok=True)
             clone = self.workspace / ".git"
-            history = self._aside.submit(repository.make_clone, clone, self.config.checkout)
-            if self.config.test_command:
-                self._copying: Future[None] = self._aside.submit(self._make_clean_copy)
-            repository.check_out(self.workspace, index)
+            history = aside.submit(repository.make_clone, clone, self.config.checkout)
+            repository.check_out(repository.base, self.workspace, self._index)
             history.result()
-            shutil.copy2(index, clone / "index")
+            shutil.copy2(self._index, clone / "index")
             self._baseline = changes.Baseline(self.workspace)
-
-    def _make_clean_copy(self) -> None:
-        self._copy.mkdir()
-        self._repository.check_out(self._copy, self._scratch / "tested.index")
+        patterns, files = self.config.protected_patterns(), self._baseline.files
+        if self.config.protected and not changes.protected_among(repository, files, patterns):
+            self.logger.warning("no file of the repository matches protected = %s", patterns)
 
     def _keep_patch(self) -> tuple[str, str, list[changes.Change]]:
         repository, mask = self._repository, self._journal.mask
@@ -115,7 +111,7 @@ class CodeWorld(BaseWorld[CodeConfig]):
             commit = self._baseline.commit(repository, mask)
             changed = changes.list_changes(repository, commit)
             diff = repository.git("diff-tree", "-p", "--binary", repository.base, commit)
-            (self.output / PATCH).write_bytes(patch := mask.bytes(diff))
+            (self.output_dir / PATCH).write_bytes(patch := mask.bytes(diff))
             noted.update(files=len(changed), bytes=len(patch))
         self.logger.info("the patch changes %d file(s)", len(changed))
         return commit, patch.decode(errors="replace"), changed
@@ -123,14 +119,15 @@ class CodeWorld(BaseWorld[CodeConfig]):
     def _score(self, commit: str, changed: list[changes.Change]) -> dict[str, Any]:
         config, repository = self.config, self._repository
         with span("tests", command=config.test_command) as noted:
-            restored = changes.protected_among(repository, changed, config.protected_patterns())
+            paths = [change.path for change in changed]
+            protected = changes.protected_among(repository, paths, config.protected_patterns())
+            restored = [change for change in changed if change.path in protected]
             tested = changes.commit_for_tests(repository, commit, restored, config.hidden_tests)
-            self._copying.result()
             try:
-                self._bring_copy_to(tested)
+                self._make_clean_copy(tested, salvage=not self._kept)
             except WorldError as error:
                 raise AgentFailed(f"the patch can't be applied: {error}") from None
-            status = noted["status"] = self._tests(self.output / "tests").run(repository.stop)
+            status = noted["status"] = self._tests(self.output_dir / "tests").run(repository.stop)
             if status == _NOT_FOUND:
                 self._blame_the_command()
         if status is None:
@@ -142,12 +139,16 @@ class CodeWorld(BaseWorld[CodeConfig]):
         score = {"success": status == 0, "reward": float(status == 0), "reason": reason}
         return score | {"test_status": status, "restored": _names(restored)}
 
-    def _bring_copy_to(self, commit: str) -> None:
+    def _make_clean_copy(self, commit: str, salvage: bool = False) -> None:
         index = self._scratch / "tested.index"
-        # Nothing has touched the copy. Git would read each file as young as its index again.
-        os.utime(index, (later := index.stat().st_mtime + 2, later))
-        base = self._repository.base
-        self._repository.git("read-tree", "-m", "-u", base, commit, tree=self._copy, index=index)
+        index.unlink(missing_ok=True)
+        self._copy.mkdir()
+        if salvage:
+            self._baseline.move_untouched(self._copy)
+            shutil.copy(self._index, index)
+            # Git would read each file again that is as young as its index.
+            os.utime(index, (later := time.time() + 2, later))
+        self._repository.check_out(commit, self._copy, index)
 
     def _tests(self, logs: Path) -> Job:
         config = self.config
@@ -164,32 +165,29 @@ class CodeWorld(BaseWorld[CodeConfig]):
     def _blame_the_command(self) -> None:
         """A test program that is missing is no failure of the agent's, unless its patch did it."""
         remove_tree(self._copy)
-        (self._scratch / "tested.index").unlink()
-        self._make_clean_copy()
         repository, job = self._repository, self._tests(self._scratch.resolve() / "unpatched")
-        self._bring_copy_to(
+        self._make_clean_copy(
             changes.commit_for_tests(repository, repository.base, (), self.config.hidden_tests)
         )
         if job.run(repository.stop) == _NOT_FOUND:
             raise WorldError(f"test_command can't run, with the patch or without: {job.last_words}")
 
     def _clean_up(self) -> None:
-        self._repository.stop.set()
-        self._aside.shutdown()
         self._repository.stop = threading.Event()
         try:
             if self._kept:
                 self._hand_back(self._kept)
         finally:
+            remove_large_tree(self._copy if self._copy.exists() else self._scratch / "workspace")
             remove_tree(self._scratch)
 
     def _hand_back(self, kept: KeptWorkspace) -> None:
         """Leaves the agent's files, with a `.git` that it never touched."""
         try:
             kept.remove_repositories()
-            if (index := self._scratch / "workspace.index").exists():
+            if self._index.exists():
                 self._repository.make_clone(kept.path / ".git", self.config.checkout)
-                shutil.copy2(index, kept.path / ".git" / "index")
+                shutil.copy2(self._index, kept.path / ".git" / "index")
         finally:
             kept.release()
 
