@@ -6,7 +6,7 @@ NATIVE := setup.py $(wildcard native/*)
 # The tests start hundreds of processes, and each would compile its modules anew.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test lint bench soak fuzz proto native pythons system-packages clean
+.PHONY: demo test lint bench pictures soak fuzz proto native pythons system-packages clean
 
 demo: .venv/.core
 	$(BIN)/harness run fakegame
@@ -28,6 +28,9 @@ bench: system-packages .venv/.bench
 
 soak: system-packages .venv/.test
 	$(BIN)/python -m benchmarks.soak $(ARGS)
+
+pictures: system-packages .venv/.test
+	$(BIN)/python -m scripts.pictures
 
 fuzz: .venv/.test
 	scripts/fuzz-frames $(ARGS)

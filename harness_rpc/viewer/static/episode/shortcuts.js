@@ -38,7 +38,7 @@ export function createShortcuts(page, signal) {
       r: () => player.goToRejection(!shiftKey),
       R: () => player.goToRejection(!shiftKey),
     };
-    if (key === " " && target.matches("summary, button:focus-visible")) return null;
+    if (key === " " && target.matches("summary, button")) return null;
     if (/^[1-9]$/.test(key)) return () => panels.choose(key - 1);
     return {
       ...moves,
@@ -56,6 +56,10 @@ export function createShortcuts(page, signal) {
     action();
   };
   addEventListener("keydown", onKey, { signal });
+  // A control that the mouse has used would otherwise keep Space for itself.
+  const release = ({ target }) => target.closest("button, summary, select")?.blur();
+  addEventListener("click", (e) => e.detail && !e.target.matches("select") && release(e), { signal });
+  addEventListener("change", release, { signal });
   return h(
     "span.wide-only",
     iconButton("keys", "Keys", () => sheet.showModal()),
