@@ -141,6 +141,9 @@ def make_game():
     import ale_py
     import gymnasium
 
+    # Linux shares a busy CPU out by session, and each of our workers has its own. So must all.
+    if multiprocessing.parent_process() and os.getsid(0) != os.getpid():
+        os.setsid()
     ale_py.ALEInterface.setLoggerMode(ale_py.LoggerMode.Error)
     return gymnasium.make(GAME)
 
