@@ -27,7 +27,9 @@ def watch(
     fps: Annotated[
         float | None, typer.Option(help="Pictures a second, whatever they cost the worker.")
     ] = None,
-    no_isolation: Annotated[bool, typer.Option("--no-isolation", help="Let the agent reach all that you can.")] = False,
+    no_isolation: Annotated[
+        bool, typer.Option("--no-isolation", help="Let the agent reach all that you can.")
+    ] = False,
     port: Port = 0,
 ) -> None:
     """Show a worker live in a local page.
