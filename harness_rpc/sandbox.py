@@ -164,9 +164,15 @@ class Vacant:
         must(libc.capset((ctypes.c_uint32 * 2)(_CAPABILITY_VERSION, 0), (ctypes.c_uint32 * 6)()))
 
     def close(self) -> None:
-        """Returns once no process of the sandbox is left."""
+        """Returns once no process of the sandbox is left. Reaps any child that ends meanwhile."""
         with contextlib.suppress(ProcessLookupError):
             signal.pidfd_send_signal(self._end, signal.SIGKILL)
+        # An orphan of the sandbox may have fallen to us, and the sandbox can't end before it is
+        # reaped.
+        while ended := os.waitid(os.P_ALL, 0, os.WEXITED | os.WNOWAIT):
+            if ended.si_pid == self._holder.pid:
+                break
+            os.waitpid(ended.si_pid, 0)
         self._holder.wait()
         os.close(self._end)
         for pipe in self._pipes:

@@ -72,6 +72,16 @@ class Run:
         self.start()
         return False
 
+    def await_a_result(self) -> None:
+        def count() -> int:
+            return len(list(self.folder.glob("*/seed-*/summary.json")))
+
+        before, deadline = count(), time.monotonic() + 90
+        while count() == before and self.process.poll() is None:
+            if time.monotonic() > deadline:
+                raise TimeoutError(f"the run in {self.folder} hangs")
+            time.sleep(0.05)
+
     def kill(self, whom: str, rng: random.Random) -> bool:
         with contextlib.suppress(psutil.Error):
             victims = [runner := psutil.Process(self.process.pid)]
@@ -106,7 +116,10 @@ def run(rng: random.Random, short: bool) -> Iterator[Finding]:
     rng.shuffle(targets)
     runs, killed = [Run(Path("runs/0"), seeds)], Counter[str]()
     for _ in range(100 * count):
-        time.sleep(rng.uniform(0, 1.2))
+        # By the clock alone, a slow machine would see every kill during a start.
+        if not targets or rng.random() < 0.7:
+            runs[-1].await_a_result()
+        time.sleep(rng.uniform(0, 0.5))
         if runs[-1].is_complete():
             if not targets:
                 break

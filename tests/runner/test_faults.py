@@ -1,6 +1,8 @@
+import os
 import signal
 from pathlib import Path
 
+import psutil
 import pytest
 
 from harness_rpc import runner
@@ -131,3 +133,12 @@ def test_half_a_surrogate_pair_in_an_outcome_costs_no_score(project):
     assert runner.run("toy", tasks=["torn"]).runs[0].total.passed == 1
     summary = project.summary("torn")
     assert (summary["reason"], summary["details"]) == ("a\\ud83d", {"page": ["a\\ud83d"]})
+
+
+def test_a_run_goes_on_when_the_process_that_waits_for_an_isolated_agent_is_killed(project):
+    project.write("stall win 0")
+    run = project.start("run", "toy", "--seeds", "0-1")
+    project.wait_for("stalled")
+    os.kill(psutil.Process(project.notes("stalled")[0]["pid"]).ppid(), signal.SIGKILL)
+    assert run.wait(60) == 3
+    assert [project.summary("win", seed)["status"] for seed in (0, 1)] == ["agent_error", "scored"]
