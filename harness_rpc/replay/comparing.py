@@ -91,8 +91,8 @@ def _findings(
                 yield step + 1, [*_values("reward", attempt.reward, result.reward), *after]
         step = len(steps)
         if recorded := record.workers_outcome:
-            was, now = (dataclasses.asdict(each) for each in (recorded, worker.outcome()))
-            yield step, list(_values("outcome", was, now))
+            outcomes = map(dataclasses.asdict, (recorded, worker.outcome()))
+            yield step, list(_values("outcome", *outcomes))
     except (WorkerError, EpisodeEnded) as error:
         yield step, [("worker", f"went on; now {error}")]
 

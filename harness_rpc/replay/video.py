@@ -6,6 +6,7 @@ from fractions import Fraction
 from pathlib import Path
 from typing import Any, BinaryIO
 
+import numpy as np
 from PIL import GifImagePlugin, Image, ImageDraw, ImageFont
 
 from harness_rpc.errors import ConfigError, MissingDependency
@@ -124,5 +125,5 @@ def _write_mp4(stream: BinaryIO, frames: Iterator[Image.Image], hz: float) -> No
         for number, frame in enumerate(frames):
             if number == 0:
                 video.width, video.height = frame.size
-            container.mux(video.encode(av.VideoFrame.from_image(frame)))
+            container.mux(video.encode(av.VideoFrame.from_ndarray(np.asarray(frame), "rgb24")))
         container.mux(video.encode(None))

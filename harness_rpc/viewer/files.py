@@ -56,7 +56,7 @@ class Confined:
                 if ".." in parts:
                     raise ValueError
                 fd = None
-                for part in (self._root, *parts):
+                for part in (str(self._root), *parts):
                     fd = os.open(part, _FLAGS, dir_fd=fd)
                     opened.callback(os.close, fd)
             except (OSError, ValueError):

@@ -3,6 +3,7 @@
 import heapq
 from array import array
 from bisect import bisect_left
+from collections import Counter
 from typing import Any
 
 import numpy as np
@@ -69,17 +70,32 @@ def detail(record: Record, step: int) -> dict[str, Any]:
 
 def page(record: Record, number: int) -> list[dict[str, Any]]:
     """One line for each of some steps, for the list of commands and the joint plots."""
-    robot, start = record.profile["kind"] == "robot", max(0, number) * PAGE_STEPS
+    start = record.first_step + max(0, number) * PAGE_STEPS
+    stop = min(start + PAGE_STEPS, record.first_step + len(record.steps))
+    if start >= stop:
+        return []
+    robot = record.profile["kind"] == "robot"
+    joints = _measured_joints(record, start, stop) if robot else {}
+    # Read in one run: `record.steps` would search the index anew for each.
+    first, last = (bisect_left(record.attempt_steps, step) for step in (start, stop))
+    attempts = record.attempts[first:last]
+    tries = Counter(each.step for each in attempts)
     return [
         {
-            "caption": caption(step.command, step.target),
-            "reward": step.reward,
-            "rejected": len(step.rejected),
-            "targets": step.command if robot else None,
-            "joints": step.before.state.get("joints") if robot else None,
+            "caption": caption(each.command, each.target),
+            "reward": each.reward,
+            "rejected": tries[each.step] - 1,
+            "targets": each.command if robot else None,
+            "joints": joints.get(each.step),
         }
-        for step in record.steps[start : start + PAGE_STEPS]
+        for each in attempts
+        if each.executed
     ]
+
+
+def _measured_joints(record: Record, start: int, stop: int) -> dict[int, Any]:
+    first, last = (moment_at(record, step).number for step in (start, stop - 1))
+    return {each.step: each.state.get("joints") for each in record.moments[first : last + 1]}
 
 
 def find_rejection(record: Record, step: int, forward: bool) -> int | None:

@@ -4,7 +4,8 @@ import { get, picture, sleep, url } from "../api.js";
 // A step on a desktop or in a browser is shown for a second, whatever its control rate.
 const SCREEN_HZ = 1;
 const KEPT_PAGES = 16;
-export const NEARBY_STEPS = 40;
+// How many steps to either side the joint plots need, and the list of commands.
+const [PLOTTED_STEPS, LISTED_STEPS] = [40, 5];
 
 export class Player extends EventTarget {
   step = 0;
@@ -115,9 +116,10 @@ export class Player extends EventTarget {
   }
 
   async #linesAround(step) {
-    const { first, last, page_steps: size } = this.record;
-    const from = Math.max(first, Math.min(step - NEARBY_STEPS, last - 2 * NEARBY_STEPS));
-    const to = Math.min(last, from + 2 * NEARBY_STEPS);
+    const { first, last, page_steps: size, profile } = this.record;
+    const reach = profile.kind === "robot" ? PLOTTED_STEPS : LISTED_STEPS;
+    const from = Math.max(first, Math.min(step - reach, last - 2 * reach));
+    const to = Math.min(last, from + 2 * reach);
     const numbers = [];
     for (let number = Math.floor((from - first) / size); first + number * size < to; number++)
       numbers.push(number);
