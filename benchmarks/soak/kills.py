@@ -60,7 +60,7 @@ class Run:
         """Resumes a run that has stopped short."""
         if (status := self.process.poll()) is None:
             return False
-        for file in self.folder.glob("*/seed-*/summary.json"):
+        for file in self.folder.glob("default/seed-*/summary.json"):
             summary = json.loads(file.read_text())
             self.changed += self.results.setdefault(summary["seed"], summary) != summary
         if status in (0, 3):
@@ -74,7 +74,7 @@ class Run:
 
     def await_a_result(self) -> None:
         def count() -> int:
-            return len(list(self.folder.glob("*/seed-*/summary.json")))
+            return len(list(self.folder.glob("default/seed-*/summary.json")))
 
         before, deadline = count(), time.monotonic() + 90
         while count() == before and self.process.poll() is None:
