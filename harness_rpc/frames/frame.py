@@ -1,5 +1,6 @@
 """A worker's picture, in whatever layout its source made it."""
 
+import sys
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -67,7 +68,7 @@ class Frame:
 
 
 def as_frame(image: object) -> Frame:
-    """Takes an RGB, RGBA, grey or depth array, a Pillow image, a data URL or a Frame.
+    """Takes an RGB, RGBA, grey or depth array, a Pillow image, a Surface, a data URL or a Frame.
 
     Raises ValueError for anything else.
     """
@@ -79,12 +80,16 @@ def as_frame(image: object) -> Frame:
         return image
     if isinstance(image, str):
         return _from_data_url(image)
+    if (pygame := sys.modules.get("pygame")) and isinstance(image, pygame.Surface):
+        # A copy: a view would lock the surface against the worker's next blit.
+        pixels = np.frombuffer(pygame.image.tobytes(image, "RGB"), BYTE)
+        return Frame(pixels.reshape(image.get_height(), image.get_width(), 3))
     from PIL import Image
 
     if isinstance(image, Image.Image):
         return _from_pillow(image)
     raise ValueError(
-        f"an image is a NumPy array, a Pillow image, a data URL or a Frame, "
+        f"an image is a NumPy array, a Pillow image, a pygame Surface, a data URL or a Frame, "
         f"not a {type(image).__name__}"
     )
 

@@ -2,6 +2,7 @@ import base64
 import io
 
 import numpy as np
+import pygame
 import pytest
 from PIL import Image
 
@@ -104,3 +105,12 @@ def test_a_layout_must_be_known_and_fit_the_array():
         Frame(RGB, "bgrx")
     with pytest.raises(ValueError, match="not a bytes"):
         Frame(RGB.tobytes())
+
+
+@pytest.mark.parametrize("depth", [24, 32])
+def test_a_pygame_surface_is_taken_upright_and_is_not_left_locked(depth):
+    surface = pygame.Surface((7, 5), depth=depth)
+    pygame.surfarray.blit_array(surface, RGB.swapaxes(0, 1))
+    frame = as_frame(surface)
+    assert np.array_equal(frame.pixels, RGB)
+    assert not surface.get_locked()
