@@ -18,7 +18,7 @@ _STYLES = {"passed": "green", "failed": "bold red", "not checked": "yellow"}
 
 @app.command()
 def check(
-    bench: Annotated[str | None, typer.Argument(help="A bench's name, or its file.")] = None,
+    bench: Annotated[str | None, typer.Argument(help="A bench or an experiment.")] = None,
     factory: Annotated[
         str | None, typer.Option(metavar="MOD:FN", help="A worker's factory, in place of a bench.")
     ] = None,

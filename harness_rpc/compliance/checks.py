@@ -71,7 +71,9 @@ class Checks:
             if name not in drawn:
                 raise Failed(f"the profile has {name!r}, but observe() gives {list(drawn)}")
             if "width" in size and drawn[name] != (said := f"{size['width']}x{size['height']}"):
-                raise Failed(f"the profile says {name!r} is {said}, but it is {drawn[name]}")
+                swapped = drawn[name] == f"{size['height']}x{size['width']}"
+                hint = ". An array is (height, width, 3): try .swapaxes(0, 1)" * swapped
+                raise Failed(f"the profile says {name!r} is {said}, but it is {drawn[name]}{hint}")
         agrees = f"the embodiment {profile['embodiment']} and " if profile["embodiment"] else ""
         return f"it agrees with {agrees}the pictures"
 

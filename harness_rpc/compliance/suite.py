@@ -6,13 +6,15 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from msgspec import structs
+
 from harness_rpc import packages
 from harness_rpc.compliance.checks import Checks, Failed, NotChecked
 from harness_rpc.compliance.report import Finding, Report
 from harness_rpc.compliance.subject import Subject
 from harness_rpc.errors import BadRequest, ConfigError, HarnessError, MissingDependency, WorkerError
 from harness_rpc.packages.importing import is_reference
-from harness_rpc.runner.plan import make_plan
+from harness_rpc.runner.plan import choose_experiment, make_plan
 from harness_rpc.runner.waiting import call_within
 
 MAX_STEPS = 100_000
@@ -31,7 +33,7 @@ def check(
     timeout: float = 300,
     on_finding: Callable[[Finding], object] = lambda finding: None,
 ) -> Report:
-    """Checks a bench's worker, or a `factory`'s, on `task` (by default the bench's first).
+    """Checks the worker of a bench, an experiment or a `factory`, on `task` (by default the first).
 
     The idle and reference agents play all `seeds`. Episodes are compared on the first, for `steps`
     steps. A check that takes more than `timeout` seconds fails. A fault of the worker is a finding;
@@ -43,13 +45,14 @@ def check(
         raise ConfigError(f'the factory {factory!r} must look like "module:function"')
     if not 1 <= steps <= MAX_STEPS or not timeout > 0:
         raise ConfigError(f"steps must be 1 to {MAX_STEPS:,}, and timeout more than 0")
-    found = None if bench is None else packages.find_bench(bench)
-    experiment = packages.Experiment(
-        name=found.name if found else str(factory),
-        agent=agent or (None if found and found.reference_agent else "idle"),
-        tasks=(task,) if task else (),
+    found, base = (None, packages.Experiment(name=str(factory))) if bench is None else _find(bench)
+    experiment = structs.replace(
+        base,
+        agent=agent or base.agent or (None if found and found.reference_agent else "idle"),
+        tasks=(task,) if task else base.tasks,
+        practice_seeds=(),
         seeds=packages.parse_seeds(seeds, "--seeds"),
-        worker=dict(options or {}),
+        worker={**base.worker, **(options or {})},
     )
     if found:
         found.check_options(experiment.worker, "options")
@@ -82,6 +85,23 @@ def assert_compliant(bench: str | Path | None = None, **arguments: Any) -> None:
     __tracebackhide__ = True
     if not (report := check(bench, **arguments)):
         raise AssertionError(str(report))
+
+
+def _find(name: str | Path) -> tuple[packages.Bench, packages.Experiment]:
+    """A bench with its defaults, or else an experiment's, with its options, tasks and agent."""
+    try:
+        bench = packages.find_bench(name)
+    except ConfigError as no_bench:
+        is_file = Path(name).is_file() and Path(name).name != "bench.toml"
+        if not is_file and not isinstance(no_bench, packages.NotFound):
+            raise
+        experiment = choose_experiment(name)
+        if not experiment.file:
+            raise
+        if not experiment.bench or experiment.endpoint:
+            raise ConfigError(f"{experiment.source} starts no worker to check") from None
+        return packages.find_bench(experiment.bench, experiment.folder), experiment
+    return bench, packages.Experiment(name=bench.name)
 
 
 def _attempt(name: str, checks: Checks, subject: Subject) -> Finding:

@@ -5,7 +5,7 @@ from collections.abc import Generator, Sequence
 from time import monotonic
 from typing import TYPE_CHECKING
 
-from harness_rpc.errors import StaleStep
+from harness_rpc.errors import LimitExceeded, StaleStep
 from harness_rpc.gate.episode import Episode
 from harness_rpc.v1 import common_pb2, profile_pb2, worker_pb2
 from harness_rpc.v1.worker_pb2 import VERDICT_PASS, VERDICT_REJECTED
@@ -17,6 +17,8 @@ if TYPE_CHECKING:
 NOW, ON_CHANGE = 0.0, math.inf
 # A long batch lets other callers in this often.
 _TURN_SECONDS = 0.01
+# A rejection takes no step, so a loop that ignores it would never end. Both must be reached.
+STUCK_REJECTIONS, STUCK_SECONDS = 1000, 5.0
 
 
 Commands = Sequence[profile_pb2.Command]
@@ -32,6 +34,8 @@ class Acting:
         self._last: tuple[int, Commands, _Result] | None = None
         self.period = 0.0  # if set, the least time from one command to the next
         self._turn = 0.0
+        self._rejected: tuple[int, str] | None = None  # the step and the reason
+        self._rejections, self._rejected_since = 0, 0.0
 
     def run(
         self, step: int, commands: Commands, reply: worker_pb2.TickResponse, for_run: bool
@@ -54,6 +58,7 @@ class Acting:
         episode.stamp(observation.header)
         observation.state_json = state_json
         if reasons:
+            self._refuse_a_stuck_loop(reasons[0].message)
             reply.verdict = VERDICT_REJECTED
             reply.reasons.extend(reasons)
         else:
@@ -64,6 +69,20 @@ class Acting:
         if for_run:
             reply.reward = reward
         return ran
+
+    def _refuse_a_stuck_loop(self, reason: str) -> None:
+        if self._rejected != (rejected := (self._episode.step, reason)):
+            self._rejected, self._rejections, self._rejected_since = rejected, 0, monotonic()
+        self._rejections += 1
+        if (
+            self._rejections >= STUCK_REJECTIONS
+            and monotonic() - self._rejected_since >= STUCK_SECONDS
+        ):
+            self._rejected = None
+            raise LimitExceeded(
+                f"{self._rejections:,} ticks in a row were rejected for one reason, "
+                f"and none ran: {reason}"
+            )
 
     def _in_turns(self, commands: Commands) -> Generator[float, None, _Result]:
         episode = self._episode

@@ -10,6 +10,7 @@ import numpy as np
 from harness_rpc.errors import WorkerError
 from harness_rpc.v1 import common_pb2, worker_pb2
 from harness_rpc.wire import free_form
+from harness_rpc.wire.leaves import leaves
 
 _KNOWN = {"success", "reward", "process_score", "reason", "steps", "terminated", "truncated"}
 
@@ -55,4 +56,18 @@ def as_json(value: Mapping[str, Any], source: str) -> str:
     try:
         return free_form.dumps(value)
     except (TypeError, ValueError, RecursionError) as error:
-        raise WorkerError(f"{source} returned what can't be sent: {error}") from error
+        place = _unsendable(value, source)
+        raise WorkerError(f"{source} returned what can't be sent: {error}{place}") from error
+
+
+def _unsendable(value: Mapping[str, Any], source: str) -> str:
+    """Where the first value lies that JSON can't hold."""
+    path = ""
+    try:
+        for path, leaf in leaves(value, source):  # noqa: B007
+            free_form.dumps(leaf)
+    except TypeError:
+        return f" (at {path})"
+    except (ValueError, RecursionError):
+        pass
+    return ""

@@ -149,3 +149,13 @@ def loser(env):
 
 def crasher(env):
     raise RuntimeError("lost my way")
+
+
+class ShowsAnObject(Sound):
+    def state(self):
+        return super().state() | {"sprites": [1, {"hull": object()}]}
+
+
+def stubborn(env):
+    while not env.ended:
+        env.tick({"keys": ["right"]})

@@ -4,6 +4,7 @@ import pytest
 
 from harness_rpc import ConfigError
 from harness_rpc.compliance import assert_compliant, check
+from harness_rpc.packages.scaffold import new_package
 
 
 @pytest.fixture(autouse=True)
@@ -23,7 +24,7 @@ def test_a_sound_worker_passes_every_check():
 @pytest.mark.parametrize(
     ("worker", "name", "words"),
     [
-        ("WrongSize", "profile", "says 'screen' is 24x32, but it is 32x24"),
+        ("WrongSize", "profile", "says 'screen' is 24x32, but it is 32x24. An array is (height"),
         ("Unseeded", "same seed", "at step 0 the picture 'screen' differs in rows 16-23"),
         ("ShowsItsProcess", "same seed", "at step 0 state.world.ids[0] was"),
         ("Remembers", "reset", "state.tired was False, then True"),
@@ -94,3 +95,22 @@ def test_a_live_screen_may_differ_and_is_never_clicked():
 def test_a_wrong_argument_raises_and_is_no_finding(arguments, words):
     with pytest.raises(ConfigError, match=words):
         check(**arguments)
+
+
+def test_a_value_that_cannot_be_sent_is_named_by_its_path():
+    assert "(at state().sprites[1].hull)" in findings("ShowsAnObject", "failed")["profile"]
+
+
+def test_an_agent_that_ignores_its_rejections_fails_with_their_reason():
+    message = findings("Sound", "failed", agent="broken:stubborn", steps=2)["reference agent"]
+    assert "ticks in a row were rejected" in message
+    assert "'right'" in message
+
+
+def test_an_experiment_is_checked_with_its_own_options_and_agent(tmp_path):
+    file = new_package("walk", parent=tmp_path) / "experiments/walk.toml"
+    file.write_text(file.read_text().replace("step_limit = 100", "step_limit = 1"))
+    report = check(file, seeds="0", steps=2)
+    failed = {each.check: each.message for each in report.findings if each.verdict == "failed"}
+    assert list(failed) == ["reference agent"]
+    assert "at step 1" in failed["reference agent"]
