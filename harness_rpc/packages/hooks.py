@@ -7,6 +7,7 @@ import reprlib
 import sys
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from itertools import islice
+from pathlib import Path
 from typing import Any
 
 import msgspec
@@ -43,11 +44,16 @@ class Hooks:
         return list(dict.fromkeys(names))
 
     def worker_options(
-        self, task: str, options: Mapping[str, Any], slot: int = 0, gpus: Sequence[int] = ()
+        self,
+        task: str,
+        options: Mapping[str, Any],
+        slot: int = 0,
+        gpus: Sequence[int] = (),
+        folders: Sequence[Path] = (),
     ) -> dict[str, Any]:
         """The factory's options for one task: the hook's laid over `options`; None removes one."""
         given = {"task": task, "options": dict(options), "slot": slot, "gpus": list(gpus)}
-        result = self._call("worker_options", {}, **given)
+        result = self._call("worker_options", {}, **given, folders=list(folders))
         if not isinstance(result, Mapping) or not all(isinstance(key, str) for key in result):
             raise self._nonsense("worker_options", result, "a dict of option names to values")
         try:

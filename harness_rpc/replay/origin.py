@@ -28,7 +28,11 @@ def launch_for(
     if factory:
         return launch(bench, factory=factory, options=options, embodiment=embodiment)
     found = packages.find_bench(bench) if bench else _bench_of(record, manifest)
-    options = packages.load_hooks(found).worker_options(record.task, options, 0, ())
+    ran = manifest.experiment if manifest else {}
+    folders = [Path.cwd()]
+    folders += [Path(ran["folder"])] if ran.get("folder") else []
+    folders += [Path(ran["file"]).parent] if ran.get("file") else []
+    options = packages.load_hooks(found).worker_options(record.task, options, 0, (), folders)
     return launch(found, options=options, embodiment=embodiment)
 
 

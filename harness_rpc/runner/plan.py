@@ -57,11 +57,16 @@ class Plan:
     def reference_agent(self) -> bool:
         return self.bench is not None and self.settings.agent == self.bench.reference_agent
 
+    @property
+    def folders(self) -> list[Path]:
+        """Where the files that the experiment names are looked for."""
+        beside = self.experiment.file.parent if self.experiment.file else None
+        return list(filter(None, [Path.cwd(), self.experiment.folder, beside]))
+
     @cached_property
     def agent(self) -> AgentCode:
-        experiment, package = self.experiment, self.bench.folder if self.bench else None
-        beside = experiment.file.parent if experiment.file else None
-        folders = [package] if self.reference_agent else [Path.cwd(), experiment.folder, beside]
+        package = self.bench.folder if self.bench else None
+        folders = [] if self.reference_agent else self.folders
         return locate_agent(self.settings.agent, list(filter(None, [*folders, package])))
 
     def slot_gpus(self, slot: int) -> tuple[int, ...]:
@@ -79,7 +84,8 @@ class Plan:
         given = self.experiment.worker
         with self._hooking:
             if self.hooks and (task, slot) not in self._options:
-                options = self.hooks.worker_options(task, given, slot, self.slot_gpus(slot))
+                gpus = self.slot_gpus(slot)
+                options = self.hooks.worker_options(task, given, slot, gpus, self.folders)
                 self._options[task, slot] = options
             return self._options.get((task, slot), given)
 

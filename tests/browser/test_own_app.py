@@ -54,11 +54,12 @@ def test_an_app_of_ones_own_is_scored_by_harness_run_on_a_copy_of_its_database(t
         command = "{sys.executable} app.py {{port}} {{database}}"
         database = "notes.db"
         ignore = ["visits"]""")
-    command = [sys.executable, "-P", "-m", "harness_rpc", "run", "experiment", "notes.toml"]
-    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+    command = [sys.executable, "-P", "-m", "harness_rpc", "run", "experiment", "../notes.toml"]
+    (elsewhere := tmp_path / "elsewhere").mkdir()  # The app is found beside the experiment.
+    done = subprocess.run(command, cwd=elsewhere, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr + done.stdout
     milk, eggs = (
-        json.loads((tmp_path / f"runs/notes/{task}/seed-0/summary.json").read_text())
+        json.loads((elsewhere / f"runs/notes/{task}/seed-0/summary.json").read_text())
         for task in ("milk", "eggs")
     )
     assert (milk["success"], eggs["success"]) == (True, False)
