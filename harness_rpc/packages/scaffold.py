@@ -67,3 +67,4 @@ def _fill(folder: Path, fields: dict[str, str]) -> None:
         file.parent.mkdir(parents=True, exist_ok=True)
         file.write_text(filled((_TEMPLATES / filled(template)).read_text("utf-8")), "utf-8")
     (folder / fields["module"] / "__init__.py").touch()
+    (folder / ".gitignore").write_text("__pycache__/\n.env\n.venv/\nruns/\n")

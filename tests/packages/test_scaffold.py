@@ -76,3 +76,10 @@ def test_nothing_is_overwritten(make):
     with pytest.raises(ConfigError, match="exists already"):
         new_package("taken")
     assert list(Path().rglob("*")) == [Path("taken")]
+
+
+def test_git_leaves_the_runs_out_of_a_new_package(tmp_path):
+    folder = new_package("racer", parent=tmp_path)
+    subprocess.run(["git", "init", "-q"], cwd=folder, check=True)
+    asked = ["git", "check-ignore", "runs/racer/run.json", "racer/worker.py"]
+    assert subprocess.check_output(asked, cwd=folder, text=True) == "runs/racer/run.json\n"
