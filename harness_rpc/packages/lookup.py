@@ -80,6 +80,10 @@ def locate(item: Item, name: str | Path, near: Path | None = None) -> Path:
                 return file.absolute()
     except (OSError, RuntimeError) as error:
         raise ConfigError(f"can't look for the {item} {text[:200]!r}: {error}"[:500]) from None
+    if item == "bench" and any(text in names_in(each, "world") for each in search_folders(near)):
+        raise NotFound(
+            f"{text!r} is a world, not a bench: `harness world run {text} --config FILE`"
+        )
     known = {known for folder in search_folders(near) for known in names_in(folder, item)}
     raise NotFound(f"there is no {item} {text!r}; {suggest(text, sorted(known))}")
 

@@ -2,6 +2,7 @@
 
 import logging
 import os
+import re
 import tempfile
 import time
 from collections.abc import Mapping, Sequence
@@ -68,9 +69,19 @@ async def run_agent(
             raise AgentTimeout(f"the agent ran past {limit:g} s (timeout_seconds)")
         if status:
             cause = f"the agent {processes.describe_exit(status)}"
-            raise AgentFailed(f"{cause}: {job.last_words}" if job.last_words else cause)
+            cause += f": {job.last_words}" if job.last_words else ""
+            raise AgentFailed(cause + _missing_script(agent.command or (), place, job.last_words))
     kept = (file := logs / TRAJECTORY).is_file() and file.resolve() == file
     return AgentResult(logs, file if kept else None, time.monotonic() - started)
+
+
+def _missing_script(command: Sequence[str], workspace: Path, last_words: str) -> str:
+    """A hint where the agent complains of a file that its command names without a folder."""
+    for word in command:
+        named = re.fullmatch(r"\w[\w/-]*\.[a-z]+", word) and word in last_words
+        if named and not os.path.lexists(workspace / word):
+            return f" (it starts in the workspace; ./{word} names a file beside a config file)"
+    return ""
 
 
 def _resolved_up_to(workspace: Path, path: Path) -> Path:

@@ -126,3 +126,10 @@ def test_finding_a_bench_imports_no_worker_and_no_installer(home):
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"
     assert not home.exists()
+
+
+def test_a_world_asked_for_as_a_bench_is_answered_with_its_command(tmp_path):
+    (tmp_path / "worlds/sums").mkdir(parents=True)
+    (tmp_path / "worlds/sums/world.toml").touch()
+    with pytest.raises(NotFound, match="harness world run sums"):
+        find_bench("sums", tmp_path)

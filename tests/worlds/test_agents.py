@@ -161,3 +161,8 @@ def test_docker_pulls_a_missing_image_only_if_it_may(tmp_path, monkeypatch, pull
     except ConfigError:
         assert not pull
     assert (tmp_path / "calls").read_text().split()[3:] == ["pull", "run", "rm"] * pull
+
+
+def test_a_script_that_the_workspace_lacks_is_answered_with_how_to_name_it(tmp_path):
+    with pytest.raises(AgentFailed, match=r"\./solve\.sh names a file beside"):
+        asyncio.run(run_agent(command="sh solve.sh", workspace=tmp_path))
