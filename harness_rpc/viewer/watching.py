@@ -58,7 +58,7 @@ class Watching:
         profile, host = self._stream.profile, self._host
         return {
             "page": "live",
-            "address": None if host else self._worker.address,
+            "address": None if host else self._worker.address.partition("#")[0],
             "profile": profile,
             "profile_rows": rows(profile),
             "playable": self._playable,
