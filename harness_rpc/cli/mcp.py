@@ -75,7 +75,8 @@ def mcp(
     else:
         worker = client.launch(bench, options=plan.worker_options(episode.task, 0))
     with worker:
-        [name] = task_folders([f"mcp-{bench.name if bench else worker.profile()['name']}"]).values()
+        named = plan.experiment.name if bench else worker.profile()["name"]
+        [name] = task_folders([f"mcp-{named}"]).values()
         session = ScoredSession(
             worker,
             episode,

@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from harness_rpc.errors import ConfigError
-from harness_rpc.packages.starting import prepare_start
+from harness_rpc.packages.starting import bench_or_experiment, prepare_start
 from harness_rpc.server.binding import choose_host
 from harness_rpc.toml_files import load_toml
 from harness_rpc.wire.target import is_loopback
@@ -18,7 +18,7 @@ app = typer.Typer(add_completion=False)
 
 @app.command()
 def serve(
-    bench: Annotated[str | None, typer.Argument(help="A bench, in place of --factory.")] = None,
+    bench: Annotated[str | None, typer.Argument(help="A bench or an experiment.")] = None,
     factory: Annotated[
         str | None, typer.Option(metavar="MOD:FN", help="What makes the worker.")
     ] = None,
@@ -60,10 +60,19 @@ def serve(
         from harness_rpc.server.certificates import tls_settings
 
         protection = tls_settings(tls_cert, tls_key)
+    given = load_toml(options, dict) if options else {}
+    found, experiment = bench_or_experiment(bench) if bench else (None, None)
+    if experiment:
+        from msgspec.structs import replace
+
+        from harness_rpc.runner.plan import make_plan
+
+        plan = make_plan(replace(experiment, agent="idle", worker=experiment.worker | given), found)
+        given = plan.worker_options(plan.settings.tasks[0], 0)
     start = prepare_start(
-        bench,
+        found,
         factory,
-        load_toml(options, dict) if options else {},
+        given,
         embodiment,
         host=host,
         port=port,

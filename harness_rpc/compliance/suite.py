@@ -14,7 +14,8 @@ from harness_rpc.compliance.report import Finding, Report
 from harness_rpc.compliance.subject import Subject
 from harness_rpc.errors import BadRequest, ConfigError, HarnessError, MissingDependency, WorkerError
 from harness_rpc.packages.importing import is_reference
-from harness_rpc.runner.plan import choose_experiment, make_plan
+from harness_rpc.packages.starting import bench_or_experiment
+from harness_rpc.runner.plan import make_plan
 from harness_rpc.runner.waiting import call_within
 
 MAX_STEPS = 100_000
@@ -45,7 +46,8 @@ def check(
         raise ConfigError(f'the factory {factory!r} must look like "module:function"')
     if not 1 <= steps <= MAX_STEPS or not timeout > 0:
         raise ConfigError(f"steps must be 1 to {MAX_STEPS:,}, and timeout more than 0")
-    found, base = (None, packages.Experiment(name=str(factory))) if bench is None else _find(bench)
+    found, named = (None, None) if bench is None else bench_or_experiment(bench)
+    base = named or packages.Experiment(name=found.name if found else str(factory))
     experiment = structs.replace(
         base,
         agent=agent or base.agent or (None if found and found.reference_agent else "idle"),
@@ -85,23 +87,6 @@ def assert_compliant(bench: str | Path | None = None, **arguments: Any) -> None:
     __tracebackhide__ = True
     if not (report := check(bench, **arguments)):
         raise AssertionError(str(report))
-
-
-def _find(name: str | Path) -> tuple[packages.Bench, packages.Experiment]:
-    """A bench with its defaults, or else an experiment's, with its options, tasks and agent."""
-    try:
-        bench = packages.find_bench(name)
-    except ConfigError as no_bench:
-        is_file = Path(name).is_file() and Path(name).name != "bench.toml"
-        if not is_file and not isinstance(no_bench, packages.NotFound):
-            raise
-        experiment = choose_experiment(name)
-        if not experiment.file:
-            raise
-        if not experiment.bench or experiment.endpoint:
-            raise ConfigError(f"{experiment.source} starts no worker to check") from None
-        return packages.find_bench(experiment.bench, experiment.folder), experiment
-    return bench, packages.Experiment(name=bench.name)
 
 
 def _attempt(name: str, checks: Checks, subject: Subject) -> Finding:

@@ -11,13 +11,31 @@ from harness_rpc.errors import ConfigError
 from harness_rpc.wire import free_form
 
 if TYPE_CHECKING:
-    from harness_rpc.packages import Bench
+    from harness_rpc.packages import Bench, Experiment
 
 
 class Start(NamedTuple):
     argv: list[str]
     variables: dict[str, str]
     settings: bytes  # one line; it holds the token, so it goes in neither of the above
+
+
+def bench_or_experiment(name: str | Path) -> "tuple[Bench, Experiment | None]":
+    """The bench of a name or a file, or else the experiment of it with its bench."""
+    try:
+        return packages.find_bench(name), None
+    except packages.NotFound as no_bench:
+        try:
+            experiment = packages.find_experiment(name)
+        except packages.NotFound:
+            raise no_bench from None
+    except ConfigError:
+        if not Path(name).is_file() or Path(name).name == "bench.toml":
+            raise
+        experiment = packages.find_experiment(name)
+    if not experiment.bench or experiment.endpoint:
+        raise ConfigError(f"{experiment.source} starts no worker: it names a world or an endpoint")
+    return packages.find_bench(experiment.bench, experiment.folder), experiment
 
 
 def prepare_start(

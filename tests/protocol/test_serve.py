@@ -10,6 +10,7 @@ from pathlib import Path
 import pytest
 
 import harness_rpc
+from harness_rpc.packages.scaffold import new_package
 from tests.protocol.support import HARNESS, PROBE, ROOT, served
 
 MY_GAME = """
@@ -181,3 +182,10 @@ def test_a_launch_that_fails_says_why(folder):
         harness_rpc.launch(factory="mygame.worker:hang", start_timeout=1)
     with pytest.raises(harness_rpc.ConfigError, match="can't be sent"):
         harness_rpc.launch(factory="mygame.worker:broken", options={"level": object()})
+
+
+def test_an_experiment_is_served_with_its_options(folder):
+    file = new_package("walk") / "experiments/walk.toml"
+    file.write_text(file.read_text().replace("step_limit = 100", "step_limit = 7"))
+    with served(str(file), cwd=folder) as (_, address), harness_rpc.connect(address) as worker:
+        assert worker.profile()["step_limit"] == 7
