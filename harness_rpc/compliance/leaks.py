@@ -33,7 +33,8 @@ def find_leaks(endings: Sequence[Ending]) -> Iterator[str]:
             scores[name] = values
     for path in dict.fromkeys(path for state in states for path in state):
         shown = [state.get(path) for state in states]
-        if path in ("state.step", "state.ended"):
+        # `settled` answers a command's `settle_ms`, which only the winning agent may have sent.
+        if path in ("state.step", "state.ended", "state.settled"):
             continue
         if follows := [name for name, values in scores.items() if all(map(_shows, shown, values))]:
             yield f"{path} gave the outcome's {follows[0]} in all of {len(endings)} episodes"

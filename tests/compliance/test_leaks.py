@@ -37,3 +37,11 @@ def test_a_value_that_parts_from_every_score_once_is_no_leak(values):
 
 def test_a_step_count_is_no_leak_where_the_reward_is_for_lasting():
     assert leaks([9, 4], [(9, True, False, 9.0), (4, True, False, 4.0)]) == []
+
+
+def test_an_answer_to_the_winners_own_wish_to_settle_is_no_leak():
+    def ending(state, success):
+        fields = {"steps": 2, "terminated": False, "reward": None, "process_score": None}
+        return Ending(state, SimpleNamespace(success=success, **fields))
+
+    assert not list(find_leaks([ending({"settled": True}, True), ending({}, False)]))

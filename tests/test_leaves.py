@@ -1,0 +1,7 @@
+from harness_rpc.wire.leaves import unequal
+
+
+def test_addresses_of_a_local_app_differ_by_their_path_and_not_by_their_port():
+    first = {"same": "http://127.0.0.1:4001/a", "path": "http://127.0.0.1:4001/a", "far": "h:1"}
+    second = {"same": "http://127.0.0.1:52/a", "path": "http://127.0.0.1:52/b", "far": "h:2"}
+    assert [path for path, _, _ in unequal(first, second)] == ["path", "far"]
