@@ -39,6 +39,8 @@ def replay(
     check: Annotated[bool, typer.Option(help="--no-check starts no worker.")] = True,
 ) -> None:
     """Send a record's commands to a new worker. Exits with 1 if anything comes out differently."""
+    if (episode / "world.log").exists():
+        raise ConfigError(f"{episode} is a world's, with no commands to replay; see `harness view`")
     if not record_file(episode).exists():
         raise ConfigError(f"{episode} holds no record; give a folder such as RUN/TASK/seed-0")
     if not (check or video):

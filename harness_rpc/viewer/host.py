@@ -26,6 +26,8 @@ class Host:
         self, name: str, agent: str | None, task: str | None, isolate: bool = True
     ) -> None:
         experiment = choose_experiment(name, agent, isolate=isolate)
+        if experiment.world:
+            raise ConfigError(f"{name} runs a world; follow its run with `harness view`")
         if experiment.endpoint or not experiment.bench:
             raise ConfigError(f"{name} starts no worker of its own; watch the worker's address")
         bench = packages.ensure_bench(experiment)
