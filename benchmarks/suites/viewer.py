@@ -10,7 +10,8 @@ ADDRESS` in a process of its own, by turns. The watcher is asked for pictures as
 browser draws them, as that would measure this machine's cores. Flat out, the mean tick counts every
 delay; at 20 Hz the agent sleeps between ticks, and the median is given.
 
-**A large run.** 100 tasks by 100 seeds, from the start of the server to the grid on the page.
+**A large run.** 100 tasks by 100 seeds in a folder in memory, from the start of the server to the
+grid on the page.
 """
 
 import contextlib
@@ -170,8 +171,12 @@ def watcher(commands: list[dict], seconds: float):
             yield pace, *map(statistics.median, ticks.values()), rate
 
 
-def large_run(browser, real: Path, folder: Path) -> list[str]:
-    with opened(browser, fill_run(real, folder, tasks=100, seeds=100)) as (page, opening):
+def large_run(browser, real: Path) -> list[str]:
+    with (
+        # Some disks take half a minute to remove so many folders.
+        tempfile.TemporaryDirectory(dir="/dev/shm") as folder,
+        opened(browser, fill_run(real, Path(folder), tasks=100, seeds=100)) as (page, opening),
+    ):
         filtering = [
             page.evaluate(ENTER, ["[type=search]", task, f'.cell[href="#/{task}/seed-99"]'])
             for task in (f"task-{number}" for number in range(90, 100))
@@ -184,7 +189,7 @@ def run(options: Options):
         folder = Path(name)
         runner.run("fakegame", tasks=["play"], output=(real := folder / "real"))
         short, long = episodes(browser, folder, round(options.seconds(5)) or 1)
-        large = large_run(browser, real, folder / "large")
+        large = large_run(browser, real)
         commands = winning_commands(real)
     watched = list(watcher(commands, options.seconds(5)))
     yield Table(

@@ -63,11 +63,11 @@ def test_a_run_and_an_episode_are_followed_while_they_go_on(page, visit, project
 
 
 def test_a_large_run_makes_only_the_cells_near_the_view(page, visit, run, tmp_path):
-    visit(fill_run(run, tmp_path / "large", tasks=100, seeds=100))
-    expect(page.locator(".top")).to_contain_text("10,000 episodes")
+    visit(fill_run(run, tmp_path / "large", tasks=20, seeds=100))
+    expect(page.locator(".top")).to_contain_text("2,000 episodes")
     first = page.locator(".cell").count()
     assert 0 < first <= 1200
     page.locator(".more").evaluate("end => end.scrollIntoView()")
     expect(page.locator(".cell").nth(first)).to_be_attached()
-    page.get_by_label("Filter").fill("task-99 73")
-    expect(page.locator(".cell")).to_have_attribute("href", "#/task-99/seed-73")
+    page.get_by_label("Filter").fill("task-19 73")
+    expect(page.locator(".cell")).to_have_attribute("href", "#/task-19/seed-73")
