@@ -82,7 +82,7 @@ def _findings(
                 return
             if attempt.executed and step == len(steps):
                 return  # the record was cut between a command and its result
-            result = env.tick(attempt.command, observe=pictures and attempt.executed)
+            result = env.tick(_aimed(env, attempt), observe=pictures and attempt.executed)
             if result.executed != attempt.executed:
                 was, now = (_verdict(each) for each in (attempt, result))
                 yield step, [("verdict", f"the command {was}; now it {now}")]
@@ -97,9 +97,30 @@ def _findings(
         yield step, [("worker", f"went on; now {error}")]
 
 
+def _aimed(env: Env, attempt: Attempt) -> Any:
+    """An element's id comes from listing it, so an `act` finds its element again."""
+    command, target = attempt.command, attempt.target
+    if not target or attempt.reasons:
+        return command
+    role, name = target["role"], target["name"]
+    listed = env.elements(role=role, text=name or None, include_hidden=True)["elements"]
+    # The record keeps only the start of a long name.
+    alike = [each for each in listed if each["name"].startswith(name)]
+    best = min(
+        alike,
+        key=lambda each: (
+            each["name"] != name,
+            each.get("rect") != target.get("rect"),
+            each["id"] != command["element"],
+        ),
+        default=None,
+    )
+    return command | {"element": best["id"]} if best else command
+
+
 def _fails_again(env: Env, attempt: Attempt) -> list[Finding]:
     try:
-        env.tick(attempt.command)
+        env.tick(_aimed(env, attempt))
     except WorkerError as error:
         return list(_values("worker", attempt.error, str(error)))
     return [("worker", f"{attempt.error}; now it does not")]

@@ -3,6 +3,7 @@ import asyncio
 import pytest
 
 import harness_rpc
+from harness_rpc.replay import replay
 from harness_rpc.tasks import Client, CustomEvalConfig, Task, evaluate
 from harness_workers.shop.agent import Shopper, agent
 from harness_workers.shop.tasks import TASKS
@@ -62,3 +63,11 @@ def test_a_users_score_passes_a_right_order_and_fails_a_wrong_one_with_its_reaso
     verdicts = [(result.success, result.reason) for result in results]
     assert verdicts == [(True, "ordered"), (False, "it went to Home")]
     assert len(results[0].actual_mutations) == 5
+
+
+def test_a_replay_finds_the_elements_again_that_the_agent_acted_on(shop, tmp_path):
+    agent(shop.reset("remove-from-cart", record=tmp_path / "cart.mcap"))
+    shop.outcome()
+    with harness_rpc.open_record(tmp_path / "cart.mcap") as record:
+        assert any(attempt.target for attempt in record.attempts)
+        assert replay(record, shop, ignore=["frames", "state", "outcome.details"]) is None
