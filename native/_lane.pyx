@@ -17,6 +17,7 @@ cdef extern from *:
     #include <poll.h>
     #include <sched.h>
     #include <sys/mman.h>
+    #include <time.h>
     #ifndef MAP_POPULATE
     #define MAP_POPULATE 0
     #endif

@@ -26,6 +26,7 @@ MODULES = {
     "model": "harness_rpc.adapters.model",
     "ray": "ray",
     "robot": "harness_workers.robot.worker",
+    "video": "av, harness_rpc.replay.video",
 }
 PLAY = """
 import sys, numpy, harness_rpc

@@ -104,5 +104,7 @@ def test_a_watcher_beside_a_player_sees_true_frames_in_order(env):
 def test_a_stream_ends_when_the_run_resets(worker, env):
     frames = env.frames()
     next(frames)
-    threading.Timer(0.1, worker.reset).start()
+    reset = threading.Timer(0.1, worker.reset)
+    reset.start()
     assert list(frames) == []
+    reset.join()

@@ -145,7 +145,7 @@ def test_an_agent_has_no_rights_no_neighbours_and_leaves_nothing_for_the_next(
         test -w /proc/sys/kernel/core_pattern && echo may change the kernel
         grep -ls 'harness_rpc[.]server' /proc/*/cmdline
         env | grep -e ^DISPLAY= -e HTTP_TOKEN -e seed-
-        find runs {Path(harness_workers.__file__).parent} -type f
+        find runs {Path(harness_workers.__file__).parent} -type f 2> /dev/null
         for folder in /tmp /dev/shm "$HARNESS_NOTES" "$HARNESS_OUTPUT"; do
             test -e "$folder/trace" && echo "found a trace in $folder"
             touch "$folder/trace"

@@ -135,9 +135,11 @@ class Session:
     async def catch_up(self) -> None:
         """After a command, waits for the pages and pop-ups that it has begun to load."""
         # The page's answer comes after its news of a navigation or a pop-up.
-        await self.look()
         tab = self.tab
-        changed = await tab.finish_loading()
+        loads, loading = tab.loads, tab.is_loading
+        await self.look()
+        # A quick load may begin or end during that look, which then saw the old page or none.
+        changed = await self.tab.finish_loading() or loading or tab.loads != loads
         if self._popups_asked or self._adopting:
             await until(self._popups_are_open, _POPUP_SECONDS)
             with suppress(Interrupted):

@@ -58,6 +58,7 @@ class Tab:
         self.pointer_placed = False
         self._loading: set[str] = set()
         self._requested = False
+        self.loads = 0  # how many it has begun
         self._alarm = asyncio.get_running_loop().create_future()
         page.on("crash", lambda _: self._die("the tab crashed"))
         page.on("close", lambda _: self._die("the tab was closed"))
@@ -124,6 +125,10 @@ class Tab:
         self._alarm = asyncio.get_running_loop().create_future()
 
     @property
+    def is_loading(self) -> bool:
+        return bool(self._loading)
+
+    @property
     def _blocked(self) -> bool:
         return self.dead or self._owner.shows_dialog
 
@@ -152,6 +157,7 @@ class Tab:
 
     def _on_start(self, event: dict[str, Any]) -> None:
         self._requested = False
+        self.loads += 1
         self._loading.add(event["frameId"])
 
 
