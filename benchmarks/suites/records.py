@@ -40,11 +40,11 @@ class Paced:
     def __getattr__(self, name):
         return getattr(self._env, name)
 
-    def tick(self, command, **options):
+    def tick(self, *arguments, **options):
         self._due += 1 / HZ
         time.sleep(max(0, self._due - time.perf_counter()))
         start = time.perf_counter()
-        result = self._env.tick(command, **options)
+        result = self._env.tick(*arguments, **options)
         self.samples.append(time.perf_counter() - start)
         return result
 

@@ -5,14 +5,15 @@ from harness_rpc.frames.cores import map_on_cores
 from harness_rpc.frames.pixels import Pixels
 
 # Bytes of source from which a second thread saves more than waking it costs.
-_LARGE_TO_COPY, _LARGE_TO_SHRINK = 2_000_000, 600_000
+_LARGE_TO_COPY, _LARGE_TO_SHRINK = 4_000_000, 600_000
 _STRIPES = 4
 
 
 def draw(source: Pixels, out: Pixels) -> None:
     """`source` is upright, in RGB order, of any strides. `out` is contiguous and no larger."""
     height = len(out)
-    if source.nbytes < (_LARGE_TO_COPY if out.size == source.size else _LARGE_TO_SHRINK):
+    size = source.nbytes
+    if size < _LARGE_TO_SHRINK or (size < _LARGE_TO_COPY and out.size == source.size):
         draw_rows(source, out, 0, height)
         return
     step = -(-height // _STRIPES)

@@ -73,9 +73,15 @@ def as_frame(image: object) -> Frame:
     Raises ValueError for anything else.
     """
     if isinstance(image, np.ndarray):
-        return (
-            Frame(image) if image.dtype is BYTE and image.shape[2:] == (3,) else _from_array(image)
-        )
+        shape = image.shape
+        if image.dtype is not BYTE or len(shape) != 3 or shape[2] != 3:
+            return _from_array(image)
+        # Plain RGB comes with every tick, and has no layout to work out.
+        frame = object.__new__(Frame)
+        frame.height, frame.width, _ = shape
+        frame.pixels, frame.pixel_type = image, RGB
+        check_size(frame.width, frame.height, ValueError)
+        return frame
     if isinstance(image, Frame):
         return image
     if isinstance(image, str):

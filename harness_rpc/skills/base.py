@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Annotated, Any, ClassVar, NamedTuple, TypeVar, Unpack
 
 from harness_rpc.client import Env, TickResult
+from harness_rpc.client.env import AsyncEnv
 from harness_rpc.client.image_options import ImageOptions
 from harness_rpc.errors import ConfigError
 from harness_rpc.frames.pixels import Pixels
@@ -48,7 +49,7 @@ class Skills:
     kinds: ClassVar[tuple[str, ...]]
 
     def __init__(self, env: Env) -> None:
-        if not isinstance(env, Env):
+        if isinstance(env, AsyncEnv):
             raise ConfigError("skills take the blocking handle: write the agent without `async`")
         self.env = env
         self.profile = profile = env.profile()

@@ -20,7 +20,7 @@ from harness_rpc.viewer.values import state_rows
 
 DEFAULT_FPS, OWN_FPS = 30, 60
 # Unless a rate is given, watching takes at most this share of the worker's time.
-_DUTY = 0.025
+_DUTY = 0.018
 _LONGEST_PAUSE = 2.0
 # A page gets an answer within about this long, with news or without.
 _PATIENCE = 0.5
