@@ -102,6 +102,9 @@ def stop(process: subprocess.Popen[bytes], grace: float = _GRACE_SECONDS) -> Non
     process.wait()
     # A pid is not reused while a session bears it. If it is taken, that session is a stranger's.
     session = None if Path(f"/proc/{process.pid}").exists() else process.pid
+    if mark and not running and process.returncode < 0:
+        # It crashed, so nobody has asked its programs to clean up, as a container's keeper must.
+        _sweep(mark, session)
     _kill_family(mark, session, known)
 
 
@@ -215,7 +218,7 @@ def _kill_family(mark: str | None, root: int | None, known: Collection[_Process]
 
 
 def _sweep(mark: str, root: int | None = None) -> None:
-    """The watchdog's work, once its owner is gone."""
+    """Asks all that a dead owner left to end, then kills it. This is the watchdog's work."""
     family = _family(mark, root)
     _signal(family, signal.SIGTERM)
     deadline = time.monotonic() + _GRACE_SECONDS

@@ -89,3 +89,12 @@ def test_a_log_tail_is_short_whatever_the_log_holds(tmp_path):
     tail = processes.log_tail(log)
     assert tail.endswith("\nthe end")
     assert len(tail) <= 4000
+
+
+def test_what_a_crashed_program_left_gets_to_clean_up(tmp_path):
+    keeper = f"trap 'touch {tmp_path}/cleaned; exit' TERM; echo $$; sleep 60 & wait"
+    process, pid = start(f"import subprocess; subprocess.run(['sh', '-c', {keeper!r}])")
+    process.kill()
+    process.wait()
+    processes.stop(process)
+    assert (tmp_path / "cleaned").exists() and not survivors([pid])
