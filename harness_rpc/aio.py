@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, Any, Unpack
 from harness_rpc.client.async_links import AsyncGrpcLink, AsyncLaneLink
 from harness_rpc.client.connection import Waiter
 from harness_rpc.client.env import AsyncEnv as Env
+from harness_rpc.client.opening import Transport, open_env, open_worker, start_worker
 from harness_rpc.client.spawning import Launch, LaunchOptions
 from harness_rpc.client.worker import AsyncWorker as Worker
-from harness_rpc.client.worker import Transport, open_env, open_worker, start_worker
 from harness_rpc.wire.target import Whereabouts
 
 if TYPE_CHECKING:

@@ -8,9 +8,10 @@ from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, Self, TypeVar, Un
 from harness_rpc.client.blocking_waiter import WAITER, finish
 from harness_rpc.client.env import AsyncEnv
 from harness_rpc.client.image_options import ImageOptions
+from harness_rpc.client.opening import Transport, open_env, open_worker, start_worker
 from harness_rpc.client.replies import View
 from harness_rpc.client.spawning import Launch, LaunchOptions
-from harness_rpc.client.worker import AsyncWorker, Transport, open_env, open_worker, start_worker
+from harness_rpc.client.worker import AsyncWorker
 from harness_rpc.wire.target import Whereabouts
 
 if TYPE_CHECKING:

@@ -4,17 +4,15 @@ import os
 import secrets
 import warnings
 from collections.abc import Mapping
-from dataclasses import replace
-from typing import Any, Literal, Self
+from typing import Any, Self
 
-from harness_rpc.client.connection import Connection, Route, Waiter
-from harness_rpc.client.env import ADDRESS_VARIABLE, LANE_VARIABLE, TOKEN_VARIABLE, AsyncEnv
+from harness_rpc.client.connection import Connection
+from harness_rpc.client.env import AsyncEnv
 from harness_rpc.client.record_file import RecordFile
 from harness_rpc.client.replies import Snapshot
-from harness_rpc.client.spawning import Launch, WorkerProcess
+from harness_rpc.client.spawning import WorkerProcess
 from harness_rpc.errors import (
     BadRequest,
-    ConfigError,
     DeadlineExceeded,
     HarnessError,
     Unreachable,
@@ -25,13 +23,9 @@ from harness_rpc.v1 import profile_pb2, worker_pb2
 from harness_rpc.wire import free_form
 from harness_rpc.wire.outcome import Outcome
 from harness_rpc.wire.rpcs import RPCS
-from harness_rpc.wire.target import Target, Whereabouts
-from harness_rpc.wire.tokens import check_token
-
-Transport = Literal["auto", "grpc"]
 
 # A worker that was never reached is not waited for as long as one that was.
-_CONNECT_SECONDS = 2.0
+CONNECT_SECONDS = 2.0
 # How long `close` waits for each piece of a record.
 _PARTING_SECONDS = 5.0
 
@@ -220,7 +214,7 @@ class AsyncWorker:
     async def _fetch_at_parting(self, record: RecordFile) -> None:
         connection = Connection(self._connection.route)  # ours may be stuck in a call
         try:
-            await record.collect(connection, self._token, _PARTING_SECONDS, _CONNECT_SECONDS)
+            await record.collect(connection, self._token, _PARTING_SECONDS, CONNECT_SECONDS)
         except HarnessError as error:
             warnings.warn(f"the episode's record did not come back: {error}", stacklevel=1)
         finally:
@@ -248,75 +242,3 @@ class AsyncWorker:
     async def _call(self, name: str, request: Any, timeout: float | None) -> Any:
         async with self._connection.turn:
             return await self._connection.call(RPCS[name], request, self._token, timeout)
-
-
-async def open_worker(
-    waiter: Waiter,
-    address: Whereabouts,
-    token: str | None,
-    transport: Transport,
-    timeout: float | None,
-) -> AsyncWorker:
-    token = check_token(os.environ.get("HARNESS_WORKER_TOKEN", "") if token is None else token)
-    route = Route(waiter, str(Target.parse(address)), timeout=timeout)
-    return AsyncWorker(*await _greet(route, token, _wants_lane(transport)), token)
-
-
-async def start_worker(waiter: Waiter, launch: Launch) -> AsyncWorker:
-    wants_lane = _wants_lane(launch.transport)
-    process = WorkerProcess(launch)
-    try:
-        address, lane = await waiter.off_loop(process.start)
-        route = Route(waiter, address, lane * wants_lane, launch.timeout, process.epitaph)
-        return AsyncWorker(*await _greet(route, process.token, False), process.token, process)
-    except BaseException:
-        process.stop()
-        raise
-
-
-async def open_env(
-    waiter: Waiter, variables: Mapping[str, str] | None, timeout: float | None
-) -> AsyncEnv:
-    variables = os.environ if variables is None else variables
-    if not variables.get(ADDRESS_VARIABLE) or not variables.get(TOKEN_VARIABLE):
-        raise ConfigError(
-            f"attach() needs {ADDRESS_VARIABLE} and {TOKEN_VARIABLE}, which `harness run` sets "
-            "for its agent; to play by hand, use launch() or connect()"
-        )
-    token = check_token(variables[TOKEN_VARIABLE])
-    address = str(Target.parse(variables[ADDRESS_VARIABLE]))
-    lane = variables.get(LANE_VARIABLE)
-    connection, profile = await _greet(
-        Route(waiter, address, lane or "", timeout), token, lane is None
-    )
-    state = await connection.call(RPCS["state"], worker_pb2.StateRequest(), token)
-    episode = worker_pb2.Episode(
-        instruction=state.instruction, agent_token=token, observation=state.observation
-    )
-    env = AsyncEnv(connection, profile)
-    env._join(episode, token)
-    return env
-
-
-async def _greet(
-    route: Route, token: str, find_lane: bool
-) -> tuple[Connection, profile_pb2.Profile]:
-    connection = Connection(route)
-    try:
-        request = worker_pb2.ProfileRequest()
-        reply = await connection.call(RPCS["profile"], request, token, patience=_CONNECT_SECONDS)
-    except BaseException:
-        connection.close()
-        raise
-    if find_lane and reply.lane:
-        local = Connection(replace(route, lane=reply.lane))
-        if local.route.lane:
-            connection.close()
-            connection = local
-    return connection, reply.profile
-
-
-def _wants_lane(transport: str) -> bool:
-    if transport not in ("auto", "grpc"):
-        raise ConfigError(f'transport is {transport!r}; it must be "auto" or "grpc"')
-    return transport == "auto"

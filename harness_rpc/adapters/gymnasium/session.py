@@ -14,8 +14,9 @@ from harness_rpc.adapters.gymnasium.observations import declared_observations, o
 from harness_rpc.client import TickResult
 from harness_rpc.client.connection import Waiter
 from harness_rpc.client.env import AsyncEnv
+from harness_rpc.client.opening import open_worker, start_worker
 from harness_rpc.client.spawning import Launch
-from harness_rpc.client.worker import AsyncWorker, open_worker, start_worker
+from harness_rpc.client.worker import AsyncWorker
 from harness_rpc.errors import BadRequest, ConfigError, HarnessError
 from harness_rpc.kinds import Reason
 from harness_rpc.packages import find_bench, load_hooks
