@@ -92,7 +92,7 @@ def test_a_log_tail_is_short_whatever_the_log_holds(tmp_path):
 
 
 def test_what_a_crashed_program_left_gets_to_clean_up(tmp_path):
-    keeper = f"trap 'touch {tmp_path}/cleaned; exit' TERM; echo $$; sleep 60 & wait"
+    keeper = f"trap 'touch {tmp_path}/cleaned; exit' TERM; echo $$; while :; do sleep 0.1; done"
     process, pid = start(f"import subprocess; subprocess.run(['sh', '-c', {keeper!r}])")
     process.kill()
     process.wait()
