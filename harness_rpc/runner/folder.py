@@ -4,6 +4,7 @@ import contextlib
 import errno
 import fcntl
 import os
+import re
 import shutil
 import subprocess
 import threading
@@ -20,6 +21,7 @@ from harness_rpc.runner.results import read_sealed
 from harness_rpc.runner.summary import Episode, Status, Summary, pretty_json
 
 _LOCK = ".lock"
+_SLOT_SCRATCH = re.compile(r"\.(notes-\d+|output-\d+|worker-\d+\.log)")
 _NEARLY_FULL_BYTES = 1 << 16
 
 
@@ -28,6 +30,9 @@ class RunFolder:
 
     def __init__(self, path: Path, manifest: Manifest, lock: BinaryIO) -> None:
         self.path, self.manifest, self._lock = path, manifest, lock
+        for leftover in list(path.iterdir()):
+            if _SLOT_SCRATCH.fullmatch(leftover.name):  # of a killed run, maybe with more slots
+                remove(leftover)
         found = read_sealed(path, manifest)
         self.summaries = found.summaries
         self._discarded = sum(each not in found.summaries for each in found.mismatched)

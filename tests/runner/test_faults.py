@@ -142,3 +142,13 @@ def test_a_run_goes_on_when_the_process_that_waits_for_an_isolated_agent_is_kill
     os.kill(psutil.Process(project.notes("stalled")[0]["pid"]).ppid(), signal.SIGKILL)
     assert run.wait(60) == 3
     assert [project.summary("win", seed)["status"] for seed in (0, 1)] == ["agent_error", "scored"]
+
+
+def test_a_resume_clears_the_scratch_of_a_killed_runs_slots_and_nothing_else(project):
+    project.harness("run", "toy", "--agent", "idle")
+    run = Path("runs/toy")
+    (run / ".notes-7").mkdir()
+    for name in (".notes-7/draft", ".worker-7.log", ".gitignore"):
+        (run / name).touch()
+    project.harness("run", "toy", "--agent", "idle", "--resume")
+    assert sorted(each.name for each in run.glob(".*")) == [".gitignore", ".lock"]
