@@ -9,8 +9,8 @@ from harness_rpc.client.image_options import ImageOptions
 from harness_rpc.errors import ConfigError
 from harness_rpc.frames.pixels import Pixels
 from harness_rpc.skills.errors import Rejected, SkillError
+from harness_rpc.wire.rpcs import MAX_BATCH
 
-MAX_BATCH = 4096  # what one call of `ticks` takes
 MAX_SECONDS = 600
 
 # A pixel of the whole picture. As a tool's argument it is one of the picture that the model got.
