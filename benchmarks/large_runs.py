@@ -7,8 +7,8 @@ import msgspec
 from msgspec.structs import replace
 
 from harness_rpc import runner
-from harness_rpc.runner.layout import LEDGER, MANIFEST, SUMMARY
-from harness_rpc.runner.summary import pretty_json
+from harness_rpc.runner.results.layout import LEDGER, MANIFEST, SUMMARY
+from harness_rpc.runner.results.summary import pretty_json
 
 
 def fill_run(real: Path, path: Path, tasks: int, seeds: int) -> Path:

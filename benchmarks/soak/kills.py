@@ -34,7 +34,7 @@ def agent(env):
         env.tick({{"dx": step}}, observe=True)
         time.sleep(0.01)
 """
-MARKS = {"worker": "harness_rpc.server", "agent": "harness_rpc.runner.agent_host"}
+MARKS = {"worker": "harness_rpc.server", "agent": "harness_rpc.runner.agents.host"}
 
 
 class Run:

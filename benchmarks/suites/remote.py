@@ -40,7 +40,7 @@ MOST_GROWTH = 0.02
 EPISODES, STARTING = 200, 10
 PROCESSES = {
     "Worker, recording": "harness_rpc.server",
-    "Agent's parent": "harness_rpc.runner.agent_host",
+    "Agent's parent": "harness_rpc.runner.agents.host",
     "Ray actor": "ray::NodeSlot",
 }
 

@@ -27,8 +27,8 @@ from benchmarks.report import Table, Target, duration, figure, targets
 from benchmarks.sampling import interleave, turns
 from harness_rpc import runner
 from harness_rpc.runner.dry_run import dry_run
-from harness_rpc.runner.folder import open_folder
-from harness_rpc.runner.plan import choose_experiment
+from harness_rpc.runner.planning.plan import choose_experiment
+from harness_rpc.runner.results.folder import open_folder
 
 EPISODES = 200
 SEEDS = 10

@@ -14,10 +14,10 @@ from msgspec.structs import replace
 
 from harness_rpc import client, packages
 from harness_rpc.errors import ConfigError
-from harness_rpc.runner.layout import task_folders
-from harness_rpc.runner.plan import Plan, choose_experiment, make_plan
-from harness_rpc.runner.summary import Episode
-from harness_rpc.runner.workers import connect_endpoint
+from harness_rpc.runner.planning.plan import Plan, choose_experiment, make_plan
+from harness_rpc.runner.playing.workers import connect_endpoint
+from harness_rpc.runner.results.layout import task_folders
+from harness_rpc.runner.results.summary import Episode
 from harness_rpc.skills.notes import offer_notes
 from harness_rpc.skills.toolbox import MAX_SIDE, Toolbox
 from harness_rpc.toml_files import load_toml

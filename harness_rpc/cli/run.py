@@ -11,7 +11,7 @@ from typer.core import TyperCommand
 
 from harness_rpc import runner
 from harness_rpc.errors import ConfigError
-from harness_rpc.runner.plan import choose_experiment
+from harness_rpc.runner.planning.plan import choose_experiment
 from harness_rpc.runner.progress import ShownProgress
 
 EPISODE_ERRORS, INCOMPLETE, INTERRUPTED = 3, 4, 130

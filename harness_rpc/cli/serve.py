@@ -65,7 +65,7 @@ def serve(
     if experiment:
         from msgspec.structs import replace
 
-        from harness_rpc.runner.plan import make_plan
+        from harness_rpc.runner.planning.plan import make_plan
 
         plan = make_plan(replace(experiment, agent="idle", worker=experiment.worker | given), found)
         given = plan.worker_options(plan.settings.tasks[0], 0)

@@ -10,7 +10,7 @@ from harness_rpc import runner, worlds
 from harness_rpc.cli.run import show_run
 from harness_rpc.errors import ConfigError
 from harness_rpc.packages import Budget, Experiment
-from harness_rpc.runner.formats import align
+from harness_rpc.runner.reports.formats import align
 from harness_rpc.worlds.slot import StreamedProgress
 
 app = typer.Typer(

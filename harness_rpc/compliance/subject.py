@@ -6,8 +6,8 @@ from pathlib import Path
 
 from harness_rpc.client import Env, Outcome, Worker, launch
 from harness_rpc.processes import log_tail
-from harness_rpc.runner.agents import Agent, make_agent
-from harness_rpc.runner.plan import Plan
+from harness_rpc.runner.agents.starting import Agent, make_agent
+from harness_rpc.runner.planning.plan import Plan
 from harness_rpc.runner.waiting import Stopped
 from harness_rpc.tasks import judge
 

@@ -15,7 +15,7 @@ from harness_rpc.compliance.subject import Subject
 from harness_rpc.errors import BadRequest, ConfigError, HarnessError, MissingDependency, WorkerError
 from harness_rpc.packages.importing import is_reference
 from harness_rpc.packages.starting import bench_or_experiment
-from harness_rpc.runner.plan import make_plan
+from harness_rpc.runner.planning.plan import make_plan
 from harness_rpc.runner.waiting import call_within
 
 MAX_STEPS = 100_000

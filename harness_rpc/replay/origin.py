@@ -9,7 +9,7 @@ from harness_rpc.client import Worker, launch
 from harness_rpc.errors import ConfigError
 from harness_rpc.packages.lookup import LAYOUT
 from harness_rpc.records import Record
-from harness_rpc.runner.manifest import Manifest, read_manifest
+from harness_rpc.runner.results.manifest import Manifest, read_manifest
 
 
 def launch_for(

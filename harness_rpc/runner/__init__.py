@@ -7,21 +7,21 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from harness_rpc.runner.formats import render as render
-    from harness_rpc.runner.reports import Report as Report
-    from harness_rpc.runner.reports import report as report
-    from harness_rpc.runner.results import read_results as read_results
+    from harness_rpc.runner.reports.formats import render as render
+    from harness_rpc.runner.reports.report import Report as Report
+    from harness_rpc.runner.reports.report import report as report
+    from harness_rpc.runner.results.reading import read_results as read_results
+    from harness_rpc.runner.results.summary import Summary as Summary
     from harness_rpc.runner.runs import Incomplete as Incomplete
     from harness_rpc.runner.runs import run as run
-    from harness_rpc.runner.summary import Summary as Summary
 else:
     _MODULES = {
         "Incomplete": "runs",
-        "Report": "reports",
-        "Summary": "summary",
-        "read_results": "results",
-        "render": "formats",
-        "report": "reports",
+        "Report": "reports.report",
+        "Summary": "results.summary",
+        "read_results": "results.reading",
+        "render": "reports.formats",
+        "report": "reports.report",
         "run": "runs",
     }
     __all__ = list(_MODULES)

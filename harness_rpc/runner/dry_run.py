@@ -8,14 +8,14 @@ from pathlib import Path
 
 from harness_rpc import packages
 from harness_rpc.packages import Experiment
-from harness_rpc.runner.folder import choose_folder, earlier_run
-from harness_rpc.runner.formats import align, printable
-from harness_rpc.runner.isolation import gaps, why_not_isolated
-from harness_rpc.runner.layout import task_folders
-from harness_rpc.runner.plan import Plan, make_plan
-from harness_rpc.runner.results import read_sealed
+from harness_rpc.runner.agents.isolation import gaps, why_not_isolated
+from harness_rpc.runner.planning.plan import Plan, make_plan
+from harness_rpc.runner.reports.formats import align, printable
+from harness_rpc.runner.results.folder import choose_folder, earlier_run
+from harness_rpc.runner.results.layout import task_folders
+from harness_rpc.runner.results.reading import read_sealed
+from harness_rpc.runner.results.summary import Episode
 from harness_rpc.runner.runs import still_to_play
-from harness_rpc.runner.summary import Episode
 
 
 def dry_run(

@@ -7,8 +7,8 @@ import time
 from collections import Counter
 from collections.abc import Callable, Iterator
 
-from harness_rpc.runner.formats import printable
-from harness_rpc.runner.summary import UNJUDGED, Summary
+from harness_rpc.runner.reports.formats import printable
+from harness_rpc.runner.results.summary import UNJUDGED, Summary
 
 
 class Progress:

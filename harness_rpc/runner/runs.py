@@ -11,13 +11,13 @@ import msgspec
 
 from harness_rpc import packages
 from harness_rpc.errors import ConfigError, HarnessError, MissingDependency
-from harness_rpc.runner.folder import RunFolder, open_folder
-from harness_rpc.runner.manifest import Manifest, Settings
-from harness_rpc.runner.plan import Plan, choose_experiment, make_plan
+from harness_rpc.runner.planning.plan import Plan, choose_experiment, make_plan
 from harness_rpc.runner.progress import Progress
-from harness_rpc.runner.reports import Report, report_results
-from harness_rpc.runner.results import Results
-from harness_rpc.runner.summary import ERRORS, Episode, Summary
+from harness_rpc.runner.reports.report import Report, report_results
+from harness_rpc.runner.results.folder import RunFolder, open_folder
+from harness_rpc.runner.results.manifest import Manifest, Settings
+from harness_rpc.runner.results.reading import Results
+from harness_rpc.runner.results.summary import ERRORS, Episode, Summary
 
 _Execute = Callable[[Plan, RunFolder, Sequence[Episode], Progress], None]
 
@@ -101,7 +101,7 @@ def _execute_here(
     plan: Plan, folder: RunFolder, episodes: Sequence[Episode], progress: Progress
 ) -> None:
     # Imported here, as a run with nothing left to play needs no gRPC.
-    from harness_rpc.runner.execution import execute
+    from harness_rpc.runner.playing.execution import execute
 
     execute(plan, folder, episodes, progress)
 

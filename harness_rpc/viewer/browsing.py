@@ -14,8 +14,8 @@ from harness_rpc.errors import BadRequest, ConfigError, HarnessError
 from harness_rpc.frames import encode_jpeg, encode_png
 from harness_rpc.records import Record, open_record
 from harness_rpc.replay.pictures import visible
-from harness_rpc.runner.heartbeat import HEARTBEAT
-from harness_rpc.runner.layout import MANIFEST, SUMMARY
+from harness_rpc.runner.results.heartbeat import HEARTBEAT
+from harness_rpc.runner.results.layout import MANIFEST, SUMMARY
 from harness_rpc.viewer import steps
 from harness_rpc.viewer.files import Confined
 from harness_rpc.viewer.run import Run, verdict

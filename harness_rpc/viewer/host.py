@@ -12,12 +12,12 @@ import msgspec
 from harness_rpc import packages
 from harness_rpc.client import Env, Outcome, Worker
 from harness_rpc.errors import ConfigError, HarnessError
-from harness_rpc.runner import isolation
-from harness_rpc.runner.agent_host import NOTES_VARIABLE, OUTPUT_VARIABLE
-from harness_rpc.runner.agents import make_agent
-from harness_rpc.runner.plan import choose_experiment, make_plan
+from harness_rpc.runner.agents import isolation
+from harness_rpc.runner.agents.host import NOTES_VARIABLE, OUTPUT_VARIABLE
+from harness_rpc.runner.agents.starting import make_agent
+from harness_rpc.runner.planning.plan import choose_experiment, make_plan
+from harness_rpc.runner.playing.workers import WorkerSupply
 from harness_rpc.runner.waiting import Stopped
-from harness_rpc.runner.workers import WorkerSupply
 from harness_rpc.tasks import judge
 
 

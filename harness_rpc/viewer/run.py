@@ -9,10 +9,10 @@ from typing import Any
 import msgspec
 
 from harness_rpc.errors import BadRequest, ConfigError
-from harness_rpc.runner.layout import LEDGER, MANIFEST, SUMMARY, task_folders
-from harness_rpc.runner.reports import RunReport, report_results
-from harness_rpc.runner.results import read_results
-from harness_rpc.runner.summary import Episode, Summary
+from harness_rpc.runner.reports.report import RunReport, report_results
+from harness_rpc.runner.results.layout import LEDGER, MANIFEST, SUMMARY, task_folders
+from harness_rpc.runner.results.reading import read_results
+from harness_rpc.runner.results.summary import Episode, Summary
 from harness_rpc.viewer.files import Confined
 
 # Following a run takes at most this share of a core.

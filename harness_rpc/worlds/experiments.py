@@ -15,12 +15,12 @@ from harness_rpc.errors import ConfigError
 from harness_rpc.packages import Experiment, redact
 from harness_rpc.packages.contents import content_hash
 from harness_rpc.packages.experiment import Isolation
-from harness_rpc.runner.folder import RunFolder
-from harness_rpc.runner.manifest import Settings, Start
-from harness_rpc.runner.plan import Plan
+from harness_rpc.runner.planning.plan import Plan
+from harness_rpc.runner.playing.slots import note_start, play_in_slots
 from harness_rpc.runner.progress import Progress
-from harness_rpc.runner.slots import note_start, play_in_slots
-from harness_rpc.runner.summary import Episode
+from harness_rpc.runner.results.folder import RunFolder
+from harness_rpc.runner.results.manifest import Settings, Start
+from harness_rpc.runner.results.summary import Episode
 from harness_rpc.suggestions import suggest
 from harness_rpc.worlds.config import Agent, AgentConfig, RunConfig, Secret
 from harness_rpc.worlds.config_files import read_table, validate

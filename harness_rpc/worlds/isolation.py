@@ -15,14 +15,14 @@ from typing import BinaryIO, Literal
 from harness_rpc import sandbox
 from harness_rpc.errors import ConfigError, MissingDependency
 from harness_rpc.packages.credentials import one_line
-from harness_rpc.runner.agents import MAX_LOG_BYTES, BoundedLog
+from harness_rpc.runner.logs import MAX_LOG_BYTES, BoundedLog
+from harness_rpc.trees import remove_tree, walk
 from harness_rpc.worlds.config import AgentConfig, Secrets
 from harness_rpc.worlds.containers import REMOVAL_SECONDS, find_engine
 from harness_rpc.worlds.errors import AgentFailed, WorldError
 from harness_rpc.worlds.journal import as_json_data
 from harness_rpc.worlds.masking import Mask, MaskedStream
 from harness_rpc.worlds.programs import follow
-from harness_rpc.worlds.trees import remove_tree, walk
 
 OUTPUT = "output.log"
 TRAJECTORY = Path("agent", "trajectory.json")

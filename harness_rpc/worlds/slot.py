@@ -14,16 +14,16 @@ import msgspec
 
 from harness_rpc import packages, processes
 from harness_rpc.errors import ConfigError
-from harness_rpc.runner.agents import BoundedLog
-from harness_rpc.runner.folder import RunFolder, blame_a_full_disk
-from harness_rpc.runner.layout import WORKER_LOG
-from harness_rpc.runner.plan import Plan
+from harness_rpc.runner.logs import BoundedLog
+from harness_rpc.runner.planning.plan import Plan
 from harness_rpc.runner.progress import Progress, ShownProgress
-from harness_rpc.runner.summary import Episode, Summary
+from harness_rpc.runner.results.folder import RunFolder, blame_a_full_disk
+from harness_rpc.runner.results.layout import WORKER_LOG
+from harness_rpc.runner.results.summary import Episode, Summary
+from harness_rpc.trees import remove_tree
 from harness_rpc.worlds.host import Order
 from harness_rpc.worlds.masking import Mask, MaskedStream
 from harness_rpc.worlds.programs import follow
-from harness_rpc.worlds.trees import remove_tree
 from harness_rpc.worlds.world import MAX_SECONDS, MAX_STEPS
 
 _LATE_SECONDS = 5  # How long past its limit a world that blocks is left to notice by itself.

@@ -16,7 +16,7 @@ from PIL import Image
 import harness_rpc
 from harness_rpc import runner
 from harness_rpc.adapters.mcp.session import ScoredSession
-from harness_rpc.runner.summary import Episode
+from harness_rpc.runner.results.summary import Episode
 from harness_rpc.skills import Toolbox
 from harness_workers.fakegame.agent import off_course
 

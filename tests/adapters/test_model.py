@@ -12,7 +12,8 @@ import harness_rpc
 from harness_rpc import ConfigError, runner
 from harness_rpc.adapters.model import ModelAgent, ProviderError
 from harness_rpc.packages.scaffold import new_package
-from harness_rpc.runner.model_agents import Transcript, model_of
+from harness_rpc.runner.agents.models import Transcript
+from harness_rpc.runner.planning.agent_forms import model_of
 
 from .provider import Provider, calls, pictures
 

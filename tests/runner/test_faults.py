@@ -6,7 +6,7 @@ import psutil
 import pytest
 
 from harness_rpc import runner
-from harness_rpc.runner import agents
+from harness_rpc.runner import logs
 from tests.test_processes import alive, survivors
 
 
@@ -71,7 +71,7 @@ def test_an_agents_crash_or_timeout_is_a_failure_and_its_worker_is_replaced(proj
 
 
 def test_a_flood_of_output_keeps_its_start_and_its_end(project, monkeypatch):
-    monkeypatch.setattr(agents, "MAX_LOG_BYTES", 1 << 20)
+    monkeypatch.setattr(logs, "MAX_LOG_BYTES", 1 << 20)
     project.write("loud.py", "def agent(env): print('first', 'x' * 5_000_000, 'last')")
     runner.run("toy", agent="loud:agent")
     log = Path("runs/toy/win/seed-0/agent.log").read_text()

@@ -4,7 +4,7 @@ import pytest
 
 from harness_rpc import runner
 from harness_rpc.errors import ConfigError
-from harness_rpc.runner import notes
+from harness_rpc.runner.playing import notes
 
 LEARNER = """
 import os, pathlib, toy

@@ -11,11 +11,11 @@ import pytest
 
 from harness_rpc import runner
 from harness_rpc.errors import ConfigError
-from harness_rpc.runner.folder import open_folder
-from harness_rpc.runner.layout import task_folders
-from harness_rpc.runner.manifest import Manifest, Settings, Start
-from harness_rpc.runner.scores import mcnemar, wilson
-from harness_rpc.runner.summary import Summary
+from harness_rpc.runner.reports.scores import mcnemar, wilson
+from harness_rpc.runner.results.folder import open_folder
+from harness_rpc.runner.results.layout import task_folders
+from harness_rpc.runner.results.manifest import Manifest, Settings, Start
+from harness_rpc.runner.results.summary import Summary
 
 MARKS = {
     "+": {"status": "scored", "success": True, "reward": 1.0},

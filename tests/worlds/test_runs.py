@@ -10,7 +10,7 @@ import pytest
 
 from harness_rpc import ConfigError, runner
 from harness_rpc.runner.dry_run import dry_run
-from harness_rpc.runner.plan import choose_experiment
+from harness_rpc.runner.planning.plan import choose_experiment
 from tests.worlds import rig
 
 EXAMPLE = Path(__file__).parents[2] / "examples/code_world"

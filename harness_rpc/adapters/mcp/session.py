@@ -13,9 +13,9 @@ from typing import Any
 from harness_rpc.client import Env, Worker
 from harness_rpc.errors import BadRequest, ConfigError, HarnessError
 from harness_rpc.records import add_to_record
-from harness_rpc.runner.layout import MANIFEST, SUMMARY, task_folders
-from harness_rpc.runner.model_agents import TRANSCRIPT
-from harness_rpc.runner.summary import Episode, Summary, pretty_json, score_fields
+from harness_rpc.runner.agents.models import TRANSCRIPT
+from harness_rpc.runner.results.layout import MANIFEST, SUMMARY, task_folders
+from harness_rpc.runner.results.summary import Episode, Summary, pretty_json, score_fields
 from harness_rpc.skills import Reply, Toolbox
 from harness_rpc.skills.schemas import Tool
 from harness_rpc.tasks import Task, judge

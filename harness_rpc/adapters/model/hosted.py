@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import Any
 
 from harness_rpc.adapters.model import ModelAgent
-from harness_rpc.runner.agent_host import OUTPUT_VARIABLE
-from harness_rpc.runner.model_agents import MODEL_VARIABLE, TRANSCRIPT_LINES
+from harness_rpc.runner.agents.host import OUTPUT_VARIABLE
+from harness_rpc.runner.agents.models import MODEL_VARIABLE, TRANSCRIPT_LINES
 from harness_rpc.skills.loading import package_skills
 from harness_rpc.skills.schemas import make_tool
 

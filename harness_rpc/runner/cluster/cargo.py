@@ -22,13 +22,13 @@ from harness_rpc.packages.contents import package_files
 from harness_rpc.packages.recipe import own_folders
 from harness_rpc.packages.scratch import locked_scratch
 from harness_rpc.packages.store import KEEP_SECONDS, dependency_folders
-from harness_rpc.runner import isolation
-from harness_rpc.runner.agent_forms import holds
+from harness_rpc.runner.agents import isolation
+from harness_rpc.runner.agents.sight import Secrets
 from harness_rpc.runner.cluster import pieces
 from harness_rpc.runner.cluster.pieces import Batch
-from harness_rpc.runner.manifest import Settings
-from harness_rpc.runner.plan import Plan
-from harness_rpc.runner.sight import Secrets
+from harness_rpc.runner.planning.agent_forms import holds
+from harness_rpc.runner.planning.plan import Plan
+from harness_rpc.runner.results.manifest import Settings
 
 MAX_BYTES = 2 << 30
 _OUR_CODE = {"harness_rpc", "harness_workers"}

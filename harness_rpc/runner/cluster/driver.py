@@ -22,14 +22,14 @@ from harness_rpc.packages.origins import package_origins
 from harness_rpc.runner.cluster import cargo, pieces
 from harness_rpc.runner.cluster.joining import joined
 from harness_rpc.runner.cluster.node import NodeSlot, notes_in
-from harness_rpc.runner.folder import RunFolder, remove
-from harness_rpc.runner.layout import NOTES
-from harness_rpc.runner.notes import Notes
-from harness_rpc.runner.plan import Plan
+from harness_rpc.runner.planning.plan import Plan
+from harness_rpc.runner.playing.notes import Notes
+from harness_rpc.runner.playing.slots import Schedule, note_practice, note_start, practice_left
 from harness_rpc.runner.progress import Progress
-from harness_rpc.runner.schedule import Schedule
-from harness_rpc.runner.slots import note_practice, note_start, practice_left
-from harness_rpc.runner.summary import Episode, Summary
+from harness_rpc.runner.results.folder import RunFolder
+from harness_rpc.runner.results.layout import NOTES
+from harness_rpc.runner.results.summary import Episode, Summary
+from harness_rpc.trees import remove_tree
 
 MAX_ATTEMPTS = 3
 # An autoscaler needs time to bring up a node, and that node to build the bench's environment.
@@ -140,10 +140,10 @@ class _Driver:
         summary, *first = yield call
         yield from _receive(actor, place, *first)
         if practice:
-            remove(incoming := self._folder.path / ".incoming")
+            remove_tree(incoming := self._folder.path / ".incoming")
             yield from _receive(actor, incoming, *(yield actor.notes.remote()))
             self._kept.keep(incoming / NOTES)
-            remove(incoming)
+            remove_tree(incoming)
             self._share_notes()
         self._finish(summary, practice)
 

@@ -11,17 +11,18 @@ import ray
 
 from harness_rpc import __version__, packages
 from harness_rpc.errors import ConfigError
-from harness_rpc.runner import isolation
+from harness_rpc.runner.agents import isolation
 from harness_rpc.runner.cluster import pieces
 from harness_rpc.runner.cluster.cargo import Cargo, node_folder
 from harness_rpc.runner.cluster.pieces import Batch, Piece
-from harness_rpc.runner.episode import Slot
-from harness_rpc.runner.folder import open_folder, remove
-from harness_rpc.runner.layout import AGENT_FILES, AGENT_LOG, NOTES
-from harness_rpc.runner.manifest import Manifest, Start
-from harness_rpc.runner.notes import MAX_BYTES, Notes
-from harness_rpc.runner.provenance import describe_start
-from harness_rpc.runner.summary import Episode, Summary
+from harness_rpc.runner.playing.episode import Slot
+from harness_rpc.runner.playing.notes import MAX_BYTES, Notes
+from harness_rpc.runner.playing.provenance import describe_start
+from harness_rpc.runner.results.folder import open_folder
+from harness_rpc.runner.results.layout import AGENT_FILES, AGENT_LOG, NOTES
+from harness_rpc.runner.results.manifest import Manifest, Start
+from harness_rpc.runner.results.summary import Episode, Summary
+from harness_rpc.trees import remove_tree
 
 _NO_TOKEN = "The cluster takes no token, so the agent can run code on it outside its sandbox."
 
@@ -78,7 +79,7 @@ class NodeSlot:
 
     def close(self) -> None:
         self._slot.close()
-        remove(self._folder.path)
+        remove_tree(self._folder.path)
 
 
 def notes_in(run: Path) -> Iterator[Piece]:
@@ -114,7 +115,7 @@ def _taken_from(folder: Path) -> Iterator[Piece]:
             f"they may hold {MAX_BYTES >> 30} GiB, 64 folders deep, and must be readable]\n"
         )
         yield Piece(AGENT_LOG, 0o100644, line.encode())
-    remove(folder)
+    remove_tree(folder)
 
 
 def _new_folder() -> Path:
@@ -126,5 +127,5 @@ def _new_folder() -> Path:
     for old in slots.glob(f"{machine}-*"):
         if not Path("/proc", old.name.split("-")[1]).exists():
             with contextlib.suppress(OSError):  # another slot is at it
-                remove(old)
+                remove_tree(old)
     return Path(tempfile.mkdtemp(prefix=f"{machine}-{os.getpid()}-", dir=slots))

@@ -12,10 +12,10 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+from harness_rpc.trees import walk
 from harness_rpc.worlds.code.repository import Repository
 from harness_rpc.worlds.errors import AgentFailed
 from harness_rpc.worlds.masking import Mask
-from harness_rpc.worlds.trees import walk
 
 MAX_CHANGED_BYTES = 256 << 20
 _ABSENT = b"000000"

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from harness_rpc.errors import ConfigError
 from harness_rpc.packages import harness_home
-from harness_rpc.worlds.trees import remove_tree, unlock_folders, walk
+from harness_rpc.trees import remove_tree, unlock_folders, walk
 
 
 class KeptWorkspace:

@@ -15,6 +15,7 @@ from urllib.parse import unquote
 
 from harness_rpc import processes
 from harness_rpc.errors import ConfigError
+from harness_rpc.trees import remove_large_tree, remove_tree
 from harness_rpc.worlds.agents import run_agent
 from harness_rpc.worlds.code import changes
 from harness_rpc.worlds.code.config import CodeConfig
@@ -24,7 +25,6 @@ from harness_rpc.worlds.errors import AgentFailed, WorldError
 from harness_rpc.worlds.isolation import Job
 from harness_rpc.worlds.journal import current_journal, span
 from harness_rpc.worlds.programs import in_thread
-from harness_rpc.worlds.trees import remove_large_tree, remove_tree
 from harness_rpc.worlds.world import BaseWorld, Observation, StepResult
 
 PATCH = "patch.diff"

@@ -2,15 +2,15 @@
 
 import contextlib
 import threading
-from collections.abc import Callable, Sequence
+from collections import OrderedDict, deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
 from typing import Protocol
 
-from harness_rpc.runner.folder import RunFolder
-from harness_rpc.runner.manifest import Start, changed_code
 from harness_rpc.runner.progress import Progress
-from harness_rpc.runner.schedule import Schedule
-from harness_rpc.runner.summary import Episode, Summary
+from harness_rpc.runner.results.folder import RunFolder
+from harness_rpc.runner.results.manifest import Start, changed_code
+from harness_rpc.runner.results.summary import Episode, Summary
 from harness_rpc.runner.waiting import Stopped
 
 
@@ -18,6 +18,39 @@ class Player(Protocol):
     def play(self, episode: Episode) -> Summary: ...
 
     def close(self) -> None: ...
+
+
+class Schedule:
+    """A slot stays with its task while seeds remain, as a new task costs a new worker."""
+
+    def __init__(self, episodes: Iterable[Episode]) -> None:
+        self._seeds = OrderedDict[str, deque[int]]()
+        self._lock = threading.Lock()
+        for task, seed in episodes:
+            self._seeds.setdefault(task, deque()).append(seed)
+
+    def __bool__(self) -> bool:
+        return bool(self._seeds)
+
+    def put_back(self, episode: Episode) -> None:
+        with self._lock:
+            self._seeds.setdefault(episode.task, deque()).appendleft(episode.seed)
+            self._seeds.move_to_end(episode.task, last=False)
+
+    def for_one_slot(self) -> Iterator[Episode]:
+        task = None
+        while True:
+            with self._lock:
+                if not self._seeds:
+                    return
+                if task is None or task not in self._seeds:
+                    # Tasks that no slot has begun come first; then the slots help each other.
+                    task = next(iter(self._seeds))
+                    self._seeds.move_to_end(task)
+                seed = self._seeds[task].popleft()
+                if not self._seeds[task]:
+                    del self._seeds[task]
+            yield Episode(task, seed)
 
 
 def note_start(start: Start, folder: RunFolder, progress: Progress) -> None:

@@ -1,29 +1,17 @@
 """The run's side of an agent `model:PROVIDER:NAME`: how it starts, and what it leaves behind."""
 
 import json
-import re
 from collections import Counter
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import msgspec
 
-from harness_rpc.errors import ConfigError
 from harness_rpc.packages.experiment import ModelOptions
 
-HOSTED_AGENT = "harness_rpc.adapters.model.hosted:agent"
 MODEL_VARIABLE = "HARNESS_MODEL"
 TRANSCRIPT_LINES = "transcript.jsonl"  # in the agent's output folder
 TRANSCRIPT = "transcript.json"  # in the record
-
-
-def model_of(agent: str) -> str | None:
-    """PROVIDER:NAME, or None for another form of agent. `model:play` is a module's function."""
-    if not agent.lower().startswith("model:") or agent[6:].isidentifier():
-        return None
-    if not (named := re.fullmatch(r"([\w/-]+):(\S+)", agent[6:])):
-        raise ConfigError(f'the agent {agent!r} must look like "model:PROVIDER:NAME"')
-    return f"{named[1].lower()}:{named[2]}"
 
 
 def model_variables(model: str, package: Path | None, options: ModelOptions) -> dict[str, str]:

@@ -12,8 +12,8 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import NamedTuple
 
-from harness_rpc.runner.agent_forms import AgentCode
-from harness_rpc.runner.imports import imported_by, module_files
+from harness_rpc.runner.agents.imports import imported_by, module_files
+from harness_rpc.runner.planning.agent_forms import AgentCode
 from harness_rpc.sandbox import Vacant, scratch_folders
 
 

@@ -8,8 +8,8 @@ from typing import Any, Literal
 import msgspec
 
 from harness_rpc.errors import ConfigError
-from harness_rpc.runner.layout import MANIFEST
-from harness_rpc.runner.summary import Episode, Status
+from harness_rpc.runner.results.layout import MANIFEST
+from harness_rpc.runner.results.summary import Episode, Status
 
 
 class Settings(msgspec.Struct, frozen=True, kw_only=True):

@@ -13,8 +13,8 @@ from typing import Literal, NamedTuple
 
 from harness_rpc.errors import ConfigError
 from harness_rpc.packages.importing import is_reference
-from harness_rpc.runner.model_agents import HOSTED_AGENT, model_of
 
+_HOSTED_AGENT = "harness_rpc.adapters.model.hosted:agent"
 _SCRIPT_SUFFIXES = {".py", ".sh", ".js", ".mjs", ".cjs", ".ts", ".rb", ".pl", ".lua", ".jl", ".jar"}
 _ASSIGNMENT = re.compile(r"\w+=.*", re.DOTALL)
 _PLAIN_WORD = re.compile(r"[\w./:@+-]+")
@@ -35,7 +35,7 @@ def locate_agent(text: str, folders: Sequence[Path]) -> AgentCode:
     if text == "idle":
         return AgentCode("idle", (), str(folders[0]))
     if model_of(text):
-        return AgentCode("function", [HOSTED_AGENT], str(folders[0]))
+        return AgentCode("function", [_HOSTED_AGENT], str(folders[0]))
     if is_reference(text):
         module = text.partition(":")[0]
         folder = next((each for each in folders if holds(each, module)), folders[0])
@@ -52,6 +52,15 @@ def locate_agent(text: str, folders: Sequence[Path]) -> AgentCode:
         line = _interpreter(first) + ("" if "/" in words[0] else "./") + line
     modules = [name for flag, name in pairwise(words) if flag == "-m"]
     return AgentCode("command", [line], str(folder), modules, list(map(str, files)))
+
+
+def model_of(agent: str) -> str | None:
+    """PROVIDER:NAME, or None for another form of agent. `model:play` is a module's function."""
+    if not agent.lower().startswith("model:") or agent[6:].isidentifier():
+        return None
+    if not (named := re.fullmatch(r"([\w/-]+):(\S+)", agent[6:])):
+        raise ConfigError(f'the agent {agent!r} must look like "model:PROVIDER:NAME"')
+    return f"{named[1].lower()}:{named[2]}"
 
 
 def check_command(code: AgentCode, variables: Mapping[str, str]) -> None:

@@ -14,15 +14,15 @@ from typing import BinaryIO, NamedTuple, Protocol
 
 from harness_rpc import packages, processes
 from harness_rpc.errors import ConfigError
-from harness_rpc.runner.agent_forms import AgentCode, check_command, holds
-from harness_rpc.runner.isolation import DISPLAY_VARIABLES, TOKEN_VARIABLES
-from harness_rpc.runner.model_agents import model_of, model_variables
-from harness_rpc.runner.plan import Plan
-from harness_rpc.runner.sight import Secrets
-from harness_rpc.runner.summary import Status
+from harness_rpc.runner.agents.isolation import DISPLAY_VARIABLES, TOKEN_VARIABLES
+from harness_rpc.runner.agents.models import model_variables
+from harness_rpc.runner.agents.sight import Secrets
+from harness_rpc.runner.logs import BoundedLog
+from harness_rpc.runner.planning.agent_forms import AgentCode, check_command, holds, model_of
+from harness_rpc.runner.planning.plan import Plan
+from harness_rpc.runner.results.summary import Status
 from harness_rpc.runner.waiting import intervals
 
-MAX_LOG_BYTES = 64 << 20
 _IMPORT_SECONDS = 600
 _CHUNK_BYTES = 1 << 16
 
@@ -119,7 +119,7 @@ class ForkedAgent:
             with theirs:
                 arguments = [str(theirs.fileno()), json.dumps([self._code, self._secrets])]
                 process = processes.spawn(
-                    [self._python, "-P", "-m", "harness_rpc.runner.agent_host", *arguments],
+                    [self._python, "-P", "-m", "harness_rpc.runner.agents.host", *arguments],
                     env=self._env,
                     stdin=subprocess.DEVNULL,
                     stdout=subprocess.DEVNULL,
@@ -137,7 +137,7 @@ class ForkedAgent:
         return self._host[1]
 
     def _wait(
-        self, control: socket.socket, pipe: BinaryIO, log: "BoundedLog", seconds: float | None
+        self, control: socket.socket, pipe: BinaryIO, log: BoundedLog, seconds: float | None
     ) -> AgentEnd:
         poller = select.poll()
         poller.register(pipe, select.POLLIN)
@@ -166,24 +166,3 @@ class ForkedAgent:
         if status is None:
             raise ConfigError(f"{error}; to play without isolation, add --no-isolation")
         return AgentEnd(status, error)
-
-
-class BoundedLog:
-    """Keeps a log's start and its end, so that a flood can't fill the disk."""
-
-    def __init__(self, file: BinaryIO) -> None:
-        self._file, self._room, self._tail = file, MAX_LOG_BYTES, b""
-
-    def write(self, chunk: bytes) -> int:
-        if self._room > 0:
-            self._file.write(chunk)
-            self._file.flush()
-            self._room -= len(chunk)
-        else:
-            self._tail = (self._tail + chunk)[-_CHUNK_BYTES:]
-        return len(chunk)
-
-    def finish(self) -> None:
-        if self._tail:
-            self._file.write(b"\n[cut: a log keeps its first %d MiB]\n" % (MAX_LOG_BYTES >> 20))
-            self._file.write(self._tail)

@@ -6,10 +6,10 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 from harness_rpc.errors import ConfigError, HarnessError, Unreachable, WrongCertificate
-from harness_rpc.runner.plan import Plan
+from harness_rpc.runner.planning.plan import Plan
+from harness_rpc.runner.playing.workers import connect_endpoint
 from harness_rpc.runner.progress import Progress
-from harness_rpc.runner.summary import Summary
-from harness_rpc.runner.workers import connect_endpoint
+from harness_rpc.runner.results.summary import Summary
 
 
 def usable_endpoints(plan: Plan, progress: Progress) -> tuple[str, ...]:

@@ -7,9 +7,9 @@ from pathlib import Path
 
 from harness_rpc import __version__, packages
 from harness_rpc.packages.contents import content_hash
-from harness_rpc.runner.isolation import gaps
-from harness_rpc.runner.manifest import Start
-from harness_rpc.runner.plan import Plan
+from harness_rpc.runner.agents.isolation import gaps
+from harness_rpc.runner.planning.plan import Plan
+from harness_rpc.runner.results.manifest import Start
 
 
 def describe_start(plan: Plan) -> Start:

@@ -11,19 +11,21 @@ from typing import Any
 from harness_rpc.client import Env, Outcome
 from harness_rpc.errors import ConfigError, HarnessError, LimitExceeded, RecordError
 from harness_rpc.processes import log_tail
-from harness_rpc.runner.agent_host import NOTES_VARIABLE, OUTPUT_VARIABLE, PRACTICE_VARIABLE
-from harness_rpc.runner.agents import AgentEnd, make_agent
-from harness_rpc.runner.folder import RunFolder, blame_a_full_disk, remove
-from harness_rpc.runner.layout import AGENT_FILES, AGENT_LOG, WORKER_LOG
-from harness_rpc.runner.model_agents import Transcript, model_of
-from harness_rpc.runner.notes import Notes
-from harness_rpc.runner.plan import Plan
-from harness_rpc.runner.recording import settle_record
-from harness_rpc.runner.sight import Secrets
-from harness_rpc.runner.summary import UNJUDGED, Episode, Summary, score_fields
+from harness_rpc.runner.agents.host import NOTES_VARIABLE, OUTPUT_VARIABLE, PRACTICE_VARIABLE
+from harness_rpc.runner.agents.models import Transcript
+from harness_rpc.runner.agents.sight import Secrets
+from harness_rpc.runner.agents.starting import AgentEnd, make_agent
+from harness_rpc.runner.planning.agent_forms import model_of
+from harness_rpc.runner.planning.plan import Plan
+from harness_rpc.runner.playing.notes import Notes
+from harness_rpc.runner.playing.recording import settle_record
+from harness_rpc.runner.playing.workers import WorkerSupply
+from harness_rpc.runner.results.folder import RunFolder, blame_a_full_disk
+from harness_rpc.runner.results.layout import AGENT_FILES, AGENT_LOG, WORKER_LOG
+from harness_rpc.runner.results.summary import UNJUDGED, Episode, Summary, score_fields
 from harness_rpc.runner.waiting import call_within
-from harness_rpc.runner.workers import WorkerSupply
 from harness_rpc.tasks import judge
+from harness_rpc.trees import remove_tree
 from harness_rpc.wire.outcome import RECORD_FILE
 
 
@@ -53,8 +55,8 @@ class Slot:
     def play(self, episode: Episode, practice: bool = False) -> Summary:
         """Any fault of the worker or the agent is in the summary. What is raised ends the run."""
         with ExitStack() as files:
-            files.callback(remove, self._lent)
-            files.callback(remove, self._output)
+            files.callback(remove_tree, self._lent)
+            files.callback(remove_tree, self._output)
             return self._play(episode, practice, files)
 
     def _play(self, episode: Episode, practice: bool, files: ExitStack) -> Summary:
@@ -122,7 +124,7 @@ class Slot:
     def _let_agent_play(
         self, attachment: dict[str, str], episode: Episode, practice: bool
     ) -> AgentEnd:
-        remove(output := self._output)
+        remove_tree(output := self._output)
         output.mkdir()
         attachment |= {NOTES_VARIABLE: str(self._lent), OUTPUT_VARIABLE: str(output)}
         attachment[PRACTICE_VARIABLE] = "1" * practice

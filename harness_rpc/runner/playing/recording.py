@@ -7,10 +7,10 @@ from dataclasses import asdict
 from typing import BinaryIO
 
 from harness_rpc.errors import RecordError
-from harness_rpc.runner.agents import AgentEnd
-from harness_rpc.runner.folder import RunFolder
-from harness_rpc.runner.model_agents import TRANSCRIPT, Transcript
-from harness_rpc.runner.summary import Episode
+from harness_rpc.runner.agents.models import TRANSCRIPT, Transcript
+from harness_rpc.runner.agents.starting import AgentEnd
+from harness_rpc.runner.results.folder import RunFolder
+from harness_rpc.runner.results.summary import Episode
 from harness_rpc.wire.outcome import RECORD_FILE, VERDICT, Outcome
 
 

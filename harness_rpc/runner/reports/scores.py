@@ -6,7 +6,7 @@ from collections.abc import Collection, Mapping
 
 import msgspec
 
-from harness_rpc.runner.summary import UNJUDGED, Episode, Summary
+from harness_rpc.runner.results.summary import UNJUDGED, Episode, Summary
 
 _Z_95 = 1.959963984540054
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from harness_rpc.client import Worker, connect, launch
 from harness_rpc.packages import Budget
-from harness_rpc.runner.plan import Plan
+from harness_rpc.runner.planning.plan import Plan
 from harness_rpc.runner.waiting import call_within
 
 HTTP_BRIDGE = "harness_workers.http_bridge.worker:create_environment"

@@ -6,7 +6,7 @@ import stat
 from pathlib import Path
 
 from harness_rpc.errors import LimitExceeded
-from harness_rpc.runner.folder import remove
+from harness_rpc.trees import remove_tree
 
 MAX_BYTES = 4 << 30
 MAX_ENTRIES = 100_000
@@ -23,7 +23,7 @@ class Notes:
             self._replaced.rename(kept)
 
     def lend(self, copy: Path) -> None:
-        remove(copy)
+        remove_tree(copy)
         if self._kept.is_dir():
             shutil.copytree(self._kept, copy, symlinks=True)
         else:
@@ -32,14 +32,14 @@ class Notes:
     def keep(self, copy: Path) -> None:
         """Raises LimitExceeded, and leaves the notes as they were, if `copy` is too large."""
         if not copy.is_dir():  # an agent that is not isolated can take away the folder itself
-            remove(copy)
+            remove_tree(copy)
             copy.mkdir()
         _make_copyable(copy)
-        remove(self._replaced)
+        remove_tree(self._replaced)
         if self._kept.exists():
             self._kept.rename(self._replaced)
         copy.rename(self._kept)
-        remove(self._replaced)
+        remove_tree(self._replaced)
 
 
 def _make_copyable(folder: Path) -> None:

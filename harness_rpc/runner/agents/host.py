@@ -27,9 +27,9 @@ import harness_rpc.client
 from harness_rpc import processes, sandbox
 from harness_rpc.errors import ConfigError, EpisodeEnded, HarnessError
 from harness_rpc.packages.importing import describe_exception, import_object
-from harness_rpc.runner import bytecode
-from harness_rpc.runner.agent_forms import AgentCode
-from harness_rpc.runner.sight import Secrets, Sight
+from harness_rpc.runner.agents import bytecode
+from harness_rpc.runner.agents.sight import Secrets, Sight
+from harness_rpc.runner.planning.agent_forms import AgentCode
 
 NOTES_VARIABLE = "HARNESS_NOTES"
 OUTPUT_VARIABLE = "HARNESS_OUTPUT"

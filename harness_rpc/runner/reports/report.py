@@ -7,12 +7,12 @@ from pathlib import Path
 
 import msgspec
 
-from harness_rpc.runner.heartbeat import unfinished_worlds
-from harness_rpc.runner.layout import LEDGER, MANIFEST, SUMMARY
-from harness_rpc.runner.manifest import changed_code, changed_settings
-from harness_rpc.runner.results import Results, read_results
-from harness_rpc.runner.scores import Comparison, Tally, compare, tally
-from harness_rpc.runner.summary import Status, Summary
+from harness_rpc.runner.reports.scores import Comparison, Tally, compare, tally
+from harness_rpc.runner.results.heartbeat import unfinished_worlds
+from harness_rpc.runner.results.layout import LEDGER, MANIFEST, SUMMARY
+from harness_rpc.runner.results.manifest import changed_code, changed_settings
+from harness_rpc.runner.results.reading import Results, read_results
+from harness_rpc.runner.results.summary import Status, Summary
 
 
 class Fault(msgspec.Struct, frozen=True):

@@ -7,9 +7,9 @@ import unicodedata
 from collections.abc import Callable, Iterator, Sequence
 
 from harness_rpc.errors import ConfigError
-from harness_rpc.runner.reports import Report, RunReport
-from harness_rpc.runner.scores import Comparison, Rate, Tally
-from harness_rpc.runner.summary import UNJUDGED, Episode, pretty_json
+from harness_rpc.runner.reports.report import Report, RunReport
+from harness_rpc.runner.reports.scores import Comparison, Rate, Tally
+from harness_rpc.runner.results.summary import UNJUDGED, Episode, pretty_json
 
 _MAX_LISTED_FAULTS = 20
 _Rows = list[list[str]]

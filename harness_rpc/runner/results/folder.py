@@ -6,7 +6,6 @@ import fcntl
 import os
 import re
 import shutil
-import subprocess
 import threading
 from collections.abc import Iterator
 from pathlib import Path
@@ -15,10 +14,17 @@ from typing import BinaryIO
 import msgspec
 
 from harness_rpc.errors import ConfigError
-from harness_rpc.runner.layout import LEDGER, MANIFEST, PRACTICE, SUMMARY, task_folders
-from harness_rpc.runner.manifest import Manifest, Settings, Start, changed_settings, read_manifest
-from harness_rpc.runner.results import read_sealed
-from harness_rpc.runner.summary import Episode, Status, Summary, pretty_json
+from harness_rpc.runner.results.layout import LEDGER, MANIFEST, PRACTICE, SUMMARY, task_folders
+from harness_rpc.runner.results.manifest import (
+    Manifest,
+    Settings,
+    Start,
+    changed_settings,
+    read_manifest,
+)
+from harness_rpc.runner.results.reading import read_sealed
+from harness_rpc.runner.results.summary import Episode, Status, Summary, pretty_json
+from harness_rpc.trees import remove_tree
 
 _LOCK = ".lock"
 _SLOT_SCRATCH = re.compile(r"\.(notes-\d+|output-\d+|worker-\d+\.log)")
@@ -32,7 +38,7 @@ class RunFolder:
         self.path, self.manifest, self._lock = path, manifest, lock
         for leftover in list(path.iterdir()):
             if _SLOT_SCRATCH.fullmatch(leftover.name):  # of a killed run, maybe with more slots
-                remove(leftover)
+                remove_tree(leftover)
         found = read_sealed(path, manifest)
         self.summaries = found.summaries
         self._discarded = sum(each not in found.summaries for each in found.mismatched)
@@ -64,18 +70,18 @@ class RunFolder:
         if self.summaries or self.manifest.practised or len(self.manifest.starts) != 1:
             return
         for folder in [self._episode_folder(episode) for episode in self._begun]:
-            remove(folder)
+            remove_tree(folder)
             with contextlib.suppress(OSError):
                 folder.parent.rmdir()
                 (self.path / PRACTICE).rmdir()
         for name in (MANIFEST, LEDGER):
-            remove(self.path / name)
+            remove_tree(self.path / name)
         self.manifest = msgspec.structs.replace(self.manifest, starts=())
 
     def vacate(self, episode: Episode, name: str) -> Path:
         """The path for one of an episode's files, cleared of what an agent put there."""
         with self._writing:
-            remove(path := self._episode_folder(episode) / name)
+            remove_tree(path := self._episode_folder(episode) / name)
         return path
 
     def file(self, episode: Episode, name: str) -> Path:
@@ -90,7 +96,7 @@ class RunFolder:
         folder = task / f"seed-{episode.seed}"
         for each in (task, folder):
             if each.is_symlink() or not each.is_dir():
-                remove(each)
+                remove_tree(each)
                 each.mkdir(parents=True, exist_ok=True)
         return folder
 
@@ -100,7 +106,7 @@ class RunFolder:
             self._begun.add(episode)
             folder = self._episode_folder(episode)
         for leftover in folder.iterdir():
-            remove(leftover)
+            remove_tree(leftover)
         return folder
 
     def finish(self, summary: Summary) -> Summary:
@@ -149,7 +155,7 @@ class RunFolder:
         if summary := self.summaries.get(episode):
             write_atomically(file, pretty_json(summary))
         else:
-            remove(file)
+            remove_tree(file)
 
     def _mend_ledger(self) -> None:
         file = self.path / LEDGER
@@ -227,7 +233,7 @@ def open_folder(new: Manifest, output: Path | None, resume: bool) -> RunFolder:
 
 def write_atomically(file: Path, content: bytes, durable: bool = False) -> None:
     draft = file.with_name(f".{file.name}.draft")
-    remove(draft)
+    remove_tree(draft)
     try:
         with draft.open("xb") as stream:
             stream.write(content)
@@ -235,7 +241,7 @@ def write_atomically(file: Path, content: bytes, durable: bool = False) -> None:
                 stream.flush()
                 os.fsync(stream.fileno())
         if file.is_dir():
-            remove(file)
+            remove_tree(file)
         draft.replace(file)
     finally:
         draft.unlink(missing_ok=True)
@@ -264,15 +270,3 @@ def _stamp(file: Path) -> tuple[int, ...] | None:
     except FileNotFoundError:
         return None
     return status.st_ino, status.st_size, status.st_ctime_ns
-
-
-def remove(path: Path) -> None:
-    if path.is_dir() and not path.is_symlink():
-        try:
-            shutil.rmtree(path)
-        except (OSError, RecursionError):
-            # An agent may leave folders that it has locked, or nested deeper than Python goes.
-            for tool in (["chmod", "-R", "u+rwx"], ["rm", "-rf"]):
-                subprocess.run([*tool, "--", path], capture_output=True)
-    else:
-        path.unlink(missing_ok=True)

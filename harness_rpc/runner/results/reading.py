@@ -11,9 +11,9 @@ from pathlib import Path
 import msgspec
 
 from harness_rpc.errors import ConfigError
-from harness_rpc.runner.layout import LEDGER, SUMMARY, task_folders
-from harness_rpc.runner.manifest import Manifest, read_manifest
-from harness_rpc.runner.summary import Episode, Summary, pretty_json
+from harness_rpc.runner.results.layout import LEDGER, SUMMARY, task_folders
+from harness_rpc.runner.results.manifest import Manifest, read_manifest
+from harness_rpc.runner.results.summary import Episode, Summary, pretty_json
 
 _MAX_SUMMARY_BYTES = 256 << 20
 _decoder = msgspec.json.Decoder(Summary)

@@ -5,17 +5,17 @@ import threading
 from collections.abc import Sequence
 
 from harness_rpc import packages
-from harness_rpc.runner import isolation
-from harness_rpc.runner.endpoints import Roster, usable_endpoints
-from harness_rpc.runner.episode import Slot
-from harness_rpc.runner.folder import RunFolder
-from harness_rpc.runner.layout import NOTES
-from harness_rpc.runner.notes import Notes
-from harness_rpc.runner.plan import Plan
+from harness_rpc.runner.agents import isolation
+from harness_rpc.runner.planning.plan import Plan
+from harness_rpc.runner.playing.endpoints import Roster, usable_endpoints
+from harness_rpc.runner.playing.episode import Slot
+from harness_rpc.runner.playing.notes import Notes
+from harness_rpc.runner.playing.provenance import describe_start
+from harness_rpc.runner.playing.slots import note_practice, note_start, play_in_slots, practice_left
 from harness_rpc.runner.progress import Progress
-from harness_rpc.runner.provenance import describe_start
-from harness_rpc.runner.slots import note_practice, note_start, play_in_slots, practice_left
-from harness_rpc.runner.summary import Episode
+from harness_rpc.runner.results.folder import RunFolder
+from harness_rpc.runner.results.layout import NOTES
+from harness_rpc.runner.results.summary import Episode
 
 
 def execute(plan: Plan, folder: RunFolder, episodes: Sequence[Episode], progress: Progress) -> None:

@@ -9,8 +9,8 @@ from typing import Self
 
 import msgspec
 
-from harness_rpc.runner.layout import task_folders
-from harness_rpc.runner.results import Results
+from harness_rpc.runner.results.layout import task_folders
+from harness_rpc.runner.results.reading import Results
 
 HEARTBEAT = "heartbeat.json"
 _PERIOD_SECONDS = 1.0

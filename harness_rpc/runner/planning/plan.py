@@ -14,13 +14,12 @@ from harness_rpc.errors import ConfigError
 from harness_rpc.packages import Bench, Experiment, Hooks, NotFound
 from harness_rpc.packages.experiment import check_seeds_apart
 from harness_rpc.packages.hooks import MAX_SLOTS
-from harness_rpc.runner.agent_forms import AgentCode, locate_agent
-from harness_rpc.runner.defined_tasks import DefinedTasks
-from harness_rpc.runner.folder import RunFolder
-from harness_rpc.runner.manifest import Settings
-from harness_rpc.runner.model_agents import model_of
+from harness_rpc.runner.planning.agent_forms import AgentCode, locate_agent, model_of
+from harness_rpc.runner.planning.defined_tasks import DefinedTasks
 from harness_rpc.runner.progress import Progress
-from harness_rpc.runner.summary import Episode
+from harness_rpc.runner.results.folder import RunFolder
+from harness_rpc.runner.results.manifest import Settings
+from harness_rpc.runner.results.summary import Episode
 from harness_rpc.toml_files import load_toml
 
 MAX_EPISODES = 1_000_000

@@ -9,9 +9,9 @@ from harness_rpc import packages, sandbox
 from harness_rpc.errors import ConfigError
 from harness_rpc.packages.importing import is_reference
 from harness_rpc.packages.store import dependencies, receipt_of
-from harness_rpc.runner.layout import MANIFEST
-from harness_rpc.runner.plan import Plan
-from harness_rpc.runner.sight import Secrets
+from harness_rpc.runner.agents.sight import Secrets
+from harness_rpc.runner.planning.plan import Plan
+from harness_rpc.runner.results.layout import MANIFEST
 
 TOKEN_VARIABLES = ("HARNESS_WORKER_TOKEN", "HARNESS_HTTP_TOKEN")
 DISPLAY_VARIABLES = (

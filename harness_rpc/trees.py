@@ -31,11 +31,17 @@ def unlock_folders(path: Path) -> None:
 
 
 def remove_tree(path: Path) -> None:
-    """Also of a depth that Python's own can't manage."""
-    remove = ["rm", "-rf", "--", str(path)]
-    if subprocess.run(remove, capture_output=True).returncode:
-        unlock_folders(path)
-        subprocess.run(remove, capture_output=True)
+    """Whatever stands at `path`, also if it is locked or deeper than Python's own can go."""
+    if path.is_symlink() or not path.is_dir():
+        path.unlink(missing_ok=True)
+        return
+    try:
+        path.rmdir()
+    except OSError:
+        remove = ["rm", "-rf", "--", str(path)]
+        if subprocess.run(remove, capture_output=True).returncode:
+            unlock_folders(path)
+            subprocess.run(remove, capture_output=True)
 
 
 def remove_large_tree(path: Path) -> None:

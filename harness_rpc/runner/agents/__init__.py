@@ -1,0 +1,1 @@
+"""Runs an agent in a process of its own for each episode, and isolates it."""

@@ -1,0 +1,1 @@
+"""What a run would do: its tasks, its agent and its slots."""

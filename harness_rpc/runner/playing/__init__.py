@@ -1,0 +1,1 @@
+"""Plays a plan's episodes, each slot with a worker and an agent."""

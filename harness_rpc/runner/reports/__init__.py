@@ -1,0 +1,1 @@
+"""What runs scored, as data and as text."""
