@@ -31,12 +31,20 @@ async def open_worker(
 
 
 async def start_worker(waiter: Waiter, launch: Launch) -> AsyncWorker:
+    return (await start_workers(waiter, launch, 1))[0]
+
+
+async def start_workers(waiter: Waiter, launch: Launch, copies: int) -> list[AsyncWorker]:
+    """Starts one process, with that many workers if they can share it. The first one stops it."""
     wants_lane = _wants_lane(launch.transport)
     process = WorkerProcess(launch)
     try:
-        address, lane = await waiter.off_loop(process.start)
-        route = Route(waiter, address, lane * wants_lane, launch.timeout, process.epitaph)
-        return AsyncWorker(*await _greet(route, process.token, False), process.token, process)
+        workers: list[AsyncWorker] = []
+        for address, lane in await waiter.off_loop(lambda: process.start(copies)):
+            route = Route(waiter, address, lane * wants_lane, launch.timeout, process.epitaph)
+            greeted = await _greet(route, process.token, False)
+            workers.append(AsyncWorker(*greeted, process.token, None if workers else process))
+        return workers
     except BaseException:
         process.stop()
         raise

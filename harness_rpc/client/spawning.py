@@ -60,8 +60,8 @@ class WorkerProcess:
     def pid(self) -> int | None:
         return self._process.pid if self._process else None
 
-    def start(self) -> tuple[str, str]:
-        """Gives the worker's address and the name of its lane."""
+    def start(self, copies: int) -> list[tuple[str, str]]:
+        """Gives the address and the lane's name of each worker: of one, or of all `copies`."""
         launch = self._launch
         start = prepare_start(
             launch.bench,
@@ -69,6 +69,7 @@ class WorkerProcess:
             launch.options or {},
             launch.embodiment,
             token=self.token,
+            copies=copies,
             record_socket=self._their_end.fileno(),
         )
         with self._their_end, _open_log(launch.log) if launch.log else nullcontext() as log:
@@ -96,7 +97,9 @@ class WorkerProcess:
         said = free_form.loads(line)
         if "error" in said:
             raise getattr(errors, said["error"], ConfigError)(said["message"])
-        return join_address(*said["address"]), said["lane"]
+        host, port = said["address"]
+        places = [(port, said["lane"]), *said["copies"]]
+        return [(join_address(host, port), lane) for port, lane in places]
 
     def hand_over(self, name: str, fd: int) -> None:
         """Gives the worker an open file to record to."""

@@ -40,10 +40,14 @@ class _Parked(NamedTuple):
 class Owner:
     """Only `post` and `stop` may be called from other threads."""
 
-    def __init__(self, gate: Gate) -> None:
+    def __init__(self, gate: Gate, host: "Owner | None" = None) -> None:
+        """The `run` of a `host` serves this gate as well as its own."""
         self.gate = gate
-        self._poller = Poller(may_move=True)
-        self._watched: dict[int, Callable[[], None]] = {}
+        self._poller: Poller = host._poller if host else Poller(may_move=True)
+        self._watched: dict[int, Callable[[], None]] = host._watched if host else {}
+        self._guests: list[Owner] = []
+        if host:
+            host._guests.append(self)
         self._posted: deque[Callable[[], None]] = deque()
         self._parked: list[_Parked] = []
         self._running = True
@@ -78,6 +82,8 @@ class Owner:
             # Waiting calls first: a tick that waited for its period must not lose it.
             wake = self._resume() if self._parked else math.inf
             wake = min(wake, self.gate.keep_time())
+            for guest in self._guests:
+                wake = min(wake, guest._resume() if guest._parked else wake, guest.gate.keep_time())
             ready_fds = self._poller.wait(wake - monotonic(), self._spin)
             self._spin, self.crowded = True, len(ready_fds) > 1
             for fd in ready_fds:

@@ -24,7 +24,7 @@ def main() -> None:
             line["fingerprint"] = settings.fingerprint
         elif not is_loopback(listening.host):
             line["plaintext"] = True
-        return line if by_hand else {**line, "lane": listening.lane}
+        return line if by_hand else {**line, "lane": listening.lane, "copies": listening.copies}
 
     process = WorkerProcess()
     try:

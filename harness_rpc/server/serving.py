@@ -3,11 +3,13 @@
 import inspect
 from collections.abc import Callable
 from contextlib import ExitStack, suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from harness_rpc.errors import ConfigError, HarnessError, LaunchError
 from harness_rpc.gate import Gate, HeldWorker, Owner, RecordFiles
+from harness_rpc.kinds import profile_dict
 from harness_rpc.packages.importing import describe_exception, import_object
 from harness_rpc.server.lane import LaneServer
 from harness_rpc.server.settings import Settings
@@ -25,31 +27,41 @@ class Listening(NamedTuple):
     port: int
     lane: str
     stop: Callable[[], None]
+    copies: tuple[tuple[int, str], ...] = ()  # the port and the lane of each further worker
 
 
 def serve(settings: Settings, ready: Callable[[Listening], None]) -> None:
     """Serves until `stop` is called."""
+    with ExitStack() as cleanup:
+        owner, listening = _open(settings, cleanup, None)
+        if settings.copies > 1 and profile_dict(owner.gate.identity.profile).get("shares_process"):
+            copy = replace(settings, record_socket=None)
+            copies = [_open(copy, cleanup, owner)[1] for _ in range(settings.copies - 1)]
+            listening = listening._replace(copies=tuple((each.port, each.lane) for each in copies))
+        ready(listening)
+        owner.run()
+
+
+def _open(settings: Settings, cleanup: ExitStack, host: Owner | None) -> tuple[Owner, Listening]:
     token = check_token(settings.token).encode()
     embodiment = Path(settings.embodiment) if settings.embodiment else None
     files = RecordFiles(settings.record_socket)  # before the factory can start a program
-    with ExitStack() as cleanup:
-        port = _port_class(settings.http)(settings)
-        worker = HeldWorker(_create(settings, embodiment))
-        cleanup.callback(_close, worker)
-        gate = Gate(worker, embodiment, token, files)
-        name = gate.identity.profile.name
-        if gate.needs_token and not token:
-            raise ConfigError(f"{name} drives a real screen, so set HARNESS_WORKER_TOKEN")
-        cleanup.callback(gate.close)
-        owner = Owner(gate)
-        if lane.AVAILABLE and not settings.http:
-            local = LaneServer(owner)
-            cleanup.callback(local.close)
-            gate.identity.lane = local.name
-        port.start(owner)
-        cleanup.callback(port.close)
-        ready(Listening(name, port.host, port.port, gate.identity.lane, owner.stop))
-        owner.run()
+    port = _port_class(settings.http)(settings)
+    worker = HeldWorker(_create(settings, embodiment))
+    cleanup.callback(_close, worker)
+    gate = Gate(worker, embodiment, token, files)
+    name = gate.identity.profile.name
+    if gate.needs_token and not token:
+        raise ConfigError(f"{name} drives a real screen, so set HARNESS_WORKER_TOKEN")
+    cleanup.callback(gate.close)
+    owner = Owner(gate, host)
+    if lane.AVAILABLE and not settings.http:
+        local = LaneServer(owner)
+        cleanup.callback(local.close)
+        gate.identity.lane = local.name
+    port.start(owner)
+    cleanup.callback(port.close)
+    return owner, Listening(name, port.host, port.port, gate.identity.lane, owner.stop)
 
 
 def _port_class(http: bool) -> "type[GrpcServer | HttpServer]":

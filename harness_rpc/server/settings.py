@@ -19,4 +19,5 @@ class Settings:
     token: str = field(default="", repr=False)
     exit_with_stdin: bool = True
     record_socket: int | None = None  # through which the launcher hands over files
+    copies: int = 1  # how many to serve, if the worker's profile says `shares_process`
     path: list[str] = field(default_factory=list)  # further places to import from
