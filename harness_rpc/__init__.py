@@ -3,10 +3,10 @@
 Each name loads on first use, so that a process pays only for what it touches.
 """
 
-from importlib import import_module
 from typing import TYPE_CHECKING
 
 from harness_rpc.errors import *  # noqa: F403
+from harness_rpc.lazy_names import lazy_names
 
 __version__ = "0.1.0"
 
@@ -29,20 +29,11 @@ if TYPE_CHECKING:
     from harness_rpc.records import add_to_record as add_to_record
     from harness_rpc.records import open_record as open_record
 else:
-    _EXPORTS = {
+    _NAMES = {
+        "aio": "",
         "client": "Env Outcome Snapshot TickResult View Worker attach connect launch",
         "frames": "EncodedImage Frame Placement",
         "kinds": "Reason",
         "records": "Record add_to_record open_record",
     }
-    _MODULES = {name: module for module, names in _EXPORTS.items() for name in names.split()}
-
-    def __getattr__(name):
-        if name == "aio":
-            return import_module(f"{__name__}.aio")
-        if name in _MODULES:
-            return getattr(import_module(f"{__name__}.{_MODULES[name]}"), name)
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-
-    def __dir__():
-        return [*globals(), *_MODULES, "aio"]
+    __getattr__, __dir__, _ = lazy_names(__name__, _NAMES)

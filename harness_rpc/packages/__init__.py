@@ -3,8 +3,9 @@
 Each name loads on first use, so a serving process pays only for what it touches.
 """
 
-from importlib import import_module
 from typing import TYPE_CHECKING
+
+from harness_rpc.lazy_names import lazy_names
 
 if TYPE_CHECKING:
     from harness_rpc.packages.bench import Bench as Bench
@@ -32,25 +33,19 @@ if TYPE_CHECKING:
     from harness_rpc.packages.provision import preview_bench as preview_bench
     from harness_rpc.packages.seeds import parse_seeds as parse_seeds
 else:
-    _EXPORTS = {
-        "bench": ("Bench", "find_bench"),
-        "catalog": ("list_items",),
-        "credentials": ("redact",),
-        "environment": ("Interpreter", "prepare_environment"),
-        "experiment": ("Budget", "Experiment", "find_experiment", "load_experiment"),
-        "hooks": ("Hooks", "load_hooks"),
-        "importing": ("import_object",),
-        "installer": ("install", "uninstall"),
-        "lookup": ("NotFound", "find_embodiment", "harness_home"),
-        "origins": ("provenance",),
-        "package": ("Package",),
-        "provision": ("Preview", "ensure_bench", "preview_bench"),
-        "seeds": ("parse_seeds",),
+    _NAMES = {
+        "bench": "Bench find_bench",
+        "catalog": "list_items",
+        "credentials": "redact",
+        "environment": "Interpreter prepare_environment",
+        "experiment": "Budget Experiment find_experiment load_experiment",
+        "hooks": "Hooks load_hooks",
+        "importing": "import_object",
+        "installer": "install uninstall",
+        "lookup": "NotFound find_embodiment harness_home",
+        "origins": "provenance",
+        "package": "Package",
+        "provision": "Preview ensure_bench preview_bench",
+        "seeds": "parse_seeds",
     }
-    __all__ = [name for names in _EXPORTS.values() for name in names]
-
-    def __getattr__(name):
-        for module, names in _EXPORTS.items():
-            if name in names:
-                return getattr(import_module(f"{__name__}.{module}"), name)
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    __getattr__, __dir__, __all__ = lazy_names(__name__, _NAMES)

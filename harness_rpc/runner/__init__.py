@@ -3,8 +3,9 @@
 Each name loads on first use: a report needs no gRPC, and an agent's process needs none of this.
 """
 
-from importlib import import_module
 from typing import TYPE_CHECKING
+
+from harness_rpc.lazy_names import lazy_names
 
 if TYPE_CHECKING:
     from harness_rpc.runner.reports.formats import render as render
@@ -15,18 +16,11 @@ if TYPE_CHECKING:
     from harness_rpc.runner.runs import Incomplete as Incomplete
     from harness_rpc.runner.runs import run as run
 else:
-    _MODULES = {
-        "Incomplete": "runs",
-        "Report": "reports.report",
-        "Summary": "results.summary",
-        "read_results": "results.reading",
-        "render": "reports.formats",
-        "report": "reports.report",
-        "run": "runs",
+    _NAMES = {
+        "reports.formats": "render",
+        "reports.report": "Report report",
+        "results.reading": "read_results",
+        "results.summary": "Summary",
+        "runs": "Incomplete run",
     }
-    __all__ = list(_MODULES)
-
-    def __getattr__(name):
-        if name not in _MODULES:
-            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-        return getattr(import_module(f"{__name__}.{_MODULES[name]}"), name)
+    __getattr__, __dir__, __all__ = lazy_names(__name__, _NAMES)
