@@ -44,6 +44,7 @@ class _File(Struct, frozen=True, kw_only=True):
     task_sources: tuple[str, ...] = ()  # files, and "module:NAME", of tasks that the run scores
     gpus: Annotated[int, Meta(ge=0)] = 0  # for each worker
     fresh_worker: bool = False
+    reuse_worker: bool = False  # for the next task too, where its options are the same
 
 
 class Bench(_File, frozen=True, kw_only=True):

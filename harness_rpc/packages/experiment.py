@@ -1,5 +1,6 @@
 """An experiment's file: a choice of bench, tasks, seeds and agent."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -91,7 +92,7 @@ def load_experiment(path: str | Path) -> Experiment:
     keys = load_toml(file, _File)
     if keys.configs and not keys.world:
         raise ConfigError(f'{file}: configs needs world = "NAME" (see `harness world list`)')
-    endpoint = None if keys.endpoint is None else _endpoint(_as_tuple(keys.endpoint), file)
+    endpoint = None if keys.endpoint is None else parse_endpoint(keys.endpoint, f"{file}: endpoint")
     if not keys.bench and not endpoint and not keys.world:
         raise ConfigError(f'{file}: bench is missing; add bench = "NAME" (see `harness list`)')
     tasks = _as_tuple(keys.tasks or ())
@@ -118,19 +119,20 @@ def load_experiment(path: str | Path) -> Experiment:
     )
 
 
-def _endpoint(addresses: tuple[str, ...], file: Path) -> str | tuple[str, ...]:
+def parse_endpoint(given: str | Sequence[str], source: str) -> str | tuple[str, ...]:
     """Each address in its shortest form."""
+    addresses = [given] if isinstance(given, str) else given
     if not addresses:
-        raise ConfigError(f"{file}: endpoint is empty; leave it out, and the run starts workers")
+        raise ConfigError(f"{source} is empty; leave it out, and the run starts workers")
     places = {}
     for address in addresses:
         try:
             is_url = address.lower().startswith(("http://", "https://"))
             target = None if is_url else Target.parse(address)
         except ConfigError as error:
-            raise ConfigError(f"{file}: endpoint: {error}") from None
+            raise ConfigError(f"{source}: {error}") from None
         if (place := target.place if target else address) in places:
-            raise ConfigError(f"{file}: endpoint has {place} twice; it plays one episode at a time")
+            raise ConfigError(f"{source} has {place} twice; it plays one episode at a time")
         places[place] = str(target or address)
     found = tuple(places.values())
     return found if len(found) > 1 else found[0]
