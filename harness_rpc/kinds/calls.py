@@ -64,6 +64,6 @@ def as_flag(name: str, value: object) -> bool:
 
 
 def as_table(what: str, value: object) -> Mapping[str, Any]:
-    if not isinstance(value, Mapping):
+    if type(value) is not dict and not isinstance(value, Mapping):
         raise Rejection("fields", value, "a dict", f"{what} must be a dict, not {show(value)}")
     return value

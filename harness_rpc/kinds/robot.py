@@ -6,9 +6,9 @@ from itertools import islice
 from typing import Any
 
 import numpy as np
-from google.protobuf.unknown_fields import UnknownFieldSet
 
 from harness_rpc._bounds import Fault, JointBounds, box_distance, hand_distance
+from harness_rpc._commands import read_robot, robot_bytes
 from harness_rpc.errors import WorkerError
 from harness_rpc.kinds.base import Checked, Kind, World
 from harness_rpc.kinds.describing import joint_names, position_list
@@ -24,9 +24,15 @@ Hands = dict[str, list[float]]
 
 
 def _pack(command: object, into: profile_pb2.Command) -> None:
-    robot = into.robot
-    robot.SetInParent()
-    robot.targets.extend(as_numbers("a robot's command", command))
+    if data := robot_bytes(command):
+        into.MergeFromString(data)
+    else:
+        _pack_unusual(command, into)
+
+
+@or_malformed
+def _pack_unusual(command: object, into: profile_pb2.Command) -> None:
+    _pack(as_numbers("a robot's command", command), into)
 
 
 def _unpack(command: profile_pb2.Command) -> np.ndarray | None:
@@ -57,19 +63,12 @@ class RobotShield:
         self._checked_hands: Hands = {}
 
     def check(self, command: profile_pb2.Command, period: int) -> Checked:
-        robot = command.robot
-        targets, count = robot.targets, len(self._names)
-        if (
-            len(targets) != count
-            or command.ByteSize() > MAX_BYTES
-            or UnknownFieldSet(command)
-            or UnknownFieldSet(robot)
-        ):
+        if (target := read_robot(command.SerializeToString(), len(self._names))) is None:
             if wrong := wrong_form(command, "robot", "shape", MAX_BYTES):
                 return None, [wrong]
-            message = f"the command has {len(targets)} values; this robot takes {count}"
-            return _unpack(command), [reason("shape", len(targets), count, message)]
-        target = np.array(targets[:])
+            got, count = len(command.robot.targets), len(self._names)
+            message = f"the command has {got} values; this robot takes {count}"
+            return _unpack(command), [reason("shape", got, count, message)]
         measured = self._world.state().get("joints")
         if measured is None and self._is_arm:
             raise WorkerError("a robot with groups must give its measured 'joints' in its state")
@@ -123,16 +122,14 @@ class RobotShield:
     def _check_hands(self, target: np.ndarray, measured: Any) -> list[common_pb2.Reason]:
         self._checked_hands = hands = self._hands(target)
         limit, last = self._robot.max_cartesian_jump_m, self._last_hands
-        outside = {
-            group: distance
-            for group, box in self._boxes.items()
-            if (distance := box_distance(hands[group], *box))
-        }
-        far = {
-            group: gap
-            for group, hand in hands.items()
-            if not (gap := hand_distance(hand, last[group]) if group in last else math.nan) <= limit
-        }
+        outside, far = {}, {}
+        for group, box in self._boxes.items():
+            if distance := box_distance(hands[group], *box):
+                outside[group] = distance
+        for group, hand in hands.items():
+            gap = hand_distance(hand, last[group]) if group in last else math.nan
+            if not gap <= limit:
+                far[group] = gap
         if not (outside or far):
             return []
         # Only now is a second fk needed: where the hands are may excuse either.
@@ -174,7 +171,7 @@ def _jump(
 ROBOT = Kind(
     "robot",
     live=False,
-    pack=or_malformed(_pack),
+    pack=_pack,
     unpack=_unpack,
     shield=RobotShield,
     calls={"fk": FK, "ik": IK, "plan": PLAN},

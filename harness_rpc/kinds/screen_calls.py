@@ -8,7 +8,7 @@ from typing import Any
 from harness_rpc.errors import BadRequest
 from harness_rpc.kinds.calls import as_flag, as_table, make_call
 from harness_rpc.kinds.reasons import show
-from harness_rpc.kinds.values import as_integer, as_text, as_texts
+from harness_rpc.kinds.values import as_integer, as_names, as_text
 from harness_rpc.suggestions import suggest
 from harness_rpc.v1 import browser_pb2, common_pb2, desktop_pb2, profile_pb2
 
@@ -126,7 +126,7 @@ def _quote(text: str) -> str:
 
 
 def _words(key: str, value: Any) -> Sequence[str]:
-    return value if type(value) is list else as_texts(key, value)
+    return value if type(value) is list else as_names(key, value)
 
 
 def _add_element(element: Mapping[str, Any], added: desktop_pb2.Element) -> str:
@@ -214,10 +214,10 @@ def _page(reply: browser_pb2.PageTextResponse) -> dict[str, Any]:
     return {
         "url": reply.url,
         "title": reply.title,
-        "text": reply.text,
-        "links": [{"text": link.text, "url": link.url} for link in reply.links],
         "total_chars": reply.total_chars,
         "truncated": reply.truncated,
+        "text": reply.text,
+        "links": [{"text": link.text, "url": link.url} for link in reply.links],
     }
 
 

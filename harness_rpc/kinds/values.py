@@ -8,6 +8,7 @@ import numpy as np
 from google.protobuf.message import Message
 from google.protobuf.unknown_fields import UnknownFieldSet
 
+from harness_rpc._commands import as_floats
 from harness_rpc.kinds.reasons import Reason, Rejection, reason, show
 from harness_rpc.v1 import common_pb2, profile_pb2
 
@@ -15,13 +16,13 @@ Pack = Callable[[Any, profile_pb2.Command], None]
 
 # All that a client can find wrong by itself. Any other name in `malformed` is not believed.
 _CLIENT_CHECKS = frozenset({"fields", "finite", "shape", "button", "direction", "action"})
-
-
 _NUMBERS = (int, float, np.integer, np.floating)
 
 
 def as_number(name: str, value: object, check: str = "fields") -> float:
-    if type(value) is bool or not isinstance(value, _NUMBERS):
+    if type(value) is np.ndarray and not value.ndim:
+        value = value[()]
+    if type(value) in (bool, np.timedelta64) or not isinstance(value, _NUMBERS):
         raise Rejection(check, value, "a number", f"{name} must be a number, not {show(value)}")
     try:
         return float(value)
@@ -53,25 +54,28 @@ def as_text(name: str, value: object) -> str:
 def as_texts(name: str, value: object) -> list[str]:
     if isinstance(value, np.ndarray):
         value = value.tolist()
-    if not isinstance(value, list | tuple | set | frozenset):
+    if not isinstance(value, list | tuple):
         limit = "a list of strings"
         raise Rejection("fields", value, limit, f"{name} must be {limit}, not {show(value)}")
-    texts = [as_text(f"each of {name}", item) for item in value]
-    return sorted(texts) if isinstance(value, set | frozenset) else texts
+    return [as_text(f"each of {name}", item) for item in value]
+
+
+def as_names(name: str, value: object) -> list[str]:
+    """Strings whose order means nothing, so a set will do."""
+    if isinstance(value, set | frozenset):
+        return sorted(as_texts(name, list(value)))
+    return as_texts(name, value)
 
 
 def as_numbers(name: str, value: object) -> list[float]:
+    if (floats := as_floats(value)) is not None:
+        return floats
     if isinstance(value, np.ndarray) and value.ndim == 1:
-        if value.dtype == np.float64 and type(value) is np.ndarray:
-            return value.tolist()  # type: ignore[no-any-return]
         value = value.tolist()
     if not isinstance(value, list | tuple):
         limit = "a flat list of numbers"
         raise Rejection("shape", value, limit, f"{name} must be {limit}, not {show(value)}")
-    return [
-        item if type(item) is float else as_number(f"value {index} of {name}", item, "shape")
-        for index, item in enumerate(value)
-    ]
+    return [as_number(f"value {n} of {name}", item, "shape") for n, item in enumerate(value)]
 
 
 def not_finite(name: str, value: object) -> Rejection:

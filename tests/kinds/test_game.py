@@ -29,6 +29,8 @@ def test_the_worker_gets_every_default_and_whole_numbers_as_ints():
         ({"dx": True}, ["fields"]),
         ({"dx": np.True_}, ["fields"]),
         ({"dy": "4"}, ["fields"]),
+        ({"dx": np.array(True)}, ["fields"]),
+        ({"dx": np.array(4.0), "keys": {"w", "a"}}, []),
         (["w"], ["fields"]),
         ({"dx": math.nan}, ["finite"]),
         ({"dy": -math.inf}, ["finite"]),

@@ -85,6 +85,7 @@ def test_a_good_command_arrives_untouched_with_its_defaults(kind, given, default
         (command("key"), "keys"),
         (command("key", keys=list("abcde")), "keys"),
         (command("key", keys=["ctrl+a"]), "keys"),
+        (command("key", keys={"ctrl", "a"}), "fields"),  # a set has no order to press them in
         (command("key", keys=["control"]), "keys"),
         (command("key", keys=["a", "a"]), "keys"),
         (command("key", keys=["a"], hold_ms=10001), "duration"),
