@@ -45,7 +45,7 @@ class _Helpers:
 
     def offer(self, job: _Job[Any, Any]) -> None:
         if self.count is None:
-            self.count = min(_usable_cores(), _MAX_CORES) - 1
+            self.count = min(usable_cores(), _MAX_CORES) - 1
             for _ in range(self.count):
                 threading.Thread(target=self._serve, name="harness-frames", daemon=True).start()
         for _ in range(self.count):
@@ -56,7 +56,7 @@ class _Helpers:
             self.jobs.get().run()
 
 
-def _usable_cores() -> int:
+def usable_cores() -> int:
     if hasattr(os, "sched_getaffinity"):
         return len(os.sched_getaffinity(0))
     return os.cpu_count() or 1

@@ -13,6 +13,7 @@ from gymnasium.error import ResetNeeded
 from gymnasium.utils.env_checker import check_env, data_equivalence
 from gymnasium.vector import AutoresetMode, SyncVectorEnv
 
+import harness_rpc
 from harness_rpc import BadRequest, ConfigError, Unreachable
 from harness_rpc.adapters.gymnasium import (
     RejectedAction,
@@ -22,6 +23,12 @@ from harness_rpc.adapters.gymnasium import (
 )
 
 SHORT_POLE = {"render": False, "arguments": {"max_episode_steps": 15}}
+
+
+@pytest.fixture
+def one_core(monkeypatch):
+    """So that two workers are more than there are cores."""
+    monkeypatch.setattr("harness_rpc.adapters.gymnasium.settings.usable_cores", lambda: 1)
 
 
 def same(ours, theirs):
@@ -66,7 +73,7 @@ def test_atari_gives_the_same_frames_and_rewards_over_several_episodes():
 
 
 @pytest.mark.parametrize("mode", AutoresetMode)
-def test_a_vector_ends_and_resets_just_as_gymnasiums_own(mode):
+def test_a_vector_ends_and_resets_just_as_gymnasiums_own(mode, one_core):
     def make():
         return gymnasium.make("CartPole-v1", max_episode_steps=15)
 
@@ -83,9 +90,7 @@ def test_a_vector_ends_and_resets_just_as_gymnasiums_own(mode):
         assert same(ours.reset(seed=3)[0], direct.reset(seed=3)[0])
         for actions in rng.integers(2, size=(200, 2)):
             got, wanted = ours.step(actions), direct.step(actions)
-            assert same(got[:3], wanted[:3])
-            # An episode that ends in both ways at once counts as terminated alone.
-            assert same(got[3], wanted[3] & ~wanted[2])
+            assert same(got[:4], wanted[:4])
             assert same(got[4].get("final_obs"), wanted[4].get("final_obs"))
             endings.append(got[2:4])
             if mode is AutoresetMode.DISABLED and (over := got[2] | got[3]).any():
@@ -93,11 +98,49 @@ def test_a_vector_ends_and_resets_just_as_gymnasiums_own(mode):
                     ours.step(actions)
                 resets = [each.reset(options={"reset_mask": over})[0] for each in (ours, direct)]
                 assert same(*resets)
-    assert np.sum(endings, axis=0).all()
+    assert np.sum(endings, axis=0).all() and np.all(endings, axis=1).any()
+
+
+@pytest.mark.parametrize(
+    ("game", "settings"),
+    [
+        ("ale_py:ALE/Breakout-v5", {}),
+        ("tests.gym.toys:Echo-v0", {"transport": "grpc", "options": {"shares_process": True}}),
+    ],
+)
+def test_workers_that_share_a_process_play_as_they_do_apart(game, settings, one_core):
+    with (
+        closing(WorkerVectorEnv("gym", 2, task=game, **settings)) as ours,
+        closing(SyncVectorEnv([lambda: gymnasium.make(game)] * 2)) as direct,
+    ):
+        assert sum(bool(session.worker.pid) for session in ours._sessions) == 1
+        assert same(ours.reset(seed=5)[0], direct.reset(seed=5)[0])
+        for _ in range(55):
+            actions = direct.action_space.sample()
+            assert same(ours.step(actions)[:4], direct.step(actions)[:4])
+
+
+def test_mujoco_workers_in_one_process_each_draw_their_own_scene(one_core):
+    small = {"arguments": {"width": 64, "height": 64}}
+    vector = WorkerVectorEnv("gym", 2, task="Reacher-v5", options=small, render_mode="rgb_array")
+    with closing(vector):
+        vector.reset(seed=[1, 2])
+        first = vector.render()
+        vector.reset(seed=[2, 1])
+        assert same(vector.render(), first[::-1]) and not same(*first)
+
+
+def test_an_episode_that_the_clock_ends_between_steps_is_terminated():
+    with WorkerEnv(factory="tests.gym.toys:Fuse", state=["left"]) as env:
+        env.reset(seed=0)
+        watcher = harness_rpc.attach(env._session._env.attachment())
+        assert list(watcher.frames())[-1].ended
+        left, reward, terminated, truncated, _ = env.step(env.action_space.sample())
+        assert (left.tolist(), reward, terminated, truncated) == ([0], 3, True, False)
 
 
 @pytest.mark.parametrize("transport", ["auto", "grpc"])
-def test_a_vector_steps_its_workers_at_once_and_pays_a_final_score(tmp_path, transport):
+def test_a_vector_steps_its_workers_at_once_and_pays_a_final_score(tmp_path, transport, one_core):
     settings = {"factory": "tests.gym.toys:Meeting", "options": {"folder": tmp_path, "party": 2}}
     vector = gymnasium.make_vec(
         "harness_rpc/Worker-v0", 2, state=["ticks"], transport=transport, **settings
@@ -113,7 +156,7 @@ def test_a_vector_steps_its_workers_at_once_and_pays_a_final_score(tmp_path, tra
         assert terminated.all() and info["is_success"].all()
 
 
-def test_a_rejected_action_is_reported_or_raised_and_never_clipped():
+def test_a_rejected_action_is_reported_and_never_clipped():
     with WorkerEnv("arm", cameras=[], step_limit=3) as env:
         joints, _ = env.reset(seed=0)
         with pytest.warns(RejectedActionWarning, match="joint_jump: waist"):
@@ -123,13 +166,18 @@ def test_a_rejected_action_is_reported_or_raised_and_never_clipped():
         assert "rejected" not in env.step(joints)[4]
         assert env.step(joints + np.nan)[3]  # the third attempt is the last
 
+
+def test_a_rejection_that_is_raised_loses_nothing_of_the_others_steps(one_core):
     settings = {"task": "Pendulum-v1", "options": {"render": False}, "on_rejection": "raise"}
-    with WorkerEnv("gym", **settings) as env, gymnasium.make("Pendulum-v1") as direct:
-        env.reset(seed=0), direct.reset(seed=0)
+    with closing(WorkerVectorEnv("gym", 2, **settings)) as vector:
+        first, _ = vector.reset(seed=[0, 0])
         with pytest.raises(RejectedAction) as caught:
-            env.step(np.float32([2.5]))
+            vector.step(np.float32([[2.5], [2]]))
         assert caught.value.reasons[0].check == "joint_limit"
-        assert same(env.step(np.float32([2]))[0], direct.step(np.float32([2]))[0])
+        observations, rewards, _, _, info = caught.value.step
+        assert same(observations[0], first[0]) and info["_rejected"].tolist() == [True, False]
+        again = vector.step(np.float32([[2], [2]]))
+        assert same((again[0][0], again[1][0]), (observations[1], rewards[1]))
 
 
 def test_a_dead_worker_is_an_error_and_closing_leaves_no_process():
@@ -138,7 +186,7 @@ def test_a_dead_worker_is_an_error_and_closing_leaves_no_process():
         kept = first.copy()
         vector.step(vector.action_space.sample())
         assert same(first, kept) and first.flags.writeable
-        pids = [session._worker.pid for session in vector._sessions]
+        pids = [session.worker.pid for session in vector._sessions]
         os.kill(pids[1], signal.SIGKILL)
         with pytest.raises(Unreachable):
             vector.step(vector.action_space.sample())

@@ -1,6 +1,7 @@
 import json
 import math
 import os
+from copy import deepcopy
 from unittest import mock
 
 import numpy as np
@@ -32,10 +33,41 @@ def echo(actions):
     return worker
 
 
-def test_cartpole_passes_every_check_but_has_no_snapshots():
+def test_cartpole_passes_every_check():
     report = check("gym", seeds=[0], steps=5)
-    left = {each.check: each.verdict for each in report.findings if each.verdict != "passed"}
-    assert left == {"snapshots": "not checked"}, report
+    assert {finding.verdict for finding in report.findings} == {"passed"}, report
+
+
+@pytest.mark.parametrize(
+    "id", ["Acrobot-v1", "Blackjack-v1", "FrozenLake-v1", "Humanoid-v5", "PongNoFrameskip-v4"]
+)
+def test_a_snapshot_goes_on_exactly_even_in_another_episode(id):
+    worker = create_environment(id, {"max_episode_steps": 12}, render=False)
+    space, command = actions_of(profile_dict(build_profile(worker.profile(), None, [])))
+    commands = [command(space.sample()) for _ in range(12)]
+
+    def play(commands):
+        return [
+            deepcopy((worker.tick(each), worker.state(), worker.observe(), worker.outcome()))
+            for each in commands
+            if not worker.state()["ended"]
+        ]
+
+    for seed in range(3):
+        worker.reset(seed=seed)
+        play(commands[: 2 * seed])
+        snapshot, first = deepcopy(worker.snapshot()), play(commands)
+        for _ in range(2):
+            worker.reset(seed=9)
+            worker.restore(deepcopy(snapshot))
+            np.testing.assert_equal(play(commands), first)
+
+
+@pytest.mark.parametrize("id", [ECHO, "ALE/Pong-v5"])
+def test_an_environment_that_may_not_go_on_exactly_has_no_snapshots(id):
+    worker = create_environment(id)
+    assert worker.snapshot is None
+    assert worker.profile()["shares_process"] == (id != ECHO)  # nothing is known of a stranger's
 
 
 def test_a_mujoco_task_is_a_bounded_vector_with_a_picture():
@@ -51,12 +83,13 @@ def test_a_mujoco_task_is_a_bounded_vector_with_a_picture():
 
 
 def test_a_mujoco_task_that_diverges_raises(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)  # for MuJoCo's log
+    monkeypatch.chdir(tmp_path)
     worker = create_environment("InvertedPendulum-v5", render=False)
     worker.reset()
     worker._env.unwrapped.data.qvel[0] = 1e30
     with pytest.raises(FloatingPointError, match="diverged"):
         worker.tick(np.zeros(1))
+    assert not list(tmp_path.iterdir())  # MuJoCo would log here
 
 
 def test_rewards_and_info_stay_with_the_run_and_stopping_early_is_no_success():

@@ -23,6 +23,7 @@ class Echo(gymnasium.Env):
         self.observation_space = spaces.Dict(
             action=self.action_space,
             picture=spaces.Box(0, 255, (4, 6), np.uint8),
+            large=spaces.Box(-np.inf, np.inf, (2, 4097), np.float32),
             more=spaces.Tuple([spaces.Text(5), spaces.Discrete(4)]),
         )
 
@@ -34,7 +35,8 @@ class Echo(gymnasium.Env):
     def step(self, action):
         assert self.action_space.contains(action)
         picture = self.np_random.integers(256, size=(4, 6), dtype=np.uint8)
-        seen = {"action": action, "picture": picture, "more": ("hi", 2)}
+        large = self.np_random.normal(size=(4097, 2)).astype(np.float32).T
+        seen = {"action": action, "picture": picture, "large": large, "more": ("hi", 2)}
         return seen, -31337.5, False, False, {"secret": 31337}
 
 
@@ -69,3 +71,27 @@ class Meeting:
 
     def outcome(self):
         return {"success": True, "reward": 7.0}
+
+
+class Fuse:
+    """A game by the clock that ends by itself."""
+
+    def profile(self):
+        return {"kind": "game", "name": "fuse", "max_hz": 50, "controls": {"keys": ["a"]}}
+
+    def reset(self):
+        self._left = 3
+
+    def tick(self, command=None):
+        self._left -= 1
+
+    coast = tick
+
+    def state(self):
+        return {"left": self._left, "ended": not self._left}
+
+    def observe(self):
+        return {"images": {}}
+
+    def outcome(self):
+        return {"success": False, "reward": 3.0}

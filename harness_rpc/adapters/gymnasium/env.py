@@ -5,7 +5,8 @@ from typing import Any
 
 import gymnasium
 
-from harness_rpc.adapters.gymnasium.session import Info, Session, Settings, Step
+from harness_rpc.adapters.gymnasium.session import Info, Session, Step
+from harness_rpc.adapters.gymnasium.settings import Settings, open_workers
 from harness_rpc.client.blocking_waiter import WAITER, finish
 
 
@@ -17,7 +18,9 @@ class WorkerEnv(gymnasium.Env[Any, Any]):
     def __init__(
         self, bench: str | None = None, *, address: str | None = None, **settings: Any
     ) -> None:
-        self._session = session = Session(WAITER, Settings.of(bench, settings), address)
+        chosen = Settings.of(bench, settings)
+        (worker,) = open_workers(WAITER, chosen, 1, [address] if address else [])
+        self._session = session = Session(worker, chosen)
         try:
             finish(session.open())
         except BaseException:
@@ -26,7 +29,7 @@ class WorkerEnv(gymnasium.Env[Any, Any]):
         self.profile = session.profile
         self.action_space = session.actions.space
         self.observation_space = session.observations.space
-        self.render_mode = settings.get("render_mode")
+        self.render_mode = chosen.render_mode
         self.metadata = self.metadata | {"render_fps": self.profile["control_hz"]}
 
     def reset(
@@ -45,4 +48,4 @@ class WorkerEnv(gymnasium.Env[Any, Any]):
         return finish(self._session.render())
 
     def close(self) -> None:
-        finish(self._session.close())
+        finish(self._session.worker.close())

@@ -7,6 +7,10 @@ import numpy as np
 from gymnasium import Space, spaces
 
 from harness_rpc.errors import ConfigError
+from harness_rpc.frames import MAX_PIXELS, MAX_SIDE
+
+# From about this many numbers on, an array's bytes travel faster as a picture than as JSON.
+_LARGE_ARRAY = 32
 
 
 def describe_space(space: Space[Any]) -> dict[str, Any]:
@@ -16,7 +20,8 @@ def describe_space(space: Space[Any]) -> dict[str, Any]:
             bounds = {"low": _bound(space.low), "high": _bound(space.high)}
             return {"type": "Box", "shape": space.shape, "dtype": str(space.dtype), **bounds}
         case spaces.Discrete():
-            return {"type": "Discrete", "n": int(space.n), "start": int(space.start)}
+            described = {"type": "Discrete", "n": int(space.n), "start": int(space.start)}
+            return described | ({} if space.dtype == np.int64 else {"dtype": str(space.dtype)})
         case spaces.MultiBinary():
             return {"type": "MultiBinary", "n": np.asarray(space.n).tolist()}
         case spaces.MultiDiscrete():
@@ -69,7 +74,21 @@ def element(space: Space[Any], plain: Any) -> Any:
 def is_picture(space: Space[Any]) -> bool:
     if not isinstance(space, spaces.Box) or space.dtype != np.uint8:
         return False
-    return len(space.shape) >= 2 and space.shape[2:] in ((), (3,))
+    return len(space.shape) >= 2 and space.shape[2:] in ((), (3,)) and max(space.shape) <= MAX_SIDE
+
+
+def cameras_for(space: Space[Any], raw: bool) -> dict[str, spaces.Box]:
+    """The parts of an observation that travel as pictures. With `raw`, large arrays do as well."""
+    parts = space.spaces if isinstance(space, spaces.Dict) else {"screen": space}
+    return {
+        key: part
+        for key, part in parts.items()
+        if isinstance(part, spaces.Box) and (is_picture(part) or (raw and _is_large(part)))
+    }
+
+
+def _is_large(space: spaces.Box) -> bool:
+    return space.low.size >= _LARGE_ARRAY and space.low.nbytes <= MAX_PIXELS
 
 
 def _bound(values: np.ndarray) -> Any:

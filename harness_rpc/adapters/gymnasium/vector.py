@@ -1,6 +1,6 @@
 """Many workers as a `VectorEnv`. Each call is sent to all of them before any reply is read."""
 
-from collections.abc import Coroutine, Sequence
+from collections.abc import Awaitable, Coroutine, Sequence
 from copy import deepcopy
 from typing import Any
 
@@ -11,7 +11,8 @@ from gymnasium.utils import seeding
 from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space, concatenate, create_empty_array, iterate
 
-from harness_rpc.adapters.gymnasium.session import Info, Session, Settings, Step
+from harness_rpc.adapters.gymnasium.session import Info, RejectedAction, Session, Step
+from harness_rpc.adapters.gymnasium.settings import Settings, open_workers
 from harness_rpc.client.lockstep import WAITER, finish_all
 from harness_rpc.errors import BadRequest, ConfigError
 
@@ -36,10 +37,14 @@ class WorkerVectorEnv(VectorEnv[Any, Any, Any]):
             raise ConfigError(f"give num_envs, from 1 to {MAX_WORKERS}, or addresses")
         if addresses and not count == len(addresses) == len(set(addresses)):
             raise ConfigError(f"{count} environments need {count} different addresses")
-        self._mode = AutoresetMode(autoreset_mode)
+        try:
+            self._mode = AutoresetMode(autoreset_mode)
+        except ValueError:
+            modes = ", ".join(repr(mode.value) for mode in AutoresetMode)
+            raise ConfigError(f"autoreset_mode is {autoreset_mode!r}, not one of {modes}") from None
         shared = Settings.of(bench, settings)
-        places: Sequence[str | None] = addresses if addresses else [None] * count
-        self._sessions = [Session(WAITER, shared, address) for address in places]
+        workers = open_workers(WAITER, shared, count, addresses)
+        self._sessions = [Session(worker, shared) for worker in workers]
         first = self._sessions[0]
         try:
             finish_all([session.open() for session in self._sessions])
@@ -52,7 +57,7 @@ class WorkerVectorEnv(VectorEnv[Any, Any, Any]):
         self.single_action_space, self.single_observation_space = _spaces(first)
         self.action_space = batch_space(self.single_action_space, count)
         self.observation_space = batch_space(self.single_observation_space, count)
-        self.render_mode = shared.render_mode
+        self.render_mode, self._raises = shared.render_mode, shared.on_rejection == "raise"
         self.metadata = {
             "autoreset_mode": self._mode,
             "render_modes": ["rgb_array"],
@@ -98,20 +103,28 @@ class WorkerVectorEnv(VectorEnv[Any, Any, Any]):
             None if session.over else session.actions.command(action)
             for session, action in zip(sessions, listed, strict=True)
         ]
-        steps = finish_all(list(map(self._step, range(self.num_envs), commands)))
+        calls = list(map(self._step, range(self.num_envs), commands))
+        rejections: list[RejectedAction] = []
+        if self._raises:
+            calls = [self._keep_going(*numbered, rejections) for numbered in enumerate(calls)]
+        steps = finish_all(calls)
         observations, rewards, terminated, truncated, each_info = zip(*steps, strict=True)
         self._observations = list(observations)
         infos: Info = {}
         for index, info in enumerate(each_info):
             if info:
                 infos = self._add_info(infos, info, index)
-        return self._batch(), np.array(rewards), np.array(terminated), np.array(truncated), infos
+        step = self._batch(), np.array(rewards), np.array(terminated), np.array(truncated), infos
+        for rejection in rejections:
+            rejection.step = step
+            raise rejection
+        return step
 
     def render(self) -> Any:
         return tuple(finish_all([session.render() for session in self._sessions]))
 
     def close_extras(self, **kwargs: Any) -> None:
-        finish_all([session.close() for session in self._sessions])
+        finish_all([session.worker.close() for session in self._sessions])
 
     async def _reset(self, index: int, seed: int | None, options: Any) -> tuple[Any, Info]:
         if seed is not None:
@@ -125,6 +138,15 @@ class WorkerVectorEnv(VectorEnv[Any, Any, Any]):
         if self._mode is AutoresetMode.SAME_STEP:
             return self._step_and_reset(index, command)
         return session.step(command)
+
+    async def _keep_going(
+        self, index: int, step: Awaitable[Step], rejections: list[RejectedAction]
+    ) -> Step:
+        try:
+            return await step
+        except RejectedAction as rejection:
+            rejections.append(rejection)
+            return self._observations[index], 0.0, False, False, rejection.info
 
     async def _reset_as_a_step(self, index: int) -> Step:
         observation, info = await self._reset(index, None, None)

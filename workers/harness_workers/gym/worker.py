@@ -4,14 +4,19 @@ import math
 import os
 import sys
 from contextlib import suppress
+from dataclasses import dataclass
 from importlib import import_module
-from typing import Any, cast
+from typing import Any
+
+import numpy as np
 
 from harness_rpc import BadRequest, ConfigError, MissingDependency
-from harness_rpc.adapters.gymnasium.spaces import describe_space, is_picture
+from harness_rpc.adapters.gymnasium.spaces import cameras_for, describe_space
+from harness_rpc.frames import MAX_SIDE
 
 from .controls import controls_of
 from .hooks import DEFAULT_ID
+from .stock import Saved, can_be_saved, is_stock
 
 # isort: split
 import gymnasium  # only now, as the adapter says how to install it
@@ -21,29 +26,46 @@ NO_SEED = -1
 DEFAULT_HZ = 30
 
 
+@dataclass
+class Standing:
+    observation: Any
+    raw: bool  # a trainer's wish: large arrays as pictures of their bytes, and not in the state
+    reward: float = 0.0
+    terminated: bool = False
+    truncated: bool = False
+
+
 class Gym:
     def __init__(
-        self, id: str, arguments: dict[str, Any], render: bool, success_reward: float | None
+        self,
+        id: str,
+        arguments: dict[str, Any],
+        render: bool,
+        success_reward: float | None,
+        shares_process: bool | None,
     ) -> None:
         self._id = id
         self._env = env = _make(id, arguments)
-        space = env.observation_space
-        parts = space.items() if isinstance(space, gymnasium.spaces.Dict) else ()
-        self._pictures = [key for key, part in parts if is_picture(part)]
-        self._is_picture = is_picture(space)
+        self._is_dict = isinstance(env.observation_space, gymnasium.spaces.Dict)
+        self._pictures = cameras_for(env.observation_space, raw=False)
         drawable = "rgb_array" in env.metadata.get("render_modes", ())
-        self._renders = render and drawable and not (self._is_picture or self._pictures)
+        self._renders = render and drawable and not self._pictures
         if self._renders:
             env.close()
             self._env = env = _make(id, arguments | {"render_mode": "rgb_array"})
             env.reset(seed=0)
-            env.render()  # a missing library or a broken driver shows before we are ready
+            self._render()  # a missing library or a broken driver shows before we are ready
         seconds = getattr(env.unwrapped, "dt", None)
         self._hz = 1 / seconds if seconds else env.metadata.get("render_fps") or DEFAULT_HZ
         self._controls = controls_of(env, self._hz)
         self.check_command = getattr(self._controls, "check_command", None)
+        self._shares_process = is_stock(env) if shares_process is None else shares_process
+        if not can_be_saved(env):
+            vars(self).update(snapshot=None, restore=None)
         # MuJoCo's counts of its warnings, if this is one of its environments.
         self._warnings = getattr(getattr(env.unwrapped, "data", None), "warning", None)
+        if self._warnings is not None:
+            self._check_health = import_module("harness_workers.robot.engine").check_health
         assert env.spec
         self._step_limit = env.spec.max_episode_steps
         self._goal = env.spec.reward_threshold if success_reward is None else success_reward
@@ -53,68 +75,97 @@ class Gym:
             "name": self._id,
             "control_hz": self._hz,
             "step_limit": self._step_limit,
-            "cameras": ["screen"] if self._is_picture or self._renders else self._pictures,
+            "cameras": ["screen"] if self._renders else list(self._pictures),
             "action_space": describe_space(self._env.action_space),
             "observation_space": describe_space(self._env.observation_space),
             "no_seed": NO_SEED,
+            "raw_arrays": True,
+            "shares_process": self._shares_process,
         }
 
-    def reset(self, task: str | None = None, seed: int = 0) -> dict[str, str]:
+    def reset(
+        self, task: str | None = None, seed: int = 0, parameters: dict[str, Any] | None = None
+    ) -> dict[str, str]:
         if task not in (None, self._id):
             raise BadRequest(f"this worker serves {self._id}; for {task} start one with that id")
         if seed < NO_SEED:
             raise BadRequest(f"the seed is {seed}; Gymnasium takes no negative one")
-        self._observation, _ = self._env.reset(seed=None if seed == NO_SEED else seed)
-        self._reward, self._terminated, self._truncated = 0.0, False, False
+        observation, _ = self._env.reset(seed=None if seed == NO_SEED else seed)
+        self._begin(Standing(observation, raw=bool((parameters or {}).get("raw_arrays"))))
         return {"instruction": f"Earn as much reward as you can in {self._id}."}
 
     def tick(self, command: Any) -> dict[str, float]:
-        step = self._env.step(self._controls.action(command))
-        if self._warnings is not None and self._diverged():
-            raise FloatingPointError("the simulation diverged")
-        self._observation, reward, self._terminated, self._truncated, _ = step
-        self._reward += (reward := float(reward))
+        now, step = self._now, self._env.step(self._controls.action(command))
+        if self._warnings is not None:
+            self._check_health(self._warnings.number)
+        now.observation, reward, now.terminated, now.truncated, _ = step
+        now.reward += (reward := float(reward))
         return {"reward": reward}
 
     def state(self) -> dict[str, Any]:
-        state: dict[str, Any] = {"ended": bool(self._terminated or self._truncated)}
-        if self._pictures:
-            parts = self._observation.items()
-            state["observation"] = {key: part for key, part in parts if key not in self._pictures}
-        elif not self._is_picture:
-            state["observation"] = self._observation
+        now = self._now
+        state: dict[str, Any] = {"ended": bool(now.terminated or now.truncated)}
+        if not self._cameras:
+            state["observation"] = now.observation
+        elif self._is_dict:
+            parts = now.observation.items()
+            state["observation"] = {key: part for key, part in parts if key not in self._cameras}
         return state
 
     def observe(self) -> dict[str, Any]:
-        if self._is_picture:
-            return {"images": {"screen": self._observation}}
-        if self._renders:
-            return {"images": {"screen": self._env.render()}}
-        return {"images": {key: self._observation[key] for key in self._pictures}}
+        now = self._now
+        if self._renders and not self._cameras:
+            return {"images": {"screen": self._render()}}
+        parts = now.observation if self._is_dict else {"screen": now.observation}
+        images = {}
+        for key, space in self._cameras.items():
+            images[key] = parts[key] if key in self._pictures else _as_bytes(parts[key], space)
+        return {"images": images}
 
     def outcome(self) -> dict[str, Any]:
+        now = self._now
         # Where each step costs reward, stopping early must not count as doing well.
-        finished = bool(self._terminated or self._truncated)
+        finished = bool(now.terminated or now.truncated)
         if self._goal is None:
             reason = "no reward counts as a success here; set the option success_reward"
         else:
             ending = "finished" if finished else "stopped early"
-            reason = f"{ending} with a reward of {self._reward:g}; a success needs {self._goal:g}"
+            reason = f"{ending} with a reward of {now.reward:g}; a success needs {self._goal:g}"
         return {
-            "success": finished and self._goal is not None and self._reward >= self._goal,
-            "reward": self._reward,
+            "success": finished and self._goal is not None and now.reward >= self._goal,
+            "reward": now.reward,
             "reason": reason,
-            "truncated": not self._terminated,
+            "truncated": not now.terminated,
         }
+
+    def snapshot(self) -> tuple[Standing, Saved]:
+        return self._now, Saved(self._env)
+
+    def restore(self, snapshot: tuple[Standing, Saved]) -> None:
+        self._begin(snapshot[0])
+        snapshot[1].put_into(self._env)
 
     def close(self) -> None:
         self._env.close()
 
-    def _diverged(self) -> bool:
-        """MuJoCo itself starts over without a word, which would pass for a result."""
-        kinds, counts = import_module("mujoco").mjtWarning, cast(Any, self._warnings)
-        bad = (kinds.mjWARN_BADQPOS, kinds.mjWARN_BADQVEL, kinds.mjWARN_BADQACC)
-        return any(counts[kind].number for kind in bad)
+    def _begin(self, standing: Standing) -> None:
+        self._now = standing
+        self._cameras = cameras_for(self._env.observation_space, standing.raw)
+
+    def _render(self) -> Any:
+        # Gymnasium draws MuJoCo in whichever context was made last, which may be a neighbour's.
+        if viewer := getattr(getattr(self._env.unwrapped, "mujoco_renderer", None), "viewer", None):
+            viewer.make_context_current()
+        return self._env.render()
+
+
+def _as_bytes(array: Any, space: gymnasium.spaces.Box) -> Any:
+    """A grey picture whose pixels begin with the array's bytes."""
+    flat = np.ascontiguousarray(array, space.dtype).reshape(space.low.size).view(np.uint8)
+    rows = math.ceil(flat.size / MAX_SIDE)
+    if spare := -flat.size % rows:
+        flat = np.concatenate([flat, np.zeros(spare, np.uint8)])
+    return flat.reshape(rows, -1)
 
 
 def _make(id: str, arguments: dict[str, Any]) -> gymnasium.Env[Any, Any]:
@@ -130,6 +181,7 @@ def create_environment(
     arguments: dict[str, Any] | None = None,
     render: bool = True,
     success_reward: float | None = None,
+    shares_process: bool | None = None,
 ) -> Gym:
     is_number = type(success_reward) in (int, float) and math.isfinite(success_reward or 0)
     for name, value, right, wanted in (
@@ -137,6 +189,7 @@ def create_environment(
         ("arguments", arguments, isinstance(arguments, dict | None), "a table"),
         ("render", render, isinstance(render, bool), "true or false"),
         ("success_reward", success_reward, is_number or success_reward is None, "a number"),
+        ("shares_process", shares_process, shares_process in (None, True, False), "true or false"),
     ):
         if not right:
             raise ConfigError(f"gym: {name} must be {wanted}, not {value!r}")
@@ -145,7 +198,7 @@ def create_environment(
     if sys.platform == "linux":
         os.environ.setdefault("MUJOCO_GL", "egl")
     try:
-        return Gym(id, arguments or {}, render, success_reward)
+        return Gym(id, arguments or {}, render, success_reward, shares_process)
     except gymnasium.error.DependencyNotInstalled as error:
         raise MissingDependency(f"{id}: {error}") from error
     except (gymnasium.error.Error, ConfigError, ModuleNotFoundError) as error:

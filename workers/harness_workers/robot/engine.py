@@ -1,4 +1,4 @@
-"""MuJoCo, and the names of things in its models."""
+"""MuJoCo, its warnings, and the names of things in its models."""
 
 import sys
 from typing import Any
@@ -17,6 +17,22 @@ except ImportError as error:
 mujoco.set_mju_user_warning(lambda text: print(f"MuJoCo: {text}", file=sys.stderr))
 
 _COUNTS = {"joint": "njnt", "camera": "ncam", "site": "nsite", "body": "nbody", "key": "nkey"}
+_FAULTS = {
+    mujoco.mjtWarning.mjWARN_BADQPOS: "diverged: a position is huge or not a number",
+    mujoco.mjtWarning.mjWARN_BADQVEL: "diverged: a velocity is huge or not a number",
+    mujoco.mjtWarning.mjWARN_BADQACC: "diverged: an acceleration is huge or not a number",
+    mujoco.mjtWarning.mjWARN_BADCTRL: "dropped a control that is huge",
+    mujoco.mjtWarning.mjWARN_CONTACTFULL: "dropped contacts; raise the model's memory",
+    mujoco.mjtWarning.mjWARN_CNSTRFULL: "dropped constraints; raise the model's memory",
+}
+
+
+def check_health(warnings: Any) -> None:
+    """Takes `data.warning.number`. MuJoCo itself would go on, which would pass for a result."""
+    if any(counts := warnings.tolist()):
+        for warning, fault in _FAULTS.items():
+            if counts[int(warning)]:
+                raise FloatingPointError(f"the simulation {fault}")
 
 
 def names(model: Any, kind: str) -> list[str]:

@@ -8,19 +8,11 @@ from harness_rpc import ConfigError
 
 from .description import Description
 from .drives import Drives, Values
-from .engine import find, mujoco
+from .engine import check_health, find, mujoco
 from .model import build_model
 
 # All that the next step depends on, the solver's warm start included.
 _STATE = mujoco.mjtState.mjSTATE_INTEGRATION
-_FAULTS = {
-    mujoco.mjtWarning.mjWARN_BADQPOS: "diverged: a position is huge or not a number",
-    mujoco.mjtWarning.mjWARN_BADQVEL: "diverged: a velocity is huge or not a number",
-    mujoco.mjtWarning.mjWARN_BADQACC: "diverged: an acceleration is huge or not a number",
-    mujoco.mjtWarning.mjWARN_BADCTRL: "dropped a control that is huge",
-    mujoco.mjtWarning.mjWARN_CONTACTFULL: "dropped contacts; raise the model's memory",
-    mujoco.mjtWarning.mjWARN_CNSTRFULL: "dropped constraints; raise the model's memory",
-}
 
 
 class Simulation:
@@ -42,11 +34,7 @@ class Simulation:
     def step(self) -> None:
         """One control period."""
         mujoco.mj_step(self.model, self.data, self._steps)
-        if np.count_nonzero(self._warnings):
-            # MuJoCo itself starts over without a word, which would pass for a result.
-            for warning, fault in _FAULTS.items():
-                if self._warnings[int(warning)]:
-                    raise FloatingPointError(f"the simulation {fault}")
+        check_health(self._warnings)
         self.update()
 
     def update(self) -> None:

@@ -1,0 +1,82 @@
+"""The arguments of both adapters, and the workers that they name."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from itertools import chain, zip_longest
+from typing import Any, Literal
+
+from harness_rpc.client.connection import Waiter
+from harness_rpc.client.lockstep import finish_all
+from harness_rpc.client.opening import open_worker, start_workers
+from harness_rpc.client.spawning import Launch
+from harness_rpc.client.worker import AsyncWorker
+from harness_rpc.errors import ConfigError
+from harness_rpc.frames.cores import usable_cores
+from harness_rpc.packages import find_bench, load_hooks
+from harness_rpc.suggestions import suggest
+
+# Each takes three of the descriptors that a process can poll.
+_MOST_IN_A_PROCESS = 32
+
+
+@dataclass(frozen=True)
+class Settings:
+    launch: Launch
+    task: str | None = None
+    cameras: Sequence[str] | None = None
+    max_side: int | None = None
+    state: Sequence[str] | None = None
+    step_limit: int | None = None
+    on_rejection: Literal["report", "raise"] = "report"
+    render_mode: str | None = None
+    token: str | None = None
+
+    @classmethod
+    def of(cls, bench: str | None, given: Mapping[str, Any]) -> "Settings":
+        """Keys that are not ours are `launch`'s."""
+        ours, launch = cls.__dataclass_fields__.keys() - {"launch"}, Launch.__dataclass_fields__
+        for key in given.keys() - ours - launch.keys():
+            raise ConfigError(f"unknown argument {key!r}; {suggest(key, [*ours, *launch])}")
+        settings = cls(
+            Launch(bench, **{key: given[key] for key in given if key not in ours}),
+            **{key: given[key] for key in given if key in ours},
+        )
+        if settings.on_rejection not in ("report", "raise"):
+            raise ConfigError(f'on_rejection is {settings.on_rejection!r}, not "report" or "raise"')
+        if settings.render_mode not in (None, "rgb_array"):
+            raise ConfigError(f'render_mode is {settings.render_mode!r}, not None or "rgb_array"')
+        return settings
+
+
+def open_workers(
+    waiter: Waiter, settings: Settings, count: int, addresses: Sequence[str]
+) -> list[AsyncWorker]:
+    """Reaches those at `addresses`, or else launches `count`. If one fails, none is left open."""
+    launch, groups = settings.launch, list[list[AsyncWorker]]()
+
+    async def reach(address: str, group: list[AsyncWorker]) -> None:
+        token, transport, timeout = settings.token, launch.transport, launch.timeout
+        group.append(await open_worker(waiter, address, token, transport, timeout))
+
+    async def start(copies: int) -> None:
+        groups.append(await start_workers(waiter, launch, copies))
+
+    try:
+        if addresses:
+            groups += [[] for _ in addresses]
+            finish_all(list(map(reach, addresses, groups)))
+        else:
+            if launch.bench and settings.task:
+                hooks = load_hooks(find_bench(str(launch.bench)))
+                options = hooks.worker_options(settings.task, launch.options or {})
+                launch = replace(launch, options=options)
+            # More processes than cores only empty each other's caches, so workers may share.
+            processes = min(count, max(usable_cores(), math.ceil(count / _MOST_IN_A_PROCESS)))
+            finish_all([start(len(range(first, count, processes))) for first in range(processes)])
+            finish_all([start(1) for _ in range(count - sum(map(len, groups)))])
+    except BaseException:
+        finish_all([worker.close() for worker in chain(*groups)])
+        raise
+    # Each process gets its first call before any gets its second.
+    return list(filter(None, chain(*zip_longest(*groups))))

@@ -1,0 +1,68 @@
+"""The environments that Gymnasium and ale-py ship, of which we know where they keep their state."""
+
+from collections.abc import Iterator
+from copy import copy, deepcopy
+from importlib import import_module
+from typing import Any
+
+import gymnasium
+import numpy as np
+
+_MODULES = (
+    "gymnasium.envs.classic_control.",
+    "gymnasium.envs.toy_text.",
+    "gymnasium.envs.mujoco.",
+    "gymnasium.wrappers.common",
+    "ale_py.env",
+)
+_PLAIN = (type(None), int, float, str, np.generic, np.ndarray, np.random.Generator)
+
+
+def is_stock(env: gymnasium.Env[Any, Any]) -> bool:
+    return all(type(layer).__module__.startswith(_MODULES) for layer in _layers(env))
+
+
+def can_be_saved(env: gymnasium.Env[Any, Any]) -> bool:
+    """A saved Atari game forgets which action is sticking, so it would not go on exactly."""
+    ale = getattr(env.unwrapped, "ale", None)
+    return is_stock(env) and not (ale and ale.getFloat("repeat_action_probability"))
+
+
+class Saved:
+    """One moment. `deepcopy` would not do: it builds most environments anew, at their start."""
+
+    def __init__(self, env: Any) -> None:
+        self._values = [
+            deepcopy({name: value for name, value in vars(layer).items() if _is_plain(value)})
+            for layer in _layers(env)
+        ]
+        # All of MuJoCo's data, as rewards read poses that the step before worked out.
+        self._data = copy(getattr(env.unwrapped, "data", None))
+        ale = getattr(env.unwrapped, "ale", None)
+        self._game = ale and ale.cloneState(include_rng=True)
+
+    def __deepcopy__(self, _: object) -> "Saved":
+        return self  # it never changes
+
+    def put_into(self, env: Any) -> None:
+        for layer, values in zip(_layers(env), self._values, strict=True):
+            vars(layer).update(deepcopy(values))
+        inner = env.unwrapped
+        if self._data is not None:
+            import_module("mujoco").mj_copyData(inner.data, inner.model, self._data)
+        if self._game is not None:
+            inner.ale.restoreState(self._game)
+
+
+def _layers(env: gymnasium.Env[Any, Any]) -> Iterator[gymnasium.Env[Any, Any]]:
+    if not isinstance(env, gymnasium.wrappers.PassiveEnvChecker):  # it is no part of an episode
+        yield env
+    if isinstance(env, gymnasium.Wrapper):
+        yield from _layers(env.env)
+
+
+def _is_plain(value: object) -> bool:
+    """What is not, such as a space or a window, is the same at every step."""
+    if isinstance(value, list | tuple):
+        return all(map(_is_plain, value))
+    return isinstance(value, _PLAIN)
