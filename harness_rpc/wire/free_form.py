@@ -1,32 +1,32 @@
-"""Free-form values as JSON, which keeps 3 apart from 3.0 and every digit of a large integer."""
+"""Free-form values as JSON, which keeps 3 apart from 3.0 and every digit of a large integer.
+
+msgspec is several times as quick with numbers. `json` takes the two things that it refuses: the
+numbers that are not finite, and half a surrogate pair.
+"""
 
 import json
-import os
-from collections.abc import Mapping
 from typing import Any
 
+import msgspec
 
-def _plain(value: Any) -> Any:
-    if hasattr(value, "tolist"):  # NumPy's arrays and scalars
-        return value.tolist()
-    if isinstance(value, Mapping):
-        return dict(value)
-    if isinstance(value, os.PathLike):
-        return os.fspath(value)
-    raise TypeError(f"a {type(value).__name__} is not a number, string, list or dict")
+from harness_rpc._plain import plain
 
-
-# `json.dumps` builds this encoder anew at each call, which takes longer than a small state does.
-_encode = json.encoder.c_make_encoder(  # type: ignore[attr-defined]
-    None, _plain, json.encoder.encode_basestring_ascii, None, ":", ",", False, False, True
-)
+_encode, _decode = msgspec.json.Encoder().encode, msgspec.json.Decoder().decode
 
 
 def dumps(value: object) -> str:
-    return "".join(_encode(value, 0))
+    tree = plain(value)
+    try:
+        return _encode(tree).decode()
+    except UnicodeEncodeError:
+        return json.dumps(tree, separators=(",", ":"), default=lambda raw: float(bytes(raw)))
 
 
-loads = json.loads
+def loads(text: str | bytes) -> Any:
+    try:
+        return _decode(text)
+    except (msgspec.DecodeError, UnicodeError):
+        return json.loads(text)
 
 
 def valid_text(text: str) -> str:
