@@ -27,12 +27,13 @@ _Result = tuple[int, Sequence[common_pb2.Reason], float, int, str]
 
 
 class Acting:
-    def __init__(self, episode: Episode, recording: "Recording | None") -> None:
+    def __init__(self, episode: Episode, recording: "Recording | None", period: float) -> None:
+        """`period`, unless 0, is the least time from one command to the next."""
         self._episode = episode
         self._advance = (recording or episode).advance
         self._busy = False
         self._last: tuple[int, Commands, _Result] | None = None
-        self.period = 0.0  # if set, the least time from one command to the next
+        self._period = period
         self._turn = 0.0
         self._rejected: tuple[int, str] | None = None  # the step and the reason
         self._rejections, self._rejected_since = 0, 0.0
@@ -46,7 +47,7 @@ class Acting:
             yield ON_CHANGE
         if step != episode.step or episode.ending:
             result = self._repeat(step, commands)
-        elif episode.clock or self.period or len(commands) > 1:
+        elif episode.clock or self._period or len(commands) > 1:
             result = yield from self._in_turns(commands)
         else:  # nothing to wait for
             reasons, reward, _ = self._advance(commands[0])
@@ -96,8 +97,8 @@ class Acting:
                     turn = episode.clock.next_turn()
                     while monotonic() < turn and not episode.ending:
                         yield turn
-                elif self.period:
-                    self._turn = max(self._turn + self.period, monotonic())
+                elif self._period:
+                    self._turn = max(self._turn + self._period, monotonic())
                     yield NOW  # lets a watcher in, however late this is
                     while monotonic() < self._turn and not episode.ending:
                         yield self._turn

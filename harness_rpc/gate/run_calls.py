@@ -31,6 +31,15 @@ MAX_SNAPSHOTS = 256
 _NO_SNAPSHOTS = "this worker has no snapshot and restore"
 
 
+class _Origin(NamedTuple):
+    """What the reset asked for, which holds for its snapshots too."""
+
+    task: str = ""
+    seed: int = 0
+    parameters_json: str = ""
+    real_time: bool = False
+
+
 class _Claim(NamedTuple):
     claim_id: str
     token: str
@@ -60,9 +69,9 @@ class RunCalls:
         self._files = files
         self.episode: Episode | None = None
         self.recording: Recording | None = None
-        self._origin = ("", 0, "")  # the task, the seed and the parameters
+        self._origin = _Origin()
         self._claim: _Claim | None = None
-        self._snapshots: dict[str, tuple[object, Progress, tuple[str, int, str]]] = {}
+        self._snapshots: dict[str, tuple[object, Progress, _Origin]] = {}
 
     def current(self, episode_id: str) -> Episode:
         episode = self.episode
@@ -90,10 +99,10 @@ class RunCalls:
         if isinstance(result, Mapping):
             episode.instruction = free_form.valid_text(str(result.get("instruction") or ""))
         episode.begin()
-        self._origin = (request.task, request.seed, request.parameters_json)
+        self._origin = _Origin(
+            request.task, request.seed, request.parameters_json, request.real_time
+        )
         self._open(episode, request, reply.episode, outlet)
-        if request.real_time:
-            self.acting.period = 1 / self._profile.control_hz
 
     def snapshot(self, request: worker_pb2.SnapshotRequest, reply: Any, *_: Any) -> None:
         if not self._worker.answers("restore"):
@@ -190,14 +199,16 @@ class RunCalls:
         reply: worker_pb2.Episode,
         outlet: Outlet,
     ) -> None:
+        origin = self._origin
         if request.HasField("record"):
             from harness_rpc.gate.recording import Recording, describe_start
 
-            start = describe_start(episode, self._profile, *self._origin[:2], request)
-            start.parameters_json = self._origin[2]
+            start = describe_start(episode, self._profile, origin.task, origin.seed, request)
+            start.parameters_json = origin.parameters_json
             fd = self._files.open(request.record)
             self.recording = Recording(fd, episode, self._pictures, start)
-        self.episode, self.acting = episode, Acting(episode, self.recording)
+        period = 1 / self._profile.control_hz if origin.real_time else 0.0
+        self.episode, self.acting = episode, Acting(episode, self.recording, period)
         reply.instruction = episode.instruction
         reply.agent_token = episode.agent_token.decode()
         episode.describe(reply.observation)

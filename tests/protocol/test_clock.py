@@ -70,3 +70,9 @@ def test_keys_are_let_go_after_a_period_with_no_command(transport):
         time.sleep(0.1)
         assert [command["keys"] for command in env.state()["commands"]] == [["w"], []]
         assert env.step == 1
+
+
+def test_a_real_time_episode_keeps_its_pace_after_a_restore(worker):
+    worker.reset(real_time=True)
+    times = worker.restore(worker.snapshot()).ticks([{}] * 4).state["times"]
+    assert times[-1] - times[0] > 1.5 / 20
