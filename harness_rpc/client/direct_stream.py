@@ -1,7 +1,7 @@
 """A two-way gRPC stream that the calling thread drives by itself.
 
 grpcio's own stream passes each message through two more threads, which is two fifths of its round
-trip. This is the one place that uses its lower layer, in the way that its blocking calls do.
+trip. This uses its lower layer, in the way that its blocking calls do.
 """
 
 import os

@@ -1,13 +1,13 @@
 """Calls over gRPC: the control loop on one stream, all else unary."""
 
 import os
-import threading
 from abc import ABC, abstractmethod
 from time import perf_counter
 from typing import Any
 
 import grpc
 
+from harness_rpc.client.alarm import Alarm
 from harness_rpc.client.asking_ahead import AskingAhead
 from harness_rpc.client.channels import explain, open_channel
 from harness_rpc.client.direct_stream import DirectStream
@@ -24,7 +24,7 @@ from harness_rpc.wire.target import Target
 Metadata = tuple[tuple[str, str], ...]
 
 CONTROL = RPCS["control"].path
-_STREAMED = frozenset(worker_pb2.ControlRequest.DESCRIPTOR.fields_by_name)
+_STREAMED = frozenset({"tick", "ticks", "observe"})
 _TRANSIENT = {grpc.StatusCode.UNAVAILABLE, grpc.StatusCode.CANCELLED}
 
 _grpc_pid: int | None = None  # the process that first used gRPC
@@ -73,7 +73,8 @@ class GrpcLink(ABC):
             data = await self._unary(rpc.path, _serialise(request), _metadata(token), timeout)
             return rpc.response.FromString(data)
         except grpc.RpcError as error:
-            self._end_stream()
+            if rpc.name in _STREAMED:
+                self._end_stream()
             raise self._translate(error) from None
 
     def decode(self, image: image_pb2.Image) -> Any:
@@ -90,13 +91,18 @@ class GrpcLink(ABC):
         if token != self._stream_token or (watching and self._ahead.is_stale()):
             self._end_stream()
             self._stream, self._stream_token = self._open_stream(_metadata(token)), token
-        message = worker_pb2.ControlRequest(**{rpc.name: request})
+        # The stream's end would let go of held keys. A watcher holds none, and may be one ahead.
+        message = worker_pb2.ControlRequest(error_in_reply=not watching, **{rpc.name: request})
         if request.HasField("images"):
             speed = self._speed or await self._measure_latency(timeout)
             getattr(message, rpc.name).images.link_megabits = speed.megabits
             if watching:
                 return await self._watched(_serialise(message), speed, timeout)
-        return getattr(await self._timed(_serialise(message), timeout), rpc.name)
+        reply = await self._timed(_serialise(message), timeout)
+        if reply.HasField("error"):
+            self._decoder = ImageDecoder()
+            raise Refused(reply.error)
+        return getattr(reply, rpc.name)
 
     async def _watched(self, request: bytes, speed: LinkSpeed, timeout: float | None) -> Any:
         """The worker answers a second request with the frame after that of the first."""
@@ -152,6 +158,10 @@ class GrpcLink(ABC):
 
 
 class BlockingGrpcLink(GrpcLink):
+    def __init__(self, target: str) -> None:
+        super().__init__(target)
+        self._alarm = Alarm()
+
     async def _connect(self) -> Any:
         return open_channel(grpc, self._target)
 
@@ -169,10 +179,9 @@ class BlockingGrpcLink(GrpcLink):
         stream: DirectStream = self._stream
         if timeout is None:
             return stream.exchange(data)
-        # A stream has one deadline for all its messages, so ours is a timer.
-        timer = threading.Timer(timeout, stream.cancel)
+        # A stream has one deadline for all its messages, so ours is an alarm.
         deadline = perf_counter() + timeout
-        timer.start()
+        self._alarm.set(deadline, stream.cancel)
         try:
             return stream.exchange(data)
         except grpc.RpcError:
@@ -180,9 +189,10 @@ class BlockingGrpcLink(GrpcLink):
                 raise TimeoutError from None
             raise
         finally:
-            timer.cancel()
+            self._alarm.clear()
 
     def _disconnect(self) -> None:
+        self._alarm.close()
         self._channel.close()
 
 

@@ -7,22 +7,29 @@ from harness_rpc.v1 import image_pb2
 from harness_rpc.wire.rpcs import Rpc
 
 
+def is_watching(rpc: Rpc, request: Any) -> bool:
+    return rpc.name == "observe" and request.HasField("after_frame")
+
+
 class Encoding:
     """A watcher's pictures are only copied on the owner thread, so that no tick waits for them."""
 
     def __init__(self) -> None:
         self._encoder = ImageEncoder()
-        self._watching = False
+        self.watching = False
         self.postponed: list[tuple[str, Frame, image_pb2.ImageOptions, image_pb2.Image]] = []
 
     def begin(self, rpc: Rpc, request: Any) -> None:
-        self._watching = rpc.name == "observe" and request.HasField("after_frame")
+        self.watching = is_watching(rpc, request)
         self.postponed.clear()
+
+    def canvas(self, height: int, width: int) -> None:
+        return None
 
     def put(
         self, camera: str, frame: Frame, options: image_pb2.ImageOptions, image: image_pb2.Image
     ) -> None:
-        if self._watching:
+        if self.watching:
             self.postponed.append((camera, frame.copy(), options, image))
         else:
             self._encoder.encode(camera, frame, options, image)

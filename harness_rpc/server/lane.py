@@ -8,8 +8,6 @@ from contextlib import suppress
 from functools import partial
 from typing import Any
 
-from google.protobuf.message import DecodeError
-
 from harness_rpc.errors import BadRequest, HarnessError, LimitExceeded
 from harness_rpc.frames import Frame, Pixels, describe, render
 from harness_rpc.gate import Owner
@@ -23,8 +21,8 @@ from harness_rpc.wire.rpcs import (
     RPCS,
     STREAMS,
     Rpc,
-    check_reply_size,
     check_request_size,
+    serialise_reply,
 )
 
 MAX_CONNECTIONS = 128
@@ -112,9 +110,8 @@ class _Connection:
         if self._encoding.postponed:
             self._server.encoders.submit(self._answer_later, reply)
             return
-        payload = reply.SerializeToString()
         try:
-            check_reply_size(len(payload))
+            payload = serialise_reply(reply)
         except LimitExceeded as error:
             self.refuse(failures.to_message(error))
         else:
@@ -181,9 +178,7 @@ class _Connection:
             if (route := data[REQUEST_HEAD.size : body]) != self._route:
                 self._follow(bytes(route))
             rpc, token = self._target
-            request = rpc.request.FromString(data[body:])
-        except DecodeError:
-            self.refuse(failures.to_message(BadRequest(f"the {rpc.method} request is malformed")))
+            request = rpc.parse(data[body:])
         except HarnessError as error:
             self.refuse(failures.to_message(error))
         else:

@@ -27,9 +27,6 @@ class PostingCaller(Encoding):
         self._owner, self._token, self._waits = owner, token, waits
         self._results: SimpleQueue[common_pb2.Error | None] = SimpleQueue()
 
-    def canvas(self, height: int, width: int) -> None:
-        return None
-
     def answer(self, reply: Any) -> None:
         self._results.put(None)
 

@@ -171,26 +171,30 @@ class TicksResponse(_message.Message):
     def __init__(self, last: _Optional[_Union[TickResponse, _Mapping]] = ..., count: _Optional[int] = ...) -> None: ...
 
 class ControlRequest(_message.Message):
-    __slots__ = ("tick", "ticks", "observe")
+    __slots__ = ("tick", "ticks", "observe", "error_in_reply")
     TICK_FIELD_NUMBER: _ClassVar[int]
     TICKS_FIELD_NUMBER: _ClassVar[int]
     OBSERVE_FIELD_NUMBER: _ClassVar[int]
+    ERROR_IN_REPLY_FIELD_NUMBER: _ClassVar[int]
     tick: TickRequest
     ticks: TicksRequest
     observe: ObserveRequest
-    def __init__(self, tick: _Optional[_Union[TickRequest, _Mapping]] = ..., ticks: _Optional[_Union[TicksRequest, _Mapping]] = ..., observe: _Optional[_Union[ObserveRequest, _Mapping]] = ...) -> None: ...
+    error_in_reply: bool
+    def __init__(self, tick: _Optional[_Union[TickRequest, _Mapping]] = ..., ticks: _Optional[_Union[TicksRequest, _Mapping]] = ..., observe: _Optional[_Union[ObserveRequest, _Mapping]] = ..., error_in_reply: bool = ...) -> None: ...
 
 class ControlResponse(_message.Message):
-    __slots__ = ("tick", "ticks", "observe", "worker_microseconds")
+    __slots__ = ("tick", "ticks", "observe", "error", "worker_microseconds")
     TICK_FIELD_NUMBER: _ClassVar[int]
     TICKS_FIELD_NUMBER: _ClassVar[int]
     OBSERVE_FIELD_NUMBER: _ClassVar[int]
+    ERROR_FIELD_NUMBER: _ClassVar[int]
     WORKER_MICROSECONDS_FIELD_NUMBER: _ClassVar[int]
     tick: TickResponse
     ticks: TicksResponse
     observe: ObserveResponse
+    error: _common_pb2.Error
     worker_microseconds: int
-    def __init__(self, tick: _Optional[_Union[TickResponse, _Mapping]] = ..., ticks: _Optional[_Union[TicksResponse, _Mapping]] = ..., observe: _Optional[_Union[ObserveResponse, _Mapping]] = ..., worker_microseconds: _Optional[int] = ...) -> None: ...
+    def __init__(self, tick: _Optional[_Union[TickResponse, _Mapping]] = ..., ticks: _Optional[_Union[TicksResponse, _Mapping]] = ..., observe: _Optional[_Union[ObserveResponse, _Mapping]] = ..., error: _Optional[_Union[_common_pb2.Error, _Mapping]] = ..., worker_microseconds: _Optional[int] = ...) -> None: ...
 
 class ClaimOutcomeRequest(_message.Message):
     __slots__ = ("episode_id", "claim_id")

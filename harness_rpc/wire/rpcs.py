@@ -5,9 +5,10 @@ from dataclasses import dataclass
 from typing import Any
 
 from google.protobuf.descriptor import MethodDescriptor
+from google.protobuf.message import DecodeError
 from google.protobuf.message_factory import GetMessageClass
 
-from harness_rpc.errors import LimitExceeded
+from harness_rpc.errors import BadRequest, LimitExceeded
 from harness_rpc.v1 import browser_pb2, common_pb2, desktop_pb2, robot_pb2, worker_pb2
 
 # A list of empty entries takes some twenty times its size once parsed.
@@ -28,6 +29,12 @@ class Rpc:
     @property
     def path(self) -> str:
         return f"/{self.service}/{self.method}"
+
+    def parse(self, data: bytes | bytearray) -> Any:
+        try:
+            return self.request.FromString(data)
+        except DecodeError:
+            raise BadRequest(f"the {self.method} request is malformed") from None
 
     @classmethod
     def of(cls, method: MethodDescriptor) -> "Rpc":
@@ -56,6 +63,12 @@ STREAMS = frozenset({"control", "watch"})
 def check_request_size(size: int) -> None:
     if size > MAX_REQUEST_BYTES:
         raise LimitExceeded(f"the request has {size} bytes; the limit is {MAX_REQUEST_BYTES}")
+
+
+def serialise_reply(reply: Any) -> bytes:
+    data: bytes = reply.SerializeToString()
+    check_reply_size(len(data))
+    return data
 
 
 def check_reply_size(size: int) -> None:

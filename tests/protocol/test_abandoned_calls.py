@@ -11,6 +11,7 @@ import pytest
 
 import harness_rpc
 from harness_rpc import aio
+from tests.protocol.probe import picture
 from tests.protocol.support import PROBE, eventually, launch
 
 SLOW = {"keys": ["z"]}
@@ -47,6 +48,27 @@ def test_a_vanished_agents_keys_are_let_go_when_its_batch_is_over(transport, tmp
             env.ticks([SLOW] * 75, timeout=0.5)
         eventually(log.exists)
         assert env.state()["ticks"] == 75
+
+
+def test_a_refused_call_lets_go_of_no_key(transport, tmp_path):
+    log = tmp_path / "log"
+    with launch("Releasing", transport, file=log, size=(400, 300)) as worker:
+        env = worker.reset()
+        env.tick({"keys": ["w"]}, observe=True)
+        with pytest.raises(harness_rpc.BadRequest, match="no camera"):
+            env.observe(cameras=["rear"])
+        with pytest.raises(harness_rpc.PermissionDenied):
+            worker.outcome("a wrong token")
+        screen = env.tick({"keys": ["w"]}, observe=True).images["screen"]
+        assert (screen == picture(0, 2, 400, 300)).all() and not log.exists()
+
+
+def test_a_short_deadline_holds_after_a_long_one_and_spares_the_next_call(env):
+    env.tick({}, timeout=60)
+    env.tick({}, timeout=0.5)
+    assert env.tick(SLOW, timeout=60).step == 3
+    with pytest.raises(harness_rpc.DeadlineExceeded):
+        env.tick(SLOW, timeout=0.2)
 
 
 def test_closing_ends_another_threads_call(transport):

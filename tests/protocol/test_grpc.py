@@ -14,7 +14,7 @@ from PIL import Image
 import harness_rpc
 from harness_rpc.gate.access import check_declarations
 from harness_rpc.server.grpc_calls import MAX_WATCHERS
-from harness_rpc.v1 import common_pb2
+from harness_rpc.v1 import common_pb2, worker_pb2
 from harness_rpc.wire.rpcs import RPCS, Rpc
 from tests.protocol.probe import MARKER, picture
 from tests.protocol.relay import Relay
@@ -96,6 +96,24 @@ def test_an_agent_can_make_none_of_the_runs_calls(agent, name):
 def test_each_rpc_refuses_a_malformed_message_and_the_episode_goes_on(run, agent, at, name):
     assert refusal(getattr(run, name), b"\x80\x04\x95\xff") == ("INVALID_ARGUMENT", "BAD_REQUEST")
     assert agent.tick(**at, command=W).executed
+
+
+def test_control_answers_in_order_and_an_error_ends_it_unless_asked_not_to(agent, at):
+    def tick(step, **fields):
+        return worker_pb2.ControlRequest(tick={**at, "step": step, "command": W}, **fields)
+
+    def replies(*requests):
+        rpc, metadata = RPCS["control"], [("authorization", f"Bearer {agent.token}")]
+        stream = agent.channel.stream_stream(
+            rpc.path, rpc.request.SerializeToString, rpc.response.FromString
+        )
+        return stream(iter(requests), metadata=metadata)
+
+    first, stale, second = replies(tick(0), tick(7, error_in_reply=True), tick(1))
+    assert [each.tick.observation.header.step for each in (first, second)] == [1, 2]
+    assert (stale.error.code, stale.error.header.step) == (common_pb2.ERROR_CODE_STALE_STEP, 1)
+    assert refusal(replies, tick(7), tick(2)) == ("ABORTED", "STALE_STEP")
+    assert agent.state().observation.header.step == 2
 
 
 def test_a_request_past_the_limit_is_refused_with_both_sizes(address, transport):
