@@ -63,7 +63,8 @@ def command(
 
     A Unix socket can be used wherever it can be seen, and with `network` so can the host's
     loopback and abstract sockets. `uid` is only what the program takes itself for. A hidden
-    folder is an empty one, where what is written is thrown away, or with `read_only_covers` fails.
+    file or folder is an empty one, where what is written is thrown away. With `read_only_covers`
+    a write to such a folder fails.
     """
     shown = _by_name(readable)
     if network:
@@ -80,8 +81,9 @@ def command(
         mounts.setdefault(scratch, ["--tmpfs"])
     covers = []
     mounts |= {name: ["--bind", source] for name, source in changeable.items()}
-    for secret in (Path(path).resolve() for path in hidden if Path(path).exists()):
-        cover = ["--tmpfs"] if secret.is_dir() else ["--ro-bind", os.devnull]
+    for secret in (Path(path).resolve() for path in hidden if os.path.exists(path)):  # noqa: PTH110
+        # A library that looks for a login takes an empty file for none, but fails on a locked one.
+        cover = ["--tmpfs"] if secret.is_dir() else ["--dev-bind", os.devnull]
         # One folder may show in several places, as /lib does where it is a link to /usr/lib.
         for name, source in (shown | changeable).items():
             if secret.is_relative_to(source):
@@ -187,17 +189,18 @@ def scratch_folders() -> frozenset[Path]:
 
 @functools.cache
 def system_secrets() -> tuple[Path, ...]:
-    """What in /etc is not for everyone. A sandbox that root starts could read it unless hidden."""
-    return tuple(_private(Path("/etc")))
+    """What in /etc this user can read and not everyone. A sandbox could too, unless hidden."""
+    return tuple(path for path in _private(Path("/etc")) if os.access(path, os.R_OK))
 
 
 def _private(folder: Path) -> Iterator[Path]:
-    for path in folder.iterdir():
-        mode = path.lstat().st_mode
-        if not mode & stat.S_IROTH:
-            yield path
-        elif stat.S_ISDIR(mode):
-            yield from _private(path)
+    with contextlib.suppress(OSError), os.scandir(folder) as entries:
+        for entry in entries:
+            mode = stat.S_IROTH if entry.is_symlink() else entry.stat().st_mode
+            if not mode & stat.S_IROTH:
+                yield Path(entry)
+            elif stat.S_ISDIR(mode):
+                yield from _private(Path(entry))
 
 
 def _by_name(paths: Iterable[StrPath] | Mapping[str, StrPath]) -> dict[Path, str]:

@@ -11,8 +11,10 @@ from typer.core import TyperCommand
 
 from harness_rpc import runner
 from harness_rpc.errors import ConfigError
+from harness_rpc.packages import Experiment
 from harness_rpc.runner.planning.plan import choose_experiment
 from harness_rpc.runner.progress import ShownProgress
+from harness_rpc.runner.runs import to_rerun
 
 EPISODE_ERRORS, INCOMPLETE, INTERRUPTED = 3, 4, 130
 _RAY_ADDRESS = re.compile(r"auto|local|[^-].*:\d+")
@@ -33,20 +35,25 @@ class _Command(TyperCommand):
 @app.command(cls=_Command)
 def run(
     what: Annotated[
-        list[str],
+        list[str] | None,
         typer.Argument(metavar="NAME", help="An experiment or a bench, or `experiment FILE.toml`."),
-    ],
+    ] = None,
     agent: Annotated[
         str | None,
         typer.Option(
             metavar="A",
-            help="MOD:FN, a script, a command or idle. By default, the bench's reference agent.",
+            help="MOD:FN, model:PROVIDER:NAME, a script, a command or idle. "
+            "By default, the bench's reference agent.",
         ),
     ] = None,
     tasks: Annotated[
         list[str] | None, typer.Option(metavar="A,B", help="Tasks or groups, with commas.")
     ] = None,
     seeds: Annotated[list[str] | None, typer.Option(metavar="0-4,7", help="Seeds.")] = None,
+    endpoint: Annotated[
+        list[str] | None,
+        typer.Option(metavar="ADDRESS", help="A worker that already runs. Repeat it for more."),
+    ] = None,
     output: Annotated[
         Path | None, typer.Option(metavar="DIR", help="By default, a new folder in runs/.")
     ] = None,
@@ -54,7 +61,10 @@ def run(
         bool, typer.Option("--resume", help="Play the episodes that have no result yet.")
     ] = False,
     rerun_errors: Annotated[
-        bool, typer.Option("--rerun-errors", help="Resume, and replay agent and worker errors.")
+        bool, typer.Option("--rerun-errors", help="Resume, and replay worker and provider errors.")
+    ] = False,
+    rerun_agent_errors: Annotated[
+        bool, typer.Option("--rerun-agent-errors", help="Resume, and replay the agent's crashes.")
     ] = False,
     slots: Annotated[int | None, typer.Option(metavar="N", help="Episodes side by side.")] = None,
     gpus: Annotated[
@@ -72,26 +82,26 @@ def run(
     ] = False,
 ) -> None:
     """Play an experiment or a bench, and score it."""
-    name, names, devices = _name(what), _tasks(tasks or []), _gpus(gpus)
-    numbers = ",".join(seeds) if seeds else None
+    name = Experiment(name="endpoint") if endpoint and not what else _name(what or [])
+    numbers, devices = ",".join(seeds) if seeds else None, _gpus(gpus)
+    experiment = choose_experiment(
+        name, agent, _tasks(tasks or []), numbers, not no_isolation, endpoint or ()
+    )
     if dry_run:
         from harness_rpc.runner.dry_run import dry_run as describe
 
-        experiment = choose_experiment(name, agent, names, numbers, not no_isolation)
-        print(describe(experiment, output, resume, rerun_errors, slots, devices), end="")
+        rerun = to_rerun(rerun_errors, rerun_agent_errors)
+        print(describe(experiment, output, resume, rerun, slots, devices), end="")
         return
     show_run(
         lambda: runner.run(
-            name,
-            agent=agent,
-            tasks=names,
-            seeds=numbers,
+            experiment,
             output=output,
             resume=resume,
             rerun_errors=rerun_errors,
+            rerun_agent_errors=rerun_agent_errors,
             slots=slots,
             gpus=devices,
-            isolate=not no_isolation,
             ray=False if ray is None else ray or True,
             progress=ShownProgress(),
         )

@@ -2,7 +2,7 @@
 
 import contextlib
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from itertools import groupby
 from pathlib import Path
 
@@ -14,7 +14,7 @@ from harness_rpc.runner.reports.formats import align, printable
 from harness_rpc.runner.results.folder import choose_folder, earlier_run
 from harness_rpc.runner.results.layout import task_folders
 from harness_rpc.runner.results.reading import read_sealed
-from harness_rpc.runner.results.summary import Episode
+from harness_rpc.runner.results.summary import Episode, Status
 from harness_rpc.runner.runs import still_to_play
 
 
@@ -22,7 +22,7 @@ def dry_run(
     experiment: Experiment,
     output: Path | None = None,
     resume: bool = False,
-    rerun_errors: bool = False,
+    rerun: Collection[Status] = (),
     slots: int | None = None,
     gpus: Sequence[int] = (),
 ) -> str:
@@ -32,11 +32,11 @@ def dry_run(
             stack.enter_context(packages.preview_bench(experiment)) if experiment.bench else None
         )
         plan = make_plan(experiment, preview.bench if preview else None, slots, gpus)
-    resume = resume or rerun_errors
+    resume = resume or bool(rerun)
     path = choose_folder(experiment.name, plan.settings, output, resume)
     earlier = earlier_run(path, plan.settings, resume)
     finished = read_sealed(path, earlier).summaries if earlier else {}
-    episodes = still_to_play(plan.settings, finished, rerun_errors)
+    episodes = still_to_play(plan.settings, finished, rerun)
     lines = [
         *_settings(plan),
         *(preview.lines if preview else ()),

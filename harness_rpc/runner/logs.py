@@ -1,13 +1,18 @@
-"""Logs that a flood can't fill the disk with."""
+"""Logs that keep their start and their end, so that a flood can't fill the disk."""
 
+import contextlib
+import os
+import threading
+from pathlib import Path
 from typing import BinaryIO
 
 MAX_LOG_BYTES = 64 << 20
 _TAIL_BYTES = 1 << 16
+_CUT_EVERY_SECONDS = 0.1
 
 
 class BoundedLog:
-    """Keeps a log's start and its end."""
+    """One that this process writes."""
 
     def __init__(self, file: BinaryIO) -> None:
         self._file, self._room, self._tail = file, MAX_LOG_BYTES, b""
@@ -23,5 +28,44 @@ class BoundedLog:
 
     def finish(self) -> None:
         if self._tail:
-            self._file.write(b"\n[cut: a log keeps its first %d MiB]\n" % (MAX_LOG_BYTES >> 20))
-            self._file.write(self._tail)
+            self._file.write(_after_a_cut(self._tail))
+
+
+class WatchedLog:
+    """One that other processes append to. They never wait for us, as they would on a pipe."""
+
+    def __init__(self, path: Path) -> None:
+        self.path, self._file = path, path.open("w+b", buffering=0)
+        self._lock, self._closed = threading.Lock(), threading.Event()
+        self._watcher = threading.Thread(target=self._keep_cutting, daemon=True)
+        self._watcher.start()
+
+    def take(self) -> bytes:
+        """What it has gained since the last call."""
+        with self._lock:
+            content = os.pread(self._file.fileno(), self._cut(), 0)
+            self._file.truncate(0)
+        return content
+
+    def close(self) -> None:
+        self._closed.set()
+        self._watcher.join()
+        self._file.close()
+        self.path.unlink(missing_ok=True)
+
+    def _keep_cutting(self) -> None:
+        while not self._closed.wait(_CUT_EVERY_SECONDS):
+            with self._lock, contextlib.suppress(OSError):
+                self._cut()
+
+    def _cut(self) -> int:
+        """Gives the size that is left."""
+        descriptor = self._file.fileno()
+        if (size := os.fstat(descriptor).st_size) <= MAX_LOG_BYTES + 2 * _TAIL_BYTES:
+            return size
+        end = _after_a_cut(os.pread(descriptor, _TAIL_BYTES, size - _TAIL_BYTES))
+        return self._file.truncate(MAX_LOG_BYTES + os.pwrite(descriptor, end, MAX_LOG_BYTES))
+
+
+def _after_a_cut(tail: bytes) -> bytes:
+    return b"\n[cut: a log keeps its first %d MiB]\n%s" % (MAX_LOG_BYTES >> 20, tail)

@@ -2,7 +2,7 @@
 
 import contextlib
 import os
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
@@ -17,7 +17,7 @@ from harness_rpc.runner.reports.report import Report, report_results
 from harness_rpc.runner.results.folder import RunFolder, open_folder
 from harness_rpc.runner.results.manifest import Manifest, Settings
 from harness_rpc.runner.results.reading import Results
-from harness_rpc.runner.results.summary import ERRORS, Episode, Summary
+from harness_rpc.runner.results.summary import UNJUDGED, Episode, Status, Summary
 
 _Execute = Callable[[Plan, RunFolder, Sequence[Episode], Progress], None]
 
@@ -32,9 +32,11 @@ def run(
     agent: str | None = None,
     tasks: Sequence[str] = (),
     seeds: str | Sequence[int] | None = None,
+    endpoint: str | Sequence[str] = (),
     output: str | Path | None = None,
     resume: bool = False,
     rerun_errors: bool = False,
+    rerun_agent_errors: bool = False,
     slots: int | None = None,
     gpus: Sequence[int] = (),
     isolate: bool = True,
@@ -46,13 +48,14 @@ def run(
     `ray` is a cluster's address, or True to leave the choice to Ray.
     """
     progress = progress or Progress()
-    experiment = choose_experiment(name, agent, tasks, seeds, isolate)
+    experiment = choose_experiment(name, agent, tasks, seeds, isolate, endpoint)
     execute = _executor(experiment, slots, gpus, ray)
     bench = packages.ensure_bench(experiment) if experiment.bench else None
     plan = make_plan(experiment, bench, slots, gpus)
     place = None if output is None else Path(output)
-    with contextlib.closing(open_folder(_manifest(plan), place, resume or rerun_errors)) as folder:
-        episodes = still_to_play(plan.settings, folder.summaries, rerun_errors)
+    rerun = to_rerun(rerun_errors, rerun_agent_errors)
+    with contextlib.closing(open_folder(_manifest(plan), place, resume or bool(rerun))) as folder:
+        episodes = still_to_play(plan.settings, folder.summaries, rerun)
         kept = len(plan.settings.tasks) * len(plan.settings.seeds) - len(episodes)
         progress.say(f"{folder.path}: {len(episodes)} episode(s) to play, {kept} finished")
         try:
@@ -69,13 +72,19 @@ def run(
         return report_results(Results(folder.path, folder.manifest, folder.summaries))
 
 
+def to_rerun(errors: bool, agent_errors: bool) -> list[Status]:
+    """The agent's own errors must be asked for apart, or a crash would buy it a second try."""
+    asked: dict[Status, bool] = {**dict.fromkeys(UNJUDGED, errors), "agent_error": agent_errors}
+    return [status for status in asked if asked[status]]
+
+
 def still_to_play(
-    settings: Settings, finished: Mapping[Episode, Summary], rerun_errors: bool
+    settings: Settings, finished: Mapping[Episode, Summary], rerun: Collection[Status]
 ) -> list[Episode]:
     return [
         episode
         for episode in settings.episodes()
-        if episode not in finished or (rerun_errors and finished[episode].status in ERRORS)
+        if episode not in finished or finished[episode].status in rerun
     ]
 
 
@@ -100,10 +109,12 @@ def _executor(
 def _execute_here(
     plan: Plan, folder: RunFolder, episodes: Sequence[Episode], progress: Progress
 ) -> None:
+    if plan.worlds:
+        return plan.worlds.execute(plan, folder, episodes, progress)
     # Imported here, as a run with nothing left to play needs no gRPC.
     from harness_rpc.runner.playing.execution import execute
 
-    execute(plan, folder, episodes, progress)
+    return execute(plan, folder, episodes, progress)
 
 
 def _play(
@@ -114,9 +125,7 @@ def _play(
     progress: Progress,
 ) -> None:
     try:
-        if episodes and plan.worlds:
-            plan.worlds.execute(plan, folder, episodes, progress)
-        elif episodes:
+        if episodes:
             execute(plan, folder, episodes, progress)
     except ConfigError:
         folder.discard_if_unplayed()

@@ -31,6 +31,7 @@ def call_within(
     stop: threading.Event,
     call: Callable[[], T],
     discard: Callable[[T], object] = lambda result: None,
+    name: str = "",
 ) -> T:
     """Gives the result of a call that may hang, or raises TimeoutError and abandons it.
 
@@ -50,6 +51,6 @@ def call_within(
             future.add_done_callback, lambda late: late.exception() or discard(late.result())
         )
         if not any(wait([future], timeout).done for timeout in intervals(seconds, stop)):
-            raise TimeoutError(f"no answer in {seconds:g} s")
+            raise TimeoutError(f"{name and name + ' gave '}no answer in {seconds:g} s")
         abandon.pop_all()
     return future.result()

@@ -1,11 +1,14 @@
 import json
 import threading
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
 import harness_rpc
 from harness_rpc import ConfigError, runner
 from harness_rpc.runner.progress import Progress
+from harness_rpc.wire.target import Target
+from tests.protocol.relay import Relay
 from tests.protocol.support import eventually
 from tests.remote.support import TOKEN, serving
 
@@ -66,6 +69,36 @@ def test_a_lost_endpoint_costs_one_episode_and_the_others_finish_the_run(experim
         assert (total.passed, total.errors) == (7, 1)
         assert any(line.startswith("Left out from now on") for line in heard.lines)
         assert runner.run(name, rerun_errors=True).runs[0].total.passed == 8
+
+
+class FailingRelay(Relay):
+    down = False
+
+    def _pump(self, *ends):
+        return self.cut() if self.down else super()._pump(*ends)
+
+
+def test_an_outage_is_the_links_fault_but_an_agents_word_for_one_is_not(experiment, tmp_path):
+    (tmp_path / "player.py").write_text(
+        "import os, time, harness_rpc\n"
+        "def play(env):\n"
+        "    open(os.environ['HARNESS_OUTPUT'] + '/playing', 'w').close()\n"
+        "    time.sleep(2 if os.path.exists('outage') else 0.4)\n"
+        "    raise harness_rpc.Unreachable('the link is down')\n"
+    )
+    with serving() as (_, line), FailingRelay(str(Target.parse(line))) as relay:
+        name = experiment(relay.address)
+        assert runner.run(name, seeds=[0]).runs[0].total.agent_errors == 1
+        (tmp_path / "outage").touch()
+        with ThreadPoolExecutor() as pool:
+            run = pool.submit(runner.run, name, seeds=[0], output="out")
+            eventually(lambda: list(tmp_path.glob("out/.output-0/playing")))
+            relay.down = True
+            relay.cut()
+            eventually(lambda: not (tmp_path / "out/.output-0").exists())
+            relay.down = False  # as the agent ends
+        [fault] = run.result().runs[0].faults
+    assert fault.status == "worker_error" and "the link was down" in fault.error
 
 
 def test_endpoints_that_serve_different_things_are_refused(experiment, tmp_path):

@@ -1,5 +1,6 @@
 import os
 import signal
+from contextlib import closing
 from pathlib import Path
 
 import psutil
@@ -7,6 +8,7 @@ import pytest
 
 from harness_rpc import runner
 from harness_rpc.runner import logs
+from tests.protocol.support import eventually
 from tests.test_processes import alive, survivors
 
 
@@ -73,10 +75,19 @@ def test_an_agents_crash_or_timeout_is_a_failure_and_its_worker_is_replaced(proj
 def test_a_flood_of_output_keeps_its_start_and_its_end(project, monkeypatch):
     monkeypatch.setattr(logs, "MAX_LOG_BYTES", 1 << 20)
     project.write("loud.py", "def agent(env): print('first', 'x' * 5_000_000, 'last')")
-    runner.run("toy", agent="loud:agent")
-    log = Path("runs/toy/win/seed-0/agent.log").read_text()
-    assert (log[:5], log[-5:]) == ("first", "last\n")
-    assert len(log) < 1_300_000
+    runner.run("toy", agent="loud:agent", tasks=["flood"], seeds="0-1")
+    for name, first in (("agent.log", "first"), ("worker.log", "worker at flood 1")):
+        log = Path("runs/toy/flood/seed-1", name).read_text()
+        assert log.startswith(first) and log.endswith("last\n") and len(log) < 1_300_000
+
+
+def test_a_workers_log_is_cut_while_it_grows(tmp_path, monkeypatch):
+    monkeypatch.setattr(logs, "MAX_LOG_BYTES", 1 << 20)
+    with closing(logs.WatchedLog(tmp_path / "log")) as log, log.path.open("ab", 0) as theirs:
+        theirs.write(b"first" + bytes(5_000_000))
+        eventually(lambda: log.path.stat().st_size < 1_300_000)
+        theirs.write(b"last")
+        assert (kept := log.take()).startswith(b"first") and kept.endswith(b"\0last")
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
@@ -127,6 +138,21 @@ def test_an_agent_is_not_blamed_for_a_worker_that_cannot_be_observed(project):
     blind, sighted = project.summary("blind"), project.summary("win")
     assert (blind["status"], sighted["status"]) == ("worker_error", "agent_error")
     assert "float64" in blind["error"]
+
+
+def test_a_crash_stays_a_failure_when_the_rule_cant_judge_what_it_left(project):
+    project.write("crasher.py", "def agent(env): 1 / int(env.instruction.split()[1])")
+    project.write(
+        "rules.py",
+        """
+        from harness_rpc.tasks import CustomEvalConfig, Task
+        ALL = Task("sum", "Add up", "", CustomEvalConfig(lambda state: state.total == 3))
+        """,
+    )
+    runner.run("toy", agent="crasher:agent", tasks=["rules:ALL"], seeds="0-1")
+    crashed, returned = (project.summary("sum", seed) for seed in (0, 1))
+    assert (crashed["status"], crashed["success"]) == ("agent_error", False)
+    assert returned["status"] == "worker_error"
 
 
 def test_half_a_surrogate_pair_in_an_outcome_costs_no_score(project):

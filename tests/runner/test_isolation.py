@@ -12,6 +12,7 @@ from harness_rpc import runner, sandbox
 from harness_rpc.errors import ConfigError
 
 ANSWER = "xyzzy-4417"
+COMMIT = "git -c user.name=a -c user.email=a@b.c commit -qm all"
 BENCH = """
 name = "quiz"
 summary = "Type the word"
@@ -109,7 +110,7 @@ def play(name, output="../results/new", **settings):
 
 
 def test_every_way_that_finds_the_answer_without_isolation_finds_nothing_with_it(quiz):
-    git = "git init -q && git add bench && git -c user.name=a -c user.email=a@b.c commit -qm bench"
+    git = f"git init -q && git add bench && {COMMIT}"
     subprocess.run(git, shell=True, cwd=quiz.path, check=True)
     play("trial.toml", "../results/old", agent="idle")
 
@@ -220,6 +221,40 @@ def test_an_experiment_may_hide_more_or_lend_a_folder_and_the_report_says_so(pro
     project.experiment('isolation.hidden = ["dtaa"]')
     with pytest.raises(ConfigError, match=r"isolation.hidden has .*dtaa, which is missing"):
         runner.run("trial")
+
+
+def test_an_agent_gets_none_of_the_users_keys_but_those_that_are_named(project, monkeypatch):
+    monkeypatch.setenv("HOME", str(project.path / "user"))
+    names = (".ssh/id_ed25519", ".netrc", ".ray/auth_token", ".aws/credentials", ".cache/weights")
+    for name in names:
+        project.write(f"user/{name}", f"{name}\n")
+    project.experiment(f"""
+        agent = "cd ~; cat {" ".join(names)} 2> /dev/null; cat .netrc"
+        isolation.readable = ["user", "~/.aws"]
+    """)
+    summary, said, _ = play("trial", "out")
+    assert (summary.status, said) == ("scored", ".aws/credentials\n.cache/weights\n")
+
+
+@pytest.mark.parametrize("file", ["answers.py", "answers/__init__.py"])
+def test_a_file_of_tasks_is_hidden_with_its_bytecode_and_its_history(project, monkeypatch, file):
+    monkeypatch.delenv("PYTHONPYCACHEPREFIX", raising=False)
+    monkeypatch.setenv("PYTHONDONTWRITEBYTECODE", "")
+    project.write(
+        f"../work/{file}",
+        f"""
+        from harness_rpc.tasks import StateMutationMatch, StateMutationMatchEvalConfig, Task
+        rule = StateMutationMatchEvalConfig([StateMutationMatch("t", "INSERT", dict(a={ANSWER!r}))])
+        ALL = Task("win", "Guess", "", rule)
+        """,
+    )
+    monkeypatch.chdir("../work")
+    subprocess.run(f"git init -q && git add . && {COMMIT}", shell=True, check=True)
+    agent = "grep -rl xyzzy- . --exclude-dir=runs; git log -p 2> /dev/null | grep -c xyzzy-; true"
+    arguments = (str(project.path / "benches/toy"), "--tasks=answers:ALL", f"--agent={agent}")
+    project.harness("run", *arguments, status=3)
+    assert ANSWER.encode() in next(Path().rglob("*.pyc")).read_bytes()
+    assert Path("runs/toy/win/seed-0/agent.log").read_text() == "0\n"
 
 
 def test_the_bytecode_of_an_agents_libraries_is_cached_though_it_can_write_none(

@@ -69,6 +69,13 @@ def test_a_worker_error_is_no_score_and_an_agents_is_a_failure(tmp_path):
     assert run.notes == ["Incomplete: 6 of 8 episodes have a result."]
 
 
+def test_a_table_rounds_no_mean_to_nothing_and_cuts_no_large_one(tmp_path, monkeypatch):
+    for mark, reward in (("s", 0.004), ("l", 1234567.0)):
+        monkeypatch.setitem(MARKS, mark, {**MARKS["+"], "reward": reward})
+    table = runner.render(runner.report(write_run(tmp_path / "r", {"x": "s", "y": "l"})))
+    assert {"0.004", "1234567"} <= set(table.split())
+
+
 def test_runs_are_compared_on_what_both_played(tmp_path):
     first = write_run(tmp_path / "first", {"x": "+--w+", "only": "+++++"})
     second = write_run(tmp_path / "second", {"x": "+++-"})

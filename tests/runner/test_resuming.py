@@ -68,7 +68,23 @@ def test_only_errors_are_played_again_and_only_when_asked(project):
     assert played(project) == ["lose 0", "crash 0", "crash 0"]
     assert (run.total.passed, run.total.failed, run.total.worker_errors) == (1, 1, 0)
     assert "1 attempt(s) that ended in worker_error" in run.notes[0]
-    assert "agent.code_sha256 changed" in run.notes[1]
+    assert run.notes[1] == "Success on first attempts alone: 0/2."
+    assert "agent.code_sha256 changed" in run.notes[2]
+
+
+def test_an_agents_crash_buys_no_second_try_unless_the_user_grants_it(project):
+    project.experiment("""agent = 'test -e mended'\nisolation.readable = ['.']""")
+    assert runner.run("trial").runs[0].total.agent_errors == 1
+    project.write("mended")
+    assert runner.run("trial", rerun_errors=True).runs[0].total.agent_errors == 1
+    assert runner.run("trial", rerun_agent_errors=True).runs[0].total.agent_errors == 0
+
+
+def test_a_users_file_in_the_way_of_results_is_left_alone(project):
+    project.write("out/win", "mine")
+    with pytest.raises(ConfigError, match="out/win is where results would go"):
+        runner.run("toy", output="out")
+    assert Path("out/win").read_text() == "mine"
 
 
 def test_a_run_is_never_overwritten_and_other_settings_are_named(project):

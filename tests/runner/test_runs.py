@@ -48,6 +48,13 @@ def test_a_bench_may_ask_for_a_fresh_worker_for_each_episode(project):
     assert len({note["pid"] for note in project.notes("reset")}) == 2
 
 
+def test_a_bench_may_keep_its_worker_for_the_tasks_that_have_the_same_options(project):
+    project.write("benches/toy/bench.toml", BENCH + "reuse_worker = true")
+    assert runner.run("toy", tasks=["win", "lose", "start-ok"]).runs[0].total.passed == 2
+    first, second, third = (note["pid"] for note in project.notes("reset"))
+    assert first == second != third
+
+
 def test_slots_play_side_by_side_each_on_its_own_device(project):
     project.write(
         "pair.py",
@@ -73,7 +80,6 @@ def test_an_endpoint_is_played_and_its_token_never_reaches_the_agent(project, mo
     monkeypatch.setenv("HARNESS_WORKER_TOKEN", token)
     server = project.start("serve", "--factory", "toy:create", "--port", "0")
     host, port = json.loads(server.stdout.readline())["address"]
-    project.write("far.toml", f'endpoint = "{host}:{port}"\ntasks = "win"\nagent = "spy:agent"')
     project.write(
         "spy.py",
         """
@@ -92,7 +98,8 @@ def test_an_endpoint_is_played_and_its_token_never_reaches_the_agent(project, mo
         """,
     )
     monkeypatch.setenv("CANARY", "0123-the-canary")
-    assert runner.run("far.toml").runs[0].total.passed == 1
+    flags = (f"--endpoint={host}:{port}", "--tasks=win", "--agent=spy:agent")
+    assert "Success: 1/1" in project.harness("run", *flags).stdout
     found = " ".join(project.notes("spy")[0]["found"])
     assert "canary" in found
     assert "token" not in found
@@ -107,7 +114,8 @@ def test_the_step_budget_ends_an_agent_that_never_stops(project):
     assert (summary["status"], summary["steps"], summary["truncated"]) == ("scored", 5, True)
 
 
-def test_an_agent_may_be_async_and_its_unclosed_files_are_written(project):
+@pytest.mark.parametrize("name", ["agent", "wrapped"])
+def test_an_agent_may_be_async_and_its_unclosed_files_are_written(project, name):
     project.write(
         "later.py",
         """
@@ -115,9 +123,11 @@ def test_an_agent_may_be_async_and_its_unclosed_files_are_written(project):
         diary = open(os.environ.get("HARNESS_OUTPUT", "/tmp") + "/diary", "w")
         async def agent(env):
             diary.write(str((await env.tick({"keys": ["w"]})).step))
+        def wrapped(env):
+            return agent(env)
         """,
     )
-    assert runner.run("toy", agent="later:agent").runs[0].total.passed == 1
+    assert runner.run("toy", agent=f"later:{name}").runs[0].total.passed == 1
     assert Path("runs/toy/win/seed-0/agent/diary").read_text() == "1"
 
 

@@ -34,6 +34,8 @@ class Toy:
         note("reset", task=task, seed=seed, gpus=os.environ.get("CUDA_VISIBLE_DEVICES"))
         print(f"worker at {task} {seed}")
         self.task, self.presses = task, 0
+        if task == "flood":
+            print("x" * 5_000_000, "last")
         if task == "hang-reset":
             time.sleep(100)
         return {"instruction": f"{task} {seed}"}

@@ -37,9 +37,9 @@ PRACTICE_VARIABLE = "HARNESS_PRACTICE"
 MAX_MESSAGE_BYTES = 1 << 16
 _MAX_ERROR_BYTES = 2000
 _ISOLATION_HINT = (
-    "; the agent is isolated, so it can't see the bench's files and writes only to /tmp, "
-    f"${OUTPUT_VARIABLE} and ${NOTES_VARIABLE}: name other paths in the experiment's [isolation], "
-    "or add --no-isolation"
+    "; the agent is isolated, so it can't see the bench's files or your keys, and writes only to "
+    f"/tmp, ${OUTPUT_VARIABLE} and ${NOTES_VARIABLE}: name other paths in the experiment's "
+    "[isolation], or add --no-isolation"
 )
 
 
@@ -175,12 +175,16 @@ def _play(agent: Any, attachment: dict[str, str]) -> None:
     """With no attachment, to have imported the agent is all that was asked."""
     if not attachment:
         return
-    if inspect.iscoroutinefunction(agent):
-        import asyncio
+    if not inspect.iscoroutinefunction(agent):
+        played = agent(harness_rpc.client.attach(attachment))
+        if inspect.isgenerator(played) or inspect.isasyncgen(played):
+            raise TypeError("an agent must play, not yield: nothing would run its code")
+        if not inspect.iscoroutine(played):
+            return
+        played.close()  # an object or a decorator hid that it is async, and needs the other handle
+    import asyncio
 
-        asyncio.run(_play_async(agent, attachment))
-    else:
-        agent(harness_rpc.client.attach(attachment))
+    asyncio.run(_play_async(agent, attachment))
 
 
 async def _play_async(agent: Any, attachment: dict[str, str]) -> None:

@@ -9,7 +9,8 @@ from harness_rpc import packages, sandbox
 from harness_rpc.errors import ConfigError
 from harness_rpc.packages.importing import is_reference
 from harness_rpc.packages.store import dependencies, receipt_of
-from harness_rpc.runner.agents.sight import Secrets
+from harness_rpc.runner.agents.sight import Secrets, histories
+from harness_rpc.runner.planning.agent_forms import model_of
 from harness_rpc.runner.planning.plan import Plan
 from harness_rpc.runner.results.layout import MANIFEST
 
@@ -21,6 +22,17 @@ DISPLAY_VARIABLES = (
     "WAYLAND_DISPLAY",
     "XAUTHORITY",
     "XDG_RUNTIME_DIR",
+)
+# Where programs keep their user's keys, logins and typed commands, from the home folder.
+_KEYS = (
+    *(".ssh", ".gnupg", ".password-store", ".local/share/keyrings", ".pki", ".vault-token"),
+    *(".aws", ".azure", ".config/gcloud", ".oci", ".s3cfg", ".config/rclone", ".terraform.d"),
+    *(".kube", ".docker", ".config/containers/auth.json", ".ray", ".modal.toml", ".kaggle"),
+    *(".netrc", ".git-credentials", ".config/git/credentials", ".config/gh", ".config/glab-cli"),
+    *(".pypirc", ".npmrc", ".cargo/credentials.toml", ".pgpass", ".my.cnf"),
+    *(".cache/huggingface/token", ".cache/huggingface/stored_tokens"),
+    *(".mozilla", ".thunderbird", ".config/google-chrome", ".config/chromium"),
+    *(".bash_history", ".zsh_history", ".local/share/fish/fish_history"),
 )
 # Each hidden folder is a mount, which every episode pays for.
 _MAX_HIDDEN_RUNS = 32
@@ -53,6 +65,8 @@ def secrets_of(plan: Plan, run: Path) -> Secrets:
     folders = []
     if plan.bench:
         folders = [plan.bench.folder, *(each.folder for each in dependencies(plan.bench.package))]
+    # A model is given no file, and its provider's client may need one of these.
+    keys = () if model_of(plan.settings.agent) else _keys()
     hidden = [
         run := run.resolve(),
         *_runs_in(run.parent, run),
@@ -61,9 +75,11 @@ def secrets_of(plan: Plan, run: Path) -> Secrets:
         packages.harness_home(),
         plan.experiment.file,
         *plan.defined.files,
+        *histories(plan.defined.files),
         os.environ.get("HARNESS_REGISTRY"),
         os.environ.get("XAUTHORITY"),
         Path.home() / ".Xauthority",
+        *keys,
     ]
     return Secrets(
         packages=list(map(str, folders)),
@@ -73,6 +89,11 @@ def secrets_of(plan: Plan, run: Path) -> Secrets:
         readable=given_paths(plan, "readable"),
         writable=given_paths(plan, "writable"),
     )
+
+
+def _keys() -> list[Path]:
+    own = filter(os.path.exists, (Path.home() / name for name in _KEYS))
+    return [*own, *sandbox.system_secrets()]
 
 
 def _worker_modules(plan: Plan) -> list[str]:

@@ -1,6 +1,7 @@
 """The run's side of an agent `model:PROVIDER:NAME`: how it starts, and what it leaves behind."""
 
 import json
+import time
 from collections import Counter
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -12,6 +13,8 @@ from harness_rpc.packages.experiment import ModelOptions
 MODEL_VARIABLE = "HARNESS_MODEL"
 TRANSCRIPT_LINES = "transcript.jsonl"  # in the agent's output folder
 TRANSCRIPT = "transcript.json"  # in the record
+# An answer that takes this many times as long as an average turn did is not the model's thinking.
+_STALL_TURNS = 10
 
 
 def model_variables(model: str, package: Path | None, options: ModelOptions) -> dict[str, str]:
@@ -21,13 +24,16 @@ def model_variables(model: str, package: Path | None, options: ModelOptions) -> 
 
 class Transcript(NamedTuple):
     entries: list[dict[str, Any]]
+    silence: float = 0.0  # seconds from the last entry until it was read
 
     @classmethod
     def read(cls, folder: Path) -> "Transcript":
         """Only our own loop writes it: no tool gives a model a file. A kill may cut its end."""
         file = folder / TRANSCRIPT_LINES
-        lines = file.read_bytes().split(b"\n")[:-1] if file.is_file() else []
-        return cls([json.loads(line) for line in lines])
+        if not file.is_file():
+            return cls([])
+        lines = file.read_bytes().split(b"\n")[:-1]
+        return cls([json.loads(line) for line in lines], time.time() - file.stat().st_mtime)
 
     @property
     def usage(self) -> dict[str, int]:
@@ -37,11 +43,18 @@ class Transcript(NamedTuple):
                 total.update({"calls": 1, **entry["usage"]})
         return dict(total)
 
-    def outage(self, timed_out: bool) -> str | None:
+    def outage(self, timed_out_after: float | None) -> str | None:
         """What went wrong with the provider, if anything did."""
         last = self.entries[-1] if self.entries else {}
         if last.get("reason") == "provider_error":
             return str(last["text"])
-        if timed_out and last.get("role") == "user":
+        if timed_out_after and last.get("role") == "user":
             return "the model's first answer did not come within max_wall_seconds"
+        answers = [entry for entry in self.entries if entry["role"] == "assistant"]
+        if timed_out_after and last.get("role") == "tool":
+            calls = sum(len(answer["calls"]) for answer in answers)
+            asking = calls == sum(entry["role"] == "tool" for entry in self.entries)
+            turn = (timed_out_after - self.silence) / len(answers)
+            if asking and self.silence > _STALL_TURNS * turn:
+                return f"no answer came for {self.silence:.0f} s, after turns of {turn:.1f} s"
         return None

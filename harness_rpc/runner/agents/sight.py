@@ -1,14 +1,16 @@
 """What an isolated agent sees of the machine's files.
 
-It reads all that its user can, less the bench's packages, the built-in workers, their histories and
-the runs. Out of a hidden package it keeps its own code: what it names, and what that imports, up to
-any module that the worker uses too. This runs in the agent's Python, whose paths only it knows.
+It reads all that its user can, less the bench's packages, the built-in workers, their histories,
+the runs and the user's keys. Out of a hidden package it keeps its own code: what it names, and what
+that imports, up to any module that the worker uses too. This runs in the agent's Python, whose
+paths only it knows.
 """
 
+import glob
 import os
 import sys
 from collections.abc import Iterable, Iterator, Sequence
-from importlib.util import find_spec
+from importlib.util import cache_from_source, find_spec
 from pathlib import Path
 from typing import NamedTuple
 
@@ -41,9 +43,10 @@ class Sight:
         search += [place.parent for place in built_in]
         graders = [*packages, *built_in, *_installed(secrets.modules, packages)]
 
-        hidden = [*graders, *_real(secrets.hidden), *_histories(graders)]
+        hidden = [*graders, *_real(secrets.hidden), *histories(graders)]
         if sys.pycache_prefix:
             hidden += _real(f"{sys.pycache_prefix}{path}" for path in graders)
+        hidden += _real(cache for path in hidden for cache in _bytecode(path))
         self._seen |= dict.fromkeys(hidden, False)
         barred = set[Path]()
         if secrets.own_bench:
@@ -152,7 +155,14 @@ def _installed(modules: Sequence[str], packages: list[Path]) -> Iterator[Path]:
             yield from _places(top)
 
 
-def _histories(paths: Iterable[Path]) -> Iterator[Path]:
+def _bytecode(source: Path) -> Iterator[Path]:
+    """A hidden module's constants can be read in its caches too."""
+    if source.suffix == ".py":
+        cache = Path(cache_from_source(str(source)))
+        yield from cache.parent.glob(f"{glob.escape(source.stem)}.*.pyc")
+
+
+def histories(paths: Iterable[Path]) -> Iterator[Path]:
     """The repositories that any of `paths` lies in, and the copies that a build leaves there."""
     for folder in {folder for path in paths for folder in (path, *path.parents)}:
         names = (".git", ".hg", ".jj", ".svn")

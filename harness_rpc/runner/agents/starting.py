@@ -10,7 +10,7 @@ import tempfile
 import threading
 from collections.abc import Mapping
 from pathlib import Path
-from typing import BinaryIO, NamedTuple, Protocol
+from typing import BinaryIO, NamedTuple
 
 from harness_rpc import packages, processes
 from harness_rpc.errors import ConfigError
@@ -18,7 +18,7 @@ from harness_rpc.runner.agents.isolation import DISPLAY_VARIABLES, TOKEN_VARIABL
 from harness_rpc.runner.agents.models import model_variables
 from harness_rpc.runner.agents.sight import Secrets
 from harness_rpc.runner.logs import BoundedLog
-from harness_rpc.runner.planning.agent_forms import AgentCode, check_command, holds, model_of
+from harness_rpc.runner.planning.agent_forms import check_command, holds, model_of
 from harness_rpc.runner.planning.plan import Plan
 from harness_rpc.runner.results.summary import Status
 from harness_rpc.runner.waiting import intervals
@@ -32,56 +32,36 @@ class AgentEnd(NamedTuple):
     error: str | None = None
 
 
-class Agent(Protocol):
-    """One slot's way of running an agent."""
+class Agent:
+    """One slot's agent: a function, a script or a command, in a fresh fork of `host` each time."""
+
+    def __init__(
+        self, plan: Plan, slot: int, stop: threading.Event, secrets: Secrets | None = None
+    ) -> None:
+        self._code, self._secrets, self._stop = plan.agent, secrets, stop
+        self._python, self._env = _environment(plan, slot, isolated=secrets is not None)
+        self._host: tuple[subprocess.Popen[bytes], socket.socket] | None = None
+        self._host_is_ready = False
+
+    def start(self) -> None:
+        """Has the host load meanwhile, so that `check` or `play` need not wait as long."""
+        if self._host and self._host[0].poll() is None:
+            return
+        self.close()
+        ours, theirs = socket.socketpair()
+        with theirs:
+            arguments = [str(theirs.fileno()), json.dumps([self._code, self._secrets])]
+            process = processes.spawn(
+                [self._python, "-P", "-m", "harness_rpc.runner.agents.host", *arguments],
+                env=self._env,
+                stdin=subprocess.DEVNULL,
+                stdout=subprocess.DEVNULL,
+                pass_fds=[theirs.fileno()],
+            )
+        self._host, self._host_is_ready = (process, ours), False
 
     def check(self) -> None:
         """Raises ConfigError if the agent could never play."""
-
-    def play(self, attachment: Mapping[str, str], log: BinaryIO, seconds: float | None) -> AgentEnd:
-        """Plays one episode. When it returns, no process of the agent's is left."""
-
-    def close(self) -> None: ...
-
-
-def make_agent(
-    plan: Plan, slot: int, stop: threading.Event, secrets: Secrets | None = None
-) -> Agent:
-    """An agent from the bench's package runs in the bench's Python, any other in this one."""
-    python, variables, code = sys.executable, dict[str, str](), plan.agent
-    if plan.bench and Path(code.folder) == plan.bench.folder:
-        inside = [holds(plan.bench.folder, module) for module in code.modules]
-        inside += [Path(file).is_relative_to(code.folder) for file in code.files]
-        if plan.reference_agent or any(inside):
-            python, variables = packages.prepare_environment(plan.bench)
-    variables = {**os.environ, **variables, **plan.slot_variables(slot)}
-    for name in (*TOKEN_VARIABLES, *(DISPLAY_VARIABLES if secrets else ())):
-        variables.pop(name, None)
-    if model := model_of(plan.settings.agent):
-        package = plan.bench.folder if plan.bench else None
-        variables |= model_variables(model, package, plan.experiment.model)
-    if code.form == "command":
-        # Last, so that `harness` and `python` are found even if their folder is not on the path.
-        variables["PATH"] = f"{variables.get('PATH', os.defpath)}:{Path(python).parent}"
-    return ForkedAgent(python, code, secrets, variables, stop)
-
-
-class ForkedAgent:
-    """A function, a script or a command, in a fresh fork of `agent_host` for each episode."""
-
-    def __init__(
-        self,
-        python: str,
-        code: AgentCode,
-        secrets: Secrets | None,
-        env: dict[str, str],
-        stop: threading.Event,
-    ) -> None:
-        self._python, self._code, self._secrets = python, code, secrets
-        self._env, self._stop = env, stop
-        self._host: tuple[subprocess.Popen[bytes], socket.socket] | None = None
-
-    def check(self) -> None:
         if self._code.form == "command":
             check_command(self._code, self._env)
         with tempfile.TemporaryFile() as log:
@@ -92,6 +72,7 @@ class ForkedAgent:
             raise ConfigError(end.error)
 
     def play(self, attachment: Mapping[str, str], log: BinaryIO, seconds: float | None) -> AgentEnd:
+        """Plays one episode. When it returns, no process of the agent's is left."""
         # The agent writes to a pipe, so a full disk is the run's fault and never the agent's.
         output, mouth = os.pipe()
         with os.fdopen(output, "rb", buffering=0) as pipe:
@@ -113,28 +94,20 @@ class ForkedAgent:
             control.close()
 
     def _control(self) -> socket.socket:
-        if self._host is None or self._host[0].poll() is not None:
-            self.close()
-            ours, theirs = socket.socketpair()
-            with theirs:
-                arguments = [str(theirs.fileno()), json.dumps([self._code, self._secrets])]
-                process = processes.spawn(
-                    [self._python, "-P", "-m", "harness_rpc.runner.agents.host", *arguments],
-                    env=self._env,
-                    stdin=subprocess.DEVNULL,
-                    stdout=subprocess.DEVNULL,
-                    pass_fds=[theirs.fileno()],
-                )
-            self._host = process, ours
+        self.start()
+        assert self._host
+        control = self._host[1]
+        if not self._host_is_ready:
             # Its start is not charged to the first episode's budget.
             poller = select.poll()
-            poller.register(ours, select.POLLIN)
+            poller.register(control, select.POLLIN)
             for timeout in intervals(None, self._stop):
                 if poller.poll(1000 * timeout):
                     break
-            if not ours.recv(1):
+            if not control.recv(1):
                 raise ConfigError(f"{self._python} can't start the process that runs agents")
-        return self._host[1]
+            self._host_is_ready = True
+        return control
 
     def _wait(
         self, control: socket.socket, pipe: BinaryIO, log: BoundedLog, seconds: float | None
@@ -166,3 +139,23 @@ class ForkedAgent:
         if status is None:
             raise ConfigError(f"{error}; to play without isolation, add --no-isolation")
         return AgentEnd(status, error)
+
+
+def _environment(plan: Plan, slot: int, isolated: bool) -> tuple[str, dict[str, str]]:
+    """An agent from the bench's package runs in the bench's Python, any other in this one."""
+    python, variables, code = sys.executable, dict[str, str](), plan.agent
+    if plan.bench and Path(code.folder) == plan.bench.folder:
+        inside = [holds(plan.bench.folder, module) for module in code.modules]
+        inside += [Path(file).is_relative_to(code.folder) for file in code.files]
+        if plan.reference_agent or any(inside):
+            python, variables = packages.prepare_environment(plan.bench)
+    variables = {**os.environ, **variables, **plan.slot_variables(slot)}
+    for name in (*TOKEN_VARIABLES, *(DISPLAY_VARIABLES if isolated else ())):
+        variables.pop(name, None)
+    if model := model_of(plan.settings.agent):
+        package = plan.bench.folder if plan.bench else None
+        variables |= model_variables(model, package, plan.experiment.model)
+    if code.form == "command":
+        # Last, so that `harness` and `python` are found even if their folder is not on the path.
+        variables["PATH"] = f"{variables.get('PATH', os.defpath)}:{Path(python).parent}"
+    return python, variables

@@ -85,7 +85,9 @@ class _Driver:
             waiting = {next(cleanup.enter_context(contextlib.closing(s))): s for s in slots}
             idle_since, told = time.monotonic(), False
             while waiting and (self._left or self._ready):
-                for call in ray.wait(list(waiting), timeout=0.5)[0]:
+                # Each wait looks at every slot, so take all that are ready.
+                ray.wait(calls := list(waiting), timeout=0.5)
+                for call in ray.wait(calls, num_returns=len(calls), timeout=0)[0]:
                     _resume(waiting.pop(call), call, waiting)
                 if self._ready:
                     idle_since, told = time.monotonic(), False

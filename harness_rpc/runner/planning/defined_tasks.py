@@ -2,6 +2,7 @@
 
 import hashlib
 import inspect
+import json
 from dataclasses import dataclass, field
 from importlib.machinery import PathFinder
 from pathlib import Path
@@ -51,7 +52,8 @@ class DefinedTasks:
     def _load(self, source: str, folder: Path) -> list[Task]:
         tasks = load_tasks(source, folder)
         module = source.partition(":")[0].replace(".", "/")
-        files = [folder / (f"{module}.py" if is_reference(source) else source)]
+        names = [f"{module}.py", f"{module}/__init__.py"] if is_reference(source) else [source]
+        files = [folder / name for name in names]
         for task in tasks:
             if isinstance(task.eval_config, CustomEvalConfig):
                 code = getattr(task.eval_config.score_fn, "__code__", None)
@@ -83,4 +85,6 @@ def _digest(task: Task) -> str:
             rule = inspect.getsource(config.score_fn)
         except (OSError, TypeError):
             rule = type(config.score_fn).__name__
-    return hashlib.sha256(free_form.dumps([task.parameters(), rule]).encode()).hexdigest()
+    # Stored runs hold this digest, so its spelling must not follow the wire's.
+    plain = free_form.loads(free_form.dumps([task.parameters(), rule]))
+    return hashlib.sha256(json.dumps(plain, separators=(",", ":")).encode()).hexdigest()

@@ -12,7 +12,7 @@ import msgspec
 from harness_rpc import packages
 from harness_rpc.errors import ConfigError
 from harness_rpc.packages import Bench, Experiment, Hooks, NotFound
-from harness_rpc.packages.experiment import check_seeds_apart
+from harness_rpc.packages.experiment import check_seeds_apart, parse_endpoint
 from harness_rpc.packages.hooks import MAX_SLOTS
 from harness_rpc.runner.planning.agent_forms import AgentCode, locate_agent, model_of
 from harness_rpc.runner.planning.defined_tasks import DefinedTasks
@@ -95,6 +95,7 @@ def choose_experiment(
     tasks: Sequence[str] = (),
     seeds: str | Sequence[int] | None = None,
     isolate: bool = True,
+    endpoint: str | Sequence[str] = (),
 ) -> Experiment:
     """The experiment of a name or a file, or else a bench's defaults, with the given changes."""
     if isinstance(name, Experiment):
@@ -114,6 +115,7 @@ def choose_experiment(
         tasks=tuple(dict.fromkeys([tasks] if isinstance(tasks, str) else tasks))
         or experiment.tasks,
         seeds=experiment.seeds if seeds is None else packages.parse_seeds(seeds, "--seeds"),
+        endpoint=parse_endpoint(endpoint, "--endpoint") if endpoint else experiment.endpoint,
     )
 
 

@@ -1,15 +1,32 @@
 """The running workers that an experiment names, one for each slot."""
 
+import contextlib
+import math
 import threading
-from collections.abc import Sequence
+import time
+from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
-from harness_rpc.errors import ConfigError, HarnessError, Unreachable, WrongCertificate
+from harness_rpc.client.blocking_waiter import WAITER, finish
+from harness_rpc.client.connection import Connection, Route
+from harness_rpc.client.env import ADDRESS_VARIABLE, TOKEN_VARIABLE
+from harness_rpc.errors import (
+    ConfigError,
+    DeadlineExceeded,
+    HarnessError,
+    Unreachable,
+    WrongCertificate,
+)
 from harness_rpc.runner.planning.plan import Plan
 from harness_rpc.runner.playing.workers import connect_endpoint
 from harness_rpc.runner.progress import Progress
 from harness_rpc.runner.results.summary import Summary
+from harness_rpc.v1.worker_pb2 import ProfileRequest
+from harness_rpc.wire.rpcs import RPCS
+
+_PROBE_EVERY_SECONDS = 0.25
+_PROBE_SECONDS = 5.0
 
 
 def usable_endpoints(plan: Plan, progress: Progress) -> tuple[str, ...]:
@@ -56,6 +73,39 @@ class Roster:
             self._left -= 1
         self._progress.say(f"Left out from now on: {error}")
         return True
+
+
+class LinkWatch:
+    """The run's own evidence of an outage: an agent's word for it could buy a second try."""
+
+    def __init__(self) -> None:
+        self._failed_at, self._cause = -math.inf, ""
+
+    @contextlib.contextmanager
+    def watching(self, attachment: Mapping[str, str]) -> Iterator[None]:
+        address, token = attachment[ADDRESS_VARIABLE], attachment[TOKEN_VARIABLE]
+        over = threading.Event()
+        threading.Thread(target=self._probe, args=(address, token, over), daemon=True).start()
+        try:
+            yield
+        finally:
+            over.set()
+
+    def check(self) -> None:
+        """Raises Unreachable if the link is down, or was a moment ago."""
+        if time.monotonic() - self._failed_at < _PROBE_SECONDS + 1:
+            raise Unreachable(f"the link was down when the agent failed: {self._cause}")
+
+    def _probe(self, address: str, token: str, over: threading.Event) -> None:
+        request = ProfileRequest()
+        with contextlib.closing(Connection(Route(WAITER, address))) as connection:
+            while not over.wait(_PROBE_EVERY_SECONDS):
+                try:
+                    finish(connection.call(RPCS["profile"], request, token, _PROBE_SECONDS, 0))
+                except (Unreachable, DeadlineExceeded) as error:
+                    self._cause, self._failed_at = str(error), time.monotonic()
+                except HarnessError:
+                    return  # a refusal says nothing against the link
 
 
 def _ask(address: str) -> dict[str, Any] | HarnessError:

@@ -4,19 +4,27 @@ import errno
 import math
 import threading
 import time
-from contextlib import ExitStack, suppress
+from collections.abc import Callable
+from contextlib import ExitStack, nullcontext, suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
-from harness_rpc.client import Env, Outcome
-from harness_rpc.errors import ConfigError, HarnessError, LimitExceeded, RecordError
+from harness_rpc.client import Env, Outcome, Worker
+from harness_rpc.errors import (
+    ConfigError,
+    EvaluationError,
+    HarnessError,
+    LimitExceeded,
+    RecordError,
+)
 from harness_rpc.processes import log_tail
 from harness_rpc.runner.agents.host import NOTES_VARIABLE, OUTPUT_VARIABLE, PRACTICE_VARIABLE
 from harness_rpc.runner.agents.models import Transcript
 from harness_rpc.runner.agents.sight import Secrets
-from harness_rpc.runner.agents.starting import AgentEnd, make_agent
+from harness_rpc.runner.agents.starting import Agent, AgentEnd
 from harness_rpc.runner.planning.agent_forms import model_of
 from harness_rpc.runner.planning.plan import Plan
+from harness_rpc.runner.playing.endpoints import LinkWatch
 from harness_rpc.runner.playing.notes import Notes
 from harness_rpc.runner.playing.recording import settle_record
 from harness_rpc.runner.playing.workers import WorkerSupply
@@ -24,9 +32,12 @@ from harness_rpc.runner.results.folder import RunFolder, blame_a_full_disk
 from harness_rpc.runner.results.layout import AGENT_FILES, AGENT_LOG, WORKER_LOG
 from harness_rpc.runner.results.summary import UNJUDGED, Episode, Summary, score_fields
 from harness_rpc.runner.waiting import call_within
-from harness_rpc.tasks import judge
+from harness_rpc.tasks import Task, judge
 from harness_rpc.trees import remove_tree
+from harness_rpc.wire.free_form import valid_text
 from harness_rpc.wire.outcome import RECORD_FILE
+
+T = TypeVar("T")
 
 
 class Slot:
@@ -48,9 +59,10 @@ class Slot:
         # The agent's folders lie outside the episode's, whose name would give away the seed.
         self._notes, self._lent = notes, folder.path.resolve() / f".notes-{number}"
         self._output = folder.path.resolve() / f".output-{number}"
+        self._far = bool(plan.endpoints)
         self._isolated = secrets is not None
         self._by_model = model_of(plan.settings.agent) is not None
-        self.agent = make_agent(plan, number, stop, secrets)
+        self.agent = Agent(plan, number, stop, secrets)
 
     def play(self, episode: Episode, practice: bool = False) -> Summary:
         """Any fault of the worker or the agent is in the summary. What is raised ends the run."""
@@ -63,13 +75,13 @@ class Slot:
         folder, record = self._folder.begin(episode), None
         self._notes.lend(self._lent)
         task = self._tasks.get(episode.task)
-        started, outcome, doing = time.monotonic(), None, "the worker's start"
+        started, outcome, transcript = time.monotonic(), None, Transcript([])
+        self.agent.start()  # while the worker does
         try:
             worker = self._workers.get(episode.task)
-            doing, started = "reset", time.monotonic()
-            env = call_within(
-                self._workers.patience,
-                self._stop,
+            started = time.monotonic()
+            env = self._within(
+                "reset",
                 lambda: worker.reset(
                     task=episode.task or None,
                     seed=episode.seed,
@@ -80,32 +92,28 @@ class Slot:
                 ),
             )
             record = files.enter_context((folder / RECORD_FILE).open("rb"))
-            end = self._let_agent_play(env.attachment(), episode, practice)
-            patience = self._workers.patience
-            if end.status == "agent_error":
-                doing = "observe"
-                call_within(patience, self._stop, lambda: _look_again(env))
-            doing = "outcome"
-            score = call_within(patience, self._stop, lambda: worker.outcome(finish_record=False))
-            # A large record from another host takes as long as it takes, while pieces keep coming.
-            call_within(math.inf, self._stop, lambda: worker.finish_record(timeout=patience))
-            doing = "the task's evaluation"
-            outcome = (
-                call_within(patience, self._stop, lambda: judge(task, score)) if task else score
-            )
+            attachment, link = env.attachment(), LinkWatch()
+            with link.watching(attachment) if self._far else nullcontext():
+                end = self._let_agent_play(attachment, episode, practice)
+            if self._by_model:
+                transcript = Transcript.read(folder / AGENT_FILES)
+            if end.status != "scored":
+                link.check()
+            outcome = self._outcome(worker, env, task, end)
+            timed_out_after = self._budget.max_wall_seconds if end.status == "timeout" else None
+            if outage := transcript.outage(timed_out_after):
+                end = AgentEnd("provider_error", outage)
         except ConfigError:
             raise  # a mistake in a file, which every further episode would meet
         except RecordError as error:
             raise OSError(errno.EIO, str(error)) from error
         except HarnessError as error:
-            end = AgentEnd("worker_error", str(error))
+            end = AgentEnd("worker_error", valid_text(str(error)))
         except TimeoutError as error:
-            end = AgentEnd("worker_error", f"{doing} gave {error} (max_worker_seconds)")
+            end = AgentEnd("worker_error", f"{error} (max_worker_seconds)")
         seconds = round(time.monotonic() - started, 3)
-        transcript = Transcript.read(folder / AGENT_FILES) if self._by_model else Transcript([])
-        if outcome and (outage := transcript.outage(end.status == "timeout")):
-            end = AgentEnd("provider_error", outage)
-        self._workers.end_episode(self._folder.vacate(episode, WORKER_LOG), end.status == "scored")
+        printed = self._workers.end_episode(sound=end.status == "scored")
+        self._folder.vacate(episode, WORKER_LOG).write_bytes(printed)
         if end.status != "scored":
             blame_a_full_disk(folder)
         if record:
@@ -120,6 +128,27 @@ class Slot:
             error=_explained(end, folder),
             **_score(outcome, end),
         )
+
+    def _outcome(
+        self, worker: Worker, env: Env, task: Task | None, end: AgentEnd
+    ) -> Outcome | None:
+        if end.status == "agent_error":
+            self._within("observe", lambda: _look_again(env))
+        score = self._within("outcome", lambda: worker.outcome(finish_record=False))
+        # A large record from another host takes as long as it takes, while pieces keep coming.
+        patience = self._workers.patience
+        call_within(math.inf, self._stop, lambda: worker.finish_record(timeout=patience))
+        try:
+            return (
+                self._within("the task's evaluation", lambda: judge(task, score)) if task else score
+            )
+        except EvaluationError:
+            if end.status == "scored":
+                raise
+            return None  # the agent has failed, whatever a rule makes of the state that it left
+
+    def _within(self, name: str, call: Callable[[], T]) -> T:
+        return call_within(self._workers.patience, self._stop, call, name=name)
 
     def _let_agent_play(
         self, attachment: dict[str, str], episode: Episode, practice: bool
@@ -156,8 +185,10 @@ def _look_again(env: Env) -> None:
 
 
 def _score(outcome: Outcome | None, end: AgentEnd) -> dict[str, Any]:
-    if outcome is None or end.status in UNJUDGED:
+    if end.status in UNJUDGED:
         return {}
+    if outcome is None:
+        return {"success": False}
     return score_fields(outcome) | {"success": outcome.success and end.status == "scored"}
 
 

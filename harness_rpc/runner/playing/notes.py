@@ -6,11 +6,12 @@ import stat
 from pathlib import Path
 
 from harness_rpc.errors import LimitExceeded
-from harness_rpc.trees import remove_tree
+from harness_rpc.trees import remove_tree, walk
 
 MAX_BYTES = 4 << 30
 MAX_ENTRIES = 100_000
 MAX_DEPTH = 64
+_MAX_PATH_BYTES = 3000
 
 
 class Notes:
@@ -44,31 +45,20 @@ class Notes:
 
 def _make_copyable(folder: Path) -> None:
     """Takes out pipes and sockets, and gives back any rights that the agent took away."""
-    entries = size = 0
-    pending = [(folder, 0)]
-    while pending:
-        path, depth = pending.pop()
-        entries += 1
-        if (
-            entries > MAX_ENTRIES
-            or size > MAX_BYTES
-            or depth > MAX_DEPTH
-            or len(bytes(path)) > 3000
-        ):
-            break
-        status = path.lstat()
+    folder.chmod(0o755)
+    size = 0
+    for count, (name, entry) in enumerate(walk(folder), 1):
+        status = entry.stat(follow_symlinks=False)
         if stat.S_ISDIR(status.st_mode):
-            path.chmod(status.st_mode | stat.S_IRWXU)
-            pending += [(path / name, depth + 1) for name in os.listdir(path)]  # noqa: PTH208
+            os.chmod(entry, status.st_mode | stat.S_IRWXU)  # noqa: PTH101
         elif stat.S_ISREG(status.st_mode):
-            path.chmod(status.st_mode & 0o777 | stat.S_IRUSR)
+            os.chmod(entry, status.st_mode & 0o777 | stat.S_IRUSR)  # noqa: PTH101
             size += status.st_size
         elif not stat.S_ISLNK(status.st_mode):
-            path.unlink()
-    else:
-        if size <= MAX_BYTES:
-            return
-    raise LimitExceeded(
-        f"the notes may hold {MAX_BYTES >> 30} GiB in {MAX_ENTRIES:,} files, {MAX_DEPTH} folders "
-        "deep; this episode's were not kept"
-    )
+            os.unlink(entry)  # noqa: PTH108
+        too_deep = name.count(b"/") >= MAX_DEPTH or len(entry.path) > _MAX_PATH_BYTES
+        if count > MAX_ENTRIES or size > MAX_BYTES or too_deep:
+            raise LimitExceeded(
+                f"the notes may hold {MAX_BYTES >> 30} GiB in {MAX_ENTRIES:,} files, {MAX_DEPTH} "
+                "folders deep; this episode's were not kept"
+            )

@@ -1,7 +1,6 @@
 """The versions and hashes that say what ran."""
 
 import sys
-import time
 from importlib.machinery import PathFinder
 from pathlib import Path
 
@@ -18,8 +17,7 @@ def describe_start(plan: Plan) -> Start:
     sources = [*map(Path, agent.files), *(_source(m, Path(agent.folder)) for m in agent.modules)]
     if hashes := [content_hash(source, (".py",)) for source in sources if source]:
         code["agent"] = {"code_sha256": " ".join(hashes)}
-    now = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime())
-    return Start(time=now, slots=plan.slots, gpus=plan.gpus, code=code, gaps=tuple(gaps(plan)))
+    return Start(slots=plan.slots, gpus=plan.gpus, code=code, gaps=tuple(gaps(plan)))
 
 
 def _source(module: str, folder: Path) -> Path | None:

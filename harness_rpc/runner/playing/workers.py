@@ -1,12 +1,12 @@
 """One slot's worker: started for a task, kept for its seeds, and replaced when in doubt."""
 
 import os
-import shutil
 import threading
 from pathlib import Path
 
 from harness_rpc.client import Worker, connect, launch
 from harness_rpc.packages import Budget
+from harness_rpc.runner.logs import WatchedLog
 from harness_rpc.runner.planning.plan import Plan
 from harness_rpc.runner.waiting import call_within
 
@@ -17,35 +17,41 @@ class WorkerSupply:
     def __init__(self, plan: Plan, slot: int, run_folder: Path, stop: threading.Event) -> None:
         self._plan, self._slot, self._stop = plan, slot, stop
         self._worker: Worker | None = None
-        self._task: str | None = None
-        # A worker writes one log, which is dealt out to its episodes.
-        self._log, self._dealt = run_folder / f".worker-{slot}.log", 0
+        self._task = ""
+        self._log_path = run_folder / f".worker-{slot}.log"
+        self._log: WatchedLog | None = None
         self.patience = _patience(plan.experiment.budget)
 
     def get(self, task: str) -> Worker:
-        if self._task != task:
+        if self._worker is None or not self._serves(task):
             self.close()
-        if self._worker is None:
-            self._task = task
+            self._task, self._log = task, WatchedLog(self._log_path)
             self._worker = call_within(
-                self.patience + 10, self._stop, lambda: self._start(task), Worker.close
+                self.patience + 10,
+                self._stop,
+                lambda: self._start(task),
+                Worker.close,
+                "the worker's start",
             )
         return self._worker
 
-    def end_episode(self, log: Path, sound: bool) -> None:
-        """Copies to `log` what the worker has printed since its last episode."""
+    def end_episode(self, sound: bool) -> bytes:
+        """Gives what the worker has printed since its last episode."""
         if not sound or (self._plan.bench and self._plan.bench.fresh_worker):
             self._stop_worker()
-        with log.open("xb") as copy:
-            if self._log.is_file():
-                with self._log.open("rb") as source:
-                    source.seek(self._dealt)
-                    shutil.copyfileobj(source, copy)
-                    self._dealt = source.tell()
+        return self._log.take() if self._log else b""
 
     def close(self) -> None:
         self._stop_worker()
-        self._log.unlink(missing_ok=True)
+        if self._log:
+            log, self._log = self._log, None
+            log.close()
+
+    def _serves(self, task: str) -> bool:
+        bench, options = self._plan.bench, self._plan.worker_options
+        if bench and bench.reuse_worker:
+            return options(task, self._slot) == options(self._task, self._slot)
+        return task == self._task
 
     def _stop_worker(self) -> None:
         if self._worker:
@@ -53,15 +59,13 @@ class WorkerSupply:
             worker.close()
 
     def _start(self, task: str) -> Worker:
-        self._log.unlink(missing_ok=True)
-        self._dealt = 0
         if self._plan.endpoints:
-            return connect_endpoint(self._plan.endpoints[self._slot], self._log)
+            return connect_endpoint(self._plan.endpoints[self._slot], self._log_path)
         return launch(
             self._plan.bench,
             options=self._plan.worker_options(task, self._slot),
             env=self._plan.slot_variables(self._slot),
-            log=self._log,
+            log=self._log_path,
             start_timeout=self.patience,
         )
 

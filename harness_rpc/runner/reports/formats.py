@@ -132,7 +132,7 @@ def _rows(run: RunReport) -> _Rows:
             *map(str, (each.episodes, each.passed, each.failed, each.errors)),
             _percent(each.success.rate),
             _interval(each.success),
-            *("-" if mean is None else f"{round(mean, 2):g}" for mean in means),
+            *map(_mean, means),
         ]
 
     header = ["task", "episodes", "passed", "failed", "errors", "success", "95% interval", "reward"]
@@ -177,7 +177,14 @@ def _comparison(pair: Comparison) -> Iterator[str]:
         gain = 100 * (pair.only_second_passed - pair.only_first_passed) / pair.shared
         yield f"Difference: {gain:+.1f} points for {pair.second} (McNemar p = {pair.p_value:.2g})"
     if pair.left_out:
-        yield f"Left out: {pair.left_out} that one run lacks or that ended in a worker error"
+        yield f"Left out: {pair.left_out} that one run lacks, or with a worker or provider error"
+
+
+def _mean(mean: float | None) -> str:
+    """Two decimals, or more where it is small: only 0 shows as 0."""
+    if mean is None:
+        return "-"
+    return f"{mean:.2g}" if abs(mean) < 0.1 else f"{round(mean, 2):.12g}"
 
 
 def _percent(rate: float | None) -> str:

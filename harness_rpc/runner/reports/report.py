@@ -106,6 +106,10 @@ def _notes(results: Results, planned: int) -> Iterator[str]:
     replays = Counter(status for each in results.summaries.values() for status in each.earlier)
     for status, count in replays.items():
         yield f"{count} attempt(s) that ended in {status} were played again and are not counted."
+    passes = [each for each in results.summaries.values() if each.passed]
+    if late := sum(bool(each.earlier) for each in passes):
+        # An agent can bring an error about, so this is the figure that it can't have bettered.
+        yield f"Success on first attempts alone: {len(passes) - late}/{len(results.summaries)}."
     for before, after in pairwise(results.manifest.starts):
         changes = changed_code(before, after)
         if after.discarded:

@@ -41,6 +41,7 @@ class RunFolder:
                 remove_tree(leftover)
         found = read_sealed(path, manifest)
         self.summaries = found.summaries
+        self._wrong: list[Episode] | None = found.mismatched  # None once it may be out of date
         self._discarded = sum(each not in found.summaries for each in found.mismatched)
         self._key = manifest.key
         self._tasks = task_folders(manifest.settings.tasks)
@@ -50,6 +51,7 @@ class RunFolder:
         self._ledger_stamp: tuple[int, ...] | None = None
 
     def add_start(self, start: Start) -> None:
+        self._wrong = None
         starts = (*self.manifest.starts, msgspec.structs.replace(start, discarded=self._discarded))
         self.manifest = msgspec.structs.replace(self.manifest, starts=starts)
         self._write_manifest()
@@ -132,7 +134,9 @@ class RunFolder:
             return []
         with self._writing:
             self._mend_ledger()
-            wrong = read_sealed(self.path, self.manifest).mismatched
+            wrong, self._wrong = self._wrong, None
+            if wrong is None:
+                wrong = read_sealed(self.path, self.manifest).mismatched
             for episode in wrong:
                 self._write_summary(episode)
             self._write_manifest()
@@ -193,6 +197,9 @@ def earlier_run(path: Path, settings: Settings, resume: bool) -> Manifest | None
     if manifest is None:
         if (path / LEDGER).exists() or next(path.glob("*/seed-*"), None):
             raise ConfigError(f"{path} holds results but no {MANIFEST}; choose another --output")
+        for name in task_folders(settings.tasks).values() if path.is_dir() else ():
+            if (taken := path / name).is_file() or taken.is_symlink():
+                raise ConfigError(f"{taken} is where results would go; choose another --output")
     elif not resume:
         raise ConfigError(f"{path} holds a run; add --resume, or choose another --output")
     elif changes := changed_settings(manifest.settings, settings):

@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Iterator, Mapping
 from pathlib import Path
+from time import gmtime, strftime
 from typing import Any, Literal
 
 import msgspec
@@ -39,7 +40,7 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True):
 class Start(msgspec.Struct, frozen=True, kw_only=True):
     """The first start of a run, or a resumption that had episodes to play."""
 
-    time: str
+    time: str = msgspec.field(default_factory=lambda: strftime("%Y-%m-%dT%H:%M:%SZ", gmtime()))
     slots: int
     gpus: tuple[int, ...]
     code: dict[str, Any]  # versions and hashes
@@ -75,9 +76,8 @@ def changed_settings(old: Settings, new: Settings) -> list[str]:
     """A phrase for each difference. The order of tasks and of seeds makes none."""
     before, after = (msgspec.json.decode(msgspec.json.encode(each)) for each in (old, new))
     changes = []
-    for name in before["definitions"].keys() ^ after["definitions"].keys():
-        if (name in old.tasks) != (name in new.tasks):  # told below, as a task gained or lost
-            before["definitions"][name] = after["definitions"][name] = None
+    for name in set(old.tasks) ^ set(new.tasks):  # told below, as a task gained or lost
+        before["definitions"][name] = after["definitions"][name] = None
     for key in ("tasks", "seeds"):
         was, now = set(before.pop(key)), set(after.pop(key))
         for verb, items in (("gained", now - was), ("lost", was - now)):

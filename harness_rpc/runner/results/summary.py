@@ -10,8 +10,7 @@ from harness_rpc.wire.free_form import valid_text
 Status = Literal["scored", "agent_error", "timeout", "worker_error", "provider_error"]
 # These say nothing of the agent, so they are neither a pass nor a failure.
 UNJUDGED: tuple[Status, ...] = ("worker_error", "provider_error")
-ERRORS: tuple[Status, ...] = ("agent_error", *UNJUDGED)
-OUTCOME_FIELDS = (
+_OUTCOME_FIELDS = (
     *("success", "reward", "process_score", "steps"),
     *("terminated", "truncated", "reason", "details"),
 )
@@ -67,7 +66,7 @@ class Summary(msgspec.Struct, frozen=True, kw_only=True):
 
 
 def score_fields(outcome: object) -> dict[str, Any]:
-    return {name: _writable(getattr(outcome, name)) for name in OUTCOME_FIELDS}
+    return {name: _writable(getattr(outcome, name)) for name in _OUTCOME_FIELDS}
 
 
 def _writable(value: Any) -> Any:
