@@ -5,7 +5,7 @@ import json
 import tomllib
 import types
 from collections.abc import Callable, Iterator, Mapping
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from typing import Annotated, Any, Literal, TypeVar, Union, get_args, get_origin
 
@@ -88,12 +88,17 @@ def _fields(value: object, hint: Any) -> dict[str, Any] | None:
         for option in _alternatives(hint):
             if isinstance(option, type) and issubclass(option, msgspec.Struct):
                 config = option.__struct_config__
-                fields = {f.encode_name: f.type for f in msgspec.structs.fields(option)}
+                fields = _key_types(option)
                 if config.tag_field is None:
                     return fields
                 if value.get(config.tag_field, config.tag) == config.tag:
                     return {**fields, config.tag_field: Any}
     return None
+
+
+@cache
+def _key_types(struct: type[msgspec.Struct]) -> dict[str, Any]:
+    return {field.encode_name: field.type for field in msgspec.structs.fields(struct)}
 
 
 def _children(value: object, hint: Any, where: str) -> Iterator[tuple[object, Any, str]]:

@@ -19,7 +19,7 @@ COMMANDS = {
     "new": "Write a small package that runs at once",
     "check": "Tell what is wrong with a worker",
     "doctor": "Say what this machine lacks, and what installs it",
-    "list": "List packages, benches, experiments and embodiments",
+    "list": "List packages, benches, experiments, embodiments and worlds",
     "install": "Install a package",
     "uninstall": "Remove an installed package",
 }

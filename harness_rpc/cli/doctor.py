@@ -12,7 +12,8 @@ from harness_rpc.errors import ConfigError
 from harness_rpc.packages import needs
 from harness_rpc.packages.bench import load_bench
 from harness_rpc.packages.lookup import LAYOUT, names_in, search_folders
-from harness_rpc.packages.package import load_package
+from harness_rpc.packages.package import Package
+from harness_rpc.runner.reports.formats import printable
 
 app = typer.Typer(add_completion=False)
 
@@ -22,6 +23,7 @@ class Topic(StrEnum):
     desktop = "desktop"
     browser = "browser"
     robot = "robot"
+    any = "any"
     isolation = "isolation"
 
 
@@ -39,8 +41,8 @@ def doctor(
         for _, name, problems in (each for each in findings if each[0] in (topic, None)):
             lines = [f"{name:<12} {problems[0] if problems else 'ready'}"]
             lines += [f"{'':<12}   {remedy}" for remedy in problems[1:]]
-            for line in lines:  # a package's words are not terminal codes
-                print("  " + "".join(c if c.isprintable() else " " for c in line))
+            for line in lines:
+                print(f"  {printable(line)}")
             lacking |= bool(problems)
     raise typer.Exit(int(lacking))
 
@@ -50,14 +52,14 @@ def _benches() -> Iterator[tuple[str | None, str, list[str]]]:
     for folder in dict.fromkeys(map(Path.resolve, search_folders())):
         for name in names_in(folder, "bench"):
             try:
-                kind = load_bench(folder / LAYOUT["bench"].format(name)).kind
-                yield kind, name, _problems(folder)
+                bench = load_bench(folder / LAYOUT["bench"].format(name))
+                yield bench.kind, name, _problems(bench.package)
             except ConfigError as error:
                 yield None, name, [f"is broken: {error}"]
 
 
-def _problems(folder: Path) -> list[str]:
-    declared = load_package(folder).needs if (folder / "package.toml").is_file() else ()
+def _problems(package: Package | None) -> list[str]:
+    declared = package.needs if package else ()
     lacking = [need for need in declared if not needs.is_met(need)]
     names = ", ".join(need.name for need in lacking)
     return [f"lacks {names}", *needs.remedies(lacking)] if lacking else []

@@ -5,11 +5,9 @@ from enum import StrEnum
 from typing import Annotated
 
 import typer
-from rich.console import Console
-from rich.table import Column, Table
-from rich.text import Text
 
-from harness_rpc.packages import list_items
+from harness_rpc.packages.catalog import Listing, list_items
+from harness_rpc.runner.reports.formats import align
 
 app = typer.Typer(add_completion=False)
 
@@ -19,6 +17,7 @@ class Section(StrEnum):
     benches = "benches"
     experiments = "experiments"
     embodiments = "embodiments"
+    worlds = "worlds"
 
 
 _HEADINGS = {
@@ -26,6 +25,7 @@ _HEADINGS = {
     Section.benches: ("bench", "kind", "package", "summary"),
     Section.experiments: ("experiment", "bench", "package", "description"),
     Section.embodiments: ("embodiment", "", "package", ""),
+    Section.worlds: ("world", "", "package", ""),
 }
 
 
@@ -34,28 +34,18 @@ def list_command(
     section: Annotated[Section | None, typer.Argument(help="Only these.")] = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
 ) -> None:
-    """List the packages, benches, experiments and embodiments that can be used by name."""
+    """List the packages, benches, experiments, embodiments and worlds that have a name."""
     headings = [_HEADINGS[section]] if section else list(_HEADINGS.values())
     listings = [each for each in list_items() if any(each.item == row[0] for row in headings)]
     if as_json:
         print(json.dumps([each._asdict() for each in listings], indent=2))
         return
-    console = Console()
-    if not console.is_terminal:
-        console.width = 1000  # one item a line, for grep
     for heading in headings:
-        columns = (Column(name.upper(), overflow="fold") for name in heading)
-        table = Table(*columns, box=None, pad_edge=False)
-        for each in listings:
-            if each.item == heading[0]:
-                note = f"broken: {each.error}" if each.error else each.summary
-                table.add_row(*map(_plain, (each.name, each.detail, each.origin, note)))
-        if table.rows:
-            for line in console.render_lines(table, pad=False):
-                print("".join(segment.text for segment in line).rstrip())
-            print()
+        rows = [_row(each) for each in listings if each.item == heading[0]]
+        if rows:
+            print(*align([list(map(str.upper, heading)), *rows], left=4), sep="\n", end="\n\n")
 
 
-def _plain(text: str) -> Text:
-    """A package's words are neither markup nor terminal codes."""
-    return Text(" ".join("".join(c if c.isprintable() else " " for c in text).split()))
+def _row(listing: Listing) -> list[str]:
+    note = f"broken: {listing.error}" if listing.error else listing.summary
+    return [listing.name, listing.detail, listing.origin, " ".join(note.split())]

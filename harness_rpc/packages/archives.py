@@ -7,6 +7,7 @@ import tarfile
 import zipfile
 import zlib
 from collections.abc import Iterator
+from contextlib import suppress
 from gzip import BadGzipFile
 from pathlib import Path, PureWindowsPath
 from typing import IO, Any, Literal, NamedTuple
@@ -20,6 +21,7 @@ MAX_DEPTH = 64
 MAX_RATIO = 200  # unpacked to packed, for what unpacks to more than FREE_BYTES
 FREE_BYTES = 256 << 20
 _MAX_HEADER_BYTES = 64 << 10
+_ZIP_UTF_8 = 1 << 11
 
 
 class _Member(NamedTuple):
@@ -124,12 +126,15 @@ def _tar_members(archive: Path) -> Iterator[_Member]:
 def _zip_members(archive: Path) -> Iterator[_Member]:
     with zipfile.ZipFile(archive) as zipped:
         for info in zipped.infolist():
-            mode = info.external_attr >> 16
-            if info.filename.endswith(("/", "\\")):
-                yield _Member(info.filename, "folder")
+            name, mode = info.filename, info.external_attr >> 16
+            if not info.flag_bits & _ZIP_UTF_8:  # macOS writes UTF-8 without saying so
+                with suppress(UnicodeError):
+                    name = name.encode("cp437").decode()
+            if name.endswith(("/", "\\")):
+                yield _Member(name, "folder")
                 continue
             with zipped.open(info) as content:  # gives no more than the size that it states
                 if stat.S_ISLNK(mode):
-                    yield _Member(info.filename, "link", goal=os.fsdecode(content.read(4096)))
+                    yield _Member(name, "link", goal=os.fsdecode(content.read(4096)))
                 else:
-                    yield _Member(info.filename, "file", info.file_size, mode, content)
+                    yield _Member(name, "file", info.file_size, mode, content)

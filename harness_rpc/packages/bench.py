@@ -75,7 +75,7 @@ def find_bench(name: str | Path, near: Path | None = None) -> Bench:
         embodiment_file = find_embodiment(bench.embodiment, bench.folder)
     except ConfigError as error:
         raise ConfigError(f"{file}: embodiment: {error}") from None
-    return structs.replace(bench, embodiment_file=embodiment_file)
+    return structs.replace(bench, embodiment_file=embodiment_file.resolve())
 
 
 def load_bench(file: Path) -> Bench:

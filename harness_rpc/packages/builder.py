@@ -13,10 +13,11 @@ from uv import find_uv_bin
 from harness_rpc.errors import ConfigError
 from harness_rpc.packages.contents import copy_package
 from harness_rpc.packages.credentials import one_line
-from harness_rpc.packages.recipe import DISTRIBUTION, RECORD, Recipe, own_folders, python_in
-from harness_rpc.packages.scratch import announce, locked_scratch
+from harness_rpc.packages.recipe import DISTRIBUTION, RECORD, Recipe, own_folders
+from harness_rpc.packages.scratch import announce, locked_scratch, prune
 
 PROOF_SECONDS = 600
+UNUSED_SECONDS = 30 * 86_400  # after which an environment goes, when another is built
 _SERVING_IMPORTS = ("grpc", "numpy", "harness_rpc.v1.worker_pb2")
 _QUERY = "import sys, sysconfig; print(sys.version_info >= (3, 11), sysconfig.get_path('purelib'))"
 _PROOF = """
@@ -41,15 +42,9 @@ def build(recipe: Recipe, env: dict[str, str]) -> None:
             return
         announce(f"Building the environment of {recipe.bench.name}: {recipe}")
         folder = scratch / "environment"
-        python = str(python_in(folder))
-        create = (
-            "venv",
-            "--relocatable",
-            "--no-project",
-            f"--python={recipe.request}",
-            folder.name,
-        )
-        _uv(recipe, "python", scratch, *create)
+        python = str(folder / "bin/python")
+        create = ("venv", "--relocatable", "--no-project", f"--python={recipe.request}")
+        _uv(recipe, "python", scratch, *create, folder.name)
         new_enough, site_packages = _ask(python, _QUERY).split(" ", 1)
         if new_enough != "True":
             raise _error(recipe, "python", f'{recipe.request!r} is too old; use "3.11" or later')
@@ -61,6 +56,7 @@ def build(recipe: Recipe, env: dict[str, str]) -> None:
         if recipe.folder.exists():
             recipe.folder.rename(scratch / "broken")
         folder.rename(recipe.folder)
+        prune(scratch, UNUSED_SECONDS)
 
 
 def python_search_path() -> str:

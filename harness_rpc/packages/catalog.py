@@ -8,12 +8,18 @@ from harness_rpc.errors import ConfigError
 from harness_rpc.packages import store
 from harness_rpc.packages.bench import load_bench
 from harness_rpc.packages.experiment import load_experiment
-from harness_rpc.packages.lookup import LAYOUT, builtin_folders, installed_folders, names_in
+from harness_rpc.packages.lookup import (
+    LAYOUT,
+    builtin_folders,
+    installed_folders,
+    names_in,
+    python_worlds,
+)
 from harness_rpc.packages.package import load_package
 
 
 class Listing(NamedTuple):
-    item: str  # package, bench, experiment or embodiment
+    item: str  # package, bench, experiment, embodiment or world
     name: str
     detail: str  # a package's version, a bench's kind, an experiment's bench
     origin: str  # where a package came from; for the rest, their package
@@ -33,6 +39,8 @@ def list_items() -> list[Listing]:
                 file = folder / pattern.format(name)
                 listing = _read(item, name, file, origin if here else folder.name)
                 listed.setdefault((item, name), listing)
+    for name in python_worlds():
+        listed.setdefault(("world", name), Listing("world", name, "", "this Python", ""))
     return list(listed.values())
 
 

@@ -3,31 +3,33 @@
 import hashlib
 import os
 import shutil
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
+
+import msgspec
 
 from harness_rpc.errors import ConfigError
 
 _LITTER = {"__pycache__", "__MACOSX", ".DS_Store", ".env", ".git", ".hg", ".svn", ".tox"}
-_FOREIGN_MARKS = ("pyvenv.cfg", "CACHEDIR.TAG", "run.json")  # environments, caches, results
+
+
+class _RunManifest(msgspec.Struct):
+    format_version: int
+    settings: msgspec.Raw
 
 
 def package_files(folder: Path) -> Iterator[Path]:
     """Each file and link, in a fixed order, without what tools and runs leave behind."""
-    pending = [folder]
-    while pending:
-        for path in sorted(pending.pop().iterdir()):
-            if path.name in _LITTER or path == folder / "runs":
-                continue
-            if path.is_symlink() or path.is_file():
-                yield path
-            elif path.is_dir() and not _is_foreign(path):
-                pending.append(path)
+    return (folder / name for name, _ in _entries(folder))
 
 
-def file_hash(file: Path) -> str:
-    with file.open("rb") as stream:
-        return hashlib.file_digest(stream, "sha256").hexdigest()
+def file_hash(file: str | Path) -> str:
+    digest = hashlib.sha256()
+    with open(file, "rb", buffering=0) as stream:  # noqa: PTH123
+        # hashlib.file_digest clears 256 KiB for each file, which is most of a small one's time.
+        while chunk := stream.read(1 << 16):
+            digest.update(chunk)
+    return digest.hexdigest()
 
 
 def content_hash(path: Path, suffixes: tuple[str, ...] = ("",)) -> str:
@@ -35,35 +37,57 @@ def content_hash(path: Path, suffixes: tuple[str, ...] = ("",)) -> str:
     if path.is_file():
         return file_hash(path)
     digest = hashlib.sha256()
-    for file in package_files(path):
-        if file.name.endswith(suffixes):
-            content = file_hash(file) if file.is_file() else str(file.readlink())
-            digest.update(os.fsencode(f"{file.relative_to(path).as_posix()}\0{content}\0"))
+    for name, entry in _entries(path):
+        if name.endswith(suffixes):
+            is_file = not entry.is_symlink() or Path(entry).is_file()
+            content = file_hash(entry.path) if is_file else Path(entry).readlink()
+            digest.update(os.fsencode(f"{name}\0{content}\0"))
     return digest.hexdigest()
 
 
-def copy_package(source: Path, target: Path, shown: str) -> None:
+def copy_package(
+    source: Path, target: Path, shown: str, copy: Callable[[str, str], object] = shutil.copy
+) -> None:
     """Copy a package's files. A link is kept if it stays inside, so the copy stands alone."""
     source = source.resolve()
-    files = list(package_files(source))
-    target.mkdir(parents=True)
-    for file in files:
-        name = file.relative_to(source)
-        copy = target / name
-        copy.parent.mkdir(parents=True, exist_ok=True)
-        if not file.is_symlink():
-            shutil.copy(file, copy)
+    entries = list(_entries(source))
+    for folder in {"", *(name.rpartition("/")[0] for name, _ in entries)}:
+        (target / folder).mkdir(parents=True, exist_ok=True)
+    for name, entry in entries:
+        if not entry.is_symlink():
+            copy(entry.path, f"{target}/{name}")
             continue
-        goal = Path(os.path.realpath(file))
+        goal = Path(os.path.realpath(entry))
         if not goal.is_relative_to(source):
             raise ConfigError(
-                f"{shown}: {str(name)!r} is a link that leads out of the package; "
+                f"{shown}: {name!r} is a link that leads out of the package; "
                 "put the file itself there"
             )
-        copy.symlink_to(os.path.relpath(goal, file.parent))
+        (target / name).symlink_to(os.path.relpath(goal, Path(entry).parent))
+
+
+def _entries(folder: Path) -> Iterator[tuple[str, os.DirEntry[str]]]:
+    """By relative path, as text: a Path for each file would cost more than its hash."""
+    pending = [""]
+    while pending:
+        prefix = pending.pop()
+        for entry in sorted(os.scandir(folder / prefix), key=lambda entry: entry.name):
+            name = prefix + entry.name
+            if entry.name in _LITTER or name == "runs":
+                continue
+            if entry.is_symlink() or entry.is_file():
+                yield name, entry
+            elif entry.is_dir() and not _is_foreign(Path(entry)):
+                pending.append(f"{name}/")
 
 
 def _is_foreign(folder: Path) -> bool:
+    """Whether it is someone else's, an environment, a cache or a run."""
     if not os.access(folder, os.R_OK | os.X_OK):
         return True
-    return any((folder / mark).exists() for mark in _FOREIGN_MARKS)
+    if (folder / "pyvenv.cfg").exists() or (folder / "CACHEDIR.TAG").exists():
+        return True
+    try:
+        return bool(msgspec.json.decode((folder / "run.json").read_bytes(), type=_RunManifest))
+    except (OSError, ValueError, RecursionError):  # A game may have a run.json of its own.
+        return False

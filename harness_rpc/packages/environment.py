@@ -23,14 +23,17 @@ def prepare_environment(bench: Bench) -> Interpreter:
     if not bench.environment.needs_build:
         return Interpreter(sys.executable, env)
     from harness_rpc.packages.recipe import Recipe
+    from harness_rpc.packages.scratch import hold
 
     recipe = Recipe(bench)
+    hold(recipe.folder)
     _prepend(env, "PATH", str(recipe.python.parent))
     env["VIRTUAL_ENV"] = str(recipe.folder)
     if not recipe.is_built():
         from harness_rpc.packages.builder import build
 
         build(recipe, env)
+        hold(recipe.folder)
     return Interpreter(str(recipe.python), env)
 
 

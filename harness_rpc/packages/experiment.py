@@ -39,6 +39,7 @@ class ModelOptions(Struct, frozen=True, kw_only=True):
 
     max_calls: Annotated[int, Meta(gt=0)] = 100  # of the model, in one episode
     max_pictures: Annotated[int, Meta(gt=0)] = 4  # the tool results that keep theirs
+    max_turns: Annotated[int, Meta(gt=0)] = 200  # that the model is shown again
     max_side: Annotated[int, Meta(ge=16, le=16384)] = 1280
     settings: dict[str, Any] = {}  # pydantic-ai's, such as temperature
 

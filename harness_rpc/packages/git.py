@@ -9,6 +9,7 @@ from harness_rpc.errors import ConfigError, MissingDependency
 from harness_rpc.packages.credentials import one_line, redact
 from harness_rpc.packages.download import split_address, without_login
 
+UNENCRYPTED = ("http", "git")
 _TIMEOUT_SECONDS = 1800
 _OUTER_REPOSITORY = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_OBJECT_DIRECTORY")
 _HELPER = (
@@ -38,6 +39,9 @@ def checkout(url: str, ref: str | None, target: Path) -> str:
     shown = redact(url)
     env = outer_environment()
     options = ["-c", "core.autocrlf=false"]
+    for scheme in UNENCRYPTED:  # Neither a redirect nor a submodule may lead there.
+        if not url.startswith(f"{scheme}://"):
+            options += ["-c", f"protocol.{scheme}.allow=never"]
     if url.lower().startswith(("http://", "https://")):
         parts = split_address(url)
         if parts.username is not None:

@@ -60,7 +60,7 @@ class Installation:
         self._keep(_inspect(Path(source.location), None))
 
     def add_entry(self, registry: Registry, entry: Entry) -> None:
-        package = self._fetch(registry.source(entry))
+        package = self._fetch(registry.source(entry), from_registry=True)
         stated = (canonical(entry.name), parse_version(entry.version, ""))
         if (canonical(package.name), parse_version(package.version, "")) != stated:
             raise ConfigError(
@@ -104,11 +104,13 @@ class Installation:
             )
         self.add_entry(self.registry, self.registry.best(need))
 
-    def _fetch(self, source: Source) -> Package:
+    def _fetch(self, source: Source, from_registry: bool = False) -> Package:
         scratch = Path(tempfile.mkdtemp(dir=self._scratch))
         folder = scratch / "files"
         revision = fetch(source, scratch, folder)
-        receipt = store.Receipt(str(source), source.place, source.pin, revision, self._by_run)
+        receipt = store.Receipt(
+            str(source), source.place, source.pin, revision, self._by_run, from_registry
+        )
         try:
             return self._keep(_inspect(folder, receipt))
         except ConfigError as error:

@@ -1,5 +1,6 @@
 """Where benches, embodiments and experiments are found, and in which order."""
 
+import glob
 import os
 from collections.abc import Iterator
 from importlib.util import find_spec
@@ -16,6 +17,7 @@ LAYOUT: dict[Item, str] = {
     "experiment": "experiments/{}.toml",
     "world": "worlds/{}/world.toml",
 }
+_BUILT_IN_WORLDS = {"code": "harness_rpc.worlds.code:CodeWorld"}
 
 
 class NotFound(ConfigError):
@@ -42,6 +44,14 @@ def builtin_folders() -> list[Path]:
     return sorted(file.parent for root in roots for file in Path(root).glob("*/package.toml"))
 
 
+def python_worlds() -> dict[str, str]:
+    """The worlds that lie in no package, with what to import: entry points and built-in ones."""
+    from importlib.metadata import entry_points
+
+    points = {point.name: point.value for point in entry_points(group="harness_rpc.worlds")}
+    return points | _BUILT_IN_WORLDS
+
+
 def package_root(file: Path) -> Path | None:
     """The package that a file belongs to, if it lies in one."""
     for folder in file.resolve().parents:
@@ -62,8 +72,9 @@ def search_folders(near: Path | None = None, name: str = "") -> Iterator[Path]:
 
 
 def names_in(folder: Path, item: Item) -> list[str]:
-    files = folder.glob(LAYOUT[item].format("*"))
-    return sorted(file.stem if item == "experiment" else file.parent.name for file in files)
+    before, after = LAYOUT[item].split("{}")
+    found = glob.glob(f"{before}*{after}", root_dir=folder)  # noqa: PTH207 (no hidden files)
+    return sorted(name[len(before) : -len(after)] for name in found)
 
 
 def locate(item: Item, name: str | Path, near: Path | None = None) -> Path:

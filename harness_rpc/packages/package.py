@@ -50,6 +50,7 @@ class Package(_Table, frozen=True, kw_only=True):
 
     folder: Path
     needs: tuple[Need, ...] = ()
+    pinned: "tuple[Package, ...] | None" = None  # all that it depends on, as a run found them
 
     @property
     def file(self) -> Path:

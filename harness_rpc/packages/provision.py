@@ -17,7 +17,14 @@ from harness_rpc.packages.contents import content_hash
 from harness_rpc.packages.environment import describe_environment
 from harness_rpc.packages.experiment import Experiment, package_sources
 from harness_rpc.packages.installer import Installation
-from harness_rpc.packages.lookup import LAYOUT, NotFound, harness_home, installed_folders, locate
+from harness_rpc.packages.lookup import (
+    LAYOUT,
+    NotFound,
+    builtin_folders,
+    harness_home,
+    installed_folders,
+    locate,
+)
 from harness_rpc.packages.package import Package, canonical, load_package
 from harness_rpc.packages.scratch import announce, locked_scratch
 from harness_rpc.packages.sources import Source, parse_source
@@ -31,7 +38,10 @@ class Preview(NamedTuple):
 
 
 def ensure_bench(experiment: Experiment) -> Bench:
-    """The experiment's bench, installed first if it, or a package that it needs, is missing."""
+    """The experiment's bench, installed first if it, or a package that it needs, is missing.
+
+    It keeps these versions of its packages, whatever is installed later.
+    """
     if file := _ready(experiment):
         bench = find_bench(file)
     else:
@@ -43,7 +53,10 @@ def ensure_bench(experiment: Experiment) -> Bench:
                 announce(f"Installed {staged}")
             bench = find_bench(_bench_name(experiment), experiment.folder)
     bench.check_options(experiment.worker, experiment.source)
-    return bench
+    if bench.package is None:
+        return bench
+    pinned = tuple(store.dependencies(bench.package))
+    return structs.replace(bench, package=structs.replace(bench.package, pinned=pinned))
 
 
 @contextmanager
@@ -76,11 +89,21 @@ def _ready(experiment: Experiment) -> Path | None:
         if experiment.packages or os.environ.get("HARNESS_REGISTRY"):
             return None
         raise _nowhere(experiment, error) from None
-    if receipt := _receipt(bench, experiment):
-        present = [_is_installed(source, experiment) for source in _sources(experiment)]
-        if receipt.by_run and not all(present):
+    if bench.package and not _has_dependencies(bench.package):
+        return None
+    if not experiment.packages:
+        return bench.file
+    needed = {
+        each.folder: store.receipt_of(each.folder) for each in store.dependencies(bench.package)
+    }
+    foreign, own = _is_from_elsewhere(bench, experiment), store.receipt_of(bench.folder)
+    if foreign or any(needed.values()):
+        found = [_installed_from(source, experiment) for source in _sources(experiment)]
+        # A missing source may be meant in place of what is built in, or an earlier run installed.
+        yielding = [each.by_run for folder, each in needed.items() if each and folder not in found]
+        if None in found and (any(yielding) or (foreign and (own is None or own.by_run))):
             return None
-    return bench.file if bench.package is None or _has_dependencies(bench.package) else None
+    return bench.file
 
 
 def _has_dependencies(package: Package) -> bool:
@@ -97,7 +120,7 @@ def _stage(experiment: Experiment, installation: Installation) -> Bench:
     """Stage what is missing, and give the bench where it lies now."""
     name = _bench_name(experiment)
     for source in _sources(experiment):
-        if not _is_installed(source, experiment):
+        if not _installed_from(source, experiment):
             installation.add(source)
     try:
         bench = load_bench(locate("bench", name, experiment.folder))
@@ -110,7 +133,7 @@ def _stage(experiment: Experiment, installation: Installation) -> Bench:
             raise _nowhere(experiment, error) from None
         bench = load_bench(file)
     else:
-        if _receipt(bench, experiment) and (file := _staged_bench(installation, name)):
+        if _is_from_elsewhere(bench, experiment) and (file := _staged_bench(installation, name)):
             bench = load_bench(file)
     for key, staged in list(installation.staged.items()):
         if (installed := _installed(key)) and not installation.may_replace(installed):
@@ -121,9 +144,10 @@ def _stage(experiment: Experiment, installation: Installation) -> Bench:
     return bench
 
 
-def _receipt(bench: Bench, experiment: Experiment) -> store.Receipt | None:
-    """The receipt of an installed bench that an experiment from elsewhere asks for."""
-    return None if bench.folder == experiment.folder else store.receipt_of(bench.folder)
+def _is_from_elsewhere(bench: Bench, experiment: Experiment) -> bool:
+    """Whether the bench is built in or installed as a copy, and not the experiment's own."""
+    built_in = bench.folder in map(Path.resolve, builtin_folders())
+    return bench.folder != experiment.folder and (built_in or bool(store.receipt_of(bench.folder)))
 
 
 def _staged_bench(installation: Installation, name: str) -> Path | None:
@@ -144,26 +168,29 @@ def _installed(name: str) -> Package | None:
     return store.find_package(name) if store.link_of(name).exists() else None
 
 
-def _is_installed(source: Source, experiment: Experiment) -> bool:
-    """Another version of the source never stands in for it."""
+def _installed_from(source: Source, experiment: Experiment) -> Path | None:
+    """The folder of the package that came from a source. Another version never stands in."""
     if source.kind == "registry":
         need = parse_need(source.location, f"{experiment.source}: packages")
         package = store.find_package(need.name)
-        if package is None or accepts(need, package.version):
-            return package is not None
+        if package is None:
+            return None
         receipt = store.receipt_of(package.folder)
+        another_runs = receipt and receipt.by_run and not receipt.from_registry
+        if accepts(need, package.version) and not another_runs:
+            return package.folder
     else:
         for link in filter(Path.exists, installed_folders()):
             receipt = store.receipt_of(link)
             if source.place == (receipt.place if receipt else str(link.resolve())):
                 break
         else:
-            return False
+            return None
         if receipt is None or _is_same_version(source, receipt):
-            return True
+            return link.resolve()
         package = load_package(link)
     if receipt and receipt.by_run:
-        return False
+        return None
     raise _other_version(experiment, str(source), package)
 
 

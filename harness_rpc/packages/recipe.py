@@ -21,7 +21,7 @@ from harness_rpc.suggestions import suggest
 
 DISTRIBUTION = "harness-rpc"
 RECORD = "environment.json"
-_NOT_FOR_SERVING = {"filelock", "opentelemetry-api", "pydantic", "rich", "typer", "uv"}
+_NOT_FOR_SERVING = {"opentelemetry-api", "pydantic", "rich", "typer", "uv"}
 
 
 def own_folders() -> list[Path]:
@@ -55,7 +55,7 @@ class Recipe:
         ]
         self.key = hashlib.sha256(json.dumps(content).encode()).hexdigest()
         self.folder = harness_home() / "environments" / self.key[:20]
-        self.python = python_in(self.folder)
+        self.python = self.folder / "bin/python"
 
     def is_built(self) -> bool:
         """False too once the Python that it was made from is gone."""
@@ -91,10 +91,6 @@ class Recipe:
         for extra in requirement.extras.difference(offered):
             raise ConfigError(f"{where}, with no such extra; {suggest(extra, offered)}")
         return requirement.extras
-
-
-def python_in(folder: Path) -> Path:
-    return folder / ("Scripts/python.exe" if sys.platform == "win32" else "bin/python")
 
 
 def _own_requirements(extras: set[str]) -> list[str]:

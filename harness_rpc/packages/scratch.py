@@ -1,13 +1,19 @@
-"""A locked place to assemble something that then appears by one rename."""
+"""Folders that appear whole by one rename, and go the same way once nobody uses them."""
 
+import fcntl
+import os
 import shutil
 import sys
 import tempfile
+import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from harness_rpc.errors import HarnessError
+
+_IN_USE = ".in-use"
+_held: dict[tuple[int, int], int] = {}  # a descriptor for each device and inode
 
 
 @contextmanager
@@ -16,11 +22,10 @@ def locked_scratch(parent: Path, name: str) -> Iterator[Path]:
 
     Each holder gets a new folder, so the children of a killed one can't spoil the next one's.
     """
-    from filelock import FileLock
-
     try:
         parent.mkdir(parents=True, exist_ok=True)
-        with FileLock(parent / f".{name}.lock"):
+        with (parent / f".{name}.lock").open("w") as lock:
+            fcntl.flock(lock, fcntl.LOCK_EX)
             for abandoned in parent.glob(f".{name}-*"):
                 shutil.rmtree(abandoned, ignore_errors=True)
             with tempfile.TemporaryDirectory(
@@ -29,6 +34,32 @@ def locked_scratch(parent: Path, name: str) -> Iterator[Path]:
                 yield Path(scratch)
     except OSError as error:
         raise HarnessError(f"{error.filename or parent}: {error.strerror or error}") from error
+
+
+def hold(folder: Path) -> None:
+    """Counts a folder as used now, and for as long as this process lives, also past an exec."""
+    with suppress(OSError):  # It is missing, or on a disk where nobody can prune it.
+        mark = os.open(folder / _IN_USE, os.O_RDONLY | os.O_CREAT, 0o666)
+        status = os.fstat(mark)
+        fcntl.flock(mark, fcntl.LOCK_SH)
+        os.set_inheritable(mark, True)
+        if _held.setdefault((status.st_dev, status.st_ino), mark) != mark:
+            os.close(mark)
+        os.utime(folder)
+
+
+def prune(scratch: Path, seconds: float) -> None:
+    """Gives up all beside a locked scratch folder that nobody holds, or has used for `seconds`."""
+    for path in scratch.parent.iterdir():
+        with suppress(OSError):
+            if time.time() - path.stat().st_mtime <= seconds:
+                continue
+            if path.is_dir():
+                with (path / _IN_USE).open("a") as mark:
+                    fcntl.flock(mark, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                    path.rename(scratch / f"unused-{path.name}")
+            else:
+                path.unlink()
 
 
 def announce(line: str) -> None:

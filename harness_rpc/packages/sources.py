@@ -1,6 +1,8 @@
 """The places that a package comes from, as people write them, and fetching from each."""
 
+import os
 import re
+import shutil
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Literal
@@ -12,7 +14,7 @@ from harness_rpc.errors import ConfigError
 from harness_rpc.packages import archives, git
 from harness_rpc.packages.contents import content_hash, copy_package, file_hash
 from harness_rpc.packages.credentials import redact
-from harness_rpc.packages.download import download, split_address
+from harness_rpc.packages.download import LOOPBACK, download, split_address
 
 _GIT_SCHEMES = ("https", "http", "ssh", "git", "file")
 _SCP = re.compile(r"(\w[\w.-]*@\w[\w.-]*:)(.+)")
@@ -87,6 +89,8 @@ def _parse_address(text: str) -> Source:
             return _with_fragment(Source("archive", str(local or address)), fragment)
         if not explicit and local and not (local / ".git").exists() and _has_package(local):
             return _with_fragment(Source("folder", str(local)), fragment)
+        if parts.scheme in git.UNENCRYPTED and parts.hostname not in LOOPBACK:
+            raise ConfigError(f"{redact(text)}: code is cloned over https or ssh only")
     path, _, ref = re.sub(r"(?<!/)@", "\0", path, count=1).partition("\0")
     return _with_fragment(Source("git", host + path, unquote(ref) or None), fragment)
 
@@ -123,7 +127,7 @@ def fetch(source: Source, scratch: Path, target: Path) -> str:
     folder = (root / source.subdirectory).resolve()
     if not folder.is_relative_to(root.resolve()) or not _has_package(folder):
         raise ConfigError(f"{source} has no package.toml, so it is no package")
-    copy_package(folder, target, str(source))
+    copy_package(folder, target, str(source), os.rename if revision else shutil.copy)
     return revision or content_hash(root)
 
 

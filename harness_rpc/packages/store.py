@@ -26,6 +26,7 @@ class Receipt(msgspec.Struct, frozen=True):
     pin: str | None = None  # the git ref or the SHA-256 that was asked for
     revision: str = ""  # the commit, or the SHA-256 of the archive or folder
     by_run: bool = False  # a run installed it, so another run may replace it
+    from_registry: bool = False
 
 
 def link_of(name: str) -> Path:
@@ -51,8 +52,11 @@ def receipt_of(folder: Path) -> Receipt | None:
 
 def dependencies(package: Package | None) -> list[Package]:
     """All that a package depends on, nearest first."""
-    found = {canonical(package.name): package} if package else {}
-    pending = list(found.values())
+    if package is None or not package.depends:
+        return []
+    if package.pinned is not None:
+        return list(package.pinned)
+    found, pending = {canonical(package.name): package}, [package]
     for dependent in pending:
         for need in dependent.depends:
             name = canonical(match[0] if (match := NAME.match(need.strip())) else "-")

@@ -1,6 +1,5 @@
 """Makes configs of tables and files, with one error that names every wrong field."""
 
-import json
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any, TypeVar, get_args
@@ -10,7 +9,7 @@ from pydantic import BaseModel, ValidationError
 from harness_rpc.errors import ConfigError
 from harness_rpc.packages import redact
 from harness_rpc.suggestions import suggest
-from harness_rpc.toml_files import MAX_FILE_BYTES, load_toml
+from harness_rpc.toml_files import load_json, load_toml
 from harness_rpc.worlds.config import RunConfig, Secret
 from harness_rpc.worlds.masking import Mask
 
@@ -21,14 +20,7 @@ def read_table(file: Path) -> dict[str, Any]:
     """A JSON file if its name says so, else a TOML file."""
     if file.suffix.lower() != ".json":
         return load_toml(file, dict)
-    try:
-        if file.stat().st_size > MAX_FILE_BYTES:
-            raise ConfigError(f"{file}: larger than the limit of {MAX_FILE_BYTES >> 20} MiB")
-        table = json.loads(file.read_bytes())
-    except OSError as error:
-        raise ConfigError(f"{file}: {error.strerror}") from None
-    except (ValueError, RecursionError) as error:
-        raise ConfigError(f"{file}: not valid JSON: {error}") from None
+    table = load_json(file)
     if not isinstance(table, dict):
         raise ConfigError(f"{file}: must hold one JSON object")
     return table

@@ -9,13 +9,16 @@ import msgspec
 
 from harness_rpc.errors import ConfigError, HarnessError
 from harness_rpc.packages import NotFound, import_object
-from harness_rpc.packages.lookup import locate, names_in, package_root, search_folders
+from harness_rpc.packages.lookup import (
+    locate,
+    names_in,
+    package_root,
+    python_worlds,
+    search_folders,
+)
 from harness_rpc.suggestions import suggest
 from harness_rpc.toml_files import load_toml
 from harness_rpc.worlds.world import BaseWorld
-
-ENTRY_POINTS = "harness_rpc.worlds"
-_BUILT_IN = {"code": "harness_rpc.worlds.code:CodeWorld"}
 
 World = type[BaseWorld[Any]]
 _Decorated = TypeVar("_Decorated", bound=World)
@@ -50,7 +53,7 @@ def get_world(name: str, near: Path | None = None) -> World:
     try:
         file = locate("world", name, near)
     except NotFound:
-        reference = _BUILT_IN.get(name) or _entry_points().get(name)
+        reference = python_worlds().get(name)
         if reference is None:
             raise NotFound(f"there is no world {name!r}; {suggest(name, world_names())}") from None
         if ":" in reference:
@@ -63,7 +66,7 @@ def get_world(name: str, near: Path | None = None) -> World:
 
 def world_names() -> list[str]:
     in_packages = [name for folder in search_folders() for name in names_in(folder, "world")]
-    return sorted({*_registered, *in_packages, *_entry_points(), *_BUILT_IN})
+    return sorted({*_registered, *in_packages, *python_worlds()})
 
 
 def get_registered_worlds() -> dict[str, World]:
@@ -75,12 +78,6 @@ def get_registered_worlds() -> dict[str, World]:
         except HarnessError as error:
             logging.getLogger(__name__).warning("the world %r is broken: %s", name, error)
     return worlds
-
-
-def _entry_points() -> dict[str, str]:
-    from importlib.metadata import entry_points
-
-    return {point.name: point.value for point in entry_points(group=ENTRY_POINTS)}
 
 
 def _checked(world: object, shown: str) -> World:

@@ -25,7 +25,7 @@ def test_the_machine_that_runs_the_tests_lacks_nothing_of_any_kind(tmp_path):
     status, report = doctor(tmp_path)
     assert status == 0, report
     headings = [line for line in report.splitlines() if not line.startswith(" ")]
-    assert headings == ["game", "desktop", "browser", "robot", "isolation"]
+    assert headings == ["game", "desktop", "browser", "robot", "any", "isolation"]
 
 
 def test_each_missing_program_comes_with_its_install_command(tmp_path):
@@ -62,7 +62,7 @@ def test_a_package_in_the_current_folder_declares_its_own_needs(tmp_path):
         """
     )
     status, report = doctor(tmp_path, "robot")
-    assert status == 1 and "lacks a driver [2J\n" in report and "make driver\n" in report
+    assert status == 1 and "lacks a driver\\x1b[2J\n" in report and "make driver\n" in report
 
 
 def test_a_need_that_cannot_be_looked_for_is_named(tmp_path):

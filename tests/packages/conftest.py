@@ -55,6 +55,7 @@ class _Handler(http.server.SimpleHTTPRequestHandler):
     def _answer(self, status, header, value):
         self.send_response(status)
         self.send_header(header, value)
+        self.send_header("Content-Length", "0")
         self.end_headers()
 
     def log_message(self, *arguments):

@@ -43,6 +43,14 @@ def test_each_form_installs_and_keeps_scripts_executable(tmp_path, form):
     assert os.access(find_bench("racer").folder / "start ü.sh", os.X_OK)
 
 
+@pytest.mark.parametrize("stored", ["café".encode(), "café".encode("cp437") + b"_"])
+def test_a_zip_that_does_not_say_that_its_names_are_utf_8_keeps_them(tmp_path, stored):
+    archive = make_zip(tmp_path / "archive", [("plain", FILE, b"")])
+    archive.write_bytes(archive.read_bytes().replace(b"plain", stored))
+    archives.unpack(archive, tmp_path / "target", "shown")
+    assert [path.name[:4] for path in (tmp_path / "target").iterdir()] == ["café"]
+
+
 @pytest.mark.parametrize("make", [make_tar, make_zip])
 @pytest.mark.parametrize(
     "members",

@@ -122,7 +122,7 @@ def test_finding_a_bench_imports_no_worker_and_no_installer(home):
         "import sys, harness_rpc.packages as p; p.import_object\n"
         "assert 'harness_rpc.packages.bench' not in sys.modules\n"
         "p.prepare_environment(p.find_bench('fakegame'))\n"
-        "print({'harness_workers', 'packaging', 'tarfile', 'uv', 'filelock'} & set(sys.modules))"
+        "print({'harness_workers', 'packaging', 'tarfile', 'uv'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"
     assert not home.exists()

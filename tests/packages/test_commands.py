@@ -15,11 +15,13 @@ def call(command, *arguments):
 
 
 def test_a_package_is_listed_from_install_to_uninstall(tmp_path):
-    folder = write(make_package(tmp_path / "racer"), {"experiments/laps.toml": 'bench = "racer"'})
+    files = {"experiments/laps.toml": 'bench = "racer"', "worlds/pit/world.toml": ""}
+    folder = write(make_package(tmp_path / "racer"), files)
     assert call(install, folder).startswith("Installed racer 1.0")
     rows = [line.split() for line in call(listing).splitlines()]
     assert ["racer", "1.0", str(folder), "About", "racer"] in rows
     assert ["laps", "racer", "racer"] in rows
+    assert ["pit", "racer"] in rows and ["code", "this", "Python"] in rows
     call(uninstall, "racer")
     benches = {row["name"] for row in json.loads(call(listing, "benches", "--json"))}
     assert "fakegame" in benches
@@ -39,4 +41,4 @@ def test_a_package_s_words_stay_text(tmp_path):
     file = make_package(tmp_path / "racer") / "package.toml"
     file.write_text(file.read_text().replace("About", "[/red] \\u001b[2J"))
     call(install, file.parent)
-    assert "[/red] [2J racer" in call(listing, "packages")
+    assert r"[/red] \x1b[2J racer" in call(listing, "packages")

@@ -10,6 +10,7 @@ import pytest
 from harness_rpc.errors import ConfigError
 from harness_rpc.packages import find_bench, prepare_environment, provenance
 from harness_rpc.packages.recipe import Recipe
+from harness_rpc.packages.scratch import locked_scratch, prune
 from tests.packages.samples import make_package, make_wheel, write
 
 PREPARE = (
@@ -116,4 +117,24 @@ if stall.exists():
     assert prepare_environment(bench).env["PATH"].endswith(f"bin:{os.environ['PATH']}")
 
     Path(python).unlink()  # as when the Python that it was made from is uninstalled
+    (old := home / "environments/old").mkdir()
+    os.utime(old, (0, 0))
     assert Path(prepare_environment(bench).python).exists()
+    assert environments(home) == [Path(python).parents[1]]
+
+
+def test_what_is_old_is_pruned_unless_a_process_still_holds_it(home):
+    names = ["young", "old", "served", "used", ".killed-build"]
+    write(home, {f"{name}/file": "" for name in names} | {".old.lock": ""})
+    code = "import os, pathlib, sys; from harness_rpc.packages.scratch import hold\n"
+    code += "hold(pathlib.Path(sys.argv[1])); os.execlp('cat', 'cat')"
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "bufsize": 0}
+    with subprocess.Popen([sys.executable, "-c", code, home / "served"], **pipes) as server:
+        server.stdin.write(b".")
+        assert server.stdout.read(1)
+        for name in [*names[1:], ".old.lock"]:
+            os.utime(home / name, (0, 0))
+        subprocess.run([sys.executable, "-c", code, home / "used"], input=b"", check=True)
+        with locked_scratch(home, "new") as scratch:
+            prune(scratch, 3600)
+    assert {path.name for path in home.iterdir()} == {"young", "served", "used", ".new.lock"}

@@ -32,6 +32,11 @@ def test_a_folder_is_copied_without_its_litter(tmp_path):
     assert not any((package.folder / name).exists() for name in litter)
 
 
+def test_a_folder_with_a_run_json_of_the_packages_own_is_no_run(tmp_path):
+    write(make_package(tmp_path / "racer"), {"sprites/run.json": '{"frames": 8}'})
+    assert (install(["../racer"])[0].folder / "sprites/run.json").exists()
+
+
 def test_a_linked_folder_shows_edits_and_outlives_uninstall(tmp_path):
     folder = make_package(tmp_path / "racer")
     install([str(folder)], link=True)

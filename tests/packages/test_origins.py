@@ -4,6 +4,8 @@ from pathlib import Path
 import numpy
 
 from harness_rpc.packages import find_bench, install, provenance
+from harness_rpc.runner.results.manifest import Manifest, Settings
+from harness_rpc.runner.results.summary import pretty_json
 from tests.packages.samples import commit, make_package, write
 
 
@@ -15,7 +17,9 @@ def test_a_package_s_hash_follows_its_content_and_not_its_place_or_its_runs(tmp_
         return package["sha256"], package["code_sha256"]
 
     first = hashes()
-    install([str(write(folder, {"runs/a/x": "", "out/run.json": "", "__pycache__/x": ""}))])
+    run = pretty_json(Manifest(id="1", name="a", settings=Settings(agent="", tasks=(), seeds=())))
+    litter = {"runs/a/x": "", "out/run.json": run.decode(), "__pycache__/x": ""}
+    install([str(write(folder, litter))])
     assert hashes() == hashes("racer") == first
     write(folder, {"track.json": "2"})
     assert [a == b for a, b in zip(hashes(), first, strict=True)] == [False, True]

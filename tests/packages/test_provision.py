@@ -13,11 +13,12 @@ from harness_rpc.packages import (
     provenance,
 )
 from harness_rpc.packages.lookup import installed_folders
+from harness_rpc.packages.store import dependencies
 from tests.packages.samples import commit, make_package, pack, publish, snapshot, write
 
 
-def experiment(*packages):
-    text = f'bench = "racer"\npackages = {list(map(str, packages))}'
+def experiment(*packages, bench="racer"):
+    text = f'bench = "{bench}"\npackages = {list(map(str, packages))}'
     return load_experiment(write(Path(), {"e.toml": text}) / "e.toml")
 
 
@@ -72,8 +73,9 @@ def test_each_run_gets_the_version_and_the_fork_that_it_names(tmp_path, registry
         commit(make_package(tmp_path / "racer", version=version), f"v{version}")
     publish(registry, "racer", "5")
     fork = make_package(tmp_path / "fork", "racer", "4")
-    sources = [f"{url}@v1", f"{url}@v2", url, fork, "racer==5"]
-    assert [version_run(source) for source in sources] == list("12345")
+    sources = [f"{url}@v1", f"{url}@v2", url, fork, "racer<6", "racer==6"]
+    publish(registry, "racer", "6")
+    assert [version_run(source) for source in sources] == list("123456")
 
 
 def test_an_edit_to_a_folder_in_packages_reaches_the_next_run(tmp_path):
@@ -114,3 +116,22 @@ def test_a_preview_tells_all_changes_nothing_and_runs_no_fetched_code(tmp_path, 
     assert "Python 3.12 with numpy==2.1.3; would be built" in lines[-1]
     assert snapshot(tmp_path) == before
     assert not home.exists()
+
+
+def test_a_bench_that_is_here_gets_the_version_of_a_dependency_that_the_run_names(tmp_path):
+    make_package(Path.cwd(), "racer", extra='depends = ["maps"]')
+    url = (tmp_path / "maps").as_uri()
+    for version in "12":
+        commit(make_package(tmp_path / "maps", version=version), f"v{version}")
+    sources = [f"{url}@v1", f"{url}@v2", make_package(tmp_path / "fork", "maps", "3")]
+    benches = [ensure_bench(experiment(source)) for source in sources]
+    # Each run also keeps its own, whatever is installed after it began.
+    assert [dependencies(bench.package)[0].version for bench in benches] == list("123")
+
+
+def test_a_built_in_bench_does_not_stand_in_for_the_one_in_packages(tmp_path):
+    mine = make_package(tmp_path / "mine", bench="fakegame")
+    wanted = experiment(mine, bench="fakegame")
+    with preview_bench(wanted) as (bench, _):
+        assert bench.package.name == "mine"
+    assert ensure_bench(wanted).package.name == "mine"

@@ -136,3 +136,20 @@ def test_a_download_needs_a_trusted_certificate_and_stops_at_its_limit(
     monkeypatch.delenv("SSL_CERT_FILE")
     with pytest.raises(ConfigError, match="CERTIFICATE_VERIFY_FAILED"):
         download(url, tmp_path / "saved", 2000)
+
+
+@pytest.mark.parametrize("scheme", ["http", "git+http", "git"])
+def test_a_repository_is_never_fetched_unencrypted(scheme):
+    with pytest.raises(ConfigError, match="https or ssh") as caught:
+        parse_source(f"{scheme}://me:s3cret@h.invalid/racer.git", Path())
+    assert "s3cret" not in str(caught.value)
+
+
+def test_git_follows_no_redirect_away_from_https(repository, tmp_path, serve):
+    git(tmp_path, "clone", "--bare", repository, "racer.git")
+    git(tmp_path / "racer.git", "update-server-info")
+    plain = serve(tmp_path, tls=False)
+    with pytest.raises(ConfigError, match="can't fetch"):
+        install([f"https://{serve(tmp_path, redirect=f'http://{plain.host}').host}/racer.git"])
+    assert plain.logins == []
+    assert install([f"http://{plain.host}/racer.git"])
