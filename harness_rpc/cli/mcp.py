@@ -5,7 +5,9 @@ import re
 import signal
 import threading
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
+from importlib import import_module
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -13,6 +15,7 @@ import typer
 from msgspec.structs import replace
 
 from harness_rpc import client, packages
+from harness_rpc.client.env import TOKEN_VARIABLE
 from harness_rpc.errors import ConfigError
 from harness_rpc.runner.planning.plan import Plan, choose_experiment, make_plan
 from harness_rpc.runner.playing.workers import connect_endpoint
@@ -56,25 +59,26 @@ def mcp(
 
     No tool resets or shows the score. It is written to a folder when the episode ends.
     """
-    attached = "HARNESS_AGENT_TOKEN" in os.environ and not (task or seed or output or options)
+    attached = TOKEN_VARIABLE in os.environ and not (task or seed or output or options)
     if target is None and not attached:
         raise ConfigError("name a bench or an address, as in: harness mcp fakegame")
-    from harness_rpc.adapters.mcp import serve_stdio
-    from harness_rpc.adapters.mcp.session import ScoredSession
-
+    # The SDK guards standard output only while it serves. A package may print before and after.
+    replies = os.fdopen(os.dup(1), "w", encoding="utf-8", newline="\n")
+    os.dup2(2, 1)
     equip = partial(Toolbox, package=package, max_side=max_side, format=format)
     if target is None:
+        from harness_rpc.adapters.mcp import serve_stdio
+
         toolbox = equip(client.attach())
         offer_notes(toolbox, os.environ)
-        serve_stdio(toolbox)
+        serve_stdio(toolbox, replies)
         return
     plan = _plan(target, task, options)
     episode, bench = Episode(plan.settings.tasks[0], seed), plan.bench
-    if plan.endpoints:
-        worker = connect_endpoint(plan.endpoints[0])
-    else:
-        worker = client.launch(bench, options=plan.worker_options(episode.task, 0))
-    with worker:
+    with _start_worker(plan, episode) as worker:
+        from harness_rpc.adapters.mcp import serve_stdio
+        from harness_rpc.adapters.mcp.session import ScoredSession
+
         named = plan.experiment.name if bench else worker.profile()["name"]
         [name] = task_folders([f"mcp-{named}"]).values()
         session = ScoredSession(
@@ -87,7 +91,7 @@ def mcp(
         )
         _at_termination(session.close)
         try:
-            serve_stdio(session)
+            serve_stdio(session, replies)
         finally:
             session.close()
 
@@ -105,6 +109,15 @@ def _plan(target: str, task: str | None, options: Path | None) -> Plan:
     if task and len(tasks := plan.settings.tasks) > 1:
         raise ConfigError(f"{task} is {len(tasks)} tasks; name one, such as {tasks[0]}")
     return plan
+
+
+def _start_worker(plan: Plan, episode: Episode) -> client.Worker:
+    """The SDK loads meanwhile, as that takes about as long."""
+    with ThreadPoolExecutor() as meanwhile:
+        meanwhile.submit(import_module, "mcp")
+        if plan.endpoints:
+            return connect_endpoint(plan.endpoints[0])
+        return client.launch(plan.bench, options=plan.worker_options(episode.task, 0))
 
 
 def _at_termination(score: Callable[[], None]) -> None:

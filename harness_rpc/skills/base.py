@@ -12,6 +12,7 @@ from harness_rpc.skills.errors import Rejected, SkillError
 from harness_rpc.wire.rpcs import MAX_BATCH
 
 MAX_SECONDS = 600
+CANCELLED = "The call was cancelled. Its earlier commands have run."
 
 # A pixel of the whole picture. As a tool's argument it is one of the picture that the model got.
 X = Annotated[float, "x"]
@@ -43,6 +44,12 @@ def has_call(name: str) -> Callable[[Profile], bool]:
     return lambda profile: name in profile["calls"]
 
 
+def control_names(profile: Profile) -> list[str]:
+    """A game's keys and buttons, as skills take them."""
+    controls = profile["controls"]
+    return [*controls["keys"], *(f"button:{name}" for name in controls["buttons"])]
+
+
 class Skills:
     """Wraps an agent's handle. A skill that the episode's end cuts short returns at once."""
 
@@ -59,6 +66,9 @@ class Skills:
                 f"which is a {profile['kind']}"
             )
         self.hz: float = profile.get("max_hz") or 1 / profile["step_seconds"]
+        # A toolbox sets these, so that a long skill can be stopped between two batches.
+        self._batch = MAX_BATCH
+        self._cancelled: Callable[[], bool] | None = None
 
     def screenshot(self, camera: str | None = None, **options: Unpack[ImageOptions]) -> Pixels:
         """One camera's picture, by default the first's. The options are those of `observe`."""
@@ -72,6 +82,8 @@ class Skills:
 
     def tick(self, command: Any, observe: bool = False) -> TickResult:
         """As `env.tick`, but a rejection raises."""
+        if self._cancelled and self._cancelled():
+            raise SkillError(CANCELLED)
         result = self.env.tick(command, observe)
         if not result.executed:
             raise Rejected(result.reasons)
@@ -79,13 +91,14 @@ class Skills:
 
     def ticks(self, commands: Sequence[Any]) -> TickResult:
         """As `env.ticks`, but of any length, and a rejection raises."""
-        result = self.env.ticks(commands[:MAX_BATCH])
-        if not result.executed:
-            raise Rejected(result.reasons)
-        if len(commands) > MAX_BATCH:
-            for start in range(MAX_BATCH, len(commands), MAX_BATCH):
-                if not result.ended:
-                    result = Skills.ticks(self, commands[start : start + MAX_BATCH])
+        for start in range(0, len(commands) or 1, self._batch):
+            if self._cancelled and self._cancelled():
+                raise SkillError(CANCELLED)
+            result = self.env.ticks(commands[start : start + self._batch])
+            if not result.executed:
+                raise Rejected(result.reasons)
+            if result.ended:
+                break
         return result
 
     def _periods(self, seconds: float) -> int:

@@ -65,19 +65,23 @@ class Window(NamedTuple):
         return f"{self.label}{state}{_place(self.rect, scale)}"
 
 
-def best_matches(elements: Sequence[Element], text: str | None, action: str) -> Sequence[Element]:
+def is_named(element: Element, text: str) -> bool:
+    """Whether `text` is its whole name, but for spacing, case and a label's colon."""
+    return _tidy(element.name).casefold() == _tidy(text).casefold()
+
+
+def best_matches(elements: Sequence[Element], text: str, action: str) -> Sequence[Element]:
     """Of elements that hold `text`: those that offer the action beat those that don't, so a field
     beats its label. Then the whole name beats the name in another case, and that a part of it."""
     if len(elements) < 2:
         return elements
-    wanted = " ".join((text or "").split())
+    wanted = _tidy(text)
+    folded = wanted.casefold()
 
     def rank(element: Element) -> tuple[bool, ...]:
-        name = " ".join(element.name.split()).removesuffix(":")
-        exact = wanted in (name, element.name)
-        whole = exact or name.casefold() == wanted.casefold()
-        able = action in element.actions
-        return able and action != "click", whole, able, exact, wanted.casefold() in name.casefold()
+        name, able = _tidy(element.name), action in element.actions
+        own = name.casefold()
+        return able and action != "click", own == folded, able, name == wanted, folded in own
 
     ranks = [rank(element) for element in elements]
     top = max(ranks)
@@ -88,6 +92,10 @@ def too_many(what: str, matches: Sequence[Element | Window]) -> NoMatch:
     listed = ", ".join(match.label for match in matches[:_LISTED])
     more = ", ..." if len(matches) > _LISTED else ""
     return NoMatch(f"{len(matches)} fit {what}: {listed}{more}; name one by its id")
+
+
+def _tidy(name: str) -> str:
+    return " ".join(name.split()).removesuffix(":")
 
 
 def _quoted(text: str) -> str:

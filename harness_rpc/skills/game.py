@@ -8,8 +8,8 @@ from itertools import pairwise
 from typing import Any
 
 from harness_rpc.client import Env, TickResult, View
-from harness_rpc.kinds.game import channel_control
-from harness_rpc.skills.base import MAX_SECONDS, Profile, Skills, tool
+from harness_rpc.kinds.game import channel_control, periods_in_a_second
+from harness_rpc.skills.base import MAX_SECONDS, Profile, Skills, control_names, tool
 from harness_rpc.skills.channels import Mixer, Routine
 from harness_rpc.skills.errors import Rejected, SkillError
 from harness_rpc.skills.presses import Held, Presses, held_by
@@ -32,7 +32,7 @@ class Game(Skills):
     def __init__(self, env: Env, channels: Mapping[str, Sequence[str]] | None = None) -> None:
         super().__init__(env)
         self.channels = {**self.profile["channels"], **(channels or {})}
-        caps, window = self.profile["shield"]["fairness"], math.ceil(self.hz - 1e-9)
+        caps, window = self.profile["shield"]["fairness"], periods_in_a_second(self.hz)
         self._max_turn: float = caps["max_turn_px"]
         self._presses = Presses(caps["max_presses_per_second"], window)
         self._chords: dict[tuple[str, ...], tuple[dict[str, Any], Held]] = {}
@@ -42,9 +42,7 @@ class Game(Skills):
         self._idle_periods, self._idle_since = 0, time.monotonic()
 
     def tick(self, command: Any, observe: bool = False) -> TickResult:
-        result = self.env.tick(command, observe)
-        if not result.executed:
-            raise Rejected(result.reasons)
+        result = Skills.tick(self, command, observe)
         self._uncounted.append((result.step - 1, command))
         if self._by_clock:
             self._idle_since = time.monotonic()
@@ -124,8 +122,8 @@ class Game(Skills):
             for name in names:
                 field, control = channel_control(name, known["keys"])
                 if control not in known.get(field, ()):
-                    choices = [*known["keys"], *(f"button:{each}" for each in known["buttons"])]
-                    raise SkillError(f"{name!r} is not a control; {suggest(name, choices)}")
+                    remedy = suggest(name, control_names(self.profile))
+                    raise SkillError(f"{name!r} is not a control; {remedy}")
                 command.setdefault(field, []).append(control)
             chord = self._chords[names] = command, held_by(command)
         return chord
@@ -166,11 +164,12 @@ class Game(Skills):
         first = self.env.step
         try:
             return Skills.ticks(self, commands)
-        except Rejected as error:
+        except SkillError as error:
+            reasons = error.reasons if isinstance(error, Rejected) else []
             # By the clock, a stall lets go of the controls, so holding on is a press unforeseen.
-            if self._by_clock and {r.check for r in error.reasons} == {"press_rate"}:
+            if self._by_clock and {reason.check for reason in reasons} == {"press_rate"}:
                 rest = commands[self.env.step - first :]
-                if len(held_by(rest[0])) <= error.reasons[0].limit:
+                if len(held_by(rest[0])) <= reasons[0].limit:
                     return self._play([{}] * math.ceil(self.hz / 10) + rest)
             self._presses.forget_from(self.env.step + self._idle_periods)
             raise

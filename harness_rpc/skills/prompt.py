@@ -3,7 +3,7 @@
 import json
 from collections.abc import Iterator
 
-from harness_rpc.skills.base import Profile
+from harness_rpc.skills.base import Profile, control_names
 
 
 def write_prompt(profile: Profile, instruction: str) -> str:
@@ -30,9 +30,8 @@ def _pace(profile: Profile) -> str:
 
 def _game(profile: Profile) -> Iterator[str]:
     yield _pace(profile)
-    controls, caps = profile["controls"], profile["shield"]["fairness"]
-    names = [*controls["keys"], *(f"button:{name}" for name in controls["buttons"])]
-    yield f"Controls: {json.dumps(names, ensure_ascii=False)}"
+    caps = profile["shield"]["fairness"]
+    yield f"Controls: {json.dumps(control_names(profile), ensure_ascii=False)}"
     yield (
         f"At most {caps['max_keys_down']} keys can be down at once. More than "
         f"{caps['max_presses_per_second']} presses a second, or more than {caps['max_turn_px']} "

@@ -1,5 +1,6 @@
 """What a tool gives a model: text, and pictures."""
 
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import msgspec
@@ -34,15 +35,12 @@ def tell_result(result: object, scale: Scale) -> str:
         return ""
     items: list[Any] = result if isinstance(result, list) else [result]
     if isinstance(result, Elements):
-        lines = [
-            element.line(scale) for element in result if element.name or element.role not in _LAYOUT
-        ]
-        text = "\n".join(filter(None, [_STATUSES.get(result.status), result.detail, *lines]))
-    elif items and all(isinstance(item, Element | Window) for item in items):
-        text = "\n".join(item.line(scale) for item in items)
-    else:
-        text = result if isinstance(result, str) else _json(result)
-    return _cut(text, MAX_TEXT_CHARS)
+        telling = [each for each in result if each.name or each.role not in _LAYOUT]
+        notes = [_STATUSES.get(result.status), _cut(result.detail, MAX_STATE_CHARS)]
+        return "\n".join(filter(None, [*notes, *_lines(telling, scale)]))
+    if items and all(isinstance(item, Element | Window) for item in items):
+        return "\n".join(_lines(items, scale))
+    return _cut(result if isinstance(result, str) else _json(result), MAX_TEXT_CHARS)
 
 
 def tell_view(view: View, pictures: dict[str, EncodedImage]) -> str:
@@ -50,6 +48,17 @@ def tell_view(view: View, pictures: dict[str, EncodedImage]) -> str:
     lines = [f"Step {view.step}. {_cut(_json(state), MAX_STATE_CHARS) if state else ''}".strip()]
     lines += [f"Picture: {name}, {each.width}x{each.height}" for name, each in pictures.items()]
     return "\n".join(lines)
+
+
+def _lines(items: Sequence[Element | Window], scale: Scale) -> list[str]:
+    """Only whole lines: one cut within a number would give a wrong point."""
+    lines, room = list[str](), MAX_TEXT_CHARS
+    for item in items:
+        line = item.line(scale).encode(errors="replace").decode()
+        if (room := room - len(line) - 1) < 0:
+            return [*lines, f"[cut: {len(items) - len(lines)} more; ask for a role or a text]"]
+        lines.append(line)
+    return lines
 
 
 def _json(value: object) -> str:

@@ -44,11 +44,11 @@ class Robot(Skills):
         self._arms = np.zeros(len(self._low), bool)
         for group in self._groups.values():
             self._arms[group.joints] = True
-        self._target: Any = None
+        self._target: Vector | None = None  # a copy: the caller may go on to change its own
 
     def tick(self, command: Any, observe: bool = False) -> TickResult:
         result = super().tick(command, observe)
-        self._target = command
+        self._target = np.array(command, np.float64)
         return result
 
     def ticks(self, commands: Sequence[Any]) -> TickResult:
@@ -57,12 +57,12 @@ class Robot(Skills):
             return super().ticks(commands)
         finally:
             if count := self.env.step - first:
-                self._target = commands[count - 1]
+                self._target = np.array(commands[count - 1], np.float64)
 
     @property
     def target(self) -> Vector:
         """The last command, or before the first the measured joints."""
-        return self.joints() if self._target is None else np.array(self._target, np.float64)
+        return self.joints() if self._target is None else self._target.copy()
 
     def joints(self) -> Vector:
         """As measured, in the layout of a command."""

@@ -61,6 +61,8 @@ def make_tool(function: Callable[..., Any]) -> Tool:
         choices = _for_a_model(hints[each.name])
         if X in choices or Y in choices:
             axes[each.name] = 0 if X in choices else 1
+        elif any(map(_holds_a_point, choices)):
+            raise _faulty(function, f"has an X or Y within {each.name}; give each a parameter")
         default = msgspec.UNSET if each.default is None else each.default
         fields.append((each.name, reduce(or_, choices), *[default] * (default is not each.empty)))
     try:
@@ -86,6 +88,10 @@ def _for_a_model(hint: Any) -> list[Any]:
     members = get_args(hint) if get_origin(hint) in (Union, UnionType) else (hint,)
     kept = [m for m in members if m not in (Element, type(None)) and not _is_array(m)]
     return kept or [list[float]]
+
+
+def _holds_a_point(hint: Any) -> bool:
+    return hint in (X, Y) or any(map(_holds_a_point, get_args(hint)))
 
 
 def _is_array(hint: Any) -> bool:

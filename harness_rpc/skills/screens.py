@@ -7,9 +7,16 @@ from operator import itemgetter
 from typing import Any, ClassVar, Literal, TypeVar
 
 from harness_rpc.client import Env, TickResult
-from harness_rpc.kinds.screen_calls import ELEMENT_ID, MAX_ELEMENTS, WINDOW_ID
+from harness_rpc.kinds.screen_calls import (
+    DEFAULT_CHARS,
+    DEFAULT_ELEMENTS,
+    ELEMENT_ID,
+    MAX_ELEMENTS,
+    WINDOW_ID,
+)
+from harness_rpc.kinds.screen_commands import DEFAULTS
 from harness_rpc.skills.base import Skills, X, Y, has_call, tool
-from harness_rpc.skills.elements import Element, Elements, Window, best_matches, too_many
+from harness_rpc.skills.elements import Element, Elements, Window, best_matches, is_named, too_many
 from harness_rpc.skills.errors import NoMatch, SkillError
 
 Button = Literal["left", "right", "middle"]
@@ -58,7 +65,7 @@ class Screen(Skills):
         text: str | None = None,
         role: str | None = None,
         window: str | None = None,
-        limit: int = 500,
+        limit: int = DEFAULT_ELEMENTS,
     ) -> Elements:
         """List the elements with their ids: all, or those of a role or that hold a text."""
         window, hidden = window and self._window_id(window), self._whole_page
@@ -84,9 +91,14 @@ class Screen(Skills):
         if not found:
             failure = f"no element fits {_description(text, role)}"
             found = self._wait(lambda: self._search(text, role, window), failure, self.patience)
-        matches = best_matches(found, text, action)
+        matches = best_matches(found, text or "", action)
         if len(matches) > 1:
             raise too_many(_description(text, role), matches)
+        if found.status == "cut_short" and not (text and is_named(matches[0], text)):
+            raise NoMatch(
+                f"the list was cut short, so something may fit {_description(text, role)} better "
+                f"than {matches[0].label}; name one by its id"
+            )
         return matches[0]
 
     @tool(when=_HAS_ELEMENTS)
@@ -119,10 +131,10 @@ class Screen(Skills):
         """Click an element, given its id (e12) or its text."""
         if button == "left" and count == 1:
             return self.send("act", element=self._id(target, role, "click"))
-        element = self._element(target, role, "click")
+        element = self._element(target, role)
         if "offscreen" in element.states:
             self.act(element, "scroll_into_view")
-            element = self._element(element.id, role, "click")
+            element = self._element(element, role)
         return self.click_at(*element.centre, button, count)
 
     @tool(when=_HAS_ELEMENTS)
@@ -155,7 +167,7 @@ class Screen(Skills):
     @tool()
     def drag(self, x: X, y: Y, to_x: X, to_y: Y) -> TickResult:
         """Drag from one point of the picture to another."""
-        duration = min(400, self._limits["max_drag_ms"])
+        duration = min(DEFAULTS["drag"]["duration_ms"], self._limits["max_drag_ms"])
         return self.send("drag", x=x, y=y, to_x=to_x, to_y=to_y, duration_ms=duration)
 
     @tool()
@@ -215,11 +227,12 @@ class Screen(Skills):
             return target.id
         return target if ELEMENT_ID.fullmatch(target) else self.find(target, role, None, action).id
 
-    def _element(self, target: str | Element, role: str | None, action: str) -> Element:
+    def _element(self, target: str | Element, role: str | None) -> Element:
+        """As it is now: one that was listed earlier may have moved."""
         if isinstance(target, Element):
-            return target
-        if not ELEMENT_ID.fullmatch(target):
-            return self.find(target, role, None, action)
+            target, role = target.id, target.role
+        elif not ELEMENT_ID.fullmatch(target):
+            return self.find(target, role)
         for element in self._search(None, role, None):
             if element.id == target:
                 return element
@@ -253,7 +266,7 @@ class Browser(Screen):
     _whole_page = True
 
     @tool(reads=True, when=has_call("page_text"))
-    def read_page(self, offset: int = 0, limit: int = 20_000) -> dict[str, Any]:
+    def read_page(self, offset: int = 0, limit: int = DEFAULT_CHARS) -> dict[str, Any]:
         """Read the page's address, title, visible text and links; from `offset` in a long one."""
         page: dict[str, Any] = self.env.page_text(offset=offset, limit=limit)
         return page

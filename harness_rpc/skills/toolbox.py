@@ -3,7 +3,7 @@
 import inspect
 import math
 import traceback
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -15,6 +15,7 @@ from harness_rpc.errors import (
     ConfigError,
     EpisodeEnded,
     HarnessError,
+    LimitExceeded,
     Unsupported,
     WorkerError,
 )
@@ -28,6 +29,7 @@ from harness_rpc.skills.replies import Reply, tell_result, tell_view
 from harness_rpc.skills.schemas import Tool, fits, make_tool
 from harness_rpc.skills.screens import Screen
 from harness_rpc.suggestions import suggest
+from harness_rpc.wire.rpcs import MAX_BATCH
 
 MAX_SIDE = 1280
 _OVER = "The episode is over."
@@ -53,6 +55,10 @@ class Toolbox:
         self._format = format or ("png" if isinstance(skills, Screen) else "jpeg")
         if isinstance(skills, Screen):
             skills.patience = 0  # a model has seen the screen, and each pause costs it a step
+            skills._batch = 1
+        elif "max_hz" not in skills.profile or env.transport == "lane":
+            # A second of the world's time. By the clock, a far worker would let go in between.
+            skills._batch = min(math.ceil(skills.hz), MAX_BATCH)
         cameras = skills.profile.get("cameras", {})
         self._cameras = [name for name, camera in cameras.items() if not camera["depth"]] or None
         self._shown: dict[str, tuple[EncodedImage, Placement]] = {}
@@ -81,8 +87,14 @@ class Toolbox:
             )
         self.tools[made.name] = replace(made, function=partial(function, owner))
 
-    def call(self, name: str, arguments: Mapping[str, Any]) -> Reply:
-        """A model's mistake is a failed reply. Only the loss of the worker raises."""
+    def call(
+        self, name: str, arguments: Mapping[str, Any], cancelled: Callable[[], bool] | None = None
+    ) -> Reply:
+        """A model's mistake is a failed reply. Only the loss of the worker raises.
+
+        A skill sends no further commands once `cancelled()` holds.
+        """
+        self._skills._cancelled = cancelled
         if self.over:
             return Reply(_OVER, failed=name != "finish")
         if (chosen := self.tools.get(name)) is None:
@@ -95,7 +107,7 @@ class Toolbox:
             text = tell_result(result, self._scale(result))
         except EpisodeEnded:
             text = ""
-        except (SkillError, BadRequest, Unsupported, WorkerError) as error:
+        except (SkillError, BadRequest, LimitExceeded, Unsupported, WorkerError) as error:
             text, failed = str(error), True
         except HarnessError:
             raise

@@ -7,6 +7,8 @@ import re
 import signal
 import subprocess
 import sys
+import time
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -112,22 +114,55 @@ def test_within_a_run_it_serves_that_episode_also_to_an_older_client(game):
     assert game.outcome().steps == 10
 
 
-def test_an_address_is_served_and_a_terminated_server_keeps_the_score(game):
-    variables = os.environ | {"HARNESS_WORKER_TOKEN": game._inner._token}
+PRINTING = '''
+print("loading")
+
+def chat(game):
+    """Prints."""
+    print("chatting")
+'''
+
+
+@pytest.mark.parametrize("terminated", [True, False], ids=["terminated", "left"])
+def test_a_long_call_gives_way_to_the_clients_end_and_only_replies_are_written(
+    terminated, tmp_path
+):
+    (tmp_path / "skills").mkdir()
+    (tmp_path / "skills/noisy.py").write_text(PRINTING)
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
     hello = {"protocolVersion": "2025-06-18", "capabilities": {}}
-    requests = [
-        ("initialize", hello | {"clientInfo": {"name": "test", "version": "1"}}),
-        ("tools/call", {"name": "tap", "arguments": {"controls": "w"}}),
-    ]
-    with subprocess.Popen([*HARNESS_MCP, game.address], env=variables, **pipes) as server:
-        for number, (method, params) in enumerate(requests):
-            message = {"jsonrpc": "2.0", "id": number, "method": method, "params": params}
-            print(json.dumps(message), file=server.stdin, flush=True)
-            assert "result" in json.loads(server.stdout.readline())
-        server.send_signal(signal.SIGTERM)
-        assert server.wait(30) == 128 + signal.SIGTERM
-    assert (summary("runs/mcp-fakegame").steps, summary("runs/mcp-fakegame").success) == (2, False)
+
+    def send(method, params, **number):
+        message = {"jsonrpc": "2.0", "method": method, "params": params, **number}
+        print(json.dumps(message), file=server.stdin, flush=True)
+
+    def hold_for_long(number):
+        step = watcher.state()["step"]
+        send("tools/call", {"name": "wait", "arguments": {"seconds": 600}}, id=number)
+        while watcher.state()["step"] == step:
+            time.sleep(0.01)
+
+    env = {"PYTHONPATH": str(Path(__file__).parents[1] / "skills")}
+    with harness_rpc.launch(factory="rigs:Glide", options={"max_hz": 30}, env=env) as worker:
+        variables = os.environ | {"HARNESS_WORKER_TOKEN": worker._inner._token}
+        words = [*HARNESS_MCP, worker.address, "--package", "."]
+        with subprocess.Popen(words, env=variables, **pipes) as server:
+            send("initialize", hello | {"clientInfo": {"name": "test", "version": "1"}}, id=0)
+            send("tools/call", {"name": "chat"}, id=1)
+            assert [json.loads(server.stdout.readline())["id"] for _ in range(2)] == [0, 1]
+            watcher = worker.join()
+            hold_for_long(2)
+            if terminated:
+                server.send_signal(signal.SIGTERM)
+            else:
+                send("notifications/cancelled", {"requestId": 2})
+                send("tools/call", {"name": "screenshot"}, id=3)
+                assert json.loads(server.stdout.readline())["id"] == 3
+                hold_for_long(4)
+                server.stdin.close()
+            assert server.wait(30) == (128 + signal.SIGTERM) * terminated
+            assert all(json.loads(line)["id"] for line in server.stdout)
+    assert summary("runs/mcp-glide").status == "scored"
 
 
 def test_no_result_is_written_over_and_an_unused_episode_leaves_nothing(game, tmp_path):

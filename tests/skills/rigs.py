@@ -57,8 +57,8 @@ class Form(Rig):
         limits = {"max_text_chars": 10, "max_wait_ms": 400}
         return {"kind": "desktop", "name": "form", "screen": [2560, 1441], "shield": limits}
 
-    def reset(self):
-        self.commands, self.waited = [], 0
+    def reset(self, task="play"):
+        self.commands, self.waited, self.task = [], 0, task
         return {"instruction": "Hit the red dot."}
 
     def tick(self, command):
@@ -89,11 +89,13 @@ class Form(Rig):
             ("button", "Dot", ["click"]),
             ("button", "Late" if self.waited >= 300 else "Early", ["click"]),
         ]
-        return [
+        rows += [("link", "Page " * 30, [])] * (1000 if self.task == "long" else 0)
+        found = [
             {"id": f"e{n}", "role": own, "name": name, "actions": actions, "rect": self.TARGET}
             for n, (own, name, actions) in enumerate(rows)
             if role in (None, own) and (text or "").lower() in name.lower()
         ]
+        return {"elements": found, "truncated": self.task == "cut"}
 
 
 class Cart(Rig):

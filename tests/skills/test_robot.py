@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from harness_rpc.skills import NoPath, Robot, SkillError, pixel_to_world
+from harness_rpc.skills import NoPath, Rejected, Robot, SkillError, pixel_to_world
 from harness_rpc.skills.geometry import pose_between, pose_error
 
 DOWN = [0, 0, 1, 0]
@@ -79,6 +79,14 @@ def test_the_gripper_keeps_its_target_while_the_arm_moves(arm):
     arm.gripper(0.25)
     arm.move_to(nearby(arm))
     assert (arm.target[-1], arm.joints()[-1]) == pytest.approx((0.01, 0.01), abs=0.001)
+
+
+def test_a_rejected_change_to_the_callers_array_is_not_the_target(arm):
+    arm.tick(command := arm.target)
+    command[0] += 1
+    with pytest.raises(Rejected):
+        arm.tick(command)
+    assert arm.wait(0).executed
 
 
 def test_contact_is_refused_unless_it_is_meant(arm):

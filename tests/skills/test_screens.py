@@ -75,3 +75,15 @@ def test_settling_keeps_within_the_limit_and_a_rejection_raises(serve, sent):
     with pytest.raises(Rejected, match="point"):
         desktop.click_at(2560, 0)
     assert sent() == [{"type": "scroll", "direction": "down", "amount": 5, "settle_ms": 400}]
+
+
+def test_an_element_that_has_moved_is_clicked_where_it_is_now(desktop, sent):
+    desktop.click(desktop.find("Dot")._replace(rect=[0, 0, 9, 9]), button="right")
+    assert [(click["x"], click["y"]) for click in sent()] == [(2504, 1306)]
+
+
+def test_in_a_list_that_was_cut_short_only_a_whole_name_is_taken(serve):
+    desktop = Desktop(serve("Form").reset("cut"))
+    assert desktop.find("dot").id == "e7"
+    with pytest.raises(NoMatch, match=r"cut short.*e1 textbox"):
+        desktop.click("address")

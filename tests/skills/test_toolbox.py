@@ -91,6 +91,20 @@ def test_a_models_mistake_is_told_to_it_and_costs_no_step(serve, name, arguments
     assert (reply.failed, reply.pictures, env.step) == (True, (), 0)
 
 
+def test_a_long_listing_is_cut_between_lines(serve):
+    *lines, note = Toolbox(serve("Form").reset("long")).call("elements", {}).text.splitlines()
+    assert all(line.endswith(" centre 1252,652 size 3x3") for line in lines)
+    assert note.startswith(f"[cut: {1009 - len(lines)} more")
+
+
+def test_a_cancelled_skill_stops_within_a_second_and_the_next_keeps_the_caps(serve):
+    toolbox = Toolbox(env := serve("Glide").reset("endless"))
+    reply = toolbox.call("tap", {"controls": "k", "times": 50}, lambda: env.step > 0)
+    assert (reply.failed, "cancelled" in reply.text, env.step) == (True, True, 30)
+    assert not toolbox.call("tap", {"controls": "k", "times": 4}).failed
+    assert env.step == 62
+
+
 def test_nothing_acts_after_finish_or_the_end(serve):
     toolbox = Toolbox(env := serve("Glide").reset(step_limit=3))
     last = toolbox.call("hold", {"controls": "k", "seconds": "1", "dx": None})
@@ -148,6 +162,7 @@ def test_a_package_adds_its_skills_for_this_kind(serve, tmp_path):
         ("def go(): 'Go.'", "must take the kind's skills first"),
         ("def go(game, far: 'Nothing'): 'Go.'", "can't be read"),
         ("def go(game, far: complex): 'Go.'", "JSON can't hold"),
+        ("from harness_rpc.skills import X\ndef go(game, xs: list[X]): 'Go.'", "X or Y within xs"),
         ("def tap(game): 'Tap.'", "called tap already"),
         ("def go(", "SyntaxError"),
     ],

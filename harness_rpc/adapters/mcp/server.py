@@ -1,16 +1,18 @@
 """Offers a toolbox through MCP."""
 
+import asyncio
 import base64
-from collections.abc import Mapping
-from typing import Any, Protocol
+from collections.abc import Callable, Mapping
+from typing import Any, Protocol, TextIO
 
+import anyio.from_thread
 import anyio.to_thread
 from mcp import types
 from mcp.server.lowlevel import Server
 from mcp.server.stdio import stdio_server
 
 from harness_rpc import __version__
-from harness_rpc.errors import HarnessError
+from harness_rpc.errors import ConfigError, HarnessError
 from harness_rpc.skills import Reply
 from harness_rpc.skills.schemas import Tool
 
@@ -22,7 +24,9 @@ class Tools(Protocol):
     def prompt(self) -> str: ...
     @property
     def tools(self) -> Mapping[str, Tool]: ...
-    def call(self, name: str, arguments: Mapping[str, Any]) -> Reply: ...
+    def call(
+        self, name: str, arguments: Mapping[str, Any], cancelled: Callable[[], bool]
+    ) -> Reply: ...
 
 
 # Many clients show a model nothing of a server but its tools.
@@ -35,6 +39,8 @@ _TASK = types.Tool(
 
 
 def make_server(toolbox: Tools) -> Server[Any]:
+    if _TASK.name in toolbox.tools:
+        raise ConfigError(f"a skill is called {_TASK.name}, as a tool of MCP's is; rename it")
     listing = [
         types.Tool(
             name=tool.name,
@@ -43,7 +49,6 @@ def make_server(toolbox: Tools) -> Server[Any]:
             annotations=types.ToolAnnotations(read_only_hint=tool.reads),
         )
         for tool in toolbox.tools.values()
-        if tool.name != _TASK.name
     ]
     turn = anyio.Lock(fast_acquire=True)  # calls run one at a time, in the order of their arrival
 
@@ -57,8 +62,8 @@ def make_server(toolbox: Tools) -> Server[Any]:
             return _result(Reply(toolbox.prompt))
         async with turn:
             try:
-                arguments = params.arguments or {}
-                return _result(await anyio.to_thread.run_sync(toolbox.call, params.name, arguments))
+                call = params.name, params.arguments or {}, _cancelled
+                return _result(await anyio.to_thread.run_sync(toolbox.call, *call))
             except HarnessError as error:
                 return _result(Reply(f"The episode can't go on: {error}", failed=True))
 
@@ -71,15 +76,24 @@ def make_server(toolbox: Tools) -> Server[Any]:
     )
 
 
-def serve_stdio(toolbox: Tools) -> None:
+def serve_stdio(toolbox: Tools, replies: TextIO) -> None:
     """Returns when the client closes standard input."""
 
     async def serve() -> None:
         server = make_server(toolbox)
-        async with stdio_server() as (incoming, outgoing):
+        async with stdio_server(stdout=anyio.wrap_file(replies)) as (incoming, outgoing):
             await server.run(incoming, outgoing, server.create_initialization_options())
 
     anyio.run(serve)
+
+
+def _cancelled() -> bool:
+    """In a call's thread: whether the client has taken the call back, or has left."""
+    try:
+        anyio.from_thread.check_cancelled()
+    except asyncio.CancelledError:
+        return True
+    return False
 
 
 def _result(reply: Reply) -> types.CallToolResult:

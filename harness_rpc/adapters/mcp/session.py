@@ -38,7 +38,7 @@ class ScoredSession:
         self._task, self._step_limit = task, step_limit  # a task that the run defines, it scores
         self._folder = _claim(output, episode)
         self._transcript: list[dict[str, Any]] = []
-        self._open, self._closing = True, threading.Lock()
+        self._open, self._leaving, self._turn = True, False, threading.RLock()
         try:
             self._begin()
         except BaseException:
@@ -53,25 +53,32 @@ class ScoredSession:
     def tools(self) -> Mapping[str, Tool]:
         return self._toolbox.tools
 
-    def call(self, name: str, arguments: Mapping[str, Any]) -> Reply:
-        if not self._open:
-            return self._toolbox.call(name, arguments)
-        if not self._transcript:
-            # A client starts its servers long before its user asks for anything.
-            if "max_hz" in self._worker.profile():
-                self._begin()
-            self._started = time.monotonic()
-            self._note("system", text=self.prompt, tools=list(self.tools))
-        self._note("assistant", text="", calls=[{"name": name, "arguments": arguments}])
-        reply = self._toolbox.call(name, arguments)
-        self._note("tool", name=name, text=reply.text, failed=reply.failed)
-        if self._toolbox.over:
-            self.close()
-        return reply
+    def call(
+        self, name: str, arguments: Mapping[str, Any], cancelled: Callable[[], bool] = bool
+    ) -> Reply:
+        with self._turn:
+            if not self._open:
+                return self._toolbox.call(name, arguments)
+            if not self._transcript:
+                # A client starts its servers long before its user asks for anything.
+                if "max_hz" in self._worker.profile():
+                    self._begin()
+                self._started = time.monotonic()
+                self._note("system", text=self.prompt, tools=list(self.tools))
+            self._note("assistant", text="", calls=[{"name": name, "arguments": arguments}])
+            reply = self._toolbox.call(name, arguments, lambda: self._leaving or cancelled())
+            self._note("tool", name=name, text=reply.text, failed=reply.failed)
+            if self._toolbox.over:
+                self.close()
+            return reply
 
     def close(self) -> None:
-        """Scores the episode. One in which no tool was called leaves nothing behind."""
-        with self._closing:
+        """Scores the episode. One in which no tool was called leaves nothing behind.
+
+        A call that is running stops early, as a client soon kills a server that lingers.
+        """
+        self._leaving = True
+        with self._turn:
             if self._open:
                 self._open = False
                 (self._score if self._transcript else self._discard)()
