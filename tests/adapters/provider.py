@@ -2,7 +2,11 @@
 
 import json
 import threading
+import time
+from contextlib import suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+TRICKLE = object()  # a reply that never ends, and is never silent for long
 
 
 def calls(*named):
@@ -43,6 +47,13 @@ class _Handler(BaseHTTPRequestHandler):
         request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
         self.server.requests.append(request)
         message = self.server.script(request)
+        if message is TRICKLE:
+            self.send_response(200)
+            self.end_headers()
+            with suppress(OSError):
+                while self.wfile.write(b" "):
+                    time.sleep(0.01)
+            return
         status, body = message if isinstance(message, tuple) else (200, _completion(message))
         data = json.dumps(body).encode()
         self.send_response(status)
@@ -57,7 +68,7 @@ class _Handler(BaseHTTPRequestHandler):
 
 
 def _completion(message):
-    reason = "tool_calls" if "tool_calls" in message else "stop"
+    reason = message.get("finish_reason", "tool_calls" if "tool_calls" in message else "stop")
     return {
         "id": "scripted",
         "object": "chat.completion",

@@ -1,3 +1,4 @@
+import asyncio
 import base64
 import io
 import json
@@ -15,10 +16,11 @@ from harness_rpc.packages.scaffold import new_package
 from harness_rpc.runner.agents.models import Transcript
 from harness_rpc.runner.planning.agent_forms import model_of
 
-from .provider import Provider, calls, pictures
+from .provider import TRICKLE, Provider, calls, pictures
 
 MODEL = "openai-chat:scripted"
 DOWN = 503, {"error": {"message": "the service is down"}}
+BROKEN = {"role": "assistant", "content": "I will", "finish_reason": "error"}
 HOLD = ("hold", {"controls": "s", "seconds": 0.05})
 
 
@@ -29,6 +31,7 @@ def provider(monkeypatch):
             monkeypatch.delenv(name)
     with Provider() as server:
         monkeypatch.setenv("OPENAI_BASE_URL", server.url)
+        monkeypatch.setenv("ANTHROPIC_BASE_URL", server.url)
         yield server
         server.shutdown()
 
@@ -69,11 +72,50 @@ def test_a_short_outage_is_ridden_out(provider, game):
     assert ModelAgent(MODEL)(game.reset())[-1]["reason"] == "finished"
 
 
-@pytest.mark.parametrize("reply", [DOWN, (401, {"error": {}}), (429, {}), (200, {"choices": 3})])
+@pytest.mark.parametrize("reply", [DOWN, (401, {"error": {}}), (200, {"choices": 3}), BROKEN])
 def test_a_provider_that_gives_no_answer_is_an_error(provider, game, reply):
     provider.replies(calls(HOLD), reply)
     with pytest.raises(ProviderError, match="openai-chat:scripted gave no answer"):
         ModelAgent(MODEL)(game.reset())
+
+
+def test_an_answer_that_trickles_for_ever_is_an_error(provider, game):
+    provider.replies(TRICKLE)
+    with pytest.raises(ProviderError, match="gave no answer"):
+        ModelAgent(MODEL, settings={"timeout": 0.1})(game.reset())
+
+
+@pytest.mark.parametrize(
+    ("finish", "reason"), [("content_filter", "refused"), ("length", "out_of_tokens")]
+)
+def test_an_answer_that_was_stopped_says_why(provider, game, finish, reason):
+    provider.replies({"role": "assistant", "content": "I", "finish_reason": finish})
+    assert ModelAgent(MODEL)(game.reset())[-1]["reason"] == reason
+
+
+def test_anthropic_is_asked_to_cache_and_a_call_that_was_cut_off_does_not_run(
+    provider, game, monkeypatch
+):
+    monkeypatch.setenv("ANTHROPIC_API_KEY", "none")
+    use = {"type": "tool_use", "name": "hold", "input": HOLD[1]}
+    answer = {"id": "m", "type": "message", "role": "assistant", "model": "scripted"}
+    answer |= {"content": [use | {"id": "a"}, use | {"id": "b"}], "stop_reason": "max_tokens"}
+    provider.replies((200, answer | {"usage": {"input_tokens": 1, "output_tokens": 1}}))
+    agent = ModelAgent("anthropic:claude-scripted", max_calls=2, settings={"max_tokens": 9})
+    transcript = agent(env := game.reset())
+    assert [entry["failed"] for entry in transcript if entry["role"] == "tool"] == [False, True] * 2
+    assert (env.step, "cache_control" in provider.requests[1]) == (2, True)
+
+
+def test_a_long_episode_sends_only_its_latest_turns_also_within_a_running_loop(provider, game):
+    async def notebook():
+        ModelAgent(MODEL, max_calls=9, max_turns=4, max_side=16)(game.reset())
+
+    provider.replies(calls(HOLD))
+    asyncio.run(notebook())
+    told = [[m["content"] for m in r["messages"] if m["role"] == "tool"] for r in provider.requests]
+    assert [len(each) for each in told] == [0, 1, 2, 3, 4, 2, 3, 4, 2]
+    assert [text[:7] for text in told[-1]] == ["Step 7.", "Step 8."]
 
 
 def test_a_full_context_is_the_models_own_limit(provider, game):
@@ -86,6 +128,7 @@ def test_a_full_context_is_the_models_own_limit(provider, game):
     [
         ("opnai:x", {}, "Unknown model"),
         ("anthropic:x", {}, "ANTHROPIC_API_KEY"),
+        (MODEL, {"settings": {"timeout": "60"}}, "give seconds"),
         (MODEL, {"max_cals": 1}, "max_calls"),
         (MODEL, {"settings": {"temprature": 1}}, "did you mean 'temperature'"),
     ],
@@ -102,10 +145,13 @@ def test_a_models_name_is_told_from_a_modules_function():
         model_of("model:gpt-5")
 
 
-def test_a_timeout_is_the_providers_only_if_it_never_answered():
+def test_a_timeout_is_the_providers_only_if_it_never_answered_or_stalled():
     asked = [{"role": "system"}, {"role": "user"}]
-    assert Transcript(asked).outage(timed_out=True)
-    assert not Transcript([*asked, {"role": "assistant"}, {"role": "tool"}]).outage(timed_out=True)
+    turns = [*asked, *[{"role": "assistant", "calls": ["a", "b"]}, *[{"role": "tool"}] * 2] * 20]
+    assert Transcript(asked).outage(timed_out_after=600)
+    assert Transcript(turns, silence=400).outage(timed_out_after=600)
+    assert not Transcript(turns, silence=100).outage(timed_out_after=600)
+    assert not Transcript(turns[:-1], silence=400).outage(timed_out_after=600)  # in a tool
 
 
 SKILL = '''

@@ -1,4 +1,4 @@
-"""What a model is sent each time: all that was said, and only the latest pictures."""
+"""What a model is sent each time: the latest turns, and of those only the latest pictures."""
 
 from collections import deque
 from collections.abc import Sequence
@@ -8,32 +8,49 @@ from pydantic_ai.messages import (
     ModelMessage,
     ModelRequest,
     ModelRequestPart,
+    ModelResponse,
     UserPromptPart,
 )
 
-from harness_rpc.frames import EncodedImage
+from harness_rpc.packages.experiment import ModelOptions
+from harness_rpc.skills import Reply
 
-_DROPPED = "[An earlier picture, no longer shown.]"
+_NO_PICTURE = "[An earlier picture, no longer shown.]"
+_NO_TURNS = "[Your earlier turns are no longer shown.]"
 
 
 class History:
-    def __init__(self, instructions: str, max_pictures: int) -> None:
-        self.messages: list[ModelMessage] = []
-        self._instructions, self._max_pictures = instructions, max_pictures
-        self._pictured: deque[UserPromptPart] = deque()
+    """Each change to the past costs the provider's cache, so what is too much goes by halves."""
 
-    def tell(
-        self, parts: Sequence[ModelRequestPart], looks: Sequence[Sequence[EncodedImage]]
+    def __init__(self, instructions: str, first: Reply, options: ModelOptions) -> None:
+        self.messages: list[ModelMessage] = []
+        self._instructions, self._options = instructions, options
+        self._pictured: deque[UserPromptPart] = deque()
+        self._tell([UserPromptPart(first.text)], [first])
+
+    def add_turn(
+        self, response: ModelResponse, parts: Sequence[ModelRequestPart], replies: Sequence[Reply]
     ) -> None:
-        """Adds one request. Pictures follow the text, as not every API takes them in a result."""
+        self.messages.append(response)
+        self._tell(parts, replies)
+        if len(self.messages) // 2 > (most := self._options.max_turns):
+            kept = self.messages[-2 * ((most + 1) // 2) :]
+            self.messages = [self._request([UserPromptPart(_NO_TURNS)]), *kept]
+
+    def _tell(self, parts: Sequence[ModelRequestPart], replies: Sequence[Reply]) -> None:
+        """Pictures follow the text, as not every API takes them in a result."""
         shown = [
-            UserPromptPart([BinaryContent(p.data, media_type=f"image/{p.format}") for p in look])
-            for look in looks
-            if look
+            UserPromptPart(
+                [BinaryContent(p.data, media_type=f"image/{p.format}") for p in pictures]
+            )
+            for _, pictures, _ in replies
+            if pictures
         ]
-        self.messages.append(ModelRequest([*parts, *shown], instructions=self._instructions))
+        self.messages.append(self._request([*parts, *shown]))
         self._pictured += shown
-        # Each change to the past costs the provider's cache, so half of them go at once.
-        if len(self._pictured) > self._max_pictures:
-            while len(self._pictured) > (self._max_pictures + 1) // 2:
-                self._pictured.popleft().content = _DROPPED
+        if len(self._pictured) > (most := self._options.max_pictures):
+            while len(self._pictured) > (most + 1) // 2:
+                self._pictured.popleft().content = _NO_PICTURE
+
+    def _request(self, parts: Sequence[ModelRequestPart]) -> ModelRequest:
+        return ModelRequest(parts, instructions=self._instructions)

@@ -1,14 +1,15 @@
 """The tool loop."""
 
-import asyncio
 import os
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any, cast
 
+from anyio.from_thread import start_blocking_portal
 from pydantic_ai import exceptions
 from pydantic_ai.direct import model_request
-from pydantic_ai.messages import ModelResponse, ToolCallPart, ToolReturnPart, UserPromptPart
+from pydantic_ai.messages import ModelResponse, ToolCallPart, ToolReturnPart
 from pydantic_ai.models import Model, ModelRequestParameters, infer_model
 from pydantic_ai.settings import ModelSettings
 from pydantic_ai.tools import ToolDefinition
@@ -22,7 +23,11 @@ from harness_rpc.skills.notes import offer_notes
 from harness_rpc.suggestions import suggest
 from harness_rpc.toml_files import convert
 
-REQUEST_SECONDS = 300
+ATTEMPT_SECONDS = 300
+# Why a model stops without a tool, by its answer's `finish_reason`.
+_STOPS = {"content_filter": "refused", "length": "out_of_tokens"}
+# In the providers' own words: pydantic-ai's "error" also covers a model's malformed call.
+_BREAKDOWNS = {"error", "abort", "failed", "cancelled", "timeout", "network_error"}
 
 Entry = dict[str, Any]
 
@@ -47,8 +52,7 @@ class ModelAgent:
     ) -> None:
         self._name, self._package, self._listen = model, package, listen
         self._options = convert(options, ModelOptions, "the model's options")
-        self._settings = cast(ModelSettings, {"timeout": REQUEST_SECONDS, **self._options.settings})
-        _check_settings(self._options.settings, _connect(model))
+        self._settings = _settings(self._options.settings, _connect(model))
 
     def __call__(self, env: Env) -> list[Entry]:
         transcript: list[Entry] = []
@@ -59,68 +63,70 @@ class ModelAgent:
 
         toolbox = Toolbox(env, self._package, max_side=self._options.max_side)
         offer_notes(toolbox, os.environ)
-        try:
-            note("end", reason=asyncio.run(self._converse(toolbox, note)))
-        except ProviderError as error:
-            note("end", reason="provider_error", text=str(error))
-            raise
+        # The requests have a thread's loop, so the caller and the skills may each have their own.
+        with (
+            start_blocking_portal() as portal,
+            portal.wrap_async_context_manager(_connect(self._name)) as model,
+        ):
+            ask = partial(portal.call, self._ask, model, _offer(toolbox))
+            try:
+                note("end", reason=self._converse(toolbox, ask, note))
+            except exceptions.ModelContextWindowExceededError:
+                note("end", reason="context_full")
+            except ProviderError as error:
+                note("end", reason="provider_error", text=str(error))
+                raise
         return transcript
 
-    async def _converse(self, toolbox: Toolbox, note: Callable[..., None]) -> str:
+    def _converse(
+        self, toolbox: Toolbox, ask: Callable[[History], ModelResponse], note: Callable[..., None]
+    ) -> str:
         """Gives the reason why it stopped."""
-        tools = [
-            ToolDefinition(
-                name=t.name,
-                description=t.description,
-                parameters_json_schema=t.schema,
-                strict=False,
-            )
-            for t in toolbox.tools.values()
-        ]
         prompt = f"{toolbox.prompt}\n\nYou have {self._options.max_calls} turns."
-        history, first = History(prompt, self._options.max_pictures), toolbox.screenshot()
-        history.tell([UserPromptPart(first.text)], [first.pictures])
+        history = History(prompt, first := toolbox.screenshot(), self._options)
         note("system", text=prompt, model=self._name, tools=list(toolbox.tools))
         note("user", text=first.text)
-        async with _connect(self._name) as model:
-            for _ in range(self._options.max_calls):
-                try:
-                    response = await self._ask(model, history, tools)
-                except exceptions.ModelContextWindowExceededError:
-                    return "context_full"
-                except exceptions.ContentFilterError:
-                    return "refused"
-                note("assistant", **_entry(response))
-                if not response.tool_calls:
-                    return "no_tool_call"
-                replies, parts = [], []
-                for call in response.tool_calls:
-                    replies.append(reply := _answer(toolbox, call))
-                    note("tool", name=call.tool_name, text=reply.text, failed=reply.failed)
-                    parts.append(ToolReturnPart(call.tool_name, reply.text, call.tool_call_id))
-                    parts[-1].outcome = "failed" if reply.failed else "success"
-                if toolbox.over:
-                    return "finished" if toolbox.finished else "episode_ended"
-                history.messages.append(response)
-                history.tell(parts, [reply.pictures for reply in replies])
+        for _ in range(self._options.max_calls):
+            response = ask(history)
+            note("assistant", **_entry(response))
+            calls, stop = response.tool_calls, _STOPS.get(response.finish_reason or "")
+            if not calls or stop == "refused":
+                return stop or "no_tool_call"
+            replies, parts = [], []
+            for call in calls:
+                if stop and call is calls[-1]:
+                    reply = Reply("Your answer was cut off in this call. It did not run.", (), True)
+                else:
+                    reply = _answer(toolbox, call)
+                note("tool", name=call.tool_name, text=reply.text, failed=reply.failed)
+                replies.append(reply)
+                parts.append(ToolReturnPart(call.tool_name, reply.text, call.tool_call_id))
+                parts[-1].outcome = "failed" if reply.failed else "success"
+            if toolbox.over:
+                return "finished" if toolbox.finished else "episode_ended"
+            history.add_turn(response, parts, replies)
         return "max_calls"
 
     async def _ask(
-        self, model: Model, history: History, tools: list[ToolDefinition]
+        self, model: Model, tools: ModelRequestParameters, history: History
     ) -> ModelResponse:
         """The providers' own clients retry what may pass, so any other failure is final."""
         try:
-            return await model_request(
+            response = await model_request(
                 model,
                 history.messages,
                 model_settings=self._settings,
-                model_request_parameters=ModelRequestParameters(function_tools=tools),
+                model_request_parameters=tools,
             )
-        except (exceptions.ModelContextWindowExceededError, exceptions.ContentFilterError):
+        except exceptions.ModelContextWindowExceededError:
             raise
         except Exception as error:
             cause = " ".join(f"{type(error).__name__.removeprefix('_HTTP')}: {error}".split())
             raise ProviderError(f"{self._name} gave no answer: {cause[:500]}") from error
+        told = str((response.provider_details or {}).get("finish_reason")).lower()
+        if told in _BREAKDOWNS or response.state != "complete":
+            raise ProviderError(f"{self._name} gave no answer: it broke off before the end")
+        return response
 
 
 def _connect(name: str) -> Model:
@@ -133,12 +139,28 @@ def _connect(name: str) -> Model:
         raise ConfigError(f"model:{name}: {cause}") from None
 
 
-def _check_settings(settings: dict[str, Any], model: Model) -> None:
+def _settings(given: dict[str, Any], model: Model) -> ModelSettings:
     """pydantic-ai ignores a name that it doesn't know. A provider's own begin with its name."""
     known, own = ModelSettings.__annotations__, (f"{model.system}_", "openai_")
-    for name in settings:
+    for name in given:
         if name not in known and not name.startswith(own):
             raise ConfigError(f"there is no model setting {name!r}; {suggest(name, known)}")
+    seconds = given.get("timeout", ATTEMPT_SECONDS)
+    if not isinstance(seconds, int | float) or not seconds > 0:
+        raise ConfigError(f"the model setting 'timeout' is {seconds!r}; give seconds, above 0")
+    # `timeout` starts anew with each byte, so alone it never ends an answer that trickles.
+    defaults = {"timeout": seconds, "request_timeout": 4 * seconds, "cache": True}
+    return cast(ModelSettings, defaults | given)
+
+
+def _offer(toolbox: Toolbox) -> ModelRequestParameters:
+    tools = [
+        ToolDefinition(
+            name=t.name, description=t.description, parameters_json_schema=t.schema, strict=False
+        )
+        for t in toolbox.tools.values()
+    ]
+    return ModelRequestParameters(function_tools=tools)
 
 
 def _answer(toolbox: Toolbox, call: ToolCallPart) -> Reply:
