@@ -24,6 +24,7 @@ _CALLS = ("profile", "state", "observe", "tick", "claim_outcome", "outcome")
 
 Table = dict[str, Any]
 _Arguments = TypeVar("_Arguments", bound=Struct)
+_KEYS_ALONE = msgspec.json.Decoder(dict[str, Raw])
 
 
 class _Envelope(Struct, forbid_unknown_fields=True):
@@ -39,6 +40,7 @@ class _Call(Struct, forbid_unknown_fields=True):
 class _Reset(Struct, forbid_unknown_fields=True):
     task: str | None = None
     seed: Annotated[int, Meta(ge=-(2**63), le=2**63 - 1)] | None = None
+    parameters: Table | None = None
 
 
 class _Tick(PictureArguments, kw_only=True):
@@ -70,7 +72,7 @@ class Exchange:
         self._profile = owner.gate.identity.profile
         self._kind = kind_of(self._profile)
         self._episode_id: Any = None
-        self.agent_token = ""  # after a reset, whose result has no room for it
+        self.headers: dict[str, str] = {}  # for what the form's results have no room
 
     def answer(self, body: bytes) -> bytes:
         try:
@@ -87,6 +89,7 @@ class Exchange:
         return reply
 
     def _describe(self, _: Table) -> object:
+        self.headers["Harness-Reset-Takes"] = ", ".join(_Reset.__struct_fields__)
         return {
             "protocol_version": PROTOCOL_VERSION,
             "name": self._profile.name,
@@ -97,7 +100,9 @@ class Exchange:
 
     def _reset(self, given: Table) -> object:
         wanted = _read(given, _Reset, "reset")
-        return self._begin(self._ask("reset", task=wanted.task, seed=wanted.seed).episode)
+        defined = None if wanted.parameters is None else free_form.dumps(wanted.parameters)
+        request = worker_pb2.ResetRequest(seed=wanted.seed, parameters_json=defined)
+        return self._begin(self._ask("reset", request, task=wanted.task).episode)
 
     def _call(self, given: Table) -> object:
         call = _read(given, _Call, "call")
@@ -132,7 +137,8 @@ class Exchange:
         return _exact(facts)
 
     def _observe(self, wanted: PictureArguments) -> Table:
-        return _observation(self._in_episode("observe", images=wanted.options()).observation)
+        seen = self._in_episode("observe", images=wanted.options()).observation
+        return {"state": _state(seen), **describe_pictures(seen.images)}
 
     def _tick(self, wanted: _Tick) -> Table:
         images = wanted.options() if wanted.cameras else None
@@ -146,7 +152,9 @@ class Exchange:
         }
         state = _state(reply.observation)
         result = {"executed": reply.executed, "shield": _exact(shield), "state": state}
-        return result | ({"observation": _observation(reply.observation)} if wanted.cameras else {})
+        if wanted.cameras:
+            result["observation"] = {"state": state, **describe_pictures(reply.observation.images)}
+        return result
 
     def _claim_outcome(self, _: _Nothing) -> Table:
         return {"token": self._in_episode("claim_outcome").token}
@@ -163,7 +171,8 @@ class Exchange:
         return self._begin(self._ask("restore", snapshot_id=wanted.snapshot_id).episode)
 
     def _begin(self, episode: worker_pb2.Episode) -> Table:
-        self.agent_token, header = episode.agent_token, episode.observation.header
+        self.headers["Harness-Agent-Token"] = episode.agent_token
+        header = episode.observation.header
         return {
             "episode_id": header.episode_id,
             "step": header.step,
@@ -202,10 +211,11 @@ def _exact(value: object) -> Raw:
     return Raw(free_form.dumps(value))
 
 
-def _state(observation: worker_pb2.Observation) -> Raw:
-    header, own = observation.header, free_form.loads(observation.state_json)
-    return _exact({**own, "step": header.step, "ended": bool(header.ending)})
-
-
-def _observation(observation: worker_pb2.Observation) -> Table:
-    return {"state": _state(observation), **describe_pictures(observation.images)}
+def _state(observation: worker_pb2.Observation) -> object:
+    """The worker's values stay the JSON that they are, as reading them would be most of a tick."""
+    header, own = observation.header, observation.state_json
+    ours = {"step": header.step, "ended": bool(header.ending)}
+    try:
+        return _KEYS_ALONE.decode(own) | ours
+    except msgspec.DecodeError:  # at a NaN, or half a surrogate pair
+        return _exact(free_form.loads(own) | ours)

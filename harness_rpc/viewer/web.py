@@ -2,21 +2,18 @@
 
 import json
 import secrets
-import threading
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from hmac import compare_digest
 from http import HTTPStatus
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 from urllib.parse import parse_qsl
 
-from harness_rpc.errors import BadRequest, ConfigError, HarnessError
+from harness_rpc.errors import BadRequest, HarnessError
+from harness_rpc.server.http_port import Handler, HttpPort, Refused, Reply
 from harness_rpc.wire import free_form
-from harness_rpc.wire.own_pages import why_foreign
 
-MAX_BODY_BYTES = 1 << 20
 _STATIC = Path(__file__).with_name("static")
 _TYPES = {
     ".html": "text/html",
@@ -62,106 +59,75 @@ class Arguments(dict[str, Any]):
 Routes = Mapping[str, Callable[[Arguments], object]]
 
 
-class Site(ThreadingHTTPServer):
+class Site(HttpPort):
     """Serves from a thread of its own, while it is entered."""
 
-    request_queue_size = 64
-
     def __init__(self, routes: Routes, port: int = 0) -> None:
-        try:
-            super().__init__(("127.0.0.1", port), _Handler)
-        except (OSError, OverflowError) as error:
-            raise ConfigError(f"can't listen on port {port}: {error}") from None
-        self.routes, self.key = routes, secrets.token_urlsafe(18)
-        self.url = f"http://127.0.0.1:{self.server_port}/{self.key}/"
-        self.files = {
-            file.relative_to(_STATIC).as_posix(): Content(file.read_bytes(), _TYPES[file.suffix])
-            for file in _STATIC.rglob("*")
-            if file.suffix in _TYPES
-        }
+        super().__init__("127.0.0.1", port, _Handler)
+        self.key = secrets.token_urlsafe(18)
+        self.url = f"http://127.0.0.1:{self.port}/{self.key}/"
+        self.routes = {"GET ": _static(_STATIC / "index.html"), **routes}
+        for file in _STATIC.rglob("*"):
+            if file.suffix in _TYPES:
+                self.routes[f"GET {file.relative_to(_STATIC).as_posix()}"] = _static(file)
 
     def __enter__(self) -> Self:
-        threading.Thread(target=self.serve_forever, args=(0.1,), daemon=True).start()
+        self.open()
         return self
 
     def __exit__(self, *_: object) -> None:
-        self.shutdown()
-        self.server_close()
+        self.close()
 
 
-class _Refusal(Exception):
-    def __init__(self, status: HTTPStatus, text: str) -> None:
-        self.status, self.text = status, text
-
-
-class _Handler(BaseHTTPRequestHandler):
+class _Handler(Handler):
     server: Site
-    protocol_version = "HTTP/1.1"
-    disable_nagle_algorithm = True
-    timeout = 120
+    max_body_bytes = 1 << 20
 
-    def handle(self) -> None:
-        with suppress(ConnectionError):  # a page that seeks gives up on many requests
-            super().handle()
-
-    def do_GET(self) -> None:
-        try:
-            status, content = HTTPStatus.OK, self._answer()
-        except _Refusal as refusal:
-            self.close_connection = True  # its body may be unread
-            status, content = refusal.status, _plain(refusal.text)
-        except HarnessError as error:
-            status, content = HTTPStatus.BAD_REQUEST, _plain(str(error))
-        self.send_response(status)
-        own = {"Content-Type": content.media_type, "Content-Length": str(len(content.data))}
-        for header in (_HEADERS | own).items():
-            self.send_header(*header)
-        self.end_headers()
-        self.wfile.write(content.data)
-
-    do_POST = do_GET
-
-    def log_message(self, *_: object) -> None:
-        """Each line would hold the key."""
-
-    def _answer(self) -> Content:
-        self._check_origin()
-        path, _, query = self.path.partition("?")
-        key, slash, name = path[1:].partition("/")
-        if not slash or not compare_digest(key.encode(), self.server.key.encode()):
-            raise _Refusal(HTTPStatus.FORBIDDEN, "Open the whole address that harness printed.")
-        if self.command == "GET" and (file := self.server.files.get(name or "index.html")):
-            return file
-        if (route := self.server.routes.get(f"{self.command} {name}")) is None:
-            raise _Refusal(HTTPStatus.NOT_FOUND, "There is no such page.")
-        result = route(Arguments(self._body() if self.command == "POST" else parse_qsl(query)))
-        return result if isinstance(result, Content) else _json(result)
-
-    def _check_origin(self) -> None:
+    def admit(self) -> None:
         # A picture or a script that another page asks for comes with no Origin.
-        embedded = (
+        if (
             self.headers.get("Sec-Fetch-Site", "none") not in ("same-origin", "none")
             and self.headers.get("Sec-Fetch-Dest") != "document"
-        )
-        if embedded or why_foreign(self.headers, ["localhost"]):
-            raise _Refusal(HTTPStatus.FORBIDDEN, "The viewer answers its own page alone.")
+        ):
+            raise Refused(HTTPStatus.FORBIDDEN, "The viewer answers its own page alone.")
+        path, _, self._query = self.path.partition("?")
+        key, slash, name = path[1:].partition("/")
+        if not slash or not compare_digest(key.encode(), self.server.key.encode()):
+            raise Refused(HTTPStatus.FORBIDDEN, "Open the whole address that harness printed.")
+        if (route := self.server.routes.get(f"{self.command} {name}")) is None:
+            raise Refused(HTTPStatus.NOT_FOUND, "There is no such page.")
+        self._route = route
 
-    def _body(self) -> dict[str, Any]:
-        with suppress(ValueError, RecursionError):
-            size = int(self.headers.get("Content-Length", ""))
-            if (
-                0 <= size <= MAX_BODY_BYTES
-                and type(body := json.loads(self.rfile.read(size))) is dict
-            ):
-                return body
-        raise _Refusal(HTTPStatus.BAD_REQUEST, "The body must be a JSON object of at most 1 MiB.")
+    def answer(self, body: bytes) -> Reply:
+        try:
+            given = _table(body) if self.command == "POST" else parse_qsl(self._query)
+            result = self._route(Arguments(given))
+        except HarnessError as error:
+            return self.explain(Refused(HTTPStatus.BAD_REQUEST, str(error)))
+        return _reply(HTTPStatus.OK, result if isinstance(result, Content) else _json(result))
+
+    def explain(self, refused: Refused) -> Reply:
+        text = refused.text.encode(errors="backslashreplace")
+        return _reply(refused.status, Content(text, "text/plain; charset=utf-8"))
 
 
-def _plain(text: str) -> Content:
-    return Content(text.encode(errors="backslashreplace"), "text/plain; charset=utf-8")
+def _reply(status: HTTPStatus, content: Content) -> Reply:
+    return Reply(status, content.data, _HEADERS | {"Content-Type": content.media_type})
+
+
+def _static(file: Path) -> Callable[[Arguments], object]:
+    return lambda _: Content(file.read_bytes(), _TYPES[file.suffix])
+
+
+def _table(body: bytes) -> dict[str, Any]:
+    with suppress(ValueError, RecursionError):
+        if type(table := json.loads(body)) is dict:
+            return table
+    raise BadRequest("the body must be a JSON object")
 
 
 def _json(value: object) -> Content:
-    # A browser's JSON has no NaN and no Infinity, so they go as strings.
-    strict = json.loads(free_form.dumps(value), parse_constant=str)
-    return Content(free_form.dumps(strict).encode(), "application/json")
+    text = free_form.dumps(value)
+    if "NaN" in text or "Infinity" in text:  # a browser's JSON has neither, so they go as strings
+        text = free_form.dumps(json.loads(text, parse_constant=str))
+    return Content(text.encode(), "application/json")

@@ -10,7 +10,8 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from harness_rpc.server.http_server import MAX_BODY_BYTES, MAX_CONNECTIONS
+from harness_rpc.server.http_port import MAX_CONNECTIONS
+from harness_rpc.server.http_server import MAX_BODY_BYTES
 from tests.http_form.conftest import TOKEN, Client
 from tests.protocol.probe import MARKER, picture
 from tests.protocol.support import HARNESS, PROBE, ROOT, served

@@ -110,7 +110,10 @@ def test_a_bad_request_gets_one_line(url, path):
 def test_a_taken_port_and_a_folder_without_a_run_are_named(run, tmp_path):
     with socket.create_server(("127.0.0.1", 0)) as taken:
         port = taken.getsockname()[1]
-        with pytest.raises(ConfigError, match=f"port {port}"), viewer.view(run, port=port):
+        with (
+            pytest.raises(ConfigError, match=f"{port}: the port is taken"),
+            viewer.view(run, port=port),
+        ):
             pass
     with pytest.raises(ConfigError, match="holds no run"), viewer.view(tmp_path):
         pass
