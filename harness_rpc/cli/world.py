@@ -7,11 +7,8 @@ from typing import Annotated
 import typer
 
 from harness_rpc import runner, worlds
-from harness_rpc.cli.run import show_run
 from harness_rpc.errors import ConfigError
-from harness_rpc.packages import Budget, Experiment
 from harness_rpc.runner.reports.formats import align
-from harness_rpc.worlds.slot import StreamedProgress
 
 app = typer.Typer(
     add_completion=False,
@@ -50,6 +47,10 @@ def run(
     max_seconds: Annotated[float | None, typer.Option(metavar="S")] = None,
 ) -> None:
     """Run a world once, show its log, and score it."""
+    from harness_rpc.cli.run import show_run
+    from harness_rpc.packages import Budget, Experiment
+    from harness_rpc.worlds.slot import StreamedProgress
+
     if max_seconds is not None and not 0 < max_seconds <= 1e9:
         raise ConfigError(f"--max-seconds is {max_seconds:g}; give a time above 0")
     budget = Budget(max_wall_seconds=max_seconds, max_steps=max_steps)

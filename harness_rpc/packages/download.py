@@ -5,31 +5,18 @@ import http.client
 import urllib.request
 from pathlib import Path
 from typing import Any
-from urllib.parse import SplitResult, unquote, urlsplit
+from urllib.parse import SplitResult, unquote
 
 from harness_rpc.errors import ConfigError
-from harness_rpc.packages.credentials import one_line, redact
+from harness_rpc.packages.credentials import (
+    LOOPBACK,
+    one_line,
+    redact,
+    split_address,
+    without_login,
+)
 
 _SILENCE_SECONDS = 60
-LOOPBACK = ("localhost", "127.0.0.1", "::1")
-
-
-def split_address(url: str) -> SplitResult:
-    """`urlsplit`, with an error that can't show a password."""
-    try:
-        parts = urlsplit(url)
-        if parts.port == 0 or not url.isprintable():
-            raise ValueError
-    except ValueError:
-        raise ConfigError(
-            f"{url.partition('://')[0]}://... is no valid address; check its port, and write "
-            "a password's special characters with %"
-        ) from None
-    return parts
-
-
-def without_login(parts: SplitResult) -> SplitResult:
-    return parts._replace(netloc=parts.netloc.rpartition("@")[2])
 
 
 def download(url: str, file: Path, limit: int) -> None:

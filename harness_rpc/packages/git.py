@@ -6,8 +6,7 @@ from pathlib import Path
 from urllib.parse import unquote
 
 from harness_rpc.errors import ConfigError, MissingDependency
-from harness_rpc.packages.credentials import one_line, redact
-from harness_rpc.packages.download import split_address, without_login
+from harness_rpc.packages.credentials import one_line, redact, split_address, without_login
 
 UNENCRYPTED = ("http", "git")
 _TIMEOUT_SECONDS = 1800

@@ -12,8 +12,8 @@ from packaging.requirements import Requirement
 
 from harness_rpc.errors import ConfigError
 from harness_rpc.packages.compatibility import accepts, obstacle, parse_version
-from harness_rpc.packages.credentials import redact
-from harness_rpc.packages.download import download, split_address
+from harness_rpc.packages.credentials import redact, split_address
+from harness_rpc.packages.download import download
 from harness_rpc.packages.package import canonical
 from harness_rpc.packages.sources import Source
 from harness_rpc.suggestions import suggest

@@ -13,8 +13,8 @@ from packaging.requirements import InvalidRequirement, Requirement
 from harness_rpc.errors import ConfigError
 from harness_rpc.packages import archives, git
 from harness_rpc.packages.contents import content_hash, copy_package, file_hash
-from harness_rpc.packages.credentials import redact
-from harness_rpc.packages.download import LOOPBACK, download, split_address
+from harness_rpc.packages.credentials import LOOPBACK, redact, split_address
+from harness_rpc.packages.download import download
 
 _GIT_SCHEMES = ("https", "http", "ssh", "git", "file")
 _SCP = re.compile(r"(\w[\w.-]*@\w[\w.-]*:)(.+)")

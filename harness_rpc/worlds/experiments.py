@@ -24,6 +24,7 @@ from harness_rpc.runner.results.summary import Episode
 from harness_rpc.suggestions import suggest
 from harness_rpc.worlds.config import Agent, AgentConfig, RunConfig, Secret
 from harness_rpc.worlds.config_files import read_table, validate
+from harness_rpc.worlds.isolation import named_files
 from harness_rpc.worlds.registry import get_world
 from harness_rpc.worlds.slot import Task, WorldSlot
 
@@ -67,6 +68,8 @@ class WorldExperiment:
     ) -> None:
         source = content_hash(Path(inspect.getfile(self._world)))
         code = {"harness": {"version": __version__}, "world": {"code_sha256": source}}
+        if scripts := sorted({file for task in self._tasks.values() for file in task.scripts}):
+            code["agent"] = {"code_sha256": _digest(list(map(content_hash, scripts)))}
         now = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime())
         note_start(Start(time=now, slots=plan.slots, gpus=plan.gpus, code=code), folder, progress)
         stop = threading.Event()
@@ -124,7 +127,9 @@ class WorldExperiment:
         agents = [agent for key in self._agents if (agent := getattr(config, key))]
         images = any(getattr(agent, "image", None) for agent in agents)
         isolation = "container" if images else "bubblewrap" if agents else "none"
-        return Task(self._reference, file, table, config.all_secrets, isolation)
+        words = [word for agent in agents for word in getattr(agent, "command", None) or ()]
+        scripts = tuple(named_files(words))
+        return Task(self._reference, file, table, config.all_secrets, isolation, scripts)
 
 
 def _refuse_what_is_for_benches(experiment: Experiment) -> None:

@@ -98,7 +98,7 @@ class Job:
         engine, command = find_engine(), self.program.command or []
         engine.fetch(self.program.image, self.pull, stop)
         # A path that the system has here means the image's own.
-        scripts = [path for path in _named_files(command) if not _within(path, sandbox.SYSTEM)]
+        scripts = [path for path in named_files(command) if not _within(path, sandbox.SYSTEM)]
         argv = engine.command(
             self.program.image,
             command,
@@ -117,7 +117,7 @@ class Job:
         name, *rest = self.program.command or []
         command = [_found(name), *rest]
         shown = [*sandbox.SYSTEM, sys.prefix, sys.base_prefix]
-        scripts = [path for path in _named_files(command) if not _within(path, shown)]
+        scripts = [path for path in named_files(command) if not _within(path, shown)]
         argv = sandbox.command(
             [*command, *self.arguments],
             readable={path: Path(path) for path in shown} | self._readable(scratch, scripts),
@@ -175,7 +175,7 @@ def _found(program: str) -> str:
     raise ConfigError(f"there is no program {program!r}, or it is not executable")
 
 
-def _named_files(command: Sequence[str]) -> Iterator[Path]:
+def named_files(command: Sequence[str]) -> Iterator[Path]:
     """The files that a command names by their full paths, such as its script."""
     for path in (Path(word) for word in command if word.startswith("/")):
         if os.path.isfile(path) and not _within(path, _OWN_PLACES):  # noqa: PTH113

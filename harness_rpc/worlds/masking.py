@@ -1,18 +1,19 @@
 """Takes secrets out of text, data, errors and streams before any of them is kept."""
 
 import base64
+import builtins
 import json
 import os
-import re
 import traceback
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any
-from urllib.parse import quote
+from urllib.parse import quote, quote_plus
 
 from harness_rpc.worlds.errors import WorldError
 
 MASK = "***"
 _SHORTEST = 4  # Masking less would ruin a log, and give the secret away by what is missing.
+_SHORTEST_PART = 8  # of a spelling in Base64, which other data must not hold by chance
 _LONGEST_LINE = 1 << 16
 
 
@@ -20,16 +21,28 @@ class Mask:
     def __init__(self, secrets: Iterable[str]) -> None:
         self.secrets = tuple(secrets)
         forms = {form for secret in self.secrets for form in _forms(secret)}
-        known = sorted((form for form in forms if len(form) >= _SHORTEST), key=len, reverse=True)
-        pattern = "|".join(map(re.escape, known)) or r"\A(?!)"
-        self._text, self._bytes = re.compile(pattern), re.compile(os.fsencode(pattern))
-        self.longest = max((len(os.fsencode(form)) for form in known), default=0)
+        known = sorted(
+            {form for form in forms if len(form) >= _SHORTEST}, key=lambda f: (-len(f), f)
+        )
+        # One search for each form is many times quicker than a regular expression for all.
+        self._texts, self._bytes = known, list(map(os.fsencode, known))
+        self.longest = max(map(len, self._bytes), default=0)
 
     def text(self, text: str) -> str:
-        return self._text.sub(MASK, text) if self.longest else text
+        for form in self._texts:
+            text = text.replace(form, MASK)
+        return text
 
     def bytes(self, content: bytes) -> bytes:
-        return self._bytes.sub(MASK.encode(), content) if self.longest else content
+        for form in self._bytes:
+            content = content.replace(form, MASK.encode())
+        return content
+
+    def safe_cut(self, content: builtins.bytes) -> int:
+        """A place near the end that is within no secret, whatever may follow `content`."""
+        cut = max(0, len(content) - self.longest)
+        across = (content.find(f, max(0, cut - len(f) + 1), cut + len(f) - 1) for f in self._bytes)
+        return min((start for start in across if start >= 0), default=cut)
 
     def data(self, value: Any) -> Any:
         """Masks each string in what JSON can hold."""
@@ -48,7 +61,8 @@ class Mask:
         return error
 
     def _shows_in(self, error: Exception) -> bool:
-        return bool(self._text.search("".join([*traceback.format_exception(error), repr(error)])))
+        shown = "".join([*traceback.format_exception(error), repr(error)])
+        return self.text(shown) != shown
 
 
 class MaskedStream:
@@ -58,23 +72,37 @@ class MaskedStream:
         self._mask, self._write, self._held = mask, write, b""
 
     def write(self, chunk: bytes) -> None:
-        masked = self._mask.bytes(self._held + chunk)
-        cut = masked.rfind(b"\n") + 1
-        if len(masked) - cut > _LONGEST_LINE + self._mask.longest:
-            cut = len(masked) - self._mask.longest
-        self._held = masked[cut:]
-        if cut:
-            self._write(masked[:cut])
+        lines, end, self._held = (self._held + chunk).rpartition(b"\n")
+        if end:
+            self._write(self._mask.bytes(lines + end))
+        if len(self._held) > _LONGEST_LINE:
+            cut = self._mask.safe_cut(self._held)
+            self._write(self._mask.bytes(self._held[:cut]))
+            self._held = self._held[cut:]
 
     def close(self) -> None:
         if self._held:
-            self._write(self._held)
+            self._write(self._mask.bytes(self._held))
 
 
 def _forms(secret: str) -> Iterator[str]:
     """The spellings in which programs print a secret by accident."""
-    if len(secret) >= _SHORTEST:
-        yield from (secret, *map(str.strip, secret.splitlines()))
-        yield from (json.dumps(secret)[1:-1], repr(secret)[1:-1])
-        yield quote(os.fsencode(secret), safe="")
-        yield base64.b64encode(os.fsencode(secret)).decode()
+    if len(secret) < _SHORTEST:
+        return
+    raw = os.fsencode(secret)
+    yield from (secret, *map(str.strip, secret.splitlines()))
+    yield from (json.dumps(secret, ensure_ascii=each)[1:-1] for each in (True, False))
+    yield from (repr(secret)[1:-1], repr(raw)[2:-1])
+    yield from (quote(raw), quote(raw, safe=""), quote_plus(raw))
+    yield base64.b64encode(raw).decode()
+    yield from (part for part in _base64_parts(raw) if len(part) >= _SHORTEST_PART)
+
+
+def _base64_parts(raw: bytes) -> Iterator[str]:
+    """The characters that depend on these bytes alone, wherever they stand in what is encoded."""
+    for before in range(3):
+        for encode in (base64.b64encode, base64.urlsafe_b64encode):
+            text = encode(bytes(before) + raw).decode()
+            yield text[(8 * before + 5) // 6 : 8 * (before + len(raw)) // 6]
+    text = base64.b64encode(raw).decode()[: 8 * len(raw) // 6]
+    yield from (text[start : start + 76] for start in range(0, len(text), 76))  # as `base64` wraps

@@ -36,6 +36,7 @@ class Task(NamedTuple):
     table: dict[str, Any]
     secrets: Mapping[str, str]
     isolation: Any
+    scripts: tuple[Path, ...]  # that its agents' commands name
 
 
 class StreamedProgress(ShownProgress):

@@ -130,7 +130,7 @@ class BaseWorld(ABC, Generic[Config]):
         mask = Mask(valid.gather_secrets().values())
         try:
             with self.__journal(mask) as journal, Heart(self.output_dir) as heart:
-                journal.private += private
+                journal.private += [Path(path).resolve() for path in private]
                 with journal.span("world", world=self.name, seed=seed, config=valid):
                     return await self.__live(journal, heart, max_steps, max_seconds)
         except Exception as error:

@@ -113,3 +113,35 @@ def test_a_leading_dash_stays_text(repository, tmp_path, key, text):
 def test_a_missing_branch_is_named(repository):
     with pytest.raises(WorldError, match=r"can't clone 'master'.*not found"):
         play(repository, checkout="master")
+
+
+def pin(repository, path, url, commit):
+    rig.git(repository, "update-index", "--add", "--cacheinfo", f"160000,{commit},{path}")
+    (repository / path).mkdir(parents=True)
+    return rig.commit(repository, {".gitmodules": f'[submodule "a.b"]\npath={path}\nurl={url}\n'})
+
+
+def test_coder_and_tests_get_each_submodule_at_its_commit(repository, tmp_path):
+    for name in ("outer", "inner"):
+        rig.git(tmp_path, "init", name)
+    pin(tmp_path / "outer", "deep", "../inner", rig.commit(tmp_path / "inner", {"file": "old\n"}))
+    rig.commit(tmp_path / "inner", {"file": "later\n"})
+    base = pin(repository, "vendor/lib", "../outer", rig.git(tmp_path / "outer", "rev-parse", "@"))
+    file = "vendor/lib/deep/file"
+    script = f"git fsck; git status --short; cat {file}; echo new > {file}"
+    world = play(repository, script, test_command=f"grep new {file}", workspace_dir="kept")
+    info = world.last_result.info
+    assert (info["success"], info["commit"], info["changed"]) == (True, base, [file])
+    assert rig.said(world) == "old\n" and rig.git("kept", "status", "--short") == ""
+
+    (tmp_path / "inner").rename(tmp_path / "gone")
+    with pytest.raises(WorldError, match=r"submodule 'deep'.*submodules = false"):
+        play(repository)
+    assert play(repository, submodules=False).last_result.info["success"]
+
+
+def test_a_remote_repositorys_submodule_is_no_folder_of_this_machine(repository, tmp_path):
+    rig.git(tmp_path, "init", "mine")
+    pin(repository, "lib", tmp_path / "mine", rig.commit(tmp_path / "mine", {"diary": ""}))
+    with rig.git_over_http(tmp_path, TOKEN) as server, pytest.raises(WorldError, match="allowed"):
+        play(f"{server.url}/origin", git_token=TOKEN)

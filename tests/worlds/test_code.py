@@ -38,6 +38,35 @@ def test_the_script_of_the_tests_is_protected_unless_the_config_says_otherwise(r
     assert play(repository, **cheat, protected=["./tests/"]).last_result.info["success"]
 
 
+@pytest.mark.parametrize(
+    ("command", "name"),
+    [
+        ("make test", "Makefile"),
+        ("cd ci && FAST=1 sh -e ../verify", "verify"),
+        ("echo begin; /workspace/verify 2>&1", "verify"),
+        ("calc --check", None),
+        ("python -m calc", None),
+    ],
+)
+def test_what_the_command_starts_is_protected_by_default(repository, command, name):
+    names = ["Makefile", "verify", "calc/__main__.py"]
+    script = f"mkdir calc; touch {' '.join(names)}"
+    info = play(repository, script, test_command=f"exit 1\n{command}").last_result.info
+    assert info["restored"] == ([name] if name else [])
+
+
+def test_a_projects_settings_are_restored_only_if_those_for_its_tests_changed(repository):
+    files = {
+        "pyproject.toml": "a = 1\n[tool.pytest.ini_options]\nb = 2\n",
+        "setup.cfg": "[metadata]\na = 1\n[tool:pytest]\nb = 2\n",
+        "web/package.json": '{"a": 1, "scripts": {"test": "exit 2"}}',
+    }
+    rig.commit(repository, files)
+    for digit, restored in (("1", []), ("2", list(files))):
+        info = play(repository, f"sed -i s/{digit}/0/ {' '.join(files)}").last_result.info
+        assert (info["changed"], info["restored"]) == (list(files), restored)
+
+
 def test_patterns_that_protect_nothing_get_a_warning(repository, caplog):
     play(repository, protected=["tests"])
     assert not caplog.text
@@ -139,17 +168,27 @@ def test_too_large_a_patch_is_the_agents_failure(repository):
         play(repository, "truncate -s 1T huge")
 
 
-def test_tests_that_hang_fail_and_a_missing_test_program_is_no_score(repository):
+def test_files_that_were_only_touched_count_towards_no_limit(repository, monkeypatch):
+    monkeypatch.setattr("harness_rpc.worlds.code.changes.MAX_CHANGED_BYTES", 1000)
+    rig.commit(repository, {"large": "a" * 2000})
+    info = play(repository, f"chmod -R u+w .; {FIX}").last_result.info
+    assert (info["success"], info["changed"]) == (True, ["calc.sh"])
+    with pytest.raises(AgentFailed, match="the limit is"):
+        play(repository, "sed -i s/a/b/ large")
+
+
+@pytest.mark.parametrize(
+    "command", ["absent --all", "python -S -m pytest", "sh absent", "./calc.sh", ["./absent"]]
+)
+def test_a_test_program_that_cannot_start_is_no_score(repository, command):
+    with pytest.raises(WorldError, match=r"test_command can't run.*(absent|pytest|calc)"):
+        play(repository, test_command=command)
+
+
+def test_tests_that_hang_fail_as_do_those_that_the_patch_keeps_from_starting(repository):
     info = play(repository, test_command="sleep 600", test_timeout_seconds=0.1).last_result.info
     assert (info["success"], info["reason"]) == (False, "the tests ran past 0.1 s")
-    assert (
-        play(repository, "echo absent > calc.sh; echo exit 127 >> calc.sh").last_result.info[
-            "success"
-        ]
-        is False
-    )
-    with pytest.raises(WorldError, match=r"test_command can't run.*absent"):
-        play(repository, test_command="absent --all")
+    assert play(repository, "echo exit 127 > calc.sh").last_result.info["success"] is False
 
 
 def test_a_workspace_dir_is_reused_only_as_the_world_left_it(repository):

@@ -128,11 +128,14 @@ def test_an_agents_file_replaces_the_agent_of_each_config(repository):
         "trial.toml": 'world = "code"\nconfigs = "add.json"\nagent = "agents/fixer.toml"',
         "add.json": "\ufeff" + json.dumps(config),
         "agents/fixer.toml": 'command = "sh ./fix.sh"',
-        "agents/fix.sh": rig.FIX,
+        "agents/fix.sh": "false",
     }
     rig.write(Path.cwd(), files)
     assert "Episodes to play: 1" in dry_run(choose_experiment("trial.toml"))
-    assert runner.run("trial.toml").runs[0].total.passed == 1
+    assert runner.run("trial.toml").runs[0].total.agent_errors == 1
+    Path("agents/fix.sh").write_text(rig.FIX)
+    (run,) = runner.run("trial.toml", rerun_errors=True).runs
+    assert run.total.passed == 1 and "agent.code_sha256 changed" in " ".join(run.notes)
 
 
 @pytest.mark.parametrize(

@@ -1,9 +1,11 @@
 import asyncio
+import base64
 import json
 import logging
 import traceback
 from pathlib import Path
 from typing import Annotated
+from urllib.parse import quote, quote_plus
 
 import pytest
 from opentelemetry import trace
@@ -184,11 +186,30 @@ def test_no_secret_reaches_a_log_a_span_or_an_error(caplog, monkeypatch):
 @pytest.mark.parametrize("size", [1, 7, 70_001])
 def test_a_secret_is_masked_wherever_a_stream_is_cut(size):
     text, pieces = (b"x" * (size - 1) + KEY.encode()) * 20, []
-    stream = MaskedStream(Mask([KEY]), pieces.append)
+    stream = MaskedStream(Mask([KEY, KEY[:6]]), pieces.append)
     for start in range(0, len(text), size):
         stream.write(text[start : start + size])
     stream.close()
     assert b"".join(pieces) == (b"x" * (size - 1) + b"***") * 20
+
+
+@pytest.mark.parametrize(
+    "spell",
+    [
+        base64.b64encode,
+        base64.urlsafe_b64encode,
+        lambda key: base64.encodebytes(key + b"\n"),
+        lambda key: base64.b64encode(b"user:" + key),
+        lambda key: base64.b64encode(b"bob:" + key + b"@"),
+        lambda key: quote(key).encode(),
+        lambda key: quote_plus(key).encode(),
+        lambda key: json.dumps(key.decode(), ensure_ascii=False).encode(),
+        lambda key: repr(key).encode(),
+    ],
+)
+def test_a_secret_is_masked_in_each_usual_spelling(spell):
+    key = f"{KEY} ???>>>é" * 4
+    assert len(Mask([key]).bytes(spell(key.encode()))) < 20
 
 
 WORLD = """

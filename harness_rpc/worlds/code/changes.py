@@ -5,15 +5,18 @@ hang on a pipe named .gitignore. The files are read here, and git gets their byt
 """
 
 import contextlib
+import hashlib
 import os
 import stat
 import tempfile
 from collections.abc import Collection, Iterable, Iterator, Sequence
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
 from harness_rpc.trees import walk
-from harness_rpc.worlds.code.repository import Repository
+from harness_rpc.worlds.code.commands import FILES_WITH_TEST_SETTINGS, settings_for_tests
+from harness_rpc.worlds.code.repository import Repository, quoted
 from harness_rpc.worlds.errors import AgentFailed
 from harness_rpc.worlds.masking import Mask
 
@@ -53,13 +56,15 @@ class Baseline:
             touched = {name for name in found.keys() - self._untouched if _is_file(found[name])}
             gone = self.files - self._untouched - touched
             kept = touched - self._ignored(repository, touched - self.files, found)
-            _check_size(sum(_status(found[name]).st_size for name in kept))
-            orders = [b"D %b\n" % _quoted(name) for name in gone]
+            if _size(found[name] for name in kept) > MAX_CHANGED_BYTES:
+                kept -= set(_as_committed(repository, {name: found[name] for name in kept}))
+            _check_size(_size(found[name] for name in kept))
+            orders = [b"D %b\n" % quoted(name) for name in gone]
             orders += [_put(name, self._workspace / os.fsdecode(name), mask) for name in kept]
         except OSError as error:
             name = os.fsdecode(error.filename or "").removeprefix(f"{self._workspace}/")[:200]
             raise AgentFailed(f"the agent left {name!r} unreadable: {error.strerror}") from None
-        return _commit(repository, "refs/world/patched", repository.base, orders)
+        return repository.commit(repository.start, orders)
 
     def move_untouched(self, target: Path) -> None:
         """Moves what `commit` found just as git wrote it, which saves writing it again."""
@@ -88,7 +93,7 @@ class Baseline:
 
 
 def list_changes(repository: Repository, commit: str) -> list[Change]:
-    fields = repository.git("diff-tree", "-r", "-z", repository.base, commit).split(b"\0")
+    fields = repository.git("diff-tree", "-r", "-z", repository.start, commit).split(b"\0")
     rows = zip(map(bytes.split, fields[:-1:2]), fields[1::2], strict=True)
     return [Change(path, header[0][1:], header[2]) for header, path in rows]
 
@@ -99,6 +104,18 @@ def protected_among(
     return _matching(repository, paths, {b".gitignore": os.fsencode("\n".join(patterns))})
 
 
+def changes_to_test_settings(
+    repository: Repository, commit: str, paths: Iterable[bytes]
+) -> Iterator[bytes]:
+    """Those files of a project's settings in which the part for its tests differs."""
+    for path in paths:
+        if (name := path.rpartition(b"/")[2]) in FILES_WITH_TEST_SETTINGS:
+            blobs = (f"{each}:{os.fsdecode(path)}" for each in (repository.start, commit))
+            old, new = (repository.git("cat-file", "blob", blob, fine=(0, 128)) for blob in blobs)
+            if settings_for_tests(name, old) != settings_for_tests(name, new):
+                yield path
+
+
 def commit_for_tests(
     repository: Repository, parent: str, restored: Iterable[Change], hidden: Path | None
 ) -> str:
@@ -107,15 +124,15 @@ def commit_for_tests(
     As a commit, it can't lead a restored or hidden file astray through a link of the agent's.
     """
     orders = [
-        b"D %b\n" % _quoted(path)
+        b"D %b\n" % quoted(path)
         if mode == _ABSENT
-        else b"M %b %b %b\n" % (mode, blob, _quoted(path))
+        else b"M %b %b %b\n" % (mode, blob, quoted(path))
         for path, mode, blob in sorted(restored, key=lambda change: change.old_mode != _ABSENT)
     ]
     if hidden:
         names = [name for name, entry in _entries(hidden) if _is_file(entry)]
         orders += [_put(name, hidden / os.fsdecode(name), Mask(())) for name in names]
-    return _commit(repository, f"refs/world/tested-{parent}", parent, orders)
+    return repository.commit(parent, orders)
 
 
 def _entries(root: Path) -> Iterator[tuple[bytes, os.DirEntry[bytes]]]:
@@ -131,6 +148,30 @@ def _is_file(entry: os.DirEntry[bytes]) -> bool:
 
 def _status(entry: os.DirEntry[bytes]) -> os.stat_result:
     return entry.stat(follow_symlinks=False)
+
+
+def _size(entries: Iterable[os.DirEntry[bytes]]) -> int:
+    return sum(_status(entry).st_size for entry in entries)
+
+
+def _as_committed(
+    repository: Repository, files: dict[bytes, os.DirEntry[bytes]]
+) -> Iterator[bytes]:
+    """Those that were touched but not changed, as by `chown -R`."""
+    for row in repository.git("ls-tree", "-r", "-l", "-z", repository.start).split(b"\0")[:-1]:
+        header, _, name = row.partition(b"\t")
+        mode, _, blob, size = header.split()
+        entry = files.get(name)
+        if entry and entry.is_file(follow_symlinks=False) and size == b"%d" % _size([entry]):
+            digest = partial(hashlib.new, repository.hash_name, b"blob %b\0" % size)
+            with open(entry, "rb") as file:  # noqa: PTH123
+                same = hashlib.file_digest(file, digest).hexdigest() == blob.decode()
+            if same and mode == _file_mode(_status(entry).st_mode):
+                yield name
+
+
+def _file_mode(mode: int) -> bytes:
+    return b"100755" if mode & stat.S_IXUSR else b"100644"
 
 
 def _check_size(size: int) -> None:
@@ -162,17 +203,7 @@ def _put(name: bytes, file: Path, mask: Mask) -> bytes:
     if stat.S_ISLNK(mode):
         kind, content = b"120000", os.readlink(os.fsencode(file))  # noqa: PTH115
     else:
-        kind, content = b"100755" if mode & stat.S_IXUSR else b"100644", file.read_bytes()
+        kind, content = _file_mode(mode), file.read_bytes()
     if b"\0" in content:  # A patch holds such a file compressed, where no mask finds a secret.
         content = mask.bytes(content)
-    return b"M %b inline %b\ndata %d\n%b\n" % (kind, _quoted(name), len(content), content)
-
-
-def _quoted(path: bytes) -> bytes:
-    return b'"%b"' % path.replace(b"\\", b"\\\\").replace(b'"', b'\\"').replace(b"\n", b"\\n")
-
-
-def _commit(repository: Repository, ref: str, parent: str, orders: Iterable[bytes]) -> str:
-    header = f"commit {ref}\nmark :1\ncommitter <> 0 +0000\ndata 0\nfrom {parent}\n".encode()
-    stream = b"".join([header, *orders, b"\nget-mark :1\n"])
-    return repository.git("fast-import", "--quiet", "--force", input=stream).decode().strip()
+    return b"M %b inline %b\ndata %d\n%b\n" % (kind, quoted(name), len(content), content)

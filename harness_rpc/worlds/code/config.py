@@ -1,15 +1,15 @@
 """The code world's config."""
 
 import re
-import shlex
 from collections.abc import Mapping
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 from typing import Annotated, Any, Self
 from urllib.parse import unquote, urlsplit
 
 from pydantic import BeforeValidator, Field, ValidationInfo, field_validator, model_validator
 
-from harness_rpc.packages.download import LOOPBACK, without_login
+from harness_rpc.packages.credentials import LOOPBACK, without_login
+from harness_rpc.worlds.code.commands import USUAL_TESTS, scripts_of
 from harness_rpc.worlds.config import (
     Agent,
     AgentConfig,
@@ -23,12 +23,6 @@ from harness_rpc.worlds.config import (
     config_folder,
 )
 
-USUAL_TESTS = (
-    *("test/", "tests/", "spec/", "__tests__/", "testdata/"),
-    *("test.*", "tests.*", "test_*", "*_test.*", "*_tests.*", "*.test.*", "*.spec.*", "*_spec.*"),
-    *("conftest.py", "pytest.ini", "tox.ini", "__pycache__/"),
-)
-_INTERPRETER = re.compile(r"(.*/)?((ba|da|z)?sh|python[\d.]*|node|ruby|perl)")
 _Line = Annotated[str, Field(pattern=r"^[^\x00-\x1f]+$")]
 
 
@@ -47,6 +41,8 @@ class CodeConfig(RunConfig):
     """The coder's instruction."""
     checkout: _Line = "main"
     """A branch, a tag or a commit."""
+    submodules: bool = True
+    """Whether the coder and the tests get the submodules' files."""
     workspace_dir: ConfigPath | None = None
     """Where the coder works. It is kept. By default a new folder, which is removed."""
     coder: Annotated[AgentConfig, Agent("Changes the code")]
@@ -111,18 +107,7 @@ class CodeConfig(RunConfig):
         return self
 
     def protected_patterns(self) -> list[str]:
-        """By default the usual names of tests, and the script that the test command runs."""
+        """By default the usual names of tests, and the scripts that the test command runs."""
         if self.protected is not None:
             return [re.sub(r"^\./", "/", pattern) for pattern in self.protected]
-        words = self.test_command or [""]
-        if words[:2] == ["/bin/sh", "-c"] and words[2:]:
-            words = _leading_words(words[2])
-        script = words[1] if words[1:] and _INTERPRETER.fullmatch(words[0]) else words[0]
-        return [*USUAL_TESTS, f"/{PurePosixPath(script.removeprefix('/workspace/'))}"]
-
-
-def _leading_words(line: str) -> list[str]:
-    try:
-        return shlex.split(line) or [""]
-    except ValueError:  # The shell knows more than shlex does.
-        return line.split() or [""]
+        return [*USUAL_TESTS, *scripts_of(self.test_command or ())]

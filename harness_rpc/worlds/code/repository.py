@@ -8,7 +8,7 @@ import shutil
 import subprocess
 import tempfile
 import threading
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 
 from harness_rpc import processes
@@ -28,15 +28,23 @@ _OWN_SETTINGS = (
 # This outranks every .gitattributes, so files go in and out byte for byte.
 _ATTRIBUTES = "* -text -ident -filter !eol !diff !working-tree-encoding\n"
 _NOT_A_NAME = re.compile(r"[0-9a-fA-F]{4,64}|HEAD|refs/.*|.*[~^:].*")
+_REMOTE_PROTOCOLS = "git:http:https:ssh"
+_PROTOCOLS = f"file:{_REMOTE_PROTOCOLS}"
 _CLONE_CONFIG = "[user]\n\tname = Agent\n\temail = agent@localhost\n"
 
 
 class Repository:
     def __init__(self, folder: Path) -> None:
-        self.folder, self.base = folder, ""
+        self.folder = folder
+        self.base = ""  # the commit that the config names
+        self.start = ""  # the same, with each submodule's files in its place
         self.stop = threading.Event()  # ends whatever git is doing
         self._env = {key: value for key, value in os.environ.items() if key[:4] != "GIT_"}
         self._env |= {"GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1"}
+
+    @property
+    def hash_name(self) -> str:
+        return "sha1" if len(self.base) == 40 else "sha256"
 
     def clone(self, config: CodeConfig) -> None:
         """Fetches the commit that the config names, which becomes `base`."""
@@ -51,16 +59,21 @@ class Repository:
             clone = ("clone", "--quiet", "--bare", "--template=", "--origin=origin")
             if _NOT_A_NAME.fullmatch(ref):
                 remote(*clone, "--", url, str(self.folder))
-                if not self._commit(ref):  # such as a pull request's, which is on no branch
+                if not self._resolve(ref):  # such as a pull request's, which is on no branch
                     remote(f"--git-dir={self.folder}", "fetch", "--quiet", "--", "origin", ref)
                     ref = "FETCH_HEAD"
             else:
                 only = ("--single-branch", "--no-tags", f"--branch={ref}")
                 remote(*clone, *only, "--", url, str(self.folder))
                 ref = "HEAD"
-        self.base = self._commit(ref)
-        if not self.base:
-            raise WorldError(f"{failure}: it is no commit")
+            self.base = self.start = self._resolve(ref)
+            if not self.base:
+                raise WorldError(f"{failure}: it is no commit")
+            if config.submodules:
+                # A repository from elsewhere must not name one of this machine.
+                local = url.startswith(("/", "file:"))
+                allowed = {"GIT_ALLOW_PROTOCOL": _PROTOCOLS if local else _REMOTE_PROTOCOLS}
+                self.start = self._with_submodules(self.base, url, options, env | allowed)
         (self.folder / "info").mkdir(exist_ok=True)
         (self.folder / "info" / "attributes").write_text(_ATTRIBUTES)
 
@@ -83,15 +96,27 @@ class Repository:
         """Writes each file of `commit` but those that are in `tree` as `index` has them."""
         self.git("read-tree", "-u", "--reset", commit, tree=tree, index=index)
 
+    def commit(self, parent: str, orders: Iterable[bytes]) -> str:
+        """Commits changes, which are lines in the language of git fast-import."""
+        header = f"commit refs/world/last\nmark :1\ncommitter <> 0 +0000\ndata 0\nfrom {parent}\n"
+        stream = b"".join([header.encode(), *orders, b"\nget-mark :1\n"])
+        return self.git("fast-import", "--quiet", "--force", input=stream).decode().strip()
+
+    def copy_index(self, index: Path, clone: Path) -> None:
+        """Gives a clone the index of the checkout of `start`, so its first status is quick."""
+        if self.start == self.base:
+            shutil.copy2(index, clone / "index")
+        else:
+            self.git("read-tree", self.base, index=clone / "index")
+
     def make_clone(self, target: Path, branch: str) -> None:
         """Writes a `.git` with `base` and its ancestors: no later object, no remote, no link."""
-        kind = "sha1" if len(self.base) == 40 else "sha256"
         named = not _NOT_A_NAME.fullmatch(branch) and not branch.startswith("-")
         branch = branch if named else "main"
         options = [
             "--quiet",
             "--template=",
-            f"--object-format={kind}",
+            f"--object-format={self.hash_name}",
             f"--initial-branch={branch}",
         ]
         self._run(["init", *options, "--", str(target.parent)], self._env, "git init failed")
@@ -109,7 +134,27 @@ class Repository:
         with (target / "config").open("a") as config:
             config.write(_CLONE_CONFIG)
 
-    def _commit(self, name: str) -> str:
+    def _with_submodules(
+        self, commit: str, url: str, options: Sequence[str], env: Mapping[str, str]
+    ) -> str:
+        listing = ("config", f"--blob={commit}:.gitmodules", "--list", "-z")
+        pairs = os.fsdecode(self.git(*listing, fine=(0, 1, 128))).split("\0")
+        keys = dict(pair.partition("\n")[::2] for pair in pairs)
+        orders = []
+        for name in (key.removesuffix("path") for key in keys if key.endswith(".path")):
+            path, address = keys[f"{name}path"], _submodule_address(url, keys.get(f"{name}url", ""))
+            entry = self.git("ls-tree", commit, "--", path, fine=(0, 128)).decode().split()
+            if entry[1:2] != ["commit"] or keys.get(f"{name}update") == "none":
+                continue
+            fetch = (f"--git-dir={self.folder}", "fetch", "--quiet", "--no-tags", "--", address)
+            failure = f"can't fetch the submodule {path!r} (submodules = false leaves it out)"
+            self._run([*options, *fetch, entry[2]], env, failure)
+            whole = self._with_submodules(entry[2], address, options, env)
+            tree = self.git("rev-parse", f"{whole}^{{tree}}").strip()
+            orders.append(b"M 040000 %b %b\n" % (tree, quoted(os.fsencode(path))))
+        return self.commit(commit, orders) if orders else commit
+
+    def _resolve(self, name: str) -> str:
         verify = ("rev-parse", "--quiet", "--verify", "--end-of-options", f"{name}^{{commit}}")
         return self.git(*verify, fine=(0, 1, 128)).decode().strip()
 
@@ -141,11 +186,27 @@ class Repository:
         return output
 
 
+def quoted(path: bytes) -> bytes:
+    """A path as git fast-import reads it."""
+    return b'"%b"' % path.replace(b"\\", b"\\\\").replace(b'"', b'\\"').replace(b"\n", b"\\n")
+
+
+def _submodule_address(parent: str, address: str) -> str:
+    """One that begins with a dot starts from its parent's."""
+    if not address.startswith(("./", "../")):
+        return address
+    parent = parent.rstrip("/") + "/"
+    while address.startswith(("./", "../")):
+        step, _, address = address.partition("/")
+        parent = re.sub(r"[^/:]*/$", "", parent) if step == ".." else parent
+    return parent + address
+
+
 @contextlib.contextmanager
 def _credentials(config: CodeConfig) -> Iterator[tuple[list[str], dict[str, str]]]:
     """Options and variables for git. No secret is in an option, or in a file that has a name."""
     options = ["-c", "http.lowSpeedLimit=1", "-c", "http.lowSpeedTime=300"]
-    variables = {"GIT_ALLOW_PROTOCOL": "file:git:http:https:ssh"}
+    variables = {"GIT_ALLOW_PROTOCOL": _PROTOCOLS}
     if config.git_token and config.repository_url.lower().startswith(("http://", "https://")):
         if not (token := config.git_token.strip()).isprintable():
             raise ConfigError("git_token must be one line")

@@ -18,6 +18,7 @@ from harness_rpc.errors import ConfigError
 from harness_rpc.trees import remove_large_tree, remove_tree
 from harness_rpc.worlds.agents import run_agent
 from harness_rpc.worlds.code import changes
+from harness_rpc.worlds.code.commands import never_started
 from harness_rpc.worlds.code.config import CodeConfig
 from harness_rpc.worlds.code.repository import Repository
 from harness_rpc.worlds.code.workspace import KeptWorkspace
@@ -29,7 +30,6 @@ from harness_rpc.worlds.world import BaseWorld, Observation, StepResult
 
 PATCH = "patch.diff"
 _GIT_SECRETS = ("git_token", "git_ssh_key")
-_NOT_FOUND = 127
 _MOST_NAMES = 200
 
 T = TypeVar("T")
@@ -97,9 +97,9 @@ class CodeWorld(BaseWorld[CodeConfig]):
             self.workspace.mkdir(exist_ok=True)
             clone = self.workspace / ".git"
             history = aside.submit(repository.make_clone, clone, self.config.checkout)
-            repository.check_out(repository.base, self.workspace, self._index)
+            repository.check_out(repository.start, self.workspace, self._index)
             history.result()
-            shutil.copy2(self._index, clone / "index")
+            repository.copy_index(self._index, clone)
             self._baseline = changes.Baseline(self.workspace)
         patterns, files = self.config.protected_patterns(), self._baseline.files
         if self.config.protected and not changes.protected_among(repository, files, patterns):
@@ -110,7 +110,7 @@ class CodeWorld(BaseWorld[CodeConfig]):
         with span("patch") as noted:
             commit = self._baseline.commit(repository, mask)
             changed = changes.list_changes(repository, commit)
-            diff = repository.git("diff-tree", "-p", "--binary", repository.base, commit)
+            diff = repository.git("diff-tree", "-p", "--binary", repository.start, commit)
             (self.output_dir / PATCH).write_bytes(patch := mask.bytes(diff))
             noted.update(files=len(changed), bytes=len(patch))
         self.logger.info("the patch changes %d file(s)", len(changed))
@@ -121,14 +121,17 @@ class CodeWorld(BaseWorld[CodeConfig]):
         with span("tests", command=config.test_command) as noted:
             paths = [change.path for change in changed]
             protected = changes.protected_among(repository, paths, config.protected_patterns())
+            if config.protected is None:
+                protected.update(changes.changes_to_test_settings(repository, commit, paths))
             restored = [change for change in changed if change.path in protected]
             tested = changes.commit_for_tests(repository, commit, restored, config.hidden_tests)
             try:
                 self._make_clean_copy(tested, salvage=not self._kept)
             except WorldError as error:
                 raise AgentFailed(f"the patch can't be applied: {error}") from None
-            status = noted["status"] = self._tests(self.output_dir / "tests").run(repository.stop)
-            if status == _NOT_FOUND:
+            job = self._tests(self.output_dir / "tests")
+            status = noted["status"] = job.run(repository.stop)
+            if never_started(config.test_command or (), status, job.last_words):
                 self._blame_the_command()
         if status is None:
             reason = f"the tests ran past {config.test_timeout_seconds:g} s"
@@ -167,9 +170,10 @@ class CodeWorld(BaseWorld[CodeConfig]):
         remove_tree(self._copy)
         repository, job = self._repository, self._tests(self._scratch.resolve() / "unpatched")
         self._make_clean_copy(
-            changes.commit_for_tests(repository, repository.base, (), self.config.hidden_tests)
+            changes.commit_for_tests(repository, repository.start, (), self.config.hidden_tests)
         )
-        if job.run(repository.stop) == _NOT_FOUND:
+        status = job.run(repository.stop)
+        if never_started(self.config.test_command or (), status, job.last_words):
             raise WorldError(f"test_command can't run, with the patch or without: {job.last_words}")
 
     def _clean_up(self) -> None:
@@ -187,7 +191,7 @@ class CodeWorld(BaseWorld[CodeConfig]):
             kept.remove_repositories()
             if self._index.exists():
                 self._repository.make_clone(kept.path / ".git", self.config.checkout)
-                shutil.copy2(self._index, kept.path / ".git" / "index")
+                self._repository.copy_index(self._index, kept.path / ".git")
         finally:
             kept.release()
 
