@@ -19,8 +19,10 @@ SCENE = """
       <joint name="neck" axis="0 0 1"/>
       <geom pos="0 -0.5 0" size="0.1"/>
       <camera name="eye" euler="45 5 10" {lens}/>
+      <site name="ray" pos="-0.2 0.6 -0.5" zaxis="1 1 -2"/>
     </body>
   </worldbody>
+  <sensor><rangefinder site="ray"/></sensor>
 </mujoco>"""
 EMBODIMENT = """
 groups = [{ name = "head", joints = ["neck"] }]

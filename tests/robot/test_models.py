@@ -119,6 +119,61 @@ def test_a_robot_with_no_hand_offers_no_kinematics_and_coasts_by_the_clock(files
         assert env.step == 1
 
 
+SERVO = '<position joint="a" kp="50" kv="2" {}/>'
+ONE_JOINT = """
+<mujoco>
+  <compiler angle="radian"/>{}
+  <worldbody>
+    <body><joint name="a" range="-2 2"/><geom size="0.1"/></body>
+    <body pos="1 0 0"><joint name="b" damping="1"/><geom size="0.1"/></body>
+    <body pos="2 0 0"><joint name="ball" type="ball"/><geom size="0.1"/></body>
+  </worldbody>
+  <tendon><fixed name="cord"><joint joint="a" coef="1"/></fixed></tendon>
+  <actuator><position joint="b" kp="50" gear="1"/>{}</actuator>
+  <keyframe><key qpos="1 0.7 1 0 0 0" ctrl="0.7"/></keyframe>
+</mujoco>"""
+ONE_GROUP = 'groups = [{name = "g", joints = ["a"]}]\nworker.model = "model.xml"'
+
+
+@pytest.mark.parametrize(
+    ("settings", "actuators"),
+    [
+        ("", '<pid joint="a" kp="50" kv="2"/>'),
+        ("", '<orientation joint="ball" kp="1"/>' + SERVO.format("")),
+        ("", '<position jointinparent="a" kp="50" kv="2"/>'),
+        ("", '<position tendon="cord" kp="50"/>'),
+        ("", SERVO.format("") * 2),
+        ("", SERVO.format('delay="0.04" nsample="30"')),
+        ('<default><motor ctrlrange="-1 1"/></default>', '<motor joint="a"/>'),
+        ('<default><general gear="100"/></default>', ""),
+        ('<option actuatorgroupdisable="1"/>', SERVO.format('group="1"')),
+        ('<option><flag actuation="disable"/></option>', ""),
+    ],
+)
+def test_a_joint_holds_still_and_follows_whatever_actuators_it_had(build, settings, actuators):
+    robot = build(ONE_GROUP, ONE_JOINT.format(settings, actuators))
+    assert (robot.profile()["action_low"], robot.profile()["action_high"]) == ([-2], [2])
+    for target, periods in ((1.0, 1), (1.5, 100)):
+        for _ in range(periods):
+            robot.tick(np.array([target]))
+        assert robot.state()["joints"] == pytest.approx([target], abs=1e-3)
+    assert robot.data.ctrl[0] == 0.7  # the keyframe's, for the joint that nobody drives
+
+
+def test_a_snapshot_goes_on_exactly_in_a_model_whose_bodies_may_sleep(build):
+    box = '<geom type="plane" size="9 9 1" pos="0 0 -1"/><body pos="3 0 -0.88"><freejoint/>'
+    box += '<geom type="box" size="0.1 0.1 0.1"/></body></worldbody>'
+    model = ONE_JOINT.format('<option><flag sleep="enable"/></option>', "")
+    robot = build(ONE_GROUP, model.replace("</worldbody>", box))
+    for _ in range(30):
+        snapshot = robot.snapshot()
+        robot.coast()
+        first = robot.snapshot()
+        robot.restore(snapshot)
+        robot.coast()
+        assert np.array_equal(robot.snapshot(), first)
+
+
 def test_a_gripper_is_measured_in_the_units_of_its_command(build):
     model = """
     <mujoco>

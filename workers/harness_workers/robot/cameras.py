@@ -108,7 +108,8 @@ class Cameras:
         self._scene = mujoco.MjvScene(model, model.ngeom + model.nsite + 1000)
         self._scene.flags[[int(_FLAG.mjRND_SHADOW), int(_FLAG.mjRND_REFLECTION)]] = self._fine
         self._options = mujoco.MjvOption()
-        self._options.sitegroup[:] = 0  # sites are marks for programs, not things
+        # Sites and rays are marks for programs, not things.
+        self._options.sitegroup[:] = self._options.flags[mujoco.mjtVisFlag.mjVIS_RANGEFINDER] = 0
         self._view = mujoco.MjvCamera()
         self._view.type = mujoco.mjtCamera.mjCAMERA_FIXED
 

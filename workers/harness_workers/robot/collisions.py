@@ -23,7 +23,8 @@ class Collisions:
         self._data = kinematics.data
         drives = simulation.drives
         limbs = {name: moved_by(self._model, limb.joints) for name, limb in drives.limbs.items()}
-        self._moving = set().union(*limbs.values())
+        self._moving = np.zeros(self._model.nbody, bool)
+        self._moving[list(set().union(*limbs.values()))] = True
         # For each thing in a gripper: its joint's address, the hand, and its pose in the hand.
         self._carried: list[tuple[int, int, Values]] = []
         touching = self._depths(drives.measured(simulation.data), within=_SLACK_M / 2)
@@ -54,7 +55,7 @@ class Collisions:
                 thing = self._data.qpos[address : address + 7]
                 mujoco.mju_mulPose(*_parts(grip), *_parts(inverse), *_parts(thing))
                 self._carried.append((address, hand, grip))
-                self._moving.update(np.flatnonzero(model.body_rootid == root).tolist())
+                self._moving |= model.body_rootid == root
 
     def _depths(self, joints: Values, within: float = 0) -> dict[tuple[int, int], float]:
         """How deep each moving body lies in another. A geom of the world counts as body -1 - id."""
@@ -66,14 +67,14 @@ class Collisions:
         mujoco.mj_fwdKinematics(model, data)
         mujoco.mj_collision(model, data)
         depths: dict[tuple[int, int], float] = {}
-        for geoms, gap in zip(data.contact.geom.tolist(), data.contact.dist.tolist(), strict=True):
-            if gap <= within and min(geoms) >= 0:
-                first, second = sorted(
-                    (int(model.geom_bodyid[geom]) or -1 - geom for geom in geoms),
-                    key=lambda body: (body not in self._moving, body),
-                )
-                if first in self._moving:
-                    depths[first, second] = max(-gap, depths.get((first, second), 0))
+        pairs, gaps = data.contact.geom, data.contact.dist
+        moving = self._moving[model.geom_bodyid[pairs]].any(axis=1)
+        for contact in np.flatnonzero(moving & (gaps <= within) & (pairs >= 0).all(axis=1)):
+            first, second = sorted(
+                (int(model.geom_bodyid[geom]) or -1 - int(geom) for geom in pairs[contact]),
+                key=lambda body: (body < 0 or not self._moving[body], body),
+            )
+            depths[first, second] = max(-gaps[contact], depths.get((first, second), 0))
         return depths
 
     def _name(self, body: int) -> str:

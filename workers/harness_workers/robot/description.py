@@ -37,6 +37,7 @@ class Group:
     name: str
     joints: list[str]
     gripper: str | None
+    fingers: list[str]  # the actuators or joints that get the gripper's value
 
 
 @dataclass(frozen=True)
@@ -59,7 +60,7 @@ def read_description(path: Path) -> Description:
     paced = facts.max_hz or (facts.step_seconds and 1 / facts.step_seconds)
     if not (control_hz := facts.control_hz or paced):
         raise ConfigError(f"{path}: missing key 'control_hz'")
-    groups = _groups(facts, path)
+    groups = _groups(facts, table, path)
     for key, given, known in (
         ("hands", table.hands, [group.name for group in groups]),
         ("grippers", table.grippers, [group.gripper for group in groups if group.gripper]),
@@ -75,7 +76,7 @@ def read_description(path: Path) -> Description:
     return Description(facts, table, groups, model_file, control_hz, 1 / (paced or control_hz))
 
 
-def _groups(facts: RobotFacts, path: Path) -> list[Group]:
+def _groups(facts: RobotFacts, table: WorkerTable, path: Path) -> list[Group]:
     if not facts.groups:
         raise ConfigError(f"{path}: missing key 'groups'")
     groups = []
@@ -83,7 +84,8 @@ def _groups(facts: RobotFacts, path: Path) -> list[Group]:
         if isinstance(group.joints, int):
             raise ConfigError(f"{path}: list the joints of {group.name} by the model's names")
         gripper = f"{group.name}_gripper" if group.gripper is True else group.gripper
-        groups.append(Group(group.name, group.joints, gripper or None))
+        fingers = table.grippers.get(gripper, [gripper]) if gripper else []
+        groups.append(Group(group.name, group.joints, gripper or None, fingers))
     return groups
 
 

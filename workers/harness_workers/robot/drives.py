@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from harness_rpc import ConfigError
 
 from .description import Description
-from .engine import find, mujoco, names
+from .engine import find, names
 from .model import follows_target, servo_of
 
 Values = NDArray[np.float64]
@@ -46,7 +46,7 @@ class Drives:
             actuators += [[self._servo(joint)] for joint in joints]
             if gripper := group.gripper:
                 self.names.append(gripper)
-                actuators.append(list(map(self._finger, table.grippers.get(gripper, [gripper]))))
+                actuators.append(list(map(self._finger, group.fingers)))
         self.hands = {name: limb.site for name, limb in self.limbs.items() if limb.site is not None}
         self.joint_places = np.array([p for limb in self.limbs.values() for p in limb.places], int)
         self.joint_addresses = model.jnt_qposadr[[j for x in self.limbs.values() for j in x.joints]]
@@ -56,14 +56,16 @@ class Drives:
         if len(set(self._actuators)) < len(self._actuators):
             raise ConfigError("'groups' and 'worker.grippers' name a joint or an actuator twice")
         self._places = np.repeat(range(len(actuators)), list(map(len, actuators)))
-        self._leaders = np.array([each[0] for each in actuators])
+        # Some actuators have several controls or lengths, so neither goes by an actuator's number.
+        self._controls = model.actuator_ctrladr[self._actuators]
+        self._leaders = model.actuator_ctrladr[[each[0] for each in actuators]]
         self.low, self.high = self._ranges(actuators, description)
         # The shield alone limits a target. MuJoCo would clamp one within the shield's tolerance.
-        model.actuator_ctrllimited[self._actuators] = False
+        model.actuator_ctrllimited[self._controls] = False
         self._length_weights, self._control_weights, self._offsets = self._readings(actuators)
 
     def send(self, data: Any, targets: Values) -> None:
-        data.ctrl[self._actuators] = targets[self._places]
+        data.ctrl[self._controls] = targets[self._places]
 
     def targets(self, data: Any) -> Values:
         """What the robot is holding."""
@@ -89,23 +91,25 @@ class Drives:
         return servo
 
     def _finger(self, name: str) -> int:
-        if name in names(self._model, "actuator"):
-            return find(self._model, "actuator", name)
-        return self._servo(find(self._model, "joint", name))
+        model = self._model
+        if name not in names(model, "actuator"):
+            return self._servo(find(model, "joint", name))
+        actuator = find(model, "actuator", name)
+        if (count := model.actuator_ctrlnum[actuator]) != 1:
+            raise ConfigError(f"the actuator {name!r} has {count} controls; name its joint instead")
+        return actuator
 
     def _joint_of(self, actuator: int) -> int | None:
         model = self._model
         joint = int(model.actuator_trnid[actuator, 0])
-        direct = model.actuator_trntype[actuator] == mujoco.mjtTrn.mjTRN_JOINT
-        return joint if direct and servo_of(model, joint) == actuator else None
+        return joint if servo_of(model, joint) == actuator else None
 
     def _ranges(self, actuators: list[list[int]], description: Description) -> list[Values]:
         model, facts = self._model, description.facts
         low, high = np.full((2, len(actuators)), [[-math.inf], [math.inf]])
         for place, actuator in zip(self._places, self._actuators, strict=True):
-            ranges = [model.actuator_ctrlrange[actuator]] * int(
-                model.actuator_ctrllimited[actuator]
-            )
+            control = model.actuator_ctrladr[actuator]
+            ranges = [model.actuator_ctrlrange[control]] * int(model.actuator_ctrllimited[control])
             if (joint := self._joint_of(actuator)) is not None and model.jnt_limited[joint]:
                 ranges.append(model.jnt_range[joint])
             for bottom, top in ranges:
@@ -125,15 +129,15 @@ class Drives:
 
     def _readings(self, actuators: list[list[int]]) -> tuple[Values, Values, Values]:
         model = self._model
-        lengths, controls = np.zeros((2, len(actuators), model.nu))
+        lengths, controls = (np.zeros((len(actuators), size)) for size in (model.nout, model.nu))
         offsets = np.zeros(len(actuators))
         for place, sharing in enumerate(actuators):
             for actuator in sharing:
                 if follows_target(model, actuator):
                     gain = model.actuator_gainprm[actuator, 0] * len(sharing)
                     offset, slope = model.actuator_biasprm[actuator, :2] / -gain
-                    lengths[place, actuator] = slope
+                    lengths[place, model.actuator_outadr[actuator]] = slope
                     offsets[place] += offset
                 else:  # a motor or a suction cup has no position of its own
-                    controls[place, actuator] = 1 / len(sharing)
+                    controls[place, model.actuator_ctrladr[actuator]] = 1 / len(sharing)
         return lengths, controls, offsets

@@ -89,7 +89,7 @@ class Kinematics:
 
     def descend(self, goals: Poses, start: Values) -> Solution:
         """The nearest that small steps from `start` come, within the joints' ranges."""
-        mink, solve_qp, configuration = self._solver
+        _, solve_qp, configuration = self._solver
         places, dofs = self._movable(goals)
         low, high = self._drives.low[places], self._drives.high[places]
         joints = start.copy()
@@ -102,11 +102,13 @@ class Kinematics:
                 break
             tasks = self._tasks(goals, joints)
             configuration.update(self.data.qpos)
-            problem = mink.build_ik(configuration, tasks, dt=1, damping=1e-6, limits=[])
-            # Only the goals' own joints are unknowns, however much else the scene holds.
+            residuals = [task.compute_qp_residual(configuration) for task in tasks]
+            jacobians, errors, dampings = zip(*residuals, strict=True)
+            # Only the goals' own joints are unknowns. mink's problem has every body in the scene.
+            jacobian = np.concatenate(jacobians)[:, dofs]
             step = solve_qp(
-                problem.P[np.ix_(dofs, dofs)],
-                problem.q[dofs],
+                jacobian.T @ jacobian + (1e-6 + sum(dampings)) * np.eye(len(dofs)),
+                -np.concatenate(errors) @ jacobian,
                 lb=np.maximum(low - joints[places], -_MAX_STEP_RAD),
                 ub=np.minimum(high - joints[places], _MAX_STEP_RAD),
                 solver="daqp",

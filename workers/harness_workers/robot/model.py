@@ -12,6 +12,8 @@ from .engine import find, mujoco, names
 
 # How fast an added servo follows its target, in radians a second.
 SERVO_BANDWIDTH = 40.0
+# MuJoCo can switch off the actuators of groups 0 to 30. We take the last of those, and the next.
+_GROUP_OFF, _GROUP_ALWAYS_ON = 30, 31
 
 
 def build_model(description: Description) -> Any:
@@ -19,9 +21,14 @@ def build_model(description: Description) -> Any:
         spec = mujoco.MjSpec.from_file(str(description.model_file))
         published = spec.compile()
         joints = _driven_joints(published, description)
+        rivals = []
         for joint in joints:
-            if servo_of(published, joint) is None:
+            others = _actuators_on(published, joint)
+            if (servo := servo_of(published, joint)) is None:
                 _add_servo(spec, published, joint)
+                rivals += others + _tendon_actuators_on(published, joint)
+            else:
+                rivals += [i for i in others if i != servo and follows_target(published, i)]
         for name, mount in description.table.cameras.items():
             if isinstance(mount, Mount):
                 find(published, "body", mount.body)
@@ -30,6 +37,13 @@ def build_model(description: Description) -> Any:
     except ValueError as error:
         cause = " ".join(str(error).split())
         raise ConfigError(f"{description.model_file} does not load: {cause}") from None
+    named = {part for group in description.groups for part in group.fingers}
+    rivals = [rival for rival in rivals if model.actuator(rival).name not in named]
+    model.actuator_group[rivals] = _GROUP_OFF
+    model.opt.disableactuator |= bool(rivals) << _GROUP_OFF
+    model.opt.disableflags &= ~int(mujoco.mjtDisableBit.mjDSBL_ACTUATION)
+    # Which bodies sleep is no part of MuJoCo's state, so a snapshot would not go on exactly.
+    model.opt.enableflags &= ~int(mujoco.mjtEnableBit.mjENBL_SLEEP)
     _cut_strings(model, moved_by(model, joints))
     # A period is a whole number of steps, none longer than the model's own.
     steps = math.ceil(description.period / model.opt.timestep - 1e-9)
@@ -41,9 +55,8 @@ def servo_of(model: Any, joint: int) -> int | None:
     """The actuator whose control is this joint's position, if there is one."""
     for actuator in _actuators_on(model, joint):
         gain, bias = model.actuator_gainprm[actuator], model.actuator_biasprm[actuator]
-        if follows_target(model, actuator) and (
-            bias[0] == 0 and bias[1] == -gain[0] and model.actuator_gear[actuator, 0] == 1
-        ):
+        gear = model.actuator_gear[model.actuator_outadr[actuator], 0]
+        if follows_target(model, actuator) and (bias[0], bias[1], gear) == (0, -gain[0], 1):
             return actuator
     return None
 
@@ -79,18 +92,26 @@ def _cut_strings(model: Any, driven: set[int]) -> None:
 
 
 def _actuators_on(model: Any, joint: int) -> list[int]:
-    on_a_joint = model.actuator_trntype == int(mujoco.mjtTrn.mjTRN_JOINT)
-    return [int(i) for i in np.flatnonzero(on_a_joint & (model.actuator_trnid[:, 0] == joint))]
+    """Those that are switched on."""
+    on_a_joint = model.actuator_trntype <= int(mujoco.mjtTrn.mjTRN_JOINTINPARENT)
+    found = np.flatnonzero(on_a_joint & (model.actuator_trnid[:, 0] == joint)).tolist()
+    off = {group for group in range(_GROUP_ALWAYS_ON) if model.opt.disableactuator >> group & 1}
+    return [actuator for actuator in found if model.actuator_group[actuator] not in off]
+
+
+def _tendon_actuators_on(model: Any, joint: int) -> list[int]:
+    """Those that pull it by a fixed tendon, as one actuator often does both fingers."""
+    wraps = (model.wrap_type == int(mujoco.mjtWrap.mjWRAP_JOINT)) & (model.wrap_objid == joint)
+    tendons = np.searchsorted(model.tendon_adr, np.flatnonzero(wraps), side="right") - 1
+    on_a_tendon = model.actuator_trntype == int(mujoco.mjtTrn.mjTRN_TENDON)
+    return list(np.flatnonzero(on_a_tendon & np.isin(model.actuator_trnid[:, 0], tendons)))
 
 
 def _driven_joints(model: Any, description: Description) -> list[int]:
     wanted = []
     actuators = names(model, "actuator")
     for group in description.groups:
-        wanted += group.joints
-        if gripper := group.gripper:
-            parts = description.table.grippers.get(gripper, [gripper])
-            wanted += [part for part in parts if part not in actuators]
+        wanted += group.joints + [part for part in group.fingers if part not in actuators]
     joints = [find(model, "joint", name) for name in dict.fromkeys(wanted)]
     for joint in joints:
         if model.jnt_type[joint] < int(mujoco.mjtJoint.mjJNT_SLIDE):
@@ -100,13 +121,14 @@ def _driven_joints(model: Any, description: Description) -> list[int]:
 
 def _add_servo(spec: Any, model: Any, joint: int) -> None:
     """Critically damped for the joint's inertia. What it moves is relieved of its own weight."""
-    for replaced in _actuators_on(model, joint):
-        spec.actuators[replaced].gainprm[:] = 0
-        spec.actuators[replaced].biasprm[:] = 0
     dof = model.jnt_dofadr[joint]
     inertia, damping = model.dof_M0[dof], model.dof_damping[dof]
+    blank = mujoco.MjSpec()  # the model's own defaults would lend it their gear and their ranges
     spec.add_actuator(
-        trntype=mujoco.mjtTrn.mjTRN_JOINT, target=model.joint(joint).name
+        blank.default,
+        trntype=mujoco.mjtTrn.mjTRN_JOINT,
+        target=model.joint(joint).name,
+        group=_GROUP_ALWAYS_ON,
     ).set_to_position(
         kp=SERVO_BANDWIDTH * (SERVO_BANDWIDTH * inertia + damping),
         kv=2 * SERVO_BANDWIDTH * inertia,
@@ -115,7 +137,8 @@ def _add_servo(spec: Any, model: Any, joint: int) -> None:
     for moved in (body, *body.find_all("body")):
         moved.gravcomp = 1
     for key in spec.keys:
-        key.ctrl = []
+        if len(key.ctrl):
+            key.ctrl = [*key.ctrl, 0]
     spec.option.integrator = mujoco.mjtIntegrator.mjINT_IMPLICITFAST
 
 

@@ -74,8 +74,12 @@ class Simulation:
             targets = drives.measured(data).clip(drives.low, drives.high)
         drives.place(data, targets)
         drives.send(data, targets)
-        # A filtered actuator would otherwise pull towards zero at first.
+        # A filtered or delayed actuator would otherwise pull towards zero at first.
         filters = (mujoco.mjtDyn.mjDYN_FILTER, mujoco.mjtDyn.mjDYN_FILTEREXACT)
         filtered = np.isin(model.actuator_dyntype, list(map(int, filters)))
-        data.act[model.actuator_actadr[filtered]] = data.ctrl[filtered]
+        data.act[model.actuator_actadr[filtered]] = data.ctrl[model.actuator_ctrladr[filtered]]
+        for delayed in np.flatnonzero(model.actuator_historyadr >= 0):
+            held = data.ctrl[model.actuator_ctrladr[delayed] :][: model.actuator_ctrlnum[delayed]]
+            past = np.tile(held, model.actuator_history[delayed, 0])
+            mujoco.mj_initCtrlHistory(model, data, delayed, None, past)
         self.update()
