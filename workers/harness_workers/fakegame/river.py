@@ -28,6 +28,9 @@ class River:
         y = np.arange(2 * COIN_SPACING, FINISH, COIN_SPACING)
         self.coins = list(zip(self.lane(y).tolist(), y.tolist(), strict=True))
 
+    def __deepcopy__(self, _: object) -> "River":
+        return self
+
     def middle(self, y: NDArray[np.generic]) -> NDArray[np.float32]:
         """Where the river's middle is. It swings too far for a boat to go straight through."""
         y = y.astype(np.float32)

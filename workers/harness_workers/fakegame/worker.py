@@ -27,13 +27,12 @@ INSTRUCTION = (
 
 
 class FakeGame:
-    _river: River
-    _boat: Boat
-
     def __init__(self, clock: bool = False) -> None:
         if not isinstance(clock, bool):
             raise ConfigError(f"fakegame: clock must be true or false, not {clock!r}")
         self._clock = clock
+        self._river = River(0, **TASKS["play"])
+        self._painter, self._boat = Painter(self._river), Boat(x=WIDTH / 2)
 
     def profile(self) -> dict[str, Any]:
         return {
@@ -86,8 +85,9 @@ class FakeGame:
         return self._river, self._boat
 
     def restore(self, snapshot: tuple[River, Boat]) -> None:
-        self._river, self._boat = snapshot
-        self._painter = Painter(self._river)
+        river, self._boat = snapshot
+        if river is not self._river:  # else the land that is painted already will do
+            self._river, self._painter = river, Painter(river)
 
 
 def create_environment(clock: bool = False) -> FakeGame:
