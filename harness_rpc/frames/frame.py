@@ -1,7 +1,7 @@
 """A worker's picture, in whatever layout its source made it."""
 
 import sys
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -87,9 +87,7 @@ def as_frame(image: object) -> Frame:
     if isinstance(image, str):
         return _from_data_url(image)
     if (pygame := sys.modules.get("pygame")) and isinstance(image, pygame.Surface):
-        # A copy: a view would lock the surface against the worker's next blit.
-        pixels = np.frombuffer(pygame.image.tobytes(image, "RGB"), BYTE)
-        return Frame(pixels.reshape(image.get_height(), image.get_width(), 3))
+        return _from_surface(pygame, image)
     from PIL import Image
 
     if isinstance(image, Image.Image):
@@ -119,6 +117,15 @@ def _from_array(array: Pixels) -> Frame:
     if array.dtype.kind == "f":
         return Frame(array.astype(FLOAT, copy=False), "depth")
     raise ValueError(f"an image of one channel is uint8 (grey) or float (depth), not {array.dtype}")
+
+
+def _from_surface(pygame: Any, surface: Any) -> Frame:
+    """A copy: a view would lock the surface against the worker's next blit."""
+    check_size(*surface.get_size(), ValueError)
+    if surface.get_bytesize() >= 3:
+        return Frame(np.asarray(surface.get_view("3")).swapaxes(0, 1)).copy()
+    pixels = np.frombuffer(pygame.image.tobytes(surface, "RGB"), BYTE)
+    return Frame(pixels.reshape(surface.get_height(), surface.get_width(), 3))
 
 
 def _from_pillow(image: "PillowImage") -> Frame:

@@ -27,6 +27,7 @@ from harness_rpc.wire.rpcs import (
 
 MAX_CONNECTIONS = 128
 _MAILBOX_BIT = 1 << lane.MAILBOX
+_ARRAY_FORMATS = (image_pb2.IMAGE_FORMAT_LOSSLESS, image_pb2.IMAGE_FORMAT_RAW)
 _CALLS = {name.encode(): rpc for name, rpc in RPCS.items() if name not in STREAMS}
 
 
@@ -93,7 +94,7 @@ class _Connection:
     def put(
         self, camera: str, frame: Frame, options: image_pb2.ImageOptions, image: image_pb2.Image
     ) -> None:
-        if options.format == image_pb2.IMAGE_FORMAT_LOSSLESS:
+        if options.format in _ARRAY_FORMATS or frame.pixel_type == image_pb2.PIXEL_TYPE_DEPTH:
             shape = describe(frame, options, image)
             for drawn in self._canvases:
                 if drawn.array is frame.pixels and shape == frame.pixels.shape:

@@ -114,3 +114,11 @@ def test_a_pygame_surface_is_taken_upright_and_is_not_left_locked(depth):
     frame = as_frame(surface)
     assert np.array_equal(frame.pixels, RGB)
     assert not surface.get_locked()
+    assert np.array_equal(as_frame(surface.subsurface(2, 1, 4, 3)).pixels, RGB[1:4, 2:6])
+
+
+@pytest.mark.parametrize("depth", [8, 16])
+def test_a_pygame_surface_of_few_colours_becomes_rgb(depth):
+    surface = pygame.Surface((7, 5), depth=depth)
+    surface.fill("red")
+    assert (as_frame(surface).pixels == (255, 0, 0)).all()

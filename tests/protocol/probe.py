@@ -189,8 +189,11 @@ class Bare:
 
 
 class Huge(Probe):
+    """Its small pictures use up the lane's slots, so that the large ones travel in the reply."""
+
     def observe(self):
-        return {"images": dict.fromkeys("abc", np.zeros((5500, 5500, 3), np.uint8))}
+        small = dict.fromkeys(range(64), self.buffer)
+        return {"images": small | dict.fromkeys("abc", np.zeros((5500, 5500, 3), np.uint8))}
 
 
 class Hung(Probe):
