@@ -122,10 +122,8 @@ def _from_array(array: Pixels) -> Frame:
 def _from_surface(pygame: Any, surface: Any) -> Frame:
     """A copy: a view would lock the surface against the worker's next blit."""
     check_size(*surface.get_size(), ValueError)
-    if surface.get_bytesize() >= 3:
-        return Frame(np.asarray(surface.get_view("3")).swapaxes(0, 1)).copy()
-    pixels = np.frombuffer(pygame.image.tobytes(surface, "RGB"), BYTE)
-    return Frame(pixels.reshape(surface.get_height(), surface.get_width(), 3))
+    read = pygame.surfarray.pixels3d if surface.get_bytesize() >= 3 else pygame.surfarray.array3d
+    return Frame(read(surface).swapaxes(0, 1)).copy()
 
 
 def _from_pillow(image: "PillowImage") -> Frame:
