@@ -12,9 +12,11 @@ from typing import Any, TypeVar
 
 from harness_rpc.client import blocking_waiter
 from harness_rpc.client.lane import LaneLink
+from harness_rpc.frames.cores import usable_cores
 from harness_rpc.wire.rpcs import Rpc
 
 _R = TypeVar("_R")
+_CORES = usable_cores()
 
 
 def finish_all(calls: Sequence[Coroutine[Any, Any, _R]]) -> list[_R]:
@@ -34,8 +36,10 @@ def finish_all(calls: Sequence[Coroutine[Any, Any, _R]]) -> list[_R]:
                     errors.append(error)
                 else:
                     waiting.append(entry)
-            # The last one asked tends to answer last, so waiting for it first means one sleep.
-            waiting.reverse()
+            # They tend to answer in the order asked. So sleep once, until a core falls free, and
+            # read the earlier replies on it while the last ones are at work.
+            if (earlier := len(waiting) - _CORES + 1) > 1:
+                waiting[:earlier] = waiting[earlier - 1 :: -1]
     except BaseException:
         for call in calls:
             call.close()

@@ -97,6 +97,8 @@ def test_rewards_and_info_stay_with_the_run_and_stopping_early_is_no_success():
         env = worker.reset()
         result = env.tick({"keys": ["1"]})
         assert result.reward is None
+        assert list(env.observe().images) == ["picture"]
+        assert np.shape(result.state["observation"].pop("more")[2]["large"]) == (2, 4097)
         assert "31337" not in repr([result.state, env.profile(), env.instruction])
         assert not env.tick({"keys": ["0", "1"]}).executed
         outcome = worker.outcome()

@@ -13,18 +13,23 @@ ACTIONS = {
     "multi": spaces.MultiDiscrete([2, 3, 4], start=[0, -1, 5]),
     "box": spaces.Box(np.float32([[-1, -np.inf]]), np.float32([[0.1, np.inf]])),
     "whole": spaces.Box(0, 9, (2,), np.int64),
+    "many moves": spaces.Discrete(4672, start=1),
+    "many switches": spaces.MultiBinary(101),
+    "many choices": spaces.MultiDiscrete([300, 300]),
     "tuple": spaces.Tuple([spaces.Discrete(2)]),
 }
+LARGE = spaces.Box(-np.inf, np.inf, (2, 4097), np.float32)
 
 
 class Echo(gymnasium.Env):
+    dt = 3600  # as in a model of a power grid
+
     def __init__(self, actions="discrete"):
         self.action_space = ACTIONS[actions]
         self.observation_space = spaces.Dict(
             action=self.action_space,
             picture=spaces.Box(0, 255, (4, 6), np.uint8),
-            large=spaces.Box(-np.inf, np.inf, (2, 4097), np.float32),
-            more=spaces.Tuple([spaces.Text(5), spaces.Discrete(4)]),
+            more=spaces.Tuple([spaces.Text(5), spaces.Discrete(4), spaces.Dict(large=LARGE)]),
         )
 
     def reset(self, *, seed=None, options=None):
@@ -36,7 +41,7 @@ class Echo(gymnasium.Env):
         assert self.action_space.contains(action)
         picture = self.np_random.integers(256, size=(4, 6), dtype=np.uint8)
         large = self.np_random.normal(size=(4097, 2)).astype(np.float32).T
-        seen = {"action": action, "picture": picture, "large": large, "more": ("hi", 2)}
+        seen = {"action": action, "picture": picture, "more": ("hi", 2, {"large": large})}
         return seen, -31337.5, False, False, {"secret": 31337}
 
 

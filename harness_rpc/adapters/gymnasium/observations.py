@@ -6,7 +6,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from gymnasium import Space, spaces
 
-from harness_rpc.adapters.gymnasium.spaces import build_space, cameras_for, element, is_picture
+from harness_rpc.adapters.gymnasium.packing import Packing
+from harness_rpc.adapters.gymnasium.spaces import build_space
 from harness_rpc.client import View
 from harness_rpc.errors import ConfigError
 from harness_rpc.suggestions import suggest
@@ -25,20 +26,8 @@ class Observations(NamedTuple):
 def declared_observations(profile: Mapping[str, Any], raw: bool) -> Observations:
     """Those of a worker that names its own space, as the bench `gym` does."""
     space = build_space(profile["observation_space"])
-    cameras = cameras_for(space, raw)
-    if not isinstance(space, spaces.Dict):
-        if cameras:
-            return Observations(space, _shown("screen", space), ["screen"])
-        return Observations(space, lambda view: element(space, view.state["observation"]), [])
-    shown = {key: _shown(key, part) for key, part in cameras.items()}
-
-    def read(view: View) -> Any:
-        return {
-            key: shown[key](view) if key in shown else element(part, view.state["observation"][key])
-            for key, part in space.items()
-        }
-
-    return Observations(space, read, list(cameras))
+    packing = Packing(space, raw)
+    return Observations(space, packing.element, packing.cameras)
 
 
 def observations_like(view: View, state: Sequence[str]) -> Observations:
@@ -66,12 +55,6 @@ def observations_like(view: View, state: Sequence[str]) -> Observations:
         lambda view: {key: read(view) for key, (_, read) in parts.items()},
         list(view.images),
     )
-
-
-def _shown(camera: str, space: spaces.Box) -> Read:
-    if is_picture(space):
-        return _picture(camera)
-    return lambda view: np.ndarray(space.shape, space.dtype, view.images[camera])
 
 
 def _picture(camera: str) -> Read:

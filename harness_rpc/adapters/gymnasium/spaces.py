@@ -7,10 +7,6 @@ import numpy as np
 from gymnasium import Space, spaces
 
 from harness_rpc.errors import ConfigError
-from harness_rpc.frames import MAX_PIXELS, MAX_SIDE
-
-# From about this many numbers on, an array's bytes travel faster as a picture than as JSON.
-_LARGE_ARRAY = 32
 
 
 def describe_space(space: Space[Any]) -> dict[str, Any]:
@@ -58,37 +54,6 @@ def build_space(description: Mapping[str, Any]) -> Space[Any]:
             return spaces.Dict([(key, build_space(part)) for key, part in given["parts"].items()])
         case other:
             raise ConfigError(f"the worker has a space of the type {other}, which can't be rebuilt")
-
-
-def element(space: Space[Any], plain: Any) -> Any:
-    """The element of `space` that became `plain` in JSON."""
-    if isinstance(space, spaces.Dict):
-        return {key: element(part, plain[key]) for key, part in space.items()}
-    if isinstance(space, spaces.Tuple):
-        return tuple(map(element, space.spaces, plain))
-    if isinstance(space, spaces.Discrete | spaces.Text):
-        return plain
-    return np.array(plain, space.dtype)
-
-
-def is_picture(space: Space[Any]) -> bool:
-    if not isinstance(space, spaces.Box) or space.dtype != np.uint8:
-        return False
-    return len(space.shape) >= 2 and space.shape[2:] in ((), (3,)) and max(space.shape) <= MAX_SIDE
-
-
-def cameras_for(space: Space[Any], raw: bool) -> dict[str, spaces.Box]:
-    """The parts of an observation that travel as pictures. With `raw`, large arrays do as well."""
-    parts = space.spaces if isinstance(space, spaces.Dict) else {"screen": space}
-    return {
-        key: part
-        for key, part in parts.items()
-        if isinstance(part, spaces.Box) and (is_picture(part) or (raw and _is_large(part)))
-    }
-
-
-def _is_large(space: spaces.Box) -> bool:
-    return space.low.size >= _LARGE_ARRAY and space.low.nbytes <= MAX_PIXELS
 
 
 def _bound(values: np.ndarray) -> Any:

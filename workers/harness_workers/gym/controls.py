@@ -10,6 +10,8 @@ from harness_rpc import ConfigError
 
 # The widest range that a profile takes, for a Box with no bounds.
 _WIDEST = 1e30
+# The most that a game's profile takes.
+_KEYS, _KEYS_DOWN, _PRESSES_A_SECOND = 512, 100, 10_000
 
 
 class Controls(Protocol):
@@ -23,7 +25,7 @@ class _Keys:
     def __init__(self, keys: list[str], at_once: int, control_hz: float) -> None:
         self._index = {key: index for index, key in enumerate(keys)}
         # The environment's own rules hold, so any sequence of its actions passes.
-        presses = min(at_once * math.ceil(control_hz), 10_000)
+        presses = at_once * math.ceil(control_hz)
         fairness = {"max_keys_down": at_once, "max_turn_px": 0, "max_presses_per_second": presses}
         self.facts = {
             "kind": "game",
@@ -88,17 +90,15 @@ class _Dials(_Keys):
 
 
 class _Vector:
-    def __init__(self, space: spaces.Box) -> None:
+    def __init__(self, space: Any, *bounds: Any) -> None:
         self._space = space
-        low, high = (
-            end.astype(float).ravel().clip(-_WIDEST, _WIDEST) for end in (space.low, space.high)
-        )
+        low, high = (np.ravel(end).astype(float).clip(-_WIDEST, _WIDEST) for end in bounds)
         # No tolerance: most environments would clip the excess in silence.
         shield = {"joint_limit_tolerance_rad": 0}
         self.facts = {"kind": "robot", "action_low": low, "action_high": high, "shield": shield}
 
     def action(self, command: Any) -> Any:
-        return command.astype(self._space.dtype).reshape(self._space.shape)
+        return command.astype(self._space.dtype).reshape(self._space.shape)[()]
 
 
 class _WholeVector(_Vector):
@@ -116,15 +116,28 @@ class _WholeVector(_Vector):
 
 
 def controls_of(env: Env[Any, Any], control_hz: float) -> Controls:
+    """Choices are a game's keys, unless they are too many or too quick for one."""
+
+    def fit(keys: Any, at_once: int) -> bool:
+        presses = at_once * math.ceil(control_hz)
+        return bool(keys <= _KEYS and at_once <= _KEYS_DOWN and presses <= _PRESSES_A_SECOND)
+
     match space := env.action_space:
         case spaces.Discrete():
-            return _OneKey(env, space, control_hz)
+            if fit(space.n, 1):
+                return _OneKey(env, space, control_hz)
+            return _WholeVector(space, space.start, space.start + (space.n - 1))
         case spaces.MultiBinary():
-            return _Switches(space, control_hz)
+            if fit(count := math.prod(space.shape), count):
+                return _Switches(space, control_hz)
+            return _WholeVector(space, np.zeros(count), np.ones(count))
         case spaces.MultiDiscrete():
-            return _Dials(space, control_hz)
+            if fit(space.nvec.sum(), space.nvec.size):
+                return _Dials(space, control_hz)
+            return _WholeVector(space, space.start, space.start + (space.nvec - 1))
         case spaces.Box():
-            return (_Vector if np.issubdtype(space.dtype, np.floating) else _WholeVector)(space)
+            vector = _Vector if np.issubdtype(space.dtype, np.floating) else _WholeVector
+            return vector(space, space.low, space.high)
     raise ConfigError(
         f"its actions are a {type(space).__name__}; "
         "wrap it so that they are a Discrete, MultiBinary, MultiDiscrete or Box"

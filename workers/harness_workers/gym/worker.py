@@ -6,13 +6,12 @@ import sys
 from contextlib import suppress
 from dataclasses import dataclass
 from importlib import import_module
+from numbers import Real
 from typing import Any
 
-import numpy as np
-
 from harness_rpc import BadRequest, ConfigError, MissingDependency
-from harness_rpc.adapters.gymnasium.spaces import cameras_for, describe_space
-from harness_rpc.frames import MAX_SIDE
+from harness_rpc.adapters.gymnasium.packing import Packing
+from harness_rpc.adapters.gymnasium.spaces import describe_space
 
 from .controls import controls_of
 from .hooks import DEFAULT_ID
@@ -46,8 +45,7 @@ class Gym:
     ) -> None:
         self._id = id
         self._env = env = _make(id, arguments)
-        self._is_dict = isinstance(env.observation_space, gymnasium.spaces.Dict)
-        self._pictures = cameras_for(env.observation_space, raw=False)
+        self._pictures = Packing(env.observation_space, raw=False).cameras
         drawable = "rgb_array" in env.metadata.get("render_modes", ())
         self._renders = render and drawable and not self._pictures
         if self._renders:
@@ -55,8 +53,7 @@ class Gym:
             self._env = env = _make(id, arguments | {"render_mode": "rgb_array"})
             env.reset(seed=0)
             self._render()  # a missing library or a broken driver shows before we are ready
-        seconds = getattr(env.unwrapped, "dt", None)
-        self._hz = 1 / seconds if seconds else env.metadata.get("render_fps") or DEFAULT_HZ
+        self._hz = _rate(env)
         self._controls = controls_of(env, self._hz)
         self.check_command = getattr(self._controls, "check_command", None)
         self._shares_process = is_stock(env) if shares_process is None else shares_process
@@ -75,7 +72,7 @@ class Gym:
             "name": self._id,
             "control_hz": self._hz,
             "step_limit": self._step_limit,
-            "cameras": ["screen"] if self._renders else list(self._pictures),
+            "cameras": ["screen"] if self._renders else self._pictures,
             "action_space": describe_space(self._env.action_space),
             "observation_space": describe_space(self._env.observation_space),
             "no_seed": NO_SEED,
@@ -105,22 +102,14 @@ class Gym:
     def state(self) -> dict[str, Any]:
         now = self._now
         state: dict[str, Any] = {"ended": bool(now.terminated or now.truncated)}
-        if not self._cameras:
-            state["observation"] = now.observation
-        elif self._is_dict:
-            parts = now.observation.items()
-            state["observation"] = {key: part for key, part in parts if key not in self._cameras}
+        if self._packing.has_state:
+            state["observation"] = self._packing.state(now.observation)
         return state
 
     def observe(self) -> dict[str, Any]:
-        now = self._now
-        if self._renders and not self._cameras:
+        if self._renders and not self._packing.cameras:
             return {"images": {"screen": self._render()}}
-        parts = now.observation if self._is_dict else {"screen": now.observation}
-        images = {}
-        for key, space in self._cameras.items():
-            images[key] = parts[key] if key in self._pictures else _as_bytes(parts[key], space)
-        return {"images": images}
+        return {"images": self._packing.images(self._now.observation)}
 
     def outcome(self) -> dict[str, Any]:
         now = self._now
@@ -150,7 +139,7 @@ class Gym:
 
     def _begin(self, standing: Standing) -> None:
         self._now = standing
-        self._cameras = cameras_for(self._env.observation_space, standing.raw)
+        self._packing = Packing(self._env.observation_space, standing.raw)
 
     def _render(self) -> Any:
         # Gymnasium draws MuJoCo in whichever context was made last, which may be a neighbour's.
@@ -159,13 +148,12 @@ class Gym:
         return self._env.render()
 
 
-def _as_bytes(array: Any, space: gymnasium.spaces.Box) -> Any:
-    """A grey picture whose pixels begin with the array's bytes."""
-    flat = np.ascontiguousarray(array, space.dtype).reshape(space.low.size).view(np.uint8)
-    rows = math.ceil(flat.size / MAX_SIDE)
-    if spare := -flat.size % rows:
-        flat = np.concatenate([flat, np.zeros(spare, np.uint8)])
-    return flat.reshape(rows, -1)
+def _rate(env: gymnasium.Env[Any, Any]) -> float:
+    """Steps a second. `dt` is only a custom, so it counts only where a profile can take it."""
+    seconds = getattr(env.unwrapped, "dt", None)
+    if isinstance(seconds, Real) and 1e-5 <= float(seconds) <= 1000:
+        return 1 / float(seconds)
+    return env.metadata.get("render_fps") or DEFAULT_HZ
 
 
 def _make(id: str, arguments: dict[str, Any]) -> gymnasium.Env[Any, Any]:
