@@ -1,4 +1,4 @@
-"""`harness serve` with a token and TLS, as on another host."""
+"""`harness serve` in a child process."""
 
 import contextlib
 import json
@@ -14,7 +14,7 @@ from benchmarks.children import child, read_line
 class Served(NamedTuple):
     pid: int
     port: int
-    fingerprint: str
+    fingerprint: str | None
     token: str
 
     def address(self, port: int | None = None) -> str:
@@ -26,8 +26,9 @@ class Served(NamedTuple):
 
 
 @contextlib.contextmanager
-def served(*arguments: str | os.PathLike[str]) -> Iterator[Served]:
-    token, flags = secrets.token_hex(16), ("--tls", "--port=0", "--exit-with-stdin")
+def served(*arguments: str | os.PathLike[str], tls: bool = True) -> Iterator[Served]:
+    """With a token and, by default, TLS: as on another host."""
+    token, flags = secrets.token_hex(16), ["--port=0", "--exit-with-stdin", *["--tls"] * tls]
     with child("harness_rpc", "serve", *flags, *arguments, HARNESS_WORKER_TOKEN=token) as process:
         line = json.loads(read_line(process))
-        yield Served(process.pid, line["address"][1], line["fingerprint"], token)
+        yield Served(process.pid, line["address"][1], line.get("fingerprint"), token)

@@ -10,8 +10,6 @@ import base64
 import contextlib
 import io
 import json
-import os
-import subprocess
 import sys
 from collections.abc import Callable, Iterator
 from http.client import HTTPConnection
@@ -29,8 +27,9 @@ from benchmarks.contenders.replay import Replay
 from benchmarks.options import Options
 from benchmarks.report import Table, Target, duration, size, targets
 from benchmarks.sampling import interleave
+from benchmarks.served import served
 
-TOKEN = "benchmark"
+FACTORY = "benchmarks.contenders.replay_worker:ReplayWorker"
 PILLOW_LEVELS = {"Pillow": 6, "Pillow, fastest": 1}
 
 
@@ -53,23 +52,10 @@ class PillowHandler(Handler):
         self.wfile.write(body)
 
 
-@contextlib.contextmanager
-def our_server() -> Iterator[int]:
-    factory = "benchmarks.contenders.replay_worker:ReplayWorker"
-    flags = ["--http", "--port", "0", "--exit-with-stdin", "--factory", factory]
-    with subprocess.Popen(
-        [sys.executable, "-m", "harness_rpc", "serve", *flags],
-        stdin=subprocess.PIPE,
-        stdout=subprocess.PIPE,
-        env=os.environ | {"HARNESS_WORKER_TOKEN": TOKEN},
-    ) as process:
-        yield json.loads(process.stdout.readline())["address"][1]
-
-
-def screenshots(connection: HTTPConnection, scene: str) -> Callable[[], bytes]:
+def screenshots(connection: HTTPConnection, token: str, scene: str) -> Callable[[], bytes]:
     def ask(method: str, **arguments: object) -> dict:
         body = msgspec.json.encode({"method": method, "arguments": arguments})
-        connection.request("POST", "/rpc", body, {"Authorization": f"Bearer {TOKEN}"})
+        connection.request("POST", "/rpc", body, {"Authorization": f"Bearer {token}"})
         return msgspec.json.decode(connection.getresponse().read())["result"]
 
     episode_id = ask("reset", task=scene)["episode_id"]
@@ -86,13 +72,14 @@ def screenshots(connection: HTTPConnection, scene: str) -> Callable[[], bytes]:
 def run(options: Options) -> Iterator[Table]:
     rows, ratios = [], []
     with contextlib.ExitStack() as stack:
-        ports = {"ours": stack.enter_context(our_server())}
+        ours = stack.enter_context(served("--http", "--factory", FACTORY, tls=False))
+        ports = {"ours": ours.port}
         for name, level in PILLOW_LEVELS.items():
             ports[name] = stack.enter_context(children.server(__name__, str(level)))
         links = {name: HTTPConnection("127.0.0.1", port) for name, port in ports.items()}
         for scene in options.scenes(scenes.REAL):
             frame = scenes.load(scene)[1]
-            takers = {name: screenshots(link, scene) for name, link in links.items()}
+            takers = {name: screenshots(link, ours.token, scene) for name, link in links.items()}
             files = {name: take() for name, take in takers.items()}
             assert all(np.array_equal(Image.open(io.BytesIO(f)), frame) for f in files.values())
             times = {n: each.p50 for n, each in interleave(takers, options.seconds(1.2)).items()}
