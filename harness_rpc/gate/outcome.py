@@ -33,8 +33,10 @@ def outcome_message(
         reason = f"the step limit of {steps} was reached"
     else:
         reason = "the run ended the episode"
-    # An environment that ends on a time limit of its own may say so.
-    terminated = ending == common_pb2.ENDING_TERMINATED and not result.get("truncated")
+    # An environment may say that it ended on a time limit of its own, or that its task is done
+    # though its state could not tell the agent so.
+    over = ending == common_pb2.ENDING_TERMINATED or bool(result.get("terminated"))
+    terminated = over and not result.get("truncated")
     outcome = worker_pb2.OutcomeResponse(
         success=bool(success),
         reward=finite(result.get("reward", step_rewards), "the outcome's reward"),

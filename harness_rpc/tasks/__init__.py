@@ -12,6 +12,7 @@ from harness_rpc.tasks.task import (
     StateMutationMatch,
     StateMutationMatchEvalConfig,
     Task,
+    Unchanged,
 )
 
 __all__ = [
@@ -26,6 +27,7 @@ __all__ = [
     "StateMutationMatch",
     "StateMutationMatchEvalConfig",
     "Task",
+    "Unchanged",
     "bench_tasks",
     "changes_between",
     "check_ignored",

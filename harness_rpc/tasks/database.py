@@ -1,6 +1,7 @@
 """The rows by which two SQLite databases differ."""
 
 import sqlite3
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
 from fnmatch import fnmatchcase
@@ -13,13 +14,16 @@ from harness_rpc.suggestions import suggest
 
 MAX_MUTATIONS = 100_000
 _LOCK_SECONDS = 10
+_MAX_CONDITIONS = 400  # SQLite limits an expression's depth
 
 Mutation = dict[str, Any]
+_Row = tuple[tuple[Any, ...], tuple[Any, ...]]  # what tells it from others, and its values
 
 
 class _Table(NamedTuple):
     columns: list[str]
     key: list[str]
+    has_rowid: bool
 
 
 def copy_database(source: Path, target: Path) -> None:
@@ -86,14 +90,14 @@ def _ignored(name: str, ignore: Sequence[str]) -> bool:
 
 def _tables(connection: sqlite3.Connection, schema: str) -> dict[str, _Table]:
     """Ordinary tables alone: views and search indexes only repeat them."""
-    listing = "SELECT name FROM pragma_table_list WHERE schema = ? AND type = 'table'"
+    listing = "SELECT name, wr FROM pragma_table_list WHERE schema = ? AND type = 'table'"
     tables = {}
-    for (name,) in connection.execute(listing, [schema]).fetchall():
+    for name, without_rowid in connection.execute(listing, [schema]).fetchall():
         if not name.startswith("sqlite_"):
             info = "SELECT name, pk FROM pragma_table_info(?, ?)"
             columns = connection.execute(info, [name, schema]).fetchall()
             key = [column for column, in_key in columns if in_key]
-            tables[name] = _Table([column for column, _ in columns], key)
+            tables[name] = _Table([column for column, _ in columns], key, not without_rowid)
     return tables
 
 
@@ -113,33 +117,63 @@ def _changes(
     columns = [column for column in every if not _ignored(f"{name}.{column}", ignore)]
     key = sides[0].key if sides[0].key == sides[-1].key else []
 
-    def select(schema: str, table: _Table | None) -> str:
+    def select(table: _Table | None, schema: str, other: str) -> str:
         shown = [_quoted(c) if table and c in table.columns else "NULL" for c in key + columns]
-        shown = shown if key else ["_rowid_" if table else "NULL", *shown]
+        shown = shown if key else ["_rowid_" if table and table.has_rowid else "NULL", *shown]
         # A column's own collation could take a change of letter case for none.
-        listed = ", ".join(f"{each} COLLATE BINARY" for each in shown)
-        return f"SELECT {listed} " + (f"FROM {schema}.{_quoted(name)}" if table else "WHERE 0")
+        listed = ", ".join(each if each == "NULL" else f"a.{each} COLLATE BINARY" for each in shown)
+        if table is None:
+            return f"SELECT {listed} WHERE 0"
+        query = f"SELECT {listed} FROM {schema}.{_quoted(name)} AS a"
+        if old != new or len(shown) > _MAX_CONDITIONS:
+            return query
+        # EXCEPT sorts all that it gets, so the rows that lie unchanged in their place stay out.
+        place = ["_rowid_"] if table.has_rowid else [*map(_quoted, key)]
+        same = [f"b.{each} = a.{each}" for each in place]
+        same += [f"+b.{each} IS +a.{each} COLLATE BINARY" for each in shown]  # + rules out an index
+        twin = f"{other}.{_quoted(name)} AS b ON {' AND '.join(same)}"
+        return f"{query} LEFT JOIN {twin} WHERE b.{place[0]} IS NULL"
 
-    def only_in(first: str, second: str) -> list[tuple[tuple[Any, ...], dict[str, Any]]]:
+    def only_in(first: str, second: str) -> list[_Row]:
         rows = connection.execute(f"{first} EXCEPT {second}").fetchmany(MAX_MUTATIONS + 1)
         if len(rows) > MAX_MUTATIONS:
             raise _too_many()
-        split = len(key) or 1
-        return [(r[:split], dict(zip(columns, map(_plain, r[split:]), strict=True))) for r in rows]
+        return [(row[: len(key) or 1], row[len(key) or 1 :]) for row in rows]
 
-    earlier, later = select("old", old), select("main", new)
+    earlier, later = select(old, "old", "main"), select(new, "main", "old")
+    return _mutations(name, columns, only_in(earlier, later), only_in(later, earlier))
+
+
+def _mutations(
+    name: str, columns: list[str], lost: list[_Row], found: list[_Row]
+) -> Iterator[Mutation]:
+    def mutation(action: str, values: tuple[Any, ...]) -> Mutation:
+        row = dict(zip(columns, map(_plain, values), strict=True))
+        return {"tablename": name, "action": action, "values": row}
+
+    # A row that has only moved, to another rowid or to a key that is ignored, has not changed.
+    moved = Counter(values for _, values in lost) & Counter(values for _, values in found)
     # SQLite lets a key be NULL, and then several rows may share it.
-    gone: dict[tuple[Any, ...], list[dict[str, Any]]] = {}
-    for identity, row in only_in(earlier, later):
-        gone.setdefault(identity, []).append(row)
-    for identity, row in only_in(later, earlier):
+    gone: dict[tuple[Any, ...], list[tuple[Any, ...]]] = {}
+    for identity, values in _without(lost, moved.copy()):
+        gone.setdefault(identity, []).append(values)
+    for identity, values in _without(found, moved):
         if gone.get(identity):
-            was = {c: value for c, value in gone[identity].pop().items() if value != row[c]}
-            yield {"tablename": name, "action": "UPDATE", "values": row, "before": was}
+            cells = zip(columns, gone[identity].pop(), values, strict=True)
+            before = {column: _plain(was) for column, was, now in cells if was != now}
+            yield mutation("UPDATE", values) | {"before": before}
         else:
-            yield {"tablename": name, "action": "INSERT", "values": row}
+            yield mutation("INSERT", values)
     for rows in gone.values():
-        yield from ({"tablename": name, "action": "DELETE", "values": row} for row in rows)
+        yield from (mutation("DELETE", values) for values in rows)
+
+
+def _without(rows: list[_Row], unwanted: Counter[tuple[Any, ...]]) -> Iterator[_Row]:
+    for identity, values in rows:
+        if unwanted[values]:
+            unwanted[values] -= 1
+        else:
+            yield identity, values
 
 
 def _plain(value: object) -> object:

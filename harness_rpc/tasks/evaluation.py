@@ -76,6 +76,9 @@ def judge(task: Task, outcome: Outcome) -> Outcome:
         success=result.success,
         reward=float(result.success),
         reason=result.reason,
+        # Only this verdict can tell that the task's end was reached.
+        terminated=outcome.terminated or result.success,
+        truncated=outcome.truncated and not result.success,
         details=details,
     )
 

@@ -15,6 +15,7 @@ from harness_rpc.tasks.task import (
     StateMutationMatch,
     StateMutationMatchEvalConfig,
     Task,
+    Unchanged,
 )
 from harness_rpc.toml_files import convert, load_json, load_toml
 
@@ -130,8 +131,10 @@ def _value(column: str, value: Any) -> Any:
             return MutationVariable(name)
         case [("any_of", values)]:
             return EnumMatchVariable(values)
+        case [("unchanged", kept)]:
+            return Unchanged(_value(column, kept))
         case [("null", True)]:  # which TOML lacks
             return None
     raise ConfigError(
-        f"{column} can't be {value!r:.60}; a table here has one key: variable, any_of or null"
+        f"{column} can't be {value!r:.60}; its key must be variable, any_of, unchanged or null"
     )

@@ -1,22 +1,21 @@
-"""Pairs the expected mutations with those that happened, each with one of its own."""
+"""Whether the mutations that happened are the expected ones, and if not, the nearest miss."""
 
-import time
+from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from harness_rpc.errors import EvaluationError
+from harness_rpc.tasks.pairing import Candidates, Places, pair, pair_consistently
 from harness_rpc.tasks.task import (
     EnumMatchVariable,
     MutationVariable,
     StateMutationMatch,
     StateMutationMatchEvalConfig,
+    Unchanged,
 )
+from harness_rpc.wire import free_form
 
-MAX_SECONDS = 20
 _SHOWN = 3
-
-# For each expected mutation, the numbers of the actual ones that could be it.
-Candidates = list[list[int]]
 
 
 class _Change(NamedTuple):
@@ -37,17 +36,12 @@ def match(
     config: StateMutationMatchEvalConfig, mutations: Sequence[Mapping[str, Any]]
 ) -> tuple[bool, str]:
     expected, strict = config.mutations, not config.allow_unexpected
-    actual = [
-        _Change(m["tablename"].lower(), m["action"], _lower(m["values"]), _lower(m.get("before")))
-        for m in mutations
-    ]
-    candidates = [
-        [at for at, change in enumerate(actual) if not any(_differences(want, change, strict))]
-        for want in expected
-    ]
-    pairs = _pair(candidates)
+    actual = _as_meant([*map(_read, mutations)], expected)
+    candidates = _candidates(expected, actual, strict)
+    pairs = pair(candidates)
     if len(pairs) == len(expected):
-        consistent = _Search(expected, actual).solve(candidates)
+        rows = [change.values for change in actual]
+        consistent = pair_consistently(candidates, list(_uses(expected).values()), rows)
         if consistent is None:
             return False, _clash(expected, actual, pairs)
         pairs = consistent
@@ -61,8 +55,77 @@ def match(
     return True, "the database changed as expected" if expected else "the database is unchanged"
 
 
-def _lower(values: Mapping[str, Any] | None) -> dict[str, Any]:
-    return {column.lower(): value for column, value in (values or {}).items()}
+def _read(mutation: Mapping[str, Any]) -> _Change:
+    def cells(row: Mapping[str, Any]) -> dict[str, Any]:
+        nested = (list, dict)  # as a JSON column holds them
+        return {
+            c.lower(): free_form.dumps(v) if isinstance(v, nested) else v for c, v in row.items()
+        }
+
+    try:
+        values, before = cells(mutation["values"]), cells(mutation.get("before") or {})
+        return _Change(mutation["tablename"].lower(), mutation["action"].upper(), values, before)
+    except (AttributeError, KeyError, TypeError):
+        raise EvaluationError(
+            f"the worker's mutation {mutation!r:.80} is no dict of tablename, action and values"
+        ) from None
+
+
+def _as_meant(actual: list[_Change], expected: Sequence[StateMutationMatch]) -> list[_Change]:
+    """SQLite gives a deleted last row's id to the next new one, and the two look like an update.
+
+    So an update that nothing expects counts as both, if it removes a row that is to be deleted and
+    makes one that is to be inserted.
+    """
+    if not {"DELETE", "INSERT"} <= {want.action for want in expected}:
+        return actual
+    wanted = set().union(*_candidates(expected, actual, strict=False))
+    odd = [at for at, change in enumerate(actual) if change.action == "UPDATE" and at not in wanted]
+    new = [_Change(actual[at].table, "INSERT", actual[at].values, {}) for at in odd]
+    old = [
+        _Change(actual[at].table, "DELETE", actual[at].values | actual[at].before, {}) for at in odd
+    ]
+
+    def fit_better(these: list[_Change], those: list[_Change]) -> set[int]:
+        instead = [a._replace(values=b.values) for a, b in zip(these, those, strict=True)]
+        fits = (_candidates(expected, each, strict=False) for each in (these, instead))
+        return {n for ours, theirs in zip(*fits, strict=True) for n in {*ours} - {*theirs}}
+
+    split = {odd[n]: [old[n], new[n]] for n in fit_better(old, new) & fit_better(new, old)}
+    return [part for at, change in enumerate(actual) for part in split.get(at, [change])]
+
+
+def _candidates(
+    expected: Sequence[StateMutationMatch], actual: Sequence[_Change], strict: bool
+) -> Candidates:
+    index: dict[tuple[Any, ...], set[int]] = defaultdict(set)
+    for at, (table, action, values, _) in enumerate(actual):
+        for fact in [(), *values.items()]:
+            index[table, action, *fact].add(at)
+
+    found: dict[str, list[int]] = {}
+    candidates = []
+    for want in expected:
+        # Those that differ in their variables alone have the same ones.
+        given = {c.lower(): _allowed(value) for c, value in want.values.items()}
+        kept = [c for c, value in want.values.items() if isinstance(value, Unchanged)]
+        kind = want.tablename.lower(), want.action
+        if (likeness := repr((kind, given, kept))) not in found:
+            pools = [[index[*kind, c, value] for value in given[c]] for c in given if given[c]]
+            fewest = min(pools, key=lambda parts: sum(map(len, parts)), default=[index[kind]])
+            pool = sorted(set().union(*fewest))
+            found[likeness] = [at for at in pool if not any(_differences(want, actual[at], strict))]
+        candidates.append(found[likeness])
+    return candidates
+
+
+def _allowed(value: object) -> Sequence[object]:
+    """Empty where any value will do."""
+    if isinstance(value, EnumMatchVariable):
+        return value.values
+    if isinstance(value, MutationVariable):
+        return []
+    return [value.value if isinstance(value, Unchanged) else value]
 
 
 def _differences(want: StateMutationMatch, change: _Change, strict: bool) -> Iterator[str]:
@@ -74,45 +137,18 @@ def _differences(want: StateMutationMatch, change: _Change, strict: bool) -> Ite
     for column, value in want.values.items():
         if column.lower() not in change.values:
             yield f"there is no column {column}, or it is ignored"
-        elif not isinstance(value, MutationVariable):
-            allowed = value.values if isinstance(value, EnumMatchVariable) else [value]
-            if (got := change.values[column.lower()]) not in allowed:
-                yield f"{column} is {got!r:.80}, not {_show(value)}"
+        elif (allowed := _allowed(value)) and (got := change.values[column.lower()]) not in allowed:
+            yield f"{column} is {got!r:.80}, not {_show(value)}"
+        elif isinstance(value, Unchanged) and column.lower() in change.before:
+            yield f"{column} was {change.before[column.lower()]!r:.80}"
     if strict and change.before:
         named = {column.lower() for column in want.values}
         yield from (f"{column} changed too" for column in change.before if column not in named)
 
 
-def _pair(candidates: Candidates) -> dict[int, int]:
-    """A largest pairing of expected with actual, by augmenting paths."""
-    pairs: dict[int, int] = {}
-    holder: dict[int, int] = {}
-    for first in range(len(candidates)):
-        reached_from: dict[int, int] = {}
-        queue = [first]
-        free: int | None = None
-        for want in queue:
-            for change in candidates[want]:
-                if change not in holder:
-                    reached_from[free := change] = want
-                    break
-            if free is not None:
-                break
-            for change in candidates[want]:
-                if change not in reached_from:
-                    reached_from[change] = want
-                    queue.append(holder[change])
-        while free is not None:
-            want = holder[free] = reached_from[free]
-            released = pairs.get(want)
-            pairs[want] = free
-            free = released
-    return pairs
-
-
-def _uses(expected: Sequence[StateMutationMatch]) -> dict[str, list[tuple[int, str]]]:
+def _uses(expected: Sequence[StateMutationMatch]) -> dict[str, Places]:
     """Where each variable stands that stands more than once."""
-    uses: dict[str, list[tuple[int, str]]] = {}
+    uses: dict[str, Places] = {}
     for at, want in enumerate(expected):
         for column, value in want.values.items():
             if isinstance(value, MutationVariable):
@@ -120,52 +156,10 @@ def _uses(expected: Sequence[StateMutationMatch]) -> dict[str, list[tuple[int, s
     return {name: places for name, places in uses.items() if len(places) > 1}
 
 
-class _Search:
-    """Tries values for one variable after another, for as long as a whole pairing remains."""
-
-    def __init__(self, expected: Sequence[StateMutationMatch], actual: Sequence[_Change]) -> None:
-        self._uses, self._actual = list(_uses(expected).values()), actual
-
-    def solve(self, candidates: Candidates) -> dict[int, int] | None:
-        deadline = time.monotonic() + MAX_SECONDS
-        trail = [iter([candidates])]
-        while trail:
-            if time.monotonic() > deadline:
-                raise EvaluationError(
-                    f"the mutations' variables could not be settled in {MAX_SECONDS} s; "
-                    "name more columns, so that fewer rows look alike"
-                )
-            if (narrowed := next(trail[-1], None)) is None:
-                trail.pop()
-            elif len(pairs := _pair(narrowed)) == len(narrowed):
-                if len(trail) > len(self._uses):
-                    return pairs
-                trail.append(self._bindings(narrowed, self._uses[len(trail) - 1]))
-        return None
-
-    def _bindings(
-        self, candidates: Candidates, places: list[tuple[int, str]]
-    ) -> Iterator[Candidates]:
-        by_value: list[dict[Any, list[int]]] = [{} for _ in places]
-        for groups, (at, column) in zip(by_value, places, strict=True):
-            for change in candidates[at]:
-                groups.setdefault(self._actual[change].values[column], []).append(change)
-        for value in by_value[0]:
-            if all(value in groups for groups in by_value):
-                narrowed = list(candidates)
-                for groups, (at, _) in zip(by_value, places, strict=True):
-                    # One mutation may hold the variable in two columns.
-                    whole = narrowed[at] is candidates[at]
-                    narrowed[at] = groups[value] if whole else [*{*narrowed[at]} & {*groups[value]}]
-                yield narrowed
-
-
 def _show(value: object) -> str:
     if isinstance(value, MutationVariable):
         return f"${value.name}"
-    if isinstance(value, EnumMatchVariable):
-        return " or ".join(map(_show, value.values[:10]))
-    return f"{value!r:.80}"
+    return " or ".join(f"{each!r:.80}" for each in _allowed(value)[:10])
 
 
 def _describe(action: str, table: str, values: Mapping[str, Any]) -> str:

@@ -34,6 +34,20 @@ class EnumMatchVariable:
 
 
 @dataclass(frozen=True)
+class Unchanged:
+    """Matches this value where the row had it from the start. It says which row is to change."""
+
+    value: _Plain
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.value, _Plain):
+            raise ConfigError(f"Unchanged needs text, a number or null, not {self.value!r:.60}")
+
+
+_Wanted = _Plain | MutationVariable | EnumMatchVariable | Unchanged
+
+
+@dataclass(frozen=True)
 class StateMutationMatch:
     """One row that must be inserted, updated or deleted.
 
@@ -43,16 +57,17 @@ class StateMutationMatch:
 
     tablename: str
     action: str
-    values: Mapping[str, _Plain | MutationVariable | EnumMatchVariable] = field(
-        default_factory=dict
-    )
+    values: Mapping[str, _Wanted] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         if str(self.action).upper() not in ACTIONS:
             raise ConfigError(f"action can't be {self.action!r}; {suggest(self.action, ACTIONS)}")
         object.__setattr__(self, "action", self.action.upper())
+        named = isinstance(self.values, Mapping) and [self.tablename, *self.values]
+        if not named or not all(isinstance(name, str) for name in named):
+            raise ConfigError(f"{self!r:.120} needs a table's name, and a dict of columns' values")
         for column, value in self.values.items():
-            if not isinstance(value, _Plain | MutationVariable | EnumMatchVariable):
+            if not isinstance(value, _Wanted):
                 raise ConfigError(
                     f"{self.tablename}.{column} can't be {value!r:.60}; give text, a number, null "
                     "or a variable"
@@ -128,4 +143,6 @@ class Task:
 def _spell(value: object) -> object:
     if isinstance(value, MutationVariable):
         return {"variable": value.name}
+    if isinstance(value, Unchanged):
+        return {"unchanged": value.value}
     return {"any_of": list(value.values)} if isinstance(value, EnumMatchVariable) else value

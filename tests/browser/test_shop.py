@@ -19,7 +19,7 @@ def shop():
 def test_the_reference_agent_solves_each_task(shop, seed, task):
     agent(shop.reset(task, seed))
     outcome = shop.outcome()
-    assert outcome.success, outcome.reason
+    assert (outcome.success, outcome.truncated) == (True, False), outcome.reason
 
 
 def test_doing_nothing_fails_every_task(shop):

@@ -42,6 +42,23 @@ def test_equal_rows_count_each_and_a_change_of_case_is_a_change(changes):
     ) == [("t", "UPDATE", {"x": "A"}, {"x": "a"}), *[("t", "INSERT", {"x": "b"})] * 2]
 
 
+def test_rows_that_are_written_anew_as_they_were_have_not_changed(changes):
+    assert changes(
+        """CREATE TABLE t (x); INSERT INTO t VALUES ('a'), ('b'), ('b'), ('c');
+        CREATE TABLE u (id INTEGER PRIMARY KEY, x); INSERT INTO u VALUES (1, 'a')""",
+        "DELETE FROM t; INSERT INTO t VALUES ('b'), ('c'), ('a'); UPDATE u SET id = 2",
+        ["u.id"],
+    ) == [("t", "DELETE", {"x": "b"})]
+
+
+@pytest.mark.parametrize("width", [390, 1500])
+def test_a_wide_table_is_compared(changes, width):
+    columns = ", ".join(f"c{n}" for n in range(width))
+    setup = f"CREATE TABLE t ({columns}); INSERT INTO t (c0) VALUES (1), (2)"
+    [(*_, before)] = changes(setup, "UPDATE t SET c300 = 1 WHERE c0 = 2")
+    assert before == {"c300": None}
+
+
 def test_new_and_dropped_tables_and_columns_are_changes_of_their_rows(changes):
     assert changes(
         """CREATE TABLE a (k PRIMARY KEY) WITHOUT ROWID; CREATE TABLE b (x);
@@ -73,7 +90,8 @@ def test_the_changes_turn_the_old_rows_into_the_new(changes, seed):
     def fill(rows):
         return f"DELETE FROM t; INSERT INTO t VALUES {str(list(rows.items()))[1:-1]}"
 
-    for _, action, row, *_ in changes(f"CREATE TABLE t (k PRIMARY KEY, v); {fill(old)}", fill(new)):
+    table = "CREATE TABLE t (k PRIMARY KEY, v)" + " WITHOUT ROWID" * (seed % 2)
+    for _, action, row, *_ in changes(f"{table}; {fill(old)}", fill(new)):
         assert (row["k"] in old) == (action != "INSERT")
         assert (old.pop(row["k"], None) == row["v"]) == (action == "DELETE")
         old |= {} if action == "DELETE" else {row["k"]: row["v"]}

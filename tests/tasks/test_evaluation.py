@@ -12,6 +12,7 @@ from harness_rpc.tasks import (
     StateMutationMatch,
     StateMutationMatchEvalConfig,
     Task,
+    Unchanged,
     evaluate,
 )
 
@@ -95,6 +96,41 @@ def test_matching_agrees_with_trying_every_order():
 def test_hundreds_of_rows_that_look_alike_are_matched():
     expected = [want(t, id=MutationVariable(str(n))) for n in range(100) for t in "ab"]
     assert matched(expected, [did(t, id=n) for t in "ab" for n in range(100)])[0]
+
+
+def test_one_wrong_row_among_many_that_look_alike_is_a_failure_and_no_error():
+    expected = [want(t, id=MutationVariable(str(n))) for n in range(30) for t in "ab"]
+    actual = [did("a", id=n) for n in range(30)] + [did("b", id=n + 1) for n in range(30)]
+    assert not matched(expected, actual)[0]
+
+
+def test_another_row_that_is_made_to_look_like_the_right_one_does_not_pass():
+    expected = [want("t", "UPDATE", label=Unchanged("Work"), street="new")]
+    right = did("t", "UPDATE", {"street": "old"}, label="Work", street="new")
+    assert matched(expected, [right])[0]
+    success, reason = matched(expected, [right | {"before": {"street": "old", "label": "Home"}}])
+    assert (success, reason.endswith("where label was 'Home'")) == (False, True)
+
+
+def test_a_new_row_that_gets_a_deleted_ones_id_is_a_deletion_and_an_insertion():
+    expected = [want("t", "DELETE", item="tea"), want(item="milk")]
+    assert matched(expected, [did("t", "UPDATE", {"item": "tea"}, id=1, item="milk")])[0]
+    # A row that is only edited is neither deleted nor new.
+    edited = [did("t", "UPDATE", {"n": 1}, item="tea", n=2), did(item="milk", n=1)]
+    assert not matched([expected[0], want(n=2)], edited, allow_unexpected=True)[0]
+
+
+@pytest.mark.parametrize(
+    ("wanted", "got", "same"),
+    [(1, 1.0, True), (True, 1, True), (1, "1", False), (None, "", False), (None, None, True)],
+)
+def test_values_are_equal_as_sqlite_has_it(wanted, got, same):
+    assert matched([want(a=wanted)], [did(a=got, json=[1])])[0] == same
+
+
+def test_a_mutation_of_another_form_is_an_error():
+    with pytest.raises(EvaluationError, match="no dict of tablename"):
+        matched([], [{"table": "t"}])
 
 
 def test_a_score_fn_may_be_async_or_not_and_give_a_reason_or_not():

@@ -12,6 +12,7 @@ from harness_rpc.tasks import (
     StateMutationMatch,
     StateMutationMatchEvalConfig,
     Task,
+    Unchanged,
     load_tasks,
 )
 
@@ -24,10 +25,12 @@ extra = { level = 2 }
 [[tasks.eval_config.mutations]]
 tablename = "orders"
 action = "insert"
-values = { id.variable = "n", size.any_of = ["S", "M"], note.null = true, count = 2 }
+values = { id.variable = "n", size.any_of = ["S", "M"], note.null = true, count.unchanged = 2 }
 """
 VALUES = {"id": MutationVariable("n"), "size": EnumMatchVariable(["S", "M"]), "note": None}
-RULE = StateMutationMatchEvalConfig([StateMutationMatch("orders", "INSERT", VALUES | {"count": 2})])
+RULE = StateMutationMatchEvalConfig(
+    [StateMutationMatch("orders", "INSERT", VALUES | {"count": Unchanged(2)})]
+)
 
 
 @pytest.mark.parametrize(
@@ -51,8 +54,8 @@ def test_a_file_gives_the_same_task_as_python(tmp_path, name, text, encoding):
     [
         ("a.toml", FILE.replace("prompt", "promt"), "did you mean 'prompt'"),
         ("a.toml", FILE.replace("insert", "insrt"), r"tasks\[0\].*did you mean 'INSERT'"),
-        ("a.toml", FILE.replace("any_of", "one_of"), "variable, any_of or null"),
-        ("a.toml", FILE.replace("count = 2", "day = 2024-01-01"), "give text, a number"),
+        ("a.toml", FILE.replace("any_of", "one_of"), "variable, any_of, unchanged or null"),
+        ("a.toml", FILE.replace("count.unchanged = 2", "day = 2024-01-01"), "give text, a number"),
         ("a.toml", FILE * 2, "two tasks are named 'order'"),
         ("a.json", '[{"name": "a", "prompt": "", "eval_config": {}}]', "either mutations or"),
         ("a.json", '{"tasks": [], "tasks": []}', "stands twice"),

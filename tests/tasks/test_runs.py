@@ -65,6 +65,7 @@ def test_a_run_scores_its_tasks_and_a_broken_score_fn_is_no_failure_of_the_agent
     folders = [tmp_path / f"runs/count/{task}/seed-0" for task in ("three", "two", "bad")]
     three, two, bad = (json.loads((folder / "summary.json").read_text()) for folder in folders)
     assert (three["success"], three["reward"], three["details"]) == (True, 1, {})
+    assert (three["terminated"], three["truncated"], two["truncated"]) == (True, False, True)
     assert (two["status"], two["success"], two["reason"]) == ("scored", False, "it is 2")
     assert (bad["status"], bad["success"]) == ("worker_error", None)
     assert "score_fn of the task 'bad' raised KeyError" in bad["error"]

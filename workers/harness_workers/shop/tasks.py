@@ -11,6 +11,7 @@ from harness_rpc.tasks import (
     StateMutationMatch,
     StateMutationMatchEvalConfig,
     Task,
+    Unchanged,
 )
 
 _CROISSANT = {"product": "butter-croissant", "quantity": 1}
@@ -126,7 +127,11 @@ TASKS = [
     _task(
         "change-address",
         'Change the Work address to the street "9 Harbour Road" and the postcode "40115".',
-        ("UPDATE", "addresses", {"label": "Work", "street": "9 Harbour Road", "postcode": "40115"}),
+        (
+            "UPDATE",
+            "addresses",
+            {"label": Unchanged("Work"), "street": "9 Harbour Road", "postcode": "40115"},
+        ),
     ),
     _task(
         "add-address",

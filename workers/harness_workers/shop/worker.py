@@ -58,6 +58,7 @@ class Shop(BrowserWorker):
             "success": result.success,
             "reward": result.success,
             "reason": result.reason,
+            "terminated": result.success,
         }
 
     def _make_database(self, path: Path, seed: int) -> None:
