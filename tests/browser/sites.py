@@ -1,13 +1,21 @@
 """Small servers on loopback that note every connection, and helpers for an agent's handle."""
 
+import hashlib
 import threading
+from base64 import b64encode
+from contextlib import suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import numpy as np
+import psutil
+
+_WEBSOCKET_GUID = b"258EAFA5-E914-47DA-95CA-C5AB0DC85B11"
 
 
 class Site(ThreadingHTTPServer):
-    """`pages` maps a path to HTML. /never does not answer, and /to?URL redirects."""
+    """`pages` maps a path to HTML. /never does not answer, /to?URL redirects, and /socket is a
+    WebSocket that says nothing.
+    """
 
     request_queue_size = 64
 
@@ -35,7 +43,13 @@ class _Handler(BaseHTTPRequestHandler):
     def do_GET(self):
         path, _, query = self.path.partition("?")
         self.server.requests.append(path)
-        if path == "/never":
+        if path == "/socket":
+            proof = hashlib.sha1(self.headers["Sec-WebSocket-Key"].encode() + _WEBSOCKET_GUID)
+            self.wfile.write(
+                b"HTTP/1.1 101 OK\r\nUpgrade: websocket\r\nConnection: Upgrade\r\n"
+                b"Sec-WebSocket-Accept: %b\r\n\r\n" % b64encode(proof.digest())
+            )
+        if path in ("/never", "/socket"):
             self.server._closing.wait()
             return
         self.send_response(302 if path == "/to" else 200)
@@ -48,6 +62,13 @@ class _Handler(BaseHTTPRequestHandler):
 
     def log_message(self, *_):
         pass
+
+
+def listening_ports(pid):
+    with suppress(psutil.NoSuchProcess):
+        sockets = psutil.Process(pid).net_connections("tcp")
+        return {each.laddr.port for each in sockets if each.status == psutil.CONN_LISTEN}
+    return set()
 
 
 def open_page(worker, site, html, **others):

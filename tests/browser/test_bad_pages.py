@@ -1,17 +1,14 @@
 """Each bad page gives a clear answer in bounded time, and the next reset works."""
 
-import os
-import signal
 import socket
 from contextlib import suppress
 from functools import partial
-from pathlib import Path
 
+import psutil
 import pytest
 
 import harness_rpc
 from tests.browser.sites import act, do, named, open_page, refusal, wait_for
-from tests.browser.test_origins import descendants
 
 
 @pytest.fixture(scope="module")
@@ -28,10 +25,10 @@ def show(impatient, site):
 
 def kill_own(worker, word):
     """Kills those of this worker's processes whose command line holds the word."""
-    for pid in list(descendants(worker.pid)):
-        with suppress(OSError):
-            if word in Path(f"/proc/{pid}/cmdline").read_bytes():
-                os.kill(pid, signal.SIGKILL)
+    for process in psutil.Process(worker.pid).children(recursive=True):
+        with suppress(psutil.Error):
+            if word in " ".join(process.cmdline()):
+                process.kill()
 
 
 def test_a_page_that_never_loads_is_stopped(show):
@@ -53,6 +50,7 @@ def test_a_start_page_that_is_not_there_is_an_error_and_no_episode(show, impatie
         for url, words in [
             (closed, "can't be reached"),
             (f"{site.origin}/never", "still loading"),
+            (f"{site.origin}/to?{closed}", "was blocked"),
             ("file:///", "http or https"),
         ]:
             with pytest.raises(harness_rpc.BadRequest, match=words):
@@ -75,7 +73,7 @@ def test_a_reset_ends_a_page_that_is_still_in_its_loop(show):
 
 def test_a_crashed_tab_says_so_and_navigate_replaces_it(show, impatient, site):
     env = show("<p>here")
-    kill_own(impatient, b"--type=renderer")
+    kill_own(impatient, "--type=renderer")
     assert "the tab crashed" in wait_for(env, lambda state: state["notices"])["notices"][0]
     assert env.observe().images["screen"].shape == (720, 1280, 3)
     assert env.elements()["status"] == "not_ready"
@@ -86,7 +84,7 @@ def test_a_crashed_tab_says_so_and_navigate_replaces_it(show, impatient, site):
 
 def test_a_lost_browser_is_a_worker_error_and_not_a_score(show, impatient):
     env = show("")
-    kill_own(impatient, b"--remote-debugging-pipe")
+    kill_own(impatient, "--remote-debugging-pipe")
     with pytest.raises(harness_rpc.WorkerError):
         wait_for(env, lambda state: False)
     with pytest.raises(harness_rpc.WorkerError, match="Chromium has exited"):

@@ -149,6 +149,15 @@ def test_settling_waits_for_a_change_overlooks_a_caret_and_gives_up_on_a_spinner
     assert not do(env, "act", element=named(env, "spin")["id"], settle_ms=600)["settled"]
 
 
+def test_settling_waits_for_a_request_but_not_for_an_answer_to_a_sockets_message(show):
+    env = show("""<button onclick="fetch('/never')">ask</button><script>
+      const line = new WebSocket(`ws://${location.host}/socket`);
+      line.onopen = () => { line.send("hello"); document.title = "sent" }</script>""")
+    wait_for(env, lambda state: state["title"] == "sent")
+    assert do(env, "noop", settle_ms=9000)["settled"]
+    assert not do(env, "act", element=named(env, "ask")["id"], settle_ms=500)["settled"]
+
+
 def test_the_stream_follows_a_page_that_changes_by_itself(show):
     env = show("""<script>let n = 0;
       setInterval(() => document.documentElement.style.background = `rgb(${++n}, 0, 0)`, 50)

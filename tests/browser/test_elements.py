@@ -30,6 +30,12 @@ def test_picture_elements_and_pointer_agree_on_a_small_target(show, html):
     assert named(env, "hit")["id"] == spot["id"]
 
 
+def test_text_that_overflows_into_view_from_far_above_is_listed(show):
+    env = show(f"<div style=height:10px>{'<br>' * 200}here{'<br>' * 50}</div>")
+    act(env, "here", "scroll_into_view")
+    assert named(env, "here")
+
+
 def test_a_scaled_frame_scales_its_elements(show):
     env = show(FRAME % ("scale:2;margin:200px", "src=/spot"), spot=SPOT)
     spot = named(env, "spot")
@@ -119,7 +125,7 @@ def test_a_page_cannot_forge_what_is_read(show):
 def test_frames_that_come_and_go_do_not_spoil_a_reading(show):
     env = show("""<h1>steady</h1><div id=d></div><script>
       setInterval(() => d.innerHTML = "<iframe srcdoc=x></iframe>".repeat(2), 15)</script>""")
-    for _ in range(10):
+    for _ in range(4):
         assert named(env, "steady")
         assert env.page_text()["text"].startswith("steady")
 

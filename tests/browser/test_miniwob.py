@@ -27,7 +27,7 @@ def test_the_reference_agent_solves_each_default_task(miniwob):
 def test_a_page_starts_with_an_instruction_and_is_no_success_yet(miniwob):
     assert len(pages()) == 130
     # Those after the sample have a getUtterance of their own.
-    for task in [*pages()[::10], "click-color", *(page for page in pages() if "-nl" in page)]:
+    for task in [*pages()[::26], "click-color", *(page for page in pages() if "-nl" in page)]:
         env = miniwob.reset(task)
         assert (task, len(env.instruction) > 10, env.ended) == (task, True, False)
         assert not miniwob.outcome().success

@@ -1,12 +1,12 @@
-import os
 import select
 import socket
-from pathlib import Path
+from contextlib import ExitStack
 
+import psutil
 import pytest
 
 import harness_rpc
-from tests.browser.sites import Site, act, do, named, open_page, refusal, wait_for
+from tests.browser.sites import Site, act, do, listening_ports, named, open_page, refusal, wait_for
 
 WAYS = {
     "image": "<img src='{0}/x'>",
@@ -14,7 +14,7 @@ WAYS = {
     "redirect": "<img src='/to?{0}/x'>",
     "frame": "<iframe src='{0}/x'></iframe>",
     "pop-up": "<script>open('{0}/x')</script>",
-    "navigation": "<script>onload = () => location = '/to?{0}/x'</script>",
+    "navigation": "<script>onclick = () => location = '/to?{0}/x'</script>",
     "worker": "<script>new Worker('/worker.js')</script>",
     "service worker": "<script>navigator.serviceWorker.register('/worker.js')</script>",
     "websocket": "<script>new WebSocket('{0}/x'.replace('http', 'ws'))</script>",
@@ -34,7 +34,10 @@ def widened(tmp_path_factory):
 
 def try_way(worker, site, way, target):
     pages = {"worker.js": f"fetch('{target}/x', {{mode: 'no-cors'}})"}
-    return open_page(worker, site, WAYS[way].format(target), **pages)
+    env = open_page(worker, site, WAYS[way].format(target), **pages)
+    if way == "navigation":
+        do(env, "click", x=1, y=1)
+    return env
 
 
 def wait_for_notice(env, words):
@@ -52,6 +55,23 @@ def test_a_foreign_origin_is_reached_only_where_the_embodiment_allows_it(
     wait_for_notice(try_way(worker, site, way, foreign.origin), f"{foreign.origin} was blocked")
     assert foreign.connections == 0
     wait_for(try_way(widened, site, way, foreign.origin), lambda _: "/x" in foreign.requests)
+
+
+def test_the_rarer_ways_to_make_a_request_are_blocked_too(show):
+    ways = [
+        "<link rel=prefetch href={0}/x>",
+        "<script>navigator.sendBeacon('{0}/x')</script>",
+        "<script>new EventSource('{0}/x')</script>",
+        "<script>new SharedWorker(URL.createObjectURL(new Blob([`fetch('{0}/x')`])))</script>",
+        "<a id=p ping={0}/x href=#p></a><script>p.click()</script>",
+        "<iframe srcdoc='<a id=d download href=/to?{0}/x></a><script>d.click()</script>'></iframe>",
+    ]
+    with ExitStack() as stack:
+        others = {way: stack.enter_context(Site()) for way in ways}
+        env = show("".join(way.format(other.origin) for way, other in others.items()))
+        for other in others.values():
+            wait_for_notice(env, f"{other.origin} was blocked")
+        assert not any(other.connections for other in others.values())
 
 
 def test_another_port_or_scheme_of_the_same_host_is_foreign(show, site):
@@ -108,29 +128,9 @@ def test_no_command_or_link_opens_a_file_or_a_source_or_runs_script(show, site, 
     assert "the answer" not in env.page_text()["text"]
 
 
-def descendants(pid):
-    for children in Path(f"/proc/{pid}/task").glob("*/children"):
-        for child in map(int, children.read_text().split()):
-            yield child
-            yield from descendants(child)
-
-
 def test_the_browser_listens_on_no_port(worker, show):
     show("")
-    rows = [
-        line.split()
-        for table in Path("/proc/net").glob("tcp*")
-        for line in table.read_text().splitlines()
-    ]
-    listening = {f"socket:[{row[9]}]" for row in rows if row[3] == "0A"}
-
-    def listens(pid):
-        return any(os.path.realpath(fd).split("/")[-1] in listening for fd in files(pid))
-
-    def files(pid):
-        return Path(f"/proc/{pid}/fd").glob("*")
-
-    family = list(descendants(worker.pid))
-    assert listens(worker.pid)
+    family = psutil.Process(worker.pid).children(recursive=True)
+    assert listening_ports(worker.pid)
     assert len(family) > 2
-    assert not any(map(listens, family))
+    assert not any(listening_ports(process.pid) for process in family)

@@ -1,20 +1,25 @@
 import json
+import socket
 import sqlite3
 import subprocess
 import sys
-from contextlib import closing
+from contextlib import closing, suppress
+from urllib.parse import urlsplit
 
 import pytest
 
+import harness_rpc
 from harness_rpc import ConfigError, LaunchError
 from harness_workers.browser.app import App
+from tests.browser.sites import act, listening_ports
 
-APP = """
-import sqlite3, sys
+APP = '''
+import sqlite3, sys, time
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 class Notes(BaseHTTPRequestHandler):
     def do_GET(self):
+        time.sleep(0.2 * ("slow" in self.path))
         with sqlite3.connect(sys.argv[2]) as db:
             db.execute("INSERT INTO visits VALUES (?)", [self.path])
             if self.path.startswith("/?text="):
@@ -22,9 +27,12 @@ class Notes(BaseHTTPRequestHandler):
         self.send_response(200)
         self.end_headers()
         self.wfile.write(b"<!doctype html><form><input name=text></form>")
+        if self.path == "/busy":
+            self.wfile.write(b"""<button onclick="fetch('/?text=slow-click')">save</button>""")
+            self.wfile.write(b"<script>fetch('/?text=slow-start')</script>")
 
 ThreadingHTTPServer(("127.0.0.1", int(sys.argv[1])), Notes).serve_forever()
-"""
+'''
 AGENT = """
 def agent(env):
     box = env.elements(role="textbox")["elements"][0]
@@ -39,11 +47,68 @@ eval_config.mutations = [{{ tablename = "notes", action = "INSERT", values.text 
 """
 
 
-def test_an_app_of_ones_own_is_scored_by_harness_run_on_a_copy_of_its_database(tmp_path):
-    with closing(sqlite3.connect(database := tmp_path / "notes.db")) as connection:
+COMMAND = f"{sys.executable} app.py {{port}} {{database}}"
+
+
+def write_app(folder):
+    with closing(sqlite3.connect(database := folder / "notes.db")) as connection:
         connection.executescript("CREATE TABLE notes (text); CREATE TABLE visits (path)")
-    original = database.read_bytes()
-    (tmp_path / "app.py").write_text(APP)
+    (folder / "app.py").write_text(APP)
+    return database
+
+
+@pytest.fixture(scope="module")
+def notes(tmp_path_factory):
+    write_app(folder := tmp_path_factory.mktemp("notes"))
+    options = {"command": COMMAND, "folder": str(folder), "database": "notes.db"}
+    with harness_rpc.launch("browser", options=options | {"ignore": ["visits"]}) as worker:
+        yield worker
+
+
+def noted(worker):
+    return [m["values"]["text"] for m in worker.outcome().details["final_state"]["mutations"]]
+
+
+def answers(url, proxy=None):
+    """Whether the server at `url` answers this process, directly or through a SOCKS5 proxy."""
+    port = urlsplit(url).port
+    with suppress(OSError), socket.create_connection(("127.0.0.1", proxy or port), 20) as line:
+        if proxy:
+            line.sendall(b"\5\1\0\5\1\0\3\x09127.0.0.1" + port.to_bytes(2))
+        line.sendall(b"GET /?text=forged HTTP/1.0\r\n\r\n")
+        return b" 200 " in b"".join(iter(lambda: line.recv(4096), b""))
+    return False
+
+
+def proxies_of(worker):
+    return listening_ports(worker.pid) - {int(worker.address.split(":")[1])}
+
+
+def test_the_app_answers_its_workers_browser_and_no_other_program(notes, worker, show, site):
+    url = notes.reset().state()["url"]
+    assert proxies_of(notes)
+    assert not any(answers(url, proxy) for proxy in [None, *proxies_of(notes)])
+    assert noted(notes) == []
+    # The same calls do reach a site that is open to all.
+    show("")
+    assert any(answers(site.origin, proxy) for proxy in proxies_of(worker))
+
+
+def test_an_app_that_shares_the_network_is_on_it(tmp_path):
+    app = App.on_copy_of(write_app(tmp_path), COMMAND, folder=tmp_path, share_network=True)
+    with closing(app):
+        url = app.start(0)
+        app.wait()
+        assert answers(url)
+
+
+def test_the_last_clicks_request_counts_and_the_start_pages_own_does_not(notes):
+    act(notes.reset(parameters={"start_url": "/busy"}), "save")
+    assert noted(notes) == ["slow-click"]
+
+
+def test_an_app_of_ones_own_is_scored_by_harness_run_on_a_copy_of_its_database(tmp_path):
+    original = (database := write_app(tmp_path)).read_bytes()
     (tmp_path / "mine.py").write_text(AGENT)
     (tmp_path / "tasks.toml").write_text(TASK.format("milk") + TASK.format("eggs"))
     (tmp_path / "notes.toml").write_text(f"""
@@ -51,7 +116,7 @@ def test_an_app_of_ones_own_is_scored_by_harness_run_on_a_copy_of_its_database(t
         tasks = ["tasks.toml"]
         agent = "mine:agent"
         [worker]
-        command = "{sys.executable} app.py {{port}} {{database}}"
+        command = "{COMMAND}"
         database = "notes.db"
         ignore = ["visits"]""")
     command = [sys.executable, "-P", "-m", "harness_rpc", "run", "experiment", "../notes.toml"]
@@ -80,3 +145,29 @@ def test_an_app_that_exits_is_named_at_once():
         app.start(0)
         with pytest.raises(LaunchError, match="exited with status 7"):
             app.wait()
+    with closing(App("no-such-app {port}")) as app, pytest.raises(LaunchError, match="no-such-app"):
+        app.start(0)
+
+
+def test_an_app_is_asked_to_end_before_it_is_killed(tmp_path):
+    script = "trap 'touch ended; exit' TERM; touch began; while :; do sleep 0.01; done"
+    with closing(App(["sh", "-c", script, "{port}"], folder=tmp_path)) as app:
+        app.start(0)
+        while not (tmp_path / "began").exists():
+            app.check_alive()
+    assert (tmp_path / "ended").exists()
+
+
+def test_a_dry_run_needs_no_playwright_and_a_worker_names_it(tmp_path):
+    script = """import runpy, sys, harness_rpc
+sys.modules["playwright"] = None
+try:
+    import harness_workers.browser.worker
+except harness_rpc.MissingDependency as error:
+    print(error)
+runpy.run_module("harness_rpc", run_name="__main__")"""
+    command = [sys.executable, "-P", "-c", script, "run", "miniwob", "--dry-run"]
+    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    assert "playwright is not installed" in done.stdout
+    assert "click-button" in done.stdout

@@ -11,6 +11,3 @@ def require(module: str) -> None:
         raise MissingDependency(
             f'{module} is not installed: run pip install ".[browser]" in your clone of harness-rpc'
         )
-
-
-require("playwright")

@@ -12,10 +12,12 @@ from functools import partial
 from pathlib import Path
 from typing import Any, Self
 
-from harness_rpc import ConfigError, LaunchError, processes
+from harness_rpc import ConfigError, LaunchError, processes, sandbox
 from harness_rpc.tasks import changes_between, check_ignored, copy_database
+from harness_workers.browser.private_network import PrivateNetwork
 
 START_SECONDS = 60
+_GRACE_SECONDS = 0.5
 
 
 class App:
@@ -28,6 +30,7 @@ class App:
         ignore: Sequence[str] = (),
         folder: str | Path = ".",
         variables: Mapping[str, str] | None = None,
+        share_network: bool = False,
     ) -> None:
         try:
             self._command = shlex.split(command) if isinstance(command, str) else list(command)
@@ -42,6 +45,8 @@ class App:
                 raise ConfigError(f"command or variables must tell the app to {meaning} {mark}")
         if ignore and not make_database:
             raise ConfigError("ignore needs a database")
+        # Where bubblewrap fails, no agent is isolated either.
+        self.network = None if share_network or sandbox.problem() else PrivateNetwork()
         self._scratch = tempfile.TemporaryDirectory(prefix="harness-app-")
 
     @classmethod
@@ -57,8 +62,12 @@ class App:
         self._database = Path(self._episode.name, "app.sqlite")
         if self._make_database:
             self._make_database(self._database, seed)
-        with socket.create_server(("127.0.0.1", 0)) as free:
-            self._port: int = free.getsockname()[1]
+        self._claim = socket.socket()
+        self._claim.bind(("127.0.0.1", 0))
+        self._port: int = self._claim.getsockname()[1]
+        # Otherwise it stays, so that nothing outside the app's network can answer in its place.
+        if self.network is None:
+            self._claim.close()
 
         def filled(text: str) -> str:
             return text.replace("{port}", str(self._port)).replace(
@@ -67,13 +76,14 @@ class App:
 
         variables = {name: filled(value) for name, value in self._variables.items()}
         try:
-            self._process = processes.spawn(
+            self._process = (self.network.spawn if self.network else processes.spawn)(
                 [filled(word) for word in self._command],
                 cwd=self._folder,
                 env={**os.environ, "HARNESS_SEED": str(seed), **variables},
                 stdin=subprocess.DEVNULL,
             )
         except OSError as error:
+            self._claim.close()
             raise LaunchError(
                 f"the app did not start: {error.filename}: {error.strerror}"
             ) from None
@@ -81,12 +91,15 @@ class App:
 
     def wait(self) -> None:
         deadline = time.monotonic() + START_SECONDS
+        new_socket = self.network.new_socket if self.network else socket.socket
         while time.monotonic() < deadline:
             self.check_alive()
-            with suppress(OSError), socket.create_connection(("127.0.0.1", self._port), 1):
+            with suppress(OSError), new_socket() as probe:
+                probe.settimeout(1)
+                probe.connect(("127.0.0.1", self._port))
                 return
             time.sleep(0.005)
-        raise LaunchError(f"the app did not listen on its {{port}} within {START_SECONDS} s")
+        raise self._failure(f"did not listen on its {{port}} within {START_SECONDS} s")
 
     def mark(self) -> None:
         """Changes count from here, so what the app writes as it starts is none."""
@@ -102,17 +115,28 @@ class App:
 
     def check_alive(self) -> None:
         if self._process and (status := self._process.poll()) is not None:
-            raise LaunchError(f"the app {processes.describe_exit(status)}; see the worker's log")
+            raise self._failure(processes.describe_exit(status))
 
     def stop(self) -> None:
         if self._process:
-            processes.stop(self._process, grace=0.5)
+            if self.network:
+                self.network.close()
+                with suppress(subprocess.TimeoutExpired):
+                    self._process.wait(_GRACE_SECONDS)
+            processes.stop(self._process, _GRACE_SECONDS)
+            self._claim.close()
             self._process = None
             self._episode.cleanup()
 
     def close(self) -> None:
         self.stop()
         self._scratch.cleanup()
+
+    def _failure(self, what: str) -> LaunchError:
+        hint = ". If it needs a server that it does not start, set share_network" * bool(
+            self.network
+        )
+        return LaunchError(f"the app {what}; see the worker's log{hint}")
 
 
 def _copy(original: Path, copy: Path, seed: int) -> None:

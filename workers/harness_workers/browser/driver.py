@@ -11,6 +11,7 @@ from playwright.async_api import Browser, Error, async_playwright
 from harness_rpc.kinds import origin_of
 from harness_workers.browser.chromium import find_chromium, launch_chromium
 from harness_workers.browser.commands import perform
+from harness_workers.browser.private_network import PrivateNetwork
 from harness_workers.browser.session import Session
 from harness_workers.browser.tab import Interrupted, start
 
@@ -53,7 +54,9 @@ class Driver:
         if self._session:
             self._session.gatekeeper.close()
 
-    async def next_session(self, allowed: Sequence[str], url: str) -> Session:
+    async def next_session(
+        self, url: str, allowed: Sequence[str], network: PrivateNetwork | None
+    ) -> Session:
         """Gives an unused profile, in a new browser if need be. Its tab is blank, or at `url`."""
         sound = self._closing is None or await self._closing
         self._closing = start(self._session.close()) if self._session else None
@@ -63,12 +66,12 @@ class Driver:
             spare = None
         with suppress(Error, Interrupted, TimeoutError):
             if sound:
-                self._session = await (await (spare or self._open())).begin(allowed)
+                self._session = await (await (spare or self._open())).begin(allowed, network)
         if self._session is None:
             start(self._browser.close())
             self._browser = await launch_chromium(self._playwright, self._program)
             self._closing = None
-            self._session = await (await self._open()).begin(allowed)
+            self._session = await (await self._open()).begin(allowed, network)
         return self._session
 
     async def prepare_next(self, page: str) -> None:

@@ -5,6 +5,7 @@ workers and WebSockets need no code of their own.
 """
 
 import asyncio
+import ipaddress
 import socket
 import time
 from asyncio import StreamReader, StreamWriter
@@ -13,6 +14,7 @@ from contextlib import closing, suppress
 
 from harness_rpc.kinds import origin_allowed, origin_of
 from harness_rpc.wire.address import SERVING_PORTS, join_address
+from harness_workers.browser.private_network import PrivateNetwork
 
 _NO_AUTHENTICATION = b"\x05\x00"
 _CONNECT_BY_NAME = b"\x05\x01\x00\x03"
@@ -28,10 +30,11 @@ _REFUSAL = (
 class Gatekeeper:
     def __init__(self, tell: Callable[[str], None]) -> None:
         self.allowed: Sequence[str] = ()
+        self.apps_network: PrivateNetwork | None = None
         self._tell = tell
         self._connections: set[StreamWriter] = set()
         self._unanswered: set[StreamWriter] = set()
-        self._traffic_at = 0.0
+        self.traffic_at = 0.0
         self.never_reached = True  # any server
 
     async def open(self) -> str:
@@ -45,9 +48,10 @@ class Gatekeeper:
         for connection in self._connections:
             connection.transport.abort()
 
-    def quiet_for(self) -> float:
-        """Seconds since the last traffic, or 0 while a request waits for its answer."""
-        return 0.0 if self._unanswered else time.monotonic() - self._traffic_at
+    @property
+    def awaits_answer(self) -> bool:
+        """Whether the browser spoke last on any connection."""
+        return bool(self._unanswered)
 
     async def _serve(self, reader: StreamReader, browser: StreamWriter) -> None:
         self._connections.add(browser)
@@ -57,6 +61,10 @@ class Gatekeeper:
         self._unanswered.discard(browser)
 
     async def _tunnel(self, reader: StreamReader, browser: StreamWriter) -> None:
+        # Another program could otherwise get to the app this way, or wait here for the episode.
+        ends = browser.get_extra_info("peername"), browser.get_extra_info("sockname")
+        if not self.allowed or (self.apps_network and not self.apps_network.admits(*ends)):
+            return
         host, port = await _handshake(reader, browser)
         # SOCKS names no scheme, but the first byte tells it.
         if not (first := await reader.read(_CHUNK)):
@@ -93,6 +101,10 @@ class Gatekeeper:
         if port in SERVING_PORTS and any(_is_local(*address) for address in addresses):
             raise PermissionError("it is the worker's own port")
         # By number, so that a name can't give one address to the check and another to us.
+        for family, address in addresses:
+            if self.apps_network and ipaddress.ip_address(address).is_loopback:
+                with suppress(OSError):
+                    return await _open_through(self.apps_network.new_socket(family), address, port)
         for _, address in addresses:
             with suppress(OSError):
                 return await asyncio.open_connection(address, port)
@@ -103,7 +115,7 @@ class Gatekeeper:
     ) -> None:
         with closing(sink), suppress(OSError):
             while data := await source.read(_CHUNK):
-                self._traffic_at = time.monotonic()
+                self.traffic_at = time.monotonic()
                 note()
                 sink.write(data)
                 await sink.drain()
@@ -120,6 +132,18 @@ async def _handshake(reader: StreamReader, writer: StreamWriter) -> tuple[str, i
     target = await reader.readexactly(request[4] + 2)
     writer.write(_GRANTED)
     return target[:-2].decode("ascii"), int.from_bytes(target[-2:])
+
+
+async def _open_through(
+    unconnected: socket.socket, address: str, port: int
+) -> tuple[StreamReader, StreamWriter]:
+    try:
+        unconnected.setblocking(False)
+        await asyncio.get_running_loop().sock_connect(unconnected, (address, port))
+    except BaseException:
+        unconnected.close()
+        raise
+    return await asyncio.open_connection(sock=unconnected)
 
 
 def _is_local(family: int, address: str) -> bool:

@@ -14,7 +14,9 @@ from harness_workers.browser.camera import Camera
 from harness_workers.browser.document import Documents, ElementIds
 from harness_workers.browser.gatekeeper import Gatekeeper
 from harness_workers.browser.overlays import DialogBox, SelectList, draw_problem
+from harness_workers.browser.private_network import PrivateNetwork
 from harness_workers.browser.tab import Interrupted, Tab, start, until
+from harness_workers.browser.traffic import Traffic
 
 MAX_TABS = 10
 MAX_NOTICES = 10
@@ -71,14 +73,15 @@ class Session:
             locale="en-US",
             timezone_id="UTC",
         )
+        self.traffic = Traffic(self._context, self.gatekeeper)
         self._context.on("page", self._on_page)
         self._context.on("dialog", self._on_dialog)
         await self.new_tab()
 
-    async def begin(self, allowed: Sequence[str]) -> Self:
+    async def begin(self, allowed: Sequence[str], apps_network: PrivateNetwork | None) -> Self:
         # Profiles share one clipboard.
         await self.tab.send("Runtime.evaluate", expression=_EMPTY_THE_CLIPBOARD, userGesture=True)
-        self.gatekeeper.allowed = allowed
+        self.gatekeeper.allowed, self.gatekeeper.apps_network = allowed, apps_network
         return self
 
     async def close(self) -> bool:
@@ -179,7 +182,7 @@ class Session:
             asked, shot = clock(), await self.window.camera.shoot()
             if not shot or shot != last:
                 last, since = shot, clock()
-            elif min(asked - since, self.gatekeeper.quiet_for()) >= _STILL_SECONDS:
+            elif min(asked - since, self.traffic.quiet_for()) >= _STILL_SECONDS:
                 break
             if clock() >= deadline:
                 return False

@@ -12,8 +12,14 @@ from msgspec import Meta, Struct
 
 from harness_rpc import BadRequest, ConfigError
 from harness_rpc.embodiment import load_embodiment
-from harness_rpc.kinds import origin_of
+from harness_rpc.kinds import origin_allowed, origin_of
 from harness_rpc.toml_files import convert
+from harness_workers.browser import require
+
+# Not in __init__.py, since a dry run imports this package's hooks.
+require("playwright")
+
+# ruff: noqa: E402
 from harness_workers.browser import commands, queries
 from harness_workers.browser.acts import Refused
 from harness_workers.browser.app import App
@@ -26,7 +32,7 @@ FINAL_CHARS = 1_000_000
 FINAL_ELEMENTS = 5000
 # A state read this soon after a command needs no second look at the page.
 _FRESH_SECONDS = 0.02
-# At the end, a request on its way to the app gets this long to land.
+# Before the database is read, a request on its way to the app gets this long to land.
 _QUIET_SECONDS, _LANDING_SECONDS = 0.05, 3.0
 
 
@@ -79,18 +85,22 @@ class BrowserWorker:
             raise BadRequest(
                 f"start_url is {url!r}; give an http or https address in the task or the options"
             )
-        likely_next = self.loads_ahead and self._start_url in ("", url)
+        likely_next = self.loads_ahead and not self._app and self._start_url in ("", url)
         self._start_url, self._settled = url, {}
-        self._session = self._driver.run(self._driver.next_session([origin, *self._origins], url))
+        allowed, network = [origin, *self._origins], self._app.network if self._app else None
+        self._session = self._driver.run(self._driver.next_session(url, allowed, network))
         if self._app:
             self._app.wait()
-        if self._session.tab.page.url != url or self._session.notices:
+        first = self._session.tab
+        if first.page.url != url or self._session.notices:
             self._run(commands.perform(self._session, {"type": "navigate", "url": url}))
         self._looked_at = time.monotonic()
-        blank = not self._session.tab.page.url.startswith("http") and not self._session.dialogs
-        if blank or self._session.gatekeeper.never_reached:
+        # A blank tab, or the gatekeeper's refusal of a redirect.
+        astray = not (origin_allowed(first.page.url, allowed) or self._session.dialogs)
+        if astray or self._session.gatekeeper.never_reached:
             raise BadRequest(f"start_url did not load: {'; '.join(self._session.notices)}")
         if self._app:
+            self._let_requests_land()
             self._app.mark()
         self._driver.run(self._driver.prepare_next(url if likely_next else ""))
         return {"instruction": parameters.get("prompt", "")}
@@ -151,8 +161,7 @@ class BrowserWorker:
 
     def outcome(self) -> dict[str, Any]:
         """No verdict: the run's side judges the final state, which only it gets."""
-        gatekeeper = self._session.gatekeeper
-        self._run(until(lambda: gatekeeper.quiet_for() > _QUIET_SECONDS, _LANDING_SECONDS))
+        self._let_requests_land()
         if self._app:
             self._app.check_alive()
         page = self.page_text(0, FINAL_CHARS)
@@ -179,6 +188,10 @@ class BrowserWorker:
             self._app.close()
         self._driver.close()
 
+    def _let_requests_land(self) -> None:
+        traffic = self._session.traffic
+        self._run(until(lambda: traffic.quiet_for() > _QUIET_SECONDS, _LANDING_SECONDS))
+
     def _run(self, call: Coroutine[Any, Any, T]) -> T:
         result = self._driver.run(call)
         self._driver.check_alive()
@@ -192,6 +205,7 @@ class _Options(Struct):
     folder: str = "."
     variables: dict[str, str] = {}
     ignore: list[str] = []
+    share_network: bool = False
     chromium: str | None = None
     page_seconds: float = 10
 
@@ -210,4 +224,4 @@ def create_environment(embodiment: str | Path | None = None, **options: Any) -> 
     return BrowserWorker(embodiment, given.start_url, app, given.chromium, given.page_seconds)
 
 
-_APP_OPTIONS: Sequence[str] = ("database", "folder", "variables", "ignore")
+_APP_OPTIONS: Sequence[str] = ("database", "folder", "variables", "ignore", "share_network")

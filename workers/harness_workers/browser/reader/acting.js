@@ -137,6 +137,7 @@ return {
   // One string crosses to the worker many times faster than the same data as objects.
   call(name, parameters, firstFreeId) {
     nextId = firstFreeId;
+    labelsIn.clear();
     const result = calls[name](parameters) ?? null;
     return JSON.stringify([result, nextId]);
   },

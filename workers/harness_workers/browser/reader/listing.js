@@ -109,6 +109,11 @@ function list({ view, role: wanted, text, limit, hidden, depth, milliseconds }) 
     return hasArea(part) ? part : null;
   }
 
+  // Then its own text need not be measured, also where that overflows it.
+  const height = innerHeight;
+  const farFromView = (element, [, top, , bottom]) =>
+    top > 2 * height || (bottom < -height && top + element.scrollHeight < -height);
+
   function visitText(node, parent, depth) {
     if (!/\S/.test(node.data)) return;
     const box = boxOf(node), seen = seenPart(node, box);
@@ -146,10 +151,11 @@ function list({ view, role: wanted, text, limit, hidden, depth, milliseconds }) 
     if (tag === "svg" && element.ariaHidden === "true") return; // an ornament's strokes
     if (isFrame(tag) || tag === "textarea" || (role === "combobox" && tag === "select" && !hidden)) return;
     spoken ||= NAMED_BY_CONTENT.has(role) || (tag === "label" && Boolean(element.control && shows(element.control)));
+    const wordless = spoken || (!hidden && farFromView(element, box));
     for (const child of childrenOf(element)) {
       if (cut) return;
       if (child.nodeType === Node.ELEMENT_NODE) visit(child, depth, nesting + 1, spoken);
-      else if (child.nodeType === Node.TEXT_NODE && !spoken) visitText(child, element, depth);
+      else if (child.nodeType === Node.TEXT_NODE && !wordless) visitText(child, element, depth);
     }
   }
 
@@ -167,31 +173,30 @@ function takeHosts() {
 
 // Parts are text, links and marks for frames.
 function read({ most, milliseconds }) {
-  const parts = [], hosts = [], deadline = performance.now() + milliseconds;
-  let length = 0, cut = "", last = "\n";
+  const parts = [], pieces = [], hosts = [], deadline = performance.now() + milliseconds;
+  let length = 0, visited = 0, cut = "", last = "\n";
+  const mark = (...marks) => parts.push(pieces.splice(0).join(""), ...marks);
   function put(text) {
     if (last === "\n" || last === " " || last === "\t") text = text.replace(/^ /, "");
     if (!text || (text === "\n" && last === "\n")) return;
-    if (last === " " && (text === "\n" || text === "\t") && typeof parts.at(-1) === "string") {
-      parts.push(parts.pop().slice(0, -1));
-    }
-    parts.push(text);
+    if (last === " " && (text === "\n" || text === "\t") && pieces.length) pieces.push(pieces.pop().slice(0, -1));
+    pieces.push(text);
     last = text.at(-1);
     if ((length += text.length) > most) cut = "limit";
   }
   function visit(element, nesting) {
     const tag = element.localName, { display, visibility, whiteSpaceCollapse } = getComputedStyle(element);
     if (UNSEEN.has(tag) || display === "none" || (display !== "contents" && !element.checkVisibility())) return;
-    if (nesting > MAX_DEPTH || performance.now() > deadline) cut = "time";
+    if (nesting > MAX_DEPTH || (++visited % 256 === 0 && performance.now() > deadline)) cut = "time";
     if (mayHideRoot(element, tag) && hosts.length < MAX_HOSTS) hosts.push(element);
     const inline = /^(inline|contents|ruby|math)/.test(display) && tag !== "br", cell = display === "table-cell";
     const visible = visibility === "visible", boxed = display.startsWith("inline-");
     if (!inline && !cell) put("\n");
     if (boxed) put(" ");
     if (tag === "a" && visible && /^https?:/.test(element.href)) {
-      parts.push({ url: String(element.href).slice(0, 8192), text: nameOf(element, tag, "link") });
+      mark({ url: String(element.href).slice(0, 8192), text: nameOf(element, tag, "link") });
     }
-    if (isFrame(tag)) parts.push({ frame: idOf(element) });
+    if (isFrame(tag)) mark({ frame: idOf(element) });
     else if (tag === "select" || tag === "textarea" || tag === "input") put((visible && valueOf(element, tag)) || "");
     else {
       for (const child of childrenOf(element)) {
@@ -206,6 +211,7 @@ function read({ most, milliseconds }) {
     if (boxed || !inline) put(boxed ? " " : cell ? "\t" : "\n");
   }
   if (document.documentElement) visit(document.documentElement, 0);
+  mark();
   unasked = hosts;
   return { parts, cut, hosts: hosts.length };
 }

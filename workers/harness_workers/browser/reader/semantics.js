@@ -32,7 +32,11 @@ const shadowOf = (element) => element.shadowRoot ?? closedRoots.get(element);
 // Children and parents as they are drawn, through shadow roots and slots.
 function childrenOf(element) {
   const slotted = element.localName === "slot" ? element.assignedNodes() : [];
-  return slotted.length ? slotted : (shadowOf(element) ?? element).childNodes;
+  if (slotted.length) return slotted;
+  // Several times faster than going through `childNodes`.
+  const children = [];
+  for (let child = (shadowOf(element) ?? element).firstChild; child; child = child.nextSibling) children.push(child);
+  return children;
 }
 const parentOf = (node) => node.assignedSlot ?? node.parentElement ?? node.parentNode?.host;
 const isEditor = (element) => element.isContentEditable && !element.parentElement?.isContentEditable;
@@ -65,6 +69,13 @@ function contentOf(element, depth = 0) {
   return text;
 }
 
+// `element.labels` searches the whole document for each element. This lasts for one call.
+const labelsIn = new Map();
+function labelsOf(element, root) {
+  if (!labelsIn.has(root)) labelsIn.set(root, Map.groupBy(root.querySelectorAll("label"), (label) => label.control));
+  return labelsIn.get(root).get(element);
+}
+
 function nameOf(element, tag, role) {
   const root = element.getRootNode();
   const labels = element.getAttribute("aria-labelledby")?.split(/\s+/).map((id) => root.getElementById(id));
@@ -72,7 +83,7 @@ function nameOf(element, tag, role) {
   return (
     of(labels) ||
     tidy(element.ariaLabel) ||
-    (tag !== "button" && of(element.labels)) ||
+    (tag !== "button" && of(labelsOf(element, root))) ||
     (tag === "input" && role === "button" && tidy(element.value || element.alt || element.type)) ||
     (tag === "option" && tidy(element.label)) ||
     (tag === "fieldset" && of([element.querySelector("legend")])) ||

@@ -1,0 +1,43 @@
+"""Whether an episode's pages are done with the network."""
+
+import time
+
+from playwright.async_api import BrowserContext, Request
+
+from harness_workers.browser.gatekeeper import Gatekeeper
+
+_UNSENT_SECONDS = 1.0
+
+
+class Traffic:
+    """Neither side knows it alone. The gatekeeper misses a request that is not yet sent, and takes
+    a WebSocket's message or HTTP/2's acknowledgement for one. Playwright never hears the end of
+    some, such as a stopped worker's.
+    """
+
+    def __init__(self, context: BrowserContext, gatekeeper: Gatekeeper) -> None:
+        self._gatekeeper = gatekeeper
+        self._open: set[Request] = set()
+        self._asked_at = self._answered_at = 0.0
+        context.on("request", self._on_request)
+        context.on("response", lambda response: self._on_answer(response.request))
+        context.on("requestfailed", self._on_answer)
+
+    def quiet_for(self) -> float:
+        """Seconds since the last traffic, or 0 while a request waits for its answer."""
+        now = time.monotonic()
+        if self._open and (
+            self._gatekeeper.awaits_answer or now - self._asked_at < _UNSENT_SECONDS
+        ):
+            return 0.0
+        return now - max(self._answered_at, self._gatekeeper.traffic_at)
+
+    def _on_request(self, request: Request) -> None:
+        if self.quiet_for() > _UNSENT_SECONDS:
+            self._open.clear()  # these will never end
+        self._open.add(request)
+        self._asked_at = time.monotonic()
+
+    def _on_answer(self, request: Request) -> None:
+        self._open.discard(request)
+        self._answered_at = time.monotonic()
