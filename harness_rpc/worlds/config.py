@@ -169,7 +169,8 @@ class RunConfig(BaseModel):
     def _read_variables(cls, value: object, info: ValidationInfo) -> object:
         if info.field_name == "all_secrets" and isinstance(value, Mapping):
             return {name: _from_environment(each) for name, each in value.items()}
-        return _from_environment(value) if info.field_name in cls.marked(Secret) else value
+        named = isinstance(value, Mapping) and info.field_name in cls.marked(Secret)
+        return _from_environment(value) if named else value
 
     @model_validator(mode="after")
     def _gather(self) -> Self:

@@ -44,9 +44,14 @@ class Job:
     mask: Mask
     arguments: Sequence[str] = ()
     variables: Mapping[str, str] = field(default_factory=Secrets)
-    private: Sequence[Path] = ()  # stays unreadable, also inside what is readable
+    private: Sequence[Path] = ()  # resolved; stays unreadable, also inside what is readable
     pull: bool = True
-    last_words: str = field(default="", init=False)  # the end of the output, as one line
+    _last_line: bytes = field(default=b"", init=False)
+
+    @property
+    def last_words(self) -> str:
+        """The end of the output, as one line."""
+        return one_line(self._last_line.decode(errors="replace"))
 
     def run(self, stop: threading.Event) -> int | None:
         """Gives the program's exit status, or None if it ran past its time."""
@@ -77,8 +82,7 @@ class Job:
                     for line in lines.decode(errors="replace").splitlines():
                         _logger.info("%s: %s", self.logs.name, line)
                 log.write(lines)
-                if last := lines.strip().rpartition(b"\n")[2]:
-                    self.last_words = one_line(last.decode(errors="replace"))
+                self._last_line = lines.strip().rpartition(b"\n")[2] or self._last_line
 
             stream, seconds = MaskedStream(self.mask, write), self.program.timeout_seconds
             try:
@@ -118,11 +122,16 @@ class Job:
         command = [_found(name), *rest]
         shown = [*sandbox.SYSTEM, sys.prefix, sys.base_prefix]
         scripts = [path for path in named_files(command) if not _within(path, shown)]
+        readable = {path: Path(path) for path in shown} | self._readable(scratch, scripts)
+        # In a run every task's config is private, and few of them lie where they could be seen.
+        seen = [*readable.values(), self.workspace]
+        starts = tuple(f"{path.resolve()}/".replace("//", "/") for path in seen)
+        private = {path for path in self.private if f"{path}/".startswith(starts)}
         argv = sandbox.command(
             [*command, *self.arguments],
-            readable={path: Path(path) for path in shown} | self._readable(scratch, scripts),
+            readable=readable,
             writable=self._writable(scratch),
-            hidden=[*sandbox.system_secrets(), *set(self.private) - {self.workspace}],
+            hidden=[*sandbox.system_secrets(), *private - {self.workspace}],
             network=self.program.network,
             cwd="/workspace",
         )

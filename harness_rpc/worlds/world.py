@@ -215,7 +215,7 @@ def _returned(value: object, kind: type[_Returned], method: str) -> _Returned:
 
 def _fresh(output: str | Path | None) -> Path:
     if output is None:
-        return Path(tempfile.mkdtemp(prefix="harness-world-"))
+        return Path(tempfile.mkdtemp(prefix="harness-world-")).resolve()
     folder = Path(output).resolve()
     try:
         folder.mkdir(parents=True, exist_ok=True)

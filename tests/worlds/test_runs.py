@@ -134,7 +134,7 @@ def test_an_agents_file_replaces_the_agent_of_each_config(repository):
     assert "Episodes to play: 1" in dry_run(choose_experiment("trial.toml"))
     assert runner.run("trial.toml").runs[0].total.agent_errors == 1
     Path("agents/fix.sh").write_text(rig.FIX)
-    (run,) = runner.run("trial.toml", rerun_errors=True).runs
+    (run,) = runner.run("trial.toml", rerun_agent_errors=True).runs
     assert run.total.passed == 1 and "agent.code_sha256 changed" in " ".join(run.notes)
 
 

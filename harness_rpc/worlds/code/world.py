@@ -45,7 +45,7 @@ class CodeWorld(BaseWorld[CodeConfig]):
         config, journal = self.config, current_journal.get()
         assert journal, "a world is started by `run`"
         self._journal, self._kept = journal, None
-        self._scratch = Path(tempfile.mkdtemp(prefix="harness-code-"))
+        self._scratch = Path(tempfile.mkdtemp(prefix="harness-code-")).resolve()
         self._copy, self._index = self._scratch / "tested", self._scratch / "index"
         self._repository = Repository(self._scratch / "repository")
         self.workspace = config.workspace_dir or self._scratch / "workspace"
@@ -168,7 +168,7 @@ class CodeWorld(BaseWorld[CodeConfig]):
     def _blame_the_command(self) -> None:
         """A test program that is missing is no failure of the agent's, unless its patch did it."""
         remove_tree(self._copy)
-        repository, job = self._repository, self._tests(self._scratch.resolve() / "unpatched")
+        repository, job = self._repository, self._tests(self._scratch / "unpatched")
         self._make_clean_copy(
             changes.commit_for_tests(repository, repository.start, (), self.config.hidden_tests)
         )
