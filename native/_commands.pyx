@@ -33,6 +33,7 @@ cdef enum:
 
 cdef object NUMBERS = (float, int, np.floating, np.integer)
 cdef object ndarray = np.ndarray, timedelta = np.timedelta64, empty = np.empty
+cdef object FLOAT64 = np.dtype(np.float64)
 
 
 cdef bint read_number(object value, double *into):
@@ -82,7 +83,9 @@ def game_bytes(command):
         if type(name) is not str:
             return None
         if name == "keys" or name == "buttons":
-            if type(value) is not list and type(value) is not tuple:
+            if type(value) is set and all([type(item) is str for item in value]):
+                value = sorted(value)
+            elif type(value) is not list and type(value) is not tuple:
                 return None
             tag = KEYS if name == "keys" else BUTTONS
             for item in value:
@@ -153,10 +156,14 @@ def robot_bytes(command):
     """Of what `as_floats` takes."""
     cdef uint8_t head[HEAD]
     cdef double number
+    cdef Py_ssize_t size
+    if type(command) is ndarray and command.dtype is FLOAT64 and command.ndim == 1:
+        size = robot_head(head, len(command))
+        return (<char *>head)[:size] + command.tobytes()
     cdef list floats = as_floats(command)
     if floats is None:
         return None
-    cdef Py_ssize_t size = robot_head(head, len(floats))
+    size = robot_head(head, len(floats))
     data = PyBytes_FromStringAndSize(NULL, size + 8 * len(floats))
     cdef char *out = PyBytes_AsString(data)
     memcpy(out, head, size)

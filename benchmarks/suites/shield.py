@@ -3,7 +3,8 @@
 The range and jump check of 14 joints (two arms, each with a gripper) on a command that passes,
 beside the same check in NumPy with its constants prepared in advance. Both get float64 arrays, and
 must first agree on 2,000 seeded commands. The second table has the whole cost of a command, from
-the dict or array to the shield's verdict; the robot's `fk` there does no work of its own.
+the dict or array, through a new message, to the shield's verdict; the robot's `fk` there does no
+work of its own.
 """
 
 from types import SimpleNamespace
@@ -36,6 +37,11 @@ COMMANDS = {
         {"kind": "desktop", "screen": [1920, 1080]},
         [],
         {"type": "click", "x": 40, "y": 90},
+    ),
+    "desktop: 2,000 characters": (
+        {"kind": "desktop", "screen": [1920, 1080]},
+        [],
+        {"type": "type", "text": "é" * 2000},
     ),
     "robot: 14 joints": (ARMS, [], TARGET),
     "robot: 14 joints and two hands": (ARMS, ["fk"], TARGET),
@@ -88,12 +94,16 @@ def whole_command(facts, calls, command, seconds):
     )
     kind.pack(command, message)
 
+    def pack():
+        for _ in range(BATCH):
+            kind.pack(command, Command())
+
     def check():
         for _ in range(BATCH):
             assert not shield.check(message, 0)[1]
             shield.commit(0)
 
-    times = medians({"pack": batched(kind.pack, command, Command()), "check": check}, seconds)
+    times = medians({"pack": pack, "check": check}, seconds)
     return duration(times["pack"]), duration(times["check"])
 
 

@@ -7,7 +7,8 @@ same calls, over the local lane. The workers are `fakegame`, `arm` and the deskt
 A screenshot through MCP is timed in the SDK's own client, from the call to the picture as base64,
 with `harness mcp` and the worker in processes of their own, and the episode being recorded.
 Pictures keep their full size, and each is a new frame. The baseline is Pillow's PNG at its defaults
-and base64, with no worker and no transport at all.
+and base64, with no worker and no transport at all. The server's start is timed from its command
+to the list of tools, beside a Python that only imports the SDK.
 """
 
 import asyncio
@@ -15,6 +16,7 @@ import base64
 import io
 import itertools
 import os
+import subprocess
 import sys
 import tempfile
 from pathlib import Path
@@ -159,9 +161,21 @@ async def screenshot_times(folder, scene, seconds):
     return {name: (timings[name], sizes[name]) for name in contenders}
 
 
+async def start_times(folder):
+    start = perf_counter()
+    subprocess.run([sys.executable, "-c", "import mcp, os; os._exit(0)"], check=True)
+    imported = perf_counter()
+    words = ["-m", "harness_rpc", "mcp", "fakegame", f"--output={folder / 'runs'}"]
+    server = StdioServerParameters(command=sys.executable, args=words, env=dict(os.environ))
+    async with Client(server) as client:
+        await client.list_tools()
+        return perf_counter() - imported, imported - start
+
+
 def run(options: Options):
     with tempfile.TemporaryDirectory() as scratch:
         skills = skill_times(Path(scratch), options.seconds(1))
+        starts = np.median([asyncio.run(start_times(Path(scratch))) for _ in range(2)], axis=0)
         shots = {
             scene: asyncio.run(screenshot_times(Path(scratch), scene, options.seconds(0.8)))
             for scene in options.scenes(("doom", "web", "desktop"))
@@ -177,6 +191,10 @@ def run(options: Options):
             for scene, each in shots.items()
             for name, (timing, count) in each.items()
         ],
+    )
+    yield Table(
+        ["Start", "Median", "Importing the SDK"],
+        [["`harness mcp fakegame`", *map(duration, starts)]],
     )
     costs = [Target(name, "bare handle", a / b, at_most=1.1) for name, (a, b) in skills.items()]
     speeds = [

@@ -230,7 +230,7 @@ class Screen(Skills):
     def _element(self, target: str | Element, role: str | None) -> Element:
         """As it is now: one that was listed earlier may have moved."""
         if isinstance(target, Element):
-            target, role = target.id, target.role
+            role, target = target.role, target.id
         elif not ELEMENT_ID.fullmatch(target):
             return self.find(target, role)
         for element in self._search(None, role, None):

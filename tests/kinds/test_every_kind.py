@@ -130,6 +130,6 @@ def test_the_quick_way_to_bytes_and_back_agrees_with_protobuf():
     for count in (1, 15, 16, 2047, 2048, 4096):  # where a length takes one more byte
         targets = [rng.choice(numbers) for _ in range(count)]
         data = Command(robot={"targets": map(float, targets)}).SerializeToString()
-        assert robot_bytes(targets) == data
+        assert robot_bytes(targets) == data == robot_bytes(np.repeat(targets, 2)[::2])
         assert read_robot(data, count).tobytes() == np.array(targets, np.float64).tobytes()
         assert read_robot(data, count + 1) is None
