@@ -174,6 +174,29 @@ def test_a_snapshot_goes_on_exactly_in_a_model_whose_bodies_may_sleep(build):
         assert np.array_equal(robot.snapshot(), first)
 
 
+def test_fk_and_ik_move_the_joints_that_are_tied_to_a_driven_one(build):
+    tube = '<body><joint name="{}" type="slide" axis="1 0 0" ref="{}"/><geom size="0.05"/>'
+    model = f"""
+    <mujoco>
+      <default><geom contype="0"/><joint damping="20"/></default>
+      <worldbody>
+        {tube.format("a", 0)}{tube.format("b", 0.3)}{tube.format("c", 0)}
+        <site name="tip"/></body></body></body>
+      </worldbody>
+      <equality>
+        <joint joint1="c" joint2="b" polycoef="0.1 2"/>
+        <joint joint1="a" joint2="b" polycoef="0 0.5"/>
+      </equality>
+    </mujoco>"""
+    robot = build(ONE_GROUP + '\nworker.hands.g = "tip"', model)
+    found = robot.ik({"g": np.array([0.8, 0, 0])})
+    assert found["success"] and found["joints"] == pytest.approx([0.1], abs=1e-4)
+    foretold = robot.fk(found["joints"])["poses"]["g"][:3]
+    for _ in range(200):
+        robot.tick(found["joints"])
+    assert robot.data.site("tip").xpos == pytest.approx(foretold, abs=1e-3)
+
+
 def test_a_gripper_is_measured_in_the_units_of_its_command(build):
     model = """
     <mujoco>

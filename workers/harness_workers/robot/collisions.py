@@ -24,7 +24,7 @@ class Collisions:
         drives = simulation.drives
         limbs = {name: moved_by(self._model, limb.joints) for name, limb in drives.limbs.items()}
         self._moving = np.zeros(self._model.nbody, bool)
-        self._moving[list(set().union(*limbs.values()))] = True
+        self._moving[list(moved_by(self._model, list(drives.followers)))] = True
         # For each thing in a gripper: its joint's address, the hand, and its pose in the hand.
         self._carried: list[tuple[int, int, Values]] = []
         touching = self._depths(drives.measured(simulation.data), within=_SLACK_M / 2)

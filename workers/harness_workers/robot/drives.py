@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from harness_rpc import ConfigError
 
+from .couplings import followers
 from .description import Description
 from .engine import find, names
 from .model import follows_target, servo_of
@@ -49,7 +50,11 @@ class Drives:
                 actuators.append(list(map(self._finger, group.fingers)))
         self.hands = {name: limb.site for name, limb in self.limbs.items() if limb.site is not None}
         self.joint_places = np.array([p for limb in self.limbs.values() for p in limb.places], int)
-        self.joint_addresses = model.jnt_qposadr[[j for x in self.limbs.values() for j in x.joints]]
+        driven = [joint for limb in self.limbs.values() for joint in limb.joints]
+        self.followers = followers(model, dict(zip(driven, self.joint_places, strict=True)))
+        self._addresses = model.jnt_qposadr[list(self.followers)]
+        sources, self._shifts, self._slopes = np.reshape([*self.followers.values()], (-1, 3)).T
+        self._sources = sources.astype(int)
         self.gripper_places = np.setdiff1d(range(len(self.names)), self.joint_places)
 
         self._actuators = np.concatenate(actuators)
@@ -78,8 +83,13 @@ class Drives:
         measured += self._control_weights @ data.ctrl
         return measured
 
+    def pose(self, data: Any, values: Values) -> None:
+        """Puts the joints at these values, and those that are tied to them. Fingers stay put."""
+        data.qpos[self._addresses] = self._shifts + self._slopes * values[self._sources]
+
     def place(self, data: Any, values: Values) -> None:
-        """Puts the joints at these values, and those fingers that a servo moves directly."""
+        """As `pose`, but with those fingers that a servo moves directly."""
+        self.pose(data, values)
         for actuator, value in zip(self._actuators, values[self._places], strict=True):
             joint = self._joint_of(actuator)
             if joint is not None:

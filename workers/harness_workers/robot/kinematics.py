@@ -57,12 +57,16 @@ class Kinematics:
         self._model, self._drives = simulation.model, simulation.drives
         self.data = mujoco.MjData(self._model)
         self._quaternion = np.empty(4)
+        # How fast each degree of freedom moves with each value of a command.
+        self._speeds = np.zeros((self._model.nv, len(self._drives.names)))
+        for joint, follower in self._drives.followers.items():
+            self._speeds[self._model.jnt_dofadr[joint], follower.place] = follower.slope
 
     def pose(self, joints: Values) -> None:
         """Makes `data` the scene of this moment, but for these joints. Fingers stay put."""
-        data, live, drives = self.data, self._simulation.data, self._drives
+        data, live = self.data, self._simulation.data
         data.qpos[:] = live.qpos
-        data.qpos[drives.joint_addresses] = joints[drives.joint_places]
+        self._drives.pose(data, joints)
         if self._model.nmocap:
             data.mocap_pos[:], data.mocap_quat[:] = live.mocap_pos, live.mocap_quat
         mujoco.mj_kinematics(self._model, data)
@@ -90,7 +94,8 @@ class Kinematics:
     def descend(self, goals: Poses, start: Values) -> Solution:
         """The nearest that small steps from `start` come, within the joints' ranges."""
         _, solve_qp, configuration = self._solver
-        places, dofs = self._movable(goals)
+        places = self._movable(goals)
+        speeds = self._speeds[:, places]
         low, high = self._drives.low[places], self._drives.high[places]
         joints = start.copy()
         joints[places] = joints[places].clip(low, high)
@@ -105,9 +110,9 @@ class Kinematics:
             residuals = [task.compute_qp_residual(configuration) for task in tasks]
             jacobians, errors, dampings = zip(*residuals, strict=True)
             # Only the goals' own joints are unknowns. mink's problem has every body in the scene.
-            jacobian = np.concatenate(jacobians)[:, dofs]
+            jacobian = np.concatenate(jacobians) @ speeds
             step = solve_qp(
-                jacobian.T @ jacobian + (1e-6 + sum(dampings)) * np.eye(len(dofs)),
+                jacobian.T @ jacobian + (1e-6 + sum(dampings)) * np.eye(len(places)),
                 -np.concatenate(errors) @ jacobian,
                 lb=np.maximum(low - joints[places], -_MAX_STEP_RAD),
                 ub=np.minimum(high - joints[places], _MAX_STEP_RAD),
@@ -144,16 +149,14 @@ class Kinematics:
             tasks.append(task)
         return tasks
 
-    def _movable(self, goals: Poses) -> tuple[list[int], Any]:
+    def _movable(self, goals: Poses) -> list[int]:
         for group in goals.keys() - self._drives.hands.keys():
             raise BadRequest(f"the group {group} has no hand")
-        limbs = [self._drives.limbs[group] for group in goals]
-        dofs = self._model.jnt_dofadr[[joint for limb in limbs for joint in limb.joints]]
-        return [place for limb in limbs for place in limb.places], dofs
+        return [place for group in goals for place in self._drives.limbs[group].places]
 
     def _guesses(self, goals: Poses, start: Values) -> Iterator[Values]:
         yield start
-        places, _ = self._movable(goals)
+        places = self._movable(goals)
         guess, rng = start.copy(), np.random.default_rng(0)
         guess[places] = self._simulation.home[places]
         yield guess
