@@ -130,13 +130,14 @@ def test_mujoco_workers_in_one_process_each_draw_their_own_scene(one_core):
         assert same(vector.render(), first[::-1]) and not same(*first)
 
 
-def test_an_episode_that_the_clock_ends_between_steps_is_terminated():
+def test_an_episode_that_the_clock_ends_between_steps_is_terminated_and_paid_in_full():
     with WorkerEnv(factory="tests.gym.toys:Fuse", state=["left"]) as env:
         env.reset(seed=0)
+        assert env.step(env.action_space.sample())[1:3] == (1, False)
         watcher = harness_rpc.attach(env._session._env.attachment())
         assert list(watcher.frames())[-1].ended
         left, reward, terminated, truncated, _ = env.step(env.action_space.sample())
-        assert (left.tolist(), reward, terminated, truncated) == ([0], 3, True, False)
+        assert (left.tolist(), reward, terminated, truncated) == ([0], 2, True, False)
 
 
 @pytest.mark.parametrize("transport", ["auto", "grpc"])

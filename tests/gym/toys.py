@@ -79,18 +79,20 @@ class Meeting:
 
 
 class Fuse:
-    """A game by the clock that ends by itself."""
+    """A game by the clock that, once lit, ends by itself."""
 
     def profile(self):
         return {"kind": "game", "name": "fuse", "max_hz": 50, "controls": {"keys": ["a"]}}
 
     def reset(self):
-        self._left = 3
+        self._left, self._lit = 3, False
 
-    def tick(self, command=None):
-        self._left -= 1
+    def tick(self, command):
+        self._lit = True
+        return {"reward": 1}
 
-    coast = tick
+    def coast(self):
+        self._left -= self._lit
 
     def state(self):
         return {"left": self._left, "ended": not self._left}

@@ -92,7 +92,7 @@ class Session:
             rewards=True,
         )
         self._task, self._seeded, self.over = task, True, False
-        self._attempts, self._rewarded = 0, False
+        self._attempts, self._rewarded, self._paid = 0, False, 0.0
         return self.observations.read(await self._look(env)), {"instruction": env.instruction}
 
     async def step(self, command: Any) -> Step:
@@ -108,7 +108,7 @@ class Session:
         # Rejections count too, or an agent that is always rejected would never be truncated.
         self._attempts += 1
         if reward:
-            self._rewarded = True
+            self._rewarded, self._paid = True, self._paid + reward
         if result.ending is None and self._attempts != self._step_limit:
             return observation, reward, False, False, info
         return await self._last_step(observation, reward, info)
@@ -129,8 +129,10 @@ class Session:
         outcome = await self.worker.outcome()
         info |= {"is_success": outcome.success, "reason": outcome.reason}
         truncated = outcome.truncated or self._attempts == self._step_limit
-        last = reward if self._rewarded else outcome.reward
-        return observation, last, outcome.terminated, truncated, info
+        # By the clock, what is earned in a period with no command is in no tick's reward.
+        if not self._rewarded or "max_hz" in self.profile:
+            reward += outcome.reward - self._paid
+        return observation, reward, outcome.terminated, truncated, info
 
     async def _look(self, env: AsyncEnv) -> Any:
         options = dict(self._pictures)

@@ -73,7 +73,7 @@ class WorkerVectorEnv(VectorEnv[Any, Any, Any]):
         options: dict[str, Any] | None = None,
     ) -> tuple[Any, Info]:
         count, options = self.num_envs, dict(options or {})
-        if seed is None or isinstance(seed, int):
+        if seed is None or isinstance(seed, int | np.integer):  # Gymnasium refuses NumPy's by name
             super().reset(seed=seed)
             seed = [None if seed is None else seed + index for index in range(count)]
         mask = options.pop("reset_mask", [True] * count)
