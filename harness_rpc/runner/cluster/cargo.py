@@ -6,9 +6,7 @@ other as they did. Built-in packages do not travel: the node has its own.
 
 import hashlib
 import os
-import shutil
 import sys
-import time
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -20,7 +18,7 @@ from harness_rpc.errors import ConfigError
 from harness_rpc.packages import Bench, Experiment
 from harness_rpc.packages.contents import package_files
 from harness_rpc.packages.recipe import own_folders
-from harness_rpc.packages.scratch import locked_scratch
+from harness_rpc.packages.scratch import locked_scratch, prune
 from harness_rpc.packages.store import KEEP_SECONDS, dependency_folders
 from harness_rpc.runner.agents import isolation
 from harness_rpc.runner.agents.sight import Secrets
@@ -58,9 +56,7 @@ class Cargo:
                     pieces.write(batch, scratch / "files")
                 (scratch / "files").rename(root)
             root.touch()
-            for old in root.parent.glob("[!.]*"):
-                if time.time() - old.stat().st_mtime > KEEP_SECONDS:
-                    shutil.rmtree(old, ignore_errors=True)
+            prune(scratch, KEEP_SECONDS)
         return root
 
     def move_in(self, root: Path, gpus: tuple[int, ...]) -> tuple[Plan, list[str]]:
