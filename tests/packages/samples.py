@@ -6,6 +6,14 @@ import shutil
 import subprocess
 import zipfile
 
+from typer.testing import CliRunner
+
+
+def call(command, *arguments):
+    result = CliRunner().invoke(command.app, list(map(str, arguments)), catch_exceptions=False)
+    assert result.exit_code == 0
+    return result.stdout
+
 
 def write(folder, files):
     for name, text in files.items():

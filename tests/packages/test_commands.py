@@ -1,17 +1,9 @@
 import json
 import shutil
 
-from typer.testing import CliRunner
-
 from harness_rpc.cli import install, uninstall
 from harness_rpc.cli import list as listing
-from tests.packages.samples import make_package, write
-
-
-def call(command, *arguments):
-    result = CliRunner().invoke(command.app, list(map(str, arguments)), catch_exceptions=False)
-    assert result.exit_code == 0
-    return result.stdout
+from tests.packages.samples import call, make_package, write
 
 
 def test_a_package_is_listed_from_install_to_uninstall(tmp_path):

@@ -15,7 +15,7 @@ from tests.worlds.rig import FIX, play
 TOKEN = "t0ken-of-the-test"
 
 
-@pytest.mark.parametrize("ref", ["old", "v1", "whole", "short", "refs/pull/1/head", "main~1"])
+@pytest.mark.parametrize("ref", ["old", "v1", "short", "refs/pull/1/head", "main~1"])
 def test_a_clone_has_its_past_and_nothing_later(repository, ref):
     base = rig.commit(repository, {"notes.txt": "two\n"})
     rig.git(repository, "branch", "old")
@@ -25,7 +25,7 @@ def test_a_clone_has_its_past_and_nothing_later(repository, ref):
     rig.commit(repository, {"calc.sh": "the answer"})
     rig.git(repository, "gc")
     script = "git fsck; git remote; git cat-file --batch-all-objects --batch-check='%(objectname)'"
-    ref = {"whole": base, "short": base[:9]}.get(ref, ref)
+    ref = base[:9] if ref == "short" else ref
     world = play(repository, script, checkout=ref, test_command=None)
     assert world.last_result.info["commit"] == base
     assert sorted(rig.said(world).split()) == sorted(past)

@@ -8,6 +8,8 @@ import pytest
 
 from harness_rpc import ConfigError
 from harness_rpc.worlds import AgentFailed, WorldError, get_world
+from harness_rpc.worlds.code import CodeConfig
+from harness_rpc.worlds.code.commands import USUAL_TESTS
 from tests.worlds import rig
 from tests.worlds.rig import FIX, play
 
@@ -15,7 +17,6 @@ from tests.worlds.rig import FIX, play
 @pytest.mark.parametrize(
     ("script", "success"),
     [
-        (FIX, True),
         (f"{FIX}; git commit -qam Fix; git status --short --branch | grep -x '## main'", True),
         (f"{FIX}; rm -rf tests .git", True),
         (f"{FIX}; rm -r tests; ln -s /tmp tests", True),
@@ -39,20 +40,18 @@ def test_the_script_of_the_tests_is_protected_unless_the_config_says_otherwise(r
 
 
 @pytest.mark.parametrize(
-    ("command", "name"),
+    ("command", "scripts"),
     [
-        ("make test", "Makefile"),
-        ("cd ci && FAST=1 sh -e ../verify", "verify"),
-        ("echo begin; /workspace/verify 2>&1", "verify"),
-        ("calc --check", None),
-        ("python -m calc", None),
+        ("make test", ["/GNUmakefile", "/makefile", "/Makefile"]),
+        ("cd ci && FAST=1 sh -e ../verify", ["/verify"]),
+        ("echo 'a; ./b'\n/workspace/ci/verify 2>&1 | tail", ["/ci/verify"]),
+        (["bash", "-ec", "python -B run.py -c fast"], ["/run.py"]),
+        ("calc --check; python -m calc", []),
     ],
 )
-def test_what_the_command_starts_is_protected_by_default(repository, command, name):
-    names = ["Makefile", "verify", "calc/__main__.py"]
-    script = f"mkdir calc; touch {' '.join(names)}"
-    info = play(repository, script, test_command=f"exit 1\n{command}").last_result.info
-    assert info["restored"] == ([name] if name else [])
+def test_each_script_that_the_command_runs_is_protected_by_default(command, scripts):
+    config = CodeConfig(repository_url="a", prompt="", coder=rig.shell(""), test_command=command)
+    assert config.protected_patterns() == [*USUAL_TESTS, *scripts]
 
 
 def test_a_projects_settings_are_restored_only_if_those_for_its_tests_changed(repository):

@@ -9,8 +9,10 @@ from pathlib import Path
 import pytest
 
 from harness_rpc import ConfigError, runner
+from harness_rpc.cli import world
 from harness_rpc.runner.dry_run import dry_run
 from harness_rpc.runner.planning.plan import choose_experiment
+from tests.packages.samples import call
 from tests.worlds import rig
 
 EXAMPLE = Path(__file__).parents[2] / "examples/code_world"
@@ -63,15 +65,14 @@ def test_the_example_scores_and_an_idle_agent_does_not(tmp_path):
     out, err = rig.harness(*command)
     assert "Success: 1/1" in out and "agent-1: edited intervals.py" in err
     assert Path("runs/fix-merge/fix-merge/seed-0/agent-1/agent/trajectory.json").is_file()
-    with rig.start(*command, "--agent", "idle") as idle:
-        assert "Success: 0/1" in idle.communicate()[0]
+    assert "Success: 0/1" in rig.harness(*command, "--agent", "idle")[0]
     report = runner.report("runs/fix-merge", "runs/fix-merge-2")
     assert report.comparisons[0].only_first_passed == 1 and report.runs[1].notes == []
 
 
 def test_worlds_are_listed_and_described():
-    assert "code   Clone a git repository" in rig.harness("world", "list")[0]
-    schema = json.loads(rig.harness("world", "schema", "code")[0])
+    assert "code   Clone a git repository" in call(world, "list")
+    schema = json.loads(call(world, "schema", "code"))
     assert [each["name"] for each in schema["secrets"]] == ["git_token", "git_ssh_key"]
     assert schema["required"] == ["repository_url", "prompt", "coder"]
 
