@@ -7,6 +7,7 @@ message can be read where it lies, also in a chunk that was cut.
 
 import io
 import os
+import struct
 from collections import defaultdict
 from collections.abc import Iterator
 from typing import Any, NamedTuple
@@ -16,7 +17,16 @@ from mcap.data_stream import ReadDataStream, RecordBuilder
 from mcap.opcode import Opcode
 from mcap.records import McapRecord, MessageIndex
 
-from harness_rpc.records.layout import CHUNK_HEAD, MESSAGE_HEAD, RECORD_HEAD
+from harness_rpc.records.layout import CHECKSUM_TAG, CHUNK_HEAD, MESSAGE_HEAD, RECORD_HEAD
+
+_LABEL = struct.Struct("<HIQ")
+_CHECKSUM_BYTES = len(CHECKSUM_TAG) + 4
+
+
+def checksum(channel: int, step: int, time: int, data: bytes | memoryview) -> bytes:
+    """What ends a message, so that it can be checked without reading the rest of its chunk."""
+    crc: int = crc32(data, crc32(_LABEL.pack(channel, step, time)))
+    return CHECKSUM_TAG + crc.to_bytes(4, "little")
 
 
 class Span(NamedTuple):
@@ -43,6 +53,7 @@ class Source:
     def __init__(self, fd: int) -> None:
         self.fd = fd
         self.size = os.fstat(fd).st_size
+        self.has_checksums = False
 
     def read(self, start: int, stop: int) -> bytes:
         data = os.pread(self.fd, stop - start, start) if start <= stop <= self.size else b""
@@ -74,6 +85,14 @@ class Source:
 
     def data(self, entry: Entry) -> bytes:
         return self.read(entry.start + MESSAGE_HEAD.size, entry.stop)
+
+    def message(self, entry: Entry, kind: Any) -> Any:
+        data = self.data(entry)
+        if self.has_checksums and not data.endswith(
+            checksum(*entry[:3], memoryview(data)[:-_CHECKSUM_BYTES])
+        ):
+            raise ValueError(f"the message at byte {entry.start} is damaged")
+        return kind.FromString(data)
 
     def fields(self, start: int, stop: int) -> ReadDataStream:
         """The fields of the record at `start`, as far as `stop`."""
@@ -107,10 +126,10 @@ class Chunk:
         self._places: dict[int, list[tuple[int, int]]] = defaultdict(list)
         self.size = 0
 
-    def add(self, channel: int, step: int, time: int, data: bytes) -> None:
-        size = MESSAGE_HEAD.size + len(data)
+    def add(self, channel: int, step: int, time: int, *data: bytes) -> None:
+        size = MESSAGE_HEAD.size + sum(map(len, data))
         head = MESSAGE_HEAD.pack(Opcode.MESSAGE, size - RECORD_HEAD.size, channel, step, time, time)
-        self._parts += head, data
+        self._parts += head, *data
         self._places[channel].append((time, self.size))
         self.size += size
 

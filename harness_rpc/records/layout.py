@@ -5,6 +5,10 @@ import struct
 FORMAT_VERSION = 1
 # The name of the metadata that states the version.
 FORMAT_NAME = "harness-rpc"
+# That metadata has this key if the messages end in checksums. The first release's do not.
+CHECKSUMS = "message_checksums"
+# A checksum is protobuf field 2047, a fixed32, which no schema has and so every decoder skips.
+CHECKSUM_TAG = b"\xfd\x7f"
 MAGIC = b"\x89MCAP0\r\n"
 
 # Channel ids. Cameras and their previews take those that follow, as they appear.

@@ -22,8 +22,10 @@ class PictureReader:
 
     def entries(self, number: int) -> list[Entry]:
         """A moment's pictures, then its own message."""
-        entries = []
-        for entry in self._source.entries(self._moments[number].offset, self._source.size):
+        entries, (step, offset) = [], self._moments[number]
+        for entry in self._source.entries(offset, self._source.size):
+            if entry.step != step:
+                break
             entries.append(entry)
             if entry.channel == layout.MOMENTS:
                 return entries
@@ -50,7 +52,7 @@ class PictureReader:
         }
 
     def _images(self, number: int) -> list[image_pb2.Image]:
-        return [image_pb2.Image.FromString(self._source.data(e)) for e in self.entries(number)[:-1]]
+        return [self._source.message(each, image_pb2.Image) for each in self.entries(number)[:-1]]
 
     def _pixels(self, image: image_pb2.Image) -> Pixels:
         if image.WhichOneof("content") not in ("tiles", "raw"):

@@ -13,8 +13,9 @@ import msgspec
 
 from harness_rpc.errors import RecordError
 from harness_rpc.kinds import Reason, kind_of, profile_dict
-from harness_rpc.records.container import Source
-from harness_rpc.records.contents import Contents, data_of, explaining
+from harness_rpc.records.container import Entry, Source
+from harness_rpc.records.contents import Contents, explaining, read_attachment
+from harness_rpc.records.layout import COMMANDS, END, START
 from harness_rpc.records.pictures import PictureReader
 from harness_rpc.records.steps import Attempt, Moment, Step
 from harness_rpc.v1 import desktop_pb2, record_pb2, worker_pb2
@@ -61,12 +62,13 @@ class Record:
             self._source = source = Source(fd)
             self._contents = contents = Contents(source)
             self._pictures = PictureReader(source, contents.moments)
-            start, self._began = self._message(contents.start, record_pb2.RecordedStart)
-            end, _ = self._message(contents.end, record_pb2.RecordedEnd)
+            start, began = self._message(contents.start, START, record_pb2.RecordedStart)
+            end, _ = self._message(contents.end, END, record_pb2.RecordedEnd)
             self._kind = kind_of(start.profile) if contents.start else None
             self.profile: dict[str, Any] = profile_dict(start.profile) if contents.start else {}
             self.outcome = Outcome.of(end.outcome) if end.HasField("outcome") else None
-            last = contents.moments[len(contents.moments) - 1].step if contents.moments else 0
+            count = len(contents.moments)
+            last = self._pictures.entries(count - 1)[-1].step if count else 0
         self.format_version = contents.format_version
         self.episode_id: str = start.episode_id
         self.task: str = start.task
@@ -78,7 +80,8 @@ class Record:
         self.has_images = not start.skip_images
         self.restored: bool = start.restored
         self.first_step: int = start.first_step
-        self.started_at = self._began / 1e9  # as `time.time()` on the worker's host
+        self._began = began.time
+        self.started_at = began.time / 1e9  # as `time.time()` on the worker's host
         self.complete = bool(contents.end)  # false if it was cut short, or is still being written
         self.ending = ENDINGS.get(end.header.ending)
         self.error: str | None = end.error or None
@@ -106,6 +109,12 @@ class Record:
         rows = self._contents.commands
         return _Lazy(len(rows), partial(self._checked, lambda number: rows[number].step))
 
+    def command_messages(self) -> Iterator[record_pb2.RecordedCommand]:
+        """The attempts as they are stored: much quicker, where a few numbers of each will do."""
+        with self._reading():
+            for number in range(len(self._contents.commands)):
+                yield self._command(number)[0]
+
     @property
     def moments(self) -> Sequence[Moment]:
         """The first, one after each step, and some between where the world moves by itself."""
@@ -121,7 +130,7 @@ class Record:
             known = ", ".join(self.attachments) or "none"
             raise RecordError(f"{self.path} has no attachment {name!r}; it has: {known}")
         with self._reading():
-            data = self._source.read(*data_of(found))
+            data = read_attachment(self._source, found)
             if found.media_type == "application/json":
                 return free_form.loads(data)
             return data.decode() if found.media_type == "text/plain" else data
@@ -151,11 +160,12 @@ class Record:
         with self._reading():
             return read(*arguments)
 
-    def _message(self, offset: int, kind: Any) -> tuple[Any, int]:
+    def _message(self, offset: int, channel: int, kind: Any) -> tuple[Any, Entry]:
         if not offset:
-            return kind(), 0
-        entry = self._source.entry(offset)
-        return kind.FromString(self._source.data(entry)), entry.time
+            return kind(), Entry(channel, 0, 0, 0, 0)
+        if (entry := self._source.entry(offset)).channel != channel:
+            raise ValueError(f"its index points to the wrong message at byte {offset}")
+        return self._source.message(entry, kind), entry
 
     def _step(self, number: int) -> Step:
         step, commands = self.first_step + number, self._contents.commands
@@ -169,9 +179,15 @@ class Record:
             rejected=rejected,
         )
 
+    def _command(self, number: int) -> tuple[record_pb2.RecordedCommand, int]:
+        step, offset = self._contents.commands[number]
+        kept, entry = self._message(offset, COMMANDS, record_pb2.RecordedCommand)
+        if not offset or entry.step != step:
+            raise ValueError(f"command {number} is not where the index says")
+        return kept, entry.time
+
     def _attempt(self, number: int) -> Attempt:
-        offset = self._contents.commands[number].offset
-        kept, time = self._message(offset, record_pb2.RecordedCommand)
+        kept, time = self._command(number)
         return Attempt(
             step=kept.step,
             seconds=(time - self._began) / 1e9,
@@ -190,7 +206,7 @@ class Record:
 
     def _moment(self, number: int) -> Moment:
         entry = self._pictures.entries(number)[-1]
-        kept = record_pb2.RecordedMoment.FromString(self._source.data(entry))
+        kept = self._source.message(entry, record_pb2.RecordedMoment)
         step, state = kept.header.step, free_form.loads(kept.state_json)
         if not isinstance(state, dict):
             raise ValueError(f"the state at step {step} is not a JSON object")

@@ -1,14 +1,15 @@
 """Gives a record its index and summary: when it ends, after a crash, and after an addition."""
 
 import fcntl
+import io
 import os
 import re
 import time
-from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
 from isal.isal_zlib import crc32
+from mcap.data_stream import ReadDataStream
 from mcap.opcode import Opcode
 from mcap.records import (
     Attachment,
@@ -22,12 +23,16 @@ from mcap.records import (
 
 from harness_rpc.errors import RecordError
 from harness_rpc.records.container import Chunk, Sink, Source, Span, pack
-from harness_rpc.records.contents import MALFORMED, Walk, check_format, explaining, summary_offsets
+from harness_rpc.records.contents import MALFORMED, Walk, check_format, explaining, summary_groups
 from harness_rpc.records.layout import CHUNK_HEAD, FOOTER, INDEX_NAME, MAGIC, RECORD_HEAD
 from harness_rpc.records.reader import record_file
 from harness_rpc.wire import free_form
 
 _NAME = re.compile(r"\w[\w.-]{0,99}")
+_DATA_END = pack(DataEnd(0))
+_CRC_AND_MAGIC = 4 + len(MAGIC)  # which end the file
+
+Groups = dict[int, bytes]  # a summary's records, by opcode
 
 
 def add_to_record(path: str | os.PathLike[str], name: str, content: object) -> None:
@@ -53,21 +58,22 @@ def add_to_record(path: str | os.PathLike[str], name: str, content: object) -> N
             fcntl.flock(stream, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except BlockingIOError:
             raise RecordError(f"{file} is still being written; read the outcome first") from None
-        if check_format(Source(stream.fileno())) is None:
+        if check_format(Source(fd := stream.fileno())) is None:
             raise RecordError(f"{file} was cut before its episode began")
-        seal(stream.fileno(), [Attachment(now, now, name, media_type, data)])
+        if not summary_groups(Source(fd)):
+            _seal(fd)
+        _attach(fd, *_read_summary(Source(fd)), Attachment(now, now, name, media_type, data))
 
 
 def mend(fd: int) -> None:
     """Seals a record that has no summary yet. One that is damaged stays as it is."""
     with suppress(*MALFORMED):
         source = Source(fd)
-        if check_format(source) and not summary_offsets(source):
-            seal(fd)
+        if check_format(source) and not summary_groups(source):
+            _seal(fd)
 
 
-def seal(fd: int, attachments: Sequence[Attachment] = ()) -> None:
-    """Nothing that is whole is overwritten but the summary, so it is safe to interrupt."""
+def _seal(fd: int) -> None:
     source = Source(fd)
     walk, summary = Walk(source), _Summary(source)
     for span in walk:
@@ -77,22 +83,50 @@ def seal(fd: int, attachments: Sequence[Attachment] = ()) -> None:
         for entry in walk.stranded:
             chunk.add(entry.channel, entry.step, entry.time, source.data(entry))
         # The same messages stay at the same offsets, under a head that is true.
-        Sink(fd, walk.stranded[-1].stop)
-        os.pwrite(fd, (packed := chunk.packed())[: CHUNK_HEAD.size], summary.data_end)
-        Sink(fd, walk.stranded[-1].stop).write(packed[CHUNK_HEAD.size + chunk.size :])
-        seal(fd, attachments)
-        return
-    sink, listed = Sink(fd, summary.data_end), walk.attachments
-    if not any(each.name == INDEX_NAME for each in listed):
+        sink, packed = Sink(fd, walk.stranded[-1].stop), chunk.packed()
+        os.pwrite(fd, packed[: CHUNK_HEAD.size], summary.data_end)
+        sink.write(packed[CHUNK_HEAD.size + chunk.size :])
+        _seal(fd)
+    elif any(each.name == INDEX_NAME for each in walk.attachments):
+        _finish(Sink(fd, summary.data_end), summary.groups(walk))
+    else:
         index = Attachment(0, 0, INDEX_NAME, "application/octet-stream", walk.index())
-        attachments = [index, *attachments]
-    for each in attachments:
-        packed = pack(each)
-        times, kind = (each.log_time, each.create_time), (each.name, each.media_type)
-        listed.append(AttachmentIndex(sink.size, len(packed), *times, len(each.data), *kind))
-        sink.write(packed)
-    sink.write(pack(DataEnd(0)))
-    sink.write(summary.packed(sink.size, walk))
+        _attach(fd, summary.data_end, summary.groups(walk), index)
+
+
+def _read_summary(source: Source) -> tuple[int, Groups]:
+    """Also gives where the data ends. It is left unread, so damage there makes no more."""
+    footer = source.read(source.size - FOOTER.size, source.size)
+    _, _, start, _, crc, _ = FOOTER.unpack(footer)
+    if crc32(source.read(start, source.size - _CRC_AND_MAGIC)) != crc:
+        raise ValueError("its summary is damaged")
+    groups = {opcode: source.read(*place) for opcode, place in summary_groups(source).items()}
+    return start - len(_DATA_END), groups
+
+
+def _attach(fd: int, data_end: int, groups: Groups, new: Attachment) -> None:
+    """Nothing that is whole is overwritten but the summary, so it is safe to interrupt."""
+    sink, packed = Sink(fd, data_end), pack(new)
+    sink.write(packed)
+    facts = new.log_time, new.create_time, len(new.data), new.name, new.media_type
+    listed = pack(AttachmentIndex(data_end, len(packed), *facts))
+    groups[Opcode.ATTACHMENT_INDEX] = groups.get(Opcode.ATTACHMENT_INDEX, b"") + listed
+    stated = io.BytesIO(groups.get(Opcode.STATISTICS, b"")[RECORD_HEAD.size :])
+    statistics = Statistics.read(ReadDataStream(stated))
+    statistics.attachment_count += 1
+    groups[Opcode.STATISTICS] = pack(statistics)
+    _finish(sink, groups)
+
+
+def _finish(sink: Sink, groups: Groups) -> None:
+    start, packed, offsets = sink.size + len(_DATA_END), bytearray(), []
+    for opcode, group in groups.items():
+        if group:
+            offsets.append(SummaryOffset(opcode, start + len(packed), len(group)))
+            packed += group
+    footer = FOOTER.pack(Opcode.FOOTER, 20, start, start + len(packed), 0, MAGIC)
+    packed += pack(*offsets) + footer[:-_CRC_AND_MAGIC]
+    sink.write(_DATA_END + packed + crc32(packed).to_bytes(4, "little") + MAGIC)
 
 
 class _Summary:
@@ -125,8 +159,7 @@ class _Summary:
             name = source.fields(span.start, span.stop).read_prefixed_string()
             self._metadata.append(MetadataIndex(span.start, length, name))
 
-    def packed(self, start: int, walk: Walk) -> bytearray:
-        """The rest of the file, for a summary that begins at `start`."""
+    def groups(self, walk: Walk) -> Groups:
         self._close_chunk()
         first, last = self._times or (0, 0)
         statistics = Statistics(
@@ -140,21 +173,13 @@ class _Summary:
             metadata_count=len(self._metadata),
             schema_count=len(self._copied[Opcode.SCHEMA]),
         )
-        groups: dict[int, bytes | bytearray] = {
+        return {
             **{opcode: b"".join(records) for opcode, records in self._copied.items()},
             Opcode.STATISTICS: pack(statistics),
-            Opcode.CHUNK_INDEX: self._chunks,
+            Opcode.CHUNK_INDEX: bytes(self._chunks),
             Opcode.ATTACHMENT_INDEX: pack(*walk.attachments),
             Opcode.METADATA_INDEX: pack(*self._metadata),
         }
-        packed, offsets = bytearray(), []
-        for opcode, group in groups.items():
-            if group:
-                offsets.append(SummaryOffset(opcode, start + len(packed), len(group)))
-                packed += group
-        footer = FOOTER.pack(Opcode.FOOTER, 20, start, start + len(packed), 0, MAGIC)
-        packed += pack(*offsets) + footer[: -4 - len(MAGIC)]
-        return packed + crc32(packed).to_bytes(4, "little") + MAGIC
 
     def _close_chunk(self) -> None:
         if self._chunk:

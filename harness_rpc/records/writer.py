@@ -7,7 +7,7 @@ from mcap.records import Channel, Header, Metadata, Schema
 from harness_rpc import __version__
 from harness_rpc.frames import Frame, ImageEncoder
 from harness_rpc.records import layout
-from harness_rpc.records.container import Chunk, Sink, pack
+from harness_rpc.records.container import Chunk, Sink, checksum, pack
 from harness_rpc.records.schemas import schema_of
 from harness_rpc.records.sealing import mend
 from harness_rpc.v1 import image_pb2, record_pb2
@@ -54,7 +54,8 @@ class RecordWriter:
         self._moments = 0
         self._previewed = (-_PREVIEW_INTERVAL, 0)  # the moment's number and time
         self._unpreviewed: Event | None = None
-        version = Metadata(layout.FORMAT_NAME, {"format_version": str(layout.FORMAT_VERSION)})
+        stated = {"format_version": str(layout.FORMAT_VERSION), layout.CHECKSUMS: "crc32"}
+        version = Metadata(layout.FORMAT_NAME, stated)
         self._sink.write(layout.MAGIC + pack(Header("", f"harness-rpc {__version__}"), version))
         for message, channel in _CHANNELS.items():
             self._channel(layout.TOPICS[channel], message)
@@ -100,10 +101,13 @@ class RecordWriter:
                     data=small.jpeg, format="jpeg", frame_id=camera
                 )
                 preview.timestamp.FromNanoseconds(event.time)
-                self._add(self._channel(layout.PREVIEWS + camera, type(preview)), event, preview)
+                channel = self._channel(layout.PREVIEWS + camera, type(preview))
+                # With no checksum: it is for other viewers, exactly as their schema has it.
+                self._chunk.add(channel, event.step, event.time, preview.SerializeToString())
 
     def _add(self, channel: int, event: Event, message: Any) -> None:
-        self._chunk.add(channel, event.step, event.time, message.SerializeToString())
+        parts = channel, event.step, event.time, message.SerializeToString()
+        self._chunk.add(*parts, checksum(*parts))
 
     def _channel(self, topic: str, message: Any) -> int:
         """A new one is written at once, so it stands before the chunk that first uses it."""

@@ -11,6 +11,7 @@ import numpy as np
 from harness_rpc.errors import BadRequest
 from harness_rpc.records import Moment, Record
 from harness_rpc.replay.captions import caption
+from harness_rpc.v1.worker_pb2 import VERDICT_PASS
 from harness_rpc.viewer.values import attempt_row, rows, state_rows
 
 PAGE_STEPS = 40
@@ -124,12 +125,12 @@ def _marks(record: Record) -> list[int]:
 def latencies(record: Record) -> dict[str, Any]:
     """Of the commands that ran: the time in the shield and the worker, and the time between."""
     ticks, waits, missed, idle = array("f"), array("f"), 0, 0.0
-    for attempt in record.attempts:
-        idle += attempt.idle_seconds
-        if attempt.executed:
-            ticks.append(attempt.tick_seconds)
+    for kept in record.command_messages():
+        idle += kept.idle_microseconds / 1e6
+        if kept.verdict == VERDICT_PASS:
+            ticks.append(kept.tick_microseconds / 1e6)
             waits.append(idle)
-            missed, idle = missed + attempt.missed_periods, 0.0
+            missed, idle = missed + kept.missed_periods, 0.0
     return {
         "missed": missed,
         "tick": _spread(ticks, record.first_step),

@@ -1,8 +1,10 @@
 import os
 import random
+import re
 import shutil
 import threading
 import tracemalloc
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -107,6 +109,34 @@ def test_a_damaged_record_gives_right_pictures_or_one_clear_error(file):
             assert "\n" not in str(error)
             errors += 1
     assert errors
+
+
+def test_no_flipped_bit_changes_what_is_read_or_lets_an_addition_cut_the_file(launched, file):
+    launched.reset(seed=5, record=file).ticks([{"dx": 1}, {"dx": 2}, {"dx": 9999}])
+    launched.outcome()
+    add_to_record(file, "verdicts.json", {"reward": 12345})
+
+    def read():
+        with open_record(file) as record:
+            added = {name: record.attachment(name) for name in record.attachments}
+            cameras = [list(moment.images) for moment in record.moments]
+            return record.seed, record.outcome, list(record), record.attempts[:], cameras, added
+
+    whole, right, rng, refused = file.read_bytes(), read(), random.Random(2), 0
+    # Around the small messages, as pictures and schemas are most of the file.
+    marks = re.finditer(rb'"ticks"|screen|12345|harness-rpc\.index|play', whole)
+    for place in (mark.start() + rng.randrange(-80, 80) for mark in marks for _ in range(12)):
+        damaged = bytearray(whole)
+        damaged[place] ^= 1 << rng.randrange(8)
+        file.write_bytes(damaged)
+        try:
+            assert read() == right, place
+        except RecordError:
+            refused += 1
+        with suppress(RecordError):
+            add_to_record(file, "note", "")
+        assert file.stat().st_size >= len(whole), place
+    assert refused > 20
 
 
 def test_steps_come_in_any_order_and_from_many_threads():
