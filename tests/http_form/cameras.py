@@ -7,6 +7,10 @@ CALIBRATION = {"intrinsics": np.eye(3) * 2, "camera_to_world": np.eye(4)}
 
 
 class WithDepth(Probe):
+    def reset(self, task="play", seed=0, parameters=None):
+        started = super().reset(task, seed)
+        return {"instruction": parameters["prompt"]} if parameters else started
+
     def observe(self):
         images = super().observe()["images"] | {"depth": DEPTH}
         return {"images": images, "calibration": {"depth": CALIBRATION}}

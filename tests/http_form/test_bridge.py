@@ -2,7 +2,7 @@ import base64
 import io
 import json
 import threading
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import numpy as np
@@ -12,6 +12,7 @@ from PIL import Image
 import harness_rpc
 from harness_rpc import runner
 from harness_rpc.runner.playing.workers import HTTP_BRIDGE
+from harness_workers.http_bridge import remote
 from harness_workers.http_bridge.worker import create_environment
 from tests.http_form.cameras import CALIBRATION, DEPTH
 from tests.http_form.conftest import TOKEN, serving
@@ -46,6 +47,7 @@ def test_pictures_depth_snapshots_and_errors_cross_the_bridge_unchanged():
         serving("--factory", "tests.http_form.cameras:WithDepth") as client,
         bridge(client.url) as worker,
     ):
+        assert worker.reset(parameters={"prompt": "Defined"}).instruction == "Defined"
         env = worker.reset(seed=5)
         view = env.tick({"keys": ["w"]}, observe=True)
         assert np.array_equal(view.images["screen"], picture(5, 1))
@@ -77,10 +79,13 @@ class Stranger(BaseHTTPRequestHandler):
         name, arguments = request["method"], request["arguments"]
         if name == "call":
             name, arguments = arguments["name"], arguments["arguments"]
-        result = getattr(self, name)(**arguments)
-        self.send_response(200)
+        try:
+            status, reply = 200, {"result": getattr(self, name)(**arguments)}
+        except harness_rpc.LimitExceeded as error:
+            status, reply = 400, {"error": f"LimitExceeded: {error}"}
+        self.send_response(status)
         self.end_headers()
-        self.wfile.write(json.dumps({"result": result}).encode())
+        self.wfile.write(json.dumps(reply).encode())
 
     def describe(self):
         return {"protocol_version": 1, "name": "stranger", "tools": [], "methods": []}
@@ -100,6 +105,8 @@ class Stranger(BaseHTTPRequestHandler):
     def tick(self, episode_id, step, command):
         assert step == len(self.server.ran)
         if "q" in command["keys"]:
+            if self.server.heard[-2] == self.server.heard[-1]:
+                raise harness_rpc.LimitExceeded("the same tick was rejected too often")
             return {"executed": False, "shield": {"reasons": ["q quits"]}}
         self.server.ran.append(command)
         return {"executed": True, "state": self.state(episode_id)}
@@ -133,15 +140,26 @@ def test_anothers_worker_gains_our_shield_keeps_its_own_and_is_reached_past_any_
         for name in ("no_proxy", "NO_PROXY"):
             monkeypatch.delenv(name, raising=False)
         with bridge(f"{other.url}/game/", profile={"step_limit": 2}) as worker:
-            env = worker.reset(task="win")
+            env = worker.reset(task="win", parameters={"prompt": "It knows its own."})
             assert [reason.check for reason in env.tick({"dx": 401}).reasons] == ["turn"]
-            assert [reason.message for reason in env.tick({"keys": ["q"]}).reasons] == ["q quits"]
+            for _ in range(2):  # an agent that keeps trying does not make it the worker's error
+                assert [each.message for each in env.tick({"keys": ["q"]}).reasons] == ["q quits"]
             assert env.ticks([{"dx": 1}] * 3, observe=True).images["screen"][0, 0, 0] == 255
             outcome = worker.outcome()
     assert (outcome.success, outcome.reward, outcome.steps) == (True, 2, 2)
     assert [command["dx"] for command in other.ran] == [1, 1]
     assert {heard[:2] for heard in other.heard} == {("/game/rpc", f"Bearer {TOKEN}")}
     assert proxy.heard == []
+
+
+def test_a_connection_that_its_server_may_be_about_to_close_is_not_used(probe, monkeypatch):
+    clock, connections, connect = [0.0], [], remote.HTTPConnection.connect
+    monkeypatch.setattr(remote, "monotonic", lambda: clock[0])
+    monkeypatch.setattr(remote.HTTPConnection, "connect", lambda c: connections.append(connect(c)))
+    with closing(remote.Remote(probe.url, TOKEN, 60)) as other:
+        for clock[0] in (0, 0.1, 2):
+            other.ask("describe")
+    assert len(connections) == 2
 
 
 def test_a_redirect_is_not_followed():

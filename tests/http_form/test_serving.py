@@ -1,17 +1,22 @@
 import base64
 import io
+import json
 import math
 import os
 import socket
 import subprocess
 from contextlib import ExitStack, closing
 
+import msgspec
 import numpy as np
 import pytest
 from PIL import Image
 
+from harness_rpc.server import http_form
 from harness_rpc.server.http_port import MAX_CONNECTIONS
 from harness_rpc.server.http_server import MAX_BODY_BYTES
+from harness_rpc.v1 import worker_pb2
+from harness_rpc.wire import free_form
 from tests.http_form.conftest import TOKEN, Client
 from tests.protocol.probe import MARKER, picture
 from tests.protocol.support import HARNESS, PROBE, ROOT, served
@@ -90,6 +95,15 @@ def test_a_rejection_is_a_result_and_changes_nothing(probe, command, check):
     assert (result["executed"], shield["verdict"], shield["command"]) == (False, "rejected", None)
     assert [reason["check"] for reason in shield["reasons"]] == [check]
     assert (result["state"]["step"], result["state"]["ticks"]) == (0, 0)
+
+
+@pytest.mark.parametrize("odd", [math.nan, "\ud800", {"\ud800": -math.inf}, 1e308, -(2**70)])
+def test_a_state_crosses_exactly_with_our_step_and_ended(odd):
+    own = {"step": "its own", "whole": 3, "fraction": 3.0, "odd": odd, "text": 'é"\n'}
+    seen = worker_pb2.Observation(header={"step": 4}, state_json=free_form.dumps(own))
+    sent = json.loads(msgspec.json.encode(http_form._state(seen)), object_pairs_hook=list)
+    expected = json.dumps(own | {"step": 4, "ended": False})
+    assert repr(sent) == repr(json.loads(expected, object_pairs_hook=list))
 
 
 def test_an_agents_token_acts_in_its_own_episode_and_reaches_no_score(probe):
@@ -180,6 +194,10 @@ def test_silent_connections_never_lock_a_client_out(probe):
             for _ in range(MAX_CONNECTIONS + 1)
         ]
         assert silent[0].recv(1) == b""
+        for each in silent[1:]:  # nor do those that are admitted and send no body
+            head = f"POST /rpc HTTP/1.1\r\nAuthorization: Bearer {TOKEN}\r\nContent-Length: 9"
+            each.sendall(f"{head}\r\nExpect: 100-continue\r\n\r\n".encode())
+            assert b"100 Continue" in each.recv(99)
         assert stack.enter_context(closing(Client(probe.address))).send(DESCRIBE)[0] == 200
     probe.close()
 

@@ -3,7 +3,8 @@
 import json
 import select
 import ssl
-from http.client import HTTPConnection, HTTPException, HTTPSConnection
+from http.client import HTTPConnection, HTTPException, HTTPMessage, HTTPSConnection
+from time import monotonic
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -11,8 +12,14 @@ from harness_rpc import BadRequest, ConfigError, Unreachable, Unsupported, Worke
 from harness_rpc.wire.target import check_fingerprint, fingerprint_of
 
 MAX_REPLY_BYTES = 256 << 20
+# Servers close idle connections after as little as 2 s, and a request that crosses that is lost.
+_REUSE_SECONDS = 1
 # Errors whose text is meant for an agent. Any other could hold the score.
 _SHOWN = {"BadRequest": BadRequest, "Unsupported": Unsupported}
+
+
+class Stuck(WorkerError):
+    """The other worker's limit was reached, as by a command that is sent and rejected for ever."""
 
 
 class _Pinned(HTTPSConnection):
@@ -52,6 +59,7 @@ class Remote:
             raise ConfigError("the token for the HTTP worker must be printable ASCII")
         self._path = parts.path.rstrip("/").removesuffix("/rpc") + "/rpc"
         self.url = f"{parts.scheme}://{parts.netloc}{self._path}"
+        self.last_headers, self._answered_at = HTTPMessage(), 0.0
         self._headers = {"Content-Type": "application/json"}
         if token:
             self._headers["Authorization"] = f"Bearer {token}"
@@ -72,7 +80,7 @@ class Remote:
         name, _, text = error.partition(": ")
         if name in _SHOWN:
             raise _SHOWN[name](text)
-        raise WorkerError(f"{self.url} answered {error}")
+        raise (Stuck if name == "LimitExceeded" else WorkerError)(f"{self.url} answered {error}")
 
     def call(self, name: str, /, **arguments: Any) -> Any:
         given = {key: value for key, value in arguments.items() if value is not None}
@@ -86,7 +94,8 @@ class Remote:
         if connection.sock:
             idle = select.poll()
             idle.register(connection.sock, select.POLLIN)
-            if idle.poll(0):  # the other side hung up between two calls
+            hung_up = idle.poll(0)
+            if hung_up or monotonic() - self._answered_at > _REUSE_SECONDS:
                 connection.close()
         try:
             connection.request("POST", self._path, body.encode(), self._headers)
@@ -98,4 +107,5 @@ class Remote:
         if len(reply) > MAX_REPLY_BYTES:
             connection.close()
             raise WorkerError(f"{self.url} sent more than {MAX_REPLY_BYTES} bytes")
+        self.last_headers, self._answered_at = response.headers, monotonic()
         return response.status, reply

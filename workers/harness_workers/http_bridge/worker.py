@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from harness_rpc import ConfigError, HarnessError, Unsupported
-from harness_workers.http_bridge.remote import Remote
+from harness_workers.http_bridge.remote import Remote, Stuck
 
 _OPTIONAL_CALLS = ("windows", "elements", "page_text", "fk", "ik", "plan")
 _DEPTH_URL = "data:image/tiff;base64,"
@@ -21,15 +21,20 @@ class HttpWorker:
         described = remote.ask("describe")
         if not isinstance(described, dict) or described.get("protocol_version") != 1:
             raise ConfigError(f"{remote.url} does not speak version 1 of the HTTP form")
+        # Another's worker knows its tasks by name alone, and may refuse a further argument.
+        self._takes_parameters = "parameters" in remote.last_headers.get("Harness-Reset-Takes", "")
         self._facts = _facts(described, remote.call("profile")) | dict(changes)
         self._episode_id, self._step, self._claim = "", 0, ""
         self._unread_state: Table | None = None
+        self._reasons: list[Table] = []  # against the last command
 
     def profile(self) -> Table:
         return self._facts
 
-    def reset(self, task: str | None = None, seed: int = 0) -> Table:
-        return self._begin(self._remote.ask("reset", seed=seed, **({"task": task} if task else {})))
+    def reset(self, task: str = "", seed: int = 0, parameters: Table | None = None) -> Table:
+        given = {"task": task, "parameters": self._takes_parameters and parameters}
+        given = {key: value for key, value in given.items() if value}
+        return self._begin(self._remote.ask("reset", seed=seed, **given))
 
     def check_command(self, command: Any) -> list[Table]:
         """Sends the tick, as the other shield's verdict comes only with it. Ours has passed it."""
@@ -37,15 +42,18 @@ class HttpWorker:
             command = {key: value for key, value in command.items() if value is not None}
         try:
             reply = self._ask("tick", step=self._step, command=command)
-        except HarnessError:
+        except HarnessError as error:
+            if isinstance(error, Stuck) and self._reasons:
+                return self._reasons  # our gate then stops the agent, whose fault it is
             # A world that runs by the clock may have ended since we last looked.
             if self._facts.get("max_hz") and self._ask("state").get("ended"):
                 return [_reason("the episode has ended")]
             raise
         if not reply["executed"]:
             reasons = (reply.get("shield") or {}).get("reasons") or ["it gave no reason"]
-            return list(map(_reason, reasons))
-        self._unread_state = reply["state"]
+            self._reasons = list(map(_reason, reasons))
+            return self._reasons
+        self._unread_state, self._reasons = reply["state"], []
         self._step = reply["state"].get("step", self._step + 1)
         return []
 
@@ -84,7 +92,7 @@ class HttpWorker:
 
     def _begin(self, episode: Table) -> Table:
         self._episode_id, self._step = episode["episode_id"], episode.get("step", 0)
-        self._unread_state = episode.get("state")
+        self._unread_state, self._reasons = episode.get("state"), []
         # At once, so that nobody else who can reach the URL gets to read the score.
         self._claim = self._ask("claim_outcome")["token"]
         return {"instruction": episode.get("instruction")}
