@@ -1,12 +1,13 @@
 """Sends a record's commands to a worker, and finds the first thing that comes out differently."""
 
 import dataclasses
-from collections.abc import Collection, Iterator
+import re
+from collections.abc import Collection, Iterator, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from harness_rpc.client import Env, View, Worker
+from harness_rpc.client import Env, Worker
 from harness_rpc.errors import ConfigError, EpisodeEnded, WorkerError
 from harness_rpc.frames import Pixels
 from harness_rpc.records import Attempt, Moment, Record
@@ -14,6 +15,8 @@ from harness_rpc.wire.leaves import leaves, unequal
 
 PARTS = ("instruction", "verdict", "reward", "state", "frames", "outcome")
 _MAX_FINDINGS = 8
+# Elements are numbered as they are first listed, and a record has no listings to repeat.
+_ELEMENT_ID = re.compile(r"outcome\.details\.final_state\.elements\[\d+\]\.id")
 
 
 class Difference(NamedTuple):
@@ -71,8 +74,9 @@ def _findings(
 ) -> Iterator[tuple[int, list[Finding]]]:
     steps, step = record.steps, 0
     try:
-        first = _moments(record.moments[0], env.observe() if pictures else None, env)
-        yield 0, [*_values("instruction", record.instruction, env.instruction), *first]
+        first = record.moments[0]
+        now = _moments(first, env.state(), env.observe().images if pictures else None)
+        yield 0, [*_values("instruction", record.instruction, env.instruction), *now]
         for attempt in record.attempts:
             step = attempt.step
             if attempt.command is None:
@@ -84,15 +88,16 @@ def _findings(
                 return  # the record was cut between a command and its result
             result = env.tick(_aimed(env, attempt), observe=pictures and attempt.executed)
             if result.executed != attempt.executed:
-                was, now = (_verdict(each) for each in (attempt, result))
-                yield step, [("verdict", f"the command {was}; now it {now}")]
+                text = f"the command {_verdict(attempt)}; now it {_verdict(result)}"
+                yield step, [("verdict", text)]
             elif attempt.executed:
-                after = _moments(steps[step].after, result if pictures else None, env)
-                yield step + 1, [*_values("reward", attempt.reward, result.reward), *after]
+                now = _moments(steps[step].after, result.state, result.images if pictures else None)
+                yield step + 1, [*_values("reward", attempt.reward, result.reward), *now]
         step = len(steps)
         if recorded := record.workers_outcome:
             outcomes = map(dataclasses.asdict, (recorded, worker.outcome()))
-            yield step, list(_values("outcome", *outcomes))
+            found = _values("outcome", *outcomes)
+            yield step, [each for each in found if not _ELEMENT_ID.fullmatch(each[0])]
     except (WorkerError, EpisodeEnded) as error:
         yield step, [("worker", f"went on; now {error}")]
 
@@ -130,18 +135,20 @@ def _verdict(result: Any) -> str:
     return "passed" if result.executed else f"got rejected ({'; '.join(map(str, result.reasons))})"
 
 
-def _moments(moment: Moment, view: View | None, env: Env) -> Iterator[Finding]:
-    yield from _values("state", moment.state, view.state if view else env.state())
-    if view and not moment.image_error:
-        images = moment.images
-        for camera in images | view.images:
-            if text := _pixels(images.get(camera), view.images.get(camera)):
+def _moments(moment: Moment, state: object, images: Mapping[str, Any] | None) -> Iterator[Finding]:
+    yield from _values("state", moment.state, state)
+    if images is not None and not moment.image_error:
+        recorded = moment.images
+        for camera in {**recorded, **images}:
+            if text := _pixels(recorded.get(camera), images.get(camera)):
                 yield f"frames.{camera}", text
 
 
 def _values(name: str, recorded: object, replayed: object) -> Iterator[Finding]:
-    for path, was, now in unequal(dict(leaves(recorded, name)), dict(leaves(replayed, name))):
-        yield path, f"was {was}, is now {now}"
+    if repr(recorded) != repr(replayed):  # taking a large state apart would be most of a step
+        both = (dict(leaves(each, name, branches=True)) for each in (recorded, replayed))
+        for path, was, now in unequal(*both):
+            yield path, f"was {was}, is now {now}"
 
 
 def _pixels(was: Pixels | None, now: Pixels | None) -> str | None:

@@ -10,6 +10,7 @@ import numpy as np
 from PIL import GifImagePlugin, Image, ImageDraw, ImageFont
 
 from harness_rpc.errors import ConfigError, MissingDependency
+from harness_rpc.frames import Pixels
 from harness_rpc.kinds import KINDS
 from harness_rpc.records import Moment, Record
 from harness_rpc.replay.captions import caption
@@ -37,8 +38,9 @@ def write_video(
         raise ConfigError(f"{path} must end in .mp4 or .gif")
     if not 0.01 <= speed <= 1000:
         raise ConfigError(f"--speed is {speed:g}; give 0.01 to 1000")
-    cameras = list(record.moments[0].images) if record.moments else []
-    if not cameras:
+    # A camera may fail at first.
+    first = next((each.images for each in record.moments if not each.image_error), {})
+    if not (cameras := list(first)):
         raise ConfigError(f"{record.path} has no pictures")
     if camera not in (None, *cameras):
         raise ConfigError(f"{record.path} has no camera {camera!r}; {suggest(camera, cameras)}")
@@ -46,7 +48,8 @@ def write_video(
     profile = record.profile
     hz = speed * (_SCREEN_HZ if KINDS[profile["kind"]].live else profile["control_hz"])
     stride = int(-(-hz // most_hz))
-    frames = _frames(record, camera or cameras[0], max_side or side, stride)
+    camera = camera or cameras[0]
+    frames = _frames(record, camera, first[camera], max_side or side, stride)
     try:
         with path.open("xb") as stream:
             try:
@@ -69,9 +72,11 @@ def _shots(record: Record, stride: int) -> Iterator[tuple[Moment, str, Any]]:
     yield record.moments[-1], f"{verdict}   {outcome.reason if outcome else ''}", None
 
 
-def _frames(record: Record, camera: str, max_side: int, stride: int) -> Iterator[Image.Image]:
+def _frames(
+    record: Record, camera: str, first: Pixels, max_side: int, stride: int
+) -> Iterator[Image.Image]:
     """All have the size of the first. H.264 wants it even."""
-    picture = Image.fromarray(visible(record.moments[0].images[camera], max_side))
+    picture = Image.fromarray(visible(first, max_side))
     width, height = picture.size
     font = ImageFont.load_default(size := max(12, width // 55))
     whole = (width + width % 2, (height + 2 * size + 1) // 2 * 2)
@@ -120,7 +125,9 @@ def _write_mp4(stream: BinaryIO, frames: Iterator[Image.Image], hz: float) -> No
         ) from None
     with av.open(stream, "w", format="mp4") as container:
         rate = Fraction(hz).limit_denominator(1000)
-        video = container.add_stream("libx264", rate, {"crf": "20", "preset": "veryfast"})
+        # RGB is converted by BT.601. Unless told, players assume BT.709 from 720p up.
+        options = {"crf": "20", "preset": "veryfast", "colorspace": "smpte170m"}
+        video = container.add_stream("libx264", rate, options)
         video.pix_fmt = "yuv420p"
         for number, frame in enumerate(frames):
             if number == 0:

@@ -11,14 +11,19 @@ _short.maxstring = _short.maxother = 120
 _OWN_PORT = re.compile(r"(?<=http://127\.0\.0\.1):\d+")
 
 
-def leaves(value: object, path: str) -> Iterator[tuple[str, Any]]:
-    """Each plain value inside nested dicts and lists, with its path."""
+def leaves(value: object, path: str, branches: bool = False) -> Iterator[tuple[str, Any]]:
+    """Each plain value inside nested dicts and lists, with its path.
+
+    `branches` adds a word for each dict and list, without which an empty one leaves no trace.
+    """
     if isinstance(value, Mapping):
+        yield from [(path, "a dict")] * branches
         for key, item in value.items():
-            yield from leaves(item, f"{path}.{key}")
+            yield from leaves(item, f"{path}.{key}", branches)
     elif isinstance(value, list | tuple):
+        yield from [(path, "a list")] * branches
         for index, item in enumerate(value):
-            yield from leaves(item, f"{path}[{index}]")
+            yield from leaves(item, f"{path}[{index}]", branches)
     else:
         yield path, value
 

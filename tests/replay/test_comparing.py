@@ -3,7 +3,7 @@ import pytest
 import harness_rpc
 from harness_rpc import ConfigError, runner
 from harness_rpc.replay import launch_for, replay
-from tests.replay.conftest import FACTORY, STEPS, harness, launch
+from tests.replay.conftest import FACTORY, STEPS, harness
 
 
 @pytest.mark.parametrize(
@@ -30,6 +30,7 @@ def test_the_built_in_simulations_replay_exactly(bench, task, steps, options, tm
         ("frames", 0, "frames.screen", "1 pixel(s) differ, from (9, 30) to (9, 30)"),
         ("frames", 4, "frames.screen", "1 pixel(s)"),
         ("state", 5, "state.place[2]", "was 1.0, is now 1.0000000000000002"),
+        ("empty", 1, "state.bag", "was absent"),
         ("reward", 2, "reward", "was 1.0, is now 2.0"),
         ("ended", 8, "state.ended", "is now True"),
         ("verdict", 3, "verdict", "passed; now it got rejected (way: not that way)"),
@@ -38,39 +39,41 @@ def test_the_built_in_simulations_replay_exactly(bench, task, steps, options, tm
         ("outcome", STEPS, "outcome.success", "was True, is now False"),
     ],
 )
-def test_a_changed_worker_is_caught_at_the_right_step(record, change, step, path, words):
-    with launch(change=change, at=step) as worker:
-        difference = replay(record, worker)
+def test_a_changed_worker_is_caught_at_the_right_step(record, drifting, change, step, path, words):
+    difference = replay(record, drifting(change, step))
     assert (difference.step, list(difference.findings)) == (step, [path])
     assert words in difference.findings[path]
 
 
-def test_an_ignored_path_hides_only_what_lies_below_it(record):
-    with launch(change="state", at=5) as worker:
-        assert replay(record, worker, ["state.place"]) is None
-        assert replay(record, worker, ["state.pla", "frames"]).step == 5
-        with pytest.raises(ConfigError, match="a path begins with"):
-            replay(record, worker, ["place"])
+def test_an_ignored_path_hides_only_what_lies_below_it(record, drifting):
+    worker = drifting("state", 5)
+    assert replay(record, worker, ["state.place"]) is None
+    assert replay(record, worker, ["state.pla", "frames"]).step == 5
+    with pytest.raises(ConfigError, match="a path begins with"):
+        replay(record, worker, ["place"])
 
 
-def test_a_workers_failure_must_repeat_too(tmp_path):
-    with launch(change="worker", at=2) as failing, launch() as mended:
-        with pytest.raises(harness_rpc.WorkerError):
-            failing.reset(record=tmp_path).ticks([{}] * 3)
-        failing.finish_record()
-        record = harness_rpc.open_record(tmp_path)
-        assert replay(record, failing) is None
-        assert replay(record, mended).step == 2
+def test_the_ids_that_elements_got_by_being_listed_are_no_difference(record, drifting):
+    assert replay(record, drifting("ids")) is None
 
 
-def test_a_record_that_was_cut_replays_as_far_as_it_goes(record, tmp_path):
+def test_a_workers_failure_must_repeat_too(drifting, tmp_path):
+    failing = drifting("worker", 2)
+    with pytest.raises(harness_rpc.WorkerError):
+        failing.reset(record=tmp_path).ticks([{}] * 3)
+    failing.finish_record()
+    record = harness_rpc.open_record(tmp_path)
+    assert replay(record, failing) is None
+    assert replay(record, drifting()).step == 2
+
+
+def test_a_record_that_was_cut_replays_as_far_as_it_goes(record, drifting, tmp_path):
     whole, lengths = record.path.read_bytes(), set()
-    with launch() as worker:
-        for size in range(0, len(whole), len(whole) // 40):
-            (tmp_path / "cut.mcap").write_bytes(whole[:size])
-            if (cut := harness_rpc.open_record(tmp_path / "cut.mcap")).moments:
-                assert replay(cut, worker) is None
-                lengths.add(len(cut.steps))
+    for size in range(0, len(whole), len(whole) // 40):
+        (tmp_path / "cut.mcap").write_bytes(whole[:size])
+        if (cut := harness_rpc.open_record(tmp_path / "cut.mcap")).moments:
+            assert replay(cut, drifting()) is None
+            lengths.add(len(cut.steps))
     assert len(lengths) > 2
 
 

@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 from PIL import Image, ImageSequence
 
-from harness_rpc import ConfigError
+from harness_rpc import ConfigError, open_record
 from harness_rpc.replay import write_video
 from harness_rpc.replay.pictures import visible
 from tests.replay.conftest import STEPS, harness
@@ -20,6 +20,7 @@ def test_an_mp4_has_each_picture_at_the_control_rate(record, tmp_path):
     assert [frame.to_image().getpixel((30, 9))[1] for frame in frames] == pytest.approx(
         GREYS, abs=4
     )
+    assert frames[0].colorspace == 6  # BT.601, by which it was converted
 
 
 @pytest.mark.parametrize(("speed", "stride", "milliseconds"), [(1, 1, 100), (4, 2, 50)])
@@ -44,6 +45,15 @@ def test_a_video_overwrites_nothing_and_names_what_is_wrong(record, tmp_path):
         with pytest.raises(ConfigError, match=words):
             write_video(record, tmp_path / name, **options)
     assert list(tmp_path.iterdir()) == [kept] and kept.read_text() == "mine"
+
+
+def test_a_camera_that_failed_at_first_still_makes_a_video(drifting, tmp_path):
+    worker = drifting("blind", 1)
+    worker.reset(record=tmp_path).ticks([{}] * 2)
+    worker.outcome()
+    write_video(open_record(tmp_path), tmp_path / "a.gif")
+    with Image.open(tmp_path / "a.gif") as file:
+        assert file.n_frames == 3
 
 
 def test_depth_is_brighter_the_nearer_it_is():
