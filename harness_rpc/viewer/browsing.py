@@ -1,5 +1,6 @@
 """What `harness view` answers: a run, or one record."""
 
+import codecs
 import dataclasses
 import json
 import os
@@ -156,8 +157,10 @@ class Browsing:
 
 
 def _piece(data: bytes, start: int, size: int) -> dict[str, Any]:
-    text = None if b"\0" in data else data.decode(errors="replace")
-    return {"text": text, "start": start, "stop": start + len(data), "size": size}
+    """A character that the piece would cut in two is left to the next one."""
+    text, used = codecs.utf_8_decode(data, "replace", start + len(data) >= size)
+    shown = None if b"\0" in data else text
+    return {"text": shown, "start": start, "stop": start + used, "size": size}
 
 
 def _outcome(fields: dict[str, Any]) -> dict[str, Any]:

@@ -1,4 +1,5 @@
 import http.client
+import json
 import os
 import shutil
 import signal
@@ -85,6 +86,27 @@ def test_nothing_outside_the_folder_is_served(run, tmp_path):
             status, body = ask(url, path)
             assert status in (400, 404) and SECRET not in body, path
         assert b"link.log" not in ask(url, "episode?at=win/seed-0")[1]
+
+
+def test_a_kept_connection_gets_nothing_once_the_viewer_is_closed(run):
+    with viewer.view(run) as url:
+        line, path = http.client.HTTPConnection(urlsplit(url).netloc), urlsplit(url).path
+        line.request("GET", path)
+        assert line.getresponse().read()
+    with closing(line), pytest.raises(ConnectionError):
+        line.request("GET", path)
+        line.getresponse()
+
+
+def test_the_pieces_of_a_file_add_up_to_its_text(run, tmp_path):
+    copy, text, start, pieces = shutil.copytree(run, tmp_path / "run"), "語" * 100_000, 0, []
+    (copy / "win/seed-0/agent.log").write_text(text)
+    with viewer.view(copy) as url:
+        for _ in range(2):
+            piece = json.loads(ask(url, f"file?at=win/seed-0&name=agent.log&offset={start}")[1])
+            start = piece["stop"]
+            pieces.append(piece["text"])
+    assert "".join(pieces) == text
 
 
 def test_a_loose_summary_behind_a_link_is_refused(run, tmp_path):

@@ -12,6 +12,10 @@ from tests.protocol.support import served
 from tests.viewer.test_safety import ask
 from tests.viewer.toy import STEPS
 
+# Playwright moves a pointer to a place, and a locked one has none.
+TURN = """stage =>
+  stage.dispatchEvent(new MouseEvent("mousemove", { movementX: 7, movementY: -3 }))"""
+
 
 @contextmanager
 def somebodys(kind, folder):
@@ -65,6 +69,18 @@ def test_a_person_plays_a_game_through_the_shield(page, visit, tmp_path):
         assert env.state()["sent"][-1]["keys"] == list("wasd")
         page.keyboard.press("Escape")
         eventually(page, lambda: env.state()["sent"][-1]["keys"] == [])
+        assert not any(each["dx"] for each in env.state()["sent"])
+
+        page.locator(".stage").click()
+        eventually(page, lambda: page.evaluate("Boolean(document.pointerLockElement)"))
+        page.keyboard.down("w")
+        page.mouse.down()
+        page.locator(".stage").evaluate(TURN)
+        turned = {"keys": ["w"], "buttons": ["left"], "dx": 7, "dy": -3}
+        eventually(page, lambda: turned in env.state()["sent"])
+        page.evaluate("document.exitPointerLock()")  # as Esc does, which no page gets to see
+        idle = {"keys": [], "buttons": [], "dx": 0, "dy": 0}
+        eventually(page, lambda: env.state()["sent"][-1] == idle)
         assert ask(url, "finish", "POST", json.dumps({"episode": env.episode_id}))[0] == 400
         assert worker.outcome().success
 
