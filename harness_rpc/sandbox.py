@@ -15,7 +15,6 @@ import subprocess
 import tempfile
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Any
 
 from harness_rpc.errors import ConfigError
 
@@ -102,14 +101,14 @@ def command(
 
 
 class Vacant:
-    """A sandbox with the network and no program, for a fork of this process to move into.
+    """A sandbox with no program of note, for a fork of this process to move into.
 
-    That costs a few milliseconds, where a new Python would cost hundreds. It takes the options of
-    `command`. It and all in it end with `close`, or with the thread that made it.
+    That costs a few milliseconds, where a new Python would cost hundreds. `line` is the `command`
+    for `cat`, with the network. It and all in it end with `close`, or with the thread that made it.
     """
 
-    def __init__(self, **options: Any) -> None:
-        bwrap, *arguments = command(["cat"], network=True, **options)
+    def __init__(self, line: Sequence[str]) -> None:
+        bwrap, *arguments = line
         told, telling = os.pipe()
         with os.fdopen(told, "rb") as info:
             self._holder = holder = subprocess.Popen(
@@ -190,7 +189,19 @@ def scratch_folders() -> frozenset[Path]:
 @functools.cache
 def system_secrets() -> tuple[Path, ...]:
     """What in /etc this user can read and not everyone. A sandbox could too, unless hidden."""
-    return tuple(path for path in _private(Path("/etc")) if os.access(path, os.R_OK))
+    return tuple(filter(_has_content, _private(Path("/etc"))))
+
+
+def _has_content(path: Path) -> bool:
+    """For this user. Each path that is hidden costs each sandbox a mount."""
+    try:
+        return (
+            any(path.iterdir())
+            if path.is_dir()
+            else os.access(path, os.R_OK) and path.stat().st_size > 0
+        )
+    except OSError:
+        return False
 
 
 def _private(folder: Path) -> Iterator[Path]:

@@ -59,9 +59,11 @@ def test_a_script_is_found_beside_its_experiment_and_its_failure_is_the_agents(p
         ("echo 'unclosed", "can't be read as a command"),
         (" ", "a script or a command"),
         ("benches/toy/bench.toml", "begin it with #!"),
+        ("torn.py", "SyntaxError"),
     ],
 )
 def test_a_mistyped_agent_stops_the_run_before_it_starts(project, agent, message):
+    project.write("torn.py", "def play(:")
     with pytest.raises(ConfigError, match=message):
         runner.run("toy", agent=agent)
     assert not Path("runs/toy").exists()

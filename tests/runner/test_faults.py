@@ -9,10 +9,12 @@ import pytest
 from harness_rpc import runner
 from harness_rpc.runner import logs
 from tests.protocol.support import eventually
+from tests.runner.conftest import BENCH
 from tests.test_processes import alive, survivors
 
 
 def test_errors_are_told_apart_from_failures(project):
+    project.write("benches/toy/bench.toml", BENCH + "reuse_worker = true")
     wins = [f"win{n}" for n in range(6)]
     tasks = ",".join([*wins, "lose0", "lose1", "crash", "nan"])
     played = project.harness("run", "toy", "--tasks", tasks, "--slots", "2", status=3).stdout
@@ -171,10 +173,10 @@ def test_a_run_goes_on_when_the_process_that_waits_for_an_isolated_agent_is_kill
 
 
 def test_a_resume_clears_the_scratch_of_a_killed_runs_slots_and_nothing_else(project):
-    project.harness("run", "toy", "--agent", "idle")
+    runner.run("toy", agent="idle")
     run = Path("runs/toy")
     (run / ".notes-7").mkdir()
     for name in (".notes-7/draft", ".worker-7.log", ".gitignore"):
         (run / name).touch()
-    project.harness("run", "toy", "--agent", "idle", "--resume")
+    runner.run("toy", agent="idle", resume=True)
     assert sorted(each.name for each in run.glob(".*")) == [".gitignore", ".lock"]

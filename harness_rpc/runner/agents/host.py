@@ -136,6 +136,8 @@ def _be_agent(
             _play(import_object(code.words[0], Path(code.folder)), attachment)
         elif code.form == "script" and attachment:
             _run_script(code)
+        elif code.form == "script":
+            compile(Path(code.words[0]).read_bytes(), code.words[0], "exec")
         elif code.form == "command" and attachment:
             for number in (signal.SIGPIPE, signal.SIGXFSZ):  # Python ignores these
                 signal.signal(number, signal.SIG_DFL)

@@ -10,13 +10,14 @@ import glob
 import os
 import sys
 from collections.abc import Iterable, Iterator, Sequence
+from functools import lru_cache
 from importlib.util import cache_from_source, find_spec
 from pathlib import Path
 from typing import NamedTuple
 
 from harness_rpc.runner.agents.imports import imported_by, module_files
 from harness_rpc.runner.planning.agent_forms import AgentCode
-from harness_rpc.sandbox import Vacant, scratch_folders
+from harness_rpc.sandbox import Vacant, command, scratch_folders
 
 
 class Secrets(NamedTuple):
@@ -46,7 +47,7 @@ class Sight:
         hidden = [*graders, *_real(secrets.hidden), *histories(graders)]
         if sys.pycache_prefix:
             hidden += _real(f"{sys.pycache_prefix}{path}" for path in graders)
-        hidden += _real(cache for path in hidden for cache in _bytecode(path))
+        hidden += _real(file for path in hidden for file in _bytecode(path))
         self._seen |= dict.fromkeys(hidden, False)
         barred = set[Path]()
         if secrets.own_bench:
@@ -63,16 +64,25 @@ class Sight:
         self._show(_places("harness_rpc"))
         self._show_own_code(code, packages, [*scripts, *search], barred)
         self._seen |= dict.fromkeys(_real(secrets.readable), True)
+        self._hidden = self._changes(False)
+        self._line = lru_cache(1)(self._make_line)
 
     def sees(self, path: Path) -> bool:
         return next(self._seen[each] for each in (path, *path.parents) if each in self._seen)
 
     def sandbox(self, cwd: Path, writable: Iterable[str]) -> Vacant:
-        return Vacant(
+        # What is to be hidden may appear only later, as a folder for other runs does.
+        hidden = tuple(filter(os.path.exists, self._hidden))
+        return Vacant(self._line(cwd, tuple(writable), hidden))
+
+    def _make_line(self, cwd: Path, writable: Iterable[str], hidden: Iterable[Path]) -> list[str]:
+        return command(
+            ["cat"],
             readable={str(path): path for path in self._changes(True)},
             writable={str(path): path for path in (*self._writable, *writable)},
             # Also in /tmp, where what the agent wrote beside its code would vanish without a word.
-            hidden=[*self._changes(False), *self._packages_around(cwd)],
+            hidden=[*hidden, *self._packages_around(cwd)],
+            network=True,
             cwd=cwd,
             gpus=True,
             read_only_covers=True,
@@ -158,8 +168,8 @@ def _installed(modules: Sequence[str], packages: list[Path]) -> Iterator[Path]:
 def _bytecode(source: Path) -> Iterator[Path]:
     """A hidden module's constants can be read in its caches too."""
     if source.suffix == ".py":
-        cache = Path(cache_from_source(str(source)))
-        yield from cache.parent.glob(f"{glob.escape(source.stem)}.*.pyc")
+        folder = Path(cache_from_source(str(source))).parent
+        yield from folder.glob(f"{glob.escape(source.stem)}.*.pyc")
 
 
 def histories(paths: Iterable[Path]) -> Iterator[Path]:

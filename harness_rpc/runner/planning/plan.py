@@ -56,7 +56,7 @@ class Plan:
     def reference_agent(self) -> bool:
         return self.bench is not None and self.settings.agent == self.bench.reference_agent
 
-    @property
+    @cached_property
     def folders(self) -> list[Path]:
         """Where the files that the experiment names are looked for."""
         beside = self.experiment.file.parent if self.experiment.file else None

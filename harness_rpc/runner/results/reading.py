@@ -4,6 +4,7 @@ Each result is kept twice, sealed: as a line of the ledger and as its episode's 
 copy is enough. Reading opens no record and no log.
 """
 
+import math
 import os
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -48,7 +49,7 @@ def read_sealed(folder: Path, manifest: Manifest) -> Results:
     results, key = Results(folder, manifest), manifest.key
     ledger: dict[Episode, Summary] = {}
     # What follows the last newline was cut short, or is being written.
-    for line in _read(folder / LEDGER, limit=None).split(b"\n")[:-1]:
+    for line in _read(folder / LEDGER, limit=math.inf).split(b"\n")[:-1]:
         if summary := _verified(line, key):
             ledger[summary.episode] = _later(ledger.get(summary.episode), summary)
         else:
@@ -84,17 +85,20 @@ def _decode(content: bytes) -> Summary | None:
         return None
 
 
-def _read(path: str | Path, limit: int | None = _MAX_SUMMARY_BYTES) -> bytes:
+def _read(path: str | Path, limit: float = _MAX_SUMMARY_BYTES) -> bytes:
     """A file's content. A pipe, a device or a folder in its place counts as empty."""
     try:
-        with open(path, "rb", buffering=0, opener=_open_without_waiting) as file:
-            size = os.fstat(file.fileno()).st_size
-            return file.readall() if size and (limit is None or size <= limit) else b""
+        descriptor = os.open(path, os.O_RDONLY | os.O_NONBLOCK)
+        try:
+            size = os.fstat(descriptor).st_size
+            chunks = []
+            while 0 < size <= limit and (chunk := os.read(descriptor, size)):
+                chunks.append(chunk)
+                size -= len(chunk)
+            return b"".join(chunks)
+        finally:
+            os.close(descriptor)
     except (FileNotFoundError, NotADirectoryError, IsADirectoryError):
         return b""
     except OSError as error:
         raise ConfigError(f"can't read {path}: {error.strerror}") from None
-
-
-def _open_without_waiting(path: str, flags: int) -> int:
-    return os.open(path, flags | os.O_NONBLOCK)
