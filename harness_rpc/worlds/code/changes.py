@@ -10,7 +10,6 @@ import os
 import stat
 import tempfile
 from collections.abc import Collection, Iterable, Iterator, Sequence
-from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -163,10 +162,11 @@ def _as_committed(
         mode, _, blob, size = header.split()
         entry = files.get(name)
         if entry and entry.is_file(follow_symlinks=False) and size == b"%d" % _size([entry]):
-            digest = partial(hashlib.new, repository.hash_name, b"blob %b\0" % size)
+            digest = hashlib.new(repository.hash_name, b"blob %b\0" % size)
             with open(entry, "rb") as file:  # noqa: PTH123
-                same = hashlib.file_digest(file, digest).hexdigest() == blob.decode()
-            if same and mode == _file_mode(_status(entry).st_mode):
+                while chunk := file.read(1 << 20):
+                    digest.update(chunk)
+            if (mode, blob.decode()) == (_file_mode(_status(entry).st_mode), digest.hexdigest()):
                 yield name
 
 
