@@ -31,10 +31,14 @@ def without_login(parts: SplitResult) -> SplitResult:
     return parts._replace(netloc=parts.netloc.rpartition("@")[2])
 
 
+def redact_logins(text: str) -> str:
+    """`text` without the user and password of any address in it. An SSH user stays."""
+    return _USER.sub("", _LOOSE_PASSWORD.sub("", _SSH_PASSWORD.sub(r"\1@", text)))
+
+
 def redact(text: str) -> str:
-    """`text` without the user, password and query of any address in it. An SSH user stays."""
-    text = _LOOSE_PASSWORD.sub("", _SSH_PASSWORD.sub(r"\1@", text))
-    return _QUERY.sub(r"\1", _USER.sub("", text))
+    """Also without the queries, which may hold a key."""
+    return _QUERY.sub(r"\1", redact_logins(text))
 
 
 def one_line(output: str) -> str:

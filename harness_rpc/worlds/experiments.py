@@ -12,8 +12,9 @@ from typing import Any
 
 from harness_rpc import __version__
 from harness_rpc.errors import ConfigError
-from harness_rpc.packages import Experiment, redact
+from harness_rpc.packages import Experiment
 from harness_rpc.packages.contents import content_hash
+from harness_rpc.packages.credentials import redact_logins
 from harness_rpc.packages.experiment import Isolation
 from harness_rpc.runner.planning.plan import Plan
 from harness_rpc.runner.playing.slots import note_start, play_in_slots
@@ -147,5 +148,5 @@ def _refuse_what_is_for_benches(experiment: Experiment) -> None:
 
 
 def _digest(value: object) -> str:
-    text = redact(json.dumps(value, sort_keys=True, default=str, indent=0))
+    text = redact_logins(json.dumps(value, sort_keys=True, default=str, indent=0))
     return hashlib.sha256(text.encode()).hexdigest()

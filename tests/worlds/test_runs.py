@@ -12,6 +12,7 @@ from harness_rpc import ConfigError, runner
 from harness_rpc.cli import world
 from harness_rpc.runner.dry_run import dry_run
 from harness_rpc.runner.planning.plan import choose_experiment
+from harness_rpc.worlds.experiments import WorldExperiment
 from tests.packages.samples import call
 from tests.worlds import rig
 
@@ -121,6 +122,16 @@ def test_a_report_tells_live_from_dead_and_a_run_resumes_after_ctrl_c(monkeypatc
     Path("tasks/wait.toml").write_text('does = "wait"\nkey = "a new secret"')
     assert runner.run(file, resume=True).runs[0].total.passed == 2
     assert Path("runs/trial/pass/seed-0/spans.jsonl").stat().st_ctime_ns == first.st_ctime_ns
+
+
+def test_a_config_changes_with_the_query_of_an_address_but_not_with_its_login():
+    def digest(address):
+        file = experiment("pass")
+        Path("tasks/pass.toml").write_text(f'does = "Fix https://{address}"')
+        return WorldExperiment(choose_experiment(file)).settings.worker
+
+    first = digest("a:b@h.invalid/?id=1")
+    assert digest("a:c@h.invalid/?id=1") == first != digest("a:b@h.invalid/?id=2")
 
 
 def test_an_agents_file_replaces_the_agent_of_each_config(repository):
