@@ -4,8 +4,9 @@ The worker is the least that can be one (8×8 pixels, no work), so what is timed
 runs from the call to the reply to the first tick. A short episode is ten ticks with pictures; the
 rate is that of the whole `harness run` command in one slot, with a new sandbox for each episode's
 agent, set against launching a worker and starting a new interpreter for the agent each time, with
-no isolation and no files written. The three commands on large runs are timed in this process, as
-Python's start would flatter their ratio. Every new interpreter finds its bytecode cached.
+no isolation and no files written. Tasks of one seed each are played with and without the bench's
+`reuse_worker`. The three commands on large runs are timed in this process, as Python's start would
+flatter their ratio. Every new interpreter finds its bytecode cached.
 """
 
 import contextlib
@@ -32,6 +33,7 @@ from harness_rpc.runner.results.folder import open_folder
 
 EPISODES = 200
 SEEDS = 10
+TASKS = 20
 BENCH = """
 name = "least"
 summary = "Nothing happens"
@@ -84,6 +86,12 @@ def episode_in_a_run() -> float:
     return python("-m", "harness_rpc", "run", "least", "--seeds", f"1-{EPISODES}") / EPISODES
 
 
+def task_rate(bench: str) -> str:
+    tasks = ",".join(f"task-{n}" for n in range(TASKS))
+    seconds = python("-m", "harness_rpc", "run", bench, "--tasks", tasks)
+    return f"{figure(TASKS / seconds)} a second"
+
+
 def medians(contenders: dict[str, Callable[[], float]], rounds: int) -> list[float]:
     samples: dict[str, list[float]] = {name: [] for name in contenders}
     for name in turns(contenders, rounds):
@@ -123,6 +131,9 @@ def run(options: Options) -> Iterator[Table]:
     ):
         Path("benches/least").mkdir(parents=True)
         Path("benches/least/bench.toml").write_text(BENCH)
+        Path("benches/kept").mkdir()
+        kept = BENCH.replace('"least"', '"kept"') + "reuse_worker = true"
+        Path("benches/kept/bench.toml").write_text(kept)
         Path("least.py").write_text(CODE)
         python("-m", "harness_rpc", "run", "least")  # compiles all that is timed below
         assert runner.read_results("runs/least").summaries["", 0].isolation == "bubblewrap"
@@ -142,6 +153,8 @@ def run(options: Options) -> Iterator[Table]:
             ['`python -c "import grpc, numpy"`', duration(bare)],
             [f"{EPISODES} short episodes", f"{figure(1 / ours)} a second"],
             ["the same in new interpreters", f"{figure(1 / naive)} a second"],
+            [f"{TASKS} tasks, a worker for each", task_rate("least")],
+            ["the same with `reuse_worker`", task_rate("kept")],
         ]
         ratios = [
             Target("time from launch to first tick", "the two imports", launch / bare, at_most=1.5),

@@ -6,8 +6,6 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
-import numpy as np
-
 from harness_rpc.errors import EvaluationError
 from harness_rpc.packages.importing import describe_exception
 from harness_rpc.tasks.matching import match
@@ -84,6 +82,8 @@ def judge(task: Task, outcome: Outcome) -> Outcome:
 
 
 async def _score(task: Task, config: CustomEvalConfig, state: FinalState) -> tuple[bool, str]:
+    import numpy as np  # not before: it would take a third of a dry run's time
+
     who = f"the score_fn of the task {task.name!r}"
     try:
         answer = config.score_fn(state)

@@ -5,7 +5,6 @@ import hashlib
 import inspect
 import json
 import threading
-import time
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
@@ -71,8 +70,7 @@ class WorldExperiment:
         code = {"harness": {"version": __version__}, "world": {"code_sha256": source}}
         if scripts := sorted({file for task in self._tasks.values() for file in task.scripts}):
             code["agent"] = {"code_sha256": _digest(list(map(content_hash, scripts)))}
-        now = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime())
-        note_start(Start(time=now, slots=plan.slots, gpus=plan.gpus, code=code), folder, progress)
+        note_start(Start(slots=plan.slots, gpus=plan.gpus, code=code), folder, progress)
         stop = threading.Event()
         slots = [
             WorldSlot(plan, number, self._tasks, folder, progress, stop)
