@@ -8,15 +8,15 @@ from typing import Any
 
 from harness_rpc.client import Env
 from harness_rpc.compliance import traces
-from harness_rpc.compliance.leaks import Ending, find_leaks
+from harness_rpc.compliance.leaks import SCORES, Ending, find_leaks
 from harness_rpc.compliance.probes import idle_command, probe_commands
 from harness_rpc.compliance.subject import Subject
 from harness_rpc.compliance.traces import Moment
+from harness_rpc.kinds import KINDS
 from harness_rpc.wire.leaves import leaves
 
 IDLE_STEPS = 5000
 IDLE_SECONDS = 5.0  # For each seed.
-_LIVE_KINDS = ("desktop", "browser")
 
 
 class Failed(Exception):
@@ -180,6 +180,8 @@ class Checks:
             raise NotChecked("no episode came to an outcome")
         if leaks := list(find_leaks(self._endings)):
             raise Failed(f"{'; '.join(leaks[:5])}. Agents read the state: keep it to outcome()")
+        if len({tuple(getattr(e.outcome, name) for name in SCORES) for e in self._endings}) < 2:
+            raise NotChecked("all episodes had one score, so only the state's names could be read")
         return f"nothing in the state follows the outcome, in {len(self._endings)} episodes"
 
     @property
@@ -199,7 +201,7 @@ class Checks:
         if (difference := values or traces.picture_difference(first, second)) is None:
             return
         # A caret blinks and a window gets another id. Only states that repeated once must repeat.
-        if self._profile["kind"] in _LIVE_KINDS and not (values and self._repeatable):
+        if KINDS[self._profile["kind"]].live and not (values and self._repeatable):
             self._repeatable = not values
             raise NotChecked(f"a live screen need not repeat exactly, and here {difference}")
         raise Failed(f"{setup}, but {difference}. {fix}")
@@ -211,7 +213,7 @@ class Checks:
     def _play_out(self, env: Env, commands: Sequence[Any]) -> list[Moment]:
         trace = traces.play(env, commands, self._idle)
         outcome = self._finish(env).outcome
-        score = {name: getattr(outcome, name) for name in ("success", "reward", "process_score")}
+        score = {name: getattr(outcome, name) for name in SCORES}
         trace[-1].values.update(leaves(score, "outcome"))
         return trace
 

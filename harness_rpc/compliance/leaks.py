@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 from harness_rpc.client import Outcome
 from harness_rpc.wire.leaves import leaves
 
+SCORES = ("success", "reward", "process_score")
 _SCORE_NAME = re.compile(r"\.((\w+_)?(score|reward)|(is_)?success)$", re.IGNORECASE)
 _NUMBER = re.compile(r"-?\d+(?:\.\d+)?")
 
@@ -27,7 +28,7 @@ def find_leaks(endings: Sequence[Ending]) -> Iterator[str]:
         [ending.outcome.terminated for ending in endings],
     ]
     scores = {}
-    for name in ("success", "reward", "process_score"):
+    for name in SCORES:
         values = [getattr(ending.outcome, name) for ending in endings]
         if None not in values and len(set(values)) > 1 and values not in known:
             scores[name] = values

@@ -92,11 +92,6 @@ class ShowsReward(Sound):
         return super().state() | {"hud": {"caption": f"{1.5 * self.x} points"}}
 
 
-class NamesReward(Sound):
-    def state(self):
-        return super().state() | {"total_reward": 0}
-
-
 class WonByWaiting(Sound):
     def reset(self, task="walk", seed=0):
         super().reset(task, seed)

@@ -35,6 +35,10 @@ def test_a_value_that_parts_from_every_score_once_is_no_leak(values):
     assert leaks(values) == []
 
 
+def test_a_key_named_like_a_score_is_a_leak_whatever_it_holds():
+    assert leaks([{"total_reward": 1}] * 3) == ["state.x.total_reward is named like a score"]
+
+
 def test_a_step_count_is_no_leak_where_the_reward_is_for_lasting():
     assert leaks([9, 4], [(9, True, False, 9.0), (4, True, False, 4.0)]) == []
 

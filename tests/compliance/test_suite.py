@@ -31,7 +31,6 @@ def test_a_sound_worker_passes_every_check():
         ("ForgetsItsDice", "snapshots", "restored at once"),
         ("ForgetsItsLevel", "snapshots", "restored after another episode"),
         ("ShowsReward", "hidden score", "state.hud.caption gave the outcome's reward"),
-        ("NamesReward", "hidden score", "state.total_reward is named like a score"),
         ("WonByWaiting", "idle agent", "seed 0 is a success after 30 steps of doing nothing"),
         ("WonAtOnce", "idle agent", "seed 1 is a success before any command"),
     ],
@@ -78,6 +77,7 @@ def test_a_live_screen_may_differ_and_is_never_clicked():
     report = check(factory="broken:BlinkingDesktop")
     assert report, report
     assert "not checked: same seed: a live screen" in str(report)
+    assert "not checked: hidden score: all episodes had one score" in str(report)
 
 
 @pytest.mark.parametrize(

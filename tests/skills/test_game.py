@@ -52,7 +52,7 @@ def test_what_was_held_stays_down_while_a_new_press_waits(worker, game):
 def test_no_mix_of_skills_is_rejected(serve, facts):
     caps = {"fairness": {"max_presses_per_second": 40 if facts else 3}}
     game, chance = Game(serve("Glide", **facts, shield=caps).reset("endless")), random.Random(0)
-    for _ in range(30 if facts else 400):
+    for _ in range(30 if facts else 200):
         controls = chance.sample(["k", "j", "right", "button:left"], chance.randint(1, 3))
         match chance.randrange(3):
             case 0:

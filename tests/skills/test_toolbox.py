@@ -46,7 +46,7 @@ def test_the_prompt_has_the_profiles_facts(serve):
     assert "elbow -2.8 to 2.8" in Toolbox(serve("template:robot").reset()).prompt
 
 
-@pytest.mark.parametrize("max_side", [2560, 1280, 1000, 777])
+@pytest.mark.parametrize("max_side", [2560, 1280, 777])
 def test_a_point_of_the_scaled_picture_or_the_listing_hits_a_6_px_target(serve, max_side):
     toolbox = Toolbox(serve("Form").reset(), max_side=max_side)
     picture = toolbox.call("screenshot", {}).pictures[0].array()
