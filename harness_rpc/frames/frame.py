@@ -121,7 +121,7 @@ def _from_array(array: Pixels) -> Frame:
 
 def _from_surface(pygame: Any, surface: Any) -> Frame:
     """A copy: a view would lock the surface against the worker's next blit."""
-    check_size(*surface.get_size(), ValueError)
+    check_size(surface.get_width(), surface.get_height(), ValueError)
     read = pygame.surfarray.pixels3d if surface.get_bytesize() >= 3 else pygame.surfarray.array3d
     return Frame(read(surface).swapaxes(0, 1)).copy()
 
