@@ -91,21 +91,29 @@ def stop(process: subprocess.Popen[bytes], grace: float = _GRACE_SECONDS) -> Non
 
     Call it also for a program that has ended, as that may have left others behind.
     """
-    mark = _owner.marks.pop(process, None)
-    running = process.poll() is None
-    known = _family(mark, process.pid if running else None)
-    process.terminate()
+    stop_all([process], grace)
+
+
+def stop_all(programs: Collection[subprocess.Popen[bytes]], grace: float = _GRACE_SECONDS) -> None:
+    """`stop` for many at the cost of one."""
+    marks = {each: mark for each in programs if (mark := _owner.marks.pop(each, None))}
+    running = [each for each in programs if each.poll() is None]
+    known = _family(marks.values(), [each.pid for each in running])
+    for each in running:
+        each.terminate()
     deadline = time.monotonic() + grace
-    while process.poll() is None and time.monotonic() < deadline:
+    while any(each.poll() is None for each in running) and time.monotonic() < deadline:
         time.sleep(_POLL_SECONDS)
-    process.kill()
-    process.wait()
+    for each in running:
+        each.kill()
+    for each in running:
+        each.wait()
     # A pid is not reused while a session bears it. If it is taken, that session is a stranger's.
-    session = None if Path(f"/proc/{process.pid}").exists() else process.pid
-    if mark and not running and process.returncode < 0:
-        # It crashed, so nobody has asked its programs to clean up, as a container's keeper must.
-        _sweep(mark, session)
-    _kill_family(mark, session, known)
+    sessions = {each.pid for each in programs if not Path(f"/proc/{each.pid}").exists()}
+    if crashed := [each for each in marks if each not in running and each.returncode < 0]:
+        # Nobody has asked their programs to clean up, as a container's keeper must.
+        _sweep([marks[each] for each in crashed], sessions & {each.pid for each in crashed})
+    _kill_family(marks.values(), sessions, known)
 
 
 def adopt_orphans() -> None:
@@ -128,7 +136,7 @@ def kill_descendants() -> None:
     """Kills and reaps every process below this one. Where there is none, it costs one call."""
     with contextlib.suppress(ChildProcessError):
         os.waitpid(-1, os.WNOHANG)
-        _kill_family(_owner.mark, os.getpid(), ())
+        _kill_family([_owner.mark], [os.getpid()], ())
         while os.waitpid(-1, os.WNOHANG)[0]:
             pass
 
@@ -175,8 +183,10 @@ def _living() -> Iterator[_Process]:
                 yield _Process(pid, int(fields[1]), int(fields[3]), int(fields[19]))
 
 
-def _family(mark: str | None, root: int | None, known: Collection[_Process] = ()) -> set[_Process]:
-    """Finds `root`, `known` and the marked, with their descendants and their sessions' members."""
+def _family(
+    marks: Collection[str], roots: Collection[int], known: Collection[_Process] = ()
+) -> set[_Process]:
+    """Finds `roots`, `known` and the marked, with their descendants and their sessions' members."""
     identities = {(process.pid, process.started) for process in known}
     below: dict[int, list[_Process]] = {}
     pending = []
@@ -185,11 +195,9 @@ def _family(mark: str | None, root: int | None, known: Collection[_Process] = ()
             continue
         below.setdefault(process.parent, []).append(process)
         below.setdefault(process.session, []).append(process)
-        if (process.pid, process.started) in identities or (
-            mark and mark.encode() in _read(process.pid, "environ")
-        ):
+        if (process.pid, process.started) in identities or _bears(process.pid, marks):
             pending.append(process)
-    if root:
+    for root in roots:
         pending += below.pop(root, ())
     family = set()
     while pending:
@@ -198,17 +206,24 @@ def _family(mark: str | None, root: int | None, known: Collection[_Process] = ()
     return family
 
 
+def _bears(pid: int, marks: Collection[str]) -> bool:
+    variables = _read(pid, "environ")
+    return _LINEAGE.encode() in variables and any(mark.encode() in variables for mark in marks)
+
+
 def _signal(family: Collection[_Process], number: int) -> None:
     for process in family:
         with contextlib.suppress(ProcessLookupError, PermissionError):
             os.kill(process.pid, number)
 
 
-def _kill_family(mark: str | None, root: int | None, known: Collection[_Process]) -> None:
+def _kill_family(
+    marks: Collection[str], roots: Collection[int], known: Collection[_Process]
+) -> None:
     # The deadline is for a process that no signal moves: another user's, or one stuck in a driver.
     deadline = time.monotonic() + _GRACE_SECONDS
     killed = set(known)
-    while (family := _family(mark, root, killed)) and time.monotonic() < deadline:
+    while (family := _family(marks, roots, killed)) and time.monotonic() < deadline:
         _signal(family, signal.SIGKILL)
         killed |= family
         time.sleep(_POLL_SECONDS)
@@ -217,16 +232,16 @@ def _kill_family(mark: str | None, root: int | None, known: Collection[_Process]
             os.waitpid(process.pid, os.WNOHANG)
 
 
-def _sweep(mark: str, root: int | None = None) -> None:
+def _sweep(marks: Collection[str], roots: Collection[int]) -> None:
     """Asks all that a dead owner left to end, then kills it. This is the watchdog's work."""
-    family = _family(mark, root)
+    family = _family(marks, roots)
     _signal(family, signal.SIGTERM)
     deadline = time.monotonic() + _GRACE_SECONDS
     while family and time.monotonic() < deadline:
         time.sleep(10 * _POLL_SECONDS)
-        family = _family(mark, root, family)
-    _kill_family(mark, root, family)
+        family = _family(marks, roots, family)
+    _kill_family(marks, roots, family)
 
 
 if __name__ == "__main__":
-    _sweep(sys.argv[1], *map(int, sys.argv[2:]))
+    _sweep(sys.argv[1:2], [*map(int, sys.argv[2:])])
