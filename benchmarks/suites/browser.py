@@ -14,13 +14,15 @@ work runs beside the timed steps. A reset that follows another at once finds not
 has a row of its own. One that changes MiniWoB's task must load its page, too.
 """
 
+import asyncio
 import itertools
+import sqlite3
 import subprocess
 import sys
 import tempfile
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
@@ -31,6 +33,7 @@ from benchmarks.children import ROOT, child, read_line
 from benchmarks.options import Options
 from benchmarks.report import Table, Target, duration, figure, targets
 from benchmarks.sampling import Timing, turns
+from harness_rpc import tasks
 from harness_workers.browser.chromium import find_chromium
 from harness_workers.miniwob.catalog import html_folder
 
@@ -40,6 +43,10 @@ OURS, PEER = "harness-rpc", "BrowserGym"
 PAUSE_SECONDS = 0.25  # after a turn, so that none of its work falls into the next
 AT_ONCE = "reset, nothing ready"
 TARGETS = {"step": 3, "reset": 10}
+MILLION_ROWS = """
+CREATE TABLE t (id INTEGER PRIMARY KEY, words, n);
+WITH RECURSIVE up(id) AS (SELECT 1 UNION ALL SELECT id + 1 FROM up WHERE id < 1e6)
+INSERT INTO t SELECT id, printf('%040d', id), 0 FROM up"""
 
 Timer = Callable[[str], float]
 
@@ -115,6 +122,30 @@ def race(timers: dict[str, Timer], rounds: int, steps: int) -> dict[tuple[str, s
     return timings
 
 
+def scoring() -> Table:
+    """One try each."""
+    wanted = [
+        tasks.StateMutationMatch("t", "UPDATE", {"id": 100 * n, "n": 1}) for n in range(1, 501)
+    ]
+    task = tasks.Task("x", "", "", tasks.StateMutationMatchEvalConfig(wanted, True))
+    with tempfile.TemporaryDirectory() as folder:
+        before, after = Path(folder, "before"), Path(folder, "after")
+        with closing(sqlite3.connect(after)) as app:
+            app.executescript(MILLION_ROWS)
+            tasks.copy_database(after, before)
+            app.executescript("UPDATE t SET n = 1 WHERE id % 100 = 0")
+        began = perf_counter()
+        mutations = tasks.changes_between(before, after)
+    found = perf_counter()
+    if not asyncio.run(tasks.evaluate(task, {"mutations": mutations})).success:
+        raise RuntimeError("the mutations did not match")
+    rows = [
+        [f"find the {len(mutations):,} that changed", duration(found - began)],
+        [f"match {len(wanted)} expected mutations among those", duration(perf_counter() - found)],
+    ]
+    return Table(["Step", "Time"], rows, "Scoring a task on a table of 1,000,000 rows:")
+
+
 def run(options: Options):
     python, chromium = peers_python(), find_chromium()
     rounds = max(1, round(3 * options.effort))
@@ -142,3 +173,4 @@ def run(options: Options):
         ["Page", "Call", OURS, PEER, "Ratio"], rows, f"Medians, with `{Path(chromium).name}`:"
     )
     yield targets(ratios, "The peer's median over ours:")
+    yield scoring()

@@ -65,14 +65,13 @@ class App:
         self._claim = socket.socket()
         self._claim.bind(("127.0.0.1", 0))
         self._port: int = self._claim.getsockname()[1]
-        # Otherwise it stays, so that nothing outside the app's network can answer in its place.
+        # Beside a private network it stays taken, so that nothing can answer in the app's place.
         if self.network is None:
             self._claim.close()
 
         def filled(text: str) -> str:
-            return text.replace("{port}", str(self._port)).replace(
-                "{database}", str(self._database)
-            )
+            text = text.replace("{port}", str(self._port))
+            return text.replace("{database}", str(self._database))
 
         variables = {name: filled(value) for name, value in self._variables.items()}
         try:

@@ -23,6 +23,7 @@ class Camera:
         self._casting = self._cast_arrived = False
         self._watched_at = 0.0
         tab.devtools.on("Page.screencastFrame", self._on_frame)
+        tab.page.on("close", lambda _: self._forget())
 
     async def shoot(self) -> str:
         """Gives the PNG in base64, or nothing if none could be taken."""
@@ -56,6 +57,10 @@ class Camera:
             image = image.crop((0, 0, *self._size)) if image.size != self._size else image
             self._decoded = self._png, image
         return self._decoded[1]
+
+    def _forget(self) -> None:
+        """The collector is slow to come for a closed tab, and pictures are large."""
+        self._png, self._decoded = "", None
 
     def _keep(self, png: str) -> None:
         self._png, self._url = png, self._tab.page.url

@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+from bisect import bisect
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
@@ -27,19 +28,24 @@ class ElementIds:
 
     def __init__(self) -> None:
         self.next = 1
-        self._owners: dict[int, Document] = {}
+        self._grants: list[tuple[range, Document]] = []
 
     def take(self) -> str:
         self.next += 1
         return f"e{self.next - 1}"
 
     def grant(self, document: "Document", up_to: int) -> None:
-        self._owners.update(dict.fromkeys(range(self.next, up_to), document))
+        if granted := range(self.next, up_to):
+            self._grants.append((granted, document))
         self.next = up_to
 
     def owner(self, element: str) -> "Document | None":
-        document = self._owners.get(int(element[1:]))
-        return None if document is None or document.gone else document
+        number = int(element[1:])
+        if at := bisect(self._grants, number, key=lambda grant: grant[0].start):
+            granted, document = self._grants[at - 1]
+            if number in granted and not document.gone:
+                return document
+        return None
 
 
 class Documents:

@@ -5,6 +5,7 @@ database, and so the score, with no command at all.
 """
 
 import os
+import shutil
 import socket
 import struct
 import subprocess
@@ -18,7 +19,7 @@ from typing import Any
 from harness_rpc import processes
 from harness_workers.browser import doorway
 
-_BUBBLEWRAP = ("bwrap", "--unshare-user", "--unshare-net", "--dev-bind", "/", "/", "--")
+_NETWORK_ALONE = ("--unshare-user", "--unshare-net", "--dev-bind", "/", "/", "--")
 _ANSWER_SECONDS = 30
 # From sock_diag(7).
 _NETLINK_SOCK_DIAG, _SOCK_DIAG_BY_FAMILY, _REQUEST = 4, 20, 1
@@ -35,7 +36,8 @@ class PrivateNetwork:
         self._channel.settimeout(_ANSWER_SECONDS)
         with theirs:
             script = [sys.executable, "-I", "-S", doorway.__file__, str(theirs.fileno())]
-            line = [*_BUBBLEWRAP, *script, *command]
+            # By its path, as the app may be given another PATH.
+            line = [shutil.which("bwrap") or "bwrap", *_NETWORK_ALONE, *script, *command]
             process = processes.spawn(line, pass_fds=[theirs.fileno()], **options)
         if (said := self._channel.recv(1)) and said != doorway.STARTED:
             self.close()
