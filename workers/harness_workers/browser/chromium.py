@@ -29,6 +29,8 @@ FLAGS = (
     "--disable-site-isolation-trials",
     "--disable-smooth-scrolling",
     "--disable-gpu",
+    # Redrawing part of a tile rounds its curves differently, so pixels would depend on timing.
+    "--disable-partial-raster",
 )
 
 
