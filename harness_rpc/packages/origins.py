@@ -55,8 +55,8 @@ def _describe_environment(bench: Bench) -> dict[str, Any]:
         prepare_environment(bench)
         found = json.loads((Recipe(bench).folder / RECORD).read_bytes())
     else:
-        first_wins = reversed(list(metadata.distributions()))
-        versions = {each.name: each.version for each in first_wins}
+        first_wins = reversed([each.metadata for each in metadata.distributions()])
+        versions = {each["Name"]: each["Version"] for each in first_wins}
         found = {"python": platform.python_version(), "packages": versions}
     packages = {canonical(name): version for name, version in found["packages"].items() if name}
     facts = {"python": found["python"], "packages": dict(sorted(packages.items()))}

@@ -1,5 +1,6 @@
 """The run's side of isolation: whether it holds, what it hides, and where it has gaps."""
 
+import json
 import os
 from collections.abc import Iterator
 from glob import glob
@@ -89,6 +90,13 @@ def secrets_of(plan: Plan, run: Path) -> Secrets:
         readable=given_paths(plan, "readable"),
         writable=given_paths(plan, "writable"),
     )
+
+
+def worker_variables(plan: Plan, run: Path) -> dict[str, str]:
+    """For a worker that runs programs at the agent's word, which must see no more than it."""
+    found = secrets(plan, run)
+    hidden = [*found.hidden, *found.packages] if found else [str(run.resolve())]
+    return {"HARNESS_HIDDEN": json.dumps(hidden)}
 
 
 def _keys() -> list[Path]:

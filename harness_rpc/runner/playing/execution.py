@@ -31,8 +31,10 @@ def execute(plan: Plan, folder: RunFolder, episodes: Sequence[Episode], progress
     notes, secrets = Notes(folder.path / NOTES), isolation.secrets(plan, folder.path)
     slots = [Slot(plan, number, folder, notes, secrets, stop) for number in range(count)]
     with contextlib.closing(slots[0]):
+        slots[0].agent.start()
+        start = describe_start(plan)  # while the agent's host loads
         slots[0].agent.check()
-        note_start(describe_start(plan), folder, progress)
+        note_start(start, folder, progress)
         # One at a time, so that each builds on the notes of all before it.
         for episode in practice_left(folder):
             note_practice(slots[0].play(episode, practice=True), folder, progress)

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from harness_rpc.client import Worker, connect, launch
 from harness_rpc.packages import Budget
+from harness_rpc.runner.agents import isolation
 from harness_rpc.runner.logs import WatchedLog
 from harness_rpc.runner.planning.plan import Plan
 from harness_rpc.runner.waiting import call_within
@@ -18,6 +19,7 @@ class WorkerSupply:
         self._plan, self._slot, self._stop = plan, slot, stop
         self._worker: Worker | None = None
         self._task = ""
+        self._variables = plan.slot_variables(slot) | isolation.worker_variables(plan, run_folder)
         self._log_path = run_folder / f".worker-{slot}.log"
         self._log: WatchedLog | None = None
         self.patience = _patience(plan.experiment.budget)
@@ -64,7 +66,7 @@ class WorkerSupply:
         return launch(
             self._plan.bench,
             options=self._plan.worker_options(task, self._slot),
-            env=self._plan.slot_variables(self._slot),
+            env=self._variables,
             log=self._log_path,
             start_timeout=self.patience,
         )
