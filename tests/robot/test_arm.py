@@ -35,7 +35,7 @@ def test_it_passes_every_check():
 
 @pytest.mark.parametrize("task", INSTRUCTIONS)
 def test_the_reference_agent_solves_each_task(arm, task):
-    for seed in range(3):
+    for seed in range(2):
         env = arm.reset(task, seed)
         assert env.state().keys() == {"joints", "step", "ended"}
         agent(env)

@@ -197,6 +197,20 @@ def test_fk_and_ik_move_the_joints_that_are_tied_to_a_driven_one(build):
     assert robot.data.site("tip").xpos == pytest.approx(foretold, abs=1e-3)
 
 
+@pytest.mark.parametrize(
+    "tie",
+    [
+        '<connect site1="left_tip" site2="right_tip"/>',
+        '<joint joint1="left_elbow" joint2="left_shoulder" polycoef="0 0 1"/>',
+    ],
+)
+def test_a_hand_that_fk_would_misplace_is_refused(build, tie):
+    model = PAIR.replace("<actuator>", f"<equality>{tie}</equality><actuator>")
+    build(TWO_ARMS, model)  # with every joint driven, nothing is unknown
+    with pytest.raises(ConfigError, match=r"can't find the hand of left.*'left_elbow'"):
+        build(TWO_ARMS.replace(', "left_elbow"', ""), model)
+
+
 def test_a_gripper_is_measured_in_the_units_of_its_command(build):
     model = """
     <mujoco>

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from harness_rpc import ConfigError
 
-from .couplings import followers
+from .couplings import dragged, followers
 from .description import Description
 from .engine import find, names
 from .model import follows_target, servo_of
@@ -52,6 +52,12 @@ class Drives:
         self.joint_places = np.array([p for limb in self.limbs.values() for p in limb.places], int)
         driven = [joint for limb in self.limbs.values() for joint in limb.joints]
         self.followers = followers(model, dict(zip(driven, self.joint_places, strict=True)))
+        for name, site in self.hands.items():
+            for joint in dragged(model, site, self.followers.keys()):
+                raise ConfigError(
+                    f"fk can't find the hand of {name}, as a closed loop or a curved equality "
+                    f"moves the joint {model.joint(joint).name!r}; leave it out of 'worker.hands'"
+                )
         self._addresses = model.jnt_qposadr[list(self.followers)]
         sources, self._shifts, self._slopes = np.reshape([*self.followers.values()], (-1, 3)).T
         self._sources = sources.astype(int)
