@@ -52,26 +52,6 @@ def test_it_passes_gymnasiums_own_check(settings):
             assert env.unwrapped.render().shape == (720, 1280, 3)
 
 
-def test_atari_gives_the_same_frames_and_rewards_over_several_episodes():
-    game, rng, ends, total = "ale_py:ALE/Breakout-v5", np.random.default_rng(0), 0, 0
-    with WorkerEnv("gym", task=game) as ours, gymnasium.make(game) as direct:
-        assert ours.profile["controls"]["keys"] == ["noop", "fire", "right", "left"]
-        assert ours.action_space == direct.action_space
-        assert ours.observation_space == direct.observation_space
-        assert same(ours.reset(seed=7)[0], direct.reset(seed=7)[0])
-        while ends < 3:
-            action = rng.integers(4)
-            step = ours.step(action)
-            assert same(step[:4], direct.step(action)[:4])
-            total += step[1]
-            if step[2]:
-                with pytest.raises(ResetNeeded):
-                    ours.step(0)
-                assert same(ours.reset()[0], direct.reset()[0])
-                ends += 1
-    assert total > 0
-
-
 @pytest.mark.parametrize("mode", AutoresetMode)
 def test_a_vector_ends_and_resets_just_as_gymnasiums_own(mode, one_core):
     def make():
@@ -102,22 +82,30 @@ def test_a_vector_ends_and_resets_just_as_gymnasiums_own(mode, one_core):
 
 
 @pytest.mark.parametrize(
-    ("game", "settings"),
+    ("game", "steps", "settings"),
     [
-        ("ale_py:ALE/Breakout-v5", {}),
-        ("tests.gym.toys:Echo-v0", {"transport": "grpc", "options": {"shares_process": True}}),
+        ("ale_py:ALE/Breakout-v5", 600, {}),
+        ("tests.gym.toys:Echo-v0", 105, {"transport": "grpc", "options": {"shares_process": True}}),
     ],
 )
-def test_workers_that_share_a_process_play_as_they_do_apart(game, settings, one_core):
+def test_workers_in_one_process_play_several_episodes_as_they_do_directly(
+    game, steps, settings, one_core
+):
     with (
         closing(WorkerVectorEnv("gym", 2, task=game, **settings)) as ours,
         closing(SyncVectorEnv([lambda: gymnasium.make(game)] * 2)) as direct,
     ):
         assert sum(bool(session.worker.pid) for session in ours._sessions) == 1
+        assert ours.observation_space == direct.observation_space
         assert same(ours.reset(seed=5)[0], direct.reset(seed=5)[0])
-        for _ in range(55):
+        direct.action_space.seed(0)
+        ends = total = 0
+        for _ in range(steps):
             actions = direct.action_space.sample()
-            assert same(ours.step(actions)[:4], direct.step(actions)[:4])
+            step = ours.step(actions)
+            assert same(step[:4], direct.step(actions)[:4])
+            ends, total = ends + (step[2] | step[3]), total + step[1]
+    assert np.min(ends) >= 2 and np.any(total)
 
 
 def test_mujoco_workers_in_one_process_each_draw_their_own_scene(one_core):
@@ -166,6 +154,8 @@ def test_a_rejected_action_is_reported_and_never_clipped():
         assert "waist" in info["rejected"]
         assert "rejected" not in env.step(joints)[4]
         assert env.step(joints + np.nan)[3]  # the third attempt is the last
+        with pytest.raises(ResetNeeded):
+            env.step(joints)
 
 
 def test_a_rejection_that_is_raised_loses_nothing_of_the_others_steps(one_core):

@@ -119,6 +119,11 @@ def test_an_action_comes_through_its_command_unchanged(actions):
         assert np.array_equal(worker.state()["observation"]["action"], action)
 
 
+def test_an_atari_games_keys_are_its_actions_meanings():
+    keys = create_environment("ALE/Breakout-v5").profile()["controls"]["keys"]
+    assert keys == ["noop", "fire", "right", "left"]
+
+
 def test_a_command_that_stands_for_no_action_is_rejected():
     assert echo("multi").check_command({"keys": ["1=0", "1=1"]})
     assert not echo("multi").check_command({"keys": ["0=0", "1=1"]})
