@@ -11,7 +11,12 @@ a plain loop that steps the same model and draws with `mujoco.Renderer` in the a
 the same seeds and actions, and their frames and rewards must first agree. "Bare" steps the same
 simulators in one process per core, with no messages and no frame moved: a contender's cost is its
 time a step above that. `AsyncVectorEnv` has shared memory, and is timed with and without its copy
-of the batch; the faster counts. Ours always returns a new batch.
+of the batch; the faster counts. Ours always returns a new batch, and has a process for each core.
+
+**Large observations.** Four environments that do nothing but return a `Dict` of a stack of four
+84x84 pictures, 100,000 floats and three more.
+
+**Planning.** `ik` and a straight `plan` of `arm` through its handle, alone and with 500 more cubes.
 """
 
 import multiprocessing
@@ -20,10 +25,14 @@ import statistics
 import tempfile
 import time
 from contextlib import ExitStack, closing
+from functools import partial
 from itertools import cycle
 from pathlib import Path
 
+import gymnasium
 import numpy as np
+from gymnasium import spaces
+from gymnasium.vector import AsyncVectorEnv
 
 import harness_rpc
 from benchmarks.options import Options
@@ -139,7 +148,6 @@ def two_cameras(folder, seconds):
 
 def make_game():
     import ale_py
-    import gymnasium
 
     # Linux shares a busy CPU out by session, and each of our workers has its own. So must all.
     if multiprocessing.parent_process() and os.getsid(0) != os.getpid():
@@ -183,8 +191,6 @@ def bare_simulators(count, stack):
 
 
 def vectors(count, seconds):
-    from gymnasium.vector import AsyncVectorEnv
-
     from harness_rpc.adapters.gymnasium import WorkerVectorEnv
 
     rng, steps = np.random.default_rng(0), STEPS_A_BLOCK[count]
@@ -239,11 +245,75 @@ def vectors(count, seconds):
     )
 
 
+class Bulky(gymnasium.Env):
+    action_space = spaces.Discrete(2)
+    observation_space = spaces.Dict(
+        stack=spaces.Box(0, 255, (4, 84, 84), np.uint8),
+        cloud=spaces.Box(-1, 1, (100_000,)),
+        goal=spaces.Box(-1, 1, (3,)),
+    )
+    observation = observation_space.sample()
+
+    def reset(self, seed=None, options=None):
+        return self.observation, {}
+
+    def step(self, action):
+        return self.observation, 0.0, False, False, {}
+
+
+gymnasium.register("Bulky-v0", Bulky, disable_env_checker=True)
+
+
+def large_observations(seconds):
+    from harness_rpc.adapters.gymnasium import WorkerVectorEnv
+
+    settings = {"task": f"{__name__}:Bulky-v0", "options": {"shares_process": True}}
+    with (
+        closing(AsyncVectorEnv([Bulky] * 4)) as peer,
+        closing(WorkerVectorEnv("gym", 4, **settings)) as ours,
+    ):
+        vectors, actions = {"harness-rpc": ours, "AsyncVectorEnv": peer}, np.zeros(4, int)
+        for vector in vectors.values():
+            vector.reset()
+        steps = {name: partial(vector.step, actions) for name, vector in vectors.items()}
+        timings = interleave(steps, seconds, 15)
+    rows = [[name, duration(each.p50), duration(each.p99)] for name, each in timings.items()]
+    ratio = timings["harness-rpc"].p50 / timings["AsyncVectorEnv"].p50
+    return (
+        Table(["A step with large observations", "p50", "p99"], rows),
+        Target("Step with large observations", "AsyncVectorEnv", ratio, at_most=1),
+    )
+
+
+def planning(folder, seconds):
+    from harness_workers.arm.worker import EMBODIMENT
+
+    arm, goal, timings = EMBODIMENT.with_name("arm.xml"), [0.4, 0.2, 0.1, 0, 0, 1, 0], {}
+    cube = '<body pos="{} {} 0.02"><freejoint/><geom class="cube"/></body>'
+    for count in (0, 500):
+        cubes = "".join(cube.format(2 + n % 25 / 10, n // 25 / 10) for n in range(count))
+        model = Path(folder, "crowded.xml")
+        model.write_text(arm.read_text().replace("</worldbody>", f"{cubes}</worldbody>"))
+        with harness_rpc.launch("arm", embodiment=arm_with(folder, (str(arm), str(model)))) as w:
+            env = w.reset("stack")
+            plan = partial(env.plan, pose=goal, straight=True)
+            assert plan()["success"]
+            timings[count] = interleave({"ik": partial(env.ik, goal), "plan": plan}, seconds, 5)
+    rows = [[f"{n}", duration(t["ik"].p50), duration(t["plan"].p50)] for n, t in timings.items()]
+    ratio = timings[500]["ik"].p50 / timings[0]["ik"].p50
+    return (
+        Table(["More cubes", "`ik`", "`plan`"], rows),
+        Target("`ik` among 500 cubes", "the arm alone", ratio, at_most=3),
+    )
+
+
 def run(options: Options):
     with tempfile.TemporaryDirectory() as folder:
         parts = {
             "vector-2": lambda: vectors(2, options.seconds(4)),
             "vector-16": lambda: vectors(16, options.seconds(5)),
+            "large": lambda: large_observations(options.seconds(1)),
+            "planning": lambda: planning(folder, options.seconds(0.5)),
             "loop": lambda: control_loop(folder, options.seconds(3)),
             "cameras": lambda: two_cameras(folder, options.seconds(2)),
         }
