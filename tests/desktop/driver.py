@@ -7,7 +7,7 @@ from benchmarks.contenders import open_desktop
 from benchmarks.contenders.open_desktop import until
 
 WIDGETS = Path(__file__).with_name("widgets.py")
-APPS = {"widgets": ["/usr/bin/python3", "-I", str(WIDGETS)], "xterm": ["xterm"]}
+APPS = {"widgets": ["/usr/bin/python3", "-I", str(WIDGETS)], "xterm": ["xterm"], "wish": ["wish"]}
 
 
 def launch(apps=(), **options):

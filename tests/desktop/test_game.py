@@ -50,17 +50,16 @@ def test_an_sdl_game_gets_held_keys_and_relative_motion_by_the_clock():
     assert abs(outcome.details["turn"]) > 40 and outcome.details["shots"] >= 1
 
 
-def test_a_game_that_polls_sees_a_tap_and_a_click():
+def test_a_game_that_polls_sees_each_tap_and_click():
     with driver.launch({"doom": DOOM}, files=FILES) as worker:
         desk = driver.Driver(worker.reset())
         desk.do("launch", app="doom")
         until(lambda: len(np.unique(desk.env.observe().images["screen"])) > 50)
         desk.do("wait", ms=2000)
         x, y, width, height = desk.windows()[0]["rect"]
-        for _ in range(3):
-            desk.do("key", keys=["ctrlright"])
-            desk.do("wait", ms=150)
-            desk.do("click", x=x + width // 2, y=y + height // 2)
+        click = {"type": "click", "x": x + width // 2, "y": y + height // 2}
+        for command in ({"type": "key", "keys": ["ctrlright"]}, click):
+            desk.env.ticks([command] * 3)
             desk.do("wait", ms=150)
         desk.do("key", keys=["q"])
         until(lambda: not desk.processes("chocolate-doom"))

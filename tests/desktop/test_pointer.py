@@ -1,3 +1,7 @@
+import os
+import signal
+import threading
+
 import numpy as np
 import pytest
 
@@ -82,6 +86,17 @@ def test_use_window_brings_back_a_minimized_window(desk):
     desk.do("use_window", window=window["id"])
     desk.do("type", text="back")
     assert not desk.titled("entry back")["minimized"]
+
+
+def test_use_window_returns_once_a_slow_window_manager_has_moved_the_keyboard(desk):
+    window = desk.open("widgets")
+    desk.act("tool", "toggle")
+    until(lambda: desk.titled("tools")["active"])
+    (manager,) = desk.processes("openbox")
+    os.kill(manager, signal.SIGSTOP)
+    threading.Timer(0.2, os.kill, [manager, signal.SIGCONT]).start()
+    desk.do("use_window", window=window["id"])
+    assert [each["id"] for each in desk.windows() if each["active"]] == [window["id"]]
 
 
 def test_the_cursor_is_in_the_picture_only_on_request(desk):

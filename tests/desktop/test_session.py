@@ -1,4 +1,5 @@
 import contextlib
+import json
 import os
 import signal
 import socket
@@ -12,8 +13,24 @@ import harness_rpc
 import harness_workers
 from benchmarks.contenders.open_desktop import until
 from harness_rpc import ConfigError, HarnessError, sandbox
+from harness_workers.desktop.session import write_files
 from harness_workers.desktop.worker import create_environment, create_game
 from tests.desktop import driver
+
+LOOKING_BENCH = """name = "mine"
+summary = "-"
+kind = "desktop"
+factory = "tasks:create"
+default_tasks = ["look"]
+"""
+LOOKING_WORKER = """from harness_workers.desktop.task import Task
+from harness_workers.desktop.worker import create_desktop
+
+def create():
+    task = Task("-", lambda seen: {{seen.text("found"): False}}, start=[("look",)])
+    look = ["sh", "-c", "{} > found; xterm"]
+    return create_desktop({{"look": lambda _: task}}, apps={{"look": look}}, readable={})
+"""
 
 
 def test_a_terminal_shows_no_grader_no_run_no_home_and_no_other_process(worker, desk, tmp_path):
@@ -29,14 +46,25 @@ def test_a_terminal_shows_no_grader_no_run_no_home_and_no_other_process(worker, 
     assert worker.profile()["sandboxed"] is worker.outcome().details["sandboxed"] is True
 
 
-def test_graders_stay_hidden_inside_a_folder_that_is_shown():
-    workers = Path(harness_workers.__file__).parent
-    with driver.open_desktop.launch(readable=[workers.parent]) as worker:
-        desk = driver.Driver(worker.reset())
-        desk.open("terminal")
-        assert desk.shell(f"cd {workers.parent} && find . -name tasks.py; pwd") == (
-            f"{workers.parent}\n"
-        )
+def test_a_run_and_its_graders_stay_hidden_inside_a_folder_that_is_shown(tmp_path):
+    shown, workers = tmp_path / "shown", Path(harness_workers.__file__).parent
+    script = f"find {shown} {workers.parent} -name run.json -o -name tasks.py -o -name plain"
+    write_files(
+        tmp_path,
+        {
+            "shown/plain": "",
+            "shown/earlier/run.json": "{}",
+            "shown/mine/package.toml": '[package]\nname = "mine"\nversion = "1"\nsummary = "-"',
+            "shown/mine/benches/mine/bench.toml": LOOKING_BENCH,
+            "shown/mine/tasks.py": LOOKING_WORKER.format(script, [str(shown), str(workers.parent)]),
+            "cwd/idle.py": "def agent(env): pass",
+        },
+    )
+    run = ["run", shown / "mine/benches/mine/bench.toml", "--agent", "idle:agent"]
+    run += ["--output", shown / "run"]
+    subprocess.run([sys.executable, "-m", "harness_rpc", *run], check=True, cwd=tmp_path / "cwd")
+    summary = json.loads((shown / "run/look/seed-0/summary.json").read_text())
+    assert summary["reason"] == f"not true: {shown}/plain\n"
 
 
 def test_a_sandbox_that_keeps_the_network_cannot_reach_the_display_or_the_bus(desk):

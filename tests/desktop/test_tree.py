@@ -9,6 +9,13 @@ from benchmarks.contenders.open_desktop import until
 from harness_rpc import BadRequest
 from tests.desktop import driver
 
+# The link wraps, so that the middle of its rect is not on it.
+FIRST_PAGE = """<button>veiled</button>
+<div style="position:fixed;inset:0 0 auto;height:40px">veil</div>
+<p style="margin-top:60px;width:30ch;font-family:monospace">
+the text before it is long: <a href="orders.html">go on</a> and so is the text after it</p>
+<input aria-label="amount" value="1">"""
+
 
 def test_each_action_reaches_its_widget(desk):
     desk.open("widgets")
@@ -25,6 +32,27 @@ def test_each_action_reaches_its_widget(desk):
         desk.titled(title)
     assert desk.find("entry")["value"] == "žluťoučký"
     assert desk.find("secret")["value"] is None
+    desk.act("secret", "invoke", settle_ms=2000)
+    assert (desk.find("secret")["role"], desk.find("secret")["value"]) == ("text", "hunter2")
+
+
+def test_a_value_that_was_cut_says_so(desk):
+    (desk.home / "long").write_text("123456789\n" * 1000)
+    desk.open("editor", "long")
+    whole = until(lambda: desk.env.elements(role="text", text="123")["elements"])[0]
+    assert len(whole["value"]) == 10_000 and "truncated" not in whole["states"]
+    desk.do("type", text="x", settle_ms=2000)
+    cut = until(lambda: desk.env.elements(role="text", text="x")["elements"])[0]
+    assert len(cut["value"]) == 10_000 and "truncated" in cut["states"]
+
+
+def test_a_click_reaches_an_element_that_is_mostly_scrolled_away(desk):
+    desk.open("widgets", "list")
+    desk.find("row 2")
+    answer = desk.env.elements(role="push button")
+    assert [each["name"] for each in answer["elements"]] == ["row 0", "row 1", "row 2", "beneath"]
+    desk.act("row 2")
+    desk.titled("row 2")
 
 
 def test_an_action_that_cannot_work_is_rejected_with_the_cause(desk):
@@ -98,6 +126,8 @@ def test_a_table_of_30000_cells_lists_those_in_view(desk):
     rows = [int(name[4:]) for name in names if name.startswith("row ")]
     assert answer["status"] == "complete" and "first" in names
     assert 10 < len(rows) < 20 and rows == list(range(rows[0], 15_000))
+    desk.act(f"row {rows[0]}")  # it lies partly under the header
+    desk.titled(f"at {rows[0]}")
 
 
 @pytest.mark.parametrize("read_before", [True, False])
@@ -128,17 +158,18 @@ def test_a_frozen_program_costs_only_its_own_tree(read_before):
 
 def test_chromiums_elements_equal_a_plain_walk_also_after_a_navigation(desk):
     pinned = '<div style="position:absolute;top:9000px"><b style="position:fixed;top:0;right:0">'
-    (desk.home / "first.html").write_text('<title>First</title><a href="orders.html">onward</a>')
+    (desk.home / "first.html").write_text(FIRST_PAGE)
     (desk.home / "orders.html").write_text(f"{open_desktop.long_page(100)}{pinned}pinned</b></div>")
     desk.do("launch", app="chromium", args=["first.html"])
-    link = desk.find("onward", role="link")["id"]
+    link = desk.find("go on", role="link")["id"]
     until(lambda: desk.do("noop", settle_ms=5000)["settled"])
+    assert "is covered" in desk.refused("act", element=desk.find("veiled")["id"])
+    foreign = "Zürich " + "".join(map(chr, range(0x4E00, 0x4E00 + 300)))
+    desk.act("amount", "set_value", value=foreign, settle_ms=2000)
+    until(lambda: desk.find("amount")["value"] == foreign)
     desk.do("act", element=link)
     desk.find("pinned")
     assert "is gone" in desk.refused("act", element=link)
-
-    desk.act("amount 1", "set_value", value="Zürich 42", settle_ms=2000)
-    until(lambda: desk.find("amount 1")["value"] == "Zürich 42")
 
     def agree():
         walk = open_desktop.plain_walk(desk.env)

@@ -36,7 +36,21 @@ def ask(_):
     dialog.run()
 
 
-if sys.argv[1:] == ["table"]:
+def scrolled(widget):
+    scroller = Gtk.ScrolledWindow(min_content_height=300, min_content_width=300)
+    scroller.add(widget)
+    box.add(scroller)
+
+
+if sys.argv[1:] == ["list"]:
+    rows = Gtk.Box(orientation=Gtk.Orientation.VERTICAL)
+    for number in range(400):
+        button = Gtk.Button(label=f"row {number}", height_request=140)
+        button.connect("clicked", lambda it: window.set_title(it.get_label()))
+        rows.add(button)
+    scrolled(rows)
+    add(Gtk.Button(height_request=200), "beneath", "clicked", lambda _: "")
+elif sys.argv[1:] == ["table"]:
     store = Gtk.ListStore(str, str)
     for number in range(15_000):
         store.insert_with_valuesv(-1, [0, 1], [f"row {number}", "x"])
@@ -46,12 +60,12 @@ if sys.argv[1:] == ["table"]:
         column.set_sizing(Gtk.TreeViewColumnSizing.FIXED)
         column.set_fixed_width(120)
         view.append_column(column)
-    scroller = Gtk.ScrolledWindow(min_content_height=300, min_content_width=300)
-    scroller.add(view)
-    box.add(scroller)
+    view.connect("cursor-changed", lambda it: window.set_title(f"at {it.get_cursor()[0]}"))
+    scrolled(view)
 else:
     add(Gtk.Entry(), "entry", "changed", Gtk.Entry.get_text)
-    add(Gtk.Entry(visibility=False, text="hunter2"), "secret")
+    secret = add(Gtk.Entry(visibility=False, text="hunter2"), "secret")
+    secret.connect("activate", lambda it: it.set_visibility(True))
     add(Gtk.CheckButton(), "switch", "toggled", Gtk.CheckButton.get_active)
     add(Gtk.Scale.new_with_range(0, 0, 10, 1), "scale", "value-changed", Gtk.Scale.get_value)
     choice = add(Gtk.ComboBoxText(), "choice", "changed", Gtk.ComboBoxText.get_active_text)
@@ -62,6 +76,8 @@ else:
     add(Gtk.Button(), "shy").connect("clicked", Gtk.Widget.hide)
     add(Gtk.Button(sensitive=False), "off")
     add(Gtk.Button(), "ask").connect("clicked", ask)
+    tools = Gtk.Window(title="tools", transient_for=window)
+    add(Gtk.CheckButton(), "tool").connect("toggled", lambda _: tools.show())
     spinner = add(Gtk.Spinner(), "spinner")
     add(Gtk.Button(), "spin").connect("clicked", lambda _: spinner.start())
 

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from harness_rpc import Frame
 
-from .display import Box, Display
+from .display import Box, Display, pointed_at
 
 _CARET_WIDTH = 4
 _COLOUR = 0x00FFFFFF  # the fourth byte is noise
@@ -16,11 +16,10 @@ _LOOK_SECONDS = 0.01
 
 
 class Capture:
-    """Make it while the environment points at the display."""
-
     def __init__(self, display: Display, cursor: bool) -> None:
         self._display, self._cursor = display, cursor
-        self._grabber = mss.MSS(with_cursor=cursor)
+        with pointed_at(display.session):
+            self._grabber = mss.MSS(with_cursor=cursor)
         self._pixels = np.zeros((display.box.bottom, display.box.right), np.uint32)
 
     def frame(self) -> Frame:

@@ -20,7 +20,7 @@ from .tree import Table, Tree
 FREE = "free"
 MAX_PROGRAMS = 64
 _LAUNCH_SECONDS = 10
-_GRADER_TRIES = 5
+_GRADER_SECONDS = {"not_ready": 1, "cut_short": 10}
 
 
 def free(_: random.Random) -> Task:
@@ -123,12 +123,15 @@ class Desktop:
 
     def _whole(self, window: str | None = None, limit: int = 20_000, **filters: Any) -> Table:
         """`elements` for a grader, which must not take a slow moment for a failed task."""
-        for _ in range(_GRADER_TRIES):
+        began = time.monotonic()
+        while True:
             found = self.elements(window, limit=limit, **filters)
-            if found["status"] not in ("cut_short", "not_ready"):
-                break
+            if found["status"] == "no_bus":
+                raise RuntimeError(f"the task can't be graded, as {found['detail']}")
+            patience = _GRADER_SECONDS.get(found["status"], 0)
+            if len(found["elements"]) == limit or time.monotonic() - began >= patience:
+                return found
             time.sleep(0.2)
-        return found
 
     def _perform(self, command: Table) -> None:
         pointer, keyboard = self.seat.pointer, self.seat.keyboard
@@ -148,7 +151,8 @@ class Desktop:
                 self._warn(keyboard.type(command["text"]))
             case "key":
                 hold_ms = command.get("hold_ms")
-                keyboard.chord(command["keys"], None if hold_ms is None else hold_ms / 1000)
+                seconds = None if hold_ms is None else hold_ms / 1000
+                self._warn(keyboard.chord(command["keys"], seconds))
             case "wait":
                 time.sleep(command["ms"] / 1000)
             case "act":

@@ -19,6 +19,8 @@ from .session import Session
 
 Window = Any  # python-xlib has no types
 
+_REPAINTS = 3
+
 
 class Box(NamedTuple):
     left: int
@@ -33,6 +35,10 @@ class Box(NamedTuple):
     @property
     def area(self) -> int:
         return max(self.right - self.left, 0) * max(self.bottom - self.top, 0)
+
+    @property
+    def middle(self) -> tuple[int, int]:
+        return (self.left + self.right) // 2, (self.top + self.bottom) // 2
 
     def around(self, other: "Box | None") -> "Box":
         if other is None:
@@ -67,6 +73,7 @@ class Display:
     """Every call raises once the server is gone."""
 
     def __init__(self, session: Session) -> None:
+        self.session = session
         self.connection = connection = _connect(session)
         # A window may close at any moment, and requests without replies then fail harmlessly.
         connection.set_error_handler(lambda *_: None)
@@ -74,6 +81,7 @@ class Display:
         self.root: Window = screen.root
         self.box = Box(0, 0, screen.width_in_pixels, screen.height_in_pixels)
         self.root.change_attributes(event_mask=X.SubstructureNotifyMask | X.PropertyChangeMask)
+        self._own = self.root.create_window(0, 0, 1, 1, 0, 0, event_mask=X.PropertyChangeMask)
         connection.damage_query_version()
         self._damage = self.root.damage_create(damage.DamageReportBoundingBox)
         self._damage_event = connection.extension_event.DamageNotify
@@ -95,7 +103,7 @@ class Display:
 
     def tell(self, window: Window, name: str, values: list[int], to_manager: bool = True) -> None:
         message = events.ClientMessage(
-            window=window, client_type=self.atom(name), data=(32, [*values, 0, 0, 0, 0][:5])
+            window=window, client_type=self.atom(name), data=(32, [*values, *[0] * 5][:5])
         )
         mask = X.SubstructureRedirectMask | X.SubstructureNotifyMask
         (self.root if to_manager else window).send_event(message, mask if to_manager else 0)
@@ -139,6 +147,7 @@ class Display:
     def ping(self, window: Window, seconds: float) -> bool | None:
         """Whether the program got through its events in time. None if it takes no pings."""
         ping = self.atom("_NET_WM_PING")
+        window.change_attributes(event_mask=X.StructureNotifyMask)
         if ping not in self.read(window, "WM_PROTOCOLS"):
             return None
         self._pings += 1
@@ -146,40 +155,59 @@ class Display:
         self.tell(window, "WM_PROTOCOLS", asked, to_manager=False)
         return self._await(
             lambda event: event.type == X.ClientMessage and list(event.data[1][:3]) == asked,
+            window,
+            seconds,
+        )
+
+    def ping_manager(self, seconds: float) -> bool:
+        """Whether the window manager got through its events in time."""
+        self.tell(self._own, "_NET_REQUEST_FRAME_EXTENTS", [])
+        answer = self.atom("_NET_FRAME_EXTENTS")
+        return self._await(
+            lambda event: event.type == X.PropertyNotify and event.atom == answer,
+            self._own,
             seconds,
         )
 
     def repaint(self, window: Window, seconds: float) -> bool:
         """A ping for programs that take none: has the middle of the window drawn again.
 
-        Events are handled in order, so by then the program has read all that came before.
+        A program reads its events between one drawing and the next. The first drawing to come may
+        have been under way already, so it is asked several times.
         """
-        size = window.get_geometry()
-        at = self.root.translate_coords(window, size.width // 2, size.height // 2)
-        while (inner := window.translate_coords(self.root, at.x, at.y)).child:
-            window = inner.child
-        pixel = Box.of(at.x, at.y, 1, 1)
+        size, corner = window.get_geometry(), self.root.translate_coords(window, 0, 0)
+        x, y = Box.of(corner.x, corner.y, size.width, size.height).within(self.box).middle
+        inner = window
+        while (at := inner.translate_coords(self.root, x, y)).child:
+            inner = at.child
+        pixel = Box.of(x, y, 1, 1)
+        ask = events.Expose(window=inner, x=at.x, y=at.y, width=1, height=1, count=0)
         watch = self.root.damage_create(damage.DamageReportRawRectangles)
-        self.catch_up()  # a new watch first reports the whole screen
-        window.send_event(
-            events.Expose(window=window, x=inner.x, y=inner.y, width=1, height=1, count=0),
-            X.ExposureMask,
-        )
+
+        def drawn(event: Any) -> object:
+            ours = event.type == self._damage_event and event.damage == watch
+            return ours and _area(event).within(pixel).area
+
         try:
-            return self._await(
-                lambda event: (
-                    event.type == self._damage_event
-                    and event.damage == watch
-                    and _area(event).within(pixel).area
-                ),
-                seconds,
-            )
+            for _ in range(_REPAINTS):
+                self.catch_up()  # a new watch first reports the whole screen
+                inner.get_geometry()  # raises if it has closed
+                inner.send_event(ask, X.ExposureMask)
+                if not self._await(drawn, window, seconds):
+                    return False
+            return True
         finally:
             self.connection.damage_destroy(watch)
 
-    def _await(self, wanted: Callable[[Any], object], seconds: float) -> bool:
+    def _await(self, answer: Callable[[Any], object], window: Window, seconds: float) -> bool:
+        """What the window has read may close it, and then no answer comes."""
         seen: list[object] = []
-        with self._listening(lambda event: seen.append(event) if wanted(event) else None):
+
+        def listen(event: Any) -> None:
+            if answer(event) or (event.type == X.DestroyNotify and event.window == window):
+                seen.append(event)
+
+        with self._listening(listen):
             return self.wait(lambda: seen, seconds)
 
     @contextlib.contextmanager

@@ -1,13 +1,7 @@
 """The command `act`: rehearsed first, so that what can't work is rejected with nothing sent."""
 
-from Xlib.error import XError
-
-from .display import Box
 from .seat import Seat
 from .tree import Table, Tree
-
-# If one of these opens a dialog when AT-SPI invokes it, GTK answers nothing until that is closed.
-_BETTER_CLICKED = ("push button", "menu item")
 
 
 class ElementActions:
@@ -18,17 +12,14 @@ class ElementActions:
 
     def refusal(self, command: Table) -> str | None:
         """Why not, as the end of a sentence that begins with the element's id."""
-        self._found = found = self._tree.act(command, rehearse=True)
+        self._found = found = self._tree.act(command, self._seat.display.box)
         self._point = None
         if "refusal" in found:
             return str(found["refusal"])
         if found["by_typing"] and (key := self._seat.keyboard.lacks(command["value"], True)):
             return f"can't take {key!r}, for which X has no key"
-        if command["action"] == "click":
-            return self._aim()
-        if command["action"] == "invoke" and found["element"]["role"] in _BETTER_CLICKED:
-            self._aim()
-        return None
+        missed = self._aim() if "points" in found else None
+        return missed if command["action"] == "click" else None
 
     def perform(self, command: Table) -> str | None:
         """Carries out what `refusal` has just passed. Gives a warning if it failed after all."""
@@ -38,7 +29,7 @@ class ElementActions:
             return None
         if by_typing and (owner := self._owner()):
             seat.windows.activate(owner)
-        if refusal := self._tree.act(command, rehearse=False).get("refusal"):
+        if refusal := self._tree.act(command).get("refusal"):
             return f"{command['element']} {refusal}"
         if by_typing:
             seat.keyboard.chord(["ctrl", "a"])
@@ -52,19 +43,16 @@ class ElementActions:
 
     def _aim(self) -> str | None:
         """Finds a point at which a click hits the element, or says why there is none."""
-        windows, element, owner = self._seat.windows, self._found["element"], self._owner()
-        box = Box.of(*element["rect"]).within(self._seat.display.box)
-        if owner and not element["in_popup"]:
-            try:
-                box = box.within(Box.of(*windows.rect(owner)))
-            except XError:
-                return "is gone"
-        if not box.area:
-            return "is out of view"
-        point = (box.left + box.right) // 2, (box.top + box.bottom) // 2
-        front = windows.at(*point)
-        if (front and front == owner) or (front == 0 and element["in_popup"]):
-            self._point = point
-            return None
+        windows, points, owner = self._seat.windows, self._found["points"], self._owner()
+        if points is None:
+            return "is out of view; scroll to it"
+        if not points:
+            return "is covered by another part of its page"
+        for x, y in points:
+            front = windows.at(x, y)
+            if (front and front == owner) or (front == 0 and self._found["in_popup"]):
+                self._point = x, y
+                return None
+        front = windows.at(*points[0])
         cover = windows.id_of(front) if front else "a pop-up or a title bar"
         return f"is covered by {cover}; close that, or bring the element's window to the front"

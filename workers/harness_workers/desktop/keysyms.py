@@ -2,7 +2,7 @@
 
 from Xlib import XK
 
-for _group in ("xf86", "korean"):
+for _group in ("xf86", "korean", "xkb"):
     XK.load_keysym_group(_group)
 
 _X_NAMES = """

@@ -1,27 +1,22 @@
-"""Moves the pointer and presses its buttons, with pynput over XTEST."""
+"""Moves the pointer and presses its buttons, through XTEST."""
 
-import contextlib
 from collections.abc import Collection
 from time import monotonic, sleep
 
 from Xlib import X
-from Xlib.error import ConnectionClosedError
 
 from .display import Display
 from .windows import PRESS_SECONDS, Windows
 
 _DRAG_STEP_SECONDS = 0.01
-_WHEEL = {"up": (0, 1), "down": (0, -1), "left": (-1, 0), "right": (1, 0)}
+_BUTTONS = {"left": 1, "middle": 2, "right": 3}
+_WHEEL = {"up": 4, "down": 5, "left": 6, "right": 7}
 
 
 class Pointer:
-    """Make it while the environment points at the display."""
-
     def __init__(self, display: Display, windows: Windows, private: bool) -> None:
-        from pynput import mouse  # it connects as it loads
-
         self._display, self._windows, self._private = display, windows, private
-        self._mouse, self._buttons = mouse.Controller(), mouse.Button
+        self._send, self._sync = display.connection.xtest_fake_input, display.connection.sync
         self._held: set[str] = set()
         self._rest = (0.0, 0.0)
 
@@ -29,22 +24,23 @@ class Pointer:
         at = self._display.root.query_pointer()
         return [at.root_x, at.root_y]
 
-    def move(self, x: float, y: float) -> None:
-        self._mouse.position = x, y
+    def move(self, x: int, y: int) -> None:
+        self._send(X.MotionNotify, x=x, y=y)
+        self._sync()
 
     def move_by(self, dx: float, dy: float) -> None:
-        """As a mouse does, which pynput can't: games read its raw motion. Fractions add up."""
+        """As a mouse does, for games read its raw motion. Fractions add up."""
         x, y = dx + self._rest[0], dy + self._rest[1]
         self._rest = x - round(x), y - round(y)
         if round(x) or round(y):
-            self._display.connection.xtest_fake_input(X.MotionNotify, True, x=round(x), y=round(y))
-            self._display.connection.sync()
+            self._send(X.MotionNotify, True, x=round(x), y=round(y))
+            self._sync()
 
     def click(self, x: int, y: int, button: str, count: int) -> None:
         window = self._reach(x, y)
         for _ in range(count):
-            self.hold([button])
-            self._windows.let_see_press(window)
+            with self._windows.pressing(button, window, hurry=count > 1):
+                self.hold([button])
             self.hold([])
 
     def drag(self, start: tuple[int, int], end: tuple[int, int], seconds: float) -> None:
@@ -60,20 +56,17 @@ class Pointer:
         self.hold([])
 
     def scroll(self, direction: str, amount: int) -> None:
-        self._mouse.scroll(*(amount * step for step in _WHEEL[direction]))
+        for event in (X.ButtonPress, X.ButtonRelease) * amount:
+            self._send(event, _WHEEL[direction])
+        self._sync()
 
     def hold(self, buttons: Collection[str]) -> None:
         """Leaves just these buttons down."""
-        for name in self._held.difference(buttons):
-            self._mouse.release(self._buttons[name])
-        for name in set(buttons) - self._held:
-            self._mouse.press(self._buttons[name])
-        self._held = set(buttons)
-
-    def close(self) -> None:
-        # Left to itself pynput closes when it is collected, and complains if the server is gone.
-        with contextlib.suppress(ConnectionClosedError):
-            vars(self._mouse).pop("_display").close()
+        if changed := self._held.symmetric_difference(buttons):
+            for name in changed:
+                self._send(X.ButtonPress if name in buttons else X.ButtonRelease, _BUTTONS[name])
+            self._sync()
+            self._held = set(buttons)
 
     def _reach(self, x: int, y: int) -> int | None:
         """Moves there. Gives the window that a press will reach at once, if that is known."""

@@ -6,10 +6,12 @@ import subprocess
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
+from Xlib.error import ConnectionClosedError
+
 from harness_rpc import ConfigError, sandbox
 
 from .capture import Capture
-from .display import Display, pointed_at
+from .display import Display
 from .keyboard import Keyboard
 from .pointer import Pointer
 from .session import PATH, PrivateSession, Session
@@ -28,11 +30,11 @@ class Seat:
             self.display = display = stack.enter_context(contextlib.closing(Display(session)))
             self.windows = Windows(display)
             self.keyboard = Keyboard(display, self.windows)
-            with pointed_at(session):
-                self.capture = Capture(display, settings.cursor)
-                stack.callback(self.capture.close)
-                self.pointer = Pointer(display, self.windows, session.private)
-                stack.callback(self.pointer.close)
+            self.pointer = Pointer(display, self.windows, session.private)
+            self.capture = stack.enter_context(
+                contextlib.closing(Capture(display, settings.cursor))
+            )
+            stack.callback(self._let_go)
             self.close = stack.pop_all().close
 
     def launch(self, argv: Sequence[str], seconds: float) -> tuple[subprocess.Popen[bytes], bool]:
@@ -55,8 +57,12 @@ class Seat:
         return program, bool(opened)
 
     def release(self) -> None:
-        self.keyboard.hold([])
+        self.keyboard.release()
         self.pointer.hold([])
+
+    def _let_go(self) -> None:
+        with contextlib.suppress(ConnectionClosedError):
+            self.release()
 
 
 def describe(settings: Settings) -> dict[str, object]:

@@ -13,9 +13,9 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-import harness_rpc
 from harness_rpc import ConfigError, processes, sandbox
 
+from .hiding import secret_paths
 from .settings import Settings
 
 HERE = Path(__file__).resolve().parent
@@ -32,6 +32,7 @@ class Session:
     """A display that is already there. Its programs run as the user, with the user's files."""
 
     private = sandboxed = False
+    _grace = 1
 
     def __init__(self, display: str) -> None:
         self.display = display
@@ -50,7 +51,7 @@ class Session:
 
     def stop(self, process: subprocess.Popen[bytes]) -> None:
         self._started.remove(process)
-        processes.stop(process, grace=0 if self.private else 1)
+        processes.stop(process, self._grace)
 
     def running(self) -> int:
         return sum(process.poll() is None for process in self._started)
@@ -60,8 +61,8 @@ class Session:
         return ""
 
     def close(self) -> None:
-        while self._started:
-            self.stop(self._started[-1])
+        processes.stop_all(self._started, self._grace)
+        self._started.clear()
 
     def _spawn(self, argv: Sequence[str], **popen: Any) -> subprocess.Popen[bytes]:
         popen = {"stdin": subprocess.DEVNULL} | popen
@@ -77,13 +78,14 @@ class PrivateSession(Session):
     """
 
     private = True
+    _grace = 0
 
     def __init__(self, settings: Settings, files: Mapping[str, str]) -> None:
         # In its own network an X server can't tell which numbers are taken, so chance decides.
         number = 1000 + secrets.randbelow(10**9)
         super().__init__(f":{number}")
         self.sandboxed = sandbox.problem() is None
-        self._settings = settings
+        self._settings, self._secrets = settings, secret_paths(settings.readable)
         self._socket = _SOCKETS / f"X{number}"
         self._folder = folder = Path(tempfile.mkdtemp(prefix="harness-desktop-"))
         self._janitor = processes.spawn(
@@ -191,7 +193,7 @@ class PrivateSession(Session):
             | {f"/etc/{name}": folder / "ours" / name for name in ("passwd", "group")},
             writable={str(path): path for path in writable}
             | {self._inside(part): folder / part for part in ("home", "run")},
-            hidden=[path for path in _secrets() if path not in given],
+            hidden=self._secrets,
             network=network,
             cwd=popen.pop("cwd", self._inside("home")),
             uid=_UID,
@@ -206,16 +208,6 @@ def write_files(home: Path, files: Mapping[str, str]) -> None:
         else:
             (home / name).parent.mkdir(parents=True, exist_ok=True)
             (home / name).write_text(text, encoding="utf-8")
-
-
-def _secrets() -> list[Path]:
-    """What must stay unseen even where it lies among the system's files, as under /usr or /opt."""
-    ours = [HERE.parent, Path(harness_rpc.__file__).parent, Path.cwd(), Path.home()]
-    ours += map(Path, filter(None, [os.environ.get("HARNESS_HOME")]))
-    # Hiding / or /usr/bin, were the worker started there, would leave nothing to run.
-    needed = [Path("/usr/bin"), Path("/usr/lib"), Path("/usr/share"), Path("/etc")]
-    ours = [path for path in ours if not any(each.is_relative_to(path) for each in needed)]
-    return [*ours, *sandbox.system_secrets()]
 
 
 def _cookie(number: int) -> bytes:

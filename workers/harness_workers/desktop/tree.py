@@ -14,6 +14,7 @@ from .session import HERE, Session
 
 SYSTEM_PYTHON = "/usr/bin/python3"
 _PUBLISH_SECONDS = 10  # a window with no tree by then will never have one
+_ACT_SECONDS = 3  # at least, as aiming at an element of a page takes a while
 _SPARE_SECONDS = 0.3  # for the reader to end its own answer
 
 Table = dict[str, Any]
@@ -111,18 +112,22 @@ class Tree:
             return _answer(found, "not_ready", f"no tree yet from {', '.join(young)}")
         return _answer(found, None, f"no tree from {', '.join(lacking)}" if lacking else "")
 
-    def act(self, command: Table, rehearse: bool) -> Table:
-        """Gives `refusal`, or the `element` as it was, its `window`, and `by_typing`."""
+    def act(self, command: Table, screen: Box | None = None) -> Table:
+        """Gives a `refusal`, if any. With `screen` it only rehearses.
+
+        That gives the element's `window`, `by_typing`, and for a click `points` and `in_popup`.
+        """
         if command["element"] not in self._elements:
             return {"refusal": "was never listed in this episode"}
         key, window = self._elements[command["element"]]
-        deadline, answer = monotonic() + self._seconds, {"window": window}
+        seconds = max(self._seconds, _ACT_SECONDS)
+        deadline, answer = monotonic() + seconds, {"window": window}
         if not self._reader.ready(deadline):
             return {"refusal": "can't be reached; ask for the elements again"}
         request = {"key": key, "action": command["action"], "value": command.get("value")}
         try:
             for part in self._reader.ask(
-                "act", deadline, **request, rehearse=rehearse, seconds=self._seconds / 4
+                "act", deadline, **request, screen=screen, seconds=seconds / 4
             ):
                 answer |= part
         except _Hung:

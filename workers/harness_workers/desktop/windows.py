@@ -2,7 +2,8 @@
 
 import contextlib
 import itertools
-from time import sleep
+from collections.abc import Iterator
+from time import monotonic, sleep
 from typing import Any
 
 from Xlib import X
@@ -23,6 +24,8 @@ class Windows:
         self._display = display
         self._ids: dict[int, str] = {}
         self._numbers = itertools.count(1)
+        self._pressed: object = None
+        self._released_at = 0.0
         display.on_event.append(self._forget)
 
     def handles(self) -> list[int]:
@@ -73,17 +76,10 @@ class Windows:
 
     def activate(self, handle: int) -> None:
         """Returns once the window, or a dialog that it waits for, has the keyboard."""
-        display, before = self._display, self.active()
-        display.tell(self._window(handle), "_NET_ACTIVE_WINDOW", [_FROM_USER])
-
-        def arrived() -> bool:
-            active = self.active()
-            if active == before != handle:
-                return handle in display.read(self._window(active), "WM_TRANSIENT_FOR")
-            return self.handles()[:1] == [active]
-
-        with contextlib.suppress(XError):
-            display.wait(arrived, _ACTIVATE_SECONDS)
+        self._display.tell(self._window(handle), "_NET_ACTIVE_WINDOW", [_FROM_USER])
+        # By its first answer the manager has moved the focus, and by its second it has said so.
+        if self._display.ping_manager(_ACTIVATE_SECONDS):
+            self._display.ping_manager(_ACTIVATE_SECONDS)
 
     def ping(self, handle: int | None, seconds: float) -> bool | None:
         """Whether the window's program got through its events in time. None if it can't say."""
@@ -91,13 +87,22 @@ class Windows:
             return self._display.ping(self._window(handle), seconds) if handle else None
         return None
 
-    def let_see_press(self, handle: int | None) -> None:
-        """A program that polls misses a press if the release comes with it."""
-        if self.ping(handle, _LONGEST_PRESS_SECONDS) is None:
-            sleep(PRESS_SECONDS)
+    @contextlib.contextmanager
+    def pressing(self, what: object, handle: int | None, hurry: bool) -> Iterator[None]:
+        """Surrounds a press, after which the caller lets go at once.
 
-    def drain(self, seconds: float) -> bool:
-        """Waits until the program with the keyboard has read what was typed."""
+        A program that polls misses a press if the release comes with it, and takes two for one if
+        the second comes with the first's release. `hurry` waits less for a program that is slow.
+        """
+        seconds = PRESS_SECONDS if hurry else _LONGEST_PRESS_SECONDS
+        if what == self._pressed and monotonic() < self._released_at + PRESS_SECONDS:
+            self._let_see(handle, seconds)
+        yield
+        self._let_see(handle, seconds)
+        self._pressed, self._released_at = what, monotonic()
+
+    def drain(self, seconds: float) -> bool | None:
+        """Whether the program with the keyboard read its input in time. None if it doesn't show."""
         with contextlib.suppress(XError):
             window = self._display.connection.get_input_focus().focus
             if isinstance(window, int):  # no window manager: keys go where the pointer is
@@ -107,8 +112,14 @@ class Windows:
                 window = window.query_tree().parent
             if window:
                 answered = self._display.ping(window, seconds)
-                return self._display.repaint(window, seconds) if answered is None else answered
+                if answered is None:
+                    return self._display.repaint(window, seconds) or None
+                return answered
         return True
+
+    def _let_see(self, handle: int | None, seconds: float) -> None:
+        if self.ping(handle, seconds) is None:
+            sleep(PRESS_SECONDS)
 
     def _facts(self, handle: int, active: int) -> dict[str, Any]:
         display, window = self._display, self._window(handle)

@@ -28,11 +28,15 @@ def frames(slow: list[str]) -> Answer:
     for program in sorted(programs, key=lambda each: each.app.bus_name in slow):
         yield {"asking": program.app.bus_name}
         try:
-            if (count := program.childCount) < 0:  # how libatspi tells of a time-out
-                yield {"silent": True}
+            # libatspi tells of a time-out by a count of -1, or by leaving a child out.
+            unheard = count = program.childCount
             for frame in walk.children(program, count):
-                _known[key := nodes.key_of(frame)] = frame
-                yield {"frame": nodes.describe_frame(frame) | {"key": key}}
+                if described := nodes.describe_frame(frame):
+                    _known[key := nodes.key_of(frame)] = frame
+                    unheard -= 1
+                    yield {"frame": described | {"key": key}}
+            if unheard:
+                yield {"silent": True}
         except GLib.Error:
             yield {"silent": True}
 
@@ -51,12 +55,18 @@ def elements(frames: list[str], seconds: float, **wanted: Any) -> Answer:
     yield {"elements": batch, "cut": search.cut}
 
 
-def act(key: str, action: str, value: str | None, rehearse: bool, seconds: float) -> Answer:
+def act(
+    key: str, action: str, value: str | None, screen: list[int] | None, seconds: float
+) -> Answer:
+    """With the screen's rect it only rehearses, and says where a click would reach the element."""
     pyatspi.setTimeout(int(seconds * 1000), 0)
     try:
         element, perform = actions.prepare(_known.get(key), key, action, value)
-        yield {"element": element, "by_typing": perform is actions.focus}
-        if not rehearse and not perform(_known[key]):
+        if screen:
+            yield {"by_typing": perform is actions.focus}
+            if actions.is_clicked(element, action):
+                yield actions.target(_known[key], screen)
+        elif not perform(_known[key]):
             raise actions.Refusal("was not changed: its program declined")
     except actions.Refusal as refusal:
         yield {"refusal": str(refusal)}

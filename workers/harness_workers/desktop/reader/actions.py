@@ -7,11 +7,13 @@ from typing import Any
 
 from gi.repository import Atspi
 
-from . import nodes, walk
+from . import aim, nodes, walk
 from .nodes import Node
 
 MAX_OPTIONS = 2000
 _POPUPS = {"menu", "popup menu", "menu bar", "combo box", "list box", "window", "tool tip"}
+# If one of these opens a dialog when AT-SPI invokes it, GTK answers nothing until that is closed.
+_BETTER_CLICKED = ("push button", "menu item")
 
 Perform = Callable[[Node], object]
 
@@ -34,7 +36,6 @@ def prepare(
         raise Refusal("is not showing")
     if action not in element["actions"]:
         raise Refusal(f"can't {action}; it can: {', '.join(element['actions']) or 'nothing'}")
-    element["in_popup"] = _in_popup(node)
     if action == "click":
         return element, bool  # the worker has the pointer
     if action == "select":
@@ -47,6 +48,20 @@ def prepare(
     return element, lambda _: _invoke(node, action)
 
 
+def is_clicked(element: dict[str, Any], action: str) -> bool:
+    return action == "click" or (action == "invoke" and element["role"] in _BETTER_CLICKED)
+
+
+def target(node: Node, screen: list[int]) -> dict[str, Any]:
+    """The `points` for a click, which are None if nothing of the element is in view."""
+    above = aim.ancestors(node)
+    left, top, right, bottom = view = aim.view_of(node, above, screen)
+    return {
+        "points": aim.points_on(node, above, view) if left < right and top < bottom else None,
+        "in_popup": any(nodes.role_of(each) in _POPUPS for each in above),
+    }
+
+
 def focus(node: Node) -> object:
     return node.queryComponent().grabFocus()
 
@@ -57,14 +72,6 @@ def _invoke(node: Node, action: str) -> object:
     # A row of a tree has several, and its first does not open it.
     hint = {"expand": "expand", "collapse": "expand", "toggle": "toggle"}.get(action, "activate")
     return offered.doAction(next((i for i, name in enumerate(names) if hint in name), 0))
-
-
-def _in_popup(node: Node) -> bool:
-    for _ in range(walk.MAX_DEPTH):
-        node = node.parent
-        if node is None or nodes.role_of(node) in _POPUPS:
-            break
-    return node is not None
 
 
 def _option(node: Node, name: str) -> Node:

@@ -10,6 +10,7 @@ Node = Any  # pyatspi has no types
 States = frozenset[str]
 
 MAX_VALUE_CHARS = 10_000
+MAX_DEPTH = 200
 _NOWHERE = -(2**30)  # GTK puts hidden widgets at -2**31
 _TOLD = (
     *("focused", "selected", "checked", "pressed", "expanded", "editable"),
@@ -27,9 +28,10 @@ def key_of(node: Node) -> str:
     return f"{node.app.bus_name}{node.path}"
 
 
-@cache
 def role_of(node: Node) -> str:
-    return str(Atspi.role_get_name(node.get_role()))
+    role = _first_role(node)
+    # A field changes between these two as its password is shown or hidden.
+    return _first_role.__wrapped__(node) if role in ("text", "password text") else role
 
 
 @cache
@@ -62,7 +64,7 @@ def value_of(node: Node, states: States) -> str | None:
         return None
     if "Text" in interfaces and (role in _FIELDS or "editable" in states):
         text = node.queryText()
-        return str(text.getText(0, min(text.characterCount, MAX_VALUE_CHARS)))
+        return str(text.getText(0, min(text.characterCount, MAX_VALUE_CHARS + 1)))
     if "Value" in interfaces:
         return f"{node.queryValue().currentValue:.15g}"
     return None
@@ -73,26 +75,30 @@ def describe(node: Node, states: States, name: str, value: str | None) -> dict[s
     showing = "showing" in states and rect is not None
     enabled = "sensitive" in states or "enabled" in states
     words = [state for state in _TOLD if state in states]
+    words += ["truncated"] * (len(value or "") > MAX_VALUE_CHARS)
     return {
         "key": f"{key_of(node)} {name}" if role in _RECYCLED else key_of(node),
         "role": role,
         "name": name,
-        "value": value,
+        "value": value and value[:MAX_VALUE_CHARS],
         "rect": rect,
         "states": words + ["disabled"] * (not enabled) + ["hidden"] * (not showing),
         "actions": ["click"] * showing + (_actions(node, role, states) if enabled else []),
     }
 
 
-def describe_frame(node: Node) -> dict[str, Any]:
-    states = states_of(node)
-    return {
-        "program": node.app.bus_name,
-        "title": name_of(node),
-        "rect": rect_of(node),
-        "showing": "showing" in states,
-        "active": "active" in states,
-    }
+def describe_frame(node: Node) -> dict[str, Any] | None:
+    """None if its program fell silent."""
+    found = {"program": node.app.bus_name, "title": name_of(node), "rect": rect_of(node)}
+    states = states_of(node)  # last, as only here does a time-out show
+    if "defunct" in states:
+        return None
+    return found | {"showing": "showing" in states, "active": "active" in states}
+
+
+@cache
+def _first_role(node: Node) -> str:
+    return str(Atspi.role_get_name(node.get_role()))
 
 
 @cache

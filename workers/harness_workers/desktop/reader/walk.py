@@ -10,13 +10,12 @@ import pyatspi
 from gi.repository import Atspi, GLib
 
 from . import nodes
-from .nodes import Node
+from .nodes import MAX_DEPTH, Node
 
 # A table with more cells is read from its corner on.
 WIDE = 300
 # Above this many, the program makes them up on demand: a spreadsheet claims 2**31.
 ENDLESS = 20_000
-MAX_DEPTH = 200
 _GAP = 5
 _UNSTEADY = "a program changed or fell silent while it was read"
 
@@ -52,15 +51,19 @@ class Search:
     def through(self, frame: Node) -> Found:
         try:
             yield from self._visit(frame, None, 0, 0)
+            self._mind_deadline()  # libatspi gives a child that timed out as None
         except _Stop as stop:
             self.cut = str(stop)
+
+    def _mind_deadline(self) -> None:
+        if monotonic() > self.deadline:
+            raise _Stop("the deadline passed")
 
     def _visit(
         self, node: Node, showing: dict[Node, list[Node]] | None, depth: int, level: int
     ) -> Found:
         """`showing` holds the children of each node, once the program was searched for them."""
-        if monotonic() > self.deadline:
-            raise _Stop("the deadline passed")
+        self._mind_deadline()
         if node in self._seen:  # a menu hangs under its button and in a window of its own
             return
         self._seen.add(node)
@@ -81,7 +84,7 @@ class Search:
                 self.cut = f"elements are nested more than {MAX_DEPTH} deep"
                 return
             if showing is None:
-                below, showing = self._below(node)
+                below, showing = self._below(node, states)
             else:
                 below = iter(showing.get(node, ()))
             for child in below:
@@ -99,10 +102,12 @@ class Search:
         element = nodes.describe(node, states, name, value)
         return element if element["rect"] or self.include_hidden else None
 
-    def _below(self, node: Node) -> tuple[Iterator[Node], dict[Node, list[Node]] | None]:
+    def _below(
+        self, node: Node, states: nodes.States
+    ) -> tuple[Iterator[Node], dict[Node, list[Node]] | None]:
         count, interfaces = node.childCount, nodes.interfaces_of(node)
         if not self.include_hidden:
-            # Only in pages: among cells that it makes on demand, GTK's search reads freed memory.
+            # Never in tables: among cells made on demand, GTK's search reads freed memory.
             if nodes.role_of(node) == "document web" and "Collection" in interfaces:
                 showing = _search(node)
                 return iter(showing[node]), showing
@@ -110,22 +115,29 @@ class Search:
                 if (cell := _corner(node)) is None:
                     self.cut = "a large table does not say which of its cells are in view"
                 return _cells_in_view(node, *cell or (0, 0)), None
+            if count > WIDE and "Collection" in interfaces and "manages descendants" not in states:
+                return _matches(node, deep=False), None
         if not 0 <= count <= ENDLESS:
             self.cut = f"an element has more than {ENDLESS} children, or does not say how many"
         return children(node, count), None
 
 
 def _search(page: Node) -> dict[Node, list[Node]]:
-    """What is showing, by the nearest showing ancestor. The program itself searches."""
+    """What is showing, by the nearest showing ancestor."""
     showing: dict[Node, list[Node]] = {page: []}
-    for match in page.get_matches(_SHOWING, Atspi.CollectionSortOrder.CANONICAL, 0, True):
-        if match is not None:
-            parent = match.get_parent()
-            while parent is not None and parent not in showing:
-                parent = parent.parent
-            showing[page if parent is None else parent].append(match)
-            showing[match] = []
+    for match in _matches(page, deep=True):
+        parent = match.get_parent()
+        while parent is not None and parent not in showing:
+            parent = parent.parent
+        showing[page if parent is None else parent].append(match)
+        showing[match] = []
     return showing
+
+
+def _matches(node: Node, deep: bool) -> Iterator[Node]:
+    """The children that are showing, or all such descendants. The program itself searches."""
+    found = node.get_matches(_SHOWING, Atspi.CollectionSortOrder.CANONICAL, 0, deep)
+    return (match for match in found if match is not None)
 
 
 def _corner(node: Node) -> tuple[int, int] | None:

@@ -1,0 +1,102 @@
+"""Which key gives which symbol, and the spare keys that can be made to give any."""
+
+import contextlib
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
+
+from Xlib import XK, X
+
+from .display import Display
+
+NUMBER_PAD = range(XK.XK_KP_0, XK.XK_KP_9 + 1)
+"""These take Num Lock, where others take Shift."""
+
+
+class Stroke(NamedTuple):
+    code: int
+    shifted: bool
+
+
+class Keymap:
+    """`layout` is the first of the keymap's layouts, as of the last `refresh`."""
+
+    def __init__(self, display: Display) -> None:
+        self._display, self._info = display, display.connection.display.info
+        self.layout: dict[int, Stroke] = {}
+        self.borrowed: set[int] = set()
+        self._spare: list[int] = []
+        self._stale = True
+        display.on_event.append(self._notice)
+
+    @property
+    def capacity(self) -> int:
+        """How many symbols the spare keys take at once."""
+        return 2 * len(self._spare)
+
+    def refresh(self) -> None:
+        self._display.catch_up()
+        if not self._stale:
+            return
+        self._stale = False
+        first = self._info.min_keycode + 1  # toolkits take the lowest code for no key at all
+        rows = self._display.connection.get_keyboard_mapping(
+            first, self._info.max_keycode - first + 1
+        )
+        keys = dict(enumerate(rows, first))
+        self._spare = [code for code, row in keys.items() if code in self.borrowed or not any(row)]
+        self.layout = {
+            row[level]: Stroke(code, level > 0 and row[level] not in NUMBER_PAD)
+            for level in (1, 0)
+            for code, row in reversed(keys.items())
+            if row[level] and code not in self.borrowed
+        }
+
+    def runs(self, symbols: list[int]) -> Iterator[list[int]]:
+        """Cuts a text where the spare keys run out."""
+        start, lacking = 0, set[int]()
+        for index, symbol in enumerate(symbols):
+            if symbol not in self.layout and symbol not in lacking:
+                if len(lacking) == self.capacity:
+                    yield symbols[start:index]
+                    start, lacking = index, set()
+                lacking.add(symbol)
+        yield symbols[start:]
+
+    def borrow(self, run: list[int]) -> list[Stroke]:
+        """Puts on the spare keys what the layout lacks, in place of what was there."""
+        lacking = [symbol for symbol in dict.fromkeys(run) if symbol not in self.layout]
+        strokes = dict(self.layout)
+        for index, code in enumerate(self._spare[: len(lacking)]):
+            pair = lacking[index :: len(self._spare)]
+            # A symbol that stood alone would be taken for a letter, and turned to lower case.
+            self._bind(code, (pair[0], pair[-1]))
+            strokes |= {symbol: Stroke(code, level > 0) for level, symbol in enumerate(pair)}
+            self.borrowed.add(code)
+        return [strokes[symbol] for symbol in run]
+
+    def give_back(self) -> None:
+        if self.borrowed:
+            for code in self.borrowed:
+                self._bind(code, (X.NoSymbol,) * 2)
+            self.borrowed.clear()
+            self._display.connection.sync()
+
+    @contextlib.contextmanager
+    def switch(self, symbol: int) -> Iterator[Stroke]:
+        """A key for a symbol on which the server itself acts, so that no program need read it."""
+        if (stroke := self.layout.get(symbol)) and not stroke.shifted:
+            yield stroke
+            return
+        code = self._info.min_keycode
+        (before,) = self._display.connection.get_keyboard_mapping(code, 1)
+        self._bind(code, (symbol, symbol))
+        yield Stroke(code, False)
+        self._bind(code, before)
+        self._display.connection.sync()
+
+    def _bind(self, code: int, symbols: Sequence[int]) -> None:
+        self._display.connection.change_keyboard_mapping(code, [symbols])
+
+    def _notice(self, event: Any) -> None:
+        if event.type == X.MappingNotify:
+            self._stale = True
