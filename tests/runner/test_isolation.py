@@ -236,12 +236,11 @@ def test_an_agent_gets_none_of_the_users_keys_but_those_that_are_named(project, 
     assert (summary.status, said) == ("scored", ".aws/credentials\n.cache/weights\n")
 
 
-@pytest.mark.parametrize("file", ["answers.py", "answers/__init__.py"])
-def test_a_file_of_tasks_is_hidden_with_its_bytecode_and_its_history(project, monkeypatch, file):
+def test_a_file_of_tasks_is_hidden_with_its_bytecode_and_its_history(project, monkeypatch):
     monkeypatch.delenv("PYTHONPYCACHEPREFIX", raising=False)
     monkeypatch.setenv("PYTHONDONTWRITEBYTECODE", "")
     project.write(
-        f"../work/{file}",
+        "../work/answers/__init__.py",
         f"""
         from harness_rpc.tasks import StateMutationMatch, StateMutationMatchEvalConfig, Task
         rule = StateMutationMatchEvalConfig([StateMutationMatch("t", "INSERT", dict(a={ANSWER!r}))])

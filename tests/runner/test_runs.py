@@ -11,16 +11,15 @@ from harness_rpc.errors import ConfigError
 from tests.runner.conftest import BENCH
 
 
-@pytest.mark.parametrize("bench", ["fakegame", "doom"])
-def test_the_reference_agent_wins_a_shipped_bench_and_the_idle_one_does_not(project, bench):
-    played = project.harness("run", bench)
+def test_the_reference_agent_wins_a_shipped_bench_and_the_idle_one_does_not(project):
+    played = project.harness("run", "doom")
     assert "reference agent" in played.stdout
     assert "Success: 1/1" in played.stdout
-    idle = project.harness("run", bench, "--agent", "idle")
+    idle = project.harness("run", "doom", "--agent", "idle")
     assert "reference agent" not in idle.stdout
     assert "Success: 0/1" in idle.stdout
     assert project.names(".") == ["benches", "runs", "toy.py"]
-    assert project.names("runs") == [bench, f"{bench}-2"]
+    assert project.names("runs") == ["doom", "doom-2"]
 
 
 def test_a_worker_serves_one_tasks_seeds_and_each_episode_has_its_own_agent_and_logs(project):

@@ -138,10 +138,10 @@ class Slot:
         # A large record from another host takes as long as it takes, while pieces keep coming.
         patience = self._workers.patience
         call_within(math.inf, self._stop, lambda: worker.finish_record(timeout=patience))
+        if task is None:
+            return score
         try:
-            return (
-                self._within("the task's evaluation", lambda: judge(task, score)) if task else score
-            )
+            return self._within("the task's evaluation", lambda: judge(task, score))
         except EvaluationError:
             if end.status == "scored":
                 raise
