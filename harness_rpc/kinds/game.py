@@ -4,8 +4,9 @@ import math
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
+from google.protobuf.unknown_fields import UnknownFieldSet
+
 from harness_rpc._bounds import Fairness, Fault
-from harness_rpc._commands import game_bytes, read_game
 from harness_rpc.kinds.base import Checked, Kind, World
 from harness_rpc.kinds.reasons import Rejection, not_among, reason, show
 from harness_rpc.kinds.values import (
@@ -34,32 +35,43 @@ def periods_in_a_second(hertz: float) -> int:
     return math.ceil(hertz - 1e-9)
 
 
-def _pack(command: object, into: profile_pb2.Command) -> None:
-    if data := game_bytes(command):
-        into.MergeFromString(data)
-    else:
-        _pack_unusual(command, into)
-
-
-@or_malformed
-def _pack_unusual(command: object, into: profile_pb2.Command) -> None:
-    if not isinstance(command, Mapping):
+def _pack(command: Any, into: profile_pb2.Command) -> None:
+    if type(command) is not dict and not isinstance(command, Mapping):
         message = f"a game's command is a dict of {', '.join(FIELDS)}, not {show(command)}"
         raise Rejection("fields", command, FIELDS, message)
     game = into.game
     game.SetInParent()
     for name, value in command.items():
-        if name in ("keys", "buttons"):
-            getattr(game, name).extend(as_names(name, value))
-        elif name in ("dx", "dy"):
-            setattr(game, name, as_number(name, value))
+        if name == "keys":
+            game.keys.extend(_names(name, value))
+        elif name == "dx":
+            game.dx = value if type(value) is float else as_number(name, value)
+        elif name == "dy":
+            game.dy = value if type(value) is float else as_number(name, value)
+        elif name == "buttons":
+            game.buttons.extend(_names(name, value))
         else:
             raise not_among("fields", "a field of a game's command", name, FIELDS)
 
 
+def _names(field: str, value: object) -> list[str]:
+    try:
+        # One call in C proves that all of them are strings, and valid ones.
+        if type(value) is list and "".join(value).isascii():
+            return value
+    except TypeError:
+        pass
+    return as_names(field, value)
+
+
 def _plain(game: game_pb2.GameCommand) -> dict[str, Any]:
-    names = {"keys": game.keys[:], "buttons": game.buttons[:]}
-    return names | {"dx": tidy(game.dx), "dy": tidy(game.dy)}
+    dx, dy = game.dx, game.dy
+    return {
+        "keys": game.keys[:],
+        "buttons": game.buttons[:],
+        "dx": tidy(dx) if dx else 0,
+        "dy": tidy(dy) if dy else 0,
+    }
 
 
 def _unpack(command: profile_pb2.Command) -> dict[str, Any] | None:
@@ -75,14 +87,19 @@ class GameShield:
             game.fairness.max_keys_down,
             game.fairness.max_turn_px,
             game.fairness.max_presses_per_second,
-            periods_in_a_second(profile.max_hz or 1 / profile.step_seconds),
+            window=periods_in_a_second(profile.max_hz or 1 / profile.step_seconds),
         )
 
     def check(self, command: profile_pb2.Command, period: int) -> Checked:
-        if (plain := read_game(command.SerializeToString())) is None:
-            if wrong := wrong_form(command, "game", "fields", MAX_BYTES):
-                return None, [wrong]
-            plain = _plain(command.game)
+        game = command.game
+        if (
+            not command.HasField("game")
+            or command.ByteSize() > MAX_BYTES
+            or UnknownFieldSet(command)
+            or UnknownFieldSet(game)
+        ) and (wrong := wrong_form(command, "game", "fields", MAX_BYTES)):
+            return None, [wrong]
+        plain = _plain(game)
         faults = self._fairness.check(
             plain["keys"], plain["buttons"], plain["dx"], plain["dy"], period
         )
@@ -138,4 +155,4 @@ def _wrong_name(field: str, names: list[str], known: list[str]) -> common_pb2.Re
     return not_among(field, f"among this game's {field}", name, known).reason
 
 
-GAME = Kind("game", live=False, pack=_pack, unpack=_unpack, shield=GameShield)
+GAME = Kind("game", live=False, pack=or_malformed(_pack), unpack=_unpack, shield=GameShield)

@@ -6,9 +6,9 @@ from itertools import islice
 from typing import Any
 
 import numpy as np
+from google.protobuf.unknown_fields import UnknownFieldSet
 
 from harness_rpc._bounds import Fault, JointBounds, box_distance, hand_distance
-from harness_rpc._commands import read_robot, robot_bytes
 from harness_rpc.errors import WorkerError
 from harness_rpc.kinds.base import Checked, Kind, World
 from harness_rpc.kinds.describing import joint_names, position_list
@@ -24,15 +24,9 @@ Hands = dict[str, list[float]]
 
 
 def _pack(command: object, into: profile_pb2.Command) -> None:
-    if data := robot_bytes(command):
-        into.MergeFromString(data)
-    else:
-        _pack_unusual(command, into)
-
-
-@or_malformed
-def _pack_unusual(command: object, into: profile_pb2.Command) -> None:
-    _pack(as_numbers("a robot's command", command), into)
+    robot = into.robot
+    robot.SetInParent()
+    robot.targets.extend(as_numbers("a robot's command", command))
 
 
 def _unpack(command: profile_pb2.Command) -> np.ndarray | None:
@@ -63,12 +57,19 @@ class RobotShield:
         self._checked_hands: Hands = {}
 
     def check(self, command: profile_pb2.Command, period: int) -> Checked:
-        if (target := read_robot(command.SerializeToString(), len(self._names))) is None:
+        robot = command.robot
+        targets, count = robot.targets, len(self._names)
+        if (
+            len(targets) != count
+            or command.ByteSize() > MAX_BYTES
+            or UnknownFieldSet(command)
+            or UnknownFieldSet(robot)
+        ):
             if wrong := wrong_form(command, "robot", "shape", MAX_BYTES):
                 return None, [wrong]
-            got, count = len(command.robot.targets), len(self._names)
-            message = f"the command has {got} values; this robot takes {count}"
-            return _unpack(command), [reason("shape", got, count, message)]
+            message = f"the command has {len(targets)} values; this robot takes {count}"
+            return _unpack(command), [reason("shape", len(targets), count, message)]
+        target = np.array(targets[:])
         measured = self._world.state().get("joints")
         if measured is None and self._is_arm:
             raise WorkerError("a robot with groups must give its measured 'joints' in its state")
@@ -171,7 +172,7 @@ def _jump(
 ROBOT = Kind(
     "robot",
     live=False,
-    pack=_pack,
+    pack=or_malformed(_pack),
     unpack=_unpack,
     shield=RobotShield,
     calls={"fk": FK, "ik": IK, "plan": PLAN},

@@ -20,7 +20,7 @@ UNIT_TOLERANCE = 0.02
 
 def _finite(name: str, value: object) -> list[float]:
     numbers = as_numbers(name, value)
-    if not math.isfinite(sum(numbers)) and not all(map(math.isfinite, numbers)):
+    if not all(map(math.isfinite, numbers)):
         raise not_finite(name, numbers)
     return numbers
 

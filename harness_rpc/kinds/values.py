@@ -8,7 +8,6 @@ import numpy as np
 from google.protobuf.message import Message
 from google.protobuf.unknown_fields import UnknownFieldSet
 
-from harness_rpc._commands import as_floats
 from harness_rpc.kinds.reasons import Reason, Rejection, reason, show
 from harness_rpc.v1 import common_pb2, profile_pb2
 
@@ -68,14 +67,17 @@ def as_names(name: str, value: object) -> list[str]:
 
 
 def as_numbers(name: str, value: object) -> list[float]:
-    if (floats := as_floats(value)) is not None:
-        return floats
     if isinstance(value, np.ndarray) and value.ndim == 1:
+        if value.dtype == np.float64 and type(value) is np.ndarray:
+            return value.tolist()  # type: ignore[no-any-return]
         value = value.tolist()
     if not isinstance(value, list | tuple):
         limit = "a flat list of numbers"
         raise Rejection("shape", value, limit, f"{name} must be {limit}, not {show(value)}")
-    return [as_number(f"value {n} of {name}", item, "shape") for n, item in enumerate(value)]
+    return [
+        item if type(item) is float else as_number(f"value {index} of {name}", item, "shape")
+        for index, item in enumerate(value)
+    ]
 
 
 def not_finite(name: str, value: object) -> Rejection:

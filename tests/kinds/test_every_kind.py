@@ -8,8 +8,7 @@ import numpy as np
 import pytest
 from google.protobuf.message import DecodeError
 
-from harness_rpc._commands import read_game, read_robot, robot_bytes
-from harness_rpc.kinds import KINDS, Reason, build_profile, profile_dict
+from harness_rpc.kinds import Reason, build_profile, profile_dict
 from harness_rpc.v1.profile_pb2 import Command
 from tests.kinds.rig import UNKNOWN_FIELD, Rig, World
 from tests.kinds.test_robot import ARM, BOX, gantry
@@ -108,28 +107,3 @@ def test_a_reason_survives_the_wire():
 def test_a_client_does_not_import_what_reads_files():
     code = "import sys, harness_rpc.kinds; sys.exit('harness_rpc.toml_files' in sys.modules)"
     subprocess.run([sys.executable, "-c", code], check=True)
-
-
-def test_the_quick_way_to_bytes_and_back_agrees_with_protobuf():
-    rng, quick = random.Random(0), set()
-    numbers = [0, -0.0, 3, -2.5, 2**53, 1e300, -math.inf, np.float32(0.1), np.int8(-7)]
-    for _ in range(2000):
-        names = [
-            ["wé🙂\0"[n % 4] * rng.randrange(30) for n in range(rng.randrange(4))] for _ in "kb"
-        ]
-        fields = zip(("keys", "buttons", "dx", "dy"), names + rng.sample(numbers, 2), strict=True)
-        command = dict(rng.sample(list(fields), rng.randrange(5)))
-        KINDS["game"].pack(command, packed := Command())
-        assert packed == Command(
-            game={k: v if k[0] != "d" else float(v) for k, v in command.items()}
-        )
-        read = read_game(packed.SerializeToString())
-        assert read in (None, KINDS["game"].unpack(packed))
-        quick.add(read is not None)
-    assert quick == {True, False}
-    for count in (1, 15, 16, 2047, 2048, 4096):  # where a length takes one more byte
-        targets = [rng.choice(numbers) for _ in range(count)]
-        data = Command(robot={"targets": map(float, targets)}).SerializeToString()
-        assert robot_bytes(targets) == data == robot_bytes(np.repeat(targets, 2)[::2])
-        assert read_robot(data, count).tobytes() == np.array(targets, np.float64).tobytes()
-        assert read_robot(data, count + 1) is None
