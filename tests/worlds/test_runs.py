@@ -66,7 +66,8 @@ def test_the_example_scores_and_an_idle_agent_does_not(tmp_path):
     out, err = rig.harness(*command)
     assert "Success: 1/1" in out and "agent-1: edited intervals.py" in err
     assert Path("runs/fix-merge/fix-merge/seed-0/agent-1/agent/trajectory.json").is_file()
-    assert "Success: 0/1" in rig.harness(*command, "--agent", "idle")[0]
+    with rig.start(*command, "--agent", "idle") as idle:  # The failing tests print tracebacks.
+        assert "Success: 0/1" in idle.communicate()[0]
     report = runner.report("runs/fix-merge", "runs/fix-merge-2")
     assert report.comparisons[0].only_first_passed == 1 and report.runs[1].notes == []
 
