@@ -7,7 +7,8 @@ whole file, over its steps.
 
 **Seeking.** The time to open a record, read a step chosen at random and decode its two pictures,
 and the most memory that Python and NumPy hold meanwhile. Both records replay one scene, and are in
-the system's cache.
+the system's cache. Beside it stands the time for each step of reading a whole record in order,
+with its pictures.
 """
 
 import contextlib
@@ -84,6 +85,14 @@ def seek(file: Path, rng: random.Random) -> None:
             raise RuntimeError("a step has no pictures")
 
 
+def read_through(file: Path) -> float:
+    """Seconds for each step."""
+    with harness_rpc.open_record(file) as record:
+        began = time.perf_counter()
+        count = sum(bool(step.after.images) for step in record)
+        return (time.perf_counter() - began) / count
+
+
 def peak_memory(call) -> int:
     tracemalloc.start()
     with contextlib.ExitStack() as stack:
@@ -94,7 +103,7 @@ def peak_memory(call) -> int:
 
 
 def seeks(scene: str, folder: Path, seconds: float):
-    calls = {}
+    calls, in_order = {}, {}
     with ours.launch("lane") as worker:
         for count in (SHORT, LONG):
             file = folder / f"{scene}-{count}-steps.mcap"
@@ -103,8 +112,9 @@ def seeks(scene: str, folder: Path, seconds: float):
                 env.ticks([{}] * SHORT)
             worker.outcome()
             calls[count] = partial(seek, file, random.Random(0))
+            in_order[count] = read_through(file)
     timings = interleave(calls, seconds)
-    return {count: (timings[count].p50, peak_memory(call)) for count, call in calls.items()}
+    return {n: (timings[n].p50, peak_memory(call), in_order[n]) for n, call in calls.items()}
 
 
 def run(options: Options):
@@ -119,10 +129,12 @@ def run(options: Options):
             goals.append(Target(f"A recorded tick: {game}", "no record", ratio, at_most=1.1))
         for scene in options.scenes(["tiny"]):
             costs = seeks(scene, Path(folder), options.seconds(1))
-            seek_rows += [[scene, f"{n:,}", duration(t), size(m)] for n, (t, m) in costs.items()]
-            for what, short, long in zip(("time", "memory"), *costs.values(), strict=True):
+            for count, (seeking, memory, each) in costs.items():
+                figures = duration(seeking), size(memory), duration(each)
+                seek_rows.append([scene, f"{count:,}", *figures])
+            for what, short, long in zip(("time", "memory"), *costs.values(), strict=False):
                 title = f"Open and seek, {LONG:,} steps: {what}"
                 goals.append(Target(title, f"{SHORT} steps", long / short, at_most=2))
     yield Table(["Game", "p50", "p50, recorded", "p99", "p99, recorded", "Size a step"], tick_rows)
-    yield Table(["Scene", "Steps", "Open and seek, p50", "Memory"], seek_rows)
+    yield Table(["Scene", "Steps", "Open and seek, p50", "Memory", "A step, in order"], seek_rows)
     yield targets(goals)

@@ -4,7 +4,7 @@ import os
 import stat
 import weakref
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, suppress
 from functools import partial
 from pathlib import Path
 from typing import Any, Self, TypeVar, overload
@@ -20,9 +20,10 @@ from harness_rpc.records.pictures import PictureReader
 from harness_rpc.records.steps import Attempt, Moment, Step
 from harness_rpc.v1 import desktop_pb2, record_pb2, worker_pb2
 from harness_rpc.wire import free_form
-from harness_rpc.wire.outcome import ENDINGS, RECORD_FILE, VERDICT, Outcome
+from harness_rpc.wire.outcome import ENDINGS, ERROR, RECORD_FILE, VERDICT, Outcome
 
 T = TypeVar("T")
+_UNSCORED = ("agent_error", "timeout", "worker_error", "provider_error")
 
 
 class _Lazy(Sequence[T]):
@@ -90,8 +91,18 @@ class Record:
         # What the worker itself said, which a replay compares.
         self.workers_outcome = self.outcome
         if VERDICT in contents.attachments:
-            with explaining(path):
+            with suppress(msgspec.ValidationError):  # then it is a user's own, of the same name
                 self.outcome = msgspec.convert(self.attachment(VERDICT), Outcome)
+
+    @property
+    def verdict(self) -> str:
+        """As the run counted it: an agent that crashed or ran out of time has not passed."""
+        told = self.attachment(ERROR) if ERROR in self._contents.attachments else None
+        if isinstance(told, dict) and told.get("status") in _UNSCORED:
+            return str(told["status"])
+        if self.outcome:
+            return "passed" if self.outcome.success else "failed"
+        return "worker_error" if self.error else "unscored" if self.complete else "started"
 
     @property
     def steps(self) -> Sequence[Step]:

@@ -67,9 +67,8 @@ def _shots(record: Record, stride: int) -> Iterator[tuple[Moment, str, Any]]:
         step = steps[number]
         rejected = f"   ({len(step.rejected)} rejected before it)" * bool(step.rejected)
         yield step.before, caption(step.command, step.target) + rejected, step.command
-    outcome = record.outcome
-    verdict = ("passed" if outcome.success else "failed") if outcome else "no outcome"
-    yield record.moments[-1], f"{verdict}   {outcome.reason if outcome else ''}", None
+    verdict = record.verdict.replace("_", " ").replace("started", "cut short")
+    yield record.moments[-1], f"{verdict}   {record.outcome.reason if record.outcome else ''}", None
 
 
 def _frames(

@@ -72,8 +72,7 @@ class Browsing:
     def _record_path(self, given: Arguments) -> str:
         if self._run is None:
             return self._alone.name
-        self._run.find(place := given.text("at"))
-        return f"{place}/{RECORD_FILE}"
+        return f"{self._run.checked(given.text('at'))}/{RECORD_FILE}"
 
     def _record(self, given: Arguments) -> Record:
         return self._shelf.get(self._record_path(given))
@@ -103,11 +102,10 @@ class Browsing:
 
     def _lone_episode(self, record: Record) -> dict[str, Any]:
         outcome = record.outcome
-        ending = "worker_error" if record.error else "unscored" if record.complete else "started"
         return {
             "task": record.task,
             "seed": str(record.seed),
-            "verdict": ("passed" if outcome.success else "failed") if outcome else ending,
+            "verdict": record.verdict,
             "files": {},
             "error": record.error,
             **(_outcome(dataclasses.asdict(outcome)) if outcome else {}),
@@ -135,7 +133,7 @@ class Browsing:
         """A piece of a file, from `offset`. A negative one counts from the end."""
         if self._run is None:
             raise BadRequest("a record alone has no files")
-        self._run.find(place := given.text("at"))
+        place = self._run.checked(given.text("at"))
         with self._files.open(f"{place}/{given.text('name')}") as fd:
             size, offset = os.fstat(fd).st_size, given.number("offset", 0)
             start = min(size, offset if offset >= 0 else max(0, size + offset))

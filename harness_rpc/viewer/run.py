@@ -66,6 +66,12 @@ class Run:
                 raise BadRequest(f"this run has no episode {place[:200]}")
             return episode, self._results.summaries.get(episode)
 
+    def checked(self, place: str) -> str:
+        """Without reading the run again, which in a large one would hold up a picture."""
+        if place not in self._places:
+            self.find(place)
+        return place
+
     def _cell(self, episode: Episode) -> list[object]:
         seed, found = str(episode.seed), self._results.summaries.get(episode)  # a seed has 64 bits
         if found is None:

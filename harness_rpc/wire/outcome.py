@@ -8,6 +8,7 @@ from harness_rpc.wire import free_form
 
 RECORD_FILE = "episode.mcap"  # in an episode's folder
 VERDICT = "verdict.json"  # a record's attachment: the outcome of a task that the run scored
+ERROR = "error.json"  # another: the `status` and `error` of an episode that was not scored
 ENDINGS = {n: name.removeprefix("ENDING_").lower() for name, n in common_pb2.Ending.items() if n}
 
 

@@ -194,11 +194,12 @@ def test_listing_steps_decodes_no_picture(monkeypatch):
 def test_attachments_come_back_as_they_were_added(file):
     shutil.copy(GOLDEN, file)
     added = {"patch.diff": "é\n", "world.log": b"\0\xff", "transcript.json": [{"tokens": 2**63}]}
+    added |= {"verdict.json": {"judge": "good"}, "error.json": ["a run's names, and not its own"]}
     for name, content in added.items():
         add_to_record(file.parent, name, content)
     record = open_record(file)
     assert {name: record.attachment(name) for name in record.attachments} == added
-    assert list(record) == list(open_record(GOLDEN))
+    assert list(record) == list(open_record(GOLDEN)) and record.verdict == "passed"
     with file.open("rb") as stream:
         assert set(added) < {each.name for each in make_reader(stream).iter_attachments()}
     before = file.read_bytes()

@@ -8,6 +8,7 @@ def agent(env):
     env.ticks([{}] * 3)
     seed = env.instruction.split()[-1]
     if seed == "1":
+        env.tick({"keys": ["q"]})
         raise ValueError("lost my way")
     if seed == "2":
         for path in glob.glob("runs/*/*/seed-2/episode.mcap"):
@@ -26,6 +27,7 @@ def test_a_run_brings_each_record_back_from_an_endpoint(project, endpoint, monke
     won, crashed, swapped = (open_record(f"runs/far/play/seed-{seed}") for seed in range(3))
     assert won.outcome.success and shows(won.steps[3].after, 4) and not won.attachments
     assert crashed.attachment("error.json")["status"] == "agent_error"
+    assert crashed.outcome.success and (won.verdict, crashed.verdict) == ("passed", "agent_error")
     assert swapped.outcome.success and not swapped.path.is_symlink()
     assert (project.path / "mine.py").read_text() == AGENT
 

@@ -11,7 +11,7 @@ from harness_rpc.runner.agents.models import TRANSCRIPT, Transcript
 from harness_rpc.runner.agents.starting import AgentEnd
 from harness_rpc.runner.results.folder import RunFolder
 from harness_rpc.runner.results.summary import Episode
-from harness_rpc.wire.outcome import RECORD_FILE, VERDICT, Outcome
+from harness_rpc.wire.outcome import ERROR, RECORD_FILE, VERDICT, Outcome
 
 
 def settle_record(
@@ -34,7 +34,7 @@ def settle_record(
         with folder.vacate(episode, RECORD_FILE).open("xb") as copy:
             shutil.copyfileobj(own, copy)
     additions = {
-        "error.json": end.error and {"status": end.status, "error": end.error},
+        ERROR: end.error and {"status": end.status, "error": end.error},
         VERDICT: verdict and asdict(verdict),
         TRANSCRIPT: transcript.entries,
         "usage.json": transcript.usage,
