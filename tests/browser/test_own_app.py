@@ -19,7 +19,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 class Notes(BaseHTTPRequestHandler):
     def do_GET(self):
-        time.sleep(0.2 * ("slow" in self.path))
+        time.sleep(0.2 * ("slow" in self.path) + 3.5 * ("slower" in self.path))
         with sqlite3.connect(sys.argv[2]) as db:
             db.execute("INSERT INTO visits VALUES (?)", [self.path])
             if self.path.startswith("/?text="):
@@ -30,6 +30,10 @@ class Notes(BaseHTTPRequestHandler):
         if self.path == "/busy":
             self.wfile.write(b"""<button onclick="fetch('/?text=slow-click')">save</button>""")
             self.wfile.write(b"<script>fetch('/?text=slow-start')</script>")
+            post = b"fetch('/?text=slower', {method: 'POST'})"
+            self.wfile.write(b'<button onclick="%b">send</button>' % post)
+
+    do_POST = do_GET
 
 ThreadingHTTPServer(("127.0.0.1", int(sys.argv[1])), Notes).serve_forever()
 '''
@@ -102,9 +106,10 @@ def test_an_app_that_shares_the_network_is_on_it(tmp_path):
         assert answers(url)
 
 
-def test_the_last_clicks_request_counts_and_the_start_pages_own_does_not(notes):
-    act(notes.reset(parameters={"start_url": "/busy"}), "save")
-    assert noted(notes) == ["slow-click"]
+@pytest.mark.parametrize(("button", "text"), [("save", "slow-click"), ("send", "slower")])
+def test_the_last_clicks_request_counts_and_the_start_pages_own_does_not(notes, button, text):
+    act(notes.reset(parameters={"start_url": "/busy"}), button)
+    assert noted(notes) == [text]
 
 
 def test_an_app_of_ones_own_is_scored_by_harness_run_on_a_copy_of_its_database(tmp_path):

@@ -7,6 +7,7 @@ from playwright.async_api import BrowserContext, Request
 from harness_workers.browser.gatekeeper import Gatekeeper
 
 _UNSENT_SECONDS = 1.0
+_READS = ("GET", "HEAD", "OPTIONS")
 
 
 class Traffic:
@@ -31,6 +32,10 @@ class Traffic:
         ):
             return 0.0
         return now - max(self._answered_at, self._gatekeeper.traffic_at)
+
+    def is_writing(self) -> bool:
+        """Whether a request that may change something waits for its answer."""
+        return not self.quiet_for() and any(each.method not in _READS for each in self._open)
 
     def _on_request(self, request: Request) -> None:
         if self.quiet_for() > _UNSENT_SECONDS:

@@ -33,7 +33,9 @@ FINAL_ELEMENTS = 5000
 # A state read this soon after a command needs no second look at the page.
 _FRESH_SECONDS = 0.02
 # Before the database is read, a request on its way to the app gets this long to land.
+# It may be a long poll. One that writes gets this many times `page_seconds` first.
 _QUIET_SECONDS, _LANDING_SECONDS = 0.05, 3.0
+_PAGES_PER_WRITE = 3
 
 
 class BrowserWorker:
@@ -61,6 +63,7 @@ class BrowserWorker:
         self._origins: list[str] = facts.get("shield", {}).get("allowed_origins", [])
         self._default_url, self._app = start_url, app
         self._driver = Driver(chromium, self._size, page_seconds)
+        self._write_seconds = _PAGES_PER_WRITE * page_seconds
         self._start_url = ""
         self._settled: dict[str, bool] = {}
         self._looked_at = 0.0
@@ -190,6 +193,7 @@ class BrowserWorker:
 
     def _let_requests_land(self) -> None:
         traffic = self._session.traffic
+        self._run(until(lambda: not traffic.is_writing(), self._write_seconds))
         self._run(until(lambda: traffic.quiet_for() > _QUIET_SECONDS, _LANDING_SECONDS))
 
     def _run(self, call: Coroutine[Any, Any, T]) -> T:
