@@ -27,7 +27,7 @@ from harness_rpc.worlds.programs import follow
 OUTPUT = "output.log"
 TRAJECTORY = Path("agent", "trajectory.json")
 _MAX_KEPT_BYTES, _MAX_KEPT_FILES = 256 << 20, 10_000
-_OWN_PROGRAMS = os.path.normpath(Path(sys.executable).parent)  # it may have been started through ".."
+_OWN_PROGRAMS = os.path.normpath(Path(sys.executable).parent)  # it may hold ".."
 _PATH = f"{_OWN_PROGRAMS}:/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 _PASSED_ON = ("http_proxy", "https_proxy", "no_proxy", "all_proxy", "tz", "cuda_visible_devices")
 _OWN_PLACES = ("/workspace", "/logs", "/config.json", "/proc", "/dev")
