@@ -41,6 +41,7 @@ class Stream:
         self._env: Env | None = None
         self._view: View | None = None
         self._due = self._looked = 0.0
+        self._flat_out = False
         # The least of each is what a call costs when it waits for nothing.
         self._asks, self._looks = deque[float](maxlen=8), deque[float](maxlen=8)
         self._latest: dict[str, Any] = {"serial": 0}
@@ -100,9 +101,11 @@ class Stream:
             images={camera: _data_url(image) for camera, image in view.images.items()},
         )
         cost = min(self._looks) - min(self._asks)
-        rate = (view.step - before.step) / (began - self._looked) if before else 0
-        if rate > 2 * self.profile["control_hz"]:  # flat out, so it may want this core too
-            cost += thread_time() - encoding
+        if before:  # else the episode is new, and likely goes as the last one went
+            rate = (view.step - before.step) / (began - self._looked)
+            self._flat_out = rate > 2 * self.profile["control_hz"]
+        if self._flat_out:  # it may want this core too, and sending takes as long as encoding
+            cost += 2 * (thread_time() - encoding)
         polite = min(max(1 / DEFAULT_FPS, cost / _DUTY), _LONGEST_PAUSE)
         self._view, self._looked = view, began
         self._due = began + (1 / fps if (fps := self._chosen_fps(env)) else polite)
