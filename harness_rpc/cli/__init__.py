@@ -40,9 +40,7 @@ def main() -> None:
 def _dispatch(arguments: list[str]) -> None:
     name = arguments[0] if arguments else "--help"
     if name in COMMANDS:
-        app = import_module(f"{__name__}.{name}").app
-        app.pretty_exceptions_enable = False  # it would print local variables, tokens among them
-        app(arguments[1:], prog_name=f"harness {name}")
+        _run(name, arguments[1:])
     elif name == "--version":
         print(f"harness-rpc {__version__}")
     elif name in ("--help", "-h"):
@@ -54,3 +52,17 @@ def _dispatch(arguments: list[str]) -> None:
         from harness_rpc.suggestions import suggest
 
         raise ConfigError(f"there is no command {name!r}; {suggest(name, COMMANDS)}")
+
+
+def _run(name: str, arguments: list[str]) -> None:
+    import click
+
+    command = import_module(f"{__name__}.{name}").command
+    settings = {"standalone_mode": False, "show_default": True, "max_content_width": 100}
+    try:
+        command(arguments, f"harness {name}", **settings)
+    except click.ClickException as error:
+        error.show()
+        sys.exit(error.exit_code)
+    except click.Abort as abort:  # Click's word for both Ctrl-C and EOFError
+        raise abort.__cause__ or abort from None

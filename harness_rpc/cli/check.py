@@ -1,9 +1,8 @@
 """`harness check`."""
 
 from pathlib import Path
-from typing import Annotated
 
-import typer
+import click
 from rich.console import Console
 from rich.table import Column, Table
 from rich.text import Text
@@ -11,28 +10,29 @@ from rich.text import Text
 from harness_rpc import compliance
 from harness_rpc.toml_files import load_toml
 
-app = typer.Typer(add_completion=False)
-
 _STYLES = {"passed": "green", "failed": "bold red", "not checked": "yellow"}
 
 
-@app.command()
-def check(
-    bench: Annotated[str | None, typer.Argument(help="A bench or an experiment.")] = None,
-    factory: Annotated[
-        str | None, typer.Option(metavar="MOD:FN", help="A worker's factory, in place of a bench.")
-    ] = None,
-    options: Annotated[
-        Path | None, typer.Option(metavar="FILE.toml", help="The factory's options.")
-    ] = None,
-    embodiment: Annotated[str | None, typer.Option(help="An embodiment's name or file.")] = None,
-    agent: Annotated[
-        str | None, typer.Option(metavar="MOD:FN", help="An agent that must win.")
-    ] = None,
-    task: Annotated[str | None, typer.Option(help="By default, the bench's first.")] = None,
-    seeds: Annotated[str, typer.Option(help="The seeds that agents play.")] = "0-2",
-    steps: Annotated[int, typer.Option(help="How many steps of two episodes to compare.")] = 40,
-    timeout: Annotated[float, typer.Option(help="The seconds that each check may take.")] = 300,
+@click.command()
+@click.argument("bench", required=False, help="A bench or an experiment.")
+@click.option("--factory", metavar="MOD:FN", help="A worker's factory, in place of a bench.")
+@click.option("--options", type=Path, metavar="FILE.toml", help="The factory's options.")
+@click.option("--embodiment", help="An embodiment's name or file.")
+@click.option("--agent", metavar="MOD:FN", help="An agent that must win.")
+@click.option("--task", help="By default, the bench's first.")
+@click.option("--seeds", default="0-2", help="The seeds that agents play.")
+@click.option("--steps", type=int, default=40, help="How many steps of two episodes to compare.")
+@click.option("--timeout", type=float, default=300, help="The seconds that each check may take.")
+def command(
+    bench: str | None,
+    factory: str | None,
+    options: Path | None,
+    embodiment: str | None,
+    agent: str | None,
+    task: str | None,
+    seeds: str,
+    steps: int,
+    timeout: float,
 ) -> None:
     """Find what is wrong with a worker. Exits with 1 if a check fails."""
     console = Console()
@@ -61,4 +61,4 @@ def check(
         on_finding=show,
     )
     console.print(Text(f"\n{report.tally}", "bold"))
-    raise typer.Exit(0 if report else 1)
+    raise SystemExit(0 if report else 1)

@@ -1,11 +1,10 @@
 """`harness doctor`."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from enum import StrEnum
 from pathlib import Path
-from typing import Annotated
 
-import typer
+import click
 
 from harness_rpc import sandbox
 from harness_rpc.errors import ConfigError
@@ -14,8 +13,6 @@ from harness_rpc.packages.bench import load_bench
 from harness_rpc.packages.lookup import LAYOUT, names_in, search_folders
 from harness_rpc.packages.package import Package
 from harness_rpc.runner.reports.formats import printable
-
-app = typer.Typer(add_completion=False)
 
 
 class Topic(StrEnum):
@@ -27,12 +24,11 @@ class Topic(StrEnum):
     isolation = "isolation"
 
 
-@app.command()
-def doctor(
-    topics: Annotated[
-        list[Topic] | None, typer.Argument(help="Only these.", case_sensitive=False)
-    ] = None,
-) -> None:
+@click.command()
+@click.argument(
+    "topics", type=click.Choice(Topic, case_sensitive=False), nargs=-1, help="Only these."
+)
+def command(topics: Sequence[Topic]) -> None:
     """Say what this machine lacks for each kind, and what installs it. If anything, exit with 1."""
     findings = [*_benches(), (Topic.isolation, "bubblewrap", _isolation())]
     lacking = False
@@ -44,7 +40,7 @@ def doctor(
             for line in lines:
                 print(f"  {printable(line)}")
             lacking |= bool(problems)
-    raise typer.Exit(int(lacking))
+    raise SystemExit(int(lacking))
 
 
 def _benches() -> Iterator[tuple[str | None, str, list[str]]]:

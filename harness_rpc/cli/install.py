@@ -1,27 +1,22 @@
 """`harness install`."""
 
-from typing import Annotated
+from collections.abc import Sequence
 
-import typer
+import click
 
 from harness_rpc import packages
 
-app = typer.Typer(add_completion=False)
 
-
-@app.command()
-def install(
-    sources: Annotated[
-        list[str],
-        typer.Argument(
-            metavar="SOURCE",
-            help="A folder, a git URL (URL@REF), an archive, or a name in HARNESS_REGISTRY.",
-        ),
-    ],
-    link: Annotated[
-        bool, typer.Option("--link", help="Use the folder where it lies, so edits show at once.")
-    ] = False,
-) -> None:
+@click.command()
+@click.argument(
+    "sources",
+    nargs=-1,
+    required=True,
+    metavar="SOURCE",
+    help="A folder, a git URL (URL@REF), an archive, or a name in HARNESS_REGISTRY.",
+)
+@click.option("--link", is_flag=True, help="Use the folder where it lies, so edits show at once.")
+def command(sources: Sequence[str], link: bool) -> None:
     """Install packages and those that they depend on."""
     for package in packages.install(sources, link=link):
         print(f"Installed {package.name} {package.version} in {package.folder}")

@@ -2,14 +2,11 @@
 
 import json
 from enum import StrEnum
-from typing import Annotated
 
-import typer
+import click
 
 from harness_rpc.packages.catalog import Listing, list_items
 from harness_rpc.runner.reports.formats import align
-
-app = typer.Typer(add_completion=False)
 
 
 class Section(StrEnum):
@@ -29,11 +26,10 @@ _HEADINGS = {
 }
 
 
-@app.command("list")
-def list_command(
-    section: Annotated[Section | None, typer.Argument(help="Only these.")] = None,
-    as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
-) -> None:
+@click.command()
+@click.argument("section", type=click.Choice(Section), required=False, help="Only these.")
+@click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+def command(section: Section | None, as_json: bool) -> None:
     """List the packages, benches, experiments, embodiments and worlds that have a name."""
     headings = [_HEADINGS[section]] if section else list(_HEADINGS.values())
     listings = [each for each in list_items() if any(each.item == row[0] for row in headings)]

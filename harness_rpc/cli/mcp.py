@@ -9,9 +9,9 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from importlib import import_module
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Literal
 
-import typer
+import click
 from msgspec.structs import replace
 
 from harness_rpc import client, packages
@@ -25,35 +25,38 @@ from harness_rpc.skills.notes import offer_notes
 from harness_rpc.skills.toolbox import MAX_SIDE, Toolbox
 from harness_rpc.toml_files import load_toml
 
-app = typer.Typer(add_completion=False)
 
-
-@app.command()
-def mcp(
-    target: Annotated[
-        str | None,
-        typer.Argument(
-            metavar="BENCH|ADDRESS", help="Or an experiment. None within `harness run`."
-        ),
-    ] = None,
-    task: Annotated[str | None, typer.Option(help="Default: the bench's first.")] = None,
-    seed: int = 0,
-    output: Annotated[
-        Path | None, typer.Option(metavar="DIR", help="For the result. Default: runs/mcp-NAME.")
-    ] = None,
-    options: Annotated[
-        Path | None, typer.Option(metavar="FILE.toml", help="The factory's arguments.")
-    ] = None,
-    package: Annotated[
-        Path | None,
-        typer.Option(
-            exists=True, file_okay=False, help="Offers its skills/. Default: the bench's."
-        ),
-    ] = None,
-    max_side: Annotated[int, typer.Option(min=16, max=16384, help="Of a picture.")] = MAX_SIDE,
-    format: Annotated[
-        Literal["png", "jpeg"] | None, typer.Option(help="Default: PNG for screens, else JPEG.")
-    ] = None,
+@click.command()
+@click.argument(
+    "target",
+    required=False,
+    metavar="BENCH|ADDRESS",
+    help="Or an experiment. None within `harness run`.",
+)
+@click.option("--task", help="Default: the bench's first.")
+@click.option("--seed", type=int, default=0)
+@click.option("--output", type=Path, metavar="DIR", help="For the result. Default: runs/mcp-NAME.")
+@click.option("--options", type=Path, metavar="FILE.toml", help="The factory's arguments.")
+@click.option(
+    "--package",
+    type=click.Path(exists=True, file_okay=False, path_type=Path),
+    help="Offers its skills/. Default: the bench's.",
+)
+@click.option(
+    "--max-side", type=click.IntRange(min=16, max=16384), default=MAX_SIDE, help="Of a picture."
+)
+@click.option(
+    "--format", type=click.Choice(["png", "jpeg"]), help="Default: PNG for screens, else JPEG."
+)
+def command(
+    target: str | None,
+    task: str | None,
+    seed: int,
+    output: Path | None,
+    options: Path | None,
+    package: Path | None,
+    max_side: int,
+    format: Literal["png", "jpeg"] | None,
 ) -> None:
     """Offer one episode to an MCP client, on standard input and output.
 

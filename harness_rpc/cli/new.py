@@ -1,19 +1,14 @@
 """`harness new`."""
 
-from typing import Annotated
-
-import typer
+import click
 
 from harness_rpc.packages.scaffold import new_package
 
-app = typer.Typer(add_completion=False)
 
-
-@app.command()
-def new(
-    name: Annotated[str, typer.Argument(help="The package's name, and its new folder's.")],
-    kind: Annotated[str, typer.Option(help="game, desktop, browser or robot.")] = "game",
-) -> None:
+@click.command()
+@click.argument("name", help="The package's name, and its new folder's.")
+@click.option("--kind", default="game", help="game, desktop, browser or robot.")
+def command(name: str, kind: str) -> None:
     """Write ./NAME, a small package that runs at once."""
     folder = new_package(name, kind)
     for file in sorted(path for path in folder.rglob("*") if path.is_file()):

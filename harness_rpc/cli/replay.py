@@ -1,9 +1,9 @@
 """`harness replay`."""
 
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Annotated
 
-import typer
+import click
 
 from harness_rpc import replay as replaying
 from harness_rpc.errors import ConfigError
@@ -13,30 +13,36 @@ from harness_rpc.records.reader import record_file
 from harness_rpc.replay.comparing import check_replayable
 from harness_rpc.toml_files import load_toml
 
-app = typer.Typer(add_completion=False)
 
-
-@app.command()
-def replay(
-    episode: Annotated[Path, typer.Argument(help="An episode's folder, or its record.")],
-    bench: Annotated[str | None, typer.Option(help="By default, the run's.")] = None,
-    factory: Annotated[
-        str | None, typer.Option(metavar="MOD:FN", help="A worker's factory, in place of a bench.")
-    ] = None,
-    options: Annotated[
-        Path | None, typer.Option(metavar="FILE.toml", help="In place of the run's worker options.")
-    ] = None,
-    embodiment: Annotated[str | None, typer.Option(help="An embodiment's name or file.")] = None,
-    ignore: Annotated[
-        list[str] | None,
-        typer.Option(metavar="PATH", help="Don't compare this, such as frames or state.url."),
-    ] = None,
-    video: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Write the record as .mp4 or .gif.")
-    ] = None,
-    camera: Annotated[str | None, typer.Option(help="The video's. By default, the first.")] = None,
-    speed: Annotated[float, typer.Option(help="The video's.")] = 1,
-    check: Annotated[bool, typer.Option(help="--no-check starts no worker.")] = True,
+@click.command()
+@click.argument("episode", type=Path, help="An episode's folder, or its record.")
+@click.option("--bench", help="By default, the run's.")
+@click.option("--factory", metavar="MOD:FN", help="A worker's factory, in place of a bench.")
+@click.option(
+    "--options", type=Path, metavar="FILE.toml", help="In place of the run's worker options."
+)
+@click.option("--embodiment", help="An embodiment's name or file.")
+@click.option(
+    "--ignore",
+    multiple=True,
+    metavar="PATH",
+    help="Don't compare this, such as frames or state.url.",
+)
+@click.option("--video", type=Path, metavar="FILE", help="Write the record as .mp4 or .gif.")
+@click.option("--camera", help="The video's. By default, the first.")
+@click.option("--speed", type=float, default=1, help="The video's.")
+@click.option("--check/--no-check", default=True, help="--no-check starts no worker.")
+def command(
+    episode: Path,
+    bench: str | None,
+    factory: str | None,
+    options: Path | None,
+    embodiment: str | None,
+    ignore: Sequence[str],
+    video: Path | None,
+    camera: str | None,
+    speed: float,
+    check: bool,
 ) -> None:
     """Send a record's commands to a new worker. Exits with 1 if anything comes out differently."""
     if (episode / "world.log").exists():
@@ -51,14 +57,14 @@ def replay(
             print(f"Wrote {video}", flush=True)
         if not check:
             return
-        check_replayable(record, ignored := ignore or [])
+        check_replayable(record, ignored := list(ignore))
         given = load_toml(options, dict) if options else None
         with replaying.launch_for(
             record, bench, factory=factory, options=given, embodiment=embodiment
         ) as worker:
             difference = replaying.replay(record, worker, ignored)
         print(f"{difference}{_excuse(record)}" if difference else _same(record, ignored))
-    raise typer.Exit(1 if difference else 0)
+    raise SystemExit(1 if difference else 0)
 
 
 def _same(record: Record, ignored: list[str]) -> str:

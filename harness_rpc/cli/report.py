@@ -1,24 +1,23 @@
 """`harness report`."""
 
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Annotated
 
-import typer
+import click
 
 from harness_rpc import runner
 
-app = typer.Typer(add_completion=False)
 
-
-@app.command()
-def report(
-    runs: Annotated[
-        list[Path],
-        typer.Argument(
-            metavar="RUN...", help="Runs' folders. The first is compared with the rest."
-        ),
-    ],
-    format: Annotated[str, typer.Option(metavar="table|json|csv|markdown")] = "table",
-) -> None:
+@click.command()
+@click.argument(
+    "runs",
+    type=Path,
+    nargs=-1,
+    required=True,
+    metavar="RUN...",
+    help="Runs' folders. The first is compared with the rest.",
+)
+@click.option("--format", default="table", metavar="table|json|csv|markdown")
+def command(runs: Sequence[Path], format: str) -> None:
     """Show the scores of runs, finished or not."""
     print(runner.render(runner.report(*runs), format), end="")

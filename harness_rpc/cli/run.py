@@ -2,12 +2,10 @@
 
 import re
 import signal
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Annotated, Any
 
-import typer
-from typer.core import TyperCommand
+import click
 
 from harness_rpc import runner
 from harness_rpc.errors import ConfigError
@@ -19,12 +17,10 @@ from harness_rpc.runner.runs import to_rerun
 EPISODE_ERRORS, INCOMPLETE, INTERRUPTED = 3, 4, 130
 _RAY_ADDRESS = re.compile(r"auto|local|[^-].*:\d+")
 
-app = typer.Typer(add_completion=False)
 
-
-class _Command(TyperCommand):
-    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
-        """Typer has no option whose value may be left out, as that of --ray may."""
+class _Command(click.Command):
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        """The value of --ray may be left out, and a NAME after it is none."""
         words = [
             "--ray=" if word == "--ray" and not _RAY_ADDRESS.fullmatch(following) else word
             for word, following in zip(args, [*args[1:], ""], strict=False)
@@ -32,61 +28,53 @@ class _Command(TyperCommand):
         return super().parse_args(ctx, words)
 
 
-@app.command(cls=_Command)
-def run(
-    what: Annotated[
-        list[str] | None,
-        typer.Argument(metavar="NAME", help="An experiment or a bench, or `experiment FILE.toml`."),
-    ] = None,
-    agent: Annotated[
-        str | None,
-        typer.Option(
-            metavar="A",
-            help="MOD:FN, model:PROVIDER:NAME, a script, a command or idle. "
-            "By default, the bench's reference agent.",
-        ),
-    ] = None,
-    tasks: Annotated[
-        list[str] | None, typer.Option(metavar="A,B", help="Tasks or groups, with commas.")
-    ] = None,
-    seeds: Annotated[list[str] | None, typer.Option(metavar="0-4,7", help="Seeds.")] = None,
-    endpoint: Annotated[
-        list[str] | None,
-        typer.Option(metavar="ADDRESS", help="A worker that already runs. Repeat it for more."),
-    ] = None,
-    output: Annotated[
-        Path | None, typer.Option(metavar="DIR", help="By default, a new folder in runs/.")
-    ] = None,
-    resume: Annotated[
-        bool, typer.Option("--resume", help="Play the episodes that have no result yet.")
-    ] = False,
-    rerun_errors: Annotated[
-        bool, typer.Option("--rerun-errors", help="Resume, and replay worker and provider errors.")
-    ] = False,
-    rerun_agent_errors: Annotated[
-        bool, typer.Option("--rerun-agent-errors", help="Resume, and replay the agent's crashes.")
-    ] = False,
-    slots: Annotated[int | None, typer.Option(metavar="N", help="Episodes side by side.")] = None,
-    gpus: Annotated[
-        str | None, typer.Option(metavar="0,1", help="Devices to deal out to the slots.")
-    ] = None,
-    ray: Annotated[
-        str | None,
-        typer.Option(metavar="[ADDRESS]", help="Play on a Ray cluster, by default Ray's choice."),
-    ] = None,
-    no_isolation: Annotated[
-        bool, typer.Option("--no-isolation", help="Let the agent reach all that you can.")
-    ] = False,
-    dry_run: Annotated[
-        bool, typer.Option("--dry-run", help="Say what would be played and installed.")
-    ] = False,
+@click.command(cls=_Command)
+@click.argument(
+    "what", nargs=-1, metavar="NAME", help="An experiment or a bench, or `experiment FILE.toml`."
+)
+@click.option(
+    "--agent",
+    metavar="A",
+    help="MOD:FN, model:PROVIDER:NAME, a script, a command or idle. "
+    "By default, the bench's reference agent.",
+)
+@click.option("--tasks", multiple=True, metavar="A,B", help="Tasks or groups, with commas.")
+@click.option("--seeds", multiple=True, metavar="0-4,7", help="Seeds.")
+@click.option(
+    "--endpoint",
+    multiple=True,
+    metavar="ADDRESS",
+    help="A worker that already runs. Repeat it for more.",
+)
+@click.option("--output", type=Path, metavar="DIR", help="By default, a new folder in runs/.")
+@click.option("--resume", is_flag=True, help="Play the episodes that have no result yet.")
+@click.option("--rerun-errors", is_flag=True, help="Resume, and replay worker and provider errors.")
+@click.option("--rerun-agent-errors", is_flag=True, help="Resume, and replay the agent's crashes.")
+@click.option("--slots", type=int, metavar="N", help="Episodes side by side.")
+@click.option("--gpus", metavar="0,1", help="Devices to deal out to the slots.")
+@click.option("--ray", metavar="[ADDRESS]", help="Play on a Ray cluster, by default Ray's choice.")
+@click.option("--no-isolation", is_flag=True, help="Let the agent reach all that you can.")
+@click.option("--dry-run", is_flag=True, help="Say what would be played and installed.")
+def command(
+    what: Sequence[str],
+    agent: str | None,
+    tasks: Sequence[str],
+    seeds: Sequence[str],
+    endpoint: Sequence[str],
+    output: Path | None,
+    resume: bool,
+    rerun_errors: bool,
+    rerun_agent_errors: bool,
+    slots: int | None,
+    gpus: str | None,
+    ray: str | None,
+    no_isolation: bool,
+    dry_run: bool,
 ) -> None:
     """Play an experiment or a bench, and score it."""
-    name = Experiment(name="endpoint") if endpoint and not what else _name(what or [])
+    name = Experiment(name="endpoint") if endpoint and not what else _name(what)
     numbers, devices = ",".join(seeds) if seeds else None, _gpus(gpus)
-    experiment = choose_experiment(
-        name, agent, _tasks(tasks or []), numbers, not no_isolation, endpoint or ()
-    )
+    experiment = choose_experiment(name, agent, _tasks(tasks), numbers, not no_isolation, endpoint)
     if dry_run:
         from harness_rpc.runner.dry_run import dry_run as describe
 
@@ -115,17 +103,17 @@ def show_run(play: Callable[[], "runner.Report"]) -> None:
     try:
         report = play()
     except runner.Incomplete as error:
-        typer.echo(f"harness: {error}", err=True)
-        raise typer.Exit(INCOMPLETE) from None
+        click.echo(f"harness: {error}", err=True)
+        raise SystemExit(INCOMPLETE) from None
     except KeyboardInterrupt:
-        raise typer.Exit(INTERRUPTED) from None
+        raise SystemExit(INTERRUPTED) from None
     print(runner.render(report), end="")
     total = report.runs[0].total
     if total.agent_errors or total.errors:
-        raise typer.Exit(EPISODE_ERRORS)
+        raise SystemExit(EPISODE_ERRORS)
 
 
-def _name(words: list[str]) -> str | Path:
+def _name(words: Sequence[str]) -> str | Path:
     match words:
         case ["experiment", file]:
             return Path(file) if Path(file).is_file() else file
@@ -134,7 +122,7 @@ def _name(words: list[str]) -> str | Path:
     raise ConfigError("give one experiment or bench: harness run NAME, or run experiment FILE.toml")
 
 
-def _tasks(lists: list[str]) -> list[str]:
+def _tasks(lists: Sequence[str]) -> list[str]:
     tasks = [task.strip() for each in lists for task in each.split(",") if task.strip()]
     if lists and not tasks:
         raise ConfigError("--tasks is empty; leave it out for the defaults")

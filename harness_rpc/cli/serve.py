@@ -3,9 +3,8 @@
 import os
 import tempfile
 from pathlib import Path
-from typing import Annotated
 
-import typer
+import click
 
 from harness_rpc.errors import ConfigError
 from harness_rpc.packages.starting import bench_or_experiment, prepare_start
@@ -13,37 +12,33 @@ from harness_rpc.server.binding import choose_host
 from harness_rpc.toml_files import load_toml
 from harness_rpc.wire.target import is_loopback
 
-app = typer.Typer(add_completion=False)
 
-
-@app.command()
-def serve(
-    bench: Annotated[str | None, typer.Argument(help="A bench or an experiment.")] = None,
-    factory: Annotated[
-        str | None, typer.Option(metavar="MOD:FN", help="What makes the worker.")
-    ] = None,
-    options: Annotated[
-        Path | None, typer.Option(metavar="FILE.toml", help="The factory's arguments.")
-    ] = None,
-    embodiment: Annotated[str | None, typer.Option(help="A name or a file.")] = None,
-    host: Annotated[str, typer.Option(help="Off loopback: a token, and TLS.")] = "127.0.0.1",
-    port: Annotated[int, typer.Option(help="0 takes a free one.")] = 8765,
-    http: Annotated[
-        bool, typer.Option("--http", help="Answer JSON over HTTP in place of gRPC.")
-    ] = False,
-    tls: Annotated[
-        bool, typer.Option("--tls", help="Speak TLS on loopback too. Elsewhere it is the default.")
-    ] = False,
-    tls_cert: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Your own certificate chain, in PEM.")
-    ] = None,
-    tls_key: Annotated[Path | None, typer.Option(metavar="FILE", help="Its private key.")] = None,
-    plaintext: Annotated[
-        bool, typer.Option("--plaintext", help="No TLS: for a mesh or a tunnel that encrypts.")
-    ] = False,
-    exit_with_stdin: Annotated[
-        bool, typer.Option("--exit-with-stdin", help="Stop when standard input closes.")
-    ] = False,
+@click.command()
+@click.argument("bench", required=False, help="A bench or an experiment.")
+@click.option("--factory", metavar="MOD:FN", help="What makes the worker.")
+@click.option("--options", type=Path, metavar="FILE.toml", help="The factory's arguments.")
+@click.option("--embodiment", help="A name or a file.")
+@click.option("--host", default="127.0.0.1", help="Off loopback: a token, and TLS.")
+@click.option("--port", type=int, default=8765, help="0 takes a free one.")
+@click.option("--http", is_flag=True, help="Answer JSON over HTTP in place of gRPC.")
+@click.option("--tls", is_flag=True, help="Speak TLS on loopback too. Elsewhere it is the default.")
+@click.option("--tls-cert", type=Path, metavar="FILE", help="Your own certificate chain, in PEM.")
+@click.option("--tls-key", type=Path, metavar="FILE", help="Its private key.")
+@click.option("--plaintext", is_flag=True, help="No TLS: for a mesh or a tunnel that encrypts.")
+@click.option("--exit-with-stdin", is_flag=True, help="Stop when standard input closes.")
+def command(
+    bench: str | None,
+    factory: str | None,
+    options: Path | None,
+    embodiment: str | None,
+    host: str,
+    port: int,
+    http: bool,
+    tls: bool,
+    tls_cert: Path | None,
+    tls_key: Path | None,
+    plaintext: bool,
+    exit_with_stdin: bool,
 ) -> None:
     """Serve one worker, and print its address as one line of JSON once it listens.
 

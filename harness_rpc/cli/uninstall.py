@@ -1,18 +1,15 @@
 """`harness uninstall`."""
 
-from typing import Annotated
+from collections.abc import Sequence
 
-import typer
+import click
 
 from harness_rpc import packages
 
-app = typer.Typer(add_completion=False)
 
-
-@app.command()
-def uninstall(
-    names: Annotated[list[str], typer.Argument(metavar="NAME", help="Installed packages.")],
-) -> None:
+@click.command()
+@click.argument("names", nargs=-1, required=True, metavar="NAME", help="Installed packages.")
+def command(names: Sequence[str]) -> None:
     """Remove installed packages. A linked folder stays as it is."""
     packages.uninstall(names)
     print(f"Uninstalled {', '.join(names)}")

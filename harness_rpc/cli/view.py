@@ -5,22 +5,18 @@ import sys
 import threading
 from contextlib import AbstractContextManager, suppress
 from pathlib import Path
-from typing import Annotated
 
-import typer
+import click
 
 from harness_rpc import viewer
 
-app = typer.Typer(add_completion=False)
-
-Port = Annotated[int, typer.Option(help="On 127.0.0.1. 0 takes a free one.")]
+PORT = click.option("--port", type=int, default=0, help="On 127.0.0.1. 0 takes a free one.")
 
 
-@app.command()
-def view(
-    run: Annotated[Path, typer.Argument(help="A run's folder, an episode's, or a record.")],
-    port: Port = 0,
-) -> None:
+@click.command()
+@click.argument("run", type=Path, help="A run's folder, an episode's, or a record.")
+@PORT
+def command(run: Path, port: int) -> None:
     """Show a run, finished or not, in a local page."""
     show(viewer.view(run, port=port))
 

@@ -1,36 +1,33 @@
 """`harness watch`."""
 
-from typing import Annotated
-
-import typer
+import click
 
 from harness_rpc import viewer
-from harness_rpc.cli.view import Port, show
-
-app = typer.Typer(add_completion=False)
+from harness_rpc.cli.view import PORT, show
 
 
-@app.command()
-def watch(
-    source: Annotated[
-        str,
-        typer.Argument(
-            metavar="BENCH|ADDRESS", help="A bench or experiment to start, or a worker's HOST:PORT."
-        ),
-    ],
-    agent: Annotated[str | None, typer.Option(help="By default, the reference agent.")] = None,
-    task: Annotated[str | None, typer.Option(help="By default, the first.")] = None,
-    seed: Annotated[int | None, typer.Option(help="By default, the first.")] = None,
-    play: Annotated[
-        bool, typer.Option("--play", help="Play yourself, with keyboard and mouse.")
-    ] = False,
-    fps: Annotated[
-        float | None, typer.Option(help="Pictures a second, whatever they cost the worker.")
-    ] = None,
-    no_isolation: Annotated[
-        bool, typer.Option("--no-isolation", help="Let the agent reach all that you can.")
-    ] = False,
-    port: Port = 0,
+@click.command()
+@click.argument(
+    "source",
+    metavar="BENCH|ADDRESS",
+    help="A bench or experiment to start, or a worker's HOST:PORT.",
+)
+@click.option("--agent", help="By default, the reference agent.")
+@click.option("--task", help="By default, the first.")
+@click.option("--seed", type=int, help="By default, the first.")
+@click.option("--play", is_flag=True, help="Play yourself, with keyboard and mouse.")
+@click.option("--fps", type=float, help="Pictures a second, whatever they cost the worker.")
+@click.option("--no-isolation", is_flag=True, help="Let the agent reach all that you can.")
+@PORT
+def command(
+    source: str,
+    agent: str | None,
+    task: str | None,
+    seed: int | None,
+    play: bool,
+    fps: float | None,
+    no_isolation: bool,
+    port: int,
 ) -> None:
     """Show a worker live in a local page.
 

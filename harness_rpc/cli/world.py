@@ -2,24 +2,21 @@
 
 import json
 from pathlib import Path
-from typing import Annotated
 
-import typer
+import click
 
 from harness_rpc import runner, worlds
 from harness_rpc.errors import ConfigError
 from harness_rpc.runner.reports.formats import align
 
-app = typer.Typer(
-    add_completion=False,
-    no_args_is_help=True,
-    help="Worlds: workflows that hand a job to a whole agent, and judge the result.",
+command = click.Group(
+    help="Worlds: workflows that hand a job to a whole agent, and judge the result."
 )
 
-Name = Annotated[str, typer.Argument(metavar="NAME", help="A world's name, or MODULE:CLASS.")]
+NAME = click.argument("name", metavar="NAME", help="A world's name, or MODULE:CLASS.")
 
 
-@app.command("list")
+@command.command("list")
 def list_worlds() -> None:
     """List the worlds that can be used by name."""
     found = worlds.get_registered_worlds()
@@ -27,24 +24,29 @@ def list_worlds() -> None:
     print(*align([["WORLD", "DESCRIPTION"], *rows], left=2), sep="\n")
 
 
-@app.command()
-def schema(name: Name) -> None:
+@command.command()
+@NAME
+def schema(name: str) -> None:
     """Print the JSON Schema of a world's config."""
     print(json.dumps(worlds.get_world(name).get_schema(), indent=2))
 
 
-@app.command()
+@command.command()
+@NAME
+@click.option(
+    "--config", type=Path, required=True, metavar="FILE", help="The config, as TOML or JSON."
+)
+@click.option("--agent", metavar="FILE|idle", help="Replaces the config's agents.")
+@click.option("--output", type=Path, metavar="DIR", help="By default, a new folder in runs/.")
+@click.option("--max-steps", type=click.IntRange(min=1), metavar="N")
+@click.option("--max-seconds", type=float, metavar="S")
 def run(
-    name: Name,
-    config: Annotated[Path, typer.Option(metavar="FILE", help="The config, as TOML or JSON.")],
-    agent: Annotated[
-        str | None, typer.Option(metavar="FILE|idle", help="Replaces the config's agents.")
-    ] = None,
-    output: Annotated[
-        Path | None, typer.Option(metavar="DIR", help="By default, a new folder in runs/.")
-    ] = None,
-    max_steps: Annotated[int | None, typer.Option(metavar="N", min=1)] = None,
-    max_seconds: Annotated[float | None, typer.Option(metavar="S")] = None,
+    name: str,
+    config: Path,
+    agent: str | None,
+    output: Path | None,
+    max_steps: int | None,
+    max_seconds: float | None,
 ) -> None:
     """Run a world once, show its log, and score it."""
     from harness_rpc.cli.run import show_run

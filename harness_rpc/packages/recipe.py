@@ -21,7 +21,7 @@ from harness_rpc.suggestions import suggest
 
 DISTRIBUTION = "harness-rpc"
 RECORD = "environment.json"
-_NOT_FOR_SERVING = {"opentelemetry-api", "pydantic", "rich", "typer", "uv"}
+_NOT_FOR_SERVING = {"click", "opentelemetry-api", "pydantic", "rich", "uv"}
 
 
 def own_folders() -> list[Path]:

@@ -6,11 +6,11 @@ import shutil
 import subprocess
 import zipfile
 
-from typer.testing import CliRunner
+from click.testing import CliRunner
 
 
 def call(command, *arguments):
-    result = CliRunner().invoke(command.app, list(map(str, arguments)), catch_exceptions=False)
+    result = CliRunner().invoke(command.command, list(map(str, arguments)), catch_exceptions=False)
     assert result.exit_code == 0
     return result.stdout
 

@@ -113,7 +113,7 @@ if stall.exists():
     assert subprocess.check_output([python, "-c", check], text=True).startswith(f"3.12 {home}")
     record = provenance(bench)["environment"]
     assert record["packages"]["wheelie"] == "1.0"
-    assert not {"typer", "uv"} & set(record["packages"])
+    assert not {"click", "uv"} & set(record["packages"])
     assert prepare_environment(bench).env["PATH"].endswith(f"bin:{os.environ['PATH']}")
 
     Path(python).unlink()  # as when the Python that it was made from is uninstalled
