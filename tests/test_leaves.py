@@ -1,4 +1,9 @@
-from harness_rpc.wire.leaves import unequal
+from harness_rpc.wire.leaves import leaves, unequal
+
+
+def test_an_empty_list_differs_from_an_empty_dict_and_from_nothing():
+    first, second = (dict(leaves(each, "")) for each in ({"a": [], "b": {}}, {"a": {}}))
+    assert list(unequal(first, second)) == [(".a", "[]", "{}"), (".b", "{}", "absent")]
 
 
 def test_addresses_of_a_local_app_differ_by_their_path_and_not_by_their_port():

@@ -146,7 +146,7 @@ def _moments(moment: Moment, state: object, images: Mapping[str, Any] | None) ->
 
 def _values(name: str, recorded: object, replayed: object) -> Iterator[Finding]:
     if repr(recorded) != repr(replayed):  # taking a large state apart would be most of a step
-        both = (dict(leaves(each, name, branches=True)) for each in (recorded, replayed))
+        both = (dict(leaves(each, name)) for each in (recorded, replayed))
         for path, was, now in unequal(*both):
             yield path, f"was {was}, is now {now}"
 

@@ -11,19 +11,14 @@ _short.maxstring = _short.maxother = 120
 _OWN_PORT = re.compile(r"(?<=http://127\.0\.0\.1):\d+")
 
 
-def leaves(value: object, path: str, branches: bool = False) -> Iterator[tuple[str, Any]]:
-    """Each plain value inside nested dicts and lists, with its path.
-
-    `branches` adds a word for each dict and list, without which an empty one leaves no trace.
-    """
-    if isinstance(value, Mapping):
-        yield from [(path, "a dict")] * branches
+def leaves(value: object, path: str) -> Iterator[tuple[str, Any]]:
+    """Each plain value inside nested dicts and lists, and each empty one, with its path."""
+    if isinstance(value, Mapping) and value:
         for key, item in value.items():
-            yield from leaves(item, f"{path}.{key}", branches)
-    elif isinstance(value, list | tuple):
-        yield from [(path, "a list")] * branches
+            yield from leaves(item, f"{path}.{key}")
+    elif isinstance(value, list | tuple) and value:
         for index, item in enumerate(value):
-            yield from leaves(item, f"{path}[{index}]", branches)
+            yield from leaves(item, f"{path}[{index}]")
     else:
         yield path, value
 
