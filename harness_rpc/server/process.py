@@ -56,9 +56,9 @@ class WorkerProcess:
 
         for number in (signal.SIGINT, signal.SIGTERM):
             signal.signal(number, self._on_signal)
+        processes.adopt_orphans()  # first, or a closed input would kill its watchdog half started
         if settings.exit_with_stdin:
             threading.Thread(target=self._wait_for_stdin, daemon=True).start()
-        processes.adopt_orphans()
         keep_freed_pages()
         sys.path += [entry for entry in settings.path if entry not in sys.path]
         serve(settings, ready)
