@@ -106,6 +106,22 @@ def time_trees(env, options):
     return median(ours), median(walk["seconds"] for walk in walks), sizes
 
 
+def time_chores(worker):
+    """Rows for a reset, and for long texts until an editor has read them."""
+    rows = [["a reset to an empty desktop", duration(median(block(worker.reset, 1)))]]
+    env = worker.reset()
+    env.tick({"type": "launch", "app": "editor", **SETTLED})
+    for name, first, count in (("ASCII", 0x21, 94), ("distinct CJK", 0x4E00, 2000)):
+        text = "".join(chr(first + n % count) if n % 40 else "\n" for n in range(2000))
+        env.tick({"type": "key", "keys": ["ctrl", "a"]})
+        start = time.perf_counter()
+        env.tick({"type": "type", "text": text, **SETTLED})
+        seconds = time.perf_counter() - start
+        assert env.elements(role="text")["elements"][0]["value"] == text
+        rows.append([f"2,000 {name} characters into an editor, settled", duration(seconds)])
+    return rows
+
+
 def run(options: Options):
     files = {f"Documents/order-{number:02}.txt": "" for number in range(14)}
     files |= {"notes.py": Path(json.decoder.__file__).read_text()}
@@ -113,6 +129,7 @@ def run(options: Options):
     with open_desktop.launch(files=files) as worker:
         clicks = time_clicks(worker.reset(), options)
         ours, walk, (showing, nodes) = time_trees(worker.reset(), options)
+        chores = time_chores(worker)
     rows, ratios = [], []
     for form, least in (("array", 10), ("PNG", 5)):
         mine, theirs = clicks[form].p50, clicks[f"baseline {form}"].p50
@@ -122,3 +139,4 @@ def run(options: Options):
     ratios.append(Target("`elements`", "a plain walk", walk / ours, at_least=10))
     yield Table(["What", "Ours, median", "Baseline, median"], rows)
     yield targets(ratios)
+    yield Table(["What", "Time"], chores)

@@ -69,9 +69,16 @@ def test_bad_commands_send_no_input(desk):
     assert [window["title"] for window in desk.windows()] == ["widgets"]
 
 
-def test_a_closed_windows_id_is_never_given_again(desk):
-    first = desk.open("xterm")
-    desk.do("key", keys=["alt", "f4"])
+def stall_window_manager(desk, seconds):
+    (manager,) = desk.processes("openbox")
+    os.kill(manager, signal.SIGSTOP)
+    threading.Timer(seconds, os.kill, [manager, signal.SIGCONT]).start()
+
+
+def test_a_closed_windows_id_is_never_given_again_though_the_manager_still_lists_it(desk):
+    first = desk.open("xterm", "-e", "sh", "-c", "read line")
+    stall_window_manager(desk, 0.4)
+    desk.do("key", keys=["enter"])
     until(lambda: not desk.windows())
     assert desk.open("xterm")["id"] != first["id"]
     assert "no window" in desk.refused("use_window", window=first["id"])
@@ -92,9 +99,7 @@ def test_use_window_returns_once_a_slow_window_manager_has_moved_the_keyboard(de
     window = desk.open("widgets")
     desk.act("tool", "toggle")
     until(lambda: desk.titled("tools")["active"])
-    (manager,) = desk.processes("openbox")
-    os.kill(manager, signal.SIGSTOP)
-    threading.Timer(0.2, os.kill, [manager, signal.SIGCONT]).start()
+    stall_window_manager(desk, 0.2)
     desk.do("use_window", window=window["id"])
     assert [each["id"] for each in desk.windows() if each["active"]] == [window["id"]]
 

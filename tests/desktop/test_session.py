@@ -7,6 +7,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import psutil
 import pytest
 
 import harness_rpc
@@ -103,10 +104,15 @@ def traces(desk):
 def test_a_reset_leaves_nothing_of_the_last_episode(worker, desk):
     desk.open("terminal")
     desk.shell("mkdir -p a/b; chmod 0 a; setsid sleep 999 & true")
-    left = traces(desk)
+    desk.open("xterm", "-e", "sh", "-c", "read line")
+    desk.do("key", keys=["enter"])
+    until(lambda: len(desk.windows()) == 1)
+    ours = psutil.Process(desk.env.state()["pid"])
+    left, children = traces(desk), ours.children(recursive=True)
     assert len(left()) > 5
     fresh = driver.Driver(worker.reset())
     assert left() == [] and fresh.windows() == [] and not (fresh.home / "a").exists()
+    assert not set(children) & set(ours.children())  # not even one that has ended
 
 
 @pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGKILL])

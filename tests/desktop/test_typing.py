@@ -62,7 +62,7 @@ def test_text_arrives_exactly_and_the_keymap_stays_as_found(layout, top_left, mo
 
         desk.open("editor")
         assert "warning" not in desk.do("type", text=TEXT, settle_ms=5000)
-        assert desk.env.elements(role="text")["elements"][0]["value"] == TEXT
+        assert until(lambda: desk.env.elements(role="text")["elements"])[0]["value"] == TEXT
         assert typed_into_xterm(desk, ("type", {"text": TEXT})) == TEXT
         assert keymap(desk, monkeypatch) == before
 
@@ -122,6 +122,13 @@ def test_a_frozen_program_wakes_to_no_wrong_character(monkeypatch):
             os.kill(pid, signal.SIGCONT)
         until(lambda: desktop.windows()[0]["title"] == f"entry {text[:typed]}")
         assert 0 < typed < 300
+
+
+def test_foreign_text_waits_for_no_window_that_is_gone(desk):
+    desk.open("xterm", "-e", "sh", "-c", "read line")
+    assert "warning" not in desk.do("type", text="é\n")
+    until(lambda: not desk.windows())
+    assert "warning" not in desk.do("type", text="é")
 
 
 def test_a_key_or_character_that_x_lacks_is_rejected_before_any_is_typed(desk):

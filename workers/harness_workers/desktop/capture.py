@@ -55,10 +55,12 @@ class Capture:
         """Reads what was drawn, and gives the box around the pixels that it changed."""
         if not (box := self._display.take_damage()):
             return None
-        new = self._grab(box)
-        differs = (new ^ self._pixels[box.top : box.bottom, box.left : box.right]) & _COLOUR
+        new, differs = self._grab(box), self._pixels[box.top : box.bottom, box.left : box.right]
+        differs ^= new  # in place, as the old pixels are about to go
+        columns, rows = (
+            np.flatnonzero(np.bitwise_or.reduce(differs, axis) & _COLOUR) for axis in (0, 1)
+        )
         self._keep(box, new)
-        rows, columns = np.flatnonzero(differs.any(axis=1)), np.flatnonzero(differs.any(axis=0))
         if not rows.size:
             return None
         left, top = box.left + int(columns[0]), box.top + int(rows[0])

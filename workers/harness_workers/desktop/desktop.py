@@ -8,7 +8,7 @@ from typing import Any
 
 from Xlib.error import XError
 
-from harness_rpc import BadRequest
+from harness_rpc import BadRequest, ConfigError
 
 from .element_actions import ElementActions
 from .seat import Seat, check_installed, describe
@@ -46,6 +46,9 @@ class Desktop:
             raise BadRequest(f"this desktop has no task {task!r}; it has {', '.join(self._tasks)}")
         self.close()
         self._task = self._tasks[task](random.Random(f"{task} {seed}"))
+        for app, *_ in self._task.start:
+            if app not in self._settings.apps:
+                raise ConfigError(f"the task {task} starts {app!r}, which `apps` does not list")
         self.seat = Seat(self._settings, self._task.files)
         self._open.callback(self.seat.close)
         session = self.seat.session
@@ -169,7 +172,7 @@ class Desktop:
             self._news["warning"] = warning
 
     def _handle(self, window: str) -> int:
-        if (handle := self.seat.windows.handle_of(window)) is None:
+        if (handle := self.seat.windows.open().get(window)) is None:
             raise _WindowClosed
         return handle
 

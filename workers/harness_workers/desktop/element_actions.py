@@ -38,8 +38,7 @@ class ElementActions:
         return None
 
     def _owner(self) -> int | None:
-        window = self._found["window"]
-        return self._seat.windows.handle_of(window) if window else None
+        return self._seat.windows.open().get(self._found["window"])
 
     def _aim(self) -> str | None:
         """Finds a point at which a click hits the element, or says why there is none."""
@@ -53,6 +52,6 @@ class ElementActions:
             if (front and front == owner) or (front == 0 and self._found["in_popup"]):
                 self._point = x, y
                 return None
-        front = windows.at(*points[0])
-        cover = windows.id_of(front) if front else "a pop-up or a title bar"
+        names = {handle: name for name, handle in windows.open().items()}
+        cover = names.get(windows.at(*points[0]) or 0, "a pop-up or a title bar")
         return f"is covered by {cover}; close that, or bring the element's window to the front"

@@ -39,7 +39,7 @@ class Pointer:
     def click(self, x: int, y: int, button: str, count: int) -> None:
         window = self._reach(x, y)
         for _ in range(count):
-            with self._windows.pressing(button, window, hurry=count > 1):
+            with self._windows.pressing((button, x, y), window, hurry=count > 1):
                 self.hold([button])
             self.hold([])
 

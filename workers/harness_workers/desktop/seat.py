@@ -39,13 +39,14 @@ class Seat:
 
     def launch(self, argv: Sequence[str], seconds: float) -> tuple[subprocess.Popen[bytes], bool]:
         """Starts a program. Also says whether a window of it came up within that time."""
-        before = set(self.windows.handles())
+        before = self.windows.open()
         program = self.session.start(argv)
-
         opened: list[int] = []
 
         def look() -> bool:
-            opened[:] = [handle for handle in self.windows.handles() if handle not in before]
+            opened[:] = [
+                handle for name, handle in self.windows.open().items() if name not in before
+            ]
             return bool(opened)
 
         self.display.wait(lambda: look() or program.poll() is not None, seconds)

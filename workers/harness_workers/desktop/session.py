@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import re
 import secrets
 import select
 import shutil
@@ -23,6 +24,7 @@ START_SECONDS = 30
 PATH = "/usr/local/bin:/usr/bin:/bin:/usr/local/games:/usr/games"
 _SOCKETS = Path("/tmp/.X11-unix")
 _UID = 1000
+_FIRST_PROCESS = re.compile(rb"^NSpid:\t.*\t1$", re.MULTILINE)
 # It wakes when the pipe closes, so also after the worker was killed.
 _JANITOR = """trap '' TERM; read -r _
 rm -rf -- "$@" || { sleep 1; chmod -R u+rwX -- "$1"; rm -rf -- "$@"; }"""
@@ -102,6 +104,7 @@ class PrivateSession(Session):
             raise
 
     def start(self, argv: Sequence[str], **popen: Any) -> subprocess.Popen[bytes]:
+        self._reap()
         return self._confine(argv, [self._socket], [], self._settings.network, **popen)
 
     def last_words(self) -> str:
@@ -112,6 +115,16 @@ class PrivateSession(Session):
         super().close()
         self._log.close()
         self._janitor.communicate()
+        self._reap()
+
+    def _reap(self) -> None:
+        """The first process of a sandbox outlives bubblewrap, and so falls to the worker."""
+        self.running()  # which reaps our own children
+        with contextlib.suppress(OSError):
+            while ended := os.waitid(os.P_ALL, 0, os.WEXITED | os.WNOHANG | os.WNOWAIT):
+                if not _FIRST_PROCESS.search(Path(f"/proc/{ended.si_pid}/status").read_bytes()):
+                    break  # its status is another's to read
+                os.waitpid(ended.si_pid, 0)
 
     def _inside(self, part: str) -> str:
         """The name under which programs know a part of this session's folder."""

@@ -15,6 +15,8 @@ PRESS_SECONDS = 0.04
 """A press that a program sees even if it only looks 30 times a second."""
 
 _LONGEST_PRESS_SECONDS = 0.25  # short of a double click's gap, and of a key's repeat
+_AFTER_PING_SECONDS = 0.001
+_GAP_SECONDS = 0.015
 _ACTIVATE_SECONDS = 1
 _FROM_USER = 2
 
@@ -35,24 +37,26 @@ class Windows:
     def active(self) -> int:
         return int(next(iter(self._display.read(self._display.root, "_NET_ACTIVE_WINDOW")), 0))
 
-    def id_of(self, handle: int) -> str:
-        if handle not in self._ids:
-            self._window(handle).change_attributes(event_mask=X.StructureNotifyMask)
-            self._ids[handle] = f"w{next(self._numbers)}"
-        return self._ids[handle]
-
-    def handle_of(self, window_id: str) -> int | None:
+    def open(self) -> dict[str, int]:
+        """The handles by id, the front one first. The manager lists a closed one a while longer."""
+        handles = self.handles()
         self._display.catch_up()
-        return next((handle for handle, each in self._ids.items() if each == window_id), None)
+        for handle in reversed(handles):
+            if handle not in self._ids:
+                with contextlib.suppress(XError):
+                    window = self._window(handle)
+                    window.change_attributes(event_mask=X.StructureNotifyMask)
+                    window.get_geometry()  # it is there, so we will hear when it closes
+                    self._ids[handle] = f"w{next(self._numbers)}"
+        return {self._ids[handle]: handle for handle in handles if handle in self._ids}
 
     def describe(self) -> list[dict[str, Any]]:
         """The front one first. A rect is that of the content, without title bar and border."""
-        self._display.catch_up()
         active, found = self.active(), []
-        for handle in reversed(self.handles()):
+        for name, handle in self.open().items():
             with contextlib.suppress(XError):  # it has just closed
-                found.append({"id": self.id_of(handle), **self._facts(handle, active)})
-        return found[::-1]
+                found.append({"id": name, **self._facts(handle, active)})
+        return found
 
     def rect(self, handle: int) -> list[int]:
         window = self._window(handle)
@@ -96,9 +100,9 @@ class Windows:
         """
         seconds = PRESS_SECONDS if hurry else _LONGEST_PRESS_SECONDS
         if what == self._pressed and monotonic() < self._released_at + PRESS_SECONDS:
-            self._let_see(handle, seconds)
+            self._let_see(handle, seconds, then=_GAP_SECONDS)
         yield
-        self._let_see(handle, seconds)
+        self._let_see(handle, seconds, then=_AFTER_PING_SECONDS)
         self._pressed, self._released_at = what, monotonic()
 
     def drain(self, seconds: float) -> bool | None:
@@ -108,7 +112,8 @@ class Windows:
             if isinstance(window, int):  # no window manager: keys go where the pointer is
                 window = self._display.root.query_pointer().child
             listed = self.handles()
-            while window and listed and window.id not in listed:
+            managed = self._display.read(self._display.root, "_NET_SUPPORTING_WM_CHECK")
+            while window and managed and window.id not in listed:
                 window = window.query_tree().parent
             if window:
                 answered = self._display.ping(window, seconds)
@@ -117,9 +122,9 @@ class Windows:
                 return answered
         return True
 
-    def _let_see(self, handle: int | None, seconds: float) -> None:
-        if self.ping(handle, seconds) is None:
-            sleep(PRESS_SECONDS)
+    def _let_see(self, handle: int | None, seconds: float, then: float) -> None:
+        """A program answers a ping amid its events, and would read straight on into the next."""
+        sleep(PRESS_SECONDS if self.ping(handle, seconds) is None else then)
 
     def _facts(self, handle: int, active: int) -> dict[str, Any]:
         display, window = self._display, self._window(handle)
