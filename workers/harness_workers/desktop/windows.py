@@ -15,8 +15,8 @@ PRESS_SECONDS = 0.04
 """A press that a program sees even if it only looks 30 times a second."""
 
 _LONGEST_PRESS_SECONDS = 0.25  # short of a double click's gap, and of a key's repeat
-_AFTER_PING_SECONDS = 0.001
-_GAP_SECONDS = 0.015
+_AFTER_PING_SECONDS, _GAP_SECONDS = 0.002, 0.015
+_TOOLKIT_MARK = "_NET_WM_USER_TIME_WINDOW"  # of GTK and Qt, which hand on each event as it comes
 _ACTIVATE_SECONDS = 1
 _FROM_USER = 2
 
@@ -39,8 +39,8 @@ class Windows:
 
     def open(self) -> dict[str, int]:
         """The handles by id, the front one first. The manager lists a closed one a while longer."""
-        handles = self.handles()
         self._display.catch_up()
+        handles = self.handles()
         for handle in reversed(handles):
             if handle not in self._ids:
                 with contextlib.suppress(XError):
@@ -123,8 +123,12 @@ class Windows:
         return True
 
     def _let_see(self, handle: int | None, seconds: float, then: float) -> None:
-        """A program answers a ping amid its events, and would read straight on into the next."""
-        sleep(PRESS_SECONDS if self.ping(handle, seconds) is None else then)
+        """A game answers a ping amid its events, and would read straight on into the next."""
+        with contextlib.suppress(XError):
+            if not handle or self.ping(handle, seconds) is None:
+                sleep(PRESS_SECONDS)
+            elif not self._display.read(self._window(handle), _TOOLKIT_MARK):
+                sleep(then)
 
     def _facts(self, handle: int, active: int) -> dict[str, Any]:
         display, window = self._display, self._window(handle)

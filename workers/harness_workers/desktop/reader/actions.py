@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable
 from itertools import islice
+from time import monotonic, sleep
 from typing import Any
 
 from gi.repository import Atspi
@@ -11,6 +12,7 @@ from . import aim, nodes, walk
 from .nodes import Node
 
 MAX_OPTIONS = 2000
+_FOCUS_SECONDS = 1
 _POPUPS = {"menu", "popup menu", "menu bar", "combo box", "list box", "window", "tool tip"}
 # If one of these opens a dialog when AT-SPI invokes it, GTK answers nothing until that is closed.
 _BETTER_CLICKED = ("push button", "menu item")
@@ -63,7 +65,11 @@ def target(node: Node, screen: list[int]) -> dict[str, Any]:
 
 
 def focus(node: Node) -> object:
-    return node.queryComponent().grabFocus()
+    """A page takes the focus a moment later, and keys sent before would erase another field."""
+    asked, deadline = node.queryComponent().grabFocus(), monotonic() + _FOCUS_SECONDS
+    while asked and "focused" not in nodes.states_of(node) and monotonic() < deadline:
+        sleep(0.005)
+    return asked
 
 
 def _invoke(node: Node, action: str) -> object:
