@@ -9,6 +9,7 @@ import numpy as np
 from harness_rpc.client import View
 from harness_rpc.frames import EncodedImage
 from harness_rpc.skills.elements import Element, Elements, Scale, Window
+from harness_rpc.wire.free_form import valid_text
 
 MAX_TEXT_CHARS = 60_000
 MAX_STATE_CHARS = 4000
@@ -54,7 +55,7 @@ def _lines(items: Sequence[Element | Window], scale: Scale) -> list[str]:
     """Only whole lines: one cut within a number would give a wrong point."""
     lines, room = list[str](), MAX_TEXT_CHARS
     for item in items:
-        line = item.line(scale).encode(errors="replace").decode()
+        line = item.line(scale)
         if (room := room - len(line) - 1) < 0:
             return [*lines, f"[cut: {len(items) - len(lines)} more; ask for a role or a text]"]
         lines.append(line)
@@ -77,10 +78,10 @@ def _rounded(value: Any) -> Any:
     if isinstance(value, list | tuple):
         return [_rounded(item) for item in value]
     if isinstance(value, str):
-        return value.encode(errors="replace").decode()
+        return valid_text(value)
     return round(value, 6) if isinstance(value, float) else value
 
 
 def _cut(text: str, most: int) -> str:
     note = f"\n[cut: {len(text) - most} more characters]" if len(text) > most else ""
-    return text[:most].encode(errors="replace").decode() + note
+    return text[:most] + note

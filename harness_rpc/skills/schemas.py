@@ -48,6 +48,8 @@ def make_tool(function: Callable[..., Any]) -> Tool:
     """The function's first parameter is the skills, which the model does not give."""
     name, (_, *parameters) = function.__name__, _parameters(function)
     hints = _hints(function)
+    if not name.isascii():
+        raise _faulty(function, "needs a name in ASCII, as MCP and the providers ask of a tool")
     if not (description := inspect.getdoc(function)):
         raise _faulty(function, "needs a docstring, which tells a model what it does")
     fields: list[Any] = []

@@ -29,6 +29,7 @@ from harness_rpc.skills.replies import Reply, tell_result, tell_view
 from harness_rpc.skills.schemas import Tool, fits, make_tool
 from harness_rpc.skills.screens import Screen
 from harness_rpc.suggestions import suggest
+from harness_rpc.wire.free_form import valid_text
 from harness_rpc.wire.rpcs import MAX_BATCH
 
 MAX_SIDE = 1280
@@ -95,6 +96,10 @@ class Toolbox:
         A skill sends no further commands once `cancelled()` holds.
         """
         self._skills._cancelled = cancelled
+        reply = self._call(name, arguments)
+        return reply._replace(text=valid_text(reply.text))
+
+    def _call(self, name: str, arguments: Mapping[str, Any]) -> Reply:
         if self.over:
             return Reply(_OVER, failed=name != "finish")
         if (chosen := self.tools.get(name)) is None:

@@ -164,12 +164,19 @@ def test_a_package_adds_its_skills_for_this_kind(serve, tmp_path):
         ("def go(game, far: complex): 'Go.'", "JSON can't hold"),
         ("from harness_rpc.skills import X\ndef go(game, xs: list[X]): 'Go.'", "X or Y within xs"),
         ("def tap(game): 'Tap.'", "called tap already"),
+        ("def größe(game): 'Measure.'", "name in ASCII"),
         ("def go(", "SyntaxError"),
     ],
 )
 def test_a_faulty_skill_is_named_with_its_file(serve, tmp_path, text, words):
     with pytest.raises(ConfigError, match=rf"mine\.py.*{words}"):
         Toolbox(serve("Glide").reset(), package_with(tmp_path, mine=text))
+
+
+def test_half_a_character_in_a_skills_error_reaches_no_client(serve, tmp_path):
+    text = "def go(game):\n 'Go.'\n raise OSError('no file \\udcff here')"
+    reply = Toolbox(serve("Glide").reset(), package_with(tmp_path, mine=text)).call("go", {})
+    assert reply.failed and reply.text.encode().endswith(b" here")
 
 
 def test_notes_are_written_in_practice_and_read_afterwards(serve, tmp_path):
