@@ -5,15 +5,19 @@ its state, a list of numbers. Each interface gives its own default: an array, or
 bytes are not decoded. The first picture of each is checked. MCP's step is the tool `wait`, with the
 episode being recorded and the picture at full size. The game's own time is in every figure.
 The two floors run it in this process, and then copy its picture or encode it as we do.
+
+A command is timed from its start to its exit, with its bytecode cached.
 """
 
 import asyncio
 import base64
 import io
 import os
+import subprocess
 import sys
 import tempfile
 from contextlib import AsyncExitStack, closing
+from functools import partial
 from http.client import HTTPConnection
 from pathlib import Path
 from time import perf_counter
@@ -30,7 +34,7 @@ from benchmarks import children
 from benchmarks.contenders.sprites import Sprites
 from benchmarks.options import Options
 from benchmarks.report import Table, duration
-from benchmarks.sampling import ROUNDS, Timing, turns
+from benchmarks.sampling import ROUNDS, Timing, interleave, turns
 from benchmarks.served import served
 from harness_rpc import aio
 from harness_rpc.adapters.gymnasium import WorkerEnv
@@ -38,6 +42,13 @@ from harness_rpc.frames import encode_png
 from harness_rpc.wire.rpcs import RPCS
 
 FACTORY = "benchmarks.contenders.sprites:Sprites"
+COMMANDS = [
+    "--help",
+    "list",
+    "run fakegame --dry-run",
+    "run fakegame --agent idle",
+    "report runs/fakegame",
+]
 SIZES = {
     "200×150, 10 numbers": {"width": 200, "height": 150, "numbers": 10},
     "1024×768, 300 numbers": {"width": 1024, "height": 768, "numbers": 300},
@@ -191,8 +202,22 @@ async def race(names, size, seconds):
         return {name: timing.p50 for name, timing in timings.items()}
 
 
+def command_times(seconds):
+    with tempfile.TemporaryDirectory() as folder:
+
+        def python(*words):
+            subprocess.run([sys.executable, *words], cwd=folder, capture_output=True, check=True)
+
+        harness = partial(python, "-m", "harness_rpc")
+        harness("run", "fakegame")
+        calls = {f"`harness {line}`": partial(harness, *line.split()) for line in COMMANDS}
+        return interleave({"`python -c pass`": partial(python, "-c", "pass"), **calls}, seconds)
+
+
 def run(options: Options):
     names = options.contenders(INTERFACES)
     times = [asyncio.run(race(names, size, options.seconds(0.5))) for size in SIZES.values()]
     rows = [[name, *(duration(each[name]) for each in times)] for name in names]
     yield Table(["Interface", *SIZES], rows, "Median time of a step:")
+    commands = command_times(options.seconds(0.5))
+    yield Table(["Command", "Median"], [[name, duration(t.p50)] for name, t in commands.items()])
