@@ -44,7 +44,7 @@ def build(recipe: Recipe, env: dict[str, str]) -> None:
         folder = scratch / "environment"
         python = str(folder / "bin/python")
         create = ("venv", "--relocatable", "--no-project", f"--python={recipe.request}")
-        _uv(recipe, "python", scratch, *create, folder.name)
+        _uv(recipe, "python", scratch, *create, str(folder))
         new_enough, site_packages = _ask(python, _QUERY).split(" ", 1)
         if new_enough != "True":
             raise _error(recipe, "python", f'{recipe.request!r} is too old; use "3.11" or later')
@@ -85,8 +85,9 @@ def _install_requirements(recipe: Recipe, scratch: Path, python: str) -> None:
             path = scratch / f"local-{index}"
         lines.append(path.as_uri())
     # Should a requirement depend on us, no index may answer with a stranger's package.
-    (scratch / "overrides.txt").write_text(f"{DISTRIBUTION}; sys_platform == 'never'\n")
-    command = ("pip", "install", f"--python={python}", "--overrides=overrides.txt", "-r", "-")
+    (overrides := scratch / "overrides.txt").write_text(f"{DISTRIBUTION}; sys_platform == 'never'")
+    only = f"--overrides={overrides.as_uri()}"  # uv would split a path at its spaces
+    command = ("pip", "install", f"--python={python}", only, "-r", "-")
     _uv(recipe, "requirements", scratch, *command, stdin="\n".join(lines))
 
 
@@ -124,9 +125,9 @@ def _prove(recipe: Recipe, scratch: Path, python: str, env: dict[str, str]) -> N
 
 
 def _uv(recipe: Recipe, key: str, scratch: Path, *arguments: str, stdin: str = "") -> None:
+    """Paths in the user's UV_ variables start at the current folder, whose project is left out."""
     done = subprocess.run(
-        [find_uv_bin(), "--quiet", "--color=never", *arguments],
-        cwd=scratch,
+        [find_uv_bin(), "--quiet", "--color=never", f"--project={scratch}", *arguments],
         env=os.environ | {"PATH": python_search_path()},
         input=stdin,
         capture_output=True,

@@ -83,6 +83,13 @@ def test_a_failed_build_is_one_line_and_is_not_cached(keys, says, home):
     assert environments(home) == []
 
 
+def test_uv_finds_a_variables_path_in_the_current_folder_but_takes_no_settings_there(monkeypatch):
+    write(Path(), {"pins.txt": "numpy==0.0.1", "uv.toml": "broken"})
+    monkeypatch.setenv("UV_CONSTRAINT", "pins.txt")
+    with pytest.raises(ConfigError, match=r"numpy==0\.0\.1"):
+        prepare_environment(bench_with(python=sys.executable))
+
+
 def test_after_a_killed_build_two_at_once_make_one_sound_environment(tmp_path, home, monkeypatch):
     stall = tmp_path / "stall"
     code = f"""
