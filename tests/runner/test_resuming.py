@@ -5,6 +5,8 @@ import pytest
 
 from harness_rpc import runner
 from harness_rpc.errors import ConfigError
+from harness_rpc.packages.experiment import Experiment, ModelOptions
+from harness_rpc.runner.planning.plan import make_plan
 from tests.test_processes import alive, survivors
 
 CHEAT = """
@@ -104,6 +106,16 @@ def test_a_run_is_never_overwritten_and_other_settings_are_named(project):
     ):
         assert change in str(refusal.value)
     assert {file: file.read_bytes() for file in Path("out").rglob("*") if file.is_file()} == before
+
+
+def test_a_models_run_has_the_first_releases_settings_unless_its_turns_are_cut():
+    def settings(**options):
+        model = ModelOptions(**options)
+        experiment = Experiment(name="x", endpoint="127.0.0.1:1", agent="model:a:b", model=model)
+        return make_plan(experiment, None).settings.model
+
+    assert list(settings()) == ["max_calls", "max_pictures", "max_side", "settings"]
+    assert settings(max_calls=201)["max_turns"] == 200
 
 
 def test_two_runs_at_once_never_share_a_folder(project):

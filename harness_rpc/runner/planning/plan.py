@@ -150,7 +150,7 @@ def make_plan(
         seeds=experiment.seeds,
         practice_seeds=experiment.practice_seeds,
         isolation=msgspec.structs.asdict(experiment.isolation),
-        model=msgspec.structs.asdict(experiment.model) if model_of(agent) else {},
+        model=_model_settings(experiment) if model_of(agent) else {},
     )
     # As run.json will give them back, so that the seals hold.
     settings = msgspec.json.decode(msgspec.json.encode(settings), type=Settings)
@@ -160,6 +160,13 @@ def make_plan(
     for task in settings.tasks:
         plan.worker_options(task, 0)  # A faulty hook should stop the run before it starts.
     return plan
+
+
+def _model_settings(experiment: Experiment) -> dict[str, Any]:
+    settings = msgspec.structs.asdict(experiment.model)
+    if settings["max_turns"] >= settings["max_calls"]:  # it never acts, and runs of 0.1.0 lack it
+        del settings["max_turns"]
+    return settings
 
 
 def _check_episodes(experiment: Experiment, tasks: Sequence[str]) -> None:
