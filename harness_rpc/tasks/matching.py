@@ -173,7 +173,7 @@ def _miss(want: StateMutationMatch, spare: Sequence[_Change], strict: bool) -> s
     if not near:
         tables = ", ".join(sorted({change.table for change in spare})[:10])
         return f"{missing}: " + (
-            f"other changes are only in {tables}" if spare else "nothing is near"
+            f"other changes are only in {tables}" if spare else "no other row changed"
         )
     nearest = min(
         near, key=lambda c: (c.action != want.action, len([*_differences(want, c, strict)]))

@@ -6,6 +6,7 @@ import psutil
 import pytest
 
 import harness_rpc
+from harness_workers.browser.worker import create_environment
 from tests.browser.sites import Site, act, do, listening_ports, named, open_page, refusal, wait_for
 
 WAYS = {
@@ -55,6 +56,19 @@ def test_a_foreign_origin_is_reached_only_where_the_embodiment_allows_it(
     wait_for_notice(try_way(worker, site, way, foreign.origin), f"{foreign.origin} was blocked")
     assert foreign.connections == 0
     wait_for(try_way(widened, site, way, foreign.origin), lambda _: "/x" in foreign.requests)
+
+
+def test_an_option_allows_an_origin_and_the_log_names_a_blocked_one(site, foreign, tmp_path):
+    options, log = {"allowed_origins": [foreign.origin]}, tmp_path / "worker.log"
+    with Site() as other, harness_rpc.launch("browser", options=options, log=log) as worker:
+        env = open_page(worker, site, f"<img src={other.origin}/a><img src={other.origin}/b>")
+        assert do(env, "navigate", url=f"{foreign.origin}/x")["title"] == "/x"
+    assert log.read_text().count(f"{other.origin} was blocked: it is not in allowed_origins") == 1
+
+
+def test_an_option_that_is_no_origin_is_named():
+    with pytest.raises(harness_rpc.ConfigError, match=r"^allowed_origins: 'localhost:80' is not"):
+        create_environment(allowed_origins=["localhost:80"])
 
 
 def test_the_rarer_ways_to_make_a_request_are_blocked_too(show):

@@ -24,7 +24,7 @@ class Notes(BaseHTTPRequestHandler):
             db.execute("INSERT INTO visits VALUES (?)", [self.path])
             if self.path.startswith("/?text="):
                 db.execute("INSERT INTO notes VALUES (?)", [self.path[7:]])
-        self.send_response(200)
+        self.send_response(500 if "eggs" in self.path else 200)
         self.end_headers()
         self.wfile.write(b"<!doctype html><form><input name=text></form>")
         if self.path == "/busy":
@@ -47,6 +47,7 @@ TASK = """
 [[tasks]]
 name = "{0}"
 prompt = "Note {0}."
+start_url = "/?{0}"
 eval_config.mutations = [{{ tablename = "notes", action = "INSERT", values.text = "{0}" }}]
 """
 
@@ -135,6 +136,9 @@ def test_an_app_of_ones_own_is_scored_by_harness_run_on_a_copy_of_its_database(t
     assert (milk["success"], eggs["success"]) == (True, False)
     assert "text is 'milk', not 'eggs'" in eggs["reason"]
     assert database.read_bytes() == original
+    for task in "milk", "eggs":  # The start page of eggs is a server error.
+        log = (elsewhere / f"runs/notes/{task}/seed-0/worker.log").read_text()
+        assert ("set share_network" in log) == (task == "eggs")
 
 
 def test_an_app_that_would_use_the_original_database_is_refused(tmp_path):

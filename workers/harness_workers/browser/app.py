@@ -131,11 +131,12 @@ class App:
         self.stop()
         self._scratch.cleanup()
 
+    def describe(self, what: str) -> str:
+        hint = ". If it needs a server that it does not start, set share_network"
+        return f"the app {what}{hint if self.network else ''}"
+
     def _failure(self, what: str) -> LaunchError:
-        hint = ". If it needs a server that it does not start, set share_network" * bool(
-            self.network
-        )
-        return LaunchError(f"the app {what}; see the worker's log{hint}")
+        return LaunchError(self.describe(f"{what}; see the worker's log"))
 
 
 def _copy(original: Path, copy: Path, seed: int) -> None:

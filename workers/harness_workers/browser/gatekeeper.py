@@ -7,6 +7,7 @@ workers and WebSockets need no code of their own.
 import asyncio
 import ipaddress
 import socket
+import sys
 import time
 from asyncio import StreamReader, StreamWriter
 from collections.abc import Callable, Sequence
@@ -21,6 +22,7 @@ _CONNECT_BY_NAME = b"\x05\x01\x00\x03"
 _GRANTED = b"\x05\x00\x00\x01" + bytes(6)
 _TLS_HANDSHAKE = 0x16
 _CHUNK = 1 << 18
+_MAX_LOGGED = 100
 _REFUSAL = (
     b"HTTP/1.1 %b\r\nContent-Type: text/plain; charset=utf-8\r\nCache-Control: no-store\r\n"
     b"X-Content-Type-Options: nosniff\r\nConnection: close\r\n\r\n%b"
@@ -34,6 +36,7 @@ class Gatekeeper:
         self._tell = tell
         self._connections: set[StreamWriter] = set()
         self._unanswered: set[StreamWriter] = set()
+        self._logged: set[str] = set()
         self.traffic_at = 0.0
         self.never_reached = True  # any server
 
@@ -77,7 +80,7 @@ class Gatekeeper:
         except OSError as error:
             refused = isinstance(error, PermissionError)
             verdict = "was blocked" if refused else "can't be reached"
-            self._tell(message := f"{origin_of(url) or 'an odd address'} {verdict}: {error}")
+            self._report(message := f"{origin_of(url) or 'an odd address'} {verdict}: {error}")
             if scheme == "http":
                 status = b"403 Forbidden" if refused else b"502 Bad Gateway"
                 browser.write(_REFUSAL % (status, message.encode()))
@@ -90,9 +93,16 @@ class Gatekeeper:
                 self._pump(upstream, browser, lambda: self._unanswered.discard(browser)),
             )
 
+    def _report(self, message: str) -> None:
+        """In the log too: a notice reaches the agent alone, and a page may not work without it."""
+        self._tell(message)
+        if message not in self._logged and len(self._logged) < _MAX_LOGGED:
+            self._logged.add(message)
+            print(message, file=sys.stderr)
+
     async def _connect(self, url: str, host: str, port: int) -> tuple[StreamReader, StreamWriter]:
         if not origin_allowed(url, self.allowed):
-            raise PermissionError("it is not among the allowed origins")
+            raise PermissionError("it is not in allowed_origins")
         loop = asyncio.get_running_loop()
         # As in browsers, every name under localhost is this machine.
         name = "localhost" if host.endswith(".localhost") else host

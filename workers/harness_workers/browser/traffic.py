@@ -2,8 +2,9 @@
 
 import time
 
-from playwright.async_api import BrowserContext, Request
+from playwright.async_api import BrowserContext, Request, Response
 
+from harness_rpc.kinds import origin_of
 from harness_workers.browser.gatekeeper import Gatekeeper
 
 _UNSENT_SECONDS = 1.0
@@ -20,8 +21,9 @@ class Traffic:
         self._gatekeeper = gatekeeper
         self._open: set[Request] = set()
         self._asked_at = self._answered_at = 0.0
+        self.failing: set[str | None] = set()  # the origins that answered with a server error
         context.on("request", self._on_request)
-        context.on("response", lambda response: self._on_answer(response.request))
+        context.on("response", self._on_response)
         context.on("requestfailed", self._on_answer)
 
     def quiet_for(self) -> float:
@@ -42,6 +44,11 @@ class Traffic:
             self._open.clear()  # these will never end
         self._open.add(request)
         self._asked_at = time.monotonic()
+
+    def _on_response(self, response: Response) -> None:
+        if response.status >= 500:
+            self.failing.add(origin_of(response.url))
+        self._on_answer(response.request)
 
     def _on_answer(self, request: Request) -> None:
         self._open.discard(request)

@@ -1,5 +1,6 @@
 """The browser worker, and the factory of the bench `browser`."""
 
+import sys
 import time
 from collections.abc import Coroutine, Mapping, Sequence
 from contextlib import suppress
@@ -13,6 +14,7 @@ from msgspec import Meta, Struct
 from harness_rpc import BadRequest, ConfigError
 from harness_rpc.embodiment import load_embodiment
 from harness_rpc.kinds import origin_allowed, origin_of
+from harness_rpc.kinds.origins import origin_pattern
 from harness_rpc.toml_files import convert
 from harness_workers.browser import require
 
@@ -54,13 +56,15 @@ class BrowserWorker:
         app: App | None = None,
         chromium: str | None = None,
         page_seconds: float = 10,
+        allowed_origins: Sequence[str] = (),
     ) -> None:
         if type(page_seconds) not in (int, float) or not 0.1 <= page_seconds <= 600:
             raise ConfigError(f"page_seconds is {page_seconds!r}; it must be 0.1 to 600")
         facts = load_embodiment(embodiment).facts if embodiment else {}
         screen = facts.get("screen")
         self._size = (screen["width"], screen["height"]) if screen else self.default_screen
-        self._origins: list[str] = facts.get("shield", {}).get("allowed_origins", [])
+        # Given in both places, they must agree: the gate sees to that.
+        self._origins = list(allowed_origins or facts.get("shield", {}).get("allowed_origins", []))
         self._default_url, self._app = start_url, app
         self._driver = Driver(chromium, self._size, page_seconds)
         self._write_seconds = _PAGES_PER_WRITE * page_seconds
@@ -69,7 +73,8 @@ class BrowserWorker:
         self._looked_at = 0.0
 
     def profile(self) -> dict[str, Any]:
-        return {"kind": "browser", "name": self.name, "screen": list(self._size)}
+        origins = {"allowed_origins": self._origins} if self._origins else {}
+        return {"kind": "browser", "name": self.name, "screen": list(self._size), **origins}
 
     def reset(
         self, task: str = "", seed: int = 0, parameters: Mapping[str, Any] | None = None
@@ -167,6 +172,8 @@ class BrowserWorker:
         self._let_requests_land()
         if self._app:
             self._app.check_alive()
+            if origin_of(self._start_url) in self._session.traffic.failing:
+                print(self._app.describe("answered with a server error"), file=sys.stderr)
         page = self.page_text(0, FINAL_CHARS)
         listed = self.elements(None, None, None, FINAL_ELEMENTS, include_hidden=True)["elements"]
         blank: dict[str, Any] = {
@@ -212,10 +219,15 @@ class _Options(Struct):
     share_network: bool = False
     chromium: str | None = None
     page_seconds: float = 10
+    allowed_origins: list[str] = []
 
 
 def create_environment(embodiment: str | Path | None = None, **options: Any) -> BrowserWorker:
     given = convert(options, _Options, "the browser's options")
+    try:
+        origins = [str(origin_pattern(each)) for each in given.allowed_origins]
+    except ValueError as error:
+        raise ConfigError(f"allowed_origins: {error}") from None
     app = None
     if given.command is not None:
         shared: dict[str, Any] = {key: getattr(given, key) for key in _APP_OPTIONS[1:]}
@@ -225,7 +237,9 @@ def create_environment(embodiment: str | Path | None = None, **options: Any) -> 
             app = App(given.command, **shared)
     elif idle := [key for key in _APP_OPTIONS if key in options]:
         raise ConfigError(f"the option {idle[0]} needs command, which starts the app")
-    return BrowserWorker(embodiment, given.start_url, app, given.chromium, given.page_seconds)
+    return BrowserWorker(
+        embodiment, given.start_url, app, given.chromium, given.page_seconds, origins
+    )
 
 
 _APP_OPTIONS: Sequence[str] = ("database", "folder", "variables", "ignore", "share_network")
