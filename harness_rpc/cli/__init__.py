@@ -33,6 +33,11 @@ def main() -> None:
     except HarnessError as error:
         print(f"harness: {error}", file=sys.stderr)
         sys.exit(2 if isinstance(error, ConfigError) else 1)
+    except PermissionError as error:  # even a look into a folder may be forbidden
+        if error.filename is None:
+            raise
+        print(f"harness: {error.filename}: {error.strerror}", file=sys.stderr)
+        sys.exit(2)
     except KeyboardInterrupt:
         sys.exit(130)
 
@@ -41,6 +46,8 @@ def _dispatch(arguments: list[str]) -> None:
     name = arguments[0] if arguments else "--help"
     if name in COMMANDS:
         _run(name, arguments[1:])
+    elif name == "help":
+        _dispatch([*arguments[1:], "--help"])
     elif name == "--version":
         print(f"harness-rpc {__version__}")
     elif name in ("--help", "-h"):
@@ -60,7 +67,7 @@ def _run(name: str, arguments: list[str]) -> None:
     command = import_module(f"{__name__}.{name}").command
     settings = {"standalone_mode": False, "show_default": True, "max_content_width": 100}
     try:
-        command(arguments, f"harness {name}", **settings)
+        command(arguments, f"harness {name}", help_option_names=["-h", "--help"], **settings)
     except click.ClickException as error:
         error.show()
         sys.exit(error.exit_code)

@@ -12,7 +12,7 @@ from harness_rpc import packages
     "sources",
     nargs=-1,
     required=True,
-    metavar="SOURCE",
+    metavar="SOURCE...",
     help="A folder, a git URL (URL@REF), an archive, or a name in HARNESS_REGISTRY.",
 )
 @click.option("--link", is_flag=True, help="Use the folder where it lies, so edits show at once.")

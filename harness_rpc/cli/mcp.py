@@ -30,8 +30,8 @@ from harness_rpc.toml_files import load_toml
 @click.argument(
     "target",
     required=False,
-    metavar="BENCH|ADDRESS",
-    help="Or an experiment. None within `harness run`.",
+    metavar="[BENCH|ADDRESS]",
+    help="A bench, an experiment or a worker's address. Leave it out within `harness run`.",
 )
 @click.option("--task", help="Default: the bench's first.")
 @click.option("--seed", type=int, default=0)

@@ -38,8 +38,8 @@ class _Command(click.Command):
     help="MOD:FN, model:PROVIDER:NAME, a script, a command or idle. "
     "By default, the bench's reference agent.",
 )
-@click.option("--tasks", multiple=True, metavar="A,B", help="Tasks or groups, with commas.")
-@click.option("--seeds", multiple=True, metavar="0-4,7", help="Seeds.")
+@click.option("--tasks", multiple=True, metavar="A,B", help="Tasks, groups, files or MOD:NAME.")
+@click.option("--seeds", multiple=True, metavar="0-4,7", help="By default, the experiment's, or 0.")
 @click.option(
     "--endpoint",
     multiple=True,

@@ -38,8 +38,8 @@ def schema(name: str) -> None:
 )
 @click.option("--agent", metavar="FILE|idle", help="Replaces the config's agents.")
 @click.option("--output", type=Path, metavar="DIR", help="By default, a new folder in runs/.")
-@click.option("--max-steps", type=click.IntRange(min=1), metavar="N")
-@click.option("--max-seconds", type=float, metavar="S")
+@click.option("--max-steps", type=click.IntRange(min=1), metavar="N", help="Default: 100,000.")
+@click.option("--max-seconds", type=float, metavar="S", help="Default: a day.")
 def run(
     name: str,
     config: Path,
