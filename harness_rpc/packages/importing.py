@@ -15,14 +15,18 @@ def is_reference(text: str) -> bool:
 
 
 def describe_exception(error: BaseException) -> str:
-    """One line with the type, the text and the place where it was raised."""
+    """One line with the type, the text and the place: the last in the user's code, if any is."""
+    import sysconfig
     import traceback
 
     text = " ".join(f"{type(error).__name__}: {error}".split())[:500].removesuffix(":")
     frames = traceback.extract_tb(error.__traceback__)
     if isinstance(error, SyntaxError) or not frames:
         return text
-    return f"{text} ({frames[-1].filename}, line {frames[-1].lineno})"
+    folders = [sysconfig.get_path(name) for name in ("stdlib", "purelib", "platlib")]
+    libraries = ("<", *(f"{folder}/" for folder in (*folders, Path(__file__).parents[1])))
+    place = ([each for each in frames if not each.filename.startswith(libraries)] or frames)[-1]
+    return f"{text} ({place.filename}, line {place.lineno})"
 
 
 def import_object(reference: str, folder: Path | None = None, must_be_callable: bool = True) -> Any:
@@ -45,6 +49,8 @@ def import_object(reference: str, folder: Path | None = None, must_be_callable: 
             cause = f"there is no module {error.name!r} in {where}this Python ({sys.executable})"
         else:
             cause = f"{describe_exception(error)}; install it for {sys.executable}"
+            if folder and (folder / "benches").is_dir():
+                cause += ", or list it for a worker in its bench's [environment] requirements"
         raise ConfigError(f"can't import {reference}: {cause}") from error
     except (Exception, SystemExit) as error:
         raise ConfigError(f"can't import {reference}: {describe_exception(error)}") from error

@@ -32,9 +32,10 @@ def remedies(needs: Iterable[Need]) -> list[str]:
     needs = list(needs)
     extras = sorted({need.extra for need in needs if need.extra})
     debian = sorted({name for need in needs for name in need.debian})
-    commands = [f'pip install ".[{",".join(extras)}]"'] if extras else []
-    commands += [f"sudo apt-get install {shlex.join(debian)}"] if debian else []
-    return commands + list(dict.fromkeys(need.install for need in needs if need.install))
+    commands = [f"sudo apt-get install {shlex.join(debian)}"] if debian else []
+    commands += dict.fromkeys(need.install for need in needs if need.install)
+    pip = f'pip install ".[{",".join(extras)}]" in your clone of harness-rpc'
+    return [*commands, pip] if extras else commands
 
 
 def require(folder: Path, *uses: str) -> None:
@@ -42,8 +43,7 @@ def require(folder: Path, *uses: str) -> None:
     package = load_package(folder)
     wanted = [need for need in package.needs if need.use is None or need.use in uses]
     if lacking := [need for need in wanted if not is_met(need)]:
-        where = " in your clone of harness-rpc" if any(need.extra for need in lacking) else ""
         raise MissingDependency(
             f"{package.name} needs {', '.join(need.name for need in lacking)}: "
-            f"run {' && '.join(remedies(lacking))}{where}"
+            f"run {' && '.join(remedies(lacking))}"
         )

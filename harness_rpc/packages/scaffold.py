@@ -31,7 +31,7 @@ def new_package(name: str, kind: str = "game", parent: Path = Path()) -> Path:
     if not NAME.fullmatch(name) or name.lower().endswith(".toml"):
         raise ConfigError(
             f"{name[:120]!r} can't name a package: use up to 100 ASCII letters and digits, "
-            "with '-' or '_' between them"
+            "with '-', '_' or '.' between them"
         )
     fields = {"name": name, "kind": kind.lower(), "module": _module_name(name)}
     folder = parent / name

@@ -19,6 +19,7 @@ from tests.packages.samples import write
         ("mod:create", "import absent", "No module named 'absent'"),
         ("mod:create", "def create(:", "SyntaxError"),
         ("mod:create", "\nraise ValueError('a\\nb')", "ValueError: a b ({folder}/mod.py, line 2)"),
+        ("mod:create", "import json\njson.loads('')", "({folder}/mod.py, line 2)"),
         ("mod:create", "raise SystemExit(3)", "SystemExit: 3"),
     ],
 )
@@ -26,6 +27,12 @@ def test_each_failure_is_one_line_that_names_its_cause(tmp_path, reference, code
     with pytest.raises(ConfigError, match=re.escape(says.format(folder=tmp_path))) as caught:
         import_object(reference, write(tmp_path, {"mod.py": code}))
     assert "\n" not in str(caught.value)
+
+
+def test_a_bench_that_lacks_a_library_is_told_of_its_requirements(tmp_path):
+    write(tmp_path, {"mod.py": "import absent", "benches/a/bench.toml": ""})
+    with pytest.raises(ConfigError, match=r"\[environment\] requirements"):
+        import_object("mod:create", tmp_path)
 
 
 def test_a_missing_extra_keeps_its_own_error(tmp_path):
