@@ -109,7 +109,7 @@ def test_an_agent_that_ignores_its_rejections_fails_with_their_reason():
 
 def test_an_experiment_is_checked_with_its_own_options_and_agent(tmp_path):
     file = new_package("walk", parent=tmp_path) / "experiments/walk.toml"
-    file.write_text(file.read_text().replace("step_limit = 100", "step_limit = 1"))
+    file.write_text(file.read_text() + "[worker]\nstep_limit = 1")
     report = check(file, seeds="0", steps=2)
     failed = {each.check: each.message for each in report.findings if each.verdict == "failed"}
     assert list(failed) == ["reference agent"]

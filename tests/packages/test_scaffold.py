@@ -21,7 +21,9 @@ def test_a_new_package_passes_every_check(tmp_path, monkeypatch, kind):
     monkeypatch.chdir(new_package("My-thing", kind, tmp_path))
     report = check("My-thing", seeds=[2**63 - 1, 0, 1], steps=10)
     assert {finding.verdict for finding in report.findings} == {"passed"}, report
-    assert find_experiment("My-thing").bench == "My-thing"
+    experiment = find_experiment("My-thing")
+    assert experiment.bench == "My-thing"
+    assert not experiment.worker  # or `harness run My-thing --endpoint` would be refused
 
 
 def test_a_new_package_runs_at_once_and_check_exits_with_1_once_it_is_broken(tmp_path):
