@@ -14,7 +14,7 @@ from harness_workers.browser.app import App
 from tests.browser.sites import act, listening_ports
 
 APP = '''
-import sqlite3, sys, time
+import socket, sqlite3, sys, time
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 class Notes(BaseHTTPRequestHandler):
@@ -24,7 +24,9 @@ class Notes(BaseHTTPRequestHandler):
             db.execute("INSERT INTO visits VALUES (?)", [self.path])
             if self.path.startswith("/?text="):
                 db.execute("INSERT INTO notes VALUES (?)", [self.path[7:]])
-        self.send_response(500 if "eggs" in self.path else 200)
+        if self.path == "/error/calling":
+            socket.socket().connect_ex(("127.0.0.1", 1))
+        self.send_response(500 if "error" in self.path else 200)
         self.end_headers()
         self.wfile.write(b"<!doctype html><form><input name=text></form>")
         if self.path == "/busy":
@@ -47,7 +49,6 @@ TASK = """
 [[tasks]]
 name = "{0}"
 prompt = "Note {0}."
-start_url = "/?{0}"
 eval_config.mutations = [{{ tablename = "notes", action = "INSERT", values.text = "{0}" }}]
 """
 
@@ -136,9 +137,14 @@ def test_an_app_of_ones_own_is_scored_by_harness_run_on_a_copy_of_its_database(t
     assert (milk["success"], eggs["success"]) == (True, False)
     assert "text is 'milk', not 'eggs'" in eggs["reason"]
     assert database.read_bytes() == original
-    for task in "milk", "eggs":  # The start page of eggs is a server error.
-        log = (elsewhere / f"runs/notes/{task}/seed-0/worker.log").read_text()
-        assert ("set share_network" in log) == (task == "eggs")
+
+
+def test_an_app_that_fails_for_want_of_the_network_gives_an_error_and_no_score(notes):
+    notes.reset(parameters={"start_url": "/error"})
+    assert noted(notes) == []
+    notes.reset(parameters={"start_url": "/error/calling"})
+    with pytest.raises(harness_rpc.WorkerError, match="set share_network"):
+        notes.outcome()
 
 
 def test_an_app_that_would_use_the_original_database_is_refused(tmp_path):

@@ -58,6 +58,7 @@ class App:
     def start(self, seed: int) -> str:
         """Gives the app's address. `wait` returns once it listens there."""
         self.stop()
+        self._failed_probes = 0
         self._episode = tempfile.TemporaryDirectory(dir=self._scratch.name)
         self._database = Path(self._episode.name, "app.sqlite")
         if self._make_database:
@@ -97,6 +98,7 @@ class App:
                 probe.settimeout(1)
                 probe.connect(("127.0.0.1", self._port))
                 return
+            self._failed_probes += 1
             time.sleep(0.005)
         raise self._failure(f"did not listen on its {{port}} within {START_SECONDS} s")
 
@@ -116,6 +118,11 @@ class App:
         if self._process and (status := self._process.poll()) is not None:
             raise self._failure(processes.describe_exit(status))
 
+    def check_not_cut_off(self) -> None:
+        """Call after a server error, which is then no fault of the agent's."""
+        if self.network and self.network.failed_calls() > self._failed_probes:
+            raise self._failure("called a server that it can't reach, and answered with an error")
+
     def stop(self) -> None:
         if self._process:
             if self.network:
@@ -131,12 +138,9 @@ class App:
         self.stop()
         self._scratch.cleanup()
 
-    def describe(self, what: str) -> str:
-        hint = ". If it needs a server that it does not start, set share_network"
-        return f"the app {what}{hint if self.network else ''}"
-
     def _failure(self, what: str) -> LaunchError:
-        return LaunchError(self.describe(f"{what}; see the worker's log"))
+        hint = ". If it needs a server that it does not start, set share_network"
+        return LaunchError(f"the app {what}; see the worker's log{hint if self.network else ''}")
 
 
 def _copy(original: Path, copy: Path, seed: int) -> None:

@@ -39,6 +39,7 @@ class PrivateNetwork:
             # By its path, as the app may be given another PATH.
             line = [shutil.which("bwrap") or "bwrap", *_NETWORK_ALONE, *script, *command]
             process = processes.spawn(line, pass_fds=[theirs.fileno()], **options)
+        self._bubblewrap = process.pid
         if (said := self._channel.recv(1)) and said != doorway.STARTED:
             self.close()
             processes.stop(process)
@@ -51,6 +52,13 @@ class PrivateNetwork:
         if not made:
             raise ConnectionError("the app has ended")
         return socket.socket(fileno=made[0])
+
+    def failed_calls(self) -> int:
+        """How many connections from within have so far found no route or no server."""
+        inside = next(_below(self._bubblewrap))
+        lines = [line.split() for line in Path(f"/proc/{inside}/net/snmp").read_text().splitlines()]
+        counts = dict(zip(chain(*lines[::2]), chain(*lines[1::2]), strict=True))
+        return sum(int(counts[name]) for name in ("OutNoRoutes", "AttemptFails"))
 
     def admits(self, peer: tuple[str, int], own: tuple[str, int]) -> bool:
         """Whether a connection on loopback comes from a process below this one.

@@ -1,6 +1,5 @@
 """The browser worker, and the factory of the bench `browser`."""
 
-import sys
 import time
 from collections.abc import Coroutine, Mapping, Sequence
 from contextlib import suppress
@@ -173,7 +172,7 @@ class BrowserWorker:
         if self._app:
             self._app.check_alive()
             if origin_of(self._start_url) in self._session.traffic.failing:
-                print(self._app.describe("answered with a server error"), file=sys.stderr)
+                self._app.check_not_cut_off()
         page = self.page_text(0, FINAL_CHARS)
         listed = self.elements(None, None, None, FINAL_ELEMENTS, include_hidden=True)["elements"]
         blank: dict[str, Any] = {
