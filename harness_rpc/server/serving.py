@@ -90,6 +90,10 @@ def _create(settings: Settings, embodiment: Path | None) -> object:
     except HarnessError:
         raise
     except (Exception, SystemExit) as error:
+        # A factory of `**options` hands a wrong one on.
+        complaints = ("takes no arguments", *(f"keyword argument {name!r}" for name in options))
+        if options and isinstance(error, TypeError) and any(c in str(error) for c in complaints):
+            raise ConfigError(f"{settings.factory}: {error}") from None
         raise LaunchError(f"{settings.factory} raised {describe_exception(error)}") from error
 
 

@@ -32,6 +32,9 @@ def create_environment(**options):
 def broken(level=1):
     raise KeyError("no level")
 
+def forwarding(**options):
+    return broken(**options)
+
 def lazy():
     return object()
 
@@ -121,6 +124,12 @@ def test_stubs_that_protoc_made_for_ruby_play_it(folder):
 )
 def test_a_bad_start_gives_one_clear_line(folder, arguments, cause):
     assert cause in fails(*arguments.split())
+
+
+@pytest.mark.parametrize("factory", ["create_environment", "forwarding"])
+def test_a_wrong_option_is_the_users_error_also_where_the_factory_hands_it_on(folder, factory):
+    with pytest.raises(harness_rpc.ConfigError, match=r"takes no arguments|'levle'"):
+        harness_rpc.launch(factory=f"mygame.worker:{factory}", options={"levle": 2})
 
 
 @pytest.mark.parametrize("host", ["", "0.0.0.0", "::"])
