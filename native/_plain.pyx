@@ -50,7 +50,7 @@ cdef object nearest(object value):
         return list(value)
     if hasattr(value, "tolist"):  # NumPy's arrays and scalars
         listed = value.tolist()
-        if listed is None or type(listed) in (list, tuple, str, bool, int, float):
+        if listed is None or type(listed) in (list, tuple, dict, str, bool, int, float):
             return listed
     if isinstance(value, str):
         return "".join(value)  # an enum's own `str` may be its name
