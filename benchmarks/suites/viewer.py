@@ -8,7 +8,8 @@ no picture hides the cost of the length, and one command in 50 is rejected.
 **A watcher.** An agent plays `fakegame` and gets each picture, with and without `harness watch
 ADDRESS` in a process of its own, by turns. The watcher is asked for pictures as its page asks; no
 browser draws them, as that would measure this machine's cores. Flat out, the mean tick counts every
-delay; at 20 Hz the agent sleeps between ticks, and the median is given.
+delay; at 20 Hz the agent sleeps between ticks, and the median is given. The flat-out ratio moves
+by some 0.05 from run to run, which is as much as its target allows.
 
 **A large run.** 100 tasks by 100 seeds in a folder in memory, from the start of the server to the
 grid on the page.
@@ -18,6 +19,7 @@ import contextlib
 import http.client
 import itertools
 import json
+import math
 import multiprocessing
 import random
 import statistics
@@ -162,7 +164,7 @@ def watcher(commands: list[dict], seconds: float):
             ("flat out", None, statistics.mean),
             ("20 Hz", 20, statistics.median),
         ):
-            rounds, ticks, pictures.value = 6, {False: [], True: []}, 0
+            rounds, ticks, pictures.value = math.ceil(1.2 * seconds), {False: [], True: []}, 0
             for watched in turns(ticks, rounds):
                 (watching.set if watched else watching.clear)()
                 play(worker, commands, 0.15, hz)  # the last request ends

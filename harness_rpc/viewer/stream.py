@@ -104,8 +104,8 @@ class Stream:
         if before:  # else the episode is new, and likely goes as the last one went
             rate = (view.step - before.step) / (began - self._looked)
             self._flat_out = rate > 2 * self.profile["control_hz"]
-        if self._flat_out:  # it may want this core too, and sending takes as long as encoding
-            cost += 2 * (thread_time() - encoding)
+        if self._flat_out:  # it may want this core too
+            cost += thread_time() - encoding
         polite = min(max(1 / DEFAULT_FPS, cost / _DUTY), _LONGEST_PAUSE)
         self._view, self._looked = view, began
         self._due = began + (1 / fps if (fps := self._chosen_fps(env)) else polite)
