@@ -1,4 +1,4 @@
-"""Robots and Gymnasium
+"""Robots
 
 **Control loop.** The bench `arm` runs by the clock at 500 Hz and sways all six joints, with all six
 checks on, physics and the task's judge. A period is missed when no command came in it. The same
@@ -7,41 +7,24 @@ loop with no worker, which only sleeps until each period, shows what the machine
 **Two cameras.** A tick of `arm` that returns two 640x480 colour pictures, drawn in software, beside
 a plain loop that steps the same model and draws with `mujoco.Renderer` in the agent's process.
 
-**Vector environments.** Random play of `ALE/Pong-v5`, with whole RGB frames. Each contender gets
-the same seeds and actions, and their frames and rewards must first agree. "Bare" steps the same
-simulators in one process per core, with no messages and no frame moved: a contender's cost is its
-time a step above that. `AsyncVectorEnv` has shared memory, and is timed with and without its copy
-of the batch; the faster counts. Ours always returns a new batch, and has a process for each core.
-
-**Large observations.** Four environments that do nothing but return a `Dict` of a stack of four
-84x84 pictures, 100,000 floats and three more.
-
 **Planning.** `ik` and a straight `plan` of `arm` through its handle, alone and with 500 more cubes.
 """
 
-import multiprocessing
 import os
-import statistics
 import tempfile
 import time
-from contextlib import ExitStack, closing
 from functools import partial
 from itertools import cycle
 from pathlib import Path
 
-import gymnasium
 import numpy as np
-from gymnasium import spaces
-from gymnasium.vector import AsyncVectorEnv
 
 import harness_rpc
 from benchmarks.options import Options
-from benchmarks.report import Table, Target, duration, figure, targets
-from benchmarks.sampling import Timing, interleave, turns
+from benchmarks.report import Table, Target, duration, targets
+from benchmarks.sampling import Timing, interleave
 
 HZ = 500
-GAME = "ale_py:ALE/Pong-v5"
-STEPS_A_BLOCK = {2: 100, 16: 15}
 
 
 def arm_with(folder, *changes):
@@ -146,145 +129,6 @@ def two_cameras(folder, seconds):
     )
 
 
-def make_game():
-    import ale_py
-
-    # Linux shares a busy CPU out by session, and each of our workers has its own. So must all.
-    if multiprocessing.parent_process() and os.getsid(0) != os.getpid():
-        os.setsid()
-    ale_py.ALEInterface.setLoggerMode(ale_py.LoggerMode.Error)
-    return gymnasium.make(GAME)
-
-
-def step_bare(pipe, seeds):
-    games = [make_game() for _ in seeds]
-    for game, seed in zip(games, seeds, strict=True):
-        game.reset(seed=seed)
-    over = [False] * len(games)
-    while (block := pipe.recv()) is not None:
-        for actions in block:
-            for index, (game, seed) in enumerate(zip(games, seeds, strict=True)):
-                if over[index]:
-                    game.reset()
-                over[index] = not over[index] and any(game.step(actions[seed])[2:4])
-        pipe.send(None)
-
-
-def bare_simulators(count, stack):
-    """Gives a function that plays a block of actions, with one message to each core."""
-    context, pipes = multiprocessing.get_context("spawn"), []
-    cores = min(len(os.sched_getaffinity(0)), count)
-    for core in range(cores):
-        ours, theirs = context.Pipe()
-        seeds = list(range(core, count, cores))
-        context.Process(target=step_bare, args=(theirs, seeds), daemon=True).start()
-        stack.callback(ours.send, None)
-        pipes.append(ours)
-
-    def play(block):
-        for pipe in pipes:
-            pipe.send(block.tolist())
-        for pipe in pipes:
-            pipe.recv()
-
-    return play
-
-
-def vectors(count, seconds):
-    from harness_rpc.adapters.gymnasium import WorkerVectorEnv
-
-    rng, steps = np.random.default_rng(0), STEPS_A_BLOCK[count]
-    with ExitStack() as stack:
-        peer = stack.enter_context(closing(AsyncVectorEnv([make_game] * count)))
-        ours = stack.enter_context(closing(WorkerVectorEnv("gym", count, task=GAME)))
-        bare = bare_simulators(count, stack)
-        assert np.array_equal(ours.reset(seed=0)[0], peer.reset(seed=0)[0])
-        block = rng.integers(6, size=(60, count))
-        for actions in block:
-            assert all(map(np.array_equal, ours.step(actions)[:4], peer.step(actions)[:4]))
-        bare(block)
-
-        def stepping(vector, copy=True):
-            def play(block):
-                vector.copy = copy
-                for actions in block:
-                    vector.step(actions)
-
-            return play
-
-        players = {
-            "Bare": bare,
-            "harness-rpc": stepping(ours),
-            "AsyncVectorEnv": stepping(peer),
-            "AsyncVectorEnv, no copy": stepping(peer, copy=False),
-        }
-        times = {name: [] for name in players}
-        end = time.perf_counter() + seconds
-        while time.perf_counter() < end:
-            for name in turns(players, len(players)):
-                block = rng.integers(6, size=(steps, count))
-                start = time.perf_counter()
-                players[name](block)
-                times[name].append((time.perf_counter() - start) / steps)
-    medians = {name: statistics.median(each) for name, each in times.items()}
-    costs = {name: median - medians["Bare"] for name, median in medians.items()}
-    rows = [
-        [
-            name,
-            duration(median),
-            duration(costs[name]) if costs[name] else "",
-            figure(count / median),
-        ]
-        for name, median in medians.items()
-    ]
-    best_peer = min(cost for name, cost in costs.items() if name.startswith("Async"))
-    ratio = costs["harness-rpc"] / best_peer
-    return (
-        Table([f"{count} Atari games", "A step", "Cost", "Frames a second"], rows),
-        Target(f"Vector's cost, {count} games", "AsyncVectorEnv", ratio, at_most=0.5),
-    )
-
-
-class Bulky(gymnasium.Env):
-    action_space = spaces.Discrete(2)
-    observation_space = spaces.Dict(
-        stack=spaces.Box(0, 255, (4, 84, 84), np.uint8),
-        cloud=spaces.Box(-1, 1, (100_000,)),
-        goal=spaces.Box(-1, 1, (3,)),
-    )
-    observation = observation_space.sample()
-
-    def reset(self, seed=None, options=None):
-        return self.observation, {}
-
-    def step(self, action):
-        return self.observation, 0.0, False, False, {}
-
-
-gymnasium.register("Bulky-v0", Bulky, disable_env_checker=True)
-
-
-def large_observations(seconds):
-    from harness_rpc.adapters.gymnasium import WorkerVectorEnv
-
-    settings = {"task": f"{__name__}:Bulky-v0", "options": {"shares_process": True}}
-    with (
-        closing(AsyncVectorEnv([Bulky] * 4)) as peer,
-        closing(WorkerVectorEnv("gym", 4, **settings)) as ours,
-    ):
-        vectors, actions = {"harness-rpc": ours, "AsyncVectorEnv": peer}, np.zeros(4, int)
-        for vector in vectors.values():
-            vector.reset()
-        steps = {name: partial(vector.step, actions) for name, vector in vectors.items()}
-        timings = interleave(steps, seconds, 15)
-    rows = [[name, duration(each.p50), duration(each.p99)] for name, each in timings.items()]
-    ratio = timings["harness-rpc"].p50 / timings["AsyncVectorEnv"].p50
-    return (
-        Table(["A step with large observations", "p50", "p99"], rows),
-        Target("Step with large observations", "AsyncVectorEnv", ratio, at_most=1),
-    )
-
-
 def planning(folder, seconds):
     from harness_workers.arm.worker import EMBODIMENT
 
@@ -310,9 +154,6 @@ def planning(folder, seconds):
 def run(options: Options):
     with tempfile.TemporaryDirectory() as folder:
         parts = {
-            "vector-2": lambda: vectors(2, options.seconds(4)),
-            "vector-16": lambda: vectors(16, options.seconds(5)),
-            "large": lambda: large_observations(options.seconds(1)),
             "planning": lambda: planning(folder, options.seconds(0.5)),
             "loop": lambda: control_loop(folder, options.seconds(3)),
             "cameras": lambda: two_cameras(folder, options.seconds(2)),
