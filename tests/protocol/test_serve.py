@@ -195,6 +195,6 @@ def test_a_launch_that_fails_says_why(folder):
 
 def test_an_experiment_is_served_with_its_options(folder):
     file = new_package("walk") / "experiments/walk.toml"
-    file.write_text(file.read_text().replace("step_limit = 100", "step_limit = 7"))
+    file.write_text(file.read_text() + "[worker]\nstep_limit = 7")
     with served(str(file), cwd=folder) as (_, address), harness_rpc.connect(address) as worker:
         assert worker.profile()["step_limit"] == 7
