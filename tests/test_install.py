@@ -131,6 +131,22 @@ def test_the_oldest_and_the_newest_talk_to_each_other(oldest, newest):
         assert said == "lane 3\ngrpc 3\n"
 
 
+THINK = """
+import time, harness_rpc
+from tests.protocol.relay import Relay
+with harness_rpc.launch("fakegame") as owner, Relay(owner.address) as relay:
+    env = harness_rpc.connect(relay.address, owner._inner._token, transport="grpc").reset()
+    env.tick({})
+    time.sleep(2.6)
+    print(env.tick({}).step, relay.connections)
+"""
+
+
+def test_the_oldest_grpcio_keeps_its_connection_while_an_agent_thinks(oldest, monkeypatch):
+    monkeypatch.setenv("HARNESS_KEEPALIVE_SECONDS", "0.5")
+    assert run(oldest / "python", "-c", THINK, cwd=ROOT) == "2 1\n"
+
+
 def test_a_missing_extra_is_one_line_with_its_command(newest):
     command = [newest / "harness", "serve", "doom", "--port=0"]
     done = subprocess.run(command, cwd=newest, text=True, capture_output=True)
