@@ -87,7 +87,7 @@ class GrpcLink(ABC):
         self._channel = self._stream = self._stream_token = None
 
     async def _streamed(self, rpc: Rpc, request: Any, token: str, timeout: float | None) -> Any:
-        watching = rpc.name == "observe" and request.HasField("after_frame")
+        watching = rpc.is_watching(request)
         if token != self._stream_token or (watching and self._ahead.is_stale()):
             self._end_stream()
             self._stream, self._stream_token = self._open_stream(_metadata(token)), token

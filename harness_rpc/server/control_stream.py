@@ -11,7 +11,7 @@ import grpc
 from harness_rpc.errors import BadRequest, HarnessError, LimitExceeded
 from harness_rpc.gate import Owner
 from harness_rpc.server.direct_stream import exchange
-from harness_rpc.server.encoding import Encoding, is_watching
+from harness_rpc.server.encoding import Encoding
 from harness_rpc.server.posting import Refusal
 from harness_rpc.v1 import common_pb2, worker_pb2
 from harness_rpc.wire import failures
@@ -83,7 +83,7 @@ class ControlStream(Encoding):
             self.refuse(failures.to_message(error))
             return
         request = getattr(message, name)
-        if not is_watching(RPCS[name], request):
+        if not RPCS[name].is_watching(request):
             self._dispatch(name, request)
         elif self._shown is None:
             self._chores.put(partial(self._begin_to_watch, request))

@@ -7,10 +7,6 @@ from harness_rpc.v1 import image_pb2
 from harness_rpc.wire.rpcs import Rpc
 
 
-def is_watching(rpc: Rpc, request: Any) -> bool:
-    return rpc.name == "observe" and request.HasField("after_frame")
-
-
 class Encoding:
     """A watcher's pictures are only copied on the owner thread, so that no tick waits for them."""
 
@@ -20,7 +16,7 @@ class Encoding:
         self.postponed: list[tuple[str, Frame, image_pb2.ImageOptions, image_pb2.Image]] = []
 
     def begin(self, rpc: Rpc, request: Any) -> None:
-        self.watching = is_watching(rpc, request)
+        self.watching = rpc.is_watching(request)
         self.postponed.clear()
 
     def canvas(self, height: int, width: int) -> None:

@@ -11,7 +11,6 @@ import grpc
 from harness_rpc.errors import HarnessError, LimitExceeded
 from harness_rpc.gate import Owner
 from harness_rpc.server.control_stream import ControlStream
-from harness_rpc.server.encoding import is_watching
 from harness_rpc.server.posting import PostingCaller, Refusal, bearer_token
 from harness_rpc.v1 import common_pb2, worker_pb2
 from harness_rpc.wire import failures
@@ -42,7 +41,7 @@ class GrpcCalls:
             if rpc.name == "profile":
                 return serialise_reply(self._owner.gate.identity)
             caller = PostingCaller(self._owner, token, context.is_active)
-            if is_watching(rpc, request):
+            if rpc.is_watching(request):
                 with self._watching(), self._lasting(caller, context):
                     caller.ask(rpc, request, reply)
             else:

@@ -36,6 +36,10 @@ class Rpc:
         except DecodeError:
             raise BadRequest(f"the {self.method} request is malformed") from None
 
+    def is_watching(self, request: Any) -> bool:
+        """Whether the call waits for a later frame."""
+        return self.name == "observe" and request.HasField("after_frame")
+
     @classmethod
     def of(cls, method: MethodDescriptor) -> "Rpc":
         options: Any = method.GetOptions()
