@@ -4,7 +4,7 @@ import math
 import os
 import platform
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -55,6 +55,15 @@ def targets(results: Iterable[Target], caption: str = "") -> Table:
         for result in results
     ]
     return Table(["What", "Against", "Ratio", "Target", "Result"], rows, caption)
+
+
+def tables_then_targets(parts: Iterable[tuple[Table, Target]]) -> Iterator[Table]:
+    """Each part's table as soon as it is measured, and at the end all their targets."""
+    results = []
+    for table, target in parts:
+        results.append(target)
+        yield table
+    yield targets(results)
 
 
 def verdict(met: bool) -> str:

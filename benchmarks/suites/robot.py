@@ -21,7 +21,7 @@ import numpy as np
 
 import harness_rpc
 from benchmarks.options import Options
-from benchmarks.report import Table, Target, duration, targets
+from benchmarks.report import Table, Target, duration, tables_then_targets
 from benchmarks.sampling import Timing, interleave
 
 HZ = 500
@@ -158,9 +158,4 @@ def run(options: Options):
             "loop": lambda: control_loop(folder, options.seconds(3)),
             "cameras": lambda: two_cameras(folder, options.seconds(2)),
         }
-        results = []
-        for name in options.contenders(parts):
-            table, target = parts[name]()
-            results.append(target)
-            yield table
-    yield targets(results)
+        yield from tables_then_targets(parts[name]() for name in options.contenders(parts))

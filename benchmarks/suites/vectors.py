@@ -23,7 +23,7 @@ from gymnasium import spaces
 from gymnasium.vector import AsyncVectorEnv
 
 from benchmarks.options import Options
-from benchmarks.report import Table, Target, duration, figure, targets
+from benchmarks.report import Table, Target, duration, figure, tables_then_targets
 from benchmarks.sampling import interleave, turns
 
 GAME = "ale_py:ALE/Pong-v5"
@@ -175,9 +175,4 @@ def run(options: Options):
         "atari-16": lambda: vectors(16, options.seconds(5)),
         "large": lambda: large_observations(options.seconds(1)),
     }
-    results = []
-    for name in options.contenders(parts):
-        table, target = parts[name]()
-        results.append(target)
-        yield table
-    yield targets(results)
+    yield from tables_then_targets(parts[name]() for name in options.contenders(parts))
