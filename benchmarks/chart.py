@@ -10,7 +10,7 @@ from benchmarks.report import duration
 
 OURS, PEER = "#1769aa", "#a9b0b8"
 TITLES = {
-    "none": "No picture",
+    "none": "No image",
     "tiny": "Game, 84×84",
     "robot": "Robot, 640×480",
     "doom": "Doom, 720p",

@@ -18,5 +18,5 @@ def open_chromium() -> Iterator[Browser]:
 
 
 def await_step(page: Page, step: int) -> None:
-    """Returns when the viewer shows that step's picture."""
+    """Returns when the viewer shows that step's image."""
     page.wait_for_selector(f'.stage[data-step="{step}"]')

@@ -7,7 +7,7 @@ import sys
 from pathlib import Path
 
 from benchmarks.enclosure import ENCLOSED
-from harness_rpc import processes
+from harness_rpc.isolation import processes
 
 ADDRESS = "127.0.0.1:6379"
 # Ray would take half a minute to notice a lost node.

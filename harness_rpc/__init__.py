@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from harness_rpc.errors import *  # noqa: F403
 from harness_rpc.lazy_names import lazy_names
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 if TYPE_CHECKING:
     from harness_rpc import aio as aio

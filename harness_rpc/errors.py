@@ -39,7 +39,7 @@ class DeadlineExceeded(HarnessError, TimeoutError):
 
 
 class CorruptFrame(HarnessError):
-    """A picture's bytes contradict its header or the pictures before it."""
+    """An image's bytes contradict its header or the images before it."""
 
 
 class BadRequest(HarnessError):

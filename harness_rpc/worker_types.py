@@ -215,7 +215,7 @@ class HoldsControls(Protocol):
 
 class Coasts(Protocol):
     def coast(self) -> object:
-        """By the clock: moves on by one period that had no command."""
+        """In real time: moves on by one period that had no command."""
 
 
 class GameWorker(Worker[GameCommand], Protocol):

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from harness_rpc import processes
+from harness_rpc.isolation import processes
 
 STUBBORN = """
 import os, signal, time
@@ -18,7 +18,7 @@ time.sleep(60)
 # Starts a program that ignores SIGTERM, has a session of its own and whose parent is gone.
 DAEMON = f"""
 import subprocess, sys, time
-from harness_rpc import processes
+from harness_rpc.isolation import processes
 def daemon(**options):
     subprocess.run(["setsid", "--fork", sys.executable, "-c", {STUBBORN!r}], **options)
 """

@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from harness_rpc import sandbox
+from harness_rpc.isolation import sandbox
 
 
 def shell(script, **options):

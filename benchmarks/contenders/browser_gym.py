@@ -50,7 +50,7 @@ if __name__ == "__main__":
         if line == "reset\n":
             env.reset(seed=next(seeds))
             seconds, page = perf_counter() - began, env.unwrapped.page
-            page._bgym_scale_factor = 1  # or it would take a larger picture than ours
+            page._bgym_scale_factor = 1  # or it would take a larger image than ours
             box = page.locator("[type=checkbox]").first
             rect, checked = box.bounding_box(), box.is_checked()
             click = f"mouse_click({rect['x'] + 5}, {rect['y'] + 5})"

@@ -1,4 +1,4 @@
-"""How the peers pack a frame. None ships a picture codec, so each is lent fast, common ones."""
+"""How the peers pack a frame. None ships an image codec, so each is lent fast, common ones."""
 
 from collections.abc import Sequence
 

@@ -1,4 +1,4 @@
-"""The baseline: JSON with a base64 picture, over one HTTP connection that is kept alive."""
+"""The baseline: JSON with a base64 image, over one HTTP connection that is kept alive."""
 
 import contextlib
 import sys

@@ -48,7 +48,7 @@ def _driver(name: str, megabits: float) -> contextlib.AbstractContextManager[sub
 def _race_scene(
     drivers: dict[str, subprocess.Popen], scene: str, seconds: float
 ) -> dict[str, Result]:
-    # A batch returns one picture for all its steps, so with pictures it would do less work.
+    # A batch returns one image for all its steps, so with images it would do less work.
     blocks = {
         name: [] for name in drivers if scene == "none" or CONTENDERS[name].steps_per_call == 1
     }

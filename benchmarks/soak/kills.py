@@ -116,7 +116,7 @@ def run(rng: random.Random, short: bool) -> Iterator[Finding]:
     rng.shuffle(targets)
     runs, killed = [Run(Path("runs/0"), seeds)], Counter[str]()
     for _ in range(100 * count):
-        # By the clock alone, a slow machine would see every kill during a start.
+        # In real time alone, a slow machine would see every kill during a start.
         if not targets or rng.random() < 0.7:
             runs[-1].await_a_result()
         time.sleep(rng.uniform(0, 0.5))

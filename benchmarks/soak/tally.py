@@ -1,4 +1,4 @@
-"""A game whose state and picture depend on every command that it ever ran, and on their order."""
+"""A game whose state and image depend on every command that it ever ran, and on their order."""
 
 import random
 import zlib

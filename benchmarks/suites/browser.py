@@ -1,7 +1,7 @@
 """The browser
 
-A step clicks a checkbox by its coordinates and gets the picture, as an array, and the elements. A
-reset gives a clean profile with the task's page, its picture and its elements. MiniWoB's page is
+A step clicks a checkbox by its coordinates and gets the image, as an array, and the elements. A
+reset gives a clean profile with the task's page, its image and its elements. MiniWoB's page is
 `click-checkboxes` at 332x214; the other is a list of 2,000 elements at 1280x720. Ours lists the
 whole page, not only what is in view, and crosses a process; BrowserGym runs in its caller's.
 

@@ -1,4 +1,4 @@
-"""The picture codecs
+"""The image codecs
 
 The codecs alone, in one process, on frames spread over each scene. Ours use both cores; the peers
 have no setting for that. OpenCV and Pillow write PNG with their defaults, which are OpenCV's

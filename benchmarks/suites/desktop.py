@@ -1,9 +1,9 @@
 """The desktop
 
 One private 1080p desktop shows an editor full of text, a calculator and a file manager. A click
-selects another row in the file manager, and the clock stops when the agent holds a picture that
+selects another row in the file manager, and the clock stops when the agent holds an image that
 shows it. The baseline drives the same display: pynput, then mss, Pillow's PNG and base64 over HTTP.
-Both sides watch the clicked pixel and fetch one whole picture once it has changed; the baseline
+Both sides watch the clicked pixel and fetch one whole image once it has changed; the baseline
 does so inside its server. Neither sleeps, and each click finds the program idle.
 
 `elements` lists a maximised Chromium with a page of 2,000 elements. The baseline walks all of its
@@ -133,7 +133,7 @@ def run(options: Options):
     rows, ratios = [], []
     for form, least in (("array", 10), ("PNG", 5)):
         mine, theirs = clicks[form].p50, clicks[f"baseline {form}"].p50
-        rows.append([f"a click and its picture, as {form}", duration(mine), duration(theirs)])
+        rows.append([f"a click and its image, as {form}", duration(mine), duration(theirs)])
         ratios.append(Target(f"click to {form}", "the baseline", theirs / mine, at_least=least))
     rows.append([f"`elements`, {showing} showing of {nodes:,}", duration(ours), duration(walk)])
     ratios.append(Target("`elements`", "a plain walk", walk / ours, at_least=10))

@@ -1,11 +1,11 @@
 """Endurance
 
-- **Stream.** A worker runs by the clock at 60 Hz and replays Doom at 720p. An agent reads
+- **Stream.** A worker runs in real time at 60 Hz and replays Doom at 720p. An agent reads
   `env.frames()`, while a second watcher has opened a `Watch` stream of raw pixels and stopped
   reading after its first frame.
 - **Idle.** A worker's CPU time while its agent, still connected, thinks.
 - **Memory.** How much the resident memory of worker and client together grows over 100,000 ticks,
-  each with an 84×84 picture, after 5,000 to settle. The bound comes to 21 bytes a tick, which is
+  each with an 84×84 image, after 5,000 to settle. The bound comes to 21 bytes a tick, which is
   less than any Python object.
 - **Kept frames.** An agent keeps 1,000 frames of the robot scene, then checks each of them.
 """

@@ -3,7 +3,7 @@
 One tick that asks for the new frame, from the request to the PNG's bytes in the client, over a
 kept-alive connection. Ours is `harness serve --http` with a token. The baseline is Python's HTTP
 server, which answers in the same JSON with a PNG from Pillow at its default level, and again at its
-fastest. The client is the same for all, and each picture is checked against its frame once.
+fastest. The client is the same for all, and each image is checked against its frame once.
 """
 
 import base64

@@ -1,10 +1,10 @@
 """Every interface, at three sizes
 
-One step of a game whose squares drift across a photograph, until the caller holds its picture and
+One step of a game whose squares drift across a photograph, until the caller holds its image and
 its state, a list of numbers. Each interface gives its own default: an array, or a PNG file, whose
-bytes are not decoded. The first picture of each is checked. MCP's step is the tool `wait`, with the
-episode being recorded and the picture at full size. The game's own time is in every figure.
-The two floors run it in this process, and then copy its picture or encode it as we do.
+bytes are not decoded. The first image of each is checked. MCP's step is the tool `wait`, with the
+episode being recorded and the image at full size. The game's own time is in every figure.
+The two floors run it in this process, and then copy its image or encode it as we do.
 
 A command is timed from its start to its exit, with its bytecode cached.
 """

@@ -4,7 +4,7 @@ The same steps as on one host, through a relay on loopback that hands each byte 
 link of that speed would (94% of the bits are payload). The relay is a third process on the same
 cores; its CPU is not counted, and it adds no delay for distance. Gymnasium has no network form.
 
-No peer ships a picture codec, so each is lent the common ones, and the fastest for each link and
+No peer ships an image codec, so each is lent the common ones, and the fastest for each link and
 scene is the one to beat. Ours is lossless, and is held against the best lossless peer and against
 the best of all, lossy JPEG included. For Doom at 100 Mbit/s alone, ours may be JPEG too, at the
 same quality; the row says so where it is.

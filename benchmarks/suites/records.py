@@ -1,14 +1,14 @@
 """Records
 
-**Ticks.** An agent ticks at 20 Hz on the local lane and gets each picture, in episodes that are
+**Ticks.** An agent ticks at 20 Hz on the local lane and gets each image, in episodes that are
 recorded and episodes that are not, by turns. `fakegame` is the real game with its reference agent;
 `doom` replays that scene. Afterwards each record must hold every step. The size is that of the
 whole file, over its steps.
 
-**Seeking.** The time to open a record, read a step chosen at random and decode its two pictures,
+**Seeking.** The time to open a record, read a step chosen at random and decode its two images,
 and the most memory that Python and NumPy hold meanwhile. Both records replay one scene, and are in
 the system's cache. Beside it stands the time for each step of reading a whole record in order,
-with its pictures.
+with its images.
 """
 
 import contextlib
@@ -82,7 +82,7 @@ def seek(file: Path, rng: random.Random) -> None:
     with harness_rpc.open_record(file) as record:
         step = rng.choice(record.steps)
         if not (step.before.images and step.after.images):
-            raise RuntimeError("a step has no pictures")
+            raise RuntimeError("a step has no images")
 
 
 def read_through(file: Path) -> float:

@@ -1,6 +1,6 @@
 """Another host, and Ray
 
-- **Stream.** A worker served with TLS replays Doom at 720p by the clock, at the game's 35 Hz. An
+- **Stream.** A worker served with TLS replays Doom at 720p in real time, at the game's 35 Hz. An
   agent reads `env.frames()` through a relay on loopback that has the link's speed and a round trip
   of 20 ms. A frame's age runs from the moment that the worker showed it until the agent holds its
   pixels. Worker, relay and agent share the cores. JPEG's default quality of 90 makes frames too

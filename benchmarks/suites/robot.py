@@ -1,10 +1,10 @@
 """Robots
 
-**Control loop.** The bench `arm` runs by the clock at 500 Hz and sways all six joints, with all six
+**Control loop.** The bench `arm` runs in real time at 500 Hz and sways all six joints, with all six
 checks on, physics and the task's judge. A period is missed when no command came in it. The same
 loop with no worker, which only sleeps until each period, shows what the machine itself misses.
 
-**Two cameras.** A tick of `arm` that returns two 640x480 colour pictures, drawn in software, beside
+**Two cameras.** A tick of `arm` that returns two 640x480 colour images, drawn in software, beside
 a plain loop that steps the same model and draws with `mujoco.Renderer` in the agent's process.
 
 **Planning.** `ik` and a straight `plan` of `arm` through its handle, alone and with 500 more cubes.
@@ -70,7 +70,7 @@ def control_loop(folder, seconds):
         return np.diff(stamps), missed
 
     loops = {
-        "By the clock": ticked("max_hz"),
+        "In real time": ticked("max_hz"),
         "Only sleeping": slept(),
         "Stepped, flat out": ticked("control_hz"),
     }
@@ -80,7 +80,7 @@ def control_loop(folder, seconds):
         rate = f"{1 / gaps.mean():,.1f} Hz"
         rows.append([name, rate, duration(timing.p50), duration(timing.p99), f"{missed}"])
     columns = [f"{round(HZ * seconds):,} ticks", "Rate", "Period p50", "p99", "Missed periods"]
-    held = 1 / loops["By the clock"][0].mean() / HZ
+    held = 1 / loops["In real time"][0].mean() / HZ
     return Table(columns, rows), Target("Control loop's rate", f"{HZ} Hz", held, at_least=0.99)
 
 

@@ -1,7 +1,7 @@
 """The runner
 
 The worker is the least that can be one (8×8 pixels, no work), so what is timed is ours. A launch
-runs from the call to the reply to the first tick. A short episode is ten ticks with pictures; the
+runs from the call to the reply to the first tick. A short episode is ten ticks with images; the
 rate is that of the whole `harness run` command in one slot, with a new sandbox for each episode's
 agent, set against launching a worker and starting a new interpreter for the agent each time, with
 no isolation and no files written. Tasks of one seed each are played with and without the bench's

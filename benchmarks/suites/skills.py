@@ -4,9 +4,9 @@ Each skill runs beside a bare handle that sends the same commands, made in advan
 same calls, over the local lane. The workers are `fakegame`, `arm` and the desktop that
 `harness new` writes, which does no work of its own and so is the hardest case.
 
-A screenshot through MCP is timed in the SDK's own client, from the call to the picture as base64,
+A screenshot through MCP is timed in the SDK's own client, from the call to the image as base64,
 with `harness mcp` and the worker in processes of their own, and the episode being recorded.
-Pictures keep their full size, and each is a new frame. The baseline is Pillow's PNG at its defaults
+Images keep their full size, and each is a new frame. The baseline is Pillow's PNG at its defaults
 and base64, with no worker and no transport at all. The server's start is timed from its command
 to the list of tools, beside a Python that only imports the SDK.
 """
@@ -127,7 +127,7 @@ def pillow_png(frame):
 
 
 async def screenshot_times(folder, scene, seconds):
-    """By contender: its timing and the size of its last picture."""
+    """By contender: its timing and the size of its last image."""
     (bench := folder / "bench.toml").write_text(
         'name = "replay"\nsummary = ""\nkind = "game"\n'
         'factory = "benchmarks.contenders.replay_worker:ReplayWorker"\n'

@@ -7,13 +7,13 @@ has a client process of its own, and only one runs at a time.
 - **harness-rpc** gets a game command (keys and `dx`) that changes with each step, with the token,
   the step check and the shield on. *Drawn in place*: the worker repaints, in the shared slot, the
   rectangle that has changed since it last drew there. It knows that rectangle beforehand, as a
-  program that draws does. Where the whole picture changes, this is a whole copy.
+  program that draws does. Where the whole image changes, this is a whole copy.
 - **Gymnasium** is an `AsyncVectorEnv` of one environment with shared memory. With `copy=False` the
   next step overwrites the array that the agent holds; ours never changes.
 - **dm_env_rpc** runs by its bare `Connection`, with raw tensors and no limit on their size. Much of
   its time goes to page faults in fresh buffers. *Malloc tuned* has glibc keep those buffers
   (`MALLOC_MMAP_THRESHOLD_`, `MALLOC_TRIM_THRESHOLD_`); all others run with the default allocator.
-- **OpenEnv** runs its async client and `step_async` on uvloop, with WebSocket deflate off. Pictures
+- **OpenEnv** runs its async client and `step_async` on uvloop, with WebSocket deflate off. Images
   are base64, of raw pixels unless the name says otherwise.
 - **JSON over HTTP** is a baseline on a kept-alive connection, with msgspec and pybase64.
 

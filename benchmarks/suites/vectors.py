@@ -7,7 +7,7 @@ time a step above that. `AsyncVectorEnv` has shared memory, and is timed with an
 of the batch; the faster counts. Ours always returns a new batch, and has a process for each core.
 
 **Large observations.** Four environments that do nothing but return a `Dict` of a stack of four
-84x84 pictures, 100,000 floats and three more.
+84x84 images, 100,000 floats and three more.
 """
 
 import multiprocessing

@@ -1,12 +1,12 @@
 """The viewer
 
-**Episodes.** Opening is from the address to the first picture on the page in Chromium, with a new
-server each time. Seeking is from a move of the scrubber to that step's picture. Memory is the most
+**Episodes.** Opening is from the address to the first image on the page in Chromium, with a new
+server each time. Seeking is from a move of the scrubber to that step's image. Memory is the most
 that Python and NumPy hold in the server over an opening and 20 seeks. The scene is `tiny`, so that
-no picture hides the cost of the length, and one command in 50 is rejected.
+no image hides the cost of the length, and one command in 50 is rejected.
 
-**A watcher.** An agent plays `fakegame` and gets each picture, with and without `harness watch
-ADDRESS` in a process of its own, by turns. The watcher is asked for pictures as its page asks; no
+**A watcher.** An agent plays `fakegame` and gets each image, with and without `harness watch
+ADDRESS` in a process of its own, by turns. The watcher is asked for images as its page asks; no
 browser draws them, as that would measure this machine's cores. Flat out, the mean tick counts every
 delay; at 20 Hz the agent sleeps between ticks, and the median is given. The flat-out ratio moves
 by some 0.05 from run to run, which is as much as its target allows.
@@ -115,7 +115,7 @@ def ask_as_the_page_does(url: str, watching, pictures) -> None:
 
 @contextlib.contextmanager
 def watched_game():
-    """Gives the worker, the event that turns the watcher on, and its count of pictures."""
+    """Gives the worker, the event that turns the watcher on, and its count of images."""
     spawn = multiprocessing.get_context("spawn")
     watching, pictures = spawn.Event(), spawn.Value("i")
     with contextlib.ExitStack() as stack:
@@ -158,7 +158,7 @@ def watcher(commands: list[dict], seconds: float):
         give_up = time.monotonic() + 30
         while pictures.value < 3:
             if time.monotonic() > give_up:
-                raise RuntimeError("the watcher gets no pictures")
+                raise RuntimeError("the watcher gets no images")
             play(worker, commands, 0.2, None)
         for pace, hz, average in (
             ("flat out", None, statistics.mean),
@@ -202,7 +202,7 @@ def run(options: Options):
         ],
     )
     yield Table(
-        ["Agent", "Tick", "Tick, watched", "Pictures a second"],
+        ["Agent", "Tick", "Tick, watched", "Images a second"],
         [
             [pace, duration(alone), duration(seen), figure(rate)]
             for pace, alone, seen, rate in watched

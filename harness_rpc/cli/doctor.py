@@ -6,8 +6,8 @@ from pathlib import Path
 
 import click
 
-from harness_rpc import sandbox
 from harness_rpc.errors import ConfigError
+from harness_rpc.isolation import sandbox
 from harness_rpc.packages import needs
 from harness_rpc.packages.bench import load_bench
 from harness_rpc.packages.lookup import LAYOUT, names_in, search_folders

@@ -20,7 +20,7 @@ from harness_rpc.errors import ConfigError
 from harness_rpc.runner.planning.plan import Plan, choose_experiment, make_plan
 from harness_rpc.runner.playing.workers import connect_endpoint
 from harness_rpc.runner.results.layout import task_folders
-from harness_rpc.runner.results.summary import Episode
+from harness_rpc.runner.results.summary import EpisodeId
 from harness_rpc.skills.notes import offer_notes
 from harness_rpc.skills.toolbox import MAX_SIDE, Toolbox
 from harness_rpc.toml_files import load_toml
@@ -43,7 +43,7 @@ from harness_rpc.toml_files import load_toml
     help="Offers its skills/. Default: the bench's.",
 )
 @click.option(
-    "--max-side", type=click.IntRange(min=16, max=16384), default=MAX_SIDE, help="Of a picture."
+    "--max-side", type=click.IntRange(min=16, max=16384), default=MAX_SIDE, help="Of an image."
 )
 @click.option(
     "--format", type=click.Choice(["png", "jpeg"]), help="Default: PNG for screens, else JPEG."
@@ -77,7 +77,7 @@ def command(
         serve_stdio(toolbox, replies)
         return
     plan = _plan(target, task, options)
-    episode, bench = Episode(plan.settings.tasks[0], seed), plan.bench
+    episode, bench = EpisodeId(plan.settings.tasks[0], seed), plan.bench
     with _start_worker(plan, episode) as worker:
         from harness_rpc.adapters.mcp import serve_stdio
         from harness_rpc.adapters.mcp.session import ScoredSession
@@ -114,7 +114,7 @@ def _plan(target: str, task: str | None, options: Path | None) -> Plan:
     return plan
 
 
-def _start_worker(plan: Plan, episode: Episode) -> client.Worker:
+def _start_worker(plan: Plan, episode: EpisodeId) -> client.Worker:
     """The SDK loads meanwhile, as that takes about as long."""
     with ThreadPoolExecutor() as meanwhile:
         meanwhile.submit(import_module, "mcp")

@@ -16,7 +16,7 @@ from harness_rpc.cli.view import PORT, show
 @click.option("--task", help="By default, the first.")
 @click.option("--seed", type=int, help="By default, the first.")
 @click.option("--play", is_flag=True, help="Play yourself, with keyboard and mouse.")
-@click.option("--fps", type=float, help="Pictures a second, whatever they cost the worker.")
+@click.option("--fps", type=float, help="Images a second, whatever they cost the worker.")
 @click.option("--no-isolation", is_flag=True, help="Let the agent reach all that you can.")
 @PORT
 def command(

@@ -12,7 +12,7 @@ from harness_rpc.client.opening import Transport, open_env, open_worker, start_w
 from harness_rpc.client.replies import View
 from harness_rpc.client.spawning import Launch, LaunchOptions
 from harness_rpc.client.worker import AsyncWorker
-from harness_rpc.wire.target import Whereabouts
+from harness_rpc.wire.target import AddressLike
 
 if TYPE_CHECKING:
     from harness_rpc.packages import Bench
@@ -138,7 +138,7 @@ def launch(bench: "str | Bench | None" = None, **options: Unpack[LaunchOptions])
 
 
 def connect(
-    address: Whereabouts,
+    address: AddressLike,
     token: str | None = None,
     *,
     transport: Transport = "auto",

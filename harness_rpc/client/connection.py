@@ -50,7 +50,7 @@ class Route:
     lane: str = ""  # empty for gRPC
     timeout: float | None = None  # for each call that gives none
     # For a worker that this process started: how it ended, if it has.
-    epitaph: Callable[[], str | None] = lambda: None
+    exit_reason: Callable[[], str | None] = lambda: None
 
 
 class Connection:
@@ -100,7 +100,7 @@ class Connection:
                 )
                 # Nobody listening on a lane means that its process is gone.
                 gone = isinstance(error, ConnectionRefusedError)
-                if self._closed or gone or self.route.epitaph() or spent:
+                if self._closed or gone or self.route.exit_reason() or spent:
                     raise await self._unreachable(error, gone) from None
             except BaseException as error:
                 link.close()  # or the next call would get this one's reply
@@ -118,11 +118,11 @@ class Connection:
         self.link.close()
 
     async def _unreachable(self, error: Exception, gone: bool) -> HarnessError:
-        if gone and not self.route.epitaph():
+        if gone and not self.route.exit_reason():
             await self.route.waiter.sleep(0.1)  # a process closes its sockets just before it ends
         cause = "it has stopped" if gone else str(error)
         return Unreachable(
-            self.route.epitaph() or f"can't reach the worker at {self.route.address}: {cause}"
+            self.route.exit_reason() or f"can't reach the worker at {self.route.address}: {cause}"
         )
 
 

@@ -73,7 +73,7 @@ class AsyncEnv:
     async def observe(
         self, *, timeout: float | None = None, **options: Unpack[ImageOptions]
     ) -> View:
-        """The state and the pictures of this moment."""
+        """The state and the images of this moment."""
         request = worker_pb2.ObserveRequest()
         ask_for_images(options, request.images)
         return await self._ask(_OBSERVE, request, timeout, View)
@@ -88,7 +88,7 @@ class AsyncEnv:
     ) -> TickResult:
         """Runs one command, exactly once, if the shield passes it.
 
-        With `observe` or any picture option, the result has the pictures after it.
+        With `observe` or any image option, the result has the images after it.
         """
         request = worker_pb2.TickRequest()
         self._kind.pack(command, request.command)

@@ -1,4 +1,4 @@
-"""How a caller asks for pictures."""
+"""How a caller asks for images."""
 
 from collections.abc import Sequence
 from typing import Literal, TypedDict
@@ -20,7 +20,7 @@ class ImageOptions(TypedDict, total=False):
     cameras: Sequence[str] | None  # all by default
     format: Literal["array", "lossless", "raw", "png", "jpeg"]  # an exact array by default
     quality: int | None  # of a JPEG, 1 to 100
-    max_side: int | None  # shrinks the picture until neither side is longer
+    max_side: int | None  # shrinks the image until neither side is longer
     crop: Sequence[int] | None  # x, y, width, height, in the source
 
 
@@ -30,7 +30,7 @@ def ask_for_images(options: ImageOptions, message: image_pb2.ImageOptions) -> No
         return
     if unknown := options.keys() - ImageOptions.__annotations__.keys():
         known = ", ".join(ImageOptions.__annotations__)
-        raise BadRequest(f"there is no picture option {min(unknown)!r}; there are: {known}")
+        raise BadRequest(f"there is no image option {min(unknown)!r}; there are: {known}")
     name = str(options.get("format") or "array").lower()
     if name not in _FORMATS:
         raise BadRequest(f"there is no format {name!r}; there are: array, png, jpeg, raw")
@@ -48,6 +48,6 @@ def ask_for_images(options: ImageOptions, message: image_pb2.ImageOptions) -> No
             rect.x, rect.y, rect.width, rect.height = crop
     except (TypeError, ValueError):
         raise BadRequest(
-            f"bad picture options {options!r:.200}: cameras are names, quality and max_side are "
+            f"bad image options {options!r:.200}: cameras are names, quality and max_side are "
             "whole numbers from 1, and crop is (x, y, width, height) in whole pixels"
         ) from None

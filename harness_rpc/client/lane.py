@@ -34,7 +34,7 @@ class LaneLink:
         self._name = name
         self._socket: socket.socket | None = None
         self._slots: dict[int, Mapping] = {}
-        # For each slot, the array of which the agent gets views, and the picture that it fits.
+        # For each slot, the array of which the agent gets views, and the image that it fits.
         self._arrays: dict[int, Pixels] = {}
         self._layouts: dict[int, tuple[int, int, int]] = {}
         self._crowded = False
@@ -101,7 +101,7 @@ class LaneLink:
                 memory: Any = self._slots[number]
                 self._arrays[number] = np.ndarray(shape_of(image), DTYPES[layout[2]], memory)
             except (KeyError, TypeError):
-                raise CorruptFrame("a picture does not fit the slot that it names") from None
+                raise CorruptFrame("an image does not fit the slot that it names") from None
             self._layouts[number] = layout
         pixels = self._arrays[number].view()
         if self._crowded:

@@ -23,7 +23,7 @@ class Link(Protocol):
         """Raises Refused, TimeoutError, or ConnectionError where another try may work."""
 
     def decode(self, image: image_pb2.Image) -> Any:
-        """Must be given every picture of a reply before the next call."""
+        """Must be given every image of a reply before the next call."""
 
     def close(self) -> None:
         """Drops the connection, and with it any reply that is still to come."""

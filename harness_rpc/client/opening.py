@@ -12,7 +12,7 @@ from harness_rpc.client.worker import CONNECT_SECONDS, AsyncWorker
 from harness_rpc.errors import ConfigError
 from harness_rpc.v1 import profile_pb2, worker_pb2
 from harness_rpc.wire.rpcs import RPCS
-from harness_rpc.wire.target import Target, Whereabouts
+from harness_rpc.wire.target import AddressLike, Target
 from harness_rpc.wire.tokens import check_token
 
 Transport = Literal["auto", "grpc"]
@@ -20,7 +20,7 @@ Transport = Literal["auto", "grpc"]
 
 async def open_worker(
     waiter: Waiter,
-    address: Whereabouts,
+    address: AddressLike,
     token: str | None,
     transport: Transport,
     timeout: float | None,
@@ -41,7 +41,7 @@ async def start_workers(waiter: Waiter, launch: Launch, copies: int) -> list[Asy
     try:
         workers: list[AsyncWorker] = []
         for address, lane in await waiter.off_loop(lambda: process.start(copies)):
-            route = Route(waiter, address, lane * wants_lane, launch.timeout, process.epitaph)
+            route = Route(waiter, address, lane * wants_lane, launch.timeout, process.exit_reason)
             greeted = await _greet(route, process.token, False)
             workers.append(AsyncWorker(*greeted, process.token, None if workers else process))
         return workers

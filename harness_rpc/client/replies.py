@@ -58,7 +58,7 @@ class View:
 
     @cached_property
     def placement(self) -> dict[str, Placement]:
-        """By camera: where the picture lies in its source, and at what scale."""
+        """By camera: where the image lies in its source, and at what scale."""
         return {image.camera: Placement.of(image) for image in self._observation.images}
 
     @cached_property
@@ -99,7 +99,7 @@ class TickResult(View):
 
     @property
     def missed_periods(self) -> int:
-        """By the clock: how many periods went by without a command before this one."""
+        """In real time: how many periods went by without a command before this one."""
         return self._reply.missed_periods
 
     @property

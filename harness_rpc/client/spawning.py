@@ -11,8 +11,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, BinaryIO, Literal, TypedDict
 
-from harness_rpc import errors, processes
+from harness_rpc import errors
 from harness_rpc.errors import ConfigError, LaunchError
+from harness_rpc.isolation import processes
 from harness_rpc.packages.starting import prepare_start
 from harness_rpc.wire import free_form
 from harness_rpc.wire.address import join_address
@@ -93,7 +94,7 @@ class WorkerProcess:
             line = process.stdout.readline()
         if not line:
             process.wait()
-            raise LaunchError(self.epitaph())
+            raise LaunchError(self.exit_reason())
         said = free_form.loads(line)
         if "error" in said:
             raise getattr(errors, said["error"], ConfigError)(said["message"])
@@ -106,7 +107,7 @@ class WorkerProcess:
         with suppress(OSError):  # it is gone, as the call that follows will say
             socket.send_fds(self._files, [name.encode()], [fd])
 
-    def epitaph(self) -> str | None:
+    def exit_reason(self) -> str | None:
         if self._owner != os.getpid() or not self._process or self._process.poll() is None:
             return None
         return self._with_log(f"the worker {processes.describe_exit(self._process.returncode)}")

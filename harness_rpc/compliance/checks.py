@@ -75,7 +75,7 @@ class Checks:
                 hint = ". An array is (height, width, 3): try .swapaxes(0, 1)" * swapped
                 raise Failed(f"the profile says {name!r} is {said}, but it is {drawn[name]}{hint}")
         agrees = f"the embodiment {profile['embodiment']} and " if profile["embodiment"] else ""
-        return f"it agrees with {agrees}the pictures"
+        return f"it agrees with {agrees}the images"
 
     def _episode_holds(self) -> str:
         env = self._first_env
@@ -88,7 +88,7 @@ class Checks:
             reason = self._subject.reset(self._seed).tick(self._idle).reasons[0]
             raise Failed(f"even doing nothing is rejected: {reason.message}")
         self._first_episode = trace
-        return f"it gave states and pictures up to step {trace[-1].step}, then an outcome"
+        return f"it gave states and images up to step {trace[-1].step}, then an outcome"
 
     def _same_seed_holds(self) -> str:
         self._need_exact_episodes()
@@ -190,7 +190,7 @@ class Checks:
 
     def _need_exact_episodes(self) -> None:
         if "max_hz" in self._profile:
-            raise NotChecked("the world runs by the clock, so no two episodes need be alike")
+            raise NotChecked("the world runs in real time, so no two episodes need be alike")
         if not self._first_episode:
             raise NotChecked("it needs an episode that works")
         if not self._repeatable:

@@ -5,8 +5,8 @@ import threading
 from pathlib import Path
 
 from harness_rpc.client import Env, Outcome, Worker, launch
-from harness_rpc.processes import log_tail
-from harness_rpc.runner.agents.starting import Agent
+from harness_rpc.isolation.processes import log_tail
+from harness_rpc.runner.agents.starting import AgentProcess
 from harness_rpc.runner.planning.plan import Plan
 from harness_rpc.runner.waiting import Stopped
 from harness_rpc.tasks import judge
@@ -45,8 +45,10 @@ class Subject:
     def is_reused(self) -> bool:
         return not (self.bench and self.bench.fresh_worker)
 
-    def agent(self) -> Agent | None:
-        return None if self._plan.settings.agent == "idle" else Agent(self._plan, 0, self.stop)
+    def agent(self) -> AgentProcess | None:
+        return (
+            None if self._plan.settings.agent == "idle" else AgentProcess(self._plan, 0, self.stop)
+        )
 
     def reset(self, seed: int) -> Env:
         if self._used and not self.is_reused:

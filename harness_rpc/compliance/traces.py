@@ -14,7 +14,7 @@ _BAND_ROWS = 8
 
 class Picture(NamedTuple):
     shape: tuple[int, ...]
-    bands: list[int]  # A checksum for each few rows: enough to say where two pictures differ.
+    bands: list[int]  # A checksum for each few rows: enough to say where two images differ.
 
 
 class Moment(NamedTuple):
@@ -60,10 +60,8 @@ def picture_difference(first: Sequence[Moment], second: Sequence[Moment]) -> str
         for camera in one.pictures | other.pictures:
             was, now = one.pictures.get(camera), other.pictures.get(camera)
             if was is None or now is None or was.shape != now.shape:
-                return f"at step {one.step} the picture {camera!r} is missing or of another size"
+                return f"at step {one.step} the image {camera!r} is missing or of another size"
             if len(bands := np.flatnonzero(np.not_equal(was.bands, now.bands))):
                 top, bottom = bands[0] * _BAND_ROWS, min((bands[-1] + 1) * _BAND_ROWS, was.shape[0])
-                return (
-                    f"at step {one.step} the picture {camera!r} differs in rows {top}-{bottom - 1}"
-                )
+                return f"at step {one.step} the image {camera!r} differs in rows {top}-{bottom - 1}"
     return None

@@ -9,7 +9,7 @@ from harness_rpc.v1 import image_pb2 as pb
 
 
 class Calibration(NamedTuple):
-    """In OpenCV's convention, for the camera's whole picture before any crop or scaling."""
+    """In OpenCV's convention, for the camera's whole image before any crop or scaling."""
 
     intrinsics: Pixels  # 3x3
     camera_to_world: Pixels  # 4x4

@@ -1,4 +1,4 @@
-"""Spreads the stripes of one picture over the cores."""
+"""Spreads the stripes of one image over the cores."""
 
 import os
 import threading
@@ -33,7 +33,7 @@ class _Job(Generic[Part, Result]):
 
 
 class _Helpers:
-    """Threads that start when first needed, and sleep between pictures."""
+    """Threads that start when first needed, and sleep between images."""
 
     def __init__(self) -> None:
         self.forget()

@@ -12,7 +12,7 @@ from harness_rpc.frames.placement import Placement
 from harness_rpc.frames.tile_decoder import TileDecoder
 from harness_rpc.v1 import image_pb2 as pb
 
-# A few bytes of tiles can stand for a large picture, and the decoder keeps each camera's last.
+# A few bytes of tiles can stand for a large image, and the decoder keeps each camera's last.
 MAX_CAMERAS = 256
 MAX_KEPT_PIXELS = 4 * MAX_PIXELS
 
@@ -42,13 +42,13 @@ class ImageDecoder:
         if content == "raw":
             raw, size = image.raw, math.prod(shape) * dtype.itemsize
             if len(raw) != size:
-                raise CorruptFrame(f"a raw picture has {len(raw)} bytes where it needs {size}")
+                raise CorruptFrame(f"a raw image has {len(raw)} bytes where it needs {size}")
             return np.ndarray(shape, dtype, raw)
         if content == "png":
             return EncodedImage(image.png, "png", shape[1], shape[0], Placement.of(image))
         if content == "jpeg":
             return EncodedImage(image.jpeg, "jpeg", shape[1], shape[0], Placement.of(image))
-        raise CorruptFrame("a picture came with no pixels")
+        raise CorruptFrame("an image came with no pixels")
 
     def _decode_tiles(
         self, image: pb.Image, shape: tuple[int, ...], dtype: np.dtype[Any]

@@ -1,4 +1,4 @@
-"""A picture that arrived as a PNG or JPEG file."""
+"""An image that arrived as a PNG or JPEG file."""
 
 import io
 from typing import Literal

@@ -1,4 +1,4 @@
-"""A worker's picture, in whatever layout its source made it."""
+"""A worker's image, in whatever layout its source made it."""
 
 import sys
 from typing import TYPE_CHECKING, Any
@@ -57,7 +57,7 @@ class Frame:
         self.pixels: Pixels = pixels[::-1] if bottom_up else pixels
 
     def copy(self) -> "Frame":
-        """The same picture in contiguous memory of its own."""
+        """The same image in contiguous memory of its own."""
         pixels = np.empty(self.pixels.shape, self.pixels.dtype)
         draw(self.pixels, pixels)
         return _from_array(pixels)
@@ -158,6 +158,6 @@ def _from_data_url(url: str) -> Frame:
         with Image.open(file, formats=("PNG", "JPEG", "WEBP", "GIF", "BMP")) as image:
             return _from_pillow(image)
     except UnidentifiedImageError:
-        raise ValueError("the data URL holds no PNG, JPEG, WebP, GIF or BMP picture") from None
+        raise ValueError("the data URL holds no PNG, JPEG, WebP, GIF or BMP image") from None
     except (OSError, SyntaxError, ValueError, Image.DecompressionBombError) as error:
-        raise ValueError(f"the data URL's picture can't be read: {error}") from None
+        raise ValueError(f"the data URL's image can't be read: {error}") from None

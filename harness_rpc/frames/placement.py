@@ -1,4 +1,4 @@
-"""Where a cropped or scaled picture lies in its source."""
+"""Where a cropped or scaled image lies in its source."""
 
 import math
 from typing import NamedTuple
@@ -8,7 +8,7 @@ from harness_rpc.v1 import image_pb2 as pb
 
 
 class Placement(NamedTuple):
-    """The picture's top left corner in the source, and its scale (at most 1), each as (x, y)."""
+    """The image's top left corner in the source, and its scale (at most 1), each as (x, y)."""
 
     origin: tuple[int, int] = (0, 0)
     scale: tuple[float, float] = (1.0, 1.0)
@@ -20,7 +20,7 @@ class Placement(NamedTuple):
         placement = image.placement
         scale = (placement.scale_x, placement.scale_y)
         if not all(0 < factor < math.inf for factor in scale):
-            raise CorruptFrame(f"a picture has the impossible scale {scale}")
+            raise CorruptFrame(f"an image has the impossible scale {scale}")
         return Placement((placement.origin_x, placement.origin_y), scale)
 
     def to_source(self, x: float, y: float) -> tuple[float, float]:

@@ -40,7 +40,7 @@ def describe(frame: Frame, options: pb.ImageOptions, image: pb.Image) -> tuple[i
 
 
 def render(frame: Frame, options: pb.ImageOptions, out: Pixels) -> None:
-    """Writes the picture into `out`, a contiguous array of the shape that `describe` gave."""
+    """Writes the image into `out`, a contiguous array of the shape that `describe` gave."""
     draw(frame.pixels if out.shape == frame.pixels.shape else cropped(frame, options), out)
 
 
@@ -60,6 +60,6 @@ def _region(frame: Frame, options: pb.ImageOptions) -> tuple[int, int, int, int]
     if left >= right or top >= bottom:
         raise BadRequest(
             f"the crop of {crop.width}x{crop.height} at ({crop.x}, {crop.y}) "
-            f"lies outside the picture of {frame.width}x{frame.height}"
+            f"lies outside the image of {frame.width}x{frame.height}"
         )
     return left, top, right, bottom

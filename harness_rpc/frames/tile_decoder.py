@@ -42,7 +42,7 @@ class _LentCanvas(Canvas):
 
 
 class TileDecoder:
-    """Decodes pictures of one shape and type. A picture that it refuses changes nothing."""
+    """Decodes images of one shape and type. An image that it refuses changes nothing."""
 
     def __init__(self, shape: tuple[int, ...], dtype: np.dtype[Any]) -> None:
         self.shape, self.dtype = shape, dtype
@@ -58,7 +58,7 @@ class TileDecoder:
         base = None
         if tiles.HasField("base"):
             if tiles.base != self._checksum:
-                raise ValueError("they build on a picture that did not arrive")
+                raise ValueError("they build on an image that did not arrive")
             base = self._canvases[0]
         size = sum(stripe.layout_size + stripe.residuals_size for stripe in stripes)
         if base is not None and not size:

@@ -1,4 +1,4 @@
-"""The sending end of one camera's lossless pictures."""
+"""The sending end of one camera's lossless images."""
 
 import numpy as np
 
@@ -18,7 +18,7 @@ from harness_rpc.frames.tiles import (
 )
 from harness_rpc.v1 import image_pb2 as pb
 
-# A picture this small, on a link that carries it in this time, arrives before its tiles could.
+# An image this small, on a link that carries it in this time, arrives before its tiles could.
 _TINY_BYTES, _TINY_MICROSECONDS = 64 * 1024, 200
 # With fewer pixels predicted than this, only Zstandard makes tiles smaller than raw pixels.
 _NOISE = 0.25
@@ -27,7 +27,7 @@ _MAX_STRIPES = 8
 
 
 class TileEncoder:
-    """Codes pictures of one shape and type, each against the one before."""
+    """Codes images of one shape and type, each against the one before."""
 
     def __init__(self, like: Pixels) -> None:
         self._base, self._new = Canvas(like.shape, like.dtype), Canvas(like.shape, like.dtype)

@@ -15,9 +15,9 @@ MAX_MOVES = 4
 
 
 class Canvas:
-    """A picture, and for each tile the number of the picture that last changed it.
+    """An image, and for each tile the number of the image that last changed it.
 
-    `number` is that of the picture it holds or is about to. Two canvases of one camera agree in
+    `number` is that of the image it holds or is about to. Two canvases of one camera agree in
     every tile that has the same stamp, so reusing an old one costs only what has changed since.
     """
 

@@ -41,7 +41,7 @@ class Acting:
     def run(
         self, step: int, commands: Commands, reply: worker_pb2.TickResponse, for_run: bool
     ) -> Generator[float, None, int]:
-        """Fills all of `reply` but its pictures, and returns how many commands ran."""
+        """Fills all of `reply` but its images, and returns how many commands ran."""
         episode = self._episode
         while self._busy:
             yield ON_CHANGE

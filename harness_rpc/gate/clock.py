@@ -1,4 +1,4 @@
-"""The periods of a world that runs by the clock."""
+"""The periods of a world that runs in real time."""
 
 from time import monotonic
 

@@ -162,7 +162,7 @@ class Episode:
             if "release_controls" in self._worker.own:
                 self._worker.call("release_controls", self.context)
             elif self.clock and "coast" not in self._worker.own:
-                # Only by the clock: in a stepped world this would be a step that nobody asked for.
+                # Only in real time: in a stepped world this would be a step that nobody asked for.
                 idle = self._shield.idle_command
                 if idle is not None:
                     self._worker.call("tick", {**self.context, "command": idle})

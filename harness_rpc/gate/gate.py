@@ -99,7 +99,7 @@ class Gate:
         return message
 
     def keep_time(self) -> float:
-        """Moves on a world that runs by the clock. Gives the time at which to call again."""
+        """Moves on a world that runs in real time. Gives the time at which to call again."""
         self._pictures.forget_moment()
         episode, recording = self._run.episode, self._run.recording
         due = math.inf if recording is None else recording.keep_time()

@@ -1,4 +1,4 @@
-"""Gets pictures from the worker and hands them to a connection."""
+"""Gets images from the worker and hands them to a connection."""
 
 from collections.abc import Callable, Mapping
 from typing import Any, Protocol
@@ -13,7 +13,7 @@ from harness_rpc.v1 import image_pb2, worker_pb2
 
 
 class Outlet(Protocol):
-    """How pictures leave on one connection."""
+    """How images leave on one connection."""
 
     def canvas(self, height: int, width: int) -> NDArray[np.uint8] | None:
         """Memory that the caller can read without a copy, if the connection has any."""

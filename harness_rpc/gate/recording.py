@@ -1,6 +1,6 @@
 """What goes into an episode's record, and when. It runs on the owner thread.
 
-A tick only leaves a note here. The note is written out, and the picture taken, a little after the
+A tick only leaves a note here. The note is written out, and the image taken, a little after the
 reply has left, or else just before the world next moves.
 """
 
@@ -16,8 +16,8 @@ from harness_rpc.gate.episode import Episode
 from harness_rpc.gate.listings import Listings
 from harness_rpc.gate.pictures import Pictures, calibrate
 from harness_rpc.kinds import kind_of
-from harness_rpc.records.scribe import Scribe
-from harness_rpc.records.writer import Event, Picture
+from harness_rpc.records.background import BackgroundWriter
+from harness_rpc.records.writer import Event, RecordedImage
 from harness_rpc.v1 import common_pb2, image_pb2, profile_pb2, record_pb2, worker_pb2
 from harness_rpc.wire.free_form import valid_text
 
@@ -66,7 +66,7 @@ class Recording:
     def __init__(
         self, fd: int, episode: Episode, pictures: Pictures, start: record_pb2.RecordedStart
     ) -> None:
-        self.scribe = Scribe(fd)
+        self.scribe = BackgroundWriter(fd)
         self._episode, self._pictures = episode, pictures
         self._moves = bool(episode.clock) or kind_of(start.profile).live
         self._epoch = time.time() - monotonic()  # so that a record's times never run backwards
@@ -206,10 +206,10 @@ class Recording:
                 image = image_pb2.Image(camera=valid_text(camera))
                 if calibrations and camera in calibrations:
                     calibrate(calibrations[camera], image)
-                pictures.append(Picture(frame.copy(), image))
+                pictures.append(RecordedImage(frame.copy(), image))
             self._cameras = set(frames)
         except Exception as error:
-            # Nobody asked for this picture, so its failure must not end the episode.
+            # Nobody asked for this image, so its failure must not end the episode.
             cause = str(error) if isinstance(error, HarnessError) else repr(error)
             moment.image_error = valid_text(cause)
         return self._event(episode.step, now, moment, tuple(pictures))
@@ -227,6 +227,6 @@ class Recording:
             pictures.witness = self._witness
 
     def _event(
-        self, step: int, when: float, message: Any, pictures: tuple[Picture, ...] = ()
+        self, step: int, when: float, message: Any, pictures: tuple[RecordedImage, ...] = ()
     ) -> Event:
         return Event(step, round((self._epoch + when) * 1e9), message, pictures)

@@ -24,7 +24,7 @@ class World(Protocol):
 class Shield(Protocol):
     """The checks of one episode.
 
-    `period` is the step in a stepped world. By the clock it is the number of the clock's period,
+    `period` is the step in a stepped world. In real time it is the number of the clock's period,
     and a skipped one means that everything was released.
     """
 
@@ -69,7 +69,7 @@ class Call:
 class Kind:
     name: str
     live: bool
-    """The picture changes without ticks."""
+    """The image changes without ticks."""
     pack: Callable[[object, profile_pb2.Command], None]
     """Writes a plain command into a message, or `malformed` if none can hold it. Never raises."""
     unpack: Callable[[profile_pb2.Command], object]

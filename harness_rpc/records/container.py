@@ -1,7 +1,7 @@
 """MCAP's records at offsets of a file.
 
 The library's writer can't add to a finished file, and its reader loads the whole index, so only
-its record classes are used here. Chunks are not compressed: pictures are already, and so every
+its record classes are used here. Chunks are not compressed: images are already, and so every
 message can be read where it lies, also in a chunk that was cut.
 """
 

@@ -128,7 +128,7 @@ class Walk:
         return b"".join([INDEX_HEAD.pack(*self._ends.values(), *counts), *self._rows.values()])
 
     def _note(self, entries: list[Entry]) -> int:
-        """Gives how many of them count: pictures whose moment is missing do not."""
+        """Gives how many of them count: images whose moment is missing do not."""
         whole = 0
         for number, entry in enumerate(entries):
             if entry.channel in self._cameras:

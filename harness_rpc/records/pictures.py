@@ -1,4 +1,4 @@
-"""Decodes a record's pictures, in any order."""
+"""Decodes a record's images, in any order."""
 
 import threading
 
@@ -21,7 +21,7 @@ class PictureReader:
         self._kept: dict[int, dict[str, Pixels]] = {}
 
     def entries(self, number: int) -> list[Entry]:
-        """A moment's pictures, then its own message."""
+        """A moment's images, then its own message."""
         entries, (step, offset) = [], self._moments[number]
         for entry in self._source.entries(offset, self._source.size):
             if entry.step != step:
@@ -56,6 +56,6 @@ class PictureReader:
 
     def _pixels(self, image: image_pb2.Image) -> Pixels:
         if image.WhichOneof("content") not in ("tiles", "raw"):
-            raise ValueError("a picture is not lossless")
+            raise ValueError("an image is not lossless")
         pixels: Pixels = self._decoder.decode(image)  # type: ignore[assignment]
         return pixels

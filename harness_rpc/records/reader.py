@@ -164,7 +164,7 @@ class Record:
 
     def _reading(self) -> AbstractContextManager[None]:
         if not self._close.alive:
-            raise RecordError(f"{self.path} is closed; read its pictures before closing it")
+            raise RecordError(f"{self.path} is closed; read its images before closing it")
         return explaining(self.path)
 
     def _checked(self, read: Callable[..., T], *arguments: int) -> T:

@@ -11,13 +11,13 @@ from harness_rpc.kinds import Reason
 
 @dataclass(frozen=True)
 class Moment:
-    """The world at one time. Its pictures are read and decoded only when they are asked for."""
+    """The world at one time. Its images are read and decoded only when they are asked for."""
 
     number: int  # its place in `Record.moments`
     step: int  # how many commands had run
     seconds: float  # since the episode's start
     state: dict[str, Any]  # as an agent gets it, with `step` and `ended`
-    image_error: str | None  # why there are no pictures, if the worker failed to give them
+    image_error: str | None  # why there are no images, if the worker failed to give them
     _decode: Callable[[], dict[str, Pixels]] = field(repr=False, compare=False)
     _calibrate: Callable[[], dict[str, Calibration]] = field(repr=False, compare=False)
 

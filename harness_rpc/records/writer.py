@@ -29,7 +29,7 @@ _CHANNELS: dict[Any, int] = {
 }
 
 
-class Picture(NamedTuple):
+class RecordedImage(NamedTuple):
     frame: Frame  # in memory that nothing else writes to
     image: image_pb2.Image  # with its camera and calibration
 
@@ -38,7 +38,7 @@ class Event(NamedTuple):
     step: int
     time: int  # nanoseconds since 1970
     message: Any  # a RecordedStart, RecordedCommand, RecordedMoment or RecordedEnd
-    pictures: tuple[Picture, ...] = ()  # a moment's
+    pictures: tuple[RecordedImage, ...] = ()  # a moment's
 
 
 class RecordWriter:

@@ -14,7 +14,7 @@ from harness_rpc.frames import Pixels
 from harness_rpc.kinds import KINDS
 from harness_rpc.records import Moment, Record
 from harness_rpc.replay.captions import caption
-from harness_rpc.replay.pictures import visible
+from harness_rpc.replay.images import visible
 from harness_rpc.suggestions import suggest
 
 # By suffix: the longest side, and the most frames a second.
@@ -32,7 +32,7 @@ def write_video(
     speed: float = 1,
     max_side: int | None = None,
 ) -> None:
-    """Each step's picture with its command below it. It never overwrites a file."""
+    """Each step's image with its command below it. It never overwrites a file."""
     path = Path(file).expanduser()
     if (suffix := path.suffix.lower()) not in LIMITS:
         raise ConfigError(f"{path} must end in .mp4 or .gif")
@@ -41,7 +41,7 @@ def write_video(
     # A camera may fail at first.
     first = next((each.images for each in record.moments if not each.image_error), {})
     if not (cameras := list(first)):
-        raise ConfigError(f"{record.path} has no pictures")
+        raise ConfigError(f"{record.path} has no images")
     if camera not in (None, *cameras):
         raise ConfigError(f"{record.path} has no camera {camera!r}; {suggest(camera, cameras)}")
     side, most_hz = LIMITS[suffix]

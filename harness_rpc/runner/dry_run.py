@@ -14,7 +14,7 @@ from harness_rpc.runner.reports.formats import align, printable
 from harness_rpc.runner.results.folder import choose_folder, earlier_run
 from harness_rpc.runner.results.layout import task_folders
 from harness_rpc.runner.results.reading import read_sealed
-from harness_rpc.runner.results.summary import Episode, Status
+from harness_rpc.runner.results.summary import EpisodeId, Status
 from harness_rpc.runner.runs import still_to_play
 
 
@@ -68,7 +68,7 @@ def _settings(plan: Plan) -> Iterator[str]:
     yield f"Slots: {plan.slots}" + (f", on the GPUs {' | '.join(devices)}" if plan.gpus else "")
 
 
-def _rows(plan: Plan, episodes: Sequence[Episode]) -> Iterator[list[str]]:
+def _rows(plan: Plan, episodes: Sequence[EpisodeId]) -> Iterator[list[str]]:
     folders = task_folders(plan.settings.tasks)
     yield ["task", "seeds", "folder", "worker options"]
     for task, group in groupby(episodes, lambda episode: episode.task):

@@ -15,11 +15,11 @@ from harness_rpc.runner.planning.plan import Plan, choose_experiment, make_plan
 from harness_rpc.runner.progress import Progress
 from harness_rpc.runner.reports.report import Report, report_results
 from harness_rpc.runner.results.folder import RunFolder, open_folder
-from harness_rpc.runner.results.manifest import Manifest, Settings
+from harness_rpc.runner.results.manifest import Manifest, RunSettings
 from harness_rpc.runner.results.reading import Results
-from harness_rpc.runner.results.summary import UNJUDGED, Episode, Status, Summary
+from harness_rpc.runner.results.summary import UNJUDGED, EpisodeId, Status, Summary
 
-_Execute = Callable[[Plan, RunFolder, Sequence[Episode], Progress], None]
+_Execute = Callable[[Plan, RunFolder, Sequence[EpisodeId], Progress], None]
 
 
 class Incomplete(HarnessError):
@@ -79,8 +79,8 @@ def to_rerun(errors: bool, agent_errors: bool) -> list[Status]:
 
 
 def still_to_play(
-    settings: Settings, finished: Mapping[Episode, Summary], rerun: Collection[Status]
-) -> list[Episode]:
+    settings: RunSettings, finished: Mapping[EpisodeId, Summary], rerun: Collection[Status]
+) -> list[EpisodeId]:
     return [
         episode
         for episode in settings.episodes()
@@ -107,7 +107,7 @@ def _executor(
 
 
 def _execute_here(
-    plan: Plan, folder: RunFolder, episodes: Sequence[Episode], progress: Progress
+    plan: Plan, folder: RunFolder, episodes: Sequence[EpisodeId], progress: Progress
 ) -> None:
     if plan.worlds:
         return plan.worlds.execute(plan, folder, episodes, progress)
@@ -121,7 +121,7 @@ def _play(
     execute: _Execute,
     plan: Plan,
     folder: RunFolder,
-    episodes: Sequence[Episode],
+    episodes: Sequence[EpisodeId],
     progress: Progress,
 ) -> None:
     try:

@@ -1,5 +1,5 @@
 """Serves one worker over gRPC and the local lane."""
 
-from harness_rpc.server.settings import Settings
+from harness_rpc.server.settings import ServerSettings
 
-__all__ = ["Settings"]
+__all__ = ["ServerSettings"]

@@ -9,7 +9,7 @@ from typing import Any
 import grpc
 
 from harness_rpc.errors import BadRequest, HarnessError, LimitExceeded
-from harness_rpc.gate import Owner
+from harness_rpc.gate import WorkerLoop
 from harness_rpc.server.direct_stream import exchange
 from harness_rpc.server.encoding import Encoding
 from harness_rpc.server.posting import Refusal
@@ -25,7 +25,7 @@ class ControlStream(Encoding):
 
     def __init__(
         self,
-        owner: Owner,
+        owner: WorkerLoop,
         token: bytes,
         context: grpc.ServicerContext,
         count_watcher: Callable[[], object],

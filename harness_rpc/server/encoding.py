@@ -1,4 +1,4 @@
-"""One connection's pictures as bytes."""
+"""One connection's images as bytes."""
 
 from typing import Any
 
@@ -8,7 +8,7 @@ from harness_rpc.wire.rpcs import Rpc
 
 
 class Encoding:
-    """A watcher's pictures are only copied on the owner thread, so that no tick waits for them."""
+    """A watcher's images are only copied on the owner thread, so that no tick waits for them."""
 
     def __init__(self) -> None:
         self._encoder = ImageEncoder()

@@ -9,7 +9,7 @@ from typing import Any, NoReturn
 import grpc
 
 from harness_rpc.errors import HarnessError, LimitExceeded
-from harness_rpc.gate import Owner
+from harness_rpc.gate import WorkerLoop
 from harness_rpc.server.control_stream import ControlStream
 from harness_rpc.server.posting import PostingCaller, Refusal, bearer_token
 from harness_rpc.v1 import common_pb2, worker_pb2
@@ -23,7 +23,7 @@ MAX_STREAMS, MAX_WATCHERS = 160, 128
 class GrpcCalls:
     """Messages come and go as bytes, so that a malformed one gets a typed error like any other."""
 
-    def __init__(self, owner: Owner) -> None:
+    def __init__(self, owner: WorkerLoop) -> None:
         self._owner = owner
         self._streams = threading.Semaphore(MAX_STREAMS)
         self._watchers = threading.Semaphore(MAX_WATCHERS)

@@ -10,11 +10,11 @@ from google.protobuf import descriptor_pool
 from grpc_health.v1 import health, health_pb2, health_pb2_grpc
 from grpc_reflection.v1alpha import reflection
 
-from harness_rpc.gate import Owner
+from harness_rpc.gate import WorkerLoop
 from harness_rpc.server.admission import Admission
 from harness_rpc.server.binding import cannot_listen, choose_host
 from harness_rpc.server.grpc_calls import MAX_STREAMS, GrpcCalls
-from harness_rpc.server.settings import Settings
+from harness_rpc.server.settings import ServerSettings
 from harness_rpc.wire.address import SERVING_PORTS, join_address
 from harness_rpc.wire.grpc_settings import server_options
 from harness_rpc.wire.rpcs import RPCS
@@ -38,7 +38,7 @@ class _PoolWithMethods:
 class GrpcServer:
     """Takes its port at once, so that a taken one fails before a slow factory runs."""
 
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: ServerSettings) -> None:
         self.host = choose_host(settings.host, settings.port, bool(settings.token))
         self._admission = Admission()
         self._server = grpc.server(
@@ -59,7 +59,7 @@ class GrpcServer:
             raise cannot_listen(self.host, settings.port) from None
         SERVING_PORTS.add(self.port)
 
-    def start(self, owner: Owner) -> None:
+    def start(self, owner: WorkerLoop) -> None:
         self._admission.gate = owner.gate
         calls = GrpcCalls(owner)
         services = sorted({rpc.service for rpc in RPCS.values()})

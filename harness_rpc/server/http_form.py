@@ -1,4 +1,4 @@
-"""The HTTP form's JSON, turned into the gate's calls and back."""
+"""The HTTP API's JSON, turned into the gate's calls and back."""
 
 import json
 from collections.abc import Callable
@@ -9,7 +9,7 @@ import msgspec
 from msgspec import Meta, Raw, Struct
 
 from harness_rpc.errors import BadRequest, Unsupported
-from harness_rpc.gate import Owner
+from harness_rpc.gate import WorkerLoop
 from harness_rpc.kinds import Reason, kind_of, profile_dict
 from harness_rpc.server.http_pictures import PictureArguments, describe_pictures
 from harness_rpc.server.posting import PostingCaller, Refusal
@@ -67,7 +67,7 @@ def error_body(name: str, text: str) -> bytes:
 class Exchange:
     """One request and its reply."""
 
-    def __init__(self, owner: Owner, token: bytes) -> None:
+    def __init__(self, owner: WorkerLoop, token: bytes) -> None:
         self._caller = PostingCaller(owner, token)
         self._profile = owner.gate.identity.profile
         self._kind = kind_of(self._profile)
@@ -207,7 +207,7 @@ def _read(given: object, schema: type[_Arguments], where: str) -> _Arguments:
 
 
 def _exact(value: object) -> Raw:
-    """msgspec is for the pictures, which it writes fast. It would turn NaN into null."""
+    """msgspec is for the images, which it writes fast. It would turn NaN into null."""
     return Raw(free_form.dumps(value))
 
 

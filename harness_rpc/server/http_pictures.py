@@ -1,4 +1,4 @@
-"""Pictures in the HTTP form: how they are asked for, and as data URLs."""
+"""Images in the HTTP API: how they are asked for, and as data URLs."""
 
 import io
 from collections.abc import Iterable
@@ -44,7 +44,7 @@ class PictureArguments(Struct, forbid_unknown_fields=True, kw_only=True):
 
 
 def describe_pictures(images: Iterable[image_pb2.Image]) -> dict[str, dict[str, Any]]:
-    """`images` by camera, and `placement` and `calibration` where any picture has them."""
+    """`images` by camera, and `placement` and `calibration` where any image has them."""
     parts: dict[str, dict[str, Any]] = {"images": {}}
     for image in images:
         parts["images"][image.camera] = _data_url(image)

@@ -1,4 +1,4 @@
-"""What the HTTP form and the viewer share: who may connect, and how much they may send."""
+"""What the HTTP API and the viewer share: who may connect, and how much they may send."""
 
 import ipaddress
 import socket

@@ -1,15 +1,15 @@
-"""The port of the HTTP form."""
+"""The port of the HTTP API."""
 
 import ssl
 from http import HTTPStatus
 
 from harness_rpc.errors import HarnessError, Unauthenticated
-from harness_rpc.gate import Owner
+from harness_rpc.gate import WorkerLoop
 from harness_rpc.server.binding import choose_host
 from harness_rpc.server.http_form import Exchange, error_body
 from harness_rpc.server.http_port import Handler, HttpPort, Refused, Reply
 from harness_rpc.server.posting import bearer_token
-from harness_rpc.server.settings import Settings
+from harness_rpc.server.settings import ServerSettings
 from harness_rpc.wire.address import SERVING_PORTS
 from harness_rpc.wire.rpcs import RPCS
 
@@ -21,9 +21,9 @@ _HEADERS = {
 
 
 class HttpServer(HttpPort):
-    owner: Owner
+    owner: WorkerLoop
 
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: ServerSettings) -> None:
         host, tls = choose_host(settings.host, settings.port, bool(settings.token)), None
         if settings.tls_cert:
             tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
@@ -31,7 +31,7 @@ class HttpServer(HttpPort):
         super().__init__(host, settings.port, _Handler, [settings.host.lower()], tls)
         SERVING_PORTS.add(self.port)
 
-    def start(self, owner: Owner) -> None:
+    def start(self, owner: WorkerLoop) -> None:
         self.owner = owner
         self.open()
 

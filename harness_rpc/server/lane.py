@@ -10,7 +10,7 @@ from typing import Any
 
 from harness_rpc.errors import BadRequest, HarnessError, LimitExceeded
 from harness_rpc.frames import Frame, Pixels, describe, render
-from harness_rpc.gate import Owner
+from harness_rpc.gate import WorkerLoop
 from harness_rpc.server.encoding import Encoding
 from harness_rpc.server.slots import Slot, Slots
 from harness_rpc.v1 import common_pb2, image_pb2
@@ -32,7 +32,7 @@ _CALLS = {name.encode(): rpc for name, rpc in RPCS.items() if name not in STREAM
 
 
 class LaneServer:
-    def __init__(self, owner: Owner) -> None:
+    def __init__(self, owner: WorkerLoop) -> None:
         self.owner = owner
         self.name = f"harness-rpc-{secrets.token_hex(12)}"
         self.connections: list[_Connection] = []

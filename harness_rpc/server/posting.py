@@ -6,7 +6,7 @@ from queue import SimpleQueue
 from typing import Any
 
 from harness_rpc.errors import HarnessError
-from harness_rpc.gate import Owner
+from harness_rpc.gate import WorkerLoop
 from harness_rpc.server.encoding import Encoding
 from harness_rpc.v1 import common_pb2
 from harness_rpc.wire import failures
@@ -20,7 +20,7 @@ class Refusal(Exception):
 
 class PostingCaller(Encoding):
     def __init__(
-        self, owner: Owner, token: bytes, waits: Callable[[], bool] = lambda: True
+        self, owner: WorkerLoop, token: bytes, waits: Callable[[], bool] = lambda: True
     ) -> None:
         """`waits` tells whether the client still wants its reply."""
         super().__init__()

@@ -11,8 +11,8 @@ import time
 from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Any, NoReturn
 
-from harness_rpc import processes
-from harness_rpc.server.settings import Settings
+from harness_rpc.isolation import processes
+from harness_rpc.server.settings import ServerSettings
 from harness_rpc.wire.memory import keep_freed_pages
 
 if TYPE_CHECKING:
@@ -36,16 +36,16 @@ class WorkerProcess:
         self._stop: Callable[[], None] | None = None
         self._status = 0
 
-    def read_settings(self, fd: int | None) -> Settings:
+    def read_settings(self, fd: int | None) -> ServerSettings:
         """From this descriptor, which is then closed, or from the first line of standard input."""
         with os.fdopen(self._input if fd is None else fd, "rb", closefd=fd is not None) as stream:
-            return Settings(**json.loads(stream.readline()))
+            return ServerSettings(**json.loads(stream.readline()))
 
     def say(self, line: Mapping[str, Any]) -> None:
         os.write(self._output, f"{json.dumps(line)}\n".encode())
 
     def serve(
-        self, settings: Settings, announce: Callable[["Listening"], Mapping[str, Any]]
+        self, settings: ServerSettings, announce: Callable[["Listening"], Mapping[str, Any]]
     ) -> None:
         from harness_rpc.server.serving import serve
 

@@ -8,11 +8,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from harness_rpc.errors import ConfigError, HarnessError, LaunchError
-from harness_rpc.gate import Gate, HeldWorker, Owner, RecordFiles
+from harness_rpc.gate import Gate, HeldWorker, RecordFiles, WorkerLoop
 from harness_rpc.kinds import profile_dict
 from harness_rpc.packages.importing import describe_exception, import_object
 from harness_rpc.server.lane import LaneServer
-from harness_rpc.server.settings import Settings
+from harness_rpc.server.settings import ServerSettings
 from harness_rpc.wire import lane
 from harness_rpc.wire.tokens import check_token
 
@@ -30,7 +30,7 @@ class Listening(NamedTuple):
     copies: tuple[tuple[int, str], ...] = ()  # the port and the lane of each further worker
 
 
-def serve(settings: Settings, ready: Callable[[Listening], None]) -> None:
+def serve(settings: ServerSettings, ready: Callable[[Listening], None]) -> None:
     """Serves until `stop` is called."""
     with ExitStack() as cleanup:
         owner, listening = _open(settings, cleanup, None)
@@ -42,7 +42,9 @@ def serve(settings: Settings, ready: Callable[[Listening], None]) -> None:
         owner.run()
 
 
-def _open(settings: Settings, cleanup: ExitStack, host: Owner | None) -> tuple[Owner, Listening]:
+def _open(
+    settings: ServerSettings, cleanup: ExitStack, host: WorkerLoop | None
+) -> tuple[WorkerLoop, Listening]:
     token = check_token(settings.token).encode()
     embodiment = Path(settings.embodiment) if settings.embodiment else None
     files = RecordFiles(settings.record_socket)  # before the factory can start a program
@@ -54,7 +56,7 @@ def _open(settings: Settings, cleanup: ExitStack, host: Owner | None) -> tuple[O
     if gate.needs_token and not token:
         raise ConfigError(f"{name} drives a real screen, so set HARNESS_WORKER_TOKEN")
     cleanup.callback(gate.close)
-    owner = Owner(gate, host)
+    owner = WorkerLoop(gate, host)
     if lane.AVAILABLE and not settings.http:
         local = LaneServer(owner)
         cleanup.callback(local.close)
@@ -74,7 +76,7 @@ def _port_class(http: bool) -> "type[GrpcServer | HttpServer]":
     return GrpcServer
 
 
-def _create(settings: Settings, embodiment: Path | None) -> object:
+def _create(settings: ServerSettings, embodiment: Path | None) -> object:
     factory = import_object(settings.factory, Path(settings.folder))
     options: dict[str, Any] = dict(settings.options)
     signature = inspect.signature(factory)

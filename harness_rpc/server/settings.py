@@ -5,14 +5,14 @@ from typing import Any
 
 
 @dataclass(frozen=True)
-class Settings:
+class ServerSettings:
     factory: str
     folder: str  # where the factory's module is looked for first
     options: dict[str, Any] = field(default_factory=dict)
     embodiment: str | None = None  # a file
     host: str = "127.0.0.1"
     port: int = 0
-    http: bool = False  # the HTTP form, in place of gRPC and the lane
+    http: bool = False  # the HTTP API, in place of gRPC and the lane
     tls_cert: str = ""  # a file; with none, the port speaks in clear
     tls_key: str = ""
     fingerprint: str = ""

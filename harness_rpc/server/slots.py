@@ -65,7 +65,7 @@ class Slots:
     def open_mailbox(self) -> Mapping | None:
         """Call first, so that it gets the number `MAILBOX`."""
         if (slot := self._make_room(MAILBOX_BYTES)) is None:
-            self._room = 0  # or a picture's slot would get that number
+            self._room = 0  # or an image's slot would get that number
         return slot.memory if slot else None
 
     def hand_over(self) -> tuple[int, list[int]]:

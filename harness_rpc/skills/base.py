@@ -14,7 +14,7 @@ from harness_rpc.wire.rpcs import MAX_BATCH
 MAX_SECONDS = 600
 CANCELLED = "The call was cancelled. Its earlier commands have run."
 
-# A pixel of the whole picture. As a tool's argument it is one of the picture that the model got.
+# A pixel of the whole image. As a tool's argument it is one of the image that the model got.
 X = Annotated[float, "x"]
 Y = Annotated[float, "y"]
 
@@ -31,7 +31,7 @@ def tool(
     *, reads: bool = False, when: Callable[[Profile], object] = bool
 ) -> Callable[[_Function], _Function]:
     """Offers a skill to models, where `when(profile)` holds. One that only `reads` is answered
-    without a picture."""
+    without an image."""
 
     def mark(function: _Function) -> _Function:
         function.offer = Offer(reads, when)  # type: ignore[attr-defined]
@@ -71,12 +71,12 @@ class Skills:
         self._cancelled: Callable[[], bool] | None = None
 
     def screenshot(self, camera: str | None = None, **options: Unpack[ImageOptions]) -> Pixels:
-        """One camera's picture, by default the first's. The options are those of `observe`."""
+        """One camera's image, by default the first's. The options are those of `observe`."""
         if camera is not None:
             options["cameras"] = [camera]
         images = self.env.observe(**options).images
         if not images:
-            raise SkillError(f"{self.profile['name']} gives no picture")
+            raise SkillError(f"{self.profile['name']} gives no image")
         picture: Pixels = images[camera] if camera else next(iter(images.values()))
         return picture
 

@@ -166,7 +166,7 @@ class Game(Skills):
             return Skills.ticks(self, commands)
         except SkillError as error:
             reasons = error.reasons if isinstance(error, Rejected) else []
-            # By the clock, a stall lets go of the controls, so holding on is a press unforeseen.
+            # In real time, a stall lets go of the controls, so holding on is a press unforeseen.
             if self._by_clock and {reason.check for reason in reasons} == {"press_rate"}:
                 rest = commands[self.env.step - first :]
                 if len(held_by(rest[0])) <= reasons[0].limit:

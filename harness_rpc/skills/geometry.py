@@ -48,9 +48,9 @@ def _product(first: Vector, second: Vector) -> Vector:
 def pixel_to_world(
     view: View, camera: str, x: ArrayLike, y: ArrayLike, z: float | None = None
 ) -> Vector:
-    """The world's point at column `x` and row `y` of a view's picture; arrays give one row each.
+    """The world's point at column `x` and row `y` of a view's image; arrays give one row each.
 
-    It comes from a depth picture taken from the same place or, given `z`, from where the
+    It comes from a depth image taken from the same place or, given `z`, from where the
     ray meets that height.
     """
     if camera not in view.calibration:
@@ -71,7 +71,7 @@ def pixel_to_world(
 
 
 def _depth(view: View, camera: str, rays: Vector) -> Vector:
-    """The depth picture may have another size."""
+    """The depth image may have another size."""
     for name, (intrinsics, to_world) in view.calibration.items():
         image = view.images[name]
         is_depth = isinstance(image, np.ndarray) and image.dtype.kind == "f"
@@ -80,7 +80,7 @@ def _depth(view: View, camera: str, rays: Vector) -> Vector:
             source = (rays @ to_world[:3, :3] @ intrinsics.T)[..., :2] + 0.5
             places = np.floor((source - origin) * scale)
             if not ((places >= 0) & (places < image.shape[1::-1])).all():
-                raise SkillError(f"that pixel lies outside the picture of {name}")
+                raise SkillError(f"that pixel lies outside the image of {name}")
             columns, rows = np.moveaxis(places.astype(int), -1, 0)
             return np.asarray(image[rows, columns], np.float64).reshape(rows.shape)
-    raise SkillError(f"{camera} comes with no depth picture; give the height z of the point")
+    raise SkillError(f"{camera} comes with no depth image; give the height z of the point")

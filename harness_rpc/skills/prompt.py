@@ -10,8 +10,8 @@ def write_prompt(profile: Profile, instruction: str) -> str:
     kind = profile["kind"]
     lines = [
         f"You operate the {kind} {profile['name']!r} through tools, alone: nobody will answer a "
-        "question. A tool that acts answers with the state and a picture of what followed. Give "
-        "points in that picture's pixels, from its top left corner. A command beyond the limits "
+        "question. A tool that acts answers with the state and an image of what followed. Give "
+        "points in that image's pixels, from its top left corner. A command beyond the limits "
         "is rejected with the reason, and changes nothing. Call `finish` when the task is done "
         "or can't be done.",
         *{"game": _game, "robot": _robot}.get(kind, _screen)(profile),

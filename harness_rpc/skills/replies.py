@@ -1,4 +1,4 @@
-"""What a tool gives a model: text, and pictures."""
+"""What a tool gives a model: text, and images."""
 
 from collections.abc import Sequence
 from typing import Any, NamedTuple
@@ -20,7 +20,7 @@ _STATUSES = {
     "empty": "Nothing matches.",
     "cut_short": "The list was cut short: ask for a role or a text.",
     "not_ready": "The program has no elements yet: wait, then ask again.",
-    "no_bus": "This desktop gives no elements: use the picture.",
+    "no_bus": "This desktop gives no elements: use the image.",
 }
 
 
@@ -31,7 +31,7 @@ class Reply(NamedTuple):
 
 
 def tell_result(result: object, scale: Scale) -> str:
-    """Elements and windows get their places in the model's picture."""
+    """Elements and windows get their places in the model's image."""
     if result is None or isinstance(result, View):
         return ""
     items: list[Any] = result if isinstance(result, list) else [result]

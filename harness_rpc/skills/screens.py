@@ -156,17 +156,17 @@ class Screen(Skills):
 
     @tool()
     def click_at(self, x: X, y: Y, button: Button = "left", count: int = 1) -> TickResult:
-        """Click a point of the picture."""
+        """Click a point of the image."""
         return self.send("click", x=x, y=y, button=button, count=count)
 
     @tool()
     def hover(self, x: X, y: Y) -> TickResult:
-        """Move the pointer to a point of the picture."""
+        """Move the pointer to a point of the image."""
         return self.send("move", x=x, y=y)
 
     @tool()
     def drag(self, x: X, y: Y, to_x: X, to_y: Y) -> TickResult:
-        """Drag from one point of the picture to another."""
+        """Drag from one point of the image to another."""
         duration = min(DEFAULTS["drag"]["duration_ms"], self._limits["max_drag_ms"])
         return self.send("drag", x=x, y=y, to_x=to_x, to_y=to_y, duration_ms=duration)
 
@@ -178,7 +178,7 @@ class Screen(Skills):
         x: X | None = None,
         y: Y | None = None,
     ) -> TickResult:
-        """Turn the wheel by `amount` notches, over a point of the picture if one is given."""
+        """Turn the wheel by `amount` notches, over a point of the image if one is given."""
         return self.send("scroll", direction=direction, amount=amount, x=x, y=y)
 
     @tool()

@@ -1,4 +1,4 @@
-"""An episode as a model sees it: a prompt, and tools that answer with text and pictures."""
+"""An episode as a model sees it: a prompt, and tools that answer with text and images."""
 
 import inspect
 import math
@@ -39,8 +39,8 @@ _OVER = "The episode is over."
 class Toolbox:
     """The kind's skills, those of `package`, and tools to look and to finish.
 
-    Pictures are shrunk to `max_side`. Every point that a model gives or gets is one of the shrunk
-    picture. The format is PNG for screens, whose text must stay sharp, and JPEG for the rest.
+    Images are shrunk to `max_side`. Every point that a model gives or gets is one of the shrunk
+    image. The format is PNG for screens, whose text must stay sharp, and JPEG for the rest.
     """
 
     def __init__(
@@ -58,7 +58,7 @@ class Toolbox:
             skills.patience = 0  # a model has seen the screen, and each pause costs it a step
             skills._batch = 1
         elif "max_hz" not in skills.profile or env.transport == "lane":
-            # A second of the world's time. By the clock, a far worker would let go in between.
+            # A second of the world's time. In real time, a far worker would let go in between.
             skills._batch = min(math.ceil(skills.hz), MAX_BATCH)
         cameras = skills.profile.get("cameras", {})
         self._cameras = [name for name, camera in cameras.items() if not camera["depth"]] or None
@@ -124,12 +124,12 @@ class Toolbox:
         try:
             seen = self.screenshot()
         except WorkerError as error:
-            seen = Reply(f"There is no picture: {error}")
+            seen = Reply(f"There is no image: {error}")
         return Reply(f"{text}\n{seen.text}".strip(), seen.pictures, failed)
 
     @tool(reads=True)
     def screenshot(self) -> Reply:
-        """Get the state and a picture of this moment."""
+        """Get the state and an image of this moment."""
         view = self._env.observe(
             cameras=self._cameras, format=self._format, max_side=self._max_side
         )
@@ -140,7 +140,7 @@ class Toolbox:
 
     @tool(reads=True)
     def zoom(self, left: X, top: Y, right: X, bottom: Y, camera: str | None = None) -> Reply:
-        """See a part of the picture in full detail. Points still refer to the whole picture."""
+        """See a part of the image in full detail. Points still refer to the whole image."""
         if right < left or bottom < top:
             raise SkillError("right must not be less than left, nor bottom less than top")
         camera = camera or next(iter(self._shown))
@@ -148,7 +148,7 @@ class Toolbox:
         image = self._env.observe(
             cameras=[camera], format=self._format, crop=crop, max_side=self._max_side
         ).images[camera]
-        return Reply("A part of the picture. Take no points from it.", (image,))
+        return Reply("A part of the image. Take no points from it.", (image,))
 
     @tool()
     def finish(self) -> Reply:
@@ -162,11 +162,11 @@ class Toolbox:
         return self._picture()[1].scale if placed else (1, 1)
 
     def _picture(self, camera: str | None = None) -> tuple[EncodedImage, Placement]:
-        """The last whole picture of a camera, by default of the first."""
+        """The last whole image of a camera, by default of the first."""
         if not self._shown:
             self.screenshot()
         if (name := camera or next(iter(self._shown), "")) not in self._shown:
-            raise SkillError(f"there is no picture {name!r}; {suggest(name, self._shown)}")
+            raise SkillError(f"there is no image {name!r}; {suggest(name, self._shown)}")
         return self._shown[name]
 
     def _on_the_source(self, chosen: Tool, arguments: dict[str, Any]) -> dict[str, Any]:
@@ -179,9 +179,7 @@ class Toolbox:
             if name in ("right", "bottom") and value == size:
                 value -= 1
             if not 0 <= value < size:
-                raise SkillError(
-                    f"{name} is {value:g}; the picture is {image.width}x{image.height}"
-                )
+                raise SkillError(f"{name} is {value:g}; the image is {image.width}x{image.height}")
             # A whole number names a pixel, and so means its centre.
             arguments[name] = math.floor(
                 (value if value % 1 else value + 0.5) / placement.scale[axis]

@@ -14,7 +14,7 @@ import numpy as np
 from harness_rpc.errors import BadRequest, ConfigError, HarnessError
 from harness_rpc.frames import encode_jpeg, encode_png
 from harness_rpc.records import Record, open_record
-from harness_rpc.replay.pictures import visible
+from harness_rpc.replay.images import visible
 from harness_rpc.runner.results.heartbeat import HEARTBEAT
 from harness_rpc.runner.results.layout import MANIFEST, SUMMARY
 from harness_rpc.viewer import steps
@@ -115,17 +115,17 @@ class Browsing:
     def _frame(self, given: Arguments) -> Content:
         images = steps.moment_at(self._record(given), given.number("step")).images
         if (pixels := images.get(given.text("camera", ""))) is None:
-            raise BadRequest("this step has no such picture")
+            raise BadRequest("this step has no such image")
         if "quick" in given:
             return Content(encode_jpeg(visible(pixels), 85), "image/jpeg")
         return Content(encode_png(visible(pixels)), "image/png")
 
     def _thumbnail(self, given: Arguments) -> Content:
-        """The last picture of an episode."""
+        """The last image of an episode."""
         with self._shelf.borrow(self._record_path(given)) as record:
             images = record.moments[-1].images if record.moments else {}
         if not images:
-            raise BadRequest("this episode has no pictures")
+            raise BadRequest("this episode has no images")
         pixels = min(images.values(), key=lambda each: each.dtype != np.uint8)
         return Content(encode_jpeg(visible(pixels, _THUMBNAIL_SIDE), 80), "image/jpeg")
 

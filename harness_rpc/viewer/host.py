@@ -14,7 +14,7 @@ from harness_rpc.client import Env, Outcome, Worker
 from harness_rpc.errors import ConfigError, HarnessError
 from harness_rpc.runner.agents import isolation
 from harness_rpc.runner.agents.host import NOTES_VARIABLE, OUTPUT_VARIABLE
-from harness_rpc.runner.agents.starting import Agent
+from harness_rpc.runner.agents.starting import AgentProcess
 from harness_rpc.runner.planning.plan import choose_experiment, make_plan
 from harness_rpc.runner.playing.workers import WorkerSupply
 from harness_rpc.runner.waiting import Stopped
@@ -42,7 +42,7 @@ class Host:
         self._workers = WorkerSupply(plan, 0, self._folder, threading.Event())
         self._stop = threading.Event()
         self._playing: threading.Thread | None = None
-        self._agent = Agent(plan, 0, self._stop, isolation.secrets(plan, self._folder))
+        self._agent = AgentProcess(plan, 0, self._stop, isolation.secrets(plan, self._folder))
 
     def check_agent(self) -> None:
         self._agent.check()

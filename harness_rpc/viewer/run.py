@@ -12,7 +12,7 @@ from harness_rpc.errors import BadRequest, ConfigError
 from harness_rpc.runner.reports.report import RunReport, report_results
 from harness_rpc.runner.results.layout import LEDGER, MANIFEST, SUMMARY, task_folders
 from harness_rpc.runner.results.reading import read_results
-from harness_rpc.runner.results.summary import Episode, Summary
+from harness_rpc.runner.results.summary import EpisodeId, Summary
 from harness_rpc.viewer.files import Confined
 
 # Following a run takes at most this share of a core.
@@ -32,7 +32,7 @@ class Run:
         self._lock = threading.Lock()
         self._stamp: object = None
         self._due = 0.0
-        self._started: set[Episode] = set()
+        self._started: set[EpisodeId] = set()
         self._report: RunReport | None = None
         self._version = 0
         self._refresh()
@@ -58,7 +58,7 @@ class Run:
                 ],
             }
 
-    def find(self, place: str) -> tuple[Episode, Summary | None]:
+    def find(self, place: str) -> tuple[EpisodeId, Summary | None]:
         """The episode in a folder such as `play/seed-0`."""
         with self._lock:
             self._refresh()
@@ -67,12 +67,12 @@ class Run:
             return episode, self._results.summaries.get(episode)
 
     def checked(self, place: str) -> str:
-        """Without reading the run again, which in a large one would hold up a picture."""
+        """Without reading the run again, which in a large one would hold up an image."""
         if place not in self._places:
             self.find(place)
         return place
 
-    def _cell(self, episode: Episode) -> list[object]:
+    def _cell(self, episode: EpisodeId) -> list[object]:
         seed, found = str(episode.seed), self._results.summaries.get(episode)  # a seed has 64 bits
         if found is None:
             return [seed, "started" if episode in self._started else "waiting"]
@@ -110,7 +110,7 @@ class Run:
         self._folders = task_folders(list(dict.fromkeys(each.task for each in episodes)))
         self._places = {f"{self._folders[e.task]}/seed-{e.seed}": e for e in episodes}
 
-    def _find_started(self) -> set[Episode]:
+    def _find_started(self) -> set[EpisodeId]:
         summaries = self._results.summaries
         if len(summaries) == len(self._places):
             return set()

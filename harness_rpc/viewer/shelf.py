@@ -1,4 +1,4 @@
-"""Keeps a few records open, so that playing decodes each picture once."""
+"""Keeps a few records open, so that playing decodes each image once."""
 
 import os
 import threading

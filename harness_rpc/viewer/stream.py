@@ -1,4 +1,4 @@
-"""The newest picture of whichever episode a worker is in. It only ever reads.
+"""The newest image of whichever episode a worker is in. It only ever reads.
 
 The worker is asked only while a page asks, and pages share what it gave.
 """
@@ -15,7 +15,7 @@ from harness_rpc.client.image_options import ImageOptions
 from harness_rpc.errors import HarnessError, WrongEpisode
 from harness_rpc.frames import EncodedImage, encode_jpeg
 from harness_rpc.kinds import KINDS
-from harness_rpc.replay.pictures import visible
+from harness_rpc.replay.images import visible
 from harness_rpc.viewer.values import state_rows
 
 DEFAULT_FPS, OWN_FPS = 30, 60

@@ -84,7 +84,7 @@ class _Handler(Handler):
     max_body_bytes = 1 << 20
 
     def admit(self) -> None:
-        # A picture or a script that another page asks for comes with no Origin.
+        # An image or a script that another page asks for comes with no Origin.
         if (
             self.headers.get("Sec-Fetch-Site", "none") not in ("same-origin", "none")
             and self.headers.get("Sec-Fetch-Dest") != "document"

@@ -19,7 +19,7 @@ from harness_rpc.errors import ConfigError
 from harness_rpc.wire.address import Address, join_address, split_address
 
 # Any of the above, the line that `harness serve` prints (as text or parsed), or a host and a port.
-Whereabouts = Address | Mapping[str, Any]
+AddressLike = Address | Mapping[str, Any]
 
 _FORMS = re.compile(r"(?:(grpc|grpcs|plaintext)://)?([^#]*)(?:#(.*))?", re.IGNORECASE | re.DOTALL)
 
@@ -31,7 +31,7 @@ class Target(NamedTuple):
     fingerprint: str = ""
 
     @classmethod
-    def parse(cls, given: Whereabouts) -> "Target":
+    def parse(cls, given: AddressLike) -> "Target":
         if isinstance(given, str):
             given = given.strip("\ufeff \t\r\n")
         if isinstance(given, Mapping) or (isinstance(given, str) and given.startswith("{")):

@@ -9,8 +9,8 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from harness_rpc import processes
 from harness_rpc.errors import ConfigError
+from harness_rpc.isolation import processes
 from harness_rpc.worlds.config import AgentConfig, as_variables
 from harness_rpc.worlds.config_files import validate
 from harness_rpc.worlds.errors import AgentFailed, AgentTimeout

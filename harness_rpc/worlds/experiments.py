@@ -19,8 +19,8 @@ from harness_rpc.runner.planning.plan import Plan
 from harness_rpc.runner.playing.slots import note_start, play_in_slots
 from harness_rpc.runner.progress import Progress
 from harness_rpc.runner.results.folder import RunFolder
-from harness_rpc.runner.results.manifest import Settings, Start
-from harness_rpc.runner.results.summary import Episode
+from harness_rpc.runner.results.manifest import RunSettings, StartInfo
+from harness_rpc.runner.results.summary import EpisodeId
 from harness_rpc.suggestions import suggest
 from harness_rpc.worlds.config import Agent, AgentConfig, RunConfig, Secret
 from harness_rpc.worlds.config_files import read_table, validate
@@ -47,7 +47,7 @@ class WorldExperiment:
         tables = {name: task.table for name, task in self._tasks.items()}
         agents = {_digest([table.get(key) for key in self._agents]) for table in tables.values()}
         apart = {"all_secrets", *self._agents, *self._world.config_class.marked(Secret)}
-        self.settings = Settings(
+        self.settings = RunSettings(
             bench=f"the world {experiment.world}",
             factory=self._reference,
             # Hashes alone, as a config may hold what run.json must not.
@@ -64,13 +64,13 @@ class WorldExperiment:
         )
 
     def execute(
-        self, plan: Plan, folder: RunFolder, episodes: Sequence[Episode], progress: Progress
+        self, plan: Plan, folder: RunFolder, episodes: Sequence[EpisodeId], progress: Progress
     ) -> None:
         source = content_hash(Path(inspect.getfile(self._world)))
         code = {"harness": {"version": __version__}, "world": {"code_sha256": source}}
         if scripts := sorted({file for task in self._tasks.values() for file in task.scripts}):
             code["agent"] = {"code_sha256": _digest(list(map(content_hash, scripts)))}
-        note_start(Start(slots=plan.slots, gpus=plan.gpus, code=code), folder, progress)
+        note_start(StartInfo(slots=plan.slots, gpus=plan.gpus, code=code), folder, progress)
         stop = threading.Event()
         slots = [
             WorldSlot(plan, number, self._tasks, folder, progress, stop)

@@ -16,7 +16,7 @@ import msgspec
 
 from harness_rpc.errors import ConfigError, HarnessError
 from harness_rpc.packages.importing import describe_exception, import_object
-from harness_rpc.runner.results.summary import Episode, Summary
+from harness_rpc.runner.results.summary import EpisodeId, Summary
 from harness_rpc.worlds.config_files import validate
 from harness_rpc.worlds.errors import AgentFailed, AgentTimeout, StepLimit, WorldTimeout
 from harness_rpc.worlds.journal import as_json_data
@@ -29,7 +29,7 @@ class Order(msgspec.Struct, kw_only=True):
     path: list[str]
     table: dict[str, Any]
     file: str
-    episode: Episode
+    episode: EpisodeId
     output: str
     max_steps: int
     max_seconds: float

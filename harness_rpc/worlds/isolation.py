@@ -12,8 +12,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import BinaryIO, Literal
 
-from harness_rpc import sandbox
 from harness_rpc.errors import ConfigError, MissingDependency
+from harness_rpc.isolation import sandbox
 from harness_rpc.packages.credentials import one_line
 from harness_rpc.runner.logs import MAX_LOG_BYTES, BoundedLog
 from harness_rpc.trees import remove_tree, walk

@@ -11,7 +11,7 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, TypeVar
 
-from harness_rpc import processes
+from harness_rpc.isolation import processes
 from harness_rpc.runner.waiting import intervals
 
 T = TypeVar("T")

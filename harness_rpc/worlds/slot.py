@@ -12,14 +12,15 @@ from typing import Any, NamedTuple
 
 import msgspec
 
-from harness_rpc import packages, processes
+from harness_rpc import packages
 from harness_rpc.errors import ConfigError
+from harness_rpc.isolation import processes
 from harness_rpc.runner.logs import BoundedLog
 from harness_rpc.runner.planning.plan import Plan
 from harness_rpc.runner.progress import Progress, ShownProgress
 from harness_rpc.runner.results.folder import RunFolder, blame_a_full_disk
 from harness_rpc.runner.results.layout import WORKER_LOG
-from harness_rpc.runner.results.summary import Episode, Summary
+from harness_rpc.runner.results.summary import EpisodeId, Summary
 from harness_rpc.trees import remove_tree
 from harness_rpc.worlds.host import Order
 from harness_rpc.worlds.masking import Mask, MaskedStream
@@ -65,7 +66,7 @@ class WorldSlot:
         self._private = [str(path.resolve()) for path in places if path]
         self._private += [str(task.file) for task in tasks.values()]
 
-    def play(self, episode: Episode) -> Summary:
+    def play(self, episode: EpisodeId) -> Summary:
         task, output = self._tasks[episode.task], self._folder.begin(episode).resolve()
         order = Order(
             world=task.world,

@@ -12,7 +12,7 @@ from typing import Any, ClassVar, Generic, TypeVar, cast, get_args
 from pydantic import BaseModel, ConfigDict
 
 from harness_rpc.errors import ConfigError
-from harness_rpc.runner.results.heartbeat import Heart
+from harness_rpc.runner.results.heartbeat import Heartbeat
 from harness_rpc.worlds.config import Agent, RunConfig, Secret
 from harness_rpc.worlds.config_files import read_table, validate
 from harness_rpc.worlds.errors import StepLimit, WorldError, WorldTimeout
@@ -129,7 +129,7 @@ class BaseWorld(ABC, Generic[Config]):
         self.steps_taken, self.last_result = 0, None
         mask = Mask(valid.gather_secrets().values())
         try:
-            with self.__journal(mask) as journal, Heart(self.output_dir) as heart:
+            with self.__journal(mask) as journal, Heartbeat(self.output_dir) as heart:
                 journal.private += [Path(path).resolve() for path in private]
                 with journal.span("world", world=self.name, seed=seed, config=valid):
                     return await self.__live(journal, heart, max_steps, max_seconds)
@@ -152,7 +152,7 @@ class BaseWorld(ABC, Generic[Config]):
                 self.logger.disabled = True
 
     async def __live(
-        self, journal: Journal, heart: Heart, steps: int, seconds: float
+        self, journal: Journal, heart: Heartbeat, steps: int, seconds: float
     ) -> StepResult:
         try:
             try:
@@ -174,7 +174,7 @@ class BaseWorld(ABC, Generic[Config]):
         await self.__close(journal)
         return result
 
-    async def __play(self, journal: Journal, heart: Heart, max_steps: int) -> StepResult:
+    async def __play(self, journal: Journal, heart: Heartbeat, max_steps: int) -> StepResult:
         heart.doing = "reset"
         with journal.span("reset") as noted:
             noted["observation"] = _returned(await self.reset(), Observation, "reset").data

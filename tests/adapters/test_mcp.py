@@ -18,7 +18,7 @@ from PIL import Image
 import harness_rpc
 from harness_rpc import runner
 from harness_rpc.adapters.mcp.session import ScoredSession
-from harness_rpc.runner.results.summary import Episode
+from harness_rpc.runner.results.summary import EpisodeId
 from harness_rpc.skills import Toolbox
 from harness_workers.fakegame.agent import off_course
 
@@ -167,7 +167,7 @@ def test_a_long_call_gives_way_to_the_clients_end_and_only_replies_are_written(
 
 def test_no_result_is_written_over_and_an_unused_episode_leaves_nothing(game, tmp_path):
     for seconds in (0.1, None, 0.2):
-        session = ScoredSession(game, Episode("play", 0), tmp_path / "out", Toolbox)
+        session = ScoredSession(game, EpisodeId("play", 0), tmp_path / "out", Toolbox)
         if seconds:
             session.call("wait", {"seconds": seconds})
         session.close()
@@ -182,7 +182,7 @@ def test_a_game_by_the_clock_starts_at_the_first_call(tmp_path):
             episodes.append(env.episode_id)
             return Toolbox(env)
 
-        session = ScoredSession(worker, Episode("play", 0), tmp_path / "out", equip)
+        session = ScoredSession(worker, EpisodeId("play", 0), tmp_path / "out", equip)
         for name in ("screenshot", "finish"):
             assert not session.call(name, {}).failed
     assert harness_rpc.open_record("out/play/seed-0").episode_id == episodes[1] != episodes[0]

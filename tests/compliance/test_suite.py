@@ -25,7 +25,7 @@ def test_a_sound_worker_passes_every_check():
     ("worker", "name", "words"),
     [
         ("WrongSize", "profile", "says 'screen' is 24x32, but it is 32x24. An array is (height"),
-        ("Unseeded", "same seed", "at step 0 the picture 'screen' differs in rows 16-23"),
+        ("Unseeded", "same seed", "at step 0 the image 'screen' differs in rows 16-23"),
         ("ShowsItsProcess", "same seed", "at step 0 state.world.ids[0] was"),
         ("Remembers", "reset", "state.tired was False, then True"),
         ("ForgetsItsDice", "snapshots", "restored at once"),
@@ -70,7 +70,7 @@ def test_a_worker_that_hangs_fails_in_bounded_time():
 def test_by_the_clock_exactness_is_not_checked_and_the_report_says_why():
     skipped = findings("ByTheClock", "not checked", agent="broken:walker")
     assert list(skipped) == ["same seed", "reset", "snapshots"]
-    assert all("by the clock" in message for message in skipped.values())
+    assert all("in real time" in message for message in skipped.values())
 
 
 def test_a_live_screen_may_differ_and_is_never_clicked():

@@ -13,7 +13,8 @@ import pytest
 import harness_rpc
 import harness_workers
 from benchmarks.contenders.open_desktop import until
-from harness_rpc import ConfigError, HarnessError, sandbox
+from harness_rpc import ConfigError, HarnessError
+from harness_rpc.isolation import sandbox
 from harness_workers.desktop.session import write_files
 from harness_workers.desktop.worker import create_environment, create_game
 from tests.desktop import driver

@@ -1,8 +1,8 @@
-"""Feeds the decoder damaged pictures: `python -m tests.frames.fuzz SECONDS [SEED]`.
+"""Feeds the decoder damaged images: `python -m tests.frames.fuzz SECONDS [SEED]`.
 
 Damage in transit must be refused or do no harm. Damage by a hostile sender, who corrects the
 checksum, reaches the native code: that must be refused, or decode as the reference decoder has it.
-Either way the stream must go on afterwards. The pictures pass through every other kernel too.
+Either way the stream must go on afterwards. The images pass through every other kernel too.
 """
 
 import itertools
@@ -145,4 +145,4 @@ if __name__ == "__main__":
             raise
     for reason, count in tally.most_common():
         print(f"{count:8}  {' '.join(reason.split())}")
-    print(f"No fault in {tally.total()} damaged pictures.")
+    print(f"No fault in {tally.total()} damaged images.")

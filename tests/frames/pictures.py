@@ -1,4 +1,4 @@
-"""Made-up pictures that reach every path of the codecs, and ways to lay them out."""
+"""Made-up images that reach every path of the codecs, and ways to lay them out."""
 
 import numpy as np
 
@@ -29,7 +29,7 @@ def blocks(random, height, width, kind="rgb"):
 
 
 def clip(random, height, width, kind="rgb", length=10):
-    """Pictures that each follow from the last by a scroll, a patch, a cut or nothing."""
+    """Images that each follow from the last by a scroll, a patch, a cut or nothing."""
     picture = blocks(random, height, width, kind)
     for _ in range(length):
         yield picture

@@ -45,7 +45,7 @@ class Reader:
 
 
 def decode(image, base):
-    """Takes and gives pictures as bytes of shape (height, width, bytes in a pixel)."""
+    """Takes and gives images as bytes of shape (height, width, bytes in a pixel)."""
     tiles = image.tiles
     assert tiles.checksum == checksum(image)
     base = base if tiles.HasField("base") else None

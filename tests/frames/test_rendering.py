@@ -89,7 +89,7 @@ def test_options_that_no_frame_can_meet_are_refused(options, words):
 
 @pytest.mark.parametrize("crop", [rect(30, 0, 5, 5), rect(-5, 0, 5, 5), rect(0, 2**31 - 1, 9, 9)])
 def test_a_crop_outside_the_frame_is_refused(crop):
-    with pytest.raises(BadRequest, match="outside the picture of 30x20"):
+    with pytest.raises(BadRequest, match="outside the image of 30x20"):
         rendered(np.zeros((20, 30, 3), np.uint8), crop=crop)
 
 

@@ -35,7 +35,7 @@ class Stream:
         return encoded(picture, self.encoder, **self.options, **options)
 
     def send(self, picture, frame=None, **options):
-        """Checks that the picture arrives exact; gives the message."""
+        """Checks that the image arrives exact; gives the message."""
         image = self.encode(frame or picture, **options)
         self.received = self.decoder.decode(image)
         assert same_bits(self.received, picture)

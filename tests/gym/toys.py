@@ -79,7 +79,7 @@ class Meeting:
 
 
 class Fuse:
-    """A game by the clock that, once lit, ends by itself."""
+    """A game in real time that, once lit, ends by itself."""
 
     def profile(self):
         return {"kind": "game", "name": "fuse", "max_hz": 50, "controls": {"keys": ["a"]}}

@@ -4,7 +4,7 @@ from pathlib import Path
 import numpy
 
 from harness_rpc.packages import find_bench, install, provenance
-from harness_rpc.runner.results.manifest import Manifest, Settings
+from harness_rpc.runner.results.manifest import Manifest, RunSettings
 from harness_rpc.runner.results.summary import pretty_json
 from tests.packages.samples import commit, make_package, write
 
@@ -17,7 +17,9 @@ def test_a_package_s_hash_follows_its_content_and_not_its_place_or_its_runs(tmp_
         return package["sha256"], package["code_sha256"]
 
     first = hashes()
-    run = pretty_json(Manifest(id="1", name="a", settings=Settings(agent="", tasks=(), seeds=())))
+    run = pretty_json(
+        Manifest(id="1", name="a", settings=RunSettings(agent="", tasks=(), seeds=()))
+    )
     litter = {"runs/a/x": "", "out/run.json": run.decode(), "__pycache__/x": ""}
     install([str(write(folder, litter))])
     assert hashes() == hashes("racer") == first

@@ -189,7 +189,7 @@ class Bare:
 
 
 class Huge(Probe):
-    """Its small pictures use up the lane's slots, so that the large ones travel in the reply."""
+    """Its small images use up the lane's slots, so that the large ones travel in the reply."""
 
     def observe(self):
         small = dict.fromkeys(range(64), self.buffer)

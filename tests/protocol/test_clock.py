@@ -1,4 +1,4 @@
-"""Worlds that run by the clock."""
+"""Worlds that run in real time."""
 
 import itertools
 import time

@@ -1,4 +1,4 @@
-"""Pictures and streams through the public client, on both transports."""
+"""Images and streams through the public client, on both transports."""
 
 import io
 import itertools

@@ -1,4 +1,4 @@
-"""Workers whose every picture can be told from its step."""
+"""Workers whose every image can be told from its step."""
 
 import numpy as np
 

@@ -16,8 +16,8 @@ from mcap.writer import Writer
 
 from harness_rpc import RecordError, add_to_record, open_record
 from harness_rpc.frames import Frame
-from harness_rpc.records import scribe
-from harness_rpc.records.writer import Event, Picture, RecordWriter
+from harness_rpc.records import background
+from harness_rpc.records.writer import Event, RecordedImage, RecordWriter
 from harness_rpc.v1 import image_pb2, record_pb2
 from tests.records.conftest import launch
 from tests.records.games import scene
@@ -123,7 +123,7 @@ def test_no_flipped_bit_changes_what_is_read_or_lets_an_addition_cut_the_file(la
             return record.seed, record.outcome, list(record), record.attempts[:], cameras, added
 
     whole, right, rng, refused = file.read_bytes(), read(), random.Random(2), 0
-    # Around the small messages, as pictures and schemas are most of the file.
+    # Around the small messages, as images and schemas are most of the file.
     marks = re.finditer(rb'"ticks"|screen|12345|harness-rpc\.index|play', whole)
     for place in (mark.start() + rng.randrange(-80, 80) for mark in marks for _ in range(12)):
         damaged = bytearray(whole)
@@ -241,17 +241,17 @@ def test_a_slow_disk_makes_the_worker_wait_and_drops_nothing(file, monkeypatch):
 
     def play():
         for step in range(20):
-            picture = Picture(frame, image_pb2.Image(camera="depth"))
+            picture = RecordedImage(frame, image_pb2.Image(camera="depth"))
             writing.put(Event(step, 0, record_pb2.RecordedMoment(state_json="{}"), (picture,)))
             count.append(step)
 
     with file.open("x+b") as stream:
-        writing = scribe.Scribe(stream.fileno())
+        writing = background.BackgroundWriter(stream.fileno())
         (player := threading.Thread(target=play)).start()
         player.join(0.2)
         waiting = len(count)
         disk.set()
         player.join()
         writing.close()
-    assert waiting * frame.pixels.nbytes <= scribe.MAX_WAITING_BYTES
+    assert waiting * frame.pixels.nbytes <= background.MAX_WAITING_BYTES
     assert len(open_record(file).moments) == 20

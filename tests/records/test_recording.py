@@ -66,7 +66,7 @@ def test_recording_changes_no_reply_and_shares_the_agents_observation(launched, 
 
     (_, start), (plain, before), (recorded, after) = play(), play(), play(record=file)
     assert recorded == plain
-    assert after - before == before - start + 1  # the first picture, which nobody asked for
+    assert after - before == before - start + 1  # the first image, which nobody asked for
 
 
 def test_all_cameras_are_kept_exactly_with_their_calibration(file):

@@ -119,7 +119,7 @@ def test_a_new_worker_repeats_a_recorded_episode_exactly(arm, tmp_path):
         steps = list(record.steps)
     with harness_rpc.launch("arm", transport="grpc") as other:
         env = other.reset("stack", 1)
-        # Without the plans and pictures that the agent asked for, which must leave no trace.
+        # Without the plans and images that the agent asked for, which must leave no trace.
         assert [env.tick(step.command).state for step in steps] == [s.after.state for s in steps]
         again = env.observe()
         assert other.outcome() == outcome

@@ -8,8 +8,9 @@ from pathlib import Path
 import pytest
 
 import harness_workers
-from harness_rpc import runner, sandbox
+from harness_rpc import runner
 from harness_rpc.errors import ConfigError
+from harness_rpc.isolation import sandbox
 
 ANSWER = "xyzzy-4417"
 COMMIT = "git -c user.name=a -c user.email=a@b.c commit -qm all"

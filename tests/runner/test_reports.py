@@ -14,7 +14,7 @@ from harness_rpc.errors import ConfigError
 from harness_rpc.runner.reports.scores import mcnemar, wilson
 from harness_rpc.runner.results.folder import open_folder
 from harness_rpc.runner.results.layout import task_folders
-from harness_rpc.runner.results.manifest import Manifest, Settings, Start
+from harness_rpc.runner.results.manifest import Manifest, RunSettings, StartInfo
 from harness_rpc.runner.results.summary import Summary
 
 MARKS = {
@@ -28,9 +28,9 @@ MARKS = {
 def write_run(path, tasks, bench="toy"):
     """`tasks` gives each task's results, a mark for each seed."""
     seeds = tuple(range(max(map(len, tasks.values()))))
-    settings = Settings(bench=bench, agent="a:b", tasks=tuple(tasks), seeds=seeds)
+    settings = RunSettings(bench=bench, agent="a:b", tasks=tuple(tasks), seeds=seeds)
     folder = open_folder(Manifest(id=path.name, name="toy", settings=settings), path, False)
-    folder.add_start(Start(time="", slots=1, gpus=(), code={}))
+    folder.add_start(StartInfo(time="", slots=1, gpus=(), code={}))
     for task, marks in tasks.items():
         for seed, mark in enumerate(marks):
             folder.finish(Summary(task=task, seed=seed, **MARKS[mark]))

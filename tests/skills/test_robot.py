@@ -111,7 +111,7 @@ def test_depth_and_height_agree_on_the_table_whole_scaled_or_cropped(arm):
         x, y = (seen[:2] / seen[2] + 0.5 - origin) * scale - 0.5
         assert pixel_to_world(view, "front_depth", x, y, z=0) == pytest.approx(point, abs=1e-6)
         assert pixel_to_world(view, "front_depth", x, y) == pytest.approx(point, abs=0.01)
-    with pytest.raises(SkillError, match="wrist comes with no depth picture"):
+    with pytest.raises(SkillError, match="wrist comes with no depth image"):
         arm.pixel_to_world("wrist", 5, 5)
 
 

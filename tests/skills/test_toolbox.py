@@ -76,7 +76,7 @@ def test_a_zoom_has_the_sources_own_pixels(serve):
         ("click", {"targte": "Save"}, "did you mean 'target'"),
         ("click", {}, "missing required field `target`"),
         ("click", {"target": "Nowhere"}, "no element fits 'Nowhere'"),
-        ("click_at", {"x": 1280, "y": 0}, "x is 1280; the picture is 1280x72"),
+        ("click_at", {"x": 1280, "y": 0}, "x is 1280; the image is 1280x72"),
         ("click_at", {"x": "nan", "y": 0}, "x is nan"),
         ("click_at", {"x": True, "y": 0}, "got `bool`"),
         ("scroll", {"direction": "down", "amount": 99}, "max_scroll"),

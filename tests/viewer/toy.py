@@ -1,4 +1,4 @@
-"""A small worker of any kind, whose picture and state tell what it was sent."""
+"""A small worker of any kind, whose image and state tell what it was sent."""
 
 import time
 from pathlib import Path

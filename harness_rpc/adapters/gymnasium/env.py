@@ -41,7 +41,7 @@ class WorkerEnv(gymnasium.Env[Any, Any]):
 
     def step(self, action: Any) -> Step:
         step = finish(self._session.step(self._session.actions.command(action)))
-        # Trainers write to what they get, and pictures arrive read-only.
+        # Trainers write to what they get, and images arrive read-only.
         return deepcopy(step[0]), *step[1:]
 
     def render(self) -> Any:

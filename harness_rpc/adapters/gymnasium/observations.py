@@ -1,4 +1,4 @@
-"""A worker's pictures and state as Gymnasium's observations."""
+"""A worker's images and state as Gymnasium's observations."""
 
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
@@ -18,7 +18,7 @@ Read = Callable[[View], Any]
 class Observations(NamedTuple):
     space: Space[Any]
     read: Read
-    """Its pictures are the view's own, so read-only."""
+    """Its images are the view's own, so read-only."""
     cameras: list[str]
     """Those that `read` needs."""
 
@@ -31,7 +31,7 @@ def declared_observations(profile: Mapping[str, Any], raw: bool) -> Observations
 
 
 def observations_like(view: View, state: Sequence[str]) -> Observations:
-    """The pictures in `view` and these keys of its state: a Dict of them, or the only one."""
+    """The images in `view` and these keys of its state: a Dict of them, or the only one."""
     parts: dict[str, tuple[Space[Any], Read]] = {}
     for camera, image in view.images.items():
         top = 255 if image.dtype == np.uint8 else np.inf

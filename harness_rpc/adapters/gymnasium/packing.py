@@ -1,4 +1,4 @@
-"""An element of a space as a worker's pictures and state, and back."""
+"""An element of a space as a worker's images and state, and back."""
 
 import math
 from collections.abc import Iterator, Mapping
@@ -9,14 +9,14 @@ from gymnasium import Space, spaces
 
 from harness_rpc.frames import MAX_PIXELS, MAX_SIDE
 
-# From about this many numbers on, an array's bytes travel faster as a picture than as JSON.
+# From about this many numbers on, an array's bytes travel faster as an image than as JSON.
 _LARGE_ARRAY = 64
 
 Path = tuple[Any, ...]  # the keys and indices that lead to a part
 
 
 class Packing:
-    """A picture, or one in a Dict, is a camera. With `raw`, so is any large array at any depth."""
+    """An image, or one in a Dict, is a camera. With `raw`, so is any large array at any depth."""
 
     def __init__(self, space: Space[Any], raw: bool) -> None:
         self._space = space
@@ -50,7 +50,7 @@ class Packing:
         return {key: self.state(element[key], (*path, key)) for key in kept}
 
     def element(self, view: Any) -> Any:
-        """The arrays that came as pictures are the view's own, so read-only."""
+        """The arrays that came as images are the view's own, so read-only."""
         plain = view.state["observation"] if self.has_state else None
         return self._join(self._space, (), view.images, plain)
 

@@ -101,7 +101,7 @@ class Session:
             raise ResetNeeded("the episode is over, or has not begun: call reset()")
         try:
             result = await env.tick(command, **self._pictures)
-        except EpisodeEnded:  # by the clock, while the trainer was thinking
+        except EpisodeEnded:  # in real time, while the trainer was thinking
             return await self._last_step(self.observations.read(await self._look(env)), 0.0, {})
         info = {} if result.executed else self._rejection(result.reasons)
         observation, reward = self.observations.read(result), result.reward or 0.0
@@ -122,14 +122,14 @@ class Session:
         for image in view.images.values():
             if image.dtype == np.uint8:
                 return np.array(image) if image.ndim == 3 else np.stack([image] * 3, axis=2)
-        raise ConfigError(f"{self.profile['name']} gives no picture to render")
+        raise ConfigError(f"{self.profile['name']} gives no image to render")
 
     async def _last_step(self, observation: Any, reward: float, info: Info) -> Step:
         self.over = True
         outcome = await self.worker.outcome()
         info |= {"is_success": outcome.success, "reason": outcome.reason}
         truncated = outcome.truncated or self._attempts == self._step_limit
-        # By the clock, what is earned in a period with no command is in no tick's reward.
+        # In real time, what is earned in a period with no command is in no tick's reward.
         if not self._rewarded or "max_hz" in self.profile:
             reward += outcome.reward - self._paid
         return observation, reward, outcome.terminated, truncated, info

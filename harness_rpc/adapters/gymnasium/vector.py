@@ -161,7 +161,7 @@ class WorkerVectorEnv(VectorEnv[Any, Any, Any]):
         return observation, step[1], step[2], step[3], final | info
 
     def _batch(self) -> Any:
-        """Always new arrays, into which each picture is copied once."""
+        """Always new arrays, into which each image is copied once."""
         space = self.single_observation_space
         if isinstance(space, spaces.Box):
             return np.array(self._observations)

@@ -15,7 +15,7 @@ from harness_rpc.errors import BadRequest, ConfigError, HarnessError
 from harness_rpc.records import add_to_record
 from harness_rpc.runner.agents.models import TRANSCRIPT
 from harness_rpc.runner.results.layout import MANIFEST, SUMMARY, task_folders
-from harness_rpc.runner.results.summary import Episode, Summary, pretty_json, score_fields
+from harness_rpc.runner.results.summary import EpisodeId, Summary, pretty_json, score_fields
 from harness_rpc.skills import Reply, Toolbox
 from harness_rpc.skills.schemas import Tool
 from harness_rpc.tasks import Task, judge
@@ -28,7 +28,7 @@ class ScoredSession:
     def __init__(
         self,
         worker: Worker,
-        episode: Episode,
+        episode: EpisodeId,
         output: Path,
         equip: Callable[[Env], Toolbox],
         task: Task | None = None,
@@ -131,7 +131,7 @@ class ScoredSession:
         self._transcript.append({"role": role, "step": self._env.step, **fields})
 
 
-def _claim(output: Path, episode: Episode) -> Path:
+def _claim(output: Path, episode: EpisodeId) -> Path:
     place = Path(task_folders([episode.task])[episode.task], f"seed-{episode.seed}")
     for number in itertools.count(1):
         run = Path(f"{output.absolute()}{f'-{number}' * (number > 1)}")

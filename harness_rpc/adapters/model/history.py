@@ -1,4 +1,4 @@
-"""What a model is sent each time: the latest turns, and of those only the latest pictures."""
+"""What a model is sent each time: the latest turns, and of those only the latest images."""
 
 from collections import deque
 from collections.abc import Sequence
@@ -15,7 +15,7 @@ from pydantic_ai.messages import (
 from harness_rpc.packages.experiment import ModelOptions
 from harness_rpc.skills import Reply
 
-_NO_PICTURE = "[An earlier picture, no longer shown.]"
+_NO_PICTURE = "[An earlier image, no longer shown.]"
 _NO_TURNS = "[Your earlier turns are no longer shown.]"
 
 
@@ -38,7 +38,7 @@ class History:
             self.messages = [self._request([UserPromptPart(_NO_TURNS)]), *kept]
 
     def _tell(self, parts: Sequence[ModelRequestPart], replies: Sequence[Reply]) -> None:
-        """Pictures follow the text, as not every API takes them in a result."""
+        """Images follow the text, as not every API takes them in a result."""
         shown = [
             UserPromptPart(
                 [BinaryContent(p.data, media_type=f"image/{p.format}") for p in pictures]

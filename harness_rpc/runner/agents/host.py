@@ -24,8 +24,8 @@ from pathlib import Path
 from typing import Any, NoReturn
 
 import harness_rpc.client
-from harness_rpc import processes, sandbox
 from harness_rpc.errors import ConfigError, EpisodeEnded, HarnessError
+from harness_rpc.isolation import processes, sandbox
 from harness_rpc.packages.importing import describe_exception, import_object
 from harness_rpc.runner.agents import bytecode
 from harness_rpc.runner.agents.sight import Secrets, Sight

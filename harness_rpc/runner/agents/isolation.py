@@ -6,8 +6,9 @@ from collections.abc import Iterator
 from glob import glob
 from pathlib import Path
 
-from harness_rpc import packages, sandbox
+from harness_rpc import packages
 from harness_rpc.errors import ConfigError
+from harness_rpc.isolation import sandbox
 from harness_rpc.packages.importing import is_reference
 from harness_rpc.packages.store import dependencies, receipt_of
 from harness_rpc.runner.agents.sight import Secrets, histories

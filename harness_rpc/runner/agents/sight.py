@@ -15,9 +15,9 @@ from importlib.util import cache_from_source, find_spec
 from pathlib import Path
 from typing import NamedTuple
 
+from harness_rpc.isolation.sandbox import Vacant, command, scratch_folders
 from harness_rpc.runner.agents.imports import imported_by, module_files
 from harness_rpc.runner.planning.agent_forms import AgentCode
-from harness_rpc.sandbox import Vacant, command, scratch_folders
 
 
 class Secrets(NamedTuple):

@@ -12,8 +12,9 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
-from harness_rpc import packages, processes
+from harness_rpc import packages
 from harness_rpc.errors import ConfigError
+from harness_rpc.isolation import processes
 from harness_rpc.runner.agents.isolation import DISPLAY_VARIABLES, TOKEN_VARIABLES
 from harness_rpc.runner.agents.models import model_variables
 from harness_rpc.runner.agents.sight import Secrets
@@ -32,7 +33,7 @@ class AgentEnd(NamedTuple):
     error: str | None = None
 
 
-class Agent:
+class AgentProcess:
     """One slot's agent: a function, a script or a command, in a fresh fork of `host` each time."""
 
     def __init__(

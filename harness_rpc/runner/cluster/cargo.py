@@ -26,7 +26,7 @@ from harness_rpc.runner.cluster import pieces
 from harness_rpc.runner.cluster.pieces import Batch
 from harness_rpc.runner.planning.agent_forms import holds
 from harness_rpc.runner.planning.plan import Plan
-from harness_rpc.runner.results.manifest import Settings
+from harness_rpc.runner.results.manifest import RunSettings
 
 MAX_BYTES = 2 << 30
 _OUR_CODE = {"harness_rpc", "harness_workers"}
@@ -39,7 +39,7 @@ class Cargo:
     digest: str  # of the files
     experiment: Experiment
     bench: Bench
-    settings: Settings
+    settings: RunSettings
     named_files: tuple[str, ...]  # those of the agent and the tasks
     dependencies: tuple[str, ...]
     secrets: Secrets

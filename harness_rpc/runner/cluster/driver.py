@@ -28,7 +28,7 @@ from harness_rpc.runner.playing.slots import Schedule, note_practice, note_start
 from harness_rpc.runner.progress import Progress
 from harness_rpc.runner.results.folder import RunFolder
 from harness_rpc.runner.results.layout import NOTES
-from harness_rpc.runner.results.summary import Episode, Summary
+from harness_rpc.runner.results.summary import EpisodeId, Summary
 from harness_rpc.trees import remove_tree
 
 MAX_ATTEMPTS = 3
@@ -42,7 +42,7 @@ Steps = Generator[Any, Any, None]
 def execute(
     plan: Plan,
     folder: RunFolder,
-    episodes: Sequence[Episode],
+    episodes: Sequence[EpisodeId],
     progress: Progress,
     address: str,
     slots: int | None,
@@ -73,11 +73,11 @@ class _Driver:
         blank = replace(folder.manifest, starts=())
         self._brief = ray.put(blank), ray.put(contents), [ray.put(batch) for batch in files]
         self._kept = Notes(folder.path / NOTES)
-        self._lost = Counter[Episode]()
+        self._lost = Counter[EpisodeId]()
         self._gaps: set[str] | None = None  # those told so far, once the start is noted
         self._ready = 0
 
-    def play(self, episodes: Sequence[Episode], count: int, practice: bool) -> None:
+    def play(self, episodes: Sequence[EpisodeId], count: int, practice: bool) -> None:
         self._schedule, self._left, self._count = Schedule(episodes), len(episodes), count
         self._share_notes()
         with contextlib.ExitStack() as cleanup:
@@ -136,7 +136,7 @@ class _Driver:
             self._folder.add_gap(gap)
             self._progress.say(gap)
 
-    def _episode(self, actor: Any, episode: Episode, practice: bool) -> Steps:
+    def _episode(self, actor: Any, episode: EpisodeId, practice: bool) -> Steps:
         call = actor.play.remote(episode, practice)
         place = self._folder.begin(episode)
         summary, *first = yield call
@@ -149,7 +149,7 @@ class _Driver:
             self._share_notes()
         self._finish(summary, practice)
 
-    def _give_back(self, episode: Episode, cause: str, practice: bool) -> None:
+    def _give_back(self, episode: EpisodeId, cause: str, practice: bool) -> None:
         if self._lost[episode] + 1 < MAX_ATTEMPTS:
             self._lost[episode] += 1
             self._progress.say(f"{episode}: its slot was lost, so it is played again: {cause}")

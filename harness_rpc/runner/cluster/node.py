@@ -20,8 +20,8 @@ from harness_rpc.runner.playing.notes import MAX_BYTES, Notes
 from harness_rpc.runner.playing.provenance import describe_start
 from harness_rpc.runner.results.folder import open_folder
 from harness_rpc.runner.results.layout import AGENT_FILES, AGENT_LOG, NOTES
-from harness_rpc.runner.results.manifest import Manifest, Start
-from harness_rpc.runner.results.summary import Episode, Summary
+from harness_rpc.runner.results.manifest import Manifest, StartInfo
+from harness_rpc.runner.results.summary import EpisodeId, Summary
 from harness_rpc.trees import remove_tree
 
 _NO_TOKEN = "The cluster takes no token, so the agent can run code on it outside its sandbox."
@@ -61,10 +61,10 @@ class NodeSlot:
         is_open = os.environ.get("RAY_AUTH_MODE", "token").lower() != "token"
         return [*isolation.gaps(plan), *[_NO_TOKEN] * is_open]
 
-    def describe(self) -> Start:
+    def describe(self) -> StartInfo:
         return describe_start(self._plan)
 
-    def play(self, episode: Episode, practice: bool) -> tuple[Summary, Batch, bool]:
+    def play(self, episode: EpisodeId, practice: bool) -> tuple[Summary, Batch, bool]:
         """With the first of the episode's files, and whether `more` has others."""
         summary = self._slot.play(episode, practice)
         self._sending = pieces.batches(_taken_from(self._folder.file(episode, AGENT_LOG).parent))

@@ -18,8 +18,8 @@ from harness_rpc.runner.planning.agent_forms import AgentCode, locate_agent, mod
 from harness_rpc.runner.planning.defined_tasks import DefinedTasks
 from harness_rpc.runner.progress import Progress
 from harness_rpc.runner.results.folder import RunFolder
-from harness_rpc.runner.results.manifest import Settings
-from harness_rpc.runner.results.summary import Episode
+from harness_rpc.runner.results.manifest import RunSettings
+from harness_rpc.runner.results.summary import EpisodeId
 from harness_rpc.toml_files import load_toml
 
 MAX_EPISODES = 1_000_000
@@ -31,10 +31,10 @@ _WORLDS = "harness_rpc.worlds.experiments:WorldExperiment"
 class Worlds(Protocol):
     """What plays an experiment that names a world, in place of workers and agents."""
 
-    settings: Settings
+    settings: RunSettings
 
     def execute(
-        self, plan: "Plan", folder: RunFolder, episodes: Sequence[Episode], progress: Progress
+        self, plan: "Plan", folder: RunFolder, episodes: Sequence[EpisodeId], progress: Progress
     ) -> None: ...
 
 
@@ -43,7 +43,7 @@ class Plan:
     experiment: Experiment
     bench: Bench | None  # None for an endpoint alone
     hooks: Hooks | None
-    settings: Settings
+    settings: RunSettings
     slots: int
     gpus: tuple[int, ...]
     worlds: Worlds | None = None
@@ -135,7 +135,7 @@ def make_plan(
     defined.check(tasks, bench)
     _check_episodes(experiment, tasks)
     agent = _agent(experiment, bench)
-    settings = Settings(
+    settings = RunSettings(
         bench=bench.name if bench else None,
         factory=bench.factory if bench else None,
         endpoint=experiment.endpoint,
@@ -153,7 +153,7 @@ def make_plan(
         model=_model_settings(experiment) if model_of(agent) else {},
     )
     # As run.json will give them back, so that the seals hold.
-    settings = msgspec.json.decode(msgspec.json.encode(settings), type=Settings)
+    settings = msgspec.json.decode(msgspec.json.encode(settings), type=RunSettings)
     slots = _slots(experiment, bench, hooks, slots, gpus)
     plan = Plan(experiment, bench, hooks, settings, slots, tuple(gpus), defined=defined)
     plan.endpoints = _endpoints(experiment)

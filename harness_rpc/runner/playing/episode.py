@@ -17,11 +17,11 @@ from harness_rpc.errors import (
     LimitExceeded,
     RecordError,
 )
-from harness_rpc.processes import log_tail
+from harness_rpc.isolation.processes import log_tail
 from harness_rpc.runner.agents.host import NOTES_VARIABLE, OUTPUT_VARIABLE, PRACTICE_VARIABLE
 from harness_rpc.runner.agents.models import Transcript
 from harness_rpc.runner.agents.sight import Secrets
-from harness_rpc.runner.agents.starting import Agent, AgentEnd
+from harness_rpc.runner.agents.starting import AgentEnd, AgentProcess
 from harness_rpc.runner.planning.agent_forms import model_of
 from harness_rpc.runner.planning.plan import Plan
 from harness_rpc.runner.playing.endpoints import LinkWatch
@@ -30,7 +30,7 @@ from harness_rpc.runner.playing.recording import settle_record
 from harness_rpc.runner.playing.workers import WorkerSupply
 from harness_rpc.runner.results.folder import RunFolder, blame_a_full_disk
 from harness_rpc.runner.results.layout import AGENT_FILES, AGENT_LOG, WORKER_LOG
-from harness_rpc.runner.results.summary import UNJUDGED, Episode, Summary, score_fields
+from harness_rpc.runner.results.summary import UNJUDGED, EpisodeId, Summary, score_fields
 from harness_rpc.runner.waiting import call_within
 from harness_rpc.tasks import Task, judge
 from harness_rpc.trees import remove_tree
@@ -62,16 +62,16 @@ class Slot:
         self._far = bool(plan.endpoints)
         self._isolated = secrets is not None
         self._by_model = model_of(plan.settings.agent) is not None
-        self.agent = Agent(plan, number, stop, secrets)
+        self.agent = AgentProcess(plan, number, stop, secrets)
 
-    def play(self, episode: Episode, practice: bool = False) -> Summary:
+    def play(self, episode: EpisodeId, practice: bool = False) -> Summary:
         """Any fault of the worker or the agent is in the summary. What is raised ends the run."""
         with ExitStack() as files:
             files.callback(remove_tree, self._lent)
             files.callback(remove_tree, self._output)
             return self._play(episode, practice, files)
 
-    def _play(self, episode: Episode, practice: bool, files: ExitStack) -> Summary:
+    def _play(self, episode: EpisodeId, practice: bool, files: ExitStack) -> Summary:
         folder, record = self._folder.begin(episode), None
         self._notes.lend(self._lent)
         task = self._tasks.get(episode.task)
@@ -151,7 +151,7 @@ class Slot:
         return call_within(self._workers.patience, self._stop, call, name=name)
 
     def _let_agent_play(
-        self, attachment: dict[str, str], episode: Episode, practice: bool
+        self, attachment: dict[str, str], episode: EpisodeId, practice: bool
     ) -> AgentEnd:
         remove_tree(output := self._output)
         output.mkdir()

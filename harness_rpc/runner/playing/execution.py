@@ -15,10 +15,12 @@ from harness_rpc.runner.playing.slots import note_practice, note_start, play_in_
 from harness_rpc.runner.progress import Progress
 from harness_rpc.runner.results.folder import RunFolder
 from harness_rpc.runner.results.layout import NOTES
-from harness_rpc.runner.results.summary import Episode
+from harness_rpc.runner.results.summary import EpisodeId
 
 
-def execute(plan: Plan, folder: RunFolder, episodes: Sequence[Episode], progress: Progress) -> None:
+def execute(
+    plan: Plan, folder: RunFolder, episodes: Sequence[EpisodeId], progress: Progress
+) -> None:
     """However it ends, it leaves no worker and no agent running."""
     # What would fail every episode alike fails here, once.
     if plan.endpoints:

@@ -8,16 +8,16 @@ from harness_rpc import __version__, packages
 from harness_rpc.packages.contents import content_hash
 from harness_rpc.runner.agents.isolation import gaps
 from harness_rpc.runner.planning.plan import Plan
-from harness_rpc.runner.results.manifest import Start
+from harness_rpc.runner.results.manifest import StartInfo
 
 
-def describe_start(plan: Plan) -> Start:
+def describe_start(plan: Plan) -> StartInfo:
     code = packages.provenance(plan.bench) if plan.bench else {"harness": {"version": __version__}}
     agent = plan.agent
     sources = [*map(Path, agent.files), *(_source(m, Path(agent.folder)) for m in agent.modules)]
     if hashes := [content_hash(source, (".py",)) for source in sources if source]:
         code["agent"] = {"code_sha256": " ".join(hashes)}
-    return Start(slots=plan.slots, gpus=plan.gpus, code=code, gaps=tuple(gaps(plan)))
+    return StartInfo(slots=plan.slots, gpus=plan.gpus, code=code, gaps=tuple(gaps(plan)))
 
 
 def _source(module: str, folder: Path) -> Path | None:

@@ -10,13 +10,13 @@ from harness_rpc.errors import RecordError
 from harness_rpc.runner.agents.models import TRANSCRIPT, Transcript
 from harness_rpc.runner.agents.starting import AgentEnd
 from harness_rpc.runner.results.folder import RunFolder
-from harness_rpc.runner.results.summary import Episode
+from harness_rpc.runner.results.summary import EpisodeId
 from harness_rpc.wire.outcome import ERROR, RECORD_FILE, VERDICT, Outcome
 
 
 def settle_record(
     folder: RunFolder,
-    episode: Episode,
+    episode: EpisodeId,
     own: BinaryIO,
     end: AgentEnd,
     transcript: Transcript,

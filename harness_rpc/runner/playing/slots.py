@@ -9,13 +9,13 @@ from typing import Protocol
 
 from harness_rpc.runner.progress import Progress
 from harness_rpc.runner.results.folder import RunFolder
-from harness_rpc.runner.results.manifest import Start, changed_code
-from harness_rpc.runner.results.summary import Episode, Summary
+from harness_rpc.runner.results.manifest import StartInfo, changed_code
+from harness_rpc.runner.results.summary import EpisodeId, Summary
 from harness_rpc.runner.waiting import Stopped
 
 
 class Player(Protocol):
-    def play(self, episode: Episode) -> Summary: ...
+    def play(self, episode: EpisodeId) -> Summary: ...
 
     def close(self) -> None: ...
 
@@ -23,7 +23,7 @@ class Player(Protocol):
 class Schedule:
     """A slot stays with its task while seeds remain, as a new task costs a new worker."""
 
-    def __init__(self, episodes: Iterable[Episode]) -> None:
+    def __init__(self, episodes: Iterable[EpisodeId]) -> None:
         self._seeds = OrderedDict[str, deque[int]]()
         self._lock = threading.Lock()
         for task, seed in episodes:
@@ -32,12 +32,12 @@ class Schedule:
     def __bool__(self) -> bool:
         return bool(self._seeds)
 
-    def put_back(self, episode: Episode) -> None:
+    def put_back(self, episode: EpisodeId) -> None:
         with self._lock:
             self._seeds.setdefault(episode.task, deque()).appendleft(episode.seed)
             self._seeds.move_to_end(episode.task, last=False)
 
-    def for_one_slot(self) -> Iterator[Episode]:
+    def for_one_slot(self) -> Iterator[EpisodeId]:
         task = None
         while True:
             with self._lock:
@@ -50,10 +50,10 @@ class Schedule:
                 seed = self._seeds[task].popleft()
                 if not self._seeds[task]:
                     del self._seeds[task]
-            yield Episode(task, seed)
+            yield EpisodeId(task, seed)
 
 
-def note_start(start: Start, folder: RunFolder, progress: Progress) -> None:
+def note_start(start: StartInfo, folder: RunFolder, progress: Progress) -> None:
     if folder.manifest.starts and (changes := changed_code(folder.manifest.starts[-1], start)):
         progress.say(f"Since this run's last start, {'; '.join(changes)}.")
     for gap in start.gaps:
@@ -61,7 +61,7 @@ def note_start(start: Start, folder: RunFolder, progress: Progress) -> None:
     folder.add_start(start)
 
 
-def practice_left(folder: RunFolder) -> list[Episode]:
+def practice_left(folder: RunFolder) -> list[EpisodeId]:
     return folder.manifest.settings.practice()[sum(folder.manifest.practised.values()) :]
 
 
@@ -77,7 +77,7 @@ def play_in_slots(
     slots: Sequence[Player],
     stop: threading.Event,
     folder: RunFolder,
-    episodes: Sequence[Episode],
+    episodes: Sequence[EpisodeId],
     progress: Progress,
     retires: Callable[[int, Summary], bool] = lambda slot, summary: False,
 ) -> None:

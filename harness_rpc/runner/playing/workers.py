@@ -78,7 +78,7 @@ def _patience(budget: Budget) -> float:
 
 
 def connect_endpoint(address: str, log: Path | None = None) -> Worker:
-    """A URL is that of a worker in the HTTP form, which one of ours then stands in front of."""
+    """A URL is that of a worker in the HTTP API, which one of ours then stands in front of."""
     token = os.environ.get("HARNESS_WORKER_TOKEN")
     if not address.lower().startswith(("http://", "https://")):
         return connect(address, token=token)

@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator, Sequence
 from harness_rpc.errors import ConfigError
 from harness_rpc.runner.reports.report import Report, RunReport
 from harness_rpc.runner.reports.scores import Comparison, Rate, Tally
-from harness_rpc.runner.results.summary import UNJUDGED, Episode, pretty_json
+from harness_rpc.runner.results.summary import UNJUDGED, EpisodeId, pretty_json
 
 _MAX_LISTED_FAULTS = 20
 _Rows = list[list[str]]
@@ -159,7 +159,7 @@ def _verdict(run: RunReport) -> list[str]:
 
 def _faults(run: RunReport) -> list[str]:
     faults = sorted(run.faults, key=lambda fault: fault.status not in UNJUDGED)
-    lines = [f"{f.status}: {Episode(f.task, f.seed)}: {f.error}" for f in faults]
+    lines = [f"{f.status}: {EpisodeId(f.task, f.seed)}: {f.error}" for f in faults]
     if more := lines[_MAX_LISTED_FAULTS:]:
         lines[_MAX_LISTED_FAULTS:] = [f"and {len(more)} more, which --format json lists"]
     return lines

@@ -6,7 +6,7 @@ from collections.abc import Collection, Mapping
 
 import msgspec
 
-from harness_rpc.runner.results.summary import UNJUDGED, Episode, Summary
+from harness_rpc.runner.results.summary import UNJUDGED, EpisodeId, Summary
 
 _Z_95 = 1.959963984540054
 
@@ -99,7 +99,7 @@ def tally(summaries: Collection[Summary]) -> Tally:
 
 
 def compare(
-    names: tuple[str, str], first: Mapping[Episode, Summary], second: Mapping[Episode, Summary]
+    names: tuple[str, str], first: Mapping[EpisodeId, Summary], second: Mapping[EpisodeId, Summary]
 ) -> Comparison:
     pairs = Counter(
         (one.passed, other.passed)

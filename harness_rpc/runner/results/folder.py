@@ -17,13 +17,13 @@ from harness_rpc.errors import ConfigError
 from harness_rpc.runner.results.layout import LEDGER, MANIFEST, PRACTICE, SUMMARY, task_folders
 from harness_rpc.runner.results.manifest import (
     Manifest,
-    Settings,
-    Start,
+    RunSettings,
+    StartInfo,
     changed_settings,
     read_manifest,
 )
 from harness_rpc.runner.results.reading import read_sealed
-from harness_rpc.runner.results.summary import Episode, Status, Summary, pretty_json
+from harness_rpc.runner.results.summary import EpisodeId, Status, Summary, pretty_json
 from harness_rpc.trees import remove_tree
 
 _LOCK = ".lock"
@@ -41,16 +41,16 @@ class RunFolder:
                 remove_tree(leftover)
         found = read_sealed(path, manifest)
         self.summaries = found.summaries
-        self._wrong: list[Episode] | None = found.mismatched  # None once it may be out of date
+        self._wrong: list[EpisodeId] | None = found.mismatched  # None once it may be out of date
         self._discarded = sum(each not in found.summaries for each in found.mismatched)
         self._key = manifest.key
         self._tasks = task_folders(manifest.settings.tasks)
         self._practice_seeds = frozenset(manifest.settings.practice_seeds)
-        self._begun: set[Episode] = set()
+        self._begun: set[EpisodeId] = set()
         self._writing = threading.Lock()
         self._ledger_stamp: tuple[int, ...] | None = None
 
-    def add_start(self, start: Start) -> None:
+    def add_start(self, start: StartInfo) -> None:
         self._wrong = None
         starts = (*self.manifest.starts, msgspec.structs.replace(start, discarded=self._discarded))
         self.manifest = msgspec.structs.replace(self.manifest, starts=starts)
@@ -80,18 +80,18 @@ class RunFolder:
             remove_tree(self.path / name)
         self.manifest = msgspec.structs.replace(self.manifest, starts=())
 
-    def vacate(self, episode: Episode, name: str) -> Path:
+    def vacate(self, episode: EpisodeId, name: str) -> Path:
         """The path for one of an episode's files, cleared of what an agent put there."""
         with self._writing:
             remove_tree(path := self._episode_folder(episode) / name)
         return path
 
-    def file(self, episode: Episode, name: str) -> Path:
+    def file(self, episode: EpisodeId, name: str) -> Path:
         """The path for one of an episode's files, in a real folder."""
         with self._writing:
             return self._episode_folder(episode) / name
 
-    def _episode_folder(self, episode: Episode) -> Path:
+    def _episode_folder(self, episode: EpisodeId) -> Path:
         """Makes sure of a real folder, whatever stood in its place."""
         root = self.path / PRACTICE if episode.seed in self._practice_seeds else self.path
         task = root / self._tasks[episode.task]
@@ -102,7 +102,7 @@ class RunFolder:
                 each.mkdir(parents=True, exist_ok=True)
         return folder
 
-    def begin(self, episode: Episode) -> Path:
+    def begin(self, episode: EpisodeId) -> Path:
         """An empty folder for an episode that is about to be played."""
         with self._writing:
             self._begun.add(episode)
@@ -128,7 +128,7 @@ class RunFolder:
             self._write_summary(summary.episode)
         return summary
 
-    def mend(self) -> list[Episode]:
+    def mend(self) -> list[EpisodeId]:
         """Undoes what others did to the results. Gives the episodes whose summary was wrong."""
         if not self.manifest.starts:
             return []
@@ -154,7 +154,7 @@ class RunFolder:
         self.path.mkdir(parents=True, exist_ok=True)
         write_atomically(self.path / MANIFEST, pretty_json(self.manifest), durable=True)
 
-    def _write_summary(self, episode: Episode) -> None:
+    def _write_summary(self, episode: EpisodeId) -> None:
         file = self._episode_folder(episode) / SUMMARY
         if summary := self.summaries.get(episode):
             write_atomically(file, pretty_json(summary))
@@ -170,7 +170,7 @@ class RunFolder:
             self._ledger_stamp = _stamp(file)
 
 
-def choose_folder(name: str, settings: Settings, output: Path | None, resume: bool) -> Path:
+def choose_folder(name: str, settings: RunSettings, output: Path | None, resume: bool) -> Path:
     """Where a run would go, changing nothing: `output`, or else runs/NAME, runs/NAME-2 and so on.
 
     A resumption takes the last of those with the same settings.
@@ -191,7 +191,7 @@ def choose_folder(name: str, settings: Settings, output: Path | None, resume: bo
     return base.with_name(f"{base.name}-{max(taken) + 1}") if taken else base
 
 
-def earlier_run(path: Path, settings: Settings, resume: bool) -> Manifest | None:
+def earlier_run(path: Path, settings: RunSettings, resume: bool) -> Manifest | None:
     """The run to resume at `path`, if there is one. Refuses to overwrite or to mix results."""
     manifest = read_manifest(path)
     if manifest is None:

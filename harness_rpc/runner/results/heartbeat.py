@@ -23,7 +23,7 @@ class Beat(msgspec.Struct, frozen=True):
     ended: bool = False
 
 
-class Heart:
+class Heartbeat:
     """Beats from a thread, so a step that blocks still counts as alive."""
 
     def __init__(self, folder: Path) -> None:

@@ -10,10 +10,10 @@ import msgspec
 
 from harness_rpc.errors import ConfigError
 from harness_rpc.runner.results.layout import MANIFEST
-from harness_rpc.runner.results.summary import Episode, Status
+from harness_rpc.runner.results.summary import EpisodeId, Status
 
 
-class Settings(msgspec.Struct, frozen=True, kw_only=True):
+class RunSettings(msgspec.Struct, frozen=True, kw_only=True):
     """All that makes results comparable. A run resumes only with the same."""
 
     bench: str | None = None
@@ -30,14 +30,14 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True):
     isolation: dict[str, Any] = {}
     model: dict[str, Any] = {}
 
-    def practice(self) -> list[Episode]:
-        return [Episode(task, seed) for task in self.tasks for seed in self.practice_seeds]
+    def practice(self) -> list[EpisodeId]:
+        return [EpisodeId(task, seed) for task in self.tasks for seed in self.practice_seeds]
 
-    def episodes(self) -> Iterator[Episode]:
-        return (Episode(task, seed) for task in self.tasks for seed in self.seeds)
+    def episodes(self) -> Iterator[EpisodeId]:
+        return (EpisodeId(task, seed) for task in self.tasks for seed in self.seeds)
 
 
-class Start(msgspec.Struct, frozen=True, kw_only=True):
+class StartInfo(msgspec.Struct, frozen=True, kw_only=True):
     """The first start of a run, or a resumption that had episodes to play."""
 
     time: str = msgspec.field(default_factory=lambda: strftime("%Y-%m-%dT%H:%M:%SZ", gmtime()))
@@ -54,8 +54,8 @@ class Manifest(msgspec.Struct, frozen=True, kw_only=True):
     name: str
     experiment: dict[str, Any] = {}  # its file, with the command line laid over it
     reference_agent: bool = False
-    settings: Settings
-    starts: tuple[Start, ...] = ()
+    settings: RunSettings
+    starts: tuple[StartInfo, ...] = ()
     practised: dict[Status, int] = {}  # how the practice episodes ended; they are played in order
 
     @property
@@ -72,7 +72,7 @@ def read_manifest(folder: Path) -> Manifest | None:
         raise ConfigError(f"{file} can't be read as a run's manifest: {error}") from None
 
 
-def changed_settings(old: Settings, new: Settings) -> list[str]:
+def changed_settings(old: RunSettings, new: RunSettings) -> list[str]:
     """A phrase for each difference. The order of tasks and of seeds makes none."""
     before, after = (msgspec.json.decode(msgspec.json.encode(each)) for each in (old, new))
     changes = []
@@ -86,7 +86,7 @@ def changed_settings(old: Settings, new: Settings) -> list[str]:
     return [*changes, *_differences(before, after)]
 
 
-def changed_code(old: Start, new: Start) -> list[str]:
+def changed_code(old: StartInfo, new: StartInfo) -> list[str]:
     # These two sum up what is named more exactly beside them, or files that are no code.
     sums = ("package.sha256", "environment.sha256", "depends ")
     changes = [each for each in _differences(old.code, new.code) if not each.startswith(sums)]

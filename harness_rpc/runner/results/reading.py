@@ -14,7 +14,7 @@ import msgspec
 from harness_rpc.errors import ConfigError
 from harness_rpc.runner.results.layout import LEDGER, SUMMARY, task_folders
 from harness_rpc.runner.results.manifest import Manifest, read_manifest
-from harness_rpc.runner.results.summary import Episode, Summary, pretty_json
+from harness_rpc.runner.results.summary import EpisodeId, Summary, pretty_json
 
 _MAX_SUMMARY_BYTES = 256 << 20
 _decoder = msgspec.json.Decoder(Summary)
@@ -24,9 +24,9 @@ _decoder = msgspec.json.Decoder(Summary)
 class Results:
     folder: Path
     manifest: Manifest | None  # None for loose summaries, which nothing vouches for
-    summaries: dict[Episode, Summary] = field(default_factory=dict)
+    summaries: dict[EpisodeId, Summary] = field(default_factory=dict)
     # Episodes whose summary.json is missing, altered or made up.
-    mismatched: list[Episode] = field(default_factory=list)
+    mismatched: list[EpisodeId] = field(default_factory=list)
     damaged_lines: int = 0
 
 
@@ -47,7 +47,7 @@ def read_results(folder: str | Path) -> Results:
 
 def read_sealed(folder: Path, manifest: Manifest) -> Results:
     results, key = Results(folder, manifest), manifest.key
-    ledger: dict[Episode, Summary] = {}
+    ledger: dict[EpisodeId, Summary] = {}
     # What follows the last newline was cut short, or is being written.
     for line in _read(folder / LEDGER, limit=math.inf).split(b"\n")[:-1]:
         if summary := _verified(line, key):

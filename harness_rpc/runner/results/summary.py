@@ -16,7 +16,7 @@ _OUTCOME_FIELDS = (
 )
 
 
-class Episode(NamedTuple):
+class EpisodeId(NamedTuple):
     task: str  # empty leaves the choice to the worker
     seed: int
 
@@ -47,8 +47,8 @@ class Summary(msgspec.Struct, frozen=True, kw_only=True):
     seal: str = ""
 
     @property
-    def episode(self) -> Episode:
-        return Episode(self.task, self.seed)
+    def episode(self) -> EpisodeId:
+        return EpisodeId(self.task, self.seed)
 
     @property
     def passed(self) -> bool:

@@ -13,8 +13,8 @@ from pathlib import Path
 from typing import Any, TypeVar
 from urllib.parse import unquote
 
-from harness_rpc import processes
 from harness_rpc.errors import ConfigError
+from harness_rpc.isolation import processes
 from harness_rpc.trees import remove_large_tree, remove_tree
 from harness_rpc.worlds.agents import run_agent
 from harness_rpc.worlds.code import changes

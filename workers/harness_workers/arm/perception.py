@@ -1,4 +1,4 @@
-"""Finds coloured things in a camera's colour and depth pictures."""
+"""Finds coloured things in a camera's colour and depth images."""
 
 from typing import Any
 

@@ -12,7 +12,8 @@ from functools import partial
 from pathlib import Path
 from typing import Any, Self
 
-from harness_rpc import ConfigError, LaunchError, processes, sandbox
+from harness_rpc import ConfigError, LaunchError
+from harness_rpc.isolation import processes, sandbox
 from harness_rpc.tasks import changes_between, check_ignored, copy_database
 from harness_workers.browser.private_network import PrivateNetwork
 

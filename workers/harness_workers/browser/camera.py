@@ -1,4 +1,4 @@
-"""A tab's pictures: a screenshot for this very moment, the screencast for a stream."""
+"""A tab's images: a screenshot for this very moment, the screencast for a stream."""
 
 import io
 import time
@@ -37,7 +37,7 @@ class Camera:
         return ""
 
     async def watch(self) -> None:
-        """Keeps the picture current from the screencast, which costs nothing on a still page."""
+        """Keeps the image current from the screencast, which costs nothing on a still page."""
         self._watched_at = time.monotonic()
         if not self._casting:
             self._casting, self._cast_arrived = True, False
@@ -59,7 +59,7 @@ class Camera:
         return self._decoded[1]
 
     def _forget(self) -> None:
-        """The collector is slow to come for a closed tab, and pictures are large."""
+        """The collector is slow to come for a closed tab, and images are large."""
         self._png, self._decoded = "", None
 
     def _keep(self, png: str) -> None:

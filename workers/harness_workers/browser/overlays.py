@@ -1,4 +1,4 @@
-"""Dialogs and open select lists, which Chromium leaves out of a page's picture.
+"""Dialogs and open select lists, which Chromium leaves out of a page's image.
 
 They are drawn here, and listed as elements, so that an agent answers them as a person would.
 """

@@ -16,7 +16,7 @@ from itertools import chain
 from pathlib import Path
 from typing import Any
 
-from harness_rpc import processes
+from harness_rpc.isolation import processes
 from harness_workers.browser import doorway
 
 _NETWORK_ALONE = ("--unshare-user", "--unshare-net", "--dev-bind", "/", "/", "--")

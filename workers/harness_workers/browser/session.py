@@ -174,7 +174,7 @@ class Session:
                     self.select_list = SelectList(document, opened["id"], options, box, self.size)
 
     async def settle(self, seconds: float) -> bool:
-        """Waits until neither the picture nor the network has moved for a moment."""
+        """Waits until neither the image nor the network has moved for a moment."""
         clock = asyncio.get_running_loop().time
         deadline, last, since = clock() + seconds, "", 0.0
         while not self.dialogs and not self.tab.dead:

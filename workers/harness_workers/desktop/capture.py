@@ -1,4 +1,4 @@
-"""The picture of the screen. Only what XDamage saw drawn is read again."""
+"""The image of the screen. Only what XDamage saw drawn is read again."""
 
 from time import monotonic, sleep
 

@@ -187,7 +187,7 @@ class Desktop:
         return left + int(command[f"{prefix}x"]), top + int(command[f"{prefix}y"])
 
     def _settle(self, seconds: float) -> bool:
-        """A program that is too busy to read its input shows a still picture, but is not done."""
+        """A program that is too busy to read its input shows a still image, but is not done."""
         deadline, windows = time.monotonic() + seconds, self.seat.windows
         if windows.ping(windows.active(), seconds) is False:
             return False

@@ -1,4 +1,4 @@
-"""Any X program as a worker of the kind `game`: held keys and a relative mouse, by the clock."""
+"""Any X program as a worker of the kind `game`: held keys and a relative mouse, in real time."""
 
 import contextlib
 from collections.abc import Callable, Mapping
@@ -6,7 +6,8 @@ from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any
 
-from harness_rpc import BadRequest, ConfigError, processes
+from harness_rpc import BadRequest, ConfigError
+from harness_rpc.isolation import processes
 
 from .seat import Seat, check_installed, describe
 from .session import START_SECONDS

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 import harness_rpc
-from harness_rpc import sandbox
+from harness_rpc.isolation import sandbox
 
 # Hiding / or /usr, were the worker started there, would leave nothing to run.
 _NEEDED = [Path(name) for name in ("/usr/bin", "/usr/lib", "/usr/share", "/etc")]

@@ -1,4 +1,4 @@
-"""A display with its picture, keyboard and pointer: what a desktop and a game share."""
+"""A display with its image, keyboard and pointer: what a desktop and a game share."""
 
 import contextlib
 import shutil
@@ -8,7 +8,8 @@ from pathlib import Path
 
 from Xlib.error import ConnectionClosedError
 
-from harness_rpc import ConfigError, sandbox
+from harness_rpc import ConfigError
+from harness_rpc.isolation import sandbox
 
 from .capture import Capture
 from .display import Display

@@ -14,7 +14,8 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from harness_rpc import ConfigError, processes, sandbox
+from harness_rpc import ConfigError
+from harness_rpc.isolation import processes, sandbox
 
 from .hiding import secret_paths
 from .settings import Settings

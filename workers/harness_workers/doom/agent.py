@@ -1,4 +1,4 @@
-"""The reference agent. It reads the instruction and the picture, and finds things by colour."""
+"""The reference agent. It reads the instruction and the image, and finds things by colour."""
 
 from typing import Any
 
@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from harness_rpc import Env
 from harness_rpc.skills import Game
 
-FULL_VIEW_PX = 1100  # The mouse's motion that turns by about one picture's width.
+FULL_VIEW_PX = 1100  # The mouse's motion that turns by about one image's width.
 
 
 def agent(env: Env) -> None:

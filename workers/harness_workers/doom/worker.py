@@ -49,7 +49,7 @@ class Doom:
     def reset(self, task: str = "basic", seed: int = 0) -> dict[str, str]:
         if task not in SCENARIOS:
             raise BadRequest(f"doom has no task {task!r}; it has {', '.join(SCENARIOS)}")
-        # A used engine carries traces of the last episode into the next one's first pictures.
+        # A used engine carries traces of the last episode into the next one's first images.
         self._game.close()
         self._game = engine.start(task, seed, self._size, BUTTONS)
         self._scenario = SCENARIOS[task]
@@ -67,7 +67,7 @@ class Doom:
         self._kills += min(self._read("KILLCOUNT") - kills, self._read("HITCOUNT") - hits)
         self._tics += 1
         self._reward += reward
-        # The engine draws nothing once the player has died or left, so the last picture stays.
+        # The engine draws nothing once the player has died or left, so the last image stays.
         if (drawn := self._game.get_state()) is not None:
             self._picture = drawn.screen_buffer
         return {"reward": reward}

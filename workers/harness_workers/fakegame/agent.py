@@ -1,4 +1,4 @@
-"""The reference agent. It reads nothing but the picture: it finds the water and plans a course."""
+"""The reference agent. It reads nothing but the image: it finds the water and plans a course."""
 
 from functools import lru_cache
 

@@ -1,4 +1,4 @@
-"""The picture. Land is painted once, a strip at a time as it scrolls in; a frame copies strips."""
+"""The image. Land is painted once, a strip at a time as it scrolls in; a frame copies strips."""
 
 import math
 from functools import cache

@@ -44,7 +44,7 @@ class River:
         return np.asarray(self.middle(y) + sway * _leaving_harbour(y))
 
     def ground(self, x: ArrayLike, y: ArrayLike) -> NDArray[np.float32]:
-        """The height of the land, below 0 under water. Both the rules and the picture use it."""
+        """The height of the land, below 0 under water. Both the rules and the image use it."""
         x, y = np.asarray(x, np.float32), np.asarray(y, np.float32)
         a, b, c, d = self._phases[2:]
         hills = np.sin(x / 97 + 1.6 * np.sin(y / 143 + a)) * np.sin(y / 89 + np.sin(x / 171 + b))

@@ -1,4 +1,4 @@
-"""Small pictures with smooth edges. A shape is each pixel's distance from its outline."""
+"""Small images with smooth edges. A shape is each pixel's distance from its outline."""
 
 import math
 from functools import cache
@@ -21,7 +21,7 @@ class Sprite(NamedTuple):
     paint: NDArray[np.uint16]
 
     def draw(self, picture: Pixels, x: float, y: float) -> None:
-        """Blend the sprite in, centred on (x, y) and cut off at the picture's edges."""
+        """Blend the sprite in, centred on (x, y) and cut off at the image's edges."""
         height, width, _ = self.keep.shape
         top, left = round(y) - height // 2, round(x) - width // 2
         area = picture[max(top, 0) : max(top + height, 0), max(left, 0) : max(left + width, 0)]

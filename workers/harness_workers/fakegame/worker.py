@@ -58,7 +58,7 @@ class FakeGame:
         return {"reward": self._boat.reward - before}
 
     def coast(self) -> None:
-        """By the clock, a period without a command: the current carries the boat on."""
+        """In real time, a period without a command: the current carries the boat on."""
         self.tick({"keys": [], "dx": 0})
 
     def state(self) -> dict[str, bool]:

@@ -28,7 +28,7 @@ DEFAULT_HZ = 30
 @dataclass
 class Standing:
     observation: Any
-    raw: bool  # a trainer's wish: large arrays as pictures of their bytes, and not in the state
+    raw: bool  # a trainer's wish: large arrays as images of their bytes, and not in the state
     reward: float = 0.0
     terminated: bool = False
     truncated: bool = False

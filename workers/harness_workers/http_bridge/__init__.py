@@ -1,1 +1,1 @@
-"""Stands in for a worker that speaks the HTTP form, which gains the shield, gRPC and the runner."""
+"""Stands in for a worker that speaks the HTTP API, which gains the shield, gRPC and the runner."""

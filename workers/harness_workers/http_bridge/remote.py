@@ -76,7 +76,7 @@ class Remote:
                 return reply["result"]
             error = str(reply["error"])[:1000]
         except (KeyError, RecursionError, TypeError, ValueError):
-            raise WorkerError(f"{self.url} answered {status}, and not in the HTTP form") from None
+            raise WorkerError(f"{self.url} answered {status}, and not in the HTTP API") from None
         name, _, text = error.partition(": ")
         if name in _SHOWN:
             raise _SHOWN[name](text)

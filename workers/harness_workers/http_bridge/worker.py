@@ -1,4 +1,4 @@
-"""A worker whose every answer comes from another, over the HTTP form."""
+"""A worker whose every answer comes from another, over the HTTP API."""
 
 import base64
 import io
@@ -20,7 +20,7 @@ class HttpWorker:
         self._remote = remote
         described = remote.ask("describe")
         if not isinstance(described, dict) or described.get("protocol_version") != 1:
-            raise ConfigError(f"{remote.url} does not speak version 1 of the HTTP form")
+            raise ConfigError(f"{remote.url} does not speak version 1 of the HTTP API")
         # Another's worker knows its tasks by name alone, and may refuse a further argument.
         self._takes_parameters = "parameters" in remote.last_headers.get("Harness-Reset-Takes", "")
         self._facts = _facts(described, remote.call("profile")) | dict(changes)
@@ -45,7 +45,7 @@ class HttpWorker:
         except HarnessError as error:
             if isinstance(error, Stuck) and self._reasons:
                 return self._reasons  # our gate then stops the agent, whose fault it is
-            # A world that runs by the clock may have ended since we last looked.
+            # A world that runs in real time may have ended since we last looked.
             if self._facts.get("max_hz") and self._ask("state").get("ended"):
                 return [_reason("the episode has ended")]
             raise

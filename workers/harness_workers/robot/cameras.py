@@ -1,4 +1,4 @@
-"""Draws colour and depth pictures, and gives their geometry."""
+"""Draws colour and depth images, and gives their geometry."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -27,7 +27,7 @@ class _Lens:
     id: int
     depth: bool
     viewport: Any
-    pixels: Any  # reused for every picture
+    pixels: Any  # reused for every image
     frame: Frame
 
 

@@ -1,4 +1,4 @@
-"""The reference agent: it shows that the task can be won from the picture."""
+"""The reference agent: it shows that the task can be won from the image."""
 
 import numpy as np
 

@@ -1,4 +1,4 @@
-"""Any camera's picture as bytes that a screen can show."""
+"""Any camera's image as bytes that a screen can show."""
 
 import numpy as np
 

@@ -37,15 +37,15 @@ class _Parked(NamedTuple):
     due: float
 
 
-class Owner:
+class WorkerLoop:
     """Only `post` and `stop` may be called from other threads."""
 
-    def __init__(self, gate: Gate, host: "Owner | None" = None) -> None:
+    def __init__(self, gate: Gate, host: "WorkerLoop | None" = None) -> None:
         """The `run` of a `host` serves this gate as well as its own."""
         self.gate = gate
         self._poller: Poller = host._poller if host else Poller(may_move=True)
         self._watched: dict[int, Callable[[], None]] = host._watched if host else {}
-        self._guests: list[Owner] = []
+        self._guests: list[WorkerLoop] = []
         if host:
             host._guests.append(self)
         self._posted: deque[Callable[[], None]] = deque()

@@ -14,8 +14,8 @@ from harness_rpc import runner
 from harness_rpc.runner.playing.workers import HTTP_BRIDGE
 from harness_workers.http_bridge import remote
 from harness_workers.http_bridge.worker import create_environment
-from tests.http_form.cameras import CALIBRATION, DEPTH
-from tests.http_form.conftest import TOKEN, serving
+from tests.http_api.cameras import CALIBRATION, DEPTH
+from tests.http_api.conftest import TOKEN, serving
 from tests.protocol.probe import MARKER, picture
 from tests.runner.conftest import project  # noqa: F401
 
@@ -44,7 +44,7 @@ def test_each_kinds_agent_wins_a_run_through_the_bridge_and_our_http_form(
 
 def test_pictures_depth_snapshots_and_errors_cross_the_bridge_unchanged():
     with (
-        serving("--factory", "tests.http_form.cameras:WithDepth") as client,
+        serving("--factory", "tests.http_api.cameras:WithDepth") as client,
         bridge(client.url) as worker,
     ):
         assert worker.reset(parameters={"prompt": "Defined"}).instruction == "Defined"

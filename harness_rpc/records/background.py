@@ -14,7 +14,7 @@ _EVENT_BYTES = 32 << 10  # what an event counts for besides its pixels and its s
 _GATHER_SECONDS = 0.01
 
 
-class Scribe:
+class BackgroundWriter:
     """The file's descriptor stays the caller's."""
 
     def __init__(self, fd: int) -> None:

@@ -10,7 +10,7 @@ TOKEN = "the-token-of-the-run"
 
 
 class Client:
-    """Knows the HTTP form and nothing of ours."""
+    """Knows the HTTP API and nothing of ours."""
 
     def __init__(self, address, token=TOKEN):
         self.address, self.url, self.token = address, f"http://{address}", token

@@ -17,7 +17,7 @@ from harness_rpc.server.http_port import MAX_CONNECTIONS
 from harness_rpc.server.http_server import MAX_BODY_BYTES
 from harness_rpc.v1 import worker_pb2
 from harness_rpc.wire import free_form
-from tests.http_form.conftest import TOKEN, Client
+from tests.http_api.conftest import TOKEN, Client
 from tests.protocol.probe import MARKER, picture
 from tests.protocol.support import HARNESS, PROBE, ROOT, served
 
