@@ -86,6 +86,14 @@ def spawn(argv: Sequence[str | os.PathLike[str]], **popen_kwargs: Any) -> subpro
     return process
 
 
+def run(argv: Sequence[str | os.PathLike[str]], **options: Any) -> subprocess.CompletedProcess[Any]:
+    """`subprocess.run` for a trusted tool, which keeps the terminal but ends with this process."""
+    _owner.start_watchdog()
+    env = options.pop("env", None)
+    env = {**(os.environ if env is None else env), _LINEAGE: _lineage(_owner.mark)}
+    return subprocess.run(argv, env=env, **options)
+
+
 def stop(process: subprocess.Popen[bytes], grace: float = _GRACE_SECONDS) -> None:
     """Asks a spawned program to end, then after `grace` seconds kills it and all that it started.
 
