@@ -21,7 +21,7 @@ T = TypeVar("T")
 
 def load_toml(path: str | Path, type: type[T]) -> T:
     """Reads a file as `type`: a Struct, or `dict` for a plain table."""
-    return convert(_parse(path, tomllib.loads, "TOML"), type, str(path))
+    return convert_table(_parse(path, tomllib.loads, "TOML"), type, str(path))
 
 
 def load_json(path: str | Path) -> Any:
@@ -58,11 +58,20 @@ def _parse(path: str | Path, loads: Callable[[str], Any], language: str) -> Any:
         raise ConfigError(f"{path}: values are nested too deeply") from None
 
 
-def convert(table: Mapping[str, Any], type: type[T], source: str) -> T:
-    """Makes `type` of a table. A Struct takes no unknown key, at any depth.
+def convert_table(table: Mapping[str, Any], type: type[T], source: str) -> T:
+    """Checks a table of a user's options and converts it to a msgspec Struct.
 
-    A `ValueError` from a Struct's `__post_init__` becomes a ConfigError too. `source` says where
-    the table came from and opens each error.
+    Args:
+        table: The keys and values, as TOML or JSON gives them.
+        type: The Struct to make. It takes no unknown key, at any depth.
+        source: Where the table came from, such as a file's name. Each error starts with it.
+
+    Returns:
+        An instance of `type`.
+
+    Raises:
+        ConfigError: A key is unknown, missing or of the wrong type, or the Struct's
+            `__post_init__` raised `ValueError`. The message names the key.
     """
     problem = next(_unknown_keys(table, type, ""), None)
     if problem is None:
@@ -71,6 +80,9 @@ def convert(table: Mapping[str, Any], type: type[T], source: str) -> T:
         except msgspec.ValidationError as error:
             problem = _locate(table, type, "", error)
     raise ConfigError(f"{source}: {problem}")
+
+
+convert = convert_table  # ALIAS
 
 
 def _alternatives(hint: Any) -> list[Any]:

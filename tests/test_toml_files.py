@@ -5,7 +5,7 @@ import msgspec
 import pytest
 
 from harness_rpc.errors import ConfigError
-from harness_rpc.toml_files import MAX_FILE_BYTES, convert, load_toml
+from harness_rpc.toml_files import MAX_FILE_BYTES, convert_table, load_toml
 
 
 class Budget(msgspec.Struct):
@@ -61,7 +61,7 @@ def test_bom_and_crlf_give_the_same_result(tmp_path, data):
 )
 def test_an_error_names_the_source_the_key_and_the_remedy(table, message):
     with pytest.raises(ConfigError) as error:
-        convert(table, Trial, "a.toml")
+        convert_table(table, Trial, "a.toml")
     assert str(error.value) == f"a.toml: {message}"
 
 

@@ -39,7 +39,15 @@ def remedies(needs: Iterable[Need]) -> list[str]:
 
 
 def require(folder: Path, *uses: str) -> None:
-    """Raises MissingDependency unless the package has what it always needs, and that for `uses`."""
+    """Checks that this machine has what the `[[needs]]` of a package ask for.
+
+    Args:
+        folder: The package's folder.
+        *uses: A need with a `use` key is checked only if its value is among these.
+
+    Raises:
+        MissingDependency: Something is missing. The message has the command that installs it.
+    """
     package = load_package(folder)
     wanted = [need for need in package.needs if need.use is None or need.use in uses]
     if lacking := [need for need in wanted if not is_met(need)]:
