@@ -9,7 +9,7 @@ from harness_rpc.kinds.base import Call, Kind, Shield, World
 from harness_rpc.kinds.describing import profile_dict
 from harness_rpc.kinds.game import GAME, channel_control
 from harness_rpc.kinds.keys import BUTTONS, GAME_KEYS, KEYS
-from harness_rpc.kinds.origins import origin_allowed, origin_of
+from harness_rpc.kinds.origins import origin_allowed, origin_of, origin_pattern
 from harness_rpc.kinds.reasons import Reason
 from harness_rpc.kinds.robot import ROBOT
 from harness_rpc.kinds.screens import BROWSER, DESKTOP
@@ -30,6 +30,7 @@ __all__ = [
     "kind_of",
     "origin_allowed",
     "origin_of",
+    "origin_pattern",
     "profile_dict",
 ]
 

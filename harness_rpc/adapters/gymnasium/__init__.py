@@ -9,11 +9,22 @@ except ImportError as error:
         'this needs Gymnasium: run pip install ".[gym]" in your clone of harness-rpc'
     ) from error
 
+from harness_rpc.adapters.gymnasium.actions import actions_of
 from harness_rpc.adapters.gymnasium.env import WorkerEnv
+from harness_rpc.adapters.gymnasium.packing import ObservationPacker
 from harness_rpc.adapters.gymnasium.session import RejectedAction, RejectedActionWarning
+from harness_rpc.adapters.gymnasium.spaces import describe_space
 from harness_rpc.adapters.gymnasium.vector import WorkerVectorEnv
 
-__all__ = ["RejectedAction", "RejectedActionWarning", "WorkerEnv", "WorkerVectorEnv"]
+__all__ = [
+    "ObservationPacker",
+    "RejectedAction",
+    "RejectedActionWarning",
+    "WorkerEnv",
+    "WorkerVectorEnv",
+    "actions_of",
+    "describe_space",
+]
 
 gymnasium.register(
     "harness_rpc/Worker-v0",

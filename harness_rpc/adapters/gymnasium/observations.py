@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from gymnasium import Space, spaces
 
-from harness_rpc.adapters.gymnasium.packing import Packing
+from harness_rpc.adapters.gymnasium.packing import ObservationPacker
 from harness_rpc.adapters.gymnasium.spaces import build_space
 from harness_rpc.client import View
 from harness_rpc.errors import ConfigError
@@ -26,8 +26,8 @@ class Observations(NamedTuple):
 def declared_observations(profile: Mapping[str, Any], raw: bool) -> Observations:
     """Those of a worker that names its own space, as the bench `gym` does."""
     space = build_space(profile["observation_space"])
-    packing = Packing(space, raw)
-    return Observations(space, packing.element, packing.cameras)
+    packer = ObservationPacker(space, raw)
+    return Observations(space, packer.element, packer.cameras)
 
 
 def observations_like(view: View, state: Sequence[str]) -> Observations:

@@ -15,7 +15,7 @@ _LARGE_ARRAY = 64
 Path = tuple[Any, ...]  # the keys and indices that lead to a part
 
 
-class Packing:
+class ObservationPacker:
     """An image, or one in a Dict, is a camera. With `raw`, so is any large array at any depth."""
 
     def __init__(self, space: Space[Any], raw: bool) -> None:
@@ -97,3 +97,6 @@ def _as_picture(array: Any, box: spaces.Box) -> Any:
     if spare := -flat.size % rows:
         flat = np.concatenate([flat, np.zeros(spare, np.uint8)])
     return flat.reshape(rows, -1)
+
+
+Packing = ObservationPacker  # ALIAS
