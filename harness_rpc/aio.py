@@ -4,13 +4,13 @@ import asyncio
 from collections.abc import Coroutine, Generator, Mapping
 from typing import TYPE_CHECKING, Any, Unpack
 
+from harness_rpc.addresses import AddressLike
 from harness_rpc.client.async_links import AsyncGrpcLink, AsyncLaneLink
 from harness_rpc.client.connection import Waiter
 from harness_rpc.client.env import AsyncEnv as Env
 from harness_rpc.client.opening import Transport, open_env, open_worker, start_worker
 from harness_rpc.client.spawning import Launch, LaunchOptions
 from harness_rpc.client.worker import AsyncWorker as Worker
-from harness_rpc.wire.target import AddressLike
 
 if TYPE_CHECKING:
     from harness_rpc.packages import Bench

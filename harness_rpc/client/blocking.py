@@ -5,6 +5,7 @@ from collections.abc import Callable, Coroutine, Iterator, Mapping
 from functools import wraps
 from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, Self, TypeVar, Unpack
 
+from harness_rpc.addresses import AddressLike
 from harness_rpc.client.blocking_waiter import WAITER, finish
 from harness_rpc.client.env import AsyncEnv
 from harness_rpc.client.image_options import ImageOptions
@@ -12,7 +13,6 @@ from harness_rpc.client.opening import Transport, open_env, open_worker, start_w
 from harness_rpc.client.replies import View
 from harness_rpc.client.spawning import Launch, LaunchOptions
 from harness_rpc.client.worker import AsyncWorker
-from harness_rpc.wire.target import AddressLike
 
 if TYPE_CHECKING:
     from harness_rpc.packages import Bench
@@ -106,6 +106,10 @@ class Worker:
     @property
     def address(self) -> str:
         return self._inner.address
+
+    @property
+    def token(self) -> str:
+        return self._inner.token
 
     @property
     def transport(self) -> str:

@@ -5,8 +5,8 @@ from typing import Any
 
 import grpc
 
+from harness_rpc.addresses import Target
 from harness_rpc.wire.grpc_settings import client_options
-from harness_rpc.wire.target import Target
 
 # gRPC reads this as its first channel opens. It would log each worker's exit and each failed try
 # to standard error; what matters of either reaches the caller as an error.
@@ -16,10 +16,10 @@ os.environ.setdefault("GRPC_VERBOSITY", "NONE")
 def open_channel(library: Any, target: Target) -> Any:
     """`library` is `grpc` or `grpc.aio`. It blocks unless `prepare` was called for the target."""
     if not target.tls:
-        return library.insecure_channel(target.place, client_options())
+        return library.insecure_channel(target.host_port, client_options())
     roots, options = prepare(target)
     credentials = grpc.ssl_channel_credentials(roots)
-    return library.secure_channel(target.place, credentials, [*client_options(), *options])
+    return library.secure_channel(target.host_port, credentials, [*client_options(), *options])
 
 
 def prepare(target: Target) -> tuple[bytes | None, list[tuple[str, str]]]:
@@ -44,7 +44,7 @@ def explain(target: Target, details: str) -> str:
     if target.tls and "wrong_version_number" in said:
         return (
             "it does not speak TLS, so it was sent no token; if a mesh or a tunnel protects the "
-            f"way, use plaintext://{target.place}"
+            f"way, use plaintext://{target.host_port}"
         )
     if not target.tls and "failed to connect" in said and "refused" not in said:
         return f"{details} (if it speaks TLS, give the whole line that it printed)"

@@ -7,6 +7,7 @@ from typing import Any
 
 import grpc
 
+from harness_rpc.addresses import Target
 from harness_rpc.client.alarm import Alarm
 from harness_rpc.client.asking_ahead import AskingAhead
 from harness_rpc.client.channels import explain, open_channel
@@ -19,7 +20,6 @@ from harness_rpc.v1 import common_pb2, image_pb2, worker_pb2
 from harness_rpc.wire.failures import ERROR_METADATA
 from harness_rpc.wire.memory import keep_freed_pages
 from harness_rpc.wire.rpcs import RPCS, Rpc, check_request_size
-from harness_rpc.wire.target import Target
 
 Metadata = tuple[tuple[str, str], ...]
 

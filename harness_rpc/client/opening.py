@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Literal
 
+from harness_rpc.addresses import AddressLike, Target
 from harness_rpc.client.connection import Connection, Route, Waiter
 from harness_rpc.client.env import ADDRESS_VARIABLE, LANE_VARIABLE, TOKEN_VARIABLE, AsyncEnv
 from harness_rpc.client.spawning import Launch, WorkerProcess
@@ -12,7 +13,6 @@ from harness_rpc.client.worker import CONNECT_SECONDS, AsyncWorker
 from harness_rpc.errors import ConfigError
 from harness_rpc.v1 import profile_pb2, worker_pb2
 from harness_rpc.wire.rpcs import RPCS
-from harness_rpc.wire.target import AddressLike, Target
 from harness_rpc.wire.tokens import check_token
 
 Transport = Literal["auto", "grpc"]

@@ -11,8 +11,8 @@ from typing import NamedTuple
 
 from cryptography import x509
 
+from harness_rpc.addresses import Target, fingerprint_of
 from harness_rpc.errors import WrongCertificate
-from harness_rpc.wire.target import Target, fingerprint_of
 
 _HANDSHAKE_SECONDS = 10
 
@@ -40,7 +40,7 @@ def fetch_pinned(target: Target) -> Pinned:
         raise ConnectionError(str(error)) from None
     if fingerprint_of(shown) != target.fingerprint:
         raise WrongCertificate(
-            f"{target.place} showed the certificate {fingerprint_of(shown)}, not "
+            f"{target.host_port} showed the certificate {fingerprint_of(shown)}, not "
             f"{target.fingerprint}, so it was sent nothing; see the line that the worker printed"
         )
     return Pinned(ssl.DER_cert_to_PEM_cert(shown).encode(), _name_in(shown) or target.host)

@@ -54,6 +54,11 @@ class AsyncWorker:
         return self._connection.route.address
 
     @property
+    def token(self) -> str:
+        """The run's token, for `connect`. It can read scores, so keep it from the agent."""
+        return self._token
+
+    @property
     def transport(self) -> str:
         return "lane" if self._connection.route.lane else "grpc"
 

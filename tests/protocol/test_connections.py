@@ -55,7 +55,7 @@ def test_a_silent_connection_is_freed_and_the_episode_lives_on(tmp_path, monkeyp
     monkeypatch.setenv("HARNESS_KEEPALIVE_SECONDS", "0.5")
     log = tmp_path / "log"
     with launch("Releasing", file=log) as owner, Relay(owner.address) as relay:
-        worker = harness_rpc.connect(relay.address, owner._inner._token, transport="grpc")
+        worker = harness_rpc.connect(relay.address, owner.token, transport="grpc")
         env = worker.reset()
         env.tick({"keys": ["w"]})
         relay.fall_silent()
@@ -66,7 +66,7 @@ def test_a_silent_connection_is_freed_and_the_episode_lives_on(tmp_path, monkeyp
 def test_a_connection_outlives_a_call_and_a_pause_of_five_keepalives(monkeypatch):
     monkeypatch.setenv("HARNESS_KEEPALIVE_SECONDS", "0.5")
     with launch(slow=2.6) as owner, Relay(owner.address) as relay:
-        env = harness_rpc.connect(relay.address, owner._inner._token, transport="grpc").reset()
+        env = harness_rpc.connect(relay.address, owner.token, transport="grpc").reset()
         env.tick({"keys": ["z"]})
         time.sleep(2.6)
         assert (env.tick({}).step, relay.connections) == (2, 1)

@@ -267,9 +267,7 @@ def test_nothing_stays_pressed_after_a_reset_an_end_or_a_vanished_agent(transpor
         assert not log.exists()
         worker.reset().tick({"keys": ["q"]})
         assert log.read_text().count("released") == 2
-        with harness_rpc.connect(
-            worker.address, worker._inner._token, transport=transport
-        ) as other:
+        with harness_rpc.connect(worker.address, worker.token, transport=transport) as other:
             other.reset().tick({"keys": ["w"]})
         eventually(lambda: log.read_text().count("released") == 3)
     assert log.read_text().endswith("closed by the owner: True\n")

@@ -158,7 +158,7 @@ def test_health_and_profile_answer_during_a_slow_reset():
     with launch(transport="grpc", slow=60) as worker:
         with pytest.raises(harness_rpc.DeadlineExceeded):
             worker.reset("slow", timeout=0.3)
-        stub = Stub(worker.address, worker._inner._token)
+        stub = Stub(worker.address, worker.token)
         assert stub.profile().profile.name == "probe"
         health = health_pb2_grpc.HealthStub(stub.channel).Check(health_pb2.HealthCheckRequest())
         assert health.status == health.SERVING

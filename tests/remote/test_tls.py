@@ -9,8 +9,8 @@ import pytest
 import harness_rpc
 from benchmarks.enclosure import run_enclosed
 from harness_rpc import ConfigError, Unreachable, WrongCertificate
+from harness_rpc.addresses import Target
 from harness_rpc.server.certificates import tls_settings
-from harness_rpc.wire.target import Target
 from tests.protocol.relay import Relay
 from tests.protocol.support import ROOT
 from tests.remote.support import TOKEN, command, serving
@@ -91,7 +91,7 @@ def test_the_printed_line_is_all_that_a_run_and_its_agent_need(line):
 def test_nothing_crosses_the_wire_in_clear(line):
     target = Target.parse(line)
     with (
-        Relay(target.place) as relay,
+        Relay(target.host_port) as relay,
         harness_rpc.connect(
             f"{relay.address}#{target.fingerprint}", TOKEN, transport="grpc"
         ) as run,
@@ -102,7 +102,7 @@ def test_nothing_crosses_the_wire_in_clear(line):
 
 def test_another_certificate_than_the_pinned_one_is_refused(line):
     with pytest.raises(WrongCertificate, match=json.loads(line)["fingerprint"]):
-        harness_rpc.connect(f"{Target.parse(line).place}#{PIN}", TOKEN)
+        harness_rpc.connect(f"{Target.parse(line).host_port}#{PIN}", TOKEN)
 
 
 def test_a_pin_holds_when_another_takes_the_port_later(own):
@@ -160,7 +160,7 @@ def test_the_http_form_speaks_tls_and_its_bridge_pins():
     with serving("--http", "--tls") as (_, line):
         target = Target.parse(line)
         assert Remote(f"https://{target}", TOKEN, 30).ask("describe")["name"] == "probe"
-        for url in f"https://{target.place}#{PIN}", f"https://{target.place}":
+        for url in f"https://{target.host_port}#{PIN}", f"https://{target.host_port}":
             with pytest.raises(Unreachable, match="certificate"):
                 Remote(url, TOKEN, 30).ask("describe")
 
