@@ -2,25 +2,25 @@
 
 import re
 import signal
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import click
 
 from harness_rpc import runner
 from harness_rpc.errors import ConfigError
-from harness_rpc.packages import Experiment
+from harness_rpc.packages import Experiment, NotFound
 from harness_rpc.runner.planning.plan import choose_experiment
 from harness_rpc.runner.progress import ShownProgress
-from harness_rpc.runner.runs import to_rerun
 
 EPISODE_ERRORS, INCOMPLETE, INTERRUPTED = 3, 4, 130
 _RAY_ADDRESS = re.compile(r"auto|local|[^-].*:\d+")
 
 
-class _Command(click.Command):
+class _RunCommand(click.Command):
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
-        """The value of --ray may be left out, and a NAME after it is none."""
+        """Gives --ray an empty value unless an address follows, so that it can precede NAME."""
         words = [
             "--ray=" if word == "--ray" and not _RAY_ADDRESS.fullmatch(following) else word
             for word, following in zip(args, [*args[1:], ""], strict=False)
@@ -28,7 +28,7 @@ class _Command(click.Command):
         return super().parse_args(ctx, words)
 
 
-@click.command(cls=_Command)
+@click.command(cls=_RunCommand)
 @click.argument(
     "what", nargs=-1, metavar="NAME", help="An experiment or a bench, or `experiment FILE.toml`."
 )
@@ -50,10 +50,10 @@ class _Command(click.Command):
 @click.option("--resume", is_flag=True, help="Play the episodes that have no result yet.")
 @click.option("--rerun-errors", is_flag=True, help="Resume, and replay worker and provider errors.")
 @click.option("--rerun-agent-errors", is_flag=True, help="Resume, and replay the agent's crashes.")
-@click.option("--slots", type=int, metavar="N", help="Episodes side by side.")
-@click.option("--gpus", metavar="0,1", help="Devices to deal out to the slots.")
+@click.option("--slots", type=int, metavar="N", help="How many episodes run in parallel.")
+@click.option("--gpus", metavar="0,1", help="GPUs to divide among the slots.")
 @click.option("--ray", metavar="[ADDRESS]", help="Play on a Ray cluster, by default Ray's choice.")
-@click.option("--no-isolation", is_flag=True, help="Let the agent reach all that you can.")
+@click.option("--no-isolation", is_flag=True, help="Run the agent without a sandbox.")
 @click.option("--dry-run", is_flag=True, help="Say what would be played and installed.")
 def command(
     what: Sequence[str],
@@ -61,47 +61,41 @@ def command(
     tasks: Sequence[str],
     seeds: Sequence[str],
     endpoint: Sequence[str],
-    output: Path | None,
-    resume: bool,
-    rerun_errors: bool,
-    rerun_agent_errors: bool,
-    slots: int | None,
     gpus: str | None,
     ray: str | None,
     no_isolation: bool,
     dry_run: bool,
+    **options: Any,
 ) -> None:
     """Play an experiment or a bench, and score it."""
     name = Experiment(name="endpoint") if endpoint and not what else _name(what)
-    numbers, devices = ",".join(seeds) if seeds else None, _gpus(gpus)
+    numbers, options["gpus"] = ",".join(seeds) if seeds else None, _gpus(gpus)
     experiment = choose_experiment(name, agent, _tasks(tasks), numbers, not no_isolation, endpoint)
-    if dry_run:
-        from harness_rpc.runner.dry_run import dry_run as describe
+    try:
+        if dry_run:
+            from harness_rpc.runner.dry_run import dry_run as describe
 
-        rerun = to_rerun(rerun_errors, rerun_agent_errors)
-        print(describe(experiment, output, resume, rerun, slots, devices), end="")
-        return
-    show_run(
-        lambda: runner.run(
-            experiment,
-            output=output,
-            resume=resume,
-            rerun_errors=rerun_errors,
-            rerun_agent_errors=rerun_agent_errors,
-            slots=slots,
-            gpus=devices,
-            ray=False if ray is None else ray or True,
-            progress=ShownProgress(),
-        )
-    )
+            print(describe(experiment, **options), end="")
+        else:
+            cluster = False if ray is None else ray or True
+            show_run(experiment, ray=cluster, progress=ShownProgress(), **options)
+    except NotFound:
+        from harness_rpc.worlds.registry import world_names
+
+        if experiment.file or name not in world_names():
+            raise
+        raise ConfigError(
+            f"{name!r} is a world, not a bench: run `harness world run {name} --config FILE`, "
+            f'or write an experiment with world = "{name}" and configs = ["FILE"]'
+        ) from None
 
 
-def show_run(play: Callable[[], "runner.Report"]) -> None:
-    """Plays a run, prints its report, and exits with the status that tells how it went."""
+def show_run(experiment: Experiment, **options: Any) -> None:
+    """Calls `runner.run`, prints the report, and exits with the run's status."""
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, signal.default_int_handler)
     try:
-        report = play()
+        report = runner.run(experiment, **options)
     except runner.Incomplete as error:
         click.echo(f"harness: {error}", err=True)
         raise SystemExit(INCOMPLETE) from None

@@ -2,16 +2,15 @@
 
 import json
 from pathlib import Path
+from typing import Any
 
 import click
 
-from harness_rpc import runner, worlds
+from harness_rpc import worlds
 from harness_rpc.errors import ConfigError
 from harness_rpc.runner.reports.formats import align
 
-command = click.Group(
-    help="Worlds: workflows that hand a job to a whole agent, and judge the result."
-)
+command = click.Group(help="Worlds: workflows that hand a job to an agent and judge the result.")
 
 NAME = click.argument("name", metavar="NAME", help="A world's name, or MODULE:CLASS.")
 
@@ -41,12 +40,7 @@ def schema(name: str) -> None:
 @click.option("--max-steps", type=click.IntRange(min=1), metavar="N", help="Default: 100,000.")
 @click.option("--max-seconds", type=float, metavar="S", help="Default: a day.")
 def run(
-    name: str,
-    config: Path,
-    agent: str | None,
-    output: Path | None,
-    max_steps: int | None,
-    max_seconds: float | None,
+    name: str, config: Path, max_steps: int | None, max_seconds: float | None, **options: Any
 ) -> None:
     """Run a world once, show its log, and score it."""
     from harness_rpc.cli.run import show_run
@@ -57,6 +51,4 @@ def run(
         raise ConfigError(f"--max-seconds is {max_seconds:g}; give a time above 0")
     budget = Budget(max_wall_seconds=max_seconds, max_steps=max_steps)
     experiment = Experiment(name=config.stem, world=name, configs=(str(config),), budget=budget)
-    show_run(
-        lambda: runner.run(experiment, agent=agent, output=output, progress=StreamedProgress())
-    )
+    show_run(experiment, progress=StreamedProgress(), **options)

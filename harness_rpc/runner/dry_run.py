@@ -1,44 +1,54 @@
-"""Says what a run would do, and does none of it."""
+"""`--dry-run`: describes a run without starting it."""
 
-import contextlib
 import json
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import nullcontext
 from itertools import groupby
 from pathlib import Path
+
+import msgspec
 
 from harness_rpc import packages
 from harness_rpc.packages import Experiment
 from harness_rpc.runner.agents.isolation import gaps, why_not_isolated
-from harness_rpc.runner.planning.plan import Plan, make_plan
+from harness_rpc.runner.planning.plan import NO_AGENT, Plan, agent_of, make_plan
 from harness_rpc.runner.reports.formats import align, printable
 from harness_rpc.runner.results.folder import choose_folder, earlier_run
 from harness_rpc.runner.results.layout import task_folders
 from harness_rpc.runner.results.reading import read_sealed
-from harness_rpc.runner.results.summary import EpisodeId, Status
-from harness_rpc.runner.runs import still_to_play
+from harness_rpc.runner.results.summary import EpisodeId
+from harness_rpc.runner.runs import still_to_play, to_rerun
 
 
 def dry_run(
     experiment: Experiment,
+    *,
     output: Path | None = None,
     resume: bool = False,
-    rerun: Collection[Status] = (),
+    rerun_errors: bool = False,
+    rerun_agent_errors: bool = False,
     slots: int | None = None,
     gpus: Sequence[int] = (),
 ) -> str:
-    """Raises what the run itself would raise about its settings and its folder."""
-    with contextlib.ExitStack() as stack:
-        preview = (
-            stack.enter_context(packages.preview_bench(experiment)) if experiment.bench else None
-        )
-        plan = make_plan(experiment, preview.bench if preview else None, slots, gpus)
+    """Describes what `run` would do with these options.
+
+    It raises what the run would about its settings and its folder. Only a missing agent is no
+    error, unless the run is to resume: which run that is depends on the agent.
+    """
+    rerun = to_rerun(rerun_errors, rerun_agent_errors)
     resume = resume or bool(rerun)
+    with packages.preview_bench(experiment) if experiment.bench else nullcontext() as preview:
+        bench = preview.bench if preview else None
+        needs_agent = not experiment.world and agent_of(experiment, bench) is None
+        if needs_agent and not resume:
+            experiment = msgspec.structs.replace(experiment, agent="idle")  # a placeholder
+        plan = make_plan(experiment, bench, slots, gpus)
     path = choose_folder(experiment.name, plan.settings, output, resume)
     earlier = earlier_run(path, plan.settings, resume)
     finished = read_sealed(path, earlier).summaries if earlier else {}
     episodes = still_to_play(plan.settings, finished, rerun)
     lines = [
-        *_settings(plan),
+        *_settings(plan, needs_agent),
         *(preview.lines if preview else ()),
         f"Results: {path}" + (f", which holds {len(finished)} finished" if earlier else ""),
         f"Episodes to play: {len(episodes)}",
@@ -48,7 +58,7 @@ def dry_run(
     return "".join(f"{printable(line)}\n" for line in lines)
 
 
-def _settings(plan: Plan) -> Iterator[str]:
+def _settings(plan: Plan, needs_agent: bool) -> Iterator[str]:
     experiment, settings = plan.experiment, plan.settings
     if experiment.file:
         yield f"Experiment: {experiment.file}"
@@ -56,7 +66,8 @@ def _settings(plan: Plan) -> Iterator[str]:
         yield f"Bench: {plan.bench.name} ({plan.bench.file})"
     workers = ", ".join(plan.endpoints) or settings.factory
     yield f"{'World' if plan.worlds else 'Worker'}: {workers}"
-    yield f"Agent: {settings.agent}" + " (the bench's reference agent)" * plan.reference_agent
+    agent = f"still needed: {NO_AGENT}" if needs_agent else settings.agent
+    yield f"Agent: {agent}" + (" (the bench's reference agent)" if plan.reference_agent else "")
     if not plan.worlds:
         yield f"Isolation: {'none' if why_not_isolated(plan) else 'bubblewrap'}"
         yield from gaps(plan)

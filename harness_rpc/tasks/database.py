@@ -17,10 +17,10 @@ _LOCK_SECONDS = 10
 _MAX_CONDITIONS = 400  # SQLite limits an expression's depth
 
 Mutation = dict[str, Any]
-_Row = tuple[tuple[Any, ...], tuple[Any, ...]]  # what tells it from others, and its values
+_Row = tuple[tuple[Any, ...], tuple[Any, ...]]  # its primary key or rowid, and its values
 
 
-class _Table(NamedTuple):
+class _TableSchema(NamedTuple):
     columns: list[str]
     key: list[str]
     has_rowid: bool
@@ -28,15 +28,15 @@ class _Table(NamedTuple):
 
 def copy_database(source: Path, target: Path) -> None:
     """Copies what is committed, also while an app has the database open."""
-    with _opened(source) as original, closing(sqlite3.connect(target)) as copy:
-        original.execute("SELECT count(*) FROM sqlite_schema")  # a backup would wait for ever
+    with _read_transaction(source) as original, closing(sqlite3.connect(target)) as copy:
+        original.execute("SELECT count(*) FROM sqlite_schema")  # `backup` has no lock timeout
         copy.execute("PRAGMA synchronous = OFF")
         original.backup(copy)
 
 
 def check_ignored(database: Path, ignore: Sequence[str]) -> None:
     """Refuses a name that is not in the database. A pattern with * may match nothing."""
-    with _opened(database) as connection:
+    with _read_transaction(database) as connection:
         tables = _tables(connection, "main")
     names = [*tables, *(f"{name}.{column}" for name in tables for column in tables[name].columns)]
     for pattern in ignore:
@@ -47,13 +47,23 @@ def check_ignored(database: Path, ignore: Sequence[str]) -> None:
 
 
 def changes_between(before: Path, after: Path, ignore: Sequence[str] = ()) -> list[Mutation]:
-    """Each has `tablename`, `action` and the row's `values`; an update also has `before`, the
-    old values of the columns that changed. `ignore` holds tables, and columns as table.column.
+    """Lists the rows by which two databases differ. A row's identity is its key, else its rowid.
 
-    Rows are told apart by primary key, else by rowid. A blob is given in hexadecimal.
+    Args:
+        before: The database as it was.
+        after: The database as it is.
+        ignore: Tables, and columns as table.column. `*` matches any text.
+
+    Returns:
+        A dict for each row, with `tablename`, `action` and `values`. An update also has `before`,
+        the old values of the changed columns. Blobs are in hexadecimal.
+
+    Raises:
+        ConfigError: A file is not an SQLite database.
+        LimitExceeded: More than 100,000 rows changed.
     """
-    with _opened(after) as connection:
-        connection.execute("ATTACH ? AS old", [_address(before)])
+    with _read_transaction(after) as connection:
+        connection.execute("ATTACH ? AS old", [_read_only_uri(before)])
         old, new = _tables(connection, "old"), _tables(connection, "main")
         changes = (
             change
@@ -68,10 +78,9 @@ def changes_between(before: Path, after: Path, ignore: Sequence[str] = ()) -> li
 
 
 @contextmanager
-def _opened(path: Path) -> Iterator[sqlite3.Connection]:
-    """For reading, within one transaction."""
+def _read_transaction(path: Path) -> Iterator[sqlite3.Connection]:
     try:
-        with closing(sqlite3.connect(_address(path), _LOCK_SECONDS, uri=True)) as connection:
+        with closing(sqlite3.connect(_read_only_uri(path), _LOCK_SECONDS, uri=True)) as connection:
             connection.text_factory = lambda data: data.decode(errors="backslashreplace")
             connection.execute("BEGIN")
             yield connection
@@ -79,7 +88,7 @@ def _opened(path: Path) -> Iterator[sqlite3.Connection]:
         raise ConfigError(f"{path} can't be read as an SQLite database: {error}") from None
 
 
-def _address(path: Path) -> str:
+def _read_only_uri(path: Path) -> str:
     return f"{path.absolute().as_uri()}?mode=ro"
 
 
@@ -88,7 +97,7 @@ def _ignored(name: str, ignore: Sequence[str]) -> bool:
     return any(p.count(".") == dots and fnmatchcase(name.lower(), p.lower()) for p in ignore)
 
 
-def _tables(connection: sqlite3.Connection, schema: str) -> dict[str, _Table]:
+def _tables(connection: sqlite3.Connection, schema: str) -> dict[str, _TableSchema]:
     """Ordinary tables alone: views and search indexes only repeat them."""
     listing = "SELECT name, wr FROM pragma_table_list WHERE schema = ? AND type = 'table'"
     tables = {}
@@ -97,7 +106,7 @@ def _tables(connection: sqlite3.Connection, schema: str) -> dict[str, _Table]:
             info = "SELECT name, pk FROM pragma_table_info(?, ?)"
             columns = connection.execute(info, [name, schema]).fetchall()
             key = [column for column, in_key in columns if in_key]
-            tables[name] = _Table([column for column, _ in columns], key, not without_rowid)
+            tables[name] = _TableSchema([column for column, _ in columns], key, not without_rowid)
     return tables
 
 
@@ -108,8 +117,8 @@ def _quoted(name: str) -> str:
 def _changes(
     connection: sqlite3.Connection,
     name: str,
-    old: _Table | None,
-    new: _Table | None,
+    old: _TableSchema | None,
+    new: _TableSchema | None,
     ignore: Sequence[str],
 ) -> Iterator[Mutation]:
     sides = [table for table in (new, old) if table]
@@ -117,22 +126,22 @@ def _changes(
     columns = [column for column in every if not _ignored(f"{name}.{column}", ignore)]
     key = sides[0].key if sides[0].key == sides[-1].key else []
 
-    def select(table: _Table | None, schema: str, other: str) -> str:
+    def select(table: _TableSchema | None, schema: str, other: str) -> str:
         shown = [_quoted(c) if table and c in table.columns else "NULL" for c in key + columns]
         shown = shown if key else ["_rowid_" if table and table.has_rowid else "NULL", *shown]
-        # A column's own collation could take a change of letter case for none.
+        # BINARY, as a NOCASE column would hide a change of letter case.
         listed = ", ".join(each if each == "NULL" else f"a.{each} COLLATE BINARY" for each in shown)
         if table is None:
             return f"SELECT {listed} WHERE 0"
         query = f"SELECT {listed} FROM {schema}.{_quoted(name)} AS a"
         if old != new or len(shown) > _MAX_CONDITIONS:
             return query
-        # EXCEPT sorts all that it gets, so the rows that lie unchanged in their place stay out.
+        # EXCEPT sorts its input, which is slow, so first drop the unchanged rows with a join.
         place = ["_rowid_"] if table.has_rowid else [*map(_quoted, key)]
         same = [f"b.{each} = a.{each}" for each in place]
         same += [f"+b.{each} IS +a.{each} COLLATE BINARY" for each in shown]  # + rules out an index
-        twin = f"{other}.{_quoted(name)} AS b ON {' AND '.join(same)}"
-        return f"{query} LEFT JOIN {twin} WHERE b.{place[0]} IS NULL"
+        same_row = f"{other}.{_quoted(name)} AS b ON {' AND '.join(same)}"
+        return f"{query} LEFT JOIN {same_row} WHERE b.{place[0]} IS NULL"
 
     def only_in(first: str, second: str) -> list[_Row]:
         rows = connection.execute(f"{first} EXCEPT {second}").fetchmany(MAX_MUTATIONS + 1)

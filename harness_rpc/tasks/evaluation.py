@@ -26,6 +26,8 @@ class FinalState(dict[str, Any]):
 
 @dataclass(frozen=True)
 class EvaluationResult:
+    """A task's verdict, its reason, and the database changes behind it."""
+
     success: bool
     reason: str
     expected_mutations: list[dict[str, Any]] | None  # None for a custom evaluation
@@ -33,28 +35,34 @@ class EvaluationResult:
 
 
 async def evaluate(task: Task, final_state: Mapping[str, Any] | None) -> EvaluationResult:
-    """Raises EvaluationError where there can be no verdict. That is never the agent's failure."""
+    """Scores a task by its `eval_config`.
+
+    Args:
+        task: The task that was played.
+        final_state: The `final_state` of the worker's outcome.
+
+    Returns:
+        The verdict.
+
+    Raises:
+        EvaluationError: There can be no verdict, as when `score_fn` raises or the state is
+            missing. This is never the agent's failure.
+    """
     if not isinstance(final_state, Mapping):
         raise EvaluationError(
             f"the task {task.name!r} can't be scored: the worker's outcome has no final_state"
         )
     config, actual = task.eval_config, final_state.get("mutations")
     if isinstance(config, CustomEvalConfig):
-        blank: dict[str, Any] = {
-            "url": "",
-            "title": "",
-            "content": "",
-            "elements": [],
-            "mutations": None,
-        }
-        state = FinalState({**blank, "custom": {}, **copy.deepcopy(dict(final_state))})
+        blank = {"url": "", "title": "", "content": "", "elements": [], "custom": {}}
+        state = FinalState({**blank, "mutations": None, **copy.deepcopy(dict(final_state))})
         return EvaluationResult(*await _score(task, config, state), None, actual)
     assert isinstance(config, StateMutationMatchEvalConfig)
     if actual is None:
         raise EvaluationError(
             f"the task {task.name!r} expects mutations, but the worker has no database to watch"
         )
-    expected = [each.plain() for each in config.mutations]
+    expected = [each.as_dict() for each in config.mutations]
     return EvaluationResult(*match(config, actual), expected, actual)
 
 
@@ -74,7 +82,7 @@ def judge(task: Task, outcome: Outcome) -> Outcome:
         success=result.success,
         reward=float(result.success),
         reason=result.reason,
-        # Only this verdict can tell that the task's end was reached.
+        # The worker does not know the task's goal, so a pass is what terminates the episode.
         terminated=outcome.terminated or result.success,
         truncated=outcome.truncated and not result.success,
         details=details,
@@ -82,7 +90,7 @@ def judge(task: Task, outcome: Outcome) -> Outcome:
 
 
 async def _score(task: Task, config: CustomEvalConfig, state: FinalState) -> tuple[bool, str]:
-    import numpy as np  # not before: it would take a third of a dry run's time
+    import numpy as np  # Imported late: it would take a third of a dry run's time.
 
     who = f"the score_fn of the task {task.name!r}"
     try:

@@ -25,14 +25,14 @@ if TYPE_CHECKING:
 _SUFFIXES = (".toml", ".json")
 
 
-class _Mutation(Struct):
+class _MutationEntry(Struct):
     tablename: str
     action: str
     values: dict[str, Any] = {}
 
 
-class _Evaluation(Struct):
-    mutations: list[_Mutation] | None = None
+class _EvalConfigEntry(Struct):
+    mutations: list[_MutationEntry] | None = None
     allow_unexpected: bool = False
     score_fn: str | None = None
 
@@ -41,16 +41,16 @@ class _Evaluation(Struct):
             raise ValueError("give either mutations or score_fn")
 
 
-class _Task(Struct):
+class _TaskEntry(Struct):
     name: str
     prompt: str
-    eval_config: _Evaluation
+    eval_config: _EvalConfigEntry
     start_url: str = ""
     extra: dict[str, Any] = {}
 
 
-class _File(Struct):
-    tasks: list[_Task]
+class _TasksFile(Struct):
+    tasks: list[_TaskEntry]
 
 
 def is_source(text: str) -> bool:
@@ -59,9 +59,18 @@ def is_source(text: str) -> bool:
 
 
 def load_tasks(source: str | Path, folder: Path | None = None) -> list[Task]:
-    """`NAME` is a Task, a list of them, or a function that gives either.
+    """Loads the tasks of a file or a Python object.
 
-    A relative file, and a module, are looked for in `folder`, by default the current one.
+    Args:
+        source: A TOML or JSON file, or `module:NAME`, where `NAME` is a Task, a list of them, or
+            a function that returns either.
+        folder: Where a relative file or a module is looked for. By default the current folder.
+
+    Returns:
+        The tasks, in their order.
+
+    Raises:
+        ConfigError: The source is missing, malformed or empty, or two tasks share a name.
     """
     folder = folder or Path.cwd()
     if Path(source).suffix.lower() in _SUFFIXES and not is_reference(str(source)):
@@ -70,22 +79,22 @@ def load_tasks(source: str | Path, folder: Path | None = None) -> list[Task]:
         tasks = _from_python(str(source), folder)
     if not tasks:
         raise ConfigError(f"{source} holds no task")
-    return list(by_name(tasks, str(source)).values())
+    return _unique(tasks, source)
 
 
 def bench_tasks(bench: "Bench") -> list[Task]:
-    """Those of the bench's `task_sources`."""
+    """The tasks of the bench's `task_sources`."""
     tasks = (task for source in bench.task_sources for task in load_tasks(source, bench.folder))
-    return list(by_name(tasks, str(bench.file)).values())
+    return _unique(tasks, bench.file)
 
 
-def by_name(tasks: Iterable[Task], source: str) -> dict[str, Task]:
+def _unique(tasks: Iterable[Task], source: str | Path) -> list[Task]:
     named: dict[str, Task] = {}
     for task in tasks:
         if task.name in named:
             raise ConfigError(f"{source}: two tasks are named {task.name!r}")
         named[task.name] = task
-    return named
+    return list(named.values())
 
 
 def _from_python(reference: str, folder: Path) -> list[Task]:
@@ -104,16 +113,18 @@ def _from_file(file: Path) -> list[Task]:
     table = load_json(file) if file.suffix.lower() == ".json" else load_toml(file, dict)
     table = table if isinstance(table, dict) else {"tasks": table}
     tasks = []
-    for at, keys in enumerate(convert(table, _File, str(file)).tasks):
+    for index, keys in enumerate(convert(table, _TasksFile, str(file)).tasks):
         try:
             config = _config(keys.eval_config, file.parent)
             tasks.append(Task(keys.name, keys.prompt, keys.start_url, config, keys.extra))
         except ConfigError as error:
-            raise ConfigError(f"{file}: tasks[{at}]: {error}") from error
+            raise ConfigError(f"{file}: tasks[{index}]: {error}") from error
     return tasks
 
 
-def _config(keys: _Evaluation, folder: Path) -> CustomEvalConfig | StateMutationMatchEvalConfig:
+def _config(
+    keys: _EvalConfigEntry, folder: Path
+) -> CustomEvalConfig | StateMutationMatchEvalConfig:
     if keys.score_fn is not None:
         return CustomEvalConfig(import_object(keys.score_fn, folder))
     mutations = [
@@ -133,7 +144,7 @@ def _value(column: str, value: Any) -> Any:
             return EnumMatchVariable(values)
         case [("unchanged", kept)]:
             return Unchanged(_value(column, kept))
-        case [("null", True)]:  # which TOML lacks
+        case [("null", True)]:  # TOML has no null
             return None
     raise ConfigError(
         f"{column} can't be {value!r:.60}; its key must be variable, any_of, unchanged or null"

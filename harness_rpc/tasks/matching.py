@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from harness_rpc.errors import EvaluationError
-from harness_rpc.tasks.pairing import Candidates, Places, pair, pair_consistently
+from harness_rpc.tasks.pairing import Candidates, VariableUses, pair, pair_consistently
 from harness_rpc.tasks.task import (
     EnumMatchVariable,
     MutationVariable,
@@ -15,11 +15,11 @@ from harness_rpc.tasks.task import (
 )
 from harness_rpc.wire import free_form
 
-_SHOWN = 3
+_MAX_SHOWN = 3
 
 
-class _Change(NamedTuple):
-    """An actual mutation, with its names in lower case, as SQLite tells none apart by case."""
+class _RowChange(NamedTuple):
+    """An actual mutation, with its names in lower case, as SQLite's names ignore case."""
 
     table: str
     action: str
@@ -35,27 +35,28 @@ class _Change(NamedTuple):
 def match(
     config: StateMutationMatchEvalConfig, mutations: Sequence[Mapping[str, Any]]
 ) -> tuple[bool, str]:
+    """Whether `mutations` satisfy `config`, and the reason."""
     expected, strict = config.mutations, not config.allow_unexpected
-    actual = _as_meant([*map(_read, mutations)], expected)
+    actual = _split_reused_ids([*map(_read, mutations)], expected)
     candidates = _candidates(expected, actual, strict)
     pairs = pair(candidates)
     if len(pairs) == len(expected):
         rows = [change.values for change in actual]
-        consistent = pair_consistently(candidates, list(_uses(expected).values()), rows)
+        consistent = pair_consistently(candidates, list(_shared_variables(expected).values()), rows)
         if consistent is None:
-            return False, _clash(expected, actual, pairs)
+            return False, _describe_conflict(expected, actual, pairs)
         pairs = consistent
     taken = set(pairs.values())
-    spare = [change for at, change in enumerate(actual) if at not in taken]
+    extra = [change for at, change in enumerate(actual) if at not in taken]
     if missing := [want for at, want in enumerate(expected) if at not in pairs]:
-        misses = [_miss(want, spare, strict) for want in missing[:_SHOWN]]
+        misses = [_describe_miss(want, extra, strict) for want in missing[:_MAX_SHOWN]]
         return False, _listed(misses, len(missing))
-    if spare and strict:
-        return False, _listed([f"unexpected {change}" for change in spare[:_SHOWN]], len(spare))
+    if extra and strict:
+        return False, _listed([f"unexpected {change}" for change in extra[:_MAX_SHOWN]], len(extra))
     return True, "the database changed as expected" if expected else "the database is unchanged"
 
 
-def _read(mutation: Mapping[str, Any]) -> _Change:
+def _read(mutation: Mapping[str, Any]) -> _RowChange:
     def cells(row: Mapping[str, Any]) -> dict[str, Any]:
         nested = (list, dict)  # as a JSON column holds them
         return {
@@ -64,14 +65,16 @@ def _read(mutation: Mapping[str, Any]) -> _Change:
 
     try:
         values, before = cells(mutation["values"]), cells(mutation.get("before") or {})
-        return _Change(mutation["tablename"].lower(), mutation["action"].upper(), values, before)
+        return _RowChange(mutation["tablename"].lower(), mutation["action"].upper(), values, before)
     except (AttributeError, KeyError, TypeError):
         raise EvaluationError(
-            f"the worker's mutation {mutation!r:.80} is no dict of tablename, action and values"
+            f"the worker's mutation {mutation!r:.80} is not a dict of tablename, action and values"
         ) from None
 
 
-def _as_meant(actual: list[_Change], expected: Sequence[StateMutationMatch]) -> list[_Change]:
+def _split_reused_ids(
+    actual: list[_RowChange], expected: Sequence[StateMutationMatch]
+) -> list[_RowChange]:
     """SQLite gives a deleted last row's id to the next new one, and the two look like an update.
 
     So an update that nothing expects counts as both, if it removes a row that is to be deleted and
@@ -80,47 +83,47 @@ def _as_meant(actual: list[_Change], expected: Sequence[StateMutationMatch]) -> 
     if not {"DELETE", "INSERT"} <= {want.action for want in expected}:
         return actual
     wanted = set().union(*_candidates(expected, actual, strict=False))
-    odd = [at for at, change in enumerate(actual) if change.action == "UPDATE" and at not in wanted]
-    new = [_Change(actual[at].table, "INSERT", actual[at].values, {}) for at in odd]
-    old = [
-        _Change(actual[at].table, "DELETE", actual[at].values | actual[at].before, {}) for at in odd
-    ]
+    updates = {at: c for at, c in enumerate(actual) if c.action == "UPDATE" and at not in wanted}
+    new = [_RowChange(c.table, "INSERT", c.values, {}) for c in updates.values()]
+    old = [_RowChange(c.table, "DELETE", c.values | c.before, {}) for c in updates.values()]
 
-    def fit_better(these: list[_Change], those: list[_Change]) -> set[int]:
+    def fit_better(these: list[_RowChange], those: list[_RowChange]) -> set[int]:
+        """The indexes in `these` that are expected, but not if they had the values of `those`."""
         instead = [a._replace(values=b.values) for a, b in zip(these, those, strict=True)]
         fits = (_candidates(expected, each, strict=False) for each in (these, instead))
         return {n for ours, theirs in zip(*fits, strict=True) for n in {*ours} - {*theirs}}
 
-    split = {odd[n]: [old[n], new[n]] for n in fit_better(old, new) & fit_better(new, old)}
+    both = fit_better(old, new) & fit_better(new, old)
+    split = {at: [old[n], new[n]] for n, at in enumerate(updates) if n in both}
     return [part for at, change in enumerate(actual) for part in split.get(at, [change])]
 
 
 def _candidates(
-    expected: Sequence[StateMutationMatch], actual: Sequence[_Change], strict: bool
+    expected: Sequence[StateMutationMatch], actual: Sequence[_RowChange], strict: bool
 ) -> Candidates:
     index: dict[tuple[Any, ...], set[int]] = defaultdict(set)
     for at, (table, action, values, _) in enumerate(actual):
         for fact in [(), *values.items()]:
             index[table, action, *fact].add(at)
 
-    found: dict[str, list[int]] = {}
+    cache: dict[str, list[int]] = {}
     candidates = []
     for want in expected:
-        # Those that differ in their variables alone have the same ones.
+        # Expected mutations that differ only in their variables have the same candidates.
         given = {c.lower(): _allowed(value) for c, value in want.values.items()}
         kept = [c for c, value in want.values.items() if isinstance(value, Unchanged)]
         kind = want.tablename.lower(), want.action
-        if (likeness := repr((kind, given, kept))) not in found:
+        if (key := repr((kind, given, kept))) not in cache:
             pools = [[index[*kind, c, value] for value in given[c]] for c in given if given[c]]
             fewest = min(pools, key=lambda parts: sum(map(len, parts)), default=[index[kind]])
             pool = sorted(set().union(*fewest))
-            found[likeness] = [at for at in pool if not any(_differences(want, actual[at], strict))]
-        candidates.append(found[likeness])
+            cache[key] = [at for at in pool if not any(_differences(want, actual[at], strict))]
+        candidates.append(cache[key])
     return candidates
 
 
 def _allowed(value: object) -> Sequence[object]:
-    """Empty where any value will do."""
+    """The values that match. Empty for a variable, which matches any."""
     if isinstance(value, EnumMatchVariable):
         return value.values
     if isinstance(value, MutationVariable):
@@ -128,8 +131,8 @@ def _allowed(value: object) -> Sequence[object]:
     return [value.value if isinstance(value, Unchanged) else value]
 
 
-def _differences(want: StateMutationMatch, change: _Change, strict: bool) -> Iterator[str]:
-    """Variables aside, which only the whole pairing can settle."""
+def _differences(want: StateMutationMatch, change: _RowChange, strict: bool) -> Iterator[str]:
+    """Each way in which `change` fails to match. Variables are checked later, by the pairing."""
     if want.tablename.lower() != change.table:
         yield "the table differs"
     if want.action != change.action:
@@ -146,9 +149,9 @@ def _differences(want: StateMutationMatch, change: _Change, strict: bool) -> Ite
         yield from (f"{column} changed too" for column in change.before if column not in named)
 
 
-def _uses(expected: Sequence[StateMutationMatch]) -> dict[str, Places]:
-    """Where each variable stands that stands more than once."""
-    uses: dict[str, Places] = {}
+def _shared_variables(expected: Sequence[StateMutationMatch]) -> dict[str, VariableUses]:
+    """The uses of each variable that is used more than once."""
+    uses: dict[str, VariableUses] = {}
     for at, want in enumerate(expected):
         for column, value in want.values.items():
             if isinstance(value, MutationVariable):
@@ -164,16 +167,16 @@ def _show(value: object) -> str:
 
 def _describe(action: str, table: str, values: Mapping[str, Any]) -> str:
     columns = [f"{column}={_show(value)}" for column, value in values.items()]
-    return f"{action} {table} ({', '.join(columns[:10])}{', ...' * (len(columns) > 10)})"
+    return f"{action} {table} ({', '.join(columns[:10])}{', ...' if columns[10:] else ''})"
 
 
-def _miss(want: StateMutationMatch, spare: Sequence[_Change], strict: bool) -> str:
+def _describe_miss(want: StateMutationMatch, extra: Sequence[_RowChange], strict: bool) -> str:
     missing = f"missing {_describe(want.action, want.tablename, want.values)}"
-    near = [change for change in spare if change.table == want.tablename.lower()]
+    near = [change for change in extra if change.table == want.tablename.lower()]
     if not near:
-        tables = ", ".join(sorted({change.table for change in spare})[:10])
+        tables = ", ".join(sorted({change.table for change in extra})[:10])
         return f"{missing}: " + (
-            f"other changes are only in {tables}" if spare else "no other row changed"
+            f"other changes are only in {tables}" if extra else "no other row changed"
         )
     nearest = min(
         near, key=lambda c: (c.action != want.action, len([*_differences(want, c, strict)]))
@@ -182,21 +185,21 @@ def _miss(want: StateMutationMatch, spare: Sequence[_Change], strict: bool) -> s
     return f"{missing}: the nearest is {nearest}, where {why}"
 
 
-def _clash(
-    expected: Sequence[StateMutationMatch], actual: Sequence[_Change], pairs: Mapping[int, int]
+def _describe_conflict(
+    expected: Sequence[StateMutationMatch], actual: Sequence[_RowChange], pairs: Mapping[int, int]
 ) -> str:
-    """`pairs` fit but for the variables, so at least one of those has two values."""
-    clashes = []
-    for name, places in _uses(expected).items():
+    """Names the variables with two values in `pairs`, which match in all else."""
+    conflicts = []
+    for name, places in _shared_variables(expected).items():
         seen = {
             actual[pairs[at]].values[column]: f"{expected[at].tablename}.{column}"
             for at, column in places
         }
         if len(seen) > 1:
             values = " but ".join([f"{_show(v)} in {place}" for v, place in seen.items()][:2])
-            clashes.append(f"the variable {name} is {values}")
-    return _listed(clashes[:_SHOWN], len(clashes))
+            conflicts.append(f"the variable {name} is {values}")
+    return _listed(conflicts[:_MAX_SHOWN], len(conflicts))
 
 
 def _listed(shown: list[str], count: int) -> str:
-    return "; ".join(shown + [f"and {count - len(shown)} more"] * (count > len(shown)))
+    return "; ".join([*shown, f"and {count - len(shown)} more"] if count > len(shown) else shown)

@@ -1,41 +1,40 @@
-"""Gives each expected mutation an actual one of its own, with one value for each variable."""
+"""Bipartite matching of expected to actual mutations, with one value for each variable."""
 
 import time
 from collections.abc import Iterator, Mapping, Sequence
+from itertools import filterfalse
 from typing import Any
 
 from harness_rpc.errors import EvaluationError
 
 MAX_SECONDS = 20
 
-# For each expected mutation, the numbers of the actual ones that could be it.
+# For each expected mutation, the indexes of the actual ones that could match it.
 Candidates = list[list[int]]
-# Where a variable stands: the expected mutation's number, and the column.
-Places = list[tuple[int, str]]
+# Each use of one variable: the expected mutation's index, and the column.
+VariableUses = list[tuple[int, str]]
 Rows = Sequence[Mapping[str, Any]]
 
 
 def pair(candidates: Candidates) -> dict[int, int]:
-    """A largest pairing of expected with actual, by augmenting paths."""
+    """A maximum matching, from expected index to actual index, by augmenting paths."""
     pairs: dict[int, int] = {}
-    holder: dict[int, int] = {}
+    matched_to: dict[int, int] = {}
     for first in range(len(candidates)):
         reached_from: dict[int, int] = {}
         queue = [first]
         free: int | None = None
         for want in queue:
-            for change in candidates[want]:
-                if change not in holder:
-                    reached_from[free := change] = want
-                    break
+            free = next(filterfalse(matched_to.__contains__, candidates[want]), None)
             if free is not None:
+                reached_from[free] = want
                 break
             for change in candidates[want]:
                 if change not in reached_from:
                     reached_from[change] = want
-                    queue.append(holder[change])
+                    queue.append(matched_to[change])
         while free is not None:
-            want = holder[free] = reached_from[free]
+            want = matched_to[free] = reached_from[free]
             released = pairs.get(want)
             pairs[want] = free
             free = released
@@ -43,33 +42,33 @@ def pair(candidates: Candidates) -> dict[int, int]:
 
 
 def pair_consistently(
-    candidates: Candidates, variables: Sequence[Places], rows: Rows
+    candidates: Candidates, variables: Sequence[VariableUses], rows: Rows
 ) -> dict[int, int] | None:
-    """Tries values for one variable after another, for as long as a whole pairing remains."""
+    """A complete matching in which each variable has one value, by backtracking, or None."""
     deadline = time.monotonic() + MAX_SECONDS
     candidates = list(candidates)
-    # Else a row that fits nothing would be met anew for each order of the rows that look like it.
+    # First drop each value that some use of its variable can't have: it prunes the search.
     for places in variables:
         shared = set.intersection(*({rows[n][c] for n in candidates[at]} for at, c in places))
         for at, column in places:
             candidates[at] = [n for n in candidates[at] if rows[n][column] in shared]
-    trail = [iter([candidates])]
-    while trail:
+    stack = [iter([candidates])]
+    while stack:
         if time.monotonic() > deadline:
             raise EvaluationError(
-                f"the mutations' variables could not be settled in {MAX_SECONDS} s; "
+                f"the mutations' variables could not be resolved in {MAX_SECONDS} s; "
                 "name more columns, so that fewer rows look alike"
             )
-        if (narrowed := next(trail[-1], None)) is None:
-            trail.pop()
+        if (narrowed := next(stack[-1], None)) is None:
+            stack.pop()
         elif len(pairs := pair(narrowed)) == len(narrowed):
-            if len(trail) > len(variables):
+            if len(stack) > len(variables):
                 return pairs
-            trail.append(_bindings(narrowed, variables[len(trail) - 1], rows))
+            stack.append(_bindings(narrowed, variables[len(stack) - 1], rows))
     return None
 
 
-def _bindings(candidates: Candidates, places: Places, rows: Rows) -> Iterator[Candidates]:
+def _bindings(candidates: Candidates, places: VariableUses, rows: Rows) -> Iterator[Candidates]:
     """The candidates that are left by each value of one variable."""
     bound = {at for at, _ in places}
     taken = {own[0] for at, own in enumerate(candidates) if len(own) == 1 and at not in bound}

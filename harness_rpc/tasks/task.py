@@ -11,12 +11,12 @@ from harness_rpc.wire import free_form
 ACTIONS = ("INSERT", "UPDATE", "DELETE")
 MAX_EXPECTED = 500
 
-_Plain = str | int | float | None
+_Scalar = str | int | float | None
 
 
 @dataclass(frozen=True)
 class MutationVariable:
-    """Matches any value, but the same one wherever this name stands in a task."""
+    """Matches any value, but the same one for each use of `name` in a task."""
 
     name: str
 
@@ -25,11 +25,11 @@ class MutationVariable:
 class EnumMatchVariable:
     """Matches any of these values."""
 
-    values: Sequence[_Plain]
+    values: Sequence[_Scalar]
 
     def __post_init__(self) -> None:
         listed = isinstance(self.values, list | tuple) and self.values
-        if not listed or not all(isinstance(value, _Plain) for value in self.values):
+        if not listed or not all(isinstance(value, _Scalar) for value in self.values):
             raise ConfigError(f"EnumMatchVariable needs a list of values, not {self.values!r:.60}")
 
 
@@ -37,27 +37,30 @@ class EnumMatchVariable:
 class Unchanged:
     """Matches this value where the row had it from the start. It says which row is to change."""
 
-    value: _Plain
+    value: _Scalar
 
     def __post_init__(self) -> None:
-        if not isinstance(self.value, _Plain):
+        if not isinstance(self.value, _Scalar):
             raise ConfigError(f"Unchanged needs text, a number or null, not {self.value!r:.60}")
 
 
-_Wanted = _Plain | MutationVariable | EnumMatchVariable | Unchanged
+_Expected = _Scalar | MutationVariable | EnumMatchVariable | Unchanged
 
 
 @dataclass(frozen=True)
 class StateMutationMatch:
     """One row that must be inserted, updated or deleted.
 
-    `values` are those of the row as it ends, or as it was if deleted. Other columns may hold
-    anything, but an update must name each column that it changes.
+    Args:
+        tablename: The row's table.
+        action: "INSERT", "UPDATE" or "DELETE".
+        values: The row's values at the end, or before it was deleted. Other columns may hold
+            anything, but an update must name each column that it changes.
     """
 
     tablename: str
     action: str
-    values: Mapping[str, _Wanted] = field(default_factory=dict)
+    values: Mapping[str, _Expected] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         if str(self.action).upper() not in ACTIONS:
@@ -67,21 +70,26 @@ class StateMutationMatch:
         if not named or not all(isinstance(name, str) for name in named):
             raise ConfigError(f"{self!r:.120} needs a table's name, and a dict of columns' values")
         for column, value in self.values.items():
-            if not isinstance(value, _Wanted):
+            if not isinstance(value, _Expected):
                 raise ConfigError(
                     f"{self.tablename}.{column} can't be {value!r:.60}; give text, a number, null "
                     "or a variable"
                 )
 
-    def plain(self) -> dict[str, Any]:
-        """As a task's file spells it."""
-        values = {column: _spell(value) for column, value in self.values.items()}
+    def as_dict(self) -> dict[str, Any]:
+        """This mutation as it is written in a file of tasks."""
+        values = {column: _as_in_file(value) for column, value in self.values.items()}
         return {"tablename": self.tablename, "action": self.action, "values": values}
 
 
 @dataclass(frozen=True)
 class StateMutationMatchEvalConfig:
-    """Passes if the app's database changed in just these ways, in any order."""
+    """Scores a task by the changes to the app's database.
+
+    Args:
+        mutations: The rows that must change, in any order. At most 500.
+        allow_unexpected: Whether the task still passes if more has changed.
+    """
 
     mutations: Sequence[StateMutationMatch]
     allow_unexpected: bool = False
@@ -98,7 +106,11 @@ class StateMutationMatchEvalConfig:
 
 @dataclass(frozen=True)
 class CustomEvalConfig:
-    """`score_fn(state)`, async or not, gives `(bool, reason)` or a bool."""
+    """Scores a task with a function.
+
+    Args:
+        score_fn: Takes the `FinalState`, and returns `(bool, reason)` or a bool. May be async.
+    """
 
     score_fn: Callable[[Any], Any]
 
@@ -109,7 +121,18 @@ class CustomEvalConfig:
 
 @dataclass(frozen=True)
 class Task:
-    """`start_url` may be relative to the app. The worker gets `extra`; the agent does not."""
+    """A prompt for an agent, and the rule by which the episode's final state is scored.
+
+    Args:
+        name: Unique within a run.
+        prompt: What the agent is asked to do.
+        start_url: The first page. It may be relative to the app.
+        eval_config: The scoring rule. Required. Neither the worker nor the agent gets it.
+        extra: JSON data for the worker. The agent does not get it.
+
+    Raises:
+        ConfigError: An argument is missing or of the wrong type.
+    """
 
     name: str
     prompt: str
@@ -132,7 +155,7 @@ class Task:
             free_form.dumps(self.extra)
         except (TypeError, ValueError, RecursionError) as error:
             raise ConfigError(
-                f"the extra of the task {self.name!r} is not plain: {error}"
+                f"the extra of the task {self.name!r} is not JSON data: {error}"
             ) from None
 
     def parameters(self) -> dict[str, Any]:
@@ -140,7 +163,7 @@ class Task:
         return {"prompt": self.prompt, "start_url": self.start_url, "extra": dict(self.extra)}
 
 
-def _spell(value: object) -> object:
+def _as_in_file(value: object) -> object:
     if isinstance(value, MutationVariable):
         return {"variable": value.name}
     if isinstance(value, Unchanged):

@@ -1,4 +1,4 @@
-"""Worlds: typed workflows that set something up, hand it to a whole agent, and judge the result."""
+"""Worlds: typed workflows that set something up, hand it to an agent, and judge the result."""
 
 from harness_rpc.worlds.agents import AgentResult, run_agent
 from harness_rpc.worlds.config import Agent, AgentConfig, ConfigPath, RunConfig, Secret

@@ -1,4 +1,4 @@
-"""`run_agent`: hands a workspace to a whole agent."""
+"""Runs an agent's program on a workspace, in a container or under bubblewrap."""
 
 import logging
 import os
@@ -13,16 +13,18 @@ from harness_rpc.errors import ConfigError
 from harness_rpc.isolation import processes
 from harness_rpc.worlds.config import AgentConfig, as_variables
 from harness_rpc.worlds.config_files import validate
+from harness_rpc.worlds.context import current_context, span
 from harness_rpc.worlds.errors import AgentFailed, AgentTimeout
 from harness_rpc.worlds.isolation import TRAJECTORY, Job
-from harness_rpc.worlds.journal import current_journal, span
-from harness_rpc.worlds.masking import Mask
+from harness_rpc.worlds.masking import SecretMask
 from harness_rpc.worlds.programs import in_thread
 
 MAX_INSTRUCTION_BYTES = 131_071  # Linux's limit for one argument
 
 
 class AgentResult(NamedTuple):
+    """What `run_agent` returns: where the logs are, and how long the agent ran."""
+
     logs_dir: Path
     trajectory: Path | None  # if the agent wrote one
     seconds: float
@@ -36,63 +38,93 @@ async def run_agent(
     workspace: str | Path | None = None,
     logs_dir: str | Path | None = None,
     pull: bool = True,
-    **settings: Any,
+    *,
+    command: str | Sequence[str] | None = None,
+    readable: Sequence[str | Path] | None = None,
+    network: bool | None = None,
+    timeout_seconds: float | None = None,
+    **unknown: object,
 ) -> AgentResult:
-    """Runs an agent to its end. When this returns or raises, nothing of the agent's still runs.
+    """Runs an agent to its end. When this returns or raises, none of its processes is left.
 
-    `image` is an image's name or a whole `AgentConfig`, whose other keys, such as `command` and
-    `timeout_seconds`, may also be given by name. `pull` fetches an image that is missing.
-    `logs_dir` is by default `agent-N` in the world's folder or, outside a world, a new folder.
+    Args:
+        image: A container image's name, or a whole `AgentConfig`. In the latter, `config` and
+            each keyword-only argument that is not None replace the field of that name.
+        config: What the agent reads in /config.json.
+        secrets: Given to the agent as variables in upper case, and masked in its logs.
+        instruction: Given to the agent as `--instruction TEXT`.
+        workspace: The folder that the agent gets as /workspace. Required.
+        logs_dir: By default `agent-N` in the world's folder or, outside a world, a new folder.
+        pull: Whether to fetch an image that is missing.
+        command: Runs under bubblewrap or, with an image, in place of its entry point.
+        readable: More files and folders that the agent may read.
+        network: Whether the agent may use the network. By default it may.
+        timeout_seconds: By default 3,600.
+        **unknown: Refused, with the nearest right name.
 
-    Raises `AgentFailed` for a status other than 0, and `AgentTimeout` past the time limit.
+    Returns:
+        The logs' folder, the trajectory's path if there is one, and the time taken.
+
+    Raises:
+        ConfigError: An argument is wrong, or the program or container engine is missing.
+        AgentFailed: The agent exited with a status other than 0.
+        AgentTimeout: It ran past `timeout_seconds`.
+        WorldError: The container engine failed.
     """
+    if image is None and command is None and not unknown:
+        raise ConfigError(
+            "run_agent needs an image or a command. An agent that has only a `command` has no "
+            "image: pass the whole agent, as run_agent(agent, ...), in place of image=agent.image"
+        )
+    names = ("config", "command", "readable", "network", "timeout_seconds")
+    given = zip(names, (config, command, readable, network, timeout_seconds), strict=True)
     keys = dict(image) if isinstance(image, AgentConfig) else {"image": image}
-    keys |= settings | ({} if config is None else {"config": config})
+    keys |= {key: value for key, value in given if value is not None} | unknown
     agent = validate(AgentConfig, keys, "run_agent")
     if workspace is None or not Path(workspace).is_dir():
-        raise ConfigError(f"run_agent: the workspace must be a folder, and {workspace} is none")
-    journal, variables = current_journal.get(), as_variables(secrets or {})
-    mask = Mask([*variables.values(), *(journal.mask.secrets if journal else ())])
+        raise ConfigError(f"run_agent: the workspace must be a folder, and {workspace} is not")
+    context, variables = current_context.get(), as_variables(secrets or {})
+    mask = SecretMask([*variables.values(), *(context.mask.secrets if context else ())])
     arguments = _arguments(instruction, mask)
     if logs_dir is None:
-        logs_dir = journal.next_agent_folder() if journal else tempfile.mkdtemp("", "harness-logs-")
-    place = Path(workspace).resolve()
-    logs = _resolved_up_to(place, Path(logs_dir).absolute())
-    private = journal.private if journal else ()
-    job = Job(agent, place, logs, mask, arguments, variables, private, pull)
+        logs_dir = context.next_agent_folder() if context else tempfile.mkdtemp("", "harness-logs-")
+    folder = Path(workspace).resolve()
+    logs = _resolve_outside(folder, Path(logs_dir).absolute())
+    private = context.private if context else ()
+    job = Job(agent, folder, logs, mask, arguments, variables, private, pull)
     shown = mask.data({"image": agent.image, "command": agent.command, "logs": str(logs)})
-    with span("agent", **shown) as noted:
+    with span("agent", **shown) as attributes:
         started = time.monotonic()
-        status = noted["status"] = await in_thread(job.run)
+        status = attributes["status"] = await in_thread(job.run)
         if status is None:
-            limit = agent.timeout_seconds
-            raise AgentTimeout(f"the agent ran past {limit:g} s (timeout_seconds)")
+            raise AgentTimeout(f"the agent ran past {agent.timeout_seconds:g} s (timeout_seconds)")
         if status:
             cause = f"the agent {processes.describe_exit(status)}"
             cause += f": {job.last_words}" if job.last_words else ""
-            raise AgentFailed(cause + _missing_script(agent.command or (), place, job.last_words))
-    kept = (file := logs / TRAJECTORY).is_file() and file.resolve() == file
-    return AgentResult(logs, file if kept else None, time.monotonic() - started)
+            cause += _missing_script_hint(agent.command or (), folder, job.last_words)
+            raise AgentFailed(cause)
+    is_plain_file = (file := logs / TRAJECTORY).is_file() and file.resolve() == file
+    return AgentResult(logs, file if is_plain_file else None, time.monotonic() - started)
 
 
-def _missing_script(command: Sequence[str], workspace: Path, last_words: str) -> str:
-    """A hint where the agent complains of a file that its command names without a folder."""
+def _missing_script_hint(command: Sequence[str], workspace: Path, last_line: str) -> str:
+    """A hint for when the command and the last output name a file that the workspace lacks."""
     for word in command:
-        named = re.fullmatch(r"\w[\w/-]*\.[a-z]+", word) and word in last_words
+        named = re.fullmatch(r"\w[\w/-]*\.[a-z]+", word) and word in last_line
         if named and not os.path.lexists(workspace / word):
             return f" (it starts in the workspace; ./{word} names a file beside a config file)"
     return ""
 
 
-def _resolved_up_to(workspace: Path, path: Path) -> Path:
-    """Follows the user's links, but none in the workspace, which may be an earlier agent's."""
+def _resolve_outside(workspace: Path, path: Path) -> Path:
+    """Resolves symbolic links, except in the workspace: an earlier agent may have made those."""
     for parent in reversed(path.parents):
         if parent.resolve() == workspace:
             return Path(os.path.normpath(workspace / path.relative_to(parent)))
     return path.resolve()
 
 
-def _arguments(instruction: str, mask: Mask) -> Sequence[str]:
+def _arguments(instruction: str, mask: SecretMask) -> Sequence[str]:
     if "\0" in instruction or len(os.fsencode(instruction)) > MAX_INSTRUCTION_BYTES:
         raise ConfigError(
             f"an instruction is at most {MAX_INSTRUCTION_BYTES:,} bytes, with no NUL; "

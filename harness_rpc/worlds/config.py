@@ -28,8 +28,8 @@ _STRICT = ConfigDict(
     extra="forbid", hide_input_in_errors=True, use_attribute_docstrings=True, defer_build=True
 )
 _VARIABLE = re.compile(r"[A-Z_][A-Z0-9_]*")
-# A secret passes through the environment of bubblewrap or of the engine, which these would steer.
-_STEERING = re.compile(r"PATH|HOME|TMPDIR|HARNESS_LINEAGE|(LD|XDG|CONTAINERS?)_.*|DOCKER_HOST")
+# Secrets pass through the environment of bubblewrap or the container engine, which obey these.
+_RESERVED = re.compile(r"PATH|HOME|TMPDIR|HARNESS_LINEAGE|(LD|XDG|CONTAINERS?)_.*|DOCKER_HOST")
 
 
 @dataclass(frozen=True)
@@ -46,13 +46,14 @@ class Secret:
     description: str = ""
 
 
-def config_folder(info: ValidationInfo) -> Path | None:
+def _config_folder(info: ValidationInfo) -> Path | None:
     """The folder of the file that is being read, if the config comes from one."""
     return info.context.get("folder") if isinstance(info.context, Mapping) else None
 
 
-def _anchored(path: Path, info: ValidationInfo) -> Path:
-    return ((config_folder(info) or Path.cwd()) / os.path.expanduser(path)).resolve()  # noqa: PTH111
+def resolve_path(path: Path, info: ValidationInfo) -> Path:
+    """A relative path starts from the config file's folder, or else the current one."""
+    return ((_config_folder(info) or Path.cwd()) / os.path.expanduser(path)).resolve()  # noqa: PTH111
 
 
 def _existing(path: Path) -> Path:
@@ -61,16 +62,16 @@ def _existing(path: Path) -> Path:
     return path
 
 
-def _words(command: object) -> object:
+def _split_command(command: object) -> object:
     return shlex.split(command) if isinstance(command, str) else command
 
 
-ConfigPath = Annotated[Path, AfterValidator(_anchored)]
+ConfigPath = Annotated[Path, AfterValidator(resolve_path)]
 """A path that starts from the config file's folder."""
 ExistingPath = Annotated[ConfigPath, AfterValidator(_existing)]
 Seconds = Annotated[float, Field(gt=0, le=1e9)]
-Image = Annotated[str, Field(pattern=r"^\w\S*$")]
-Words = Annotated[list[Annotated[str, Field(pattern=r"^[^\x00]*$")]], Field(min_length=1)]
+ImageName = Annotated[str, Field(pattern=r"^\w\S*$")]
+Argv = Annotated[list[Annotated[str, Field(pattern=r"^[^\x00]*$")]], Field(min_length=1)]
 
 
 class AgentConfig(BaseModel):
@@ -78,10 +79,10 @@ class AgentConfig(BaseModel):
 
     model_config = _STRICT
 
-    image: Image | None = None
+    image: ImageName | None = None
     """Runs under Podman or Docker."""
     command: Annotated[
-        Words | None, BeforeValidator(_words, json_schema_input_type=Words | str | None)
+        Argv | None, BeforeValidator(_split_command, json_schema_input_type=Argv | str | None)
     ] = None
     """Runs under bubblewrap or, with an image, in place of its entry point."""
     config: dict[str, Any] = {}
@@ -95,8 +96,8 @@ class AgentConfig(BaseModel):
 
     @field_validator("command")
     @classmethod
-    def _find_scripts(cls, words: list[str] | None, info: ValidationInfo) -> list[str] | None:
-        folder = config_folder(info)
+    def _resolve_scripts(cls, words: list[str] | None, info: ValidationInfo) -> list[str] | None:
+        folder = _config_folder(info)
         if words is None or folder is None:
             return words
         return [
@@ -107,25 +108,28 @@ class AgentConfig(BaseModel):
         ]
 
     @model_validator(mode="after")
-    def _can_run(self) -> Self:
+    def _has_a_program(self) -> Self:
         if self.image is None and self.command is None:
             raise ValueError("an agent needs an image or a command")
         return self
 
 
-class Secrets(dict[str, str]):
-    """Secrets by name. Printing it shows the names alone."""
+class SecretValues(dict[str, str]):
+    """A dict of secrets by name, whose repr shows only the names."""
 
     def __repr__(self) -> str:
         return repr(dict.fromkeys(self, MASK))
 
 
-def as_variables(secrets: Mapping[str, str | None]) -> Secrets:
+Secrets = SecretValues  # ALIAS
+
+
+def as_variables(secrets: Mapping[str, str | None]) -> SecretValues:
     """Each secret that is set, under its name in upper case."""
-    variables = Secrets()
+    variables = SecretValues()
     for name, value in secrets.items():
         variable = name.upper().replace("-", "_")
-        if not _VARIABLE.fullmatch(variable) or _STEERING.fullmatch(variable):
+        if not _VARIABLE.fullmatch(variable) or _RESERVED.fullmatch(variable):
             raise ConfigError(f"the secret {name!r} can't be an agent's variable; rename it")
         if value is None:
             continue
@@ -146,13 +150,8 @@ class RunConfig(BaseModel):
 
     @classmethod
     def marked(cls, kind: type[Agent | Secret]) -> dict[str, Agent | Secret]:
-        """The fields that bear a marker of this kind."""
-        return {
-            name: part
-            for name, field in cls.model_fields.items()
-            for part in (*field.metadata, *_parts(field.annotation))
-            if isinstance(part, kind)
-        }
+        """The fields that are annotated with a marker of this kind, each with its marker."""
+        return _marked(cls, kind)
 
     @classmethod
     def __pydantic_init_subclass__(cls, **kwargs: Any) -> None:
@@ -173,15 +172,15 @@ class RunConfig(BaseModel):
         return _from_environment(value) if named else value
 
     @model_validator(mode="after")
-    def _gather(self) -> Self:
+    def _collect_secrets(self) -> Self:
         self.gather_secrets()
         return self
 
-    def gather_secrets(self) -> Secrets:
+    def gather_secrets(self) -> SecretValues:
         """Brings `all_secrets` up to date with the marked fields."""
         values = {name: getattr(self, name) for name in self.marked(Secret)}
-        own = {name: _revealed(value) for name, value in values.items() if value is not None}
-        self.__dict__["all_secrets"] = secrets = Secrets(self.all_secrets | own)
+        own = {name: _secret_text(value) for name, value in values.items() if value is not None}
+        self.__dict__["all_secrets"] = secrets = SecretValues(self.all_secrets | own)
         return secrets
 
     @model_serializer(mode="wrap")
@@ -196,7 +195,7 @@ class RunConfig(BaseModel):
             yield name, MASK if name in secret and value is not None else value
 
 
-def _revealed(value: Any) -> str:
+def _secret_text(value: Any) -> str:
     return str(value.get_secret_value() if hasattr(value, "get_secret_value") else value)
 
 
@@ -210,20 +209,26 @@ def _from_environment(value: object) -> object:
     return value
 
 
-def _parts(hint: object) -> Iterator[object]:
+def _type_parts(hint: object) -> Iterator[object]:
     yield hint
     for argument in get_args(hint):
-        yield from _parts(argument)
+        yield from _type_parts(argument)
+
+
+def _marked(model: type[BaseModel], kind: type[Agent | Secret]) -> dict[str, Agent | Secret]:
+    return {
+        name: part
+        for name, field in model.model_fields.items()
+        for part in (*field.metadata, *_type_parts(field.annotation))
+        if isinstance(part, kind)
+    }
 
 
 def _nests_a_secret(hint: object, seen: set[type]) -> bool:
-    for part in _parts(hint):
+    for part in _type_parts(hint):
         if isinstance(part, type) and issubclass(part, BaseModel) and part not in seen:
             seen.add(part)
-            for field in part.model_fields.values():
-                marks = (*field.metadata, *_parts(field.annotation))
-                if any(isinstance(mark, Secret) for mark in marks):
-                    return True
-                if _nests_a_secret(field.annotation, seen):
-                    return True
+            hints = (field.annotation for field in part.model_fields.values())
+            if _marked(part, Secret) or any(_nests_a_secret(each, seen) for each in hints):
+                return True
     return False

@@ -1,4 +1,4 @@
-"""Makes configs of tables and files, with one error that names every wrong field."""
+"""Reads and validates configs, with one error that names every wrong field."""
 
 from collections.abc import Iterator, Mapping
 from pathlib import Path
@@ -11,13 +11,13 @@ from harness_rpc.packages import redact
 from harness_rpc.suggestions import suggest
 from harness_rpc.toml_files import load_json, load_toml
 from harness_rpc.worlds.config import RunConfig, Secret
-from harness_rpc.worlds.masking import Mask
+from harness_rpc.worlds.masking import SecretMask
 
 Model = TypeVar("Model", bound=BaseModel)
 
 
 def read_table(file: Path) -> dict[str, Any]:
-    """A JSON file if its name says so, else a TOML file."""
+    """Reads a file as JSON if its name ends in .json, else as TOML."""
     if file.suffix.lower() != ".json":
         return load_toml(file, dict)
     table = load_json(file)
@@ -27,13 +27,16 @@ def read_table(file: Path) -> dict[str, Any]:
 
 
 def validate(model: type[Model], table: object, source: str, folder: Path | None = None) -> Model:
-    """`source` opens the error. Relative paths start from `folder`."""
+    """Builds a `model`, or raises a ConfigError that begins with `source`.
+
+    Relative paths in the table start from `folder`.
+    """
     try:
         return model.model_validate(table, context={"folder": folder})
     except ValidationError as error:
         problems = dict.fromkeys(_describe(model, each) for each in error.errors())
-    # Raised out here, as pydantic's error holds the input. A user's validator may have quoted it.
-    text = Mask(_secrets_in(model, table)).text(redact("; ".join(problems)))
+    # Outside `except`, as pydantic's error holds the input. Masked, as a validator may quote it.
+    text = SecretMask(_secrets_in(model, table)).text(redact("; ".join(problems)))
     raise ConfigError(f"{source}: {' '.join(text.split())}")
 
 
@@ -44,21 +47,23 @@ def _describe(model: type[BaseModel], error: Mapping[str, Any]) -> str:
     if error["type"] == "missing":
         return f"missing key {name!r}"
     if error["type"] == "extra_forbidden":
-        return f"unknown key {name!r} ({suggest(path[-1], _keys(model, path[:-1]))})"
+        return f"unknown key {name!r} ({suggest(path[-1], _valid_keys(model, path[:-1]))})"
     text = error["msg"].removeprefix("Value error, ").removeprefix("Input ")
     return f"{name!r}: {text}" if name else str(text)
 
 
-def _keys(hint: Any, path: list[Any]) -> Iterator[str]:
-    """The keys that are right at the end of `path`."""
+def _valid_keys(hint: Any, path: list[Any]) -> Iterator[str]:
+    """The valid keys of the table at `path`."""
     if isinstance(hint, type) and issubclass(hint, BaseModel):
         steps = [index for index, part in enumerate(path) if part in hint.model_fields]
         if steps:
-            yield from _keys(hint.model_fields[path[steps[0]]].annotation, path[steps[0] + 1 :])
+            yield from _valid_keys(
+                hint.model_fields[path[steps[0]]].annotation, path[steps[0] + 1 :]
+            )
         else:
             yield from hint.model_fields
     for argument in get_args(hint):
-        yield from _keys(argument, path)
+        yield from _valid_keys(argument, path)
 
 
 def _secrets_in(model: type[BaseModel], table: object) -> list[str]:

@@ -1,4 +1,4 @@
-"""The ways in which a world ends early. Each tells whose fault it was."""
+"""The ways in which a world ends early. The class tells whether the world or the agent failed."""
 
 from harness_rpc.errors import HarnessError, LimitExceeded
 

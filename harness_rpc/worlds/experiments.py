@@ -15,7 +15,7 @@ from harness_rpc.packages import Experiment
 from harness_rpc.packages.contents import content_hash
 from harness_rpc.packages.credentials import redact_logins
 from harness_rpc.packages.experiment import Isolation
-from harness_rpc.runner.planning.plan import Plan
+from harness_rpc.runner.planning.plan import Plan, scoring_budget
 from harness_rpc.runner.playing.slots import note_start, play_in_slots
 from harness_rpc.runner.progress import Progress
 from harness_rpc.runner.results.folder import RunFolder
@@ -26,38 +26,36 @@ from harness_rpc.worlds.config import Agent, AgentConfig, RunConfig, Secret
 from harness_rpc.worlds.config_files import read_table, validate
 from harness_rpc.worlds.isolation import named_files
 from harness_rpc.worlds.registry import get_world
-from harness_rpc.worlds.slot import Task, WorldSlot
+from harness_rpc.worlds.slot import WorldSlot, WorldTask
 
 
 class WorldExperiment:
-    """Reads and checks every config, so that a mistake in the last shows before the first runs."""
+    """An experiment's world and configs. All are validated here, before the first one runs."""
 
     def __init__(self, experiment: Experiment) -> None:
         assert experiment.world
-        _refuse_what_is_for_benches(experiment)
+        _refuse_bench_keys(experiment)
         self._experiment = experiment
         self._folder = experiment.file.parent if experiment.file else Path.cwd()
         self._world = get_world(experiment.world, experiment.folder or self._folder)
-        self._reference = f"{self._world.__module__}:{self._world.__qualname__}"
-        if self._reference.startswith("__main__:") or "<" in self._reference:
-            raise ConfigError(f"an experiment's world must be importable; {self._reference} is not")
+        reference = f"{self._world.__module__}:{self._world.__qualname__}"
+        if reference.startswith("__main__:") or "<" in reference:
+            raise ConfigError(f"an experiment's world must be importable; {reference} is not")
         self._agents = list(self._world.config_class.marked(Agent))
-        replacement = self._replacement()
+        replacement = self._replacement_agent()
         self._tasks = {name: self._task(file, replacement) for name, file in self._files().items()}
         tables = {name: task.table for name, task in self._tasks.items()}
         agents = {_digest([table.get(key) for key in self._agents]) for table in tables.values()}
-        apart = {"all_secrets", *self._agents, *self._world.config_class.marked(Secret)}
+        unhashed = {"all_secrets", *self._agents, *self._world.config_class.marked(Secret)}
         self.settings = RunSettings(
             bench=f"the world {experiment.world}",
-            factory=self._reference,
-            # Hashes alone, as a config may hold what run.json must not.
+            factory=reference,
+            # Only hashes: a config may hold private data, which must stay out of run.json.
             worker={
-                name: {"config_sha256": _digest({k: table[k] for k in table.keys() - apart})}
+                name: {"config_sha256": _digest({k: table[k] for k in table.keys() - unhashed})}
                 for name, table in tables.items()
             },
-            budget={
-                key: getattr(experiment.budget, key) for key in ("max_wall_seconds", "max_steps")
-            },
+            budget=scoring_budget(experiment),
             agent=f"{experiment.agent or 'its own agents'} ({_digest(sorted(agents))[:8]})",
             tasks=tuple(self._tasks),
             seeds=experiment.seeds,
@@ -79,7 +77,7 @@ class WorldExperiment:
         play_in_slots(slots, stop, folder, episodes, progress)
 
     def _files(self) -> dict[str, Path]:
-        """A config's task is its file's name or, where names repeat, its path."""
+        """The config files by task name: a file's stem or, if two stems are equal, its path."""
         source, wanted = self._experiment.source, self._experiment.tasks
         files = list(dict.fromkeys(self._expand(self._experiment.configs)))
         if not files:
@@ -101,8 +99,8 @@ class WorldExperiment:
             else:
                 raise ConfigError(f"there is no config {self._folder / pattern}")
 
-    def _replacement(self) -> dict[str, Any] | None:
-        """The keys of the experiment's `agent`, which stands in for those of the configs."""
+    def _replacement_agent(self) -> dict[str, Any] | None:
+        """The experiment's `agent` as a table. It replaces the agents of every config."""
         name = self._experiment.agent
         if name is not None and not self._agents:
             raise ConfigError(f"the world {self._experiment.world} has no agent to replace")
@@ -116,7 +114,7 @@ class WorldExperiment:
         agent = validate(AgentConfig, read_table(file), str(file), file.resolve().parent)
         return agent.model_dump(mode="json", exclude_unset=True)
 
-    def _task(self, file: Path, replacement: dict[str, Any] | None) -> Task:
+    def _task(self, file: Path, replacement: dict[str, Any] | None) -> WorldTask:
         table, file = read_table(file), file.resolve()
         for key in self._agents if self._experiment.agent else ():
             # An idle agent keeps the image, in which the tests may have to run.
@@ -125,13 +123,12 @@ class WorldExperiment:
         config: RunConfig = validate(self._world.config_class, table, str(file), file.parent)
         agents = [agent for key in self._agents if (agent := getattr(config, key))]
         images = any(getattr(agent, "image", None) for agent in agents)
-        isolation = "container" if images else "bubblewrap" if agents else "none"
         words = [word for agent in agents for word in getattr(agent, "command", None) or ()]
-        scripts = tuple(named_files(words))
-        return Task(self._reference, file, table, config.all_secrets, isolation, scripts)
+        isolation: Any = "container" if images else "bubblewrap" if agents else "none"
+        return WorldTask(file, table, config.all_secrets, isolation, tuple(named_files(words)))
 
 
-def _refuse_what_is_for_benches(experiment: Experiment) -> None:
+def _refuse_bench_keys(experiment: Experiment) -> None:
     given = {
         "bench": experiment.bench,
         "endpoint": experiment.endpoint,

@@ -1,4 +1,4 @@
-"""Takes secrets out of text, data, errors and streams before any of them is kept."""
+"""Replaces secrets by *** in text, data, errors and streams, before any of them is stored."""
 
 import base64
 import builtins
@@ -12,21 +12,21 @@ from urllib.parse import quote, quote_plus
 from harness_rpc.worlds.errors import WorldError
 
 MASK = "***"
-_SHORTEST = 4  # Masking less would ruin a log, and give the secret away by what is missing.
-_SHORTEST_PART = 8  # of a spelling in Base64, which other data must not hold by chance
-_LONGEST_LINE = 1 << 16
+_MIN_SECRET_CHARS = 4  # Masking a shorter one would garble the log, and so reveal it.
+_MIN_BASE64_CHARS = 8  # A shorter piece of Base64 could occur in other data by chance.
+_MAX_LINE_BYTES = 1 << 16
 
 
-class Mask:
+class SecretMask:
+    """Replaces a set of secrets, in each of their common encodings, by ***."""
+
     def __init__(self, secrets: Iterable[str]) -> None:
         self.secrets = tuple(secrets)
-        forms = {form for secret in self.secrets for form in _forms(secret)}
-        known = sorted(
-            {form for form in forms if len(form) >= _SHORTEST}, key=lambda f: (-len(f), f)
-        )
+        forms = {form for secret in self.secrets for form in _encodings(secret)}
+        long_enough = (form for form in forms if len(form) >= _MIN_SECRET_CHARS)
         # One search for each form is many times quicker than a regular expression for all.
-        self._texts, self._bytes = known, list(map(os.fsencode, known))
-        self.longest = max(map(len, self._bytes), default=0)
+        self._texts = sorted(long_enough, key=lambda form: (-len(form), form))
+        self._bytes = list(map(os.fsencode, self._texts))
 
     def text(self, text: str) -> str:
         for form in self._texts:
@@ -39,13 +39,13 @@ class Mask:
         return content
 
     def safe_cut(self, content: builtins.bytes) -> int:
-        """A place near the end that is within no secret, whatever may follow `content`."""
-        cut = max(0, len(content) - self.longest)
+        """An index near the end of `content` that splits no secret, whatever bytes follow."""
+        cut = max(0, len(content) - max(map(len, self._bytes), default=0))
         across = (content.find(f, max(0, cut - len(f) + 1), cut + len(f) - 1) for f in self._bytes)
         return min((start for start in across if start >= 0), default=cut)
 
     def data(self, value: Any) -> Any:
-        """Masks each string in what JSON can hold."""
+        """Masks each string in JSON data, keys included."""
         if isinstance(value, dict):
             return {self.data(key): self.data(item) for key, item in value.items()}
         if isinstance(value, list):
@@ -53,41 +53,44 @@ class Mask:
         return self.text(value) if isinstance(value, str) else value
 
     def error(self, error: Exception) -> Exception:
-        """The same error with its arguments masked or, if that is not enough, a stand-in."""
-        if self._shows_in(error):
+        """`error` with its arguments masked, or a new WorldError if it would still leak."""
+        if self._leaks(error):
             error.args = tuple(map(self.data, error.args))
-        if self._shows_in(error):
+        if self._leaks(error):
             return WorldError(self.text(f"{type(error).__name__}: {error}"))
         return error
 
-    def _shows_in(self, error: Exception) -> bool:
+    def _leaks(self, error: Exception) -> bool:
         shown = "".join([*traceback.format_exception(error), repr(error)])
         return self.text(shown) != shown
 
 
-class MaskedStream:
-    """Passes on whole lines, so that a secret which arrives in two pieces is still found."""
+Mask = SecretMask  # ALIAS
 
-    def __init__(self, mask: Mask, write: Callable[[bytes], object]) -> None:
-        self._mask, self._write, self._held = mask, write, b""
+
+class MaskedStream:
+    """A stream that masks whole lines, so that a secret split over two writes is still found."""
+
+    def __init__(self, mask: SecretMask, write: Callable[[bytes], object]) -> None:
+        self._mask, self._write, self._buffer = mask, write, b""
 
     def write(self, chunk: bytes) -> None:
-        lines, end, self._held = (self._held + chunk).rpartition(b"\n")
+        lines, end, self._buffer = (self._buffer + chunk).rpartition(b"\n")
         if end:
             self._write(self._mask.bytes(lines + end))
-        if len(self._held) > _LONGEST_LINE:
-            cut = self._mask.safe_cut(self._held)
-            self._write(self._mask.bytes(self._held[:cut]))
-            self._held = self._held[cut:]
+        if len(self._buffer) > _MAX_LINE_BYTES:
+            cut = self._mask.safe_cut(self._buffer)
+            self._write(self._mask.bytes(self._buffer[:cut]))
+            self._buffer = self._buffer[cut:]
 
     def close(self) -> None:
-        if self._held:
-            self._write(self._mask.bytes(self._held))
+        if self._buffer:
+            self._write(self._mask.bytes(self._buffer))
 
 
-def _forms(secret: str) -> Iterator[str]:
-    """The spellings in which programs print a secret by accident."""
-    if len(secret) < _SHORTEST:
+def _encodings(secret: str) -> Iterator[str]:
+    """The encodings in which programs print a secret by accident."""
+    if len(secret) < _MIN_SECRET_CHARS:
         return
     raw = os.fsencode(secret)
     yield from (secret, *map(str.strip, secret.splitlines()))
@@ -95,11 +98,11 @@ def _forms(secret: str) -> Iterator[str]:
     yield from (repr(secret)[1:-1], repr(raw)[2:-1])
     yield from (quote(raw), quote(raw, safe=""), quote_plus(raw))
     yield base64.b64encode(raw).decode()
-    yield from (part for part in _base64_parts(raw) if len(part) >= _SHORTEST_PART)
+    yield from (part for part in _base64_parts(raw) if len(part) >= _MIN_BASE64_CHARS)
 
 
 def _base64_parts(raw: bytes) -> Iterator[str]:
-    """The characters that depend on these bytes alone, wherever they stand in what is encoded."""
+    """The Base64 characters that depend on `raw` alone, at each offset in a longer input."""
     for before in range(3):
         for encode in (base64.b64encode, base64.urlsafe_b64encode):
             text = encode(bytes(before) + raw).decode()

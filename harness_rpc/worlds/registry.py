@@ -20,17 +20,24 @@ from harness_rpc.suggestions import suggest
 from harness_rpc.toml_files import load_toml
 from harness_rpc.worlds.world import BaseWorld
 
-World = type[BaseWorld[Any]]
-_Decorated = TypeVar("_Decorated", bound=World)
-_registered: dict[str, World] = {}
+WorldClass = type[BaseWorld[Any]]
+_Decorated = TypeVar("_Decorated", bound=WorldClass)
+_registered: dict[str, WorldClass] = {}
 
 
-class _File(msgspec.Struct):
+class _WorldFile(msgspec.Struct):
     factory: str
 
 
 def register_world(name: str | None = None) -> Callable[[_Decorated], _Decorated]:
-    """Gives a world's class a name, by default its `name`. A later class replaces an earlier."""
+    """Makes a decorator that registers a world's class. A later class replaces an earlier one.
+
+    Args:
+        name: The name for `get_world` and the command line. By default the class's `name`.
+
+    Raises:
+        ConfigError: `name` is not text, or the class is not a subclass of `BaseWorld`.
+    """
     if name is not None and not isinstance(name, str):
         raise ConfigError('register_world takes a name: write @register_world("name")')
 
@@ -44,8 +51,19 @@ def register_world(name: str | None = None) -> Callable[[_Decorated], _Decorated
     return register
 
 
-def get_world(name: str, near: Path | None = None) -> World:
-    """The class of a name or of "module:Class". `near` is a folder to look in first."""
+def get_world(name: str, near: Path | None = None) -> WorldClass:
+    """Finds a world's class.
+
+    Args:
+        name: A world's name, or "module:Class".
+        near: A folder to look in first.
+
+    Returns:
+        The subclass of `BaseWorld`.
+
+    Raises:
+        ConfigError: There is no such world, or it can't be imported.
+    """
     if name in _registered:
         return _registered[name]
     if ":" in name:
@@ -60,7 +78,7 @@ def get_world(name: str, near: Path | None = None) -> World:
             return _checked(import_object(reference), reference)
         import_object(f"{reference}:__dir__")  # a whole module, which registers its worlds
         return _checked(_registered.get(name), f"{name!r} in {reference}")
-    reference = load_toml(file, _File).factory
+    reference = load_toml(file, _WorldFile).factory
     return _checked(import_object(reference, package_root(file) or file.parents[2]), reference)
 
 
@@ -69,7 +87,7 @@ def world_names() -> list[str]:
     return sorted({*_registered, *in_packages, *python_worlds()})
 
 
-def get_registered_worlds() -> dict[str, World]:
+def get_registered_worlds() -> dict[str, WorldClass]:
     """Every world that has a name. One that can't be imported is left out, with a warning."""
     worlds = {}
     for name in world_names():
@@ -80,7 +98,7 @@ def get_registered_worlds() -> dict[str, World]:
     return worlds
 
 
-def _checked(world: object, shown: str) -> World:
+def _checked(world: object, label: str) -> WorldClass:
     if not (isinstance(world, type) and issubclass(world, BaseWorld)):
-        raise ConfigError(f"{shown} is not a subclass of BaseWorld")
+        raise ConfigError(f"{label} is not a subclass of BaseWorld")
     return world

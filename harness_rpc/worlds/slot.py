@@ -8,7 +8,7 @@ import time
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import msgspec
 
@@ -22,22 +22,24 @@ from harness_rpc.runner.results.folder import RunFolder, blame_a_full_disk
 from harness_rpc.runner.results.layout import WORKER_LOG
 from harness_rpc.runner.results.summary import EpisodeId, Summary
 from harness_rpc.trees import remove_tree
-from harness_rpc.worlds.host import Order
-from harness_rpc.worlds.masking import Mask, MaskedStream
+from harness_rpc.worlds import host
+from harness_rpc.worlds.host import EpisodeRequest
+from harness_rpc.worlds.masking import MaskedStream, SecretMask
 from harness_rpc.worlds.programs import follow
 from harness_rpc.worlds.world import MAX_SECONDS, MAX_STEPS
 
-_LATE_SECONDS = 5  # How long past its limit a world that blocks is left to notice by itself.
-_CLOSING_SECONDS = 10
+_TIMEOUT_GRACE_SECONDS = 5  # Past its time limit, a world has this long to end by itself.
+_STOP_GRACE_SECONDS = 10  # from SIGTERM to SIGKILL
 
 
-class Task(NamedTuple):
-    world: str  # module:Class
+class WorldTask(NamedTuple):
+    """One config file of a world's experiment, read and validated."""
+
     file: Path
     table: dict[str, Any]
     secrets: Mapping[str, str]
-    isolation: Any
-    scripts: tuple[Path, ...]  # that its agents' commands name
+    isolation: Literal["container", "bubblewrap", "none"]
+    scripts: tuple[Path, ...]  # the files that its agents' commands name
 
 
 class StreamedProgress(ShownProgress):
@@ -50,27 +52,30 @@ class StreamedProgress(ShownProgress):
 
 
 class WorldSlot:
+    """One of a run's parallel slots. It starts a host process for each episode."""
+
     def __init__(
         self,
         plan: Plan,
         number: int,
-        tasks: Mapping[str, Task],
+        tasks: Mapping[str, WorldTask],
         folder: RunFolder,
         progress: Progress,
         stop: threading.Event,
     ) -> None:
-        self._tasks, self._folder, self._stop = tasks, folder, stop
+        self._world, self._tasks = str(plan.settings.factory), tasks
+        self._folder, self._stop = folder, stop
         self._budget, self._env = plan.experiment.budget, os.environ | plan.slot_variables(number)
-        self._shown = progress if isinstance(progress, StreamedProgress) else None
-        places = [folder.path, Path("runs"), packages.harness_home(), plan.experiment.file]
-        self._private = [str(path.resolve()) for path in places if path]
+        self._streamed = progress if isinstance(progress, StreamedProgress) else None
+        paths = [folder.path, Path("runs"), packages.harness_home(), plan.experiment.file]
+        self._private = [str(path.resolve()) for path in paths if path]
         self._private += [str(task.file) for task in tasks.values()]
 
     def play(self, episode: EpisodeId) -> Summary:
         task, output = self._tasks[episode.task], self._folder.begin(episode).resolve()
-        order = Order(
-            world=task.world,
-            path=sys.path,
+        request = EpisodeRequest(
+            world=self._world,
+            sys_path=sys.path,
             table=task.table,
             file=str(task.file),
             episode=episode,
@@ -78,18 +83,18 @@ class WorldSlot:
             max_steps=self._budget.max_steps or MAX_STEPS,
             max_seconds=self._budget.max_wall_seconds or MAX_SECONDS,
             private=self._private,
-            verbose=self._shown is not None,
+            verbose=self._streamed is not None,
         )
         started = time.monotonic()
-        status, answer = self._host(order, Mask(task.secrets.values()))
+        status, reply = self._run_host(request, SecretMask(task.secrets.values()))
+        summary: Summary | str
         if status is None:
-            cause = f"the world ran past {order.max_seconds:g} s (max_wall_seconds)"
+            cause = f"the world ran past {request.max_seconds:g} s (max_wall_seconds)"
             summary = Summary(**episode._asdict(), status="timeout", success=False, error=cause)
-        elif answer:
-            result = msgspec.json.decode(answer, type=Summary | str)
-            if isinstance(result, str):
-                raise ConfigError(f"{task.file}: {result}")
-            summary = result
+        elif reply:
+            summary = msgspec.json.decode(reply, type=Summary | str)
+            if isinstance(summary, str):
+                raise ConfigError(f"{task.file}: {summary}")
         else:
             cause = f"the world's process {processes.describe_exit(status)}"
             error = f"{cause}\n{processes.log_tail(output / WORKER_LOG)}".strip()
@@ -100,41 +105,42 @@ class WorldSlot:
         return msgspec.structs.replace(summary, wall_seconds=seconds, isolation=task.isolation)
 
     def close(self) -> None:
-        """Nothing outlives an episode."""
+        """There is nothing to close: each episode's process has ended."""
 
-    def _host(self, order: Order, mask: Mask) -> tuple[int | None, bytes]:
-        # All that the world puts in temporary folders goes, even if it is killed.
+    def _run_host(self, request: EpisodeRequest, mask: SecretMask) -> tuple[int | None, bytes]:
+        """Returns the exit status, or None after a timeout, and the host's reply."""
+        # The world gets its own TMPDIR, so that its files are removed even if it is killed.
         scratch = tempfile.mkdtemp(prefix="harness-")
         with (
-            tempfile.TemporaryFile() as asked,
-            tempfile.TemporaryFile() as answered,
-            Path(order.output, WORKER_LOG).open("xb") as file,
+            tempfile.TemporaryFile() as request_file,
+            tempfile.TemporaryFile() as reply_file,
+            Path(request.output, WORKER_LOG).open("xb") as file,
         ):
-            asked.write(msgspec.msgpack.encode(order))
-            asked.seek(0)
+            request_file.write(msgspec.msgpack.encode(request))
+            request_file.seek(0)
             log = BoundedLog(file)
 
             def write(lines: bytes) -> None:
                 log.write(lines)
-                if self._shown:
+                if self._streamed:
                     for line in lines.decode(errors="replace").expandtabs().splitlines():
-                        self._shown.say(line)
+                        self._streamed.say(line)
 
             stream = MaskedStream(mask, write)
             try:
                 status = follow(
-                    [sys.executable, "-P", "-m", "harness_rpc.worlds.host", str(answered.fileno())],
+                    [sys.executable, "-P", "-m", host.__name__, str(reply_file.fileno())],
                     stream.write,
-                    order.max_seconds + _LATE_SECONDS,
+                    request.max_seconds + _TIMEOUT_GRACE_SECONDS,
                     self._stop,
-                    _CLOSING_SECONDS,
+                    _STOP_GRACE_SECONDS,
                     env=self._env | {"TMPDIR": scratch},
-                    stdin=asked,
-                    pass_fds=[answered.fileno()],
+                    stdin=request_file,
+                    pass_fds=[reply_file.fileno()],
                 )
             finally:
                 remove_tree(Path(scratch))
                 stream.close()
                 log.finish()
-            answered.seek(0)
-            return status, answered.read()
+            reply_file.seek(0)
+            return status, reply_file.read()

@@ -1,11 +1,10 @@
 """A world's life cycle: reset, step until done, and always close."""
 
 import asyncio
-import contextlib
 import logging
 import tempfile
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any, ClassVar, Generic, TypeVar, cast, get_args
 
@@ -15,17 +14,18 @@ from harness_rpc.errors import ConfigError
 from harness_rpc.runner.results.heartbeat import Heartbeat
 from harness_rpc.worlds.config import Agent, RunConfig, Secret
 from harness_rpc.worlds.config_files import read_table, validate
+from harness_rpc.worlds.context import SPANS, WorldContext, span
 from harness_rpc.worlds.errors import StepLimit, WorldError, WorldTimeout
-from harness_rpc.worlds.journal import SPANS, Journal, current_journal
-from harness_rpc.worlds.masking import Mask
+from harness_rpc.worlds.masking import SecretMask
 
 MAX_STEPS, MAX_SECONDS, CLOSE_SECONDS = 100_000, 86_400, 120
 
 Config = TypeVar("Config", bound=RunConfig)
+T = TypeVar("T")
 
 
 class Observation(BaseModel):
-    """What a world has to show after a reset or a step."""
+    """What a world reports after a reset or a step. `data` is anything, and goes to the spans."""
 
     model_config = ConfigDict(extra="forbid", defer_build=True)
 
@@ -36,7 +36,14 @@ class Observation(BaseModel):
 
 
 class StepResult(BaseModel):
-    """The last one's `info` is the outcome: `success`, `reward`, `process_score` and `reason`."""
+    """The result of one step of a world.
+
+    Args:
+        observation: The world's state after the step.
+        done: Whether this was the last step.
+        info: In the last step, the outcome: `success`, `reward`, `process_score` and `reason`.
+            Other keys become the summary's `details`.
+    """
 
     model_config = ConfigDict(extra="forbid", defer_build=True)
 
@@ -51,7 +58,10 @@ class StepResult(BaseModel):
 
 
 class BaseWorld(ABC, Generic[Config]):
-    """Subclass it as `BaseWorld[YourConfig]`, with `reset` and `step`."""
+    """A workflow that sets something up, hands it to an agent and judges the result.
+
+    Subclass it as `BaseWorld[YourConfig]`, and write `reset` and `step`.
+    """
 
     name: ClassVar[str] = "world"
     description: ClassVar[str] = ""
@@ -88,7 +98,7 @@ class BaseWorld(ABC, Generic[Config]):
         """The config's JSON Schema, with its `agents` and `secrets` listed."""
         schema = cls.config_class.model_json_schema()
         schema = {"$schema": "https://json-schema.org/draft/2020-12/schema", **schema}
-        properties, variable = schema["properties"], _FROM_A_VARIABLE
+        properties, variable = schema["properties"], _ENV_REFERENCE_SCHEMA
         for key, kind in (("agents", Agent), ("secrets", Secret)):
             schema[key] = []
             for name, marker in cls.config_class.marked(kind).items():
@@ -114,10 +124,24 @@ class BaseWorld(ABC, Generic[Config]):
         max_seconds: float = MAX_SECONDS,
         private: Iterable[Path] = (),
     ) -> StepResult:
-        """Plays the world once and gives its last step's result.
+        """Plays the world once: `reset`, `step` until it is done, and always `close`.
 
-        `config` may also be a table or a file's path. `output` is by default a new temporary
-        folder, which stays. No agent of this run can read the paths in `private`.
+        Args:
+            config: A config, a dict of its fields, or the path of a TOML or JSON file.
+            output: Becomes `output_dir`. By default a new temporary folder, which stays.
+            seed: Becomes `self.seed`.
+            max_steps: The most steps that the world may take.
+            max_seconds: The time limit of `reset` and all steps together.
+            private: Paths that no agent may read, beside `output` and the config's file.
+
+        Returns:
+            The last step's result.
+
+        Raises:
+            ConfigError: The config is wrong, or `output` holds an earlier run.
+            StepLimit: The world was not done after `max_steps`.
+            WorldTimeout: It ran past `max_seconds`.
+            Exception: Whatever the world raises, with its secrets masked.
         """
         if isinstance(config, str | Path):
             file = Path(config).resolve()
@@ -125,95 +149,81 @@ class BaseWorld(ABC, Generic[Config]):
             valid = validate(self.config_class, read_table(file), str(config), file.parent)
         else:
             valid = validate(self.config_class, config, f"the config of {self.name}")
-        self.config, self.output_dir, self.seed = cast(Config, valid), _fresh(output), seed
-        self.steps_taken, self.last_result = 0, None
-        mask = Mask(valid.gather_secrets().values())
+        self.config, self.output_dir = cast(Config, valid), _new_output_folder(output)
+        self.seed, self.steps_taken, self.last_result = seed, 0, None
+        mask = SecretMask(valid.gather_secrets().values())
         try:
-            with self.__journal(mask) as journal, Heartbeat(self.output_dir) as heart:
-                journal.private += [Path(path).resolve() for path in private]
-                with journal.span("world", world=self.name, seed=seed, config=valid):
-                    return await self.__live(journal, heart, max_steps, max_seconds)
+            with (
+                WorldContext(self.name, self.output_dir, mask, private) as context,
+                Heartbeat(self.output_dir) as heartbeat,
+                span("world", world=self.name, seed=seed, config=valid),
+            ):
+                self.logger = context.logger
+                return await self.__play_and_close(heartbeat, max_steps, max_seconds)
         except Exception as error:
             if (masked := mask.error(error)) is error:
                 raise
-        raise masked  # out here, it has no link to the error that holds the secret
+        raise masked  # Outside `except`, so that its __context__ does not hold the secret.
 
-    @contextlib.contextmanager
-    def __journal(self, mask: Mask) -> Iterator[Journal]:
-        # A logger of its own, so that worlds side by side keep their lines apart.
-        self.logger = logging.Logger(f"harness_rpc.worlds.{self.name}", logging.DEBUG)
-        with contextlib.closing(Journal(self.output_dir, mask)) as journal:
-            self.logger.addHandler(journal)
-            outer = current_journal.set(journal)
-            try:
-                yield journal
-            finally:
-                current_journal.reset(outer)
-                self.logger.disabled = True
-
-    async def __live(
-        self, journal: Journal, heart: Heartbeat, steps: int, seconds: float
+    async def __play_and_close(
+        self, heartbeat: Heartbeat, max_steps: int, max_seconds: float
     ) -> StepResult:
         try:
             try:
-                async with asyncio.timeout(seconds) as limit:
-                    result = await self.__play(journal, heart, steps)
+                async with asyncio.timeout(max_seconds) as limit:
+                    result = await self.__play(heartbeat, max_steps)
             except TimeoutError:
-                if limit.expired():
-                    raise WorldTimeout(
-                        f"{self.name} ran past {seconds:g} s, in {heart.doing}"
-                    ) from None
-                raise
+                if not limit.expired():  # the world's own error, such as AgentTimeout
+                    raise
+                cause = f"{self.name} ran past {max_seconds:g} s, in {heartbeat.doing}"
+                raise WorldTimeout(cause) from None
         except BaseException:
-            self.logger.debug("%s ended early", heart.doing, exc_info=True)
+            self.logger.debug("%s ended early", heartbeat.doing, exc_info=True)
             try:
-                await self.__close(journal)
+                await self.__close()
             except Exception:
                 self.logger.exception("close failed too")
             raise
-        await self.__close(journal)
+        await self.__close()
         return result
 
-    async def __play(self, journal: Journal, heart: Heartbeat, max_steps: int) -> StepResult:
-        heart.doing = "reset"
-        with journal.span("reset") as noted:
-            noted["observation"] = _returned(await self.reset(), Observation, "reset").data
-        while self.steps_taken < max_steps:
-            # A world that never waits must still meet its time limit and Ctrl-C.
+    async def __play(self, heartbeat: Heartbeat, max_steps: int) -> StepResult:
+        heartbeat.doing = "reset"
+        with span("reset") as attributes:
+            attributes["observation"] = _checked(await self.reset(), Observation, "reset").data
+        while (step := self.steps_taken + 1) <= max_steps:
+            # Yield to the loop, or a world that never awaits would miss its time limit and Ctrl-C.
             await asyncio.sleep(0)
-            heart.doing = f"step {self.steps_taken + 1}"
-            with journal.span("step", step=self.steps_taken + 1) as noted:
-                result = self.last_result = _returned(await self.step(), StepResult, "step")
-                noted.update(
-                    observation=result.observation.data, done=result.done, info=result.info
-                )
-            self.steps_taken += 1
-            if result.done:
-                return result
+            heartbeat.doing = f"step {step}"
+            with span("step", step=step) as attributes:
+                last = self.last_result = _checked(await self.step(), StepResult, "step")
+                attributes.update(observation=last.observation.data, done=last.done, info=last.info)
+            self.steps_taken = step
+            if last.done:
+                return last
         raise StepLimit(f"{self.name} was not done after {max_steps} steps (max_steps)")
 
-    async def __close(self, journal: Journal) -> None:
-        with journal.span("close"):
+    async def __close(self) -> None:
+        with span("close"):
             async with asyncio.timeout(CLOSE_SECONDS):
                 await self.close()
 
 
-_FROM_A_VARIABLE = {
+_ENV_REFERENCE_SCHEMA = {
     "type": "object",
     "properties": {"env": {"type": "string"}},
     "required": ["env"],
     "additionalProperties": False,
 }
-_Returned = TypeVar("_Returned")
 
 
-def _returned(value: object, kind: type[_Returned], method: str) -> _Returned:
+def _checked(value: object, kind: type[T], method: str) -> T:
     if not isinstance(value, kind):
         raise WorldError(f"{method} must return {kind.__name__}, not {type(value).__name__}")
     return value
 
 
-def _fresh(output: str | Path | None) -> Path:
+def _new_output_folder(output: str | Path | None) -> Path:
     if output is None:
         return Path(tempfile.mkdtemp(prefix="harness-world-")).resolve()
     folder = Path(output).resolve()

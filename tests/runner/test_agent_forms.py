@@ -75,3 +75,13 @@ def test_a_mistyped_factory_stops_the_run_with_one_line_and_leaves_no_run(projec
     _, line = result.stderr.splitlines()
     assert "has no 'craete'; did you mean 'create'" in line
     assert not Path("runs/toy").exists()
+
+
+def test_a_dry_run_with_no_agent_prints_the_plan_and_asks_for_one(project):
+    project.write("trial.toml", 'bench = "browser"\ntasks = "tasks.toml"\nseeds = "0-2"')
+    project.write("tasks.toml", '[[tasks]]\nname = "a"\nprompt = ""\neval_config.mutations = []')
+    plan = project.harness("run", "experiment", "trial.toml", "--dry-run").stdout
+    assert "Episodes to play: 3" in plan and "idle" not in plan
+    assert "Agent: still needed" in plan and "add --agent" in plan
+    assert "add --agent" in project.harness("run", "experiment", "trial.toml", status=2).stderr
+    assert not Path("runs").exists()

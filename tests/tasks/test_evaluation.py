@@ -129,7 +129,7 @@ def test_values_are_equal_as_sqlite_has_it(wanted, got, same):
 
 
 def test_a_mutation_of_another_form_is_an_error():
-    with pytest.raises(EvaluationError, match="no dict of tablename"):
+    with pytest.raises(EvaluationError, match="not a dict of tablename"):
         matched([], [{"table": "t"}])
 
 

@@ -9,7 +9,7 @@ import pytest
 from harness_rpc import ConfigError
 from harness_rpc.worlds import AgentFailed, WorldError, get_world
 from harness_rpc.worlds.code import CodeConfig
-from harness_rpc.worlds.code.commands import USUAL_TESTS
+from harness_rpc.worlds.code.commands import DEFAULT_PROTECTED
 from tests.worlds import rig
 from tests.worlds.rig import FIX, play
 
@@ -51,7 +51,7 @@ def test_the_script_of_the_tests_is_protected_unless_the_config_says_otherwise(r
 )
 def test_each_script_that_the_command_runs_is_protected_by_default(command, scripts):
     config = CodeConfig(repository_url="a", prompt="", coder=rig.shell(""), test_command=command)
-    assert config.protected_patterns() == [*USUAL_TESTS, *scripts]
+    assert config.protected_patterns() == [*DEFAULT_PROTECTED, *scripts]
 
 
 def test_a_projects_settings_are_restored_only_if_those_for_its_tests_changed(repository):

@@ -96,7 +96,7 @@ def test_each_end_of_a_world_has_its_status_and_no_secret():
 
 
 def test_a_world_that_blocks_past_its_time_is_closed(monkeypatch):
-    monkeypatch.setattr("harness_rpc.worlds.slot._LATE_SECONDS", 0)
+    monkeypatch.setattr("harness_rpc.worlds.slot._TIMEOUT_GRACE_SECONDS", 0)
     report = runner.run(experiment("wait", more="budget.max_wall_seconds = 1"))
     assert report.runs[0].total.timeouts == 1
 
@@ -166,3 +166,30 @@ def test_a_mistake_stops_an_experiment_before_it_starts(more, config, message):
     with pytest.raises(ConfigError, match=message):
         runner.run(file)
     assert not Path("runs").exists()
+
+
+@pytest.mark.parametrize("flags", [(), ("--dry-run",)])
+def test_running_a_world_as_a_bench_says_how_to_run_it(flags):
+    _, err = rig.harness("run", "code", *flags, status=2)
+    assert "'code' is a world" in err and "harness world run code --config FILE" in err
+
+
+def test_passing_the_image_of_a_command_agent_is_answered_with_the_fix():
+    source = """
+from typing import Annotated
+from harness_rpc.worlds import *
+
+class Config(RunConfig):
+    coder: Annotated[AgentConfig, Agent()]
+
+class Moved(BaseWorld[Config]):
+    async def reset(self):
+        return Observation()
+
+    async def step(self):
+        agent = self.config.coder
+        await run_agent(image=agent.image, config=agent.config, workspace=self.output_dir)
+"""
+    rig.write(Path.cwd(), {"moved.py": source, "one.toml": 'coder.command = "true"'})
+    _, err = rig.harness("world", "run", "moved:Moved", "--config", "one.toml", status=2)
+    assert "run_agent(agent, ...), in place of image=agent.image" in err.splitlines()[-1]

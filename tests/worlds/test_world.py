@@ -30,7 +30,7 @@ from harness_rpc.worlds import (
     get_world,
     register_world,
 )
-from harness_rpc.worlds.masking import Mask, MaskedStream
+from harness_rpc.worlds.masking import MaskedStream, SecretMask
 from tests.worlds import rig
 
 KEY = 'k3y/"of"+the-test'
@@ -186,7 +186,7 @@ def test_no_secret_reaches_a_log_a_span_or_an_error(caplog, monkeypatch):
 @pytest.mark.parametrize("size", [1, 7, 70_001])
 def test_a_secret_is_masked_wherever_a_stream_is_cut(size):
     text, pieces = (b"x" * (size - 1) + KEY.encode()) * 20, []
-    stream = MaskedStream(Mask([KEY, KEY[:6]]), pieces.append)
+    stream = MaskedStream(SecretMask([KEY, KEY[:6]]), pieces.append)
     for start in range(0, len(text), size):
         stream.write(text[start : start + size])
     stream.close()
@@ -209,7 +209,7 @@ def test_a_secret_is_masked_wherever_a_stream_is_cut(size):
 )
 def test_a_secret_is_masked_in_each_usual_spelling(spell):
     key = f"{KEY} ???>>>é" * 4
-    assert len(Mask([key]).bytes(spell(key.encode()))) < 20
+    assert len(SecretMask([key]).bytes(spell(key.encode()))) < 20
 
 
 WORLD = """

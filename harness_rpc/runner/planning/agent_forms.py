@@ -1,9 +1,8 @@
-"""What `--agent` may name, and where its code lies."""
+"""What `--agent` may name, and where its code is."""
 
 import os
 import re
 import shlex
-import subprocess
 import sys
 from collections.abc import Mapping, Sequence
 from importlib.machinery import PathFinder
@@ -12,6 +11,7 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 
 from harness_rpc.errors import ConfigError
+from harness_rpc.isolation import processes
 from harness_rpc.packages.importing import is_reference
 
 _HOSTED_AGENT = "harness_rpc.adapters.model.hosted:agent"
@@ -23,15 +23,17 @@ _FORMS = '"idle", "module:function", "model:PROVIDER:NAME", a script or a comman
 
 
 class AgentCode(NamedTuple):
+    """An agent as `locate_agent` found it: how to start it, and which code it names."""
+
     form: Literal["idle", "function", "script", "command"]
     words: Sequence[str]  # "module:function"; a Python file and its arguments; a shell's line
     folder: str  # where modules are looked for first, and where a script or a command starts
-    modules: Sequence[str] = ()  # those that it names
+    modules: Sequence[str] = ()  # the modules that it names
     files: Sequence[str] = ()  # the scripts and programs that it names
 
 
 def locate_agent(text: str, folders: Sequence[Path]) -> AgentCode:
-    """Takes the first of `folders` that holds the agent's code, else the first of all."""
+    """Parses `--agent`. Its folder is the first of `folders` with its code, else the first."""
     if text == "idle":
         return AgentCode("idle", (), str(folders[0]))
     if model_of(text):
@@ -48,7 +50,7 @@ def locate_agent(text: str, folders: Sequence[Path]) -> AgentCode:
         if first.suffix.lower() == ".py" and not _SHELL_SYNTAX.search(text):
             words[0] = str(first)
             return AgentCode("script", words, str(folder), files=list(map(str, files)))
-        # As a user means it, though the shell would want ./ before it and the right to run it.
+        # Run a bare script name too, for which a shell would need ./ and the executable bit.
         line = _interpreter(first) + ("" if "/" in words[0] else "./") + line
     modules = [name for flag, name in pairwise(words) if flag == "-m"]
     return AgentCode("command", [line], str(folder), modules, list(map(str, files)))
@@ -59,16 +61,16 @@ def model_of(agent: str) -> str | None:
     if not agent.lower().startswith("model:") or agent[6:].isidentifier():
         return None
     if not (named := re.fullmatch(r"([\w/-]+):(\S+)", agent[6:])):
-        raise ConfigError(f'the agent {agent!r} must look like "model:PROVIDER:NAME"')
+        raise ConfigError(f'the agent {agent!r} must lookup like "model:PROVIDER:NAME"')
     return f"{named[1].lower()}:{named[2]}"
 
 
 def check_command(code: AgentCode, variables: Mapping[str, str]) -> None:
-    """A mistyped program would otherwise fail every episode."""
+    """Raises ConfigError if the command's program is missing, which would fail every episode."""
     words = [word for word in shlex.split(code.words[0]) if not _ASSIGNMENT.fullmatch(word)]
     if words and _PLAIN_WORD.fullmatch(words[0]):
-        look = ["/bin/sh", "-c", 'command -v -- "$0"', words[0]]
-        if subprocess.run(look, cwd=code.folder, env=variables, capture_output=True).returncode:
+        lookup = ["/bin/sh", "-c", 'command -v -- "$0"', words[0]]
+        if processes.run(lookup, cwd=code.folder, env=variables, capture_output=True).returncode:
             raise ConfigError(
                 f"there is no script or program {words[0]!r} in {code.folder} or on PATH; "
                 f"an agent is {_FORMS}"
@@ -76,7 +78,7 @@ def check_command(code: AgentCode, variables: Mapping[str, str]) -> None:
 
 
 def holds(folder: Path, module: str) -> bool:
-    """A mere folder of the top module's name, such as a package's own, does not count."""
+    """Whether `module` is in `folder`. A folder with no __init__.py does not count as one."""
     *parents, last = module.split(".")
     spec = PathFinder.find_spec(last, [str(folder.joinpath(*parents))])
     return spec is not None and spec.origin is not None
@@ -95,13 +97,13 @@ def _split(text: str, folders: Sequence[Path]) -> list[str]:
 
 
 def _scripts(folder: Path, words: Sequence[str]) -> list[Path]:
-    """The words that name code. Other files could be a bench's answers."""
+    """The scripts and programs among `words`. Other files stay hidden: they may be answers."""
     named = [folder / word for word in words]
     return [
         file
-        for place, file in enumerate(named)
+        for index, file in enumerate(named)
         if _is_file(file)
-        and (place == 0 or file.suffix.lower() in _SCRIPT_SUFFIXES or os.access(file, os.X_OK))
+        and (index == 0 or file.suffix.lower() in _SCRIPT_SUFFIXES or os.access(file, os.X_OK))
     ]
 
 

@@ -17,11 +17,13 @@ from harness_rpc.wire import free_form
 
 @dataclass
 class DefinedTasks:
+    """A run's `Task` objects by name, and the files that they were loaded from."""
+
     tasks: dict[str, Task] = field(default_factory=dict)
-    files: set[Path] = field(default_factory=set)  # of the user's; they hold the answers
+    files: set[Path] = field(default_factory=set)  # hidden from the agent: they hold the answers
 
     def expand(self, experiment: Experiment, bench: Bench | None) -> list[str]:
-        """The experiment's task names, with each file or `module:NAME` replaced by its own."""
+        """The experiment's task names, with each file or `module:NAME` replaced by its tasks."""
         self.tasks = {task.name: task for task in (bench_tasks(bench) if bench else ())}
         if not experiment.tasks:
             return [] if bench and bench.default_tasks else list(self.tasks)
@@ -40,13 +42,13 @@ class DefinedTasks:
         return names
 
     def check(self, names: list[str], bench: Bench | None) -> None:
-        """A bench with `task_sources` has no tasks but defined ones."""
+        """Refuses an unknown name if the bench has `task_sources`, which list all its tasks."""
         for name in names if bench and bench.task_sources else ():
             if name not in self.tasks:
                 raise ConfigError(f"there is no task {name!r}; {suggest(name, self.tasks)}")
 
     def digests(self, names: list[str]) -> dict[str, dict[str, str]]:
-        """So that a run is not resumed with other words or another rule under the same name."""
+        """A hash of each task, by which `--resume` notices a changed prompt or scoring rule."""
         return {name: {"sha256": _digest(self.tasks[name])} for name in names if name in self.tasks}
 
     def _load(self, source: str, folder: Path) -> list[Task]:
@@ -63,7 +65,7 @@ class DefinedTasks:
 
 
 def _folder_of(entry: str, experiment: Experiment, bench: Bench | None) -> Path | None:
-    """Where this source of tasks lies, or None if it is a task's name."""
+    """The folder of a file or module of tasks, or None if `entry` is a task's name."""
     if not is_source(entry):
         return None
     beside = experiment.file.parent if experiment.file else None
@@ -73,7 +75,7 @@ def _folder_of(entry: str, experiment: Experiment, bench: Bench | None) -> Path 
             is_reference(entry) and PathFinder.find_spec(top, [str(folder)])
         ):
             return folder
-    # Other workers may have tasks with such names.
+    # These benches take only defined tasks. For others, `a:b` or `x.json` may be a task's name.
     return Path.cwd() if bench and (bench.task_sources or bench.kind == "browser") else None
 
 
@@ -85,6 +87,6 @@ def _digest(task: Task) -> str:
             rule = inspect.getsource(config.score_fn)
         except (OSError, TypeError):
             rule = type(config.score_fn).__name__
-    # Stored runs hold this digest, so its spelling must not follow the wire's.
+    # Stored runs hold this digest, so its encoding must not change with the wire's.
     plain = free_form.loads(free_form.dumps([task.parameters(), rule]))
     return hashlib.sha256(json.dumps(plain, separators=(",", ":")).encode()).hexdigest()

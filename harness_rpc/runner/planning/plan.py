@@ -23,7 +23,7 @@ from harness_rpc.runner.results.summary import EpisodeId
 from harness_rpc.toml_files import load_toml
 
 MAX_EPISODES = 1_000_000
-_SCORING_BUDGETS = ("max_wall_seconds", "max_steps")
+NO_AGENT = "no agent is named and there is no reference agent; add --agent MODULE:FUNCTION"
 # Worlds are built on the runner, which reaches them as it does workers: by name.
 _WORLDS = "harness_rpc.worlds.experiments:WorldExperiment"
 
@@ -40,6 +40,8 @@ class Worlds(Protocol):
 
 @dataclass
 class Plan:
+    """An experiment resolved into a run's settings, tasks, agent and slots."""
+
     experiment: Experiment
     bench: Bench | None  # None for an endpoint alone
     hooks: Hooks | None
@@ -48,9 +50,9 @@ class Plan:
     gpus: tuple[int, ...]
     worlds: Worlds | None = None
     defined: DefinedTasks = field(default_factory=DefinedTasks)
-    endpoints: tuple[str, ...] = ()  # slot by slot
+    endpoints: tuple[str, ...] = ()  # one for each slot
     _options: dict[tuple[str, int], dict[str, Any]] = field(default_factory=dict)
-    _hooking: threading.Lock = field(default_factory=threading.Lock)
+    _hook_lock: threading.Lock = field(default_factory=threading.Lock)
 
     @property
     def reference_agent(self) -> bool:
@@ -81,7 +83,7 @@ class Plan:
     def worker_options(self, task: str, slot: int) -> dict[str, Any]:
         """The hook is asked once for each task and slot, and never from two threads at once."""
         given = self.experiment.worker
-        with self._hooking:
+        with self._hook_lock:
             if self.hooks and (task, slot) not in self._options:
                 gpus = self.slot_gpus(slot)
                 options = self.hooks.worker_options(task, given, slot, gpus, self.folders)
@@ -122,6 +124,7 @@ def choose_experiment(
 def make_plan(
     experiment: Experiment, bench: Bench | None, slots: int | None = None, gpus: Sequence[int] = ()
 ) -> Plan:
+    """Raises ConfigError for each mistake that can be found before anything starts."""
     if experiment.world:
         worlds: Worlds = packages.import_object(_WORLDS)(experiment)
         _check_episodes(experiment, worlds.settings.tasks)
@@ -134,16 +137,16 @@ def make_plan(
         tasks = hooks.expand_tasks(tasks, experiment.worker)
     defined.check(tasks, bench)
     _check_episodes(experiment, tasks)
-    agent = _agent(experiment, bench)
+    if (agent := agent_of(experiment, bench)) is None:
+        raise ConfigError(f"{experiment.source}: {NO_AGENT}")
+    embodiment = bench.embodiment_file if bench else None
     settings = RunSettings(
         bench=bench.name if bench else None,
         factory=bench.factory if bench else None,
         endpoint=experiment.endpoint,
-        embodiment=load_toml(bench.embodiment_file, dict)
-        if bench and bench.embodiment_file
-        else {},
+        embodiment=load_toml(embodiment, dict) if embodiment else {},
         worker=experiment.worker,
-        budget={name: getattr(experiment.budget, name) for name in _SCORING_BUDGETS},
+        budget=scoring_budget(experiment),
         agent=agent,
         tasks=tuple(tasks or [""]),
         definitions=defined.digests(tasks),
@@ -152,7 +155,7 @@ def make_plan(
         isolation=msgspec.structs.asdict(experiment.isolation),
         model=_model_settings(experiment) if model_of(agent) else {},
     )
-    # As run.json will give them back, so that the seals hold.
+    # Round-trip through JSON, so that the seals are the same after run.json is read back.
     settings = msgspec.json.decode(msgspec.json.encode(settings), type=RunSettings)
     slots = _slots(experiment, bench, hooks, slots, gpus)
     plan = Plan(experiment, bench, hooks, settings, slots, tuple(gpus), defined=defined)
@@ -162,9 +165,15 @@ def make_plan(
     return plan
 
 
+def scoring_budget(experiment: Experiment) -> dict[str, Any]:
+    """The limits that can change a score."""
+    return {name: getattr(experiment.budget, name) for name in ("max_wall_seconds", "max_steps")}
+
+
 def _model_settings(experiment: Experiment) -> dict[str, Any]:
     settings = msgspec.structs.asdict(experiment.model)
-    if settings["max_turns"] >= settings["max_calls"]:  # it never acts, and runs of 0.1.0 lack it
+    # Such a limit is never reached. Stored runs leave it out, and must still resume.
+    if settings["max_turns"] >= settings["max_calls"]:
         del settings["max_turns"]
     return settings
 
@@ -181,16 +190,10 @@ def _check_episodes(experiment: Experiment, tasks: Sequence[str]) -> None:
             raise ConfigError(f"{experiment.source}: the task {task!r} is not valid UTF-8")
 
 
-def _agent(experiment: Experiment, bench: Bench | None) -> str:
-    agent = experiment.agent
-    if agent is None and bench:
-        agent = bench.reference_agent
-    if agent is None:
-        raise ConfigError(
-            f"{experiment.source}: no agent is named and there is no reference agent; "
-            "add --agent MODULE:FUNCTION"
-        )
-    return "idle" if agent.lower() == "idle" else agent
+def agent_of(experiment: Experiment, bench: Bench | None) -> str | None:
+    """The experiment's agent, else the bench's reference agent, else None."""
+    agent = bench.reference_agent if bench and experiment.agent is None else experiment.agent
+    return "idle" if agent and agent.lower() == "idle" else agent
 
 
 def _endpoints(experiment: Experiment) -> tuple[str, ...]:

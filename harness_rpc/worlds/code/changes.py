@@ -17,20 +17,25 @@ from harness_rpc.trees import walk
 from harness_rpc.worlds.code.commands import FILES_WITH_TEST_SETTINGS, settings_for_tests
 from harness_rpc.worlds.code.repository import Repository, quoted
 from harness_rpc.worlds.errors import AgentFailed
-from harness_rpc.worlds.masking import Mask
+from harness_rpc.worlds.masking import SecretMask
 
 MAX_CHANGED_BYTES = 256 << 20
 _ABSENT = b"000000"
 
 
-class Change(NamedTuple):
+class FileChange(NamedTuple):
+    """A changed path, with the git mode and blob id that it had before."""
+
     path: bytes
     old_mode: bytes
     old_blob: bytes
 
 
-class Baseline:
-    """A workspace before the agent. Nobody can set a file's ctime back, so no change hides."""
+class WorkspaceSnapshot:
+    """A workspace's inodes before the agent runs.
+
+    Changes are found by ctime, which no process can set back.
+    """
 
     def __init__(self, workspace: Path) -> None:
         self._workspace = workspace
@@ -41,7 +46,7 @@ class Baseline:
         self._since = clock.stat().st_ctime_ns
         self._untouched: set[bytes] = set()
 
-    def commit(self, repository: Repository, mask: Mask) -> str:
+    def commit(self, repository: Repository, mask: SecretMask) -> str:
         """Commits each change, and each new file that no .gitignore covers, on top of the base."""
         try:
             found = dict(_entries(self._workspace))
@@ -50,34 +55,34 @@ class Baseline:
                 for name, entry in found.items()
                 # A file keeps its ctime when its folder is moved.
                 if entry.inode() == self._inodes.get(name)
-                and _status(entry).st_ctime_ns < self._since
+                and _lstat(entry).st_ctime_ns < self._since
             }
             touched = {name for name in found.keys() - self._untouched if _is_file(found[name])}
             gone = self.files - self._untouched - touched
             kept = touched - self._ignored(repository, touched - self.files, found)
             if _size(found[name] for name in kept) > MAX_CHANGED_BYTES:
-                kept -= set(_as_committed(repository, {name: found[name] for name in kept}))
+                kept -= set(_same_as_start(repository, {name: found[name] for name in kept}))
             _check_size(_size(found[name] for name in kept))
-            orders = [b"D %b\n" % quoted(name) for name in gone]
-            orders += [_put(name, self._workspace / os.fsdecode(name), mask) for name in kept]
+            commands = [b"D %b\n" % quoted(name) for name in gone]
+            commands += [_file_modify(name, self._workspace, mask) for name in kept]
         except OSError as error:
             name = os.fsdecode(error.filename or "").removeprefix(f"{self._workspace}/")[:200]
             raise AgentFailed(f"the agent left {name!r} unreadable: {error.strerror}") from None
-        return repository.commit(repository.start, orders)
+        return repository.commit(repository.start, commands)
 
     def move_untouched(self, target: Path) -> None:
-        """Moves what `commit` found just as git wrote it, which saves writing it again."""
-        opened = {b""}  # the folders that were touched, or hold anything that was
+        """Moves the files that `commit` found untouched, so that git need not write them again."""
+        dirty = {b""}  # the folders that were touched, or hold anything that was
         for name in self._inodes.keys() - self._untouched:
-            while name not in opened:
-                opened.add(name)
+            while name not in dirty:
+                dirty.add(name)
                 name = name.rpartition(b"/")[0]
-        source, goal = (os.fsencode(each) + b"/" for each in (self._workspace, target))
-        for name in self._untouched - opened:
-            if (parent := name.rpartition(b"/")[0]) in opened:
+        source, destination = (os.fsencode(each) + b"/" for each in (self._workspace, target))
+        for name in self._untouched - dirty:
+            if (parent := name.rpartition(b"/")[0]) in dirty:
                 with contextlib.suppress(OSError):  # Git writes whatever is missing.
-                    os.makedirs(goal + parent, exist_ok=True)  # noqa: PTH103
-                    os.rename(source + name, goal + name)  # noqa: PTH104
+                    os.makedirs(destination + parent, exist_ok=True)  # noqa: PTH103
+                    os.rename(source + name, destination + name)  # noqa: PTH104
 
     def _ignored(
         self, repository: Repository, new: set[bytes], found: dict[bytes, os.DirEntry[bytes]]
@@ -88,41 +93,42 @@ class Baseline:
             if entry.name == b".gitignore" and entry.is_file(follow_symlinks=False)
         }
         _check_size(sum(file.stat().st_size for file in files.values()))
-        return _matching(repository, new, {name: file.read_bytes() for name, file in files.items()})
+        rules = {name: file.read_bytes() for name, file in files.items()}
+        return _ignored_by(repository, new, rules)
 
 
-def list_changes(repository: Repository, commit: str) -> list[Change]:
+def list_changes(repository: Repository, commit: str) -> list[FileChange]:
     fields = repository.git("diff-tree", "-r", "-z", repository.start, commit).split(b"\0")
     rows = zip(map(bytes.split, fields[:-1:2]), fields[1::2], strict=True)
-    return [Change(path, header[0][1:], header[2]) for header, path in rows]
+    return [FileChange(path, header[0][1:], header[2]) for header, path in rows]
 
 
 def protected_among(
     repository: Repository, paths: Collection[bytes], patterns: Sequence[str]
 ) -> set[bytes]:
-    return _matching(repository, paths, {b".gitignore": os.fsencode("\n".join(patterns))})
+    return _ignored_by(repository, paths, {b".gitignore": os.fsencode("\n".join(patterns))})
 
 
 def changes_to_test_settings(
     repository: Repository, commit: str, paths: Iterable[bytes]
 ) -> Iterator[bytes]:
-    """Those files of a project's settings in which the part for its tests differs."""
+    """The paths, such as pyproject.toml, in which `commit` changes the tests' settings."""
     for path in paths:
         if (name := path.rpartition(b"/")[2]) in FILES_WITH_TEST_SETTINGS:
             blobs = (f"{each}:{os.fsdecode(path)}" for each in (repository.start, commit))
-            old, new = (repository.git("cat-file", "blob", blob, fine=(0, 128)) for blob in blobs)
+            old, new = (repository.git("cat-file", "blob", blob, ok=(0, 128)) for blob in blobs)
             if settings_for_tests(name, old) != settings_for_tests(name, new):
                 yield path
 
 
 def commit_for_tests(
-    repository: Repository, parent: str, restored: Iterable[Change], hidden: Path | None
+    repository: Repository, parent: str, restored: Iterable[FileChange], hidden: Path | None
 ) -> str:
     """`parent` with some changes undone and the hidden tests added.
 
-    As a commit, it can't lead a restored or hidden file astray through a link of the agent's.
+    It is built in git, where no symbolic link of the agent's can redirect a write.
     """
-    orders = [
+    commands = [
         b"D %b\n" % quoted(path)
         if mode == _ABSENT
         else b"M %b %b %b\n" % (mode, blob, quoted(path))
@@ -130,8 +136,8 @@ def commit_for_tests(
     ]
     if hidden:
         names = [name for name, entry in _entries(hidden) if _is_file(entry)]
-        orders += [_put(name, hidden / os.fsdecode(name), Mask(())) for name in names]
-    return repository.commit(parent, orders)
+        commands += [_file_modify(name, hidden, SecretMask(())) for name in names]
+    return repository.commit(parent, commands)
 
 
 def _entries(root: Path) -> Iterator[tuple[bytes, os.DirEntry[bytes]]]:
@@ -145,18 +151,18 @@ def _is_file(entry: os.DirEntry[bytes]) -> bool:
     return entry.is_file(follow_symlinks=False) or entry.is_symlink()
 
 
-def _status(entry: os.DirEntry[bytes]) -> os.stat_result:
+def _lstat(entry: os.DirEntry[bytes]) -> os.stat_result:
     return entry.stat(follow_symlinks=False)
 
 
 def _size(entries: Iterable[os.DirEntry[bytes]]) -> int:
-    return sum(_status(entry).st_size for entry in entries)
+    return sum(_lstat(entry).st_size for entry in entries)
 
 
-def _as_committed(
+def _same_as_start(
     repository: Repository, files: dict[bytes, os.DirEntry[bytes]]
 ) -> Iterator[bytes]:
-    """Those that were touched but not changed, as by `chown -R`."""
+    """The files that were touched but not changed, as by `chown -R`."""
     for row in repository.git("ls-tree", "-r", "-l", "-z", repository.start).split(b"\0")[:-1]:
         header, _, name = row.partition(b"\t")
         mode, _, blob, size = header.split()
@@ -164,9 +170,8 @@ def _as_committed(
         if entry and entry.is_file(follow_symlinks=False) and size == b"%d" % _size([entry]):
             digest = hashlib.new(repository.hash_name, b"blob %b\0" % size)
             with open(entry, "rb") as file:  # noqa: PTH123
-                while chunk := file.read(1 << 20):
-                    digest.update(chunk)
-            if (mode, blob.decode()) == (_file_mode(_status(entry).st_mode), digest.hexdigest()):
+                digest = hashlib.file_digest(file, digest.copy)
+            if (mode, blob.decode()) == (_file_mode(_lstat(entry).st_mode), digest.hexdigest()):
                 yield name
 
 
@@ -182,7 +187,7 @@ def _check_size(size: int) -> None:
         )
 
 
-def _matching(
+def _ignored_by(
     repository: Repository, paths: Collection[bytes], rules: dict[bytes, bytes]
 ) -> set[bytes]:
     """Those paths that are ignored in a tree which holds just these .gitignore files."""
@@ -192,13 +197,15 @@ def _matching(
         for name, content in rules.items():
             (file := Path(tree, os.fsdecode(name))).parent.mkdir(parents=True, exist_ok=True)
             file.write_bytes(content)
-        asked = b"".join(b"./%b\0" % path for path in paths)  # a leading colon would be magic
+        query = b"".join(b"./%b\0" % path for path in paths)  # ./ keeps a leading colon literal
         check = ("check-ignore", "--no-index", "--stdin", "-z")
-        answer = repository.git(*check, input=asked, tree=Path(tree), fine=(0, 1))
+        answer = repository.git(*check, input=query, tree=Path(tree), ok=(0, 1))
     return {path.removeprefix(b"./") for path in answer.split(b"\0")[:-1]}
 
 
-def _put(name: bytes, file: Path, mask: Mask) -> bytes:
+def _file_modify(name: bytes, root: Path, mask: SecretMask) -> bytes:
+    """git fast-import's `filemodify` command, which stores the file `name` of `root`."""
+    file = root / os.fsdecode(name)
     mode = file.lstat().st_mode
     if stat.S_ISLNK(mode):
         kind, content = b"120000", os.readlink(os.fsencode(file))  # noqa: PTH115

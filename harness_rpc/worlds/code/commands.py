@@ -1,4 +1,4 @@
-"""What a test command depends on besides the code, and whether it got as far as the tests."""
+"""Analyses a test command: which files control it, and whether it failed to start."""
 
 import json
 import posixpath
@@ -8,14 +8,14 @@ import tomllib
 from collections.abc import Callable, Iterator, Sequence
 from itertools import dropwhile, groupby
 
-USUAL_TESTS = (
+DEFAULT_PROTECTED = (
     *("test/", "tests/", "spec/", "__tests__/", "testdata/", "__pycache__/"),
     *("test.*", "tests.*", "test_*", "*_test.*", "*_tests.*", "*.test.*", "*.spec.*", "*_spec.*"),
     *("conftest.py", "pytest.ini", ".pytest.ini", "pytest.toml", ".pytest.toml", "tox.ini"),
     *("noxfile.py", "jest.config.*", "vitest.config.*", ".mocharc.*"),
     *("/pytest.py", "/pytest/", "/unittest.py", "/unittest/"),  # `python -m` would run these
 )
-# Files that are the coder's to change, but for these parts.
+# The coder may change these files, except for the part that each function extracts.
 _TEST_SETTINGS: dict[bytes, Callable[[str], object]] = {
     b"pyproject.toml": lambda text: tomllib.loads(text)["tool"]["pytest"],
     b"setup.cfg": lambda text: re.findall(r"(?ms)^\[tool:pytest\].*?(?=\s*^\[|\s*\Z)", text),
@@ -34,38 +34,43 @@ _NO_SCRIPT = re.compile(r"can(no|')t open", re.I)
 
 
 def scripts_of(command: Sequence[str]) -> Iterator[str]:
-    """The files that a command starts, or hands to an interpreter or to make, from the top."""
+    """The scripts and makefiles that a command runs, as /paths from the repository's root."""
     folder = "/"
     for words in _simple_commands(command):
         program, *rest = [*dropwhile(_PREFIX.fullmatch, words), ""]
         operand = next((word for word in rest if not word.startswith("-")), "")
         names = []
         if program == "cd":
-            folder = _from_the_top(folder, operand)
+            folder = _repository_path(folder, operand)
         elif program == "make":
             names = ["GNUmakefile", "makefile", "Makefile"]
         elif _INTERPRETER.fullmatch(program):
-            names = [operand] * {"-m", "-c"}.isdisjoint(rest[: rest.index(operand)])
+            flags = rest[: rest.index(operand)]
+            names = [] if "-m" in flags or "-c" in flags else [operand]
         elif "/" in program:
             names = [program]
-        yield from (_from_the_top(folder, name) for name in names if name)
+        yield from (_repository_path(folder, name) for name in names if name)
 
 
 def settings_for_tests(name: bytes, content: bytes) -> object:
-    """The part of a file that steers the tests. A file that can't be read has none."""
+    """The part of a file that configures the tests, or None if it has none or is malformed."""
     try:
         return _TEST_SETTINGS[name](content.decode("utf-8-sig")) or None
     except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
         return None
 
 
-def never_started(command: Sequence[str], status: int | None, last_words: str) -> bool:
-    """Whether a shell or an interpreter gave up on a program, in place of a test that failed."""
+def failed_to_start(command: Sequence[str], status: int | None, last_line: str) -> bool:
+    """Whether the test program could not be started, as opposed to a test that failed.
+
+    Python and dash report a missing module or script with the same statuses as failing tests use,
+    so only their last line of output tells the two apart.
+    """
     if not status:
         return False
-    named = any(posixpath.basename(script) in last_words for script in scripts_of(command))
-    no_script = named and (status == _NOT_EXECUTABLE or _NO_SCRIPT.search(last_words))
-    return bool(status == _NOT_FOUND or no_script or _NO_PROGRAM.search(last_words))
+    named = any(posixpath.basename(script) in last_line for script in scripts_of(command))
+    no_script = named and (status == _NOT_EXECUTABLE or _NO_SCRIPT.search(last_line))
+    return bool(status == _NOT_FOUND or no_script or _NO_PROGRAM.search(last_line))
 
 
 def _simple_commands(command: Sequence[str]) -> list[Sequence[str]]:
@@ -75,11 +80,11 @@ def _simple_commands(command: Sequence[str]) -> list[Sequence[str]]:
     lexer.whitespace, lexer.whitespace_split, lexer.commenters = " \t\r", True, ""
     try:
         words = list(lexer)
-    except ValueError:  # The shell knows more than shlex does.
+    except ValueError:  # valid shell syntax that shlex can't parse
         words = command[2].split()
     groups = groupby(words, key=lambda word: bool(word.strip(_SEPARATORS)))
     return [list(group) for is_command, group in groups if is_command]
 
 
-def _from_the_top(folder: str, path: str) -> str:
+def _repository_path(folder: str, path: str) -> str:
     return posixpath.normpath(posixpath.join(folder, re.sub(r"^/workspace(/|$)", "/", path)))

@@ -9,24 +9,24 @@ from urllib.parse import unquote, urlsplit
 from pydantic import BeforeValidator, Field, ValidationInfo, field_validator, model_validator
 
 from harness_rpc.packages.credentials import LOOPBACK, without_login
-from harness_rpc.worlds.code.commands import USUAL_TESTS, scripts_of
+from harness_rpc.worlds.code.commands import DEFAULT_PROTECTED, scripts_of
 from harness_rpc.worlds.config import (
     Agent,
     AgentConfig,
+    Argv,
     ConfigPath,
     ExistingPath,
-    Image,
+    ImageName,
     RunConfig,
     Seconds,
     Secret,
-    Words,
-    config_folder,
+    resolve_path,
 )
 
 _Line = Annotated[str, Field(pattern=r"^[^\x00-\x1f]+$")]
 
 
-def _through_a_shell(command: object) -> object:
+def _wrap_in_shell(command: object) -> object:
     if isinstance(command, str) and not command.strip():
         raise ValueError("is empty; leave it out to keep the patch unscored")
     return ["/bin/sh", "-c", command] if isinstance(command, str) else command
@@ -48,14 +48,14 @@ class CodeConfig(RunConfig):
     coder: Annotated[AgentConfig, Agent("Changes the code")]
 
     test_command: Annotated[
-        Words | None, BeforeValidator(_through_a_shell, json_schema_input_type=Words | str | None)
+        Argv | None, BeforeValidator(_wrap_in_shell, json_schema_input_type=Argv | str | None)
     ] = None
     """Scores the patch: status 0 is success. A string runs in a shell."""
     protected: list[_Line] | None = None
     """Patterns as in .gitignore. The tests see these files as they were. Default: usual tests."""
     hidden_tests: ExistingPath | None = None
     """A folder whose files are laid over the repository for the tests alone."""
-    test_image: Image | None = None
+    test_image: ImageName | None = None
     """The image that runs the tests. By default the coder's."""
     test_timeout_seconds: Seconds = 1800
     """Tests that take longer have failed."""
@@ -69,8 +69,8 @@ class CodeConfig(RunConfig):
 
     @model_validator(mode="before")
     @classmethod
-    def _take_the_login_out(cls, table: Any) -> Any:
-        """A password in the address is a secret too, and so is a lone user name."""
+    def _move_login_to_secrets(cls, table: Any) -> Any:
+        """Moves the URL's password to git_token. A user name with no password is a token too."""
         url = table.get("repository_url") if isinstance(table, Mapping) else None
         if not isinstance(url, str) or not re.match(r"https?://[^/]*@", url, re.I):
             return table
@@ -82,12 +82,12 @@ class CodeConfig(RunConfig):
 
     @field_validator("repository_url")
     @classmethod
-    def _anchor_a_path(cls, url: str, info: ValidationInfo) -> str:
+    def _resolve_local_path(cls, url: str, info: ValidationInfo) -> str:
         if re.match(r"\w+://(?!\[)[^/]*:(?!\d+/)[^@]*@", url):
             raise ValueError("has a password; give git_token or git_ssh_key instead")
-        if re.match(r"[^/]*:", url):  # as git tells an address from a path
+        if re.match(r"[^/]*:", url):  # git's rule: a colon before any slash makes it a URL
             return url
-        return str(((config_folder(info) or Path.cwd()) / Path(url).expanduser()).resolve())
+        return str(resolve_path(Path(url), info))
 
     @field_validator("hidden_tests")
     @classmethod
@@ -97,7 +97,7 @@ class CodeConfig(RunConfig):
         return path
 
     @model_validator(mode="after")
-    def _fits_together(self) -> Self:
+    def _check_combinations(self) -> Self:
         if self.git_token and self.repository_url.lower().startswith("http://"):
             host = urlsplit(self.repository_url).hostname
             if host not in LOOPBACK:
@@ -110,4 +110,4 @@ class CodeConfig(RunConfig):
         """By default the usual names of tests, and the scripts that the test command runs."""
         if self.protected is not None:
             return [re.sub(r"^\./", "/", pattern) for pattern in self.protected]
-        return [*USUAL_TESTS, *scripts_of(self.test_command or ())]
+        return [*DEFAULT_PROTECTED, *scripts_of(self.test_command or ())]

@@ -20,25 +20,27 @@ from harness_rpc.worlds.code.config import CodeConfig
 from harness_rpc.worlds.errors import WorldError
 
 _NO_HOOKS = ("-c", f"core.hooksPath={os.devnull}", "-c", "gc.auto=0", "-c", "maintenance.auto=0")
-_OWN_SETTINGS = (
+_FIXED_SETTINGS = (
     *("-c", f"core.excludesFile={os.devnull}", "-c", f"core.attributesFile={os.devnull}"),
     *("-c", "core.fsync=none", "-c", "core.protectNTFS=false"),
     *("-c", "checkout.workers=0", "-c", "core.trustCtime=false"),
 )
-# This outranks every .gitattributes, so files go in and out byte for byte.
+# This overrides every .gitattributes, so files go in and out byte for byte.
 _ATTRIBUTES = "* -text -ident -filter !eol !diff !working-tree-encoding\n"
-_NOT_A_NAME = re.compile(r"[0-9a-fA-F]{4,64}|HEAD|refs/.*|.*[~^:].*")
+_NOT_A_BRANCH = re.compile(r"[0-9a-fA-F]{4,64}|HEAD|refs/.*|.*[~^:].*")
 _REMOTE_PROTOCOLS = "git:http:https:ssh"
 _PROTOCOLS = f"file:{_REMOTE_PROTOCOLS}"
 _CLONE_CONFIG = "[user]\n\tname = Agent\n\temail = agent@localhost\n"
 
 
 class Repository:
+    """A bare clone in `folder`, and the git commands that the code world runs in it."""
+
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         self.base = ""  # the commit that the config names
         self.start = ""  # the same, with each submodule's files in its place
-        self.stop = threading.Event()  # ends whatever git is doing
+        self.stop = threading.Event()  # when set, the running git command is killed
         self._env = {key: value for key, value in os.environ.items() if key[:4] != "GIT_"}
         self._env |= {"GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1"}
 
@@ -57,7 +59,7 @@ class Repository:
                 self._run([*options, *arguments], env, failure)
 
             clone = ("clone", "--quiet", "--bare", "--template=", "--origin=origin")
-            if _NOT_A_NAME.fullmatch(ref):
+            if _NOT_A_BRANCH.fullmatch(ref):
                 remote(*clone, "--", url, str(self.folder))
                 if not self._resolve(ref):  # such as a pull request's, which is on no branch
                     remote(f"--git-dir={self.folder}", "fetch", "--quiet", "--", "origin", ref)
@@ -68,9 +70,9 @@ class Repository:
                 ref = "HEAD"
             self.base = self.start = self._resolve(ref)
             if not self.base:
-                raise WorldError(f"{failure}: it is no commit")
+                raise WorldError(f"{failure}: it is not a commit")
             if config.submodules:
-                # A repository from elsewhere must not name one of this machine.
+                # A remote repository must not get a local one cloned as its submodule.
                 local = url.startswith(("/", "file:"))
                 allowed = {"GIT_ALLOW_PROTOCOL": _PROTOCOLS if local else _REMOTE_PROTOCOLS}
                 self.start = self._with_submodules(self.base, url, options, env | allowed)
@@ -83,23 +85,26 @@ class Repository:
         input: bytes = b"",
         tree: Path | None = None,
         index: Path | None = None,
-        fine: Sequence[int] = (0,),
+        ok: Sequence[int] = (0,),
     ) -> bytes:
-        """Runs git without the user's settings, whose filters a .gitattributes could call on."""
+        """Runs git and returns its output. A status that is not in `ok` raises WorldError.
+
+        The user's settings are left out, as a .gitattributes could run the filters in them.
+        """
         places = [f"--git-dir={self.folder}"]
         places += ["-C", str(tree), f"--work-tree={tree}"] if tree else []
         env = self._env | ({"GIT_INDEX_FILE": str(index)} if index else {})
         failure = f"git {arguments[0]} failed"
-        return self._run([*_OWN_SETTINGS, *places, *arguments], env, failure, input, fine)
+        return self._run([*_FIXED_SETTINGS, *places, *arguments], env, failure, input, ok)
 
     def check_out(self, commit: str, tree: Path, index: Path) -> None:
-        """Writes each file of `commit` but those that are in `tree` as `index` has them."""
+        """Writes the files of `commit` to `tree`, skipping those that `index` shows as current."""
         self.git("read-tree", "-u", "--reset", commit, tree=tree, index=index)
 
-    def commit(self, parent: str, orders: Iterable[bytes]) -> str:
-        """Commits changes, which are lines in the language of git fast-import."""
+    def commit(self, parent: str, commands: Iterable[bytes]) -> str:
+        """Makes a commit of git fast-import's file commands, and returns its id."""
         header = f"commit refs/world/last\nmark :1\ncommitter <> 0 +0000\ndata 0\nfrom {parent}\n"
-        stream = b"".join([header.encode(), *orders, b"\nget-mark :1\n"])
+        stream = b"".join([header.encode(), *commands, b"\nget-mark :1\n"])
         return self.git("fast-import", "--quiet", "--force", input=stream).decode().strip()
 
     def copy_index(self, index: Path, clone: Path) -> None:
@@ -111,15 +116,11 @@ class Repository:
 
     def make_clone(self, target: Path, branch: str) -> None:
         """Writes a `.git` with `base` and its ancestors: no later object, no remote, no link."""
-        named = not _NOT_A_NAME.fullmatch(branch) and not branch.startswith("-")
+        named = not _NOT_A_BRANCH.fullmatch(branch) and not branch.startswith("-")
         branch = branch if named else "main"
-        options = [
-            "--quiet",
-            "--template=",
-            f"--object-format={self.hash_name}",
-            f"--initial-branch={branch}",
-        ]
-        self._run(["init", *options, "--", str(target.parent)], self._env, "git init failed")
+        options = [f"--object-format={self.hash_name}", f"--initial-branch={branch}"]
+        init = ["init", "--quiet", "--template=", *options, "--", str(target.parent)]
+        self._run(init, self._env, "git init failed")
         pack = self.folder / "objects" / "for-a-clone"  # git can't write one to another disk
         pack.mkdir()
         options = ["--quiet", "--revs", "--delta-base-offset", "--window=0", "--compression=1"]
@@ -138,25 +139,25 @@ class Repository:
         self, commit: str, url: str, options: Sequence[str], env: Mapping[str, str]
     ) -> str:
         listing = ("config", f"--blob={commit}:.gitmodules", "--list", "-z")
-        pairs = os.fsdecode(self.git(*listing, fine=(0, 1, 128))).split("\0")
+        pairs = os.fsdecode(self.git(*listing, ok=(0, 1, 128))).split("\0")
         keys = dict(pair.partition("\n")[::2] for pair in pairs)
-        orders = []
+        commands = []
         for name in (key.removesuffix("path") for key in keys if key.endswith(".path")):
             path, address = keys[f"{name}path"], _submodule_address(url, keys.get(f"{name}url", ""))
-            entry = self.git("ls-tree", commit, "--", path, fine=(0, 128)).decode().split()
+            entry = self.git("ls-tree", commit, "--", path, ok=(0, 128)).decode().split()
             if entry[1:2] != ["commit"] or keys.get(f"{name}update") == "none":
                 continue
             fetch = (f"--git-dir={self.folder}", "fetch", "--quiet", "--no-tags", "--", address)
             failure = f"can't fetch the submodule {path!r} (submodules = false leaves it out)"
             self._run([*options, *fetch, entry[2]], env, failure)
-            whole = self._with_submodules(entry[2], address, options, env)
-            tree = self.git("rev-parse", f"{whole}^{{tree}}").strip()
-            orders.append(b"M 040000 %b %b\n" % (tree, quoted(os.fsencode(path))))
-        return self.commit(commit, orders) if orders else commit
+            merged = self._with_submodules(entry[2], address, options, env)
+            tree = self.git("rev-parse", f"{merged}^{{tree}}").strip()
+            commands.append(b"M 040000 %b %b\n" % (tree, quoted(os.fsencode(path))))
+        return self.commit(commit, commands) if commands else commit
 
     def _resolve(self, name: str) -> str:
         verify = ("rev-parse", "--quiet", "--verify", "--end-of-options", f"{name}^{{commit}}")
-        return self.git(*verify, fine=(0, 1, 128)).decode().strip()
+        return self.git(*verify, ok=(0, 1, 128)).decode().strip()
 
     def _run(
         self,
@@ -164,25 +165,25 @@ class Repository:
         env: Mapping[str, str],
         failure: str,
         input: bytes = b"",
-        fine: Sequence[int] = (0,),
+        ok: Sequence[int] = (0,),
     ) -> bytes:
         if not shutil.which("git"):
             raise MissingDependency("the code world needs git: run sudo apt-get install git")
-        with tempfile.TemporaryFile() as given:
-            given.write(input)
-            given.seek(0)
+        with tempfile.TemporaryFile() as stdin:
+            stdin.write(input)
+            stdin.seek(0)
             argv, pipe = ["git", *_NO_HOOKS, *arguments], subprocess.PIPE
-            with processes.spawn(argv, env=env, stdin=given, stdout=pipe, stderr=pipe) as git:
+            with processes.spawn(argv, env=env, stdin=stdin, stdout=pipe, stderr=pipe) as git:
                 try:
                     for timeout in intervals(None, self.stop):
                         with contextlib.suppress(subprocess.TimeoutExpired):
-                            output, complaint = git.communicate(timeout=timeout)
+                            output, stderr = git.communicate(timeout=timeout)
                             break
                 except BaseException:
                     processes.stop(git, grace=0)
                     raise
-        if git.returncode not in fine:
-            raise WorldError(f"{failure}: {one_line(complaint.decode(errors='replace'))}")
+        if git.returncode not in ok:
+            raise WorldError(f"{failure}: {one_line(stderr.decode(errors='replace'))}")
         return output
 
 
@@ -192,7 +193,7 @@ def quoted(path: bytes) -> bytes:
 
 
 def _submodule_address(parent: str, address: str) -> str:
-    """One that begins with a dot starts from its parent's."""
+    """Resolves a submodule's relative URL against its parent's."""
     if not address.startswith(("./", "../")):
         return address
     parent = parent.rstrip("/") + "/"
@@ -215,14 +216,14 @@ def _credentials(config: CodeConfig) -> Iterator[tuple[list[str], dict[str, str]
     ssh = ["ssh", "-oStrictHostKeyChecking=yes", "-oBatchMode=yes", "-oConnectTimeout=60"]
     with contextlib.ExitStack() as files:
 
-        def nameless(text: str) -> str:
+        def unnamed_file(text: str) -> str:
             file = files.enter_context(tempfile.TemporaryFile("w", encoding="utf-8"))
             print(*text.strip().splitlines(), sep="\n", file=file, flush=True)
             return f"/proc/{os.getpid()}/fd/{file.fileno()}"
 
         if config.git_ssh_key:
-            ssh += ["-oIdentitiesOnly=yes", "-i", nameless(config.git_ssh_key)]
+            ssh += ["-oIdentitiesOnly=yes", "-i", unnamed_file(config.git_ssh_key)]
         if config.git_known_hosts:
-            ssh += [f"-oUserKnownHostsFile={nameless(config.git_known_hosts)}"]
+            ssh += [f"-oUserKnownHostsFile={unnamed_file(config.git_known_hosts)}"]
             ssh += ["-oUpdateHostKeys=no"]
         yield options, variables | {"GIT_SSH_COMMAND": shlex.join(ssh), "GIT_SSH_VARIANT": "ssh"}

@@ -11,42 +11,43 @@ from harness_rpc.trees import remove_tree, unlock_folders, walk
 
 
 class KeptWorkspace:
-    """Holds a folder that is empty, or just as an earlier run left it."""
+    """A locked `workspace_dir`. It must be empty, or exactly as an earlier run left it."""
 
     def __init__(self, path: Path) -> None:
         self.path = path
         name = hashlib.sha256(os.fsencode(path)).hexdigest()
-        # Kept outside the folder, where neither an agent nor a copy can bring one along.
-        self._receipt = harness_home() / "workspaces" / name
+        # Stored outside the folder, so that an agent can't forge it and a copy doesn't inherit it.
+        self._fingerprint_file = harness_home() / "workspaces" / name
         try:
             path.mkdir(parents=True, exist_ok=True)
             self._lock = os.open(path, os.O_RDONLY | os.O_DIRECTORY)
         except OSError as error:
             raise ConfigError(f"can't use workspace_dir {path}: {error.strerror}") from None
         try:
-            self._claim()
+            self._lock_and_empty()
         except BaseException:
             os.close(self._lock)
             raise
 
-    def _claim(self) -> None:
+    def _lock_and_empty(self) -> None:
         try:
             fcntl.flock(self._lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except BlockingIOError:
             raise ConfigError(
                 f"another run works in {self.path}; leave out workspace_dir"
             ) from None
-        held = list(self.path.iterdir())
-        if held and not (self._receipt.exists() and self._receipt.read_text() == self._stamp()):
+        contents = list(self.path.iterdir())
+        stored = self._fingerprint_file
+        if contents and not (stored.exists() and stored.read_text() == self._fingerprint()):
             raise ConfigError(
                 f"workspace_dir {self.path} holds files that this world did not leave there; "
                 "choose an empty folder, or leave it out for a new one"
             )
-        for path in held:
+        for path in contents:
             remove_tree(path)
 
     def remove_repositories(self) -> None:
-        """An agent's hooks and settings would run as soon as the user tried `git status` here."""
+        """Removes each .git, as the user's next `git status` would obey the agent's settings."""
         unlock_folders(self.path)
         for name, entry in list(walk(self.path, skip=b".git")):
             if entry.name.lower() == b".git":
@@ -54,12 +55,12 @@ class KeptWorkspace:
 
     def release(self) -> None:
         try:
-            self._receipt.parent.mkdir(parents=True, exist_ok=True)
-            self._receipt.write_text(self._stamp())
+            self._fingerprint_file.parent.mkdir(parents=True, exist_ok=True)
+            self._fingerprint_file.write_text(self._fingerprint())
         finally:
             os.close(self._lock)
 
-    def _stamp(self) -> str:
+    def _fingerprint(self) -> str:
         files = sorted(
             (name, entry.inode(), entry.stat(follow_symlinks=False).st_ctime_ns)
             for name, entry in walk(self.path)
