@@ -34,7 +34,7 @@ class Group(TypedDict):
 class Profile(TypedDict, total=False):
     """The keys of an embodiment. Further keys reach the agent as they are."""
 
-    kind: Literal["game", "desktop", "browser", "robot"]
+    kind: str
     name: str
     control_hz: float
     step_seconds: float
@@ -210,7 +210,7 @@ class ChecksCommands(Protocol[Command]):
 
 class HoldsControls(Protocol):
     def release_controls(self) -> None:
-        """Lets go of all that is held."""
+        """Releases every key and button that is held."""
 
 
 class Coasts(Protocol):

@@ -1,78 +1,117 @@
-"""What every kind provides, and what its shield may ask of the worker."""
+"""What every kind provides."""
+
+from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
-from typing import Any, Protocol
+from dataclasses import dataclass
+from functools import cached_property
+from importlib import import_module
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, cast
 
-from google.protobuf.message import Message
+if TYPE_CHECKING:
+    from google.protobuf.message import Message
+    from gymnasium import Space
 
-from harness_rpc.v1 import common_pb2, profile_pb2
+    from harness_rpc.kinds.calls import KindCall
+    from harness_rpc.kinds.facts import Facts
+    from harness_rpc.kinds.shields import PlainCommand, Shield, WorkerAccess
+    from harness_rpc.v1.profile_pb2 import Command, Profile
 
-Checked = tuple[object, Sequence[common_pb2.Reason]]
+MAX_CAPTION_CHARS = 200
 
-
-class World(Protocol):
-    """The worker, as a shield sees it."""
-
-    def state(self) -> Mapping[str, Any]: ...
-
-    def has(self, name: str) -> bool: ...
-
-    def call(self, name: str, /, **arguments: Any) -> Any: ...
-
-
-class Shield(Protocol):
-    """The checks of one episode.
-
-    `period` is the step in a stepped world. In real time it is the number of the clock's period,
-    and a skipped one means that everything was released.
-    """
-
-    def check(self, command: profile_pb2.Command, period: int) -> Checked:
-        """Gives the plain command and the reasons against it, and changes nothing.
-
-        No reasons means that it passes. A rejected command that can't be read is None. Raises
-        WorkerError where the worker gives unusable facts.
-        """
-
-    def commit(self, period: int) -> None:
-        """Notes that the command last checked has run."""
-
-    def save(self) -> object: ...
-
-    def load(self, saved: Any) -> None: ...
-
-    @property
-    def idle_command(self) -> object | None:
-        """The plain command that lets go of everything, or None if nothing is held."""
-
-
-@dataclass(frozen=True)
-class Call:
-    """One of a kind's calls that read, on its way from the client to the worker and back."""
-
-    request: type[Message]
-    reply: type[Message]
-    parameters: tuple[str, ...]
-    """The client's argument names, in their positional order."""
-    pack: Callable[[Mapping[str, Any]], Any]
-    """The client's arguments as a request. Raises BadRequest."""
-    arguments: Callable[[Any, profile_pb2.Profile], dict[str, Any]]
-    """A request as the worker's arguments, with defaults. Raises BadRequest."""
-    fill: Callable[[Any, Any], None]
-    """Puts the worker's result into a reply. Raises ValueError if it is unusable."""
-    result: Callable[[Any], dict[str, Any]]
-    """A reply as plain dicts and lists."""
+ProfileDict = Mapping[str, Any]
+"""A profile as agents read it, from `env.profile()`."""
 
 
 @dataclass(frozen=True)
 class Kind:
+    """One kind of environment, whose parts are the modules of `package`.
+
+    Each member below names the module that it comes from. A module is imported on first use, so a
+    worker loads no other kind's shield, and a client no shield at all.
+    """
+
     name: str
-    live: bool
+    """Also the kind's field in the messages Profile and Command, and its module in `skills`."""
+    package: str
+    live: bool = False
     """The image changes without ticks."""
-    pack: Callable[[object, profile_pb2.Command], None]
-    """Writes a plain command into a message, or `malformed` if none can hold it. Never raises."""
-    unpack: Callable[[profile_pb2.Command], object]
-    """The plain command with its defaults, or None for a message that holds none of this kind."""
-    shield: Callable[[profile_pb2.Profile, World], Shield]
-    calls: Mapping[str, Call] = field(default_factory=dict)
+    pointer: bool = False
+    """The agent works a screen with a pointer and keys."""
+    joint_targets: bool = False
+    """A command is an array of joint targets, which the viewer plots."""
+    web: bool = False
+    """Tasks are web pages, so a task's name may be a file that defines one."""
+    gymnasium: bool = False
+    """The kind has the module `actions`, so it can be a Gymnasium environment."""
+
+    @cached_property
+    def pack(self) -> Callable[[object, Command], None]:
+        """Writes a command into a message, as `malformed` if it does not fit. Never raises."""
+        return cast("Callable[[object, Command], None]", self._load("commands").pack)
+
+    @cached_property
+    def unpack(self) -> Callable[[Command], PlainCommand | None]:
+        """Reads a command with its defaults; None if the message holds none of this kind."""
+        return cast("Callable[[Command], PlainCommand | None]", self._load("commands").unpack)
+
+    @cached_property
+    def calls(self) -> Mapping[str, KindCall[Message, Message]]:
+        """The kind's own read-only calls, by name."""
+        return {call.name: call for call in self._load("calls").CALLS}
+
+    @property
+    def facts(self) -> type[Facts]:
+        """The schema of the kind's embodiment file."""
+        return cast("type[Facts]", self._load("facts").FACTS)
+
+    @property
+    def template(self) -> Path:
+        """The folder of the files that `harness new` copies."""
+        return Path(import_module(self.package).__path__[0], "template")
+
+    def shield(self, profile: Profile, worker: WorkerAccess) -> Shield:
+        """A new shield, for one episode."""
+        return cast("Shield", self._load("shield").SHIELD(profile, worker))
+
+    def describe(self, profile: Profile) -> dict[str, Any]:
+        """The kind's own keys of the profile that agents read."""
+        return dict(self._load("profile").describe(profile))
+
+    def prompt(self, profile: ProfileDict) -> list[str]:
+        """The lines that tell a model the kind's controls and limits."""
+        return list(self._load("prompt").prompt(profile))
+
+    def idle_command(self, profile: ProfileDict, state: Mapping[str, Any]) -> object:
+        """The command that does nothing at an episode's start."""
+        return self._load("probes").idle_command(profile, state)
+
+    def probe_commands(
+        self, profile: ProfileDict, state: Mapping[str, Any], count: int
+    ) -> Sequence[object]:
+        """Commands for `harness check`, the same ones for the same profile and first state.
+
+        They are gentle, as the screen or the robot may be a real one.
+        """
+        return list(self._load("probes").probe_commands(profile, state, count))
+
+    def caption(self, command: object, target: Mapping[str, Any] | None = None) -> str:
+        """A recorded command in a few words. `target` is the element that it acted on."""
+        if command is None:
+            return "a command that was malformed or too large to keep"
+        text: str = self._load("captions").caption(command, target)
+        return text if len(text) <= MAX_CAPTION_CHARS else f"{text[:MAX_CAPTION_CHARS]}…"
+
+    def actions(
+        self, profile: ProfileDict, declared: Space[Any] | None
+    ) -> tuple[Space[Any], Callable[[Any], object]]:
+        """Gymnasium's action space, and the function that turns an action into a command.
+
+        `declared` is the space that the worker's profile names, if any.
+        """
+        space, to_command = self._load("actions").actions(profile, declared)
+        return space, to_command
+
+    def _load(self, module: str) -> Any:
+        return import_module(f"{self.package}.{module}")

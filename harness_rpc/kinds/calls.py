@@ -1,12 +1,12 @@
-"""Makes a Call of its four plain functions, so that all calls fail in the same ways."""
+"""A kind's read-only call, with the error handling that all such calls share."""
 
 from collections.abc import Callable, Mapping
-from typing import Any
+from dataclasses import dataclass
+from typing import Any, Generic, TypeVar
 
 from google.protobuf.message import Message
 
 from harness_rpc.errors import BadRequest
-from harness_rpc.kinds.base import Call
 from harness_rpc.kinds.reasons import Rejection, show
 from harness_rpc.kinds.values import unknown_field
 from harness_rpc.suggestions import suggest
@@ -14,56 +14,56 @@ from harness_rpc.v1 import profile_pb2
 
 MAX_REQUEST_BYTES = 1 << 20
 
+Request = TypeVar("Request", bound=Message)
+Response = TypeVar("Response", bound=Message)
 
-def make_call(
-    name: str,
-    request: type[Message],
-    reply: type[Message],
-    parameters: tuple[str, ...],
-    pack: Callable[[dict[str, Any]], Message],
-    arguments: Callable[[Any, profile_pb2.Profile], dict[str, Any]],
-    fill: Callable[[Any, Any], None],
-    result: Callable[[Any], dict[str, Any]],
-) -> Call:
-    """`pack` gets known arguments that are not None. Any of the three may raise Rejection."""
 
-    def checked_pack(given: Mapping[str, Any]) -> Message:
+@dataclass(frozen=True)
+class KindCall(Generic[Request, Response]):
+    """One read-only call, such as `fk` or `elements`, as four conversions.
+
+    The client runs `pack`, the gate `arguments` and `fill`, and the client `result`. The first
+    three wrap the kind's own functions below, which may raise Rejection.
+    """
+
+    name: str
+    request: type[Request]
+    reply: type[Response]
+    parameters: tuple[str, ...]
+    """The client's argument names, in their positional order."""
+    write_request: Callable[[dict[str, Any]], Request]
+    read_request: Callable[[Request, profile_pb2.Profile], dict[str, Any]]
+    write_reply: Callable[[object, Response], None]
+    result: Callable[[Response], dict[str, Any]]
+    """A reply as plain dicts and lists."""
+
+    def pack(self, given: Mapping[str, object]) -> Request:
+        """The client's arguments as a request; None counts as left out. Raises BadRequest."""
         for key in given:
-            if key not in parameters:
-                raise BadRequest(f"{name} has no argument {show(key)}; {suggest(key, parameters)}")
+            if key not in self.parameters:
+                remedy = suggest(key, self.parameters)
+                raise BadRequest(f"{self.name} has no argument {show(key)}; {remedy}")
         try:
-            return pack({key: value for key, value in given.items() if value is not None})
+            return self.write_request({k: value for k, value in given.items() if value is not None})
         except Rejection as error:
-            raise BadRequest(f"{name}: {error}") from None
+            raise BadRequest(f"{self.name}: {error}") from None
 
-    def checked_arguments(message: Message, profile: profile_pb2.Profile) -> dict[str, Any]:
-        if (size := message.ByteSize()) > MAX_REQUEST_BYTES:
-            raise BadRequest(f"{name}: the request has {size} bytes, above {MAX_REQUEST_BYTES}")
-        if unknown := unknown_field(message, "fields"):
-            raise BadRequest(f"{name}: {unknown.message}")
+    def arguments(self, request: Request, profile: profile_pb2.Profile) -> dict[str, Any]:
+        """A request as the worker's arguments, with defaults. Raises BadRequest."""
         try:
-            return arguments(message, profile)
+            if (size := request.ByteSize()) > MAX_REQUEST_BYTES:
+                raise BadRequest(f"the request has {size} bytes, above {MAX_REQUEST_BYTES}")
+            if unknown := unknown_field(request, "fields"):
+                raise BadRequest(unknown.message)
+            return self.read_request(request, profile)
         except (Rejection, BadRequest) as error:
-            raise BadRequest(f"{name}: {error}") from None
+            raise BadRequest(f"{self.name}: {error}") from None
 
-    def checked_fill(given: object, into: Message) -> None:
+    def fill(self, result: object, reply: Response) -> None:
+        """Puts the worker's result into a reply. Raises ValueError if it is unusable."""
         try:
-            fill(given, into)
+            self.write_reply(result, reply)
         except KeyError as error:
-            raise ValueError(f"the result of {name} lacks {error}") from None
+            raise ValueError(f"the result of {self.name} lacks {error}") from None
         except (Rejection, TypeError, ValueError, AttributeError, OverflowError) as error:
-            raise ValueError(f"the result of {name} is unusable: {error}") from None
-
-    return Call(request, reply, parameters, checked_pack, checked_arguments, checked_fill, result)
-
-
-def as_flag(name: str, value: object) -> bool:
-    if value is True or value is False or getattr(value, "dtype", None) == "bool":
-        return bool(value)
-    raise Rejection("fields", value, "a boolean", f"{name} must be a boolean, not {show(value)}")
-
-
-def as_table(what: str, value: object) -> Mapping[str, Any]:
-    if type(value) is not dict and not isinstance(value, Mapping):
-        raise Rejection("fields", value, "a dict", f"{what} must be a dict, not {show(value)}")
-    return value
+            raise ValueError(f"the result of {self.name} is unusable: {error}") from None

@@ -5,85 +5,51 @@ from typing import Any
 
 from google.protobuf.message import Message
 
-from harness_rpc.kinds.values import tidy
-from harness_rpc.v1 import game_pb2, profile_pb2, robot_pb2
+from harness_rpc.kinds.base import ProfileDict
+from harness_rpc.kinds.registry import KINDS
+from harness_rpc.kinds.values import int_if_whole
+from harness_rpc.v1 import profile_pb2
 
 
 def profile_dict(profile: profile_pb2.Profile) -> dict[str, Any]:
     kind, pace_key = profile.WhichOneof("kind"), profile.WhichOneof("pace") or "step_seconds"
-    pace = {pace_key: tidy(getattr(profile, pace_key))}
+    pace = {pace_key: int_if_whole(getattr(profile, pace_key))}
     facts: dict[str, Any] = {
         "kind": kind,
         "name": profile.name,
         "embodiment": profile.embodiment or None,
-        "control_hz": tidy(profile.control_hz),
+        "control_hz": int_if_whole(profile.control_hz),
         "pace": pace,
         **pace,
         "step_limit": profile.step_limit or None,
         "calls": profile.calls[:],
     }
     if profile.HasField("screen"):
-        facts["screen"] = _scalars(profile.screen)
-    if profile.cameras or kind == "robot":
-        facts["cameras"] = {
-            camera.name: (_scalars(camera.size) if camera.HasField("size") else {})
-            | {"depth": camera.depth}
-            for camera in profile.cameras
-        }
-    if kind == "game":
-        facts |= _game(profile.game)
-    elif kind == "desktop":
-        facts |= {"apps": profile.desktop.apps[:], "shield": _scalars(profile.desktop.limits)}
-    elif kind == "browser":
-        origins = profile.browser.allowed_origins[:]
-        facts["shield"] = _scalars(profile.browser.limits) | {"allowed_origins": origins}
-    elif kind == "robot":
-        facts |= _robot(profile.robot)
+        facts["screen"] = scalars(profile.screen)
+    if profile.cameras:
+        facts["cameras"] = camera_dict(profile)
+    if kind in KINDS:
+        facts |= KINDS[kind].describe(profile)
     extra = json.loads(profile.extra_json or "{}")
     return facts | {key: value for key, value in extra.items() if key not in facts}
 
 
-def _scalars(message: Message) -> dict[str, Any]:
+def camera_dict(profile: profile_pb2.Profile) -> dict[str, Any]:
+    return {
+        camera.name: (scalars(camera.size) if camera.HasField("size") else {})
+        | {"depth": camera.depth}
+        for camera in profile.cameras
+    }
+
+
+def scalars(message: Message) -> dict[str, Any]:
     values = {name: getattr(message, name) for name in message.DESCRIPTOR.fields_by_name}
-    return {name: tidy(v) if isinstance(v, float) else v for name, v in values.items()}
+    return {name: int_if_whole(v) if isinstance(v, float) else v for name, v in values.items()}
 
 
-def _game(game: game_pb2.GameProfile) -> dict[str, Any]:
-    return {
-        "controls": {"keys": game.keys[:], "buttons": game.buttons[:]},
-        "channels": {channel.name: channel.controls[:] for channel in game.channels},
-        "shield": {"fairness": _scalars(game.fairness)},
-    }
-
-
-def _robot(robot: robot_pb2.RobotProfile) -> dict[str, Any]:
-    shield: dict[str, Any] = {
-        "joint_limit_tolerance_rad": robot.joint_limit_tolerance_rad,
-        "max_joint_jump_rad": robot.max_joint_jump_rad,
-    }
-    if robot.HasField("max_cartesian_jump_m"):
-        shield["max_cartesian_jump_m"] = robot.max_cartesian_jump_m
-        shield["workspace"] = {
-            box.group: {"low": position_list(box.low), "high": position_list(box.high)}
-            for box in robot.workspaces
-        }
-    return {
-        "groups": [
-            {"name": group.name, "joints": group.joints[:], "gripper": group.gripper or False}
-            for group in robot.groups
-        ],
-        "joint_names": joint_names(robot),
-        "action_low": robot.action_low[:],
-        "action_high": robot.action_high[:],
-        "shield": shield,
-    }
-
-
-def joint_names(robot: robot_pb2.RobotProfile) -> list[str]:
-    """The name of each value of a command."""
-    names = [name for group in robot.groups for name in (*group.joints, group.gripper) if name]
-    return names or [f"action[{index}]" for index in range(len(robot.action_low))]
-
-
-def position_list(position: robot_pb2.Position) -> list[float]:
-    return [position.x, position.y, position.z]
+def pace_sentence(profile: ProfileDict) -> str:
+    """Tells a model whether the environment waits for it."""
+    if hz := profile.get("max_hz"):
+        return f"The world runs on while you think, at {hz:g} periods a second. A step is a period."
+    period = f"{profile['step_seconds']:.3g} s"
+    return f"The world stands still between your calls. A step is one period of {period}."

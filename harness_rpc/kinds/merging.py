@@ -1,61 +1,89 @@
-"""Joins what a worker says of itself with what its embodiment says."""
+"""Builds the Profile message from a worker's `profile()` and its embodiment file."""
 
 import json
 import math
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from harness_rpc.embodiment import FACTS, Facts, load_embodiment, read_kind, standard_form
 from harness_rpc.errors import ConfigError
-from harness_rpc.kinds.keys import BUTTONS, GAME_KEYS
+from harness_rpc.kinds.embodiment_file import Embodiment, load_embodiment, read_kind, standard_form
+from harness_rpc.kinds.facts import Facts
+from harness_rpc.kinds.registry import KINDS
 from harness_rpc.toml_files import convert
+from harness_rpc.v1 import profile_pb2
 
 PROFILE = "the worker's profile()"
 
-# `calls` and `embodiment` are ours to fill in, and `worker` is kept from agents.
+# `build_profile` fills in `calls` and `embodiment`, and agents must not see `worker`.
 _IGNORED = ("calls", "embodiment", "worker")
-_SUBSETS = ("controls.keys", "controls.buttons", "apps")
 
 
-@dataclass(frozen=True)
-class Merged:
-    facts: Facts
-    given: dict[str, Any]
-    """The merged keys without defaults."""
-    extra: dict[str, Any]
-    embodiment: str
-    source: str
+def build_profile(
+    worker_profile: Mapping[str, Any], embodiment: Path | None, calls: Sequence[str]
+) -> profile_pb2.Profile:
+    """Merges a worker's `profile()` with its embodiment file. Raises ConfigError.
 
-
-def merge(worker_profile: object, path: Path | None) -> Merged:
-    told = standard_form(_plain_profile(worker_profile), PROFILE)
-    embodiment = load_embodiment(path) if path else None
-    if "kind" in told:
-        kind = told["kind"] = read_kind(told["kind"], PROFILE)
-    elif embodiment:
-        kind = embodiment.kind
+    `calls` are the optional calls that the worker has.
+    """
+    table = _plain_profile(worker_profile)
+    file = load_embodiment(embodiment) if embodiment else None
+    if table.get("kind") is not None:
+        kind = read_kind(table["kind"], PROFILE)
+        table["kind"] = kind.name
+    elif file:
+        kind = KINDS[file.kind]
     else:
-        raise ConfigError(f"{PROFILE}: missing key 'kind'; choose from: {', '.join(FACTS)}")
-    schema = FACTS[kind]
-    own = {key: told[key] for key in told if key in schema.__struct_fields__}
-    extra = {key: told[key] for key in told if key not in own}
-    facts = convert(own, schema, PROFILE)
-    if embodiment is None:
-        return Merged(facts, own, extra, "", PROFILE)
+        raise ConfigError(f"{PROFILE}: missing key 'kind'; choose from: {', '.join(KINDS)}")
+    schema, known = kind.facts, kind.facts.__struct_fields__
+    table = {key: value for key, value in table.items() if value is not None or key not in known}
+    table = standard_form(table, kind, PROFILE)
+    given = {key: table[key] for key in table if key in known}
+    extra = {key: table[key] for key in table if key not in known}
+    facts, source = convert(given, schema, PROFILE), PROFILE
+    profile = profile_pb2.Profile(calls=calls, extra_json=json.dumps(extra) if extra else "")
+    if file:
+        given, source = _merge(given, file, schema), f"{embodiment} with {PROFILE}"
+        facts, profile.embodiment = convert(given, schema, source), file.name
+    try:
+        facts.fill(profile, given)
+    except ValueError as error:
+        raise ConfigError(f"{source}: {error}") from None
+    return profile
 
-    filed = _respell(embodiment.facts, own)
-    # The two name different things: a worker, and one of its bodies.
-    filed["name"] = own.get("name", embodiment.name)
-    for ours, theirs in (("max_hz", "step_seconds"), ("step_seconds", "max_hz")):
-        if ours in filed and theirs in own:
-            raise ConfigError(f"{path} gives '{ours}', but {PROFILE} gives '{theirs}'")
-    given = _join(own, filed, "", embodiment.path)
-    source = f"{path} with {PROFILE}"
-    return Merged(convert(given, schema, source), given, extra, embodiment.name, source)
+
+def _merge(from_worker: dict[str, Any], file: Embodiment, schema: type[Facts]) -> dict[str, Any]:
+    # A worker and its embodiment may have different names; the worker's is kept.
+    name = from_worker.get("name", file.name)
+    from_file = schema.respell(file.facts, from_worker) | {"name": name}
+    for pace, other in (("max_hz", "step_seconds"), ("step_seconds", "max_hz")):
+        if pace in from_file and other in from_worker:
+            raise ConfigError(f"{file.path} gives '{pace}', but {PROFILE} gives '{other}'")
+    return dict(_join(from_worker, from_file, "", file.path, schema))
+
+
+def _join(worker: Any, file: Any, where: str, path: Path, schema: type[Facts]) -> Any:
+    """Merges both values of the key `where`. The file may add and narrow, but not contradict."""
+    if isinstance(worker, dict) and isinstance(file, dict):
+        both = {
+            key: _join(worker[key], file[key], f"{where}.{key}" if where else key, path, schema)
+            for key in worker
+            if key in file
+        }
+        return worker | file | both
+    if where in schema.subsets:
+        if added := [name for name in file if name not in worker]:
+            raise ConfigError(f"{path} lists {added[0]!r} in '{where}', but {PROFILE} has {worker}")
+        return file
+    if where in schema.bounds and len(worker) == len(file):
+        narrowed = list(map(schema.bounds[where], worker, file))
+        if all(map(_same, narrowed, file)):
+            return narrowed
+    elif _same(worker, file):
+        return file
+    raise ConfigError(f"{path} gives '{where}' as {file!r:.200}, but {PROFILE} as {worker!r:.200}")
 
 
 def _plain_profile(profile: object) -> dict[str, Any]:
@@ -63,11 +91,9 @@ def _plain_profile(profile: object) -> dict[str, Any]:
         raise ConfigError(f"{PROFILE} must give a dict, not {type(profile).__name__}")
     kept = {key: item for key, item in profile.items() if key not in _IGNORED}
     try:
-        plain: dict[str, Any] = json.loads(json.dumps(kept, default=_plain_value))
+        return dict(json.loads(json.dumps(kept, default=_plain_value)))
     except (TypeError, ValueError, RecursionError) as error:
         raise ConfigError(f"{PROFILE} is not plain data: {error}") from None
-    optional = {key for schema in FACTS.values() for key in schema.__struct_fields__}
-    return {key: item for key, item in plain.items() if item is not None or key not in optional}
 
 
 def _plain_value(value: object) -> object:
@@ -80,45 +106,8 @@ def _plain_value(value: object) -> object:
     raise TypeError(f"it holds a {type(value).__name__}")
 
 
-def _respell(filed: dict[str, Any], own: dict[str, Any]) -> dict[str, Any]:
-    """Spells a file's controls as the worker does, or else as we do: "W" is the key `w`."""
-    theirs = [name for names in own.get("controls", {}).values() for name in names]
-    ours = (*GAME_KEYS, *BUTTONS, *(f"button:{name}" for name in BUTTONS), "dx", "dy")
-    spelling = {name.lower(): name for name in (*ours, *theirs)}
-    filed = dict(filed)
-    for key in {"controls", "channels"} & filed.keys():
-        filed[key] = {
-            part: [name if name in theirs else spelling.get(name.lower(), name) for name in names]
-            for part, names in filed[key].items()
-        }
-    return filed
-
-
-def _join(own: Any, filed: Any, where: str, path: Path) -> Any:
-    """The embodiment may add facts and narrow what the worker can do, but contradict nothing."""
-    if isinstance(own, dict) and isinstance(filed, dict):
-        both = {
-            key: _join(own[key], filed[key], f"{where}.{key}" if where else key, path)
-            for key in own
-            if key in filed
-        }
-        return own | filed | both
-    if where in _SUBSETS:
-        if lacking := [name for name in filed if name not in own]:
-            raise ConfigError(f"{path} lists {lacking[0]!r} in '{where}', but {PROFILE} has {own}")
-        return filed
-    if where in ("action_low", "action_high") and len(own) == len(filed):
-        narrower = max if where == "action_low" else min
-        joined = list(map(narrower, own, filed))
-        if all(map(_same, joined, filed)):
-            return joined
-    elif _same(own, filed):
-        return filed
-    raise ConfigError(f"{path} gives '{where}' as {filed!r:.200}, but {PROFILE} as {own!r:.200}")
-
-
-def _same(own: object, filed: object) -> bool:
-    if isinstance(own, float) and isinstance(filed, float):
+def _same(first: object, second: object) -> bool:
+    if isinstance(first, float) and isinstance(second, float):
         # A worker's float32 is not quite the decimal that a person wrote.
-        return math.isclose(own, filed, rel_tol=1e-6)
-    return own == filed
+        return math.isclose(first, second, rel_tol=1e-6)
+    return first == second

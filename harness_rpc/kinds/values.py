@@ -1,7 +1,7 @@
 """Strict reading of plain values, and the checks on a message's form that all kinds share."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
@@ -11,9 +11,10 @@ from google.protobuf.unknown_fields import UnknownFieldSet
 from harness_rpc.kinds.reasons import Reason, Rejection, reason, show
 from harness_rpc.v1 import common_pb2, profile_pb2
 
-Pack = Callable[[Any, profile_pb2.Command], None]
+Pack = Callable[[object, profile_pb2.Command], None]
 
-# All that a client can find wrong by itself. Any other name in `malformed` is not believed.
+# The checks that a client can fail while packing. `malformed` comes from the agent, so any other
+# name in it is replaced.
 _CLIENT_CHECKS = frozenset({"fields", "finite", "shape", "button", "direction", "action"})
 _NUMBERS = (int, float, np.integer, np.floating)
 
@@ -60,7 +61,7 @@ def as_texts(name: str, value: object) -> list[str]:
 
 
 def as_names(name: str, value: object) -> list[str]:
-    """Strings whose order means nothing, so a set will do."""
+    """Strings whose order means nothing, so a set is accepted too."""
     if isinstance(value, set | frozenset):
         return sorted(as_texts(name, list(value)))
     return as_texts(name, value)
@@ -80,36 +81,50 @@ def as_numbers(name: str, value: object) -> list[float]:
     ]
 
 
+def as_flag(name: str, value: object) -> bool:
+    if value is True or value is False or getattr(value, "dtype", None) == "bool":
+        return bool(value)
+    raise Rejection("fields", value, "a boolean", f"{name} must be a boolean, not {show(value)}")
+
+
+def as_table(what: str, value: object) -> Mapping[str, Any]:
+    if type(value) is not dict and not isinstance(value, Mapping):
+        raise Rejection("fields", value, "a dict", f"{what} must be a dict, not {show(value)}")
+    return value
+
+
 def not_finite(name: str, value: object) -> Rejection:
     return Rejection("finite", value, "a finite number", f"{name} is {show(value)}, not finite")
 
 
-def tidy(number: float) -> int | float:
+def int_if_whole(number: float) -> int | float:
     """A whole number as an int, so that pixels can index an array."""
     return int(number) if number.is_integer() else number
 
 
 def or_malformed(pack: Pack) -> Pack:
-    """Makes a kind's `pack` of a function that raises Rejection."""
+    """Decorates a kind's `pack`, so that a Rejection is sent as `malformed` instead of raised."""
 
-    def total(command: object, into: profile_pb2.Command) -> None:
+    def pack_or_mark(command: object, into: profile_pb2.Command) -> None:
         try:
             pack(command, into)
         except Rejection as rejection:
             into.malformed.CopyFrom(rejection.reason)
 
-    return total
+    return pack_or_mark
 
 
 def wrong_form(
     command: profile_pb2.Command, kind: str, check: str, max_bytes: int
 ) -> common_pb2.Reason | None:
-    """Why a message is no command of this kind, if it is not."""
+    """The reason to reject a message that is malformed, of another kind or too large."""
     found = command.WhichOneof("kind")
     if found == "malformed":
-        told = Reason.from_message(command.malformed)
-        name = told.check if told.check in _CLIENT_CHECKS else check
-        return reason(name, told.got, told.limit, told.message or "the command is malformed")
+        claimed = Reason.from_message(command.malformed)
+        name = claimed.check if claimed.check in _CLIENT_CHECKS else check
+        return reason(
+            name, claimed.got, claimed.limit, claimed.message or "the command is malformed"
+        )
     if found != kind:
         what = f"is for a {found}" if found else "is empty"
         return reason(check, found, kind, f"the command {what}; this worker is a {kind}")

@@ -3,16 +3,22 @@
 import re
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
 from msgspec import Meta, Struct, field, structs
 
 from harness_rpc.errors import ConfigError
+from harness_rpc.kinds import KINDS
 from harness_rpc.packages.importing import is_reference
 from harness_rpc.packages.lookup import find_embodiment, locate, package_root
 from harness_rpc.packages.package import Package, load_package
 from harness_rpc.suggestions import suggest
 from harness_rpc.toml_files import load_toml
+
+if TYPE_CHECKING:
+    KindName = str
+else:
+    KindName = Literal[*KINDS, "any"]
 
 
 class EnvironmentSpec(Struct, frozen=True):
@@ -28,10 +34,10 @@ class EnvironmentSpec(Struct, frozen=True):
         return bool(self.python or self.requirements)
 
 
-class _File(Struct, frozen=True, kw_only=True):
+class _BenchFile(Struct, frozen=True, kw_only=True):
     name: str
     summary: str
-    kind: Literal["game", "desktop", "browser", "robot", "any"]
+    kind: KindName
     factory: str
     embodiment: str | None = None
     notes: str = ""
@@ -47,8 +53,8 @@ class _File(Struct, frozen=True, kw_only=True):
     reuse_worker: bool = False  # for the next task too, where its options are the same
 
 
-class Bench(_File, frozen=True, kw_only=True):
-    """The keys of a bench.toml, and where its parts lie."""
+class Bench(_BenchFile, frozen=True, kw_only=True):
+    """The keys of a bench.toml, and the paths of its parts."""
 
     file: Path
     folder: Path  # the package's: `factory`, `hooks` and `reference_agent` import from it
@@ -80,7 +86,7 @@ def find_bench(name: str | Path, near: Path | None = None) -> Bench:
 
 def load_bench(file: Path) -> Bench:
     """Read one file without looking for its embodiment, which another package may hold."""
-    keys = load_toml(file, _File)
+    keys = load_toml(file, _BenchFile)
     _check(keys, file)
     laid_out = file.parent.parent.name == "benches"
     if laid_out and keys.name.casefold() != file.parent.name.casefold():
@@ -99,7 +105,7 @@ def load_bench(file: Path) -> Bench:
     )
 
 
-def _check(keys: _File, file: Path) -> None:
+def _check(keys: _BenchFile, file: Path) -> None:
     for key, form in (("factory", "module:callable"), ("hooks", "module:Class")):
         value = getattr(keys, key)
         if value is not None and not is_reference(value):

@@ -1,4 +1,4 @@
-"""Writes a new package from the templates beside this file."""
+"""Writes a new package from the shared templates and those in its kind's folder."""
 
 import keyword
 import re
@@ -9,22 +9,14 @@ from pathlib import Path
 from string import Template
 
 from harness_rpc.errors import ConfigError
+from harness_rpc.kinds import DEFAULT_KIND, KINDS
 from harness_rpc.packages.package import NAME
 from harness_rpc.suggestions import suggest
 
-KINDS = ("game", "desktop", "browser", "robot")
 _TEMPLATES = Path(__file__).with_name("templates")
-_LAYOUT = {
-    "package.toml": "package.toml",
-    "bench.toml": "benches/$name/bench.toml",
-    "experiment.toml": "experiments/$name.toml",
-    "$kind/embodiment.toml": "embodiments/$name/embodiment.toml",
-    "$kind/worker.py": "$module/worker.py",
-    "$kind/agent.py": "$module/agent.py",
-}
 
 
-def new_package(name: str, kind: str = "game", parent: Path = Path()) -> Path:
+def new_package(name: str, kind: str = DEFAULT_KIND.name, parent: Path = Path()) -> Path:
     """Writes the folder `parent / name`, which must not exist, and returns it."""
     if kind.lower() not in KINDS:
         raise ConfigError(f"there is no kind {kind!r}; {suggest(kind, KINDS)}")
@@ -62,9 +54,19 @@ def _fill(folder: Path, fields: dict[str, str]) -> None:
     def filled(text: str) -> str:
         return Template(text).substitute(fields)
 
-    for template, target in _LAYOUT.items():
+    own = KINDS[fields["kind"]].template
+    for template, target in {
+        _TEMPLATES / "package.toml": "package.toml",
+        _TEMPLATES / "bench.toml": "benches/$name/bench.toml",
+        _TEMPLATES / "experiment.toml": "experiments/$name.toml",
+        own / "embodiment.toml": "embodiments/$name/embodiment.toml",
+        own / "worker.py": "$module/worker.py",
+        own / "agent.py": "$module/agent.py",
+    }.items():
         file = folder / filled(target)
         file.parent.mkdir(parents=True, exist_ok=True)
-        file.write_text(filled((_TEMPLATES / filled(template)).read_text("utf-8")), "utf-8")
+        text = template.read_text("utf-8")
+        text = re.sub(r"\A# mypy:.*\n", "", text)  # ALIAS
+        file.write_text(filled(text), "utf-8")
     (folder / fields["module"] / "__init__.py").touch()
     (folder / ".gitignore").write_text("__pycache__/\n.env\n.venv/\nruns/\n")

@@ -44,12 +44,6 @@ def has_call(name: str) -> Callable[[Profile], bool]:
     return lambda profile: name in profile["calls"]
 
 
-def control_names(profile: Profile) -> list[str]:
-    """A game's keys and buttons, as skills take them."""
-    controls = profile["controls"]
-    return [*controls["keys"], *(f"button:{name}" for name in controls["buttons"])]
-
-
 class Skills:
     """Wraps an agent's handle. A skill that the episode's end cuts short returns at once."""
 

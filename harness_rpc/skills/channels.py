@@ -4,7 +4,7 @@ from collections.abc import Callable, Generator, Iterable, Mapping, Sequence
 from typing import Any
 
 from harness_rpc.client import View
-from harness_rpc.kinds.game import channel_control
+from harness_rpc.kinds.game.profile import channel_control
 from harness_rpc.skills.errors import ChannelClash, SkillError
 from harness_rpc.suggestions import suggest
 

@@ -8,8 +8,8 @@ from itertools import pairwise
 from typing import Any
 
 from harness_rpc.client import Env, TickResult, View
-from harness_rpc.kinds.game import channel_control, periods_in_a_second
-from harness_rpc.skills.base import MAX_SECONDS, Profile, Skills, control_names, tool
+from harness_rpc.kinds.game.profile import channel_control, control_names, periods_in_a_second
+from harness_rpc.skills.base import MAX_SECONDS, Profile, Skills, tool
 from harness_rpc.skills.channels import Mixer, Routine
 from harness_rpc.skills.errors import Rejected, SkillError
 from harness_rpc.skills.presses import Held, Presses, held_by

@@ -12,22 +12,22 @@ from typing import Any
 from harness_rpc.client import Env
 from harness_rpc.errors import ConfigError
 from harness_rpc.packages.importing import describe_exception
-from harness_rpc.skills.base import Skills
-from harness_rpc.skills.game import Game
-from harness_rpc.skills.robot import Robot
-from harness_rpc.skills.screens import Browser, Desktop
-
-_BY_KIND: dict[str, Callable[[Env], Skills]] = {
-    "game": Game,
-    "desktop": Desktop,
-    "browser": Browser,
-    "robot": Robot,
-}
 
 
 def skills_for(env: Env) -> Any:
-    """The skills of the worker's kind."""
-    return _BY_KIND[env.profile()["kind"]](env)
+    """The skills of the worker's kind.
+
+    Args:
+        env: An agent's blocking handle.
+
+    Returns:
+        For the kind `name`, an instance of the class `Name` in `harness_rpc.skills.name`.
+
+    Raises:
+        ConfigError: The handle is an async one.
+    """
+    kind = env.profile()["kind"]
+    return getattr(importlib.import_module(f"harness_rpc.skills.{kind}"), kind.capitalize())(env)
 
 
 def package_skills(package: Path) -> list[Callable[..., Any]]:

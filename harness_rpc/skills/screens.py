@@ -1,20 +1,15 @@
-"""Skills for a desktop and a browser."""
+"""The skills that a desktop and a browser share."""
 
 import math
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from operator import itemgetter
 from typing import Any, ClassVar, Literal, TypeVar
 
 from harness_rpc.client import Env, TickResult
-from harness_rpc.kinds.screen_calls import (
-    DEFAULT_CHARS,
-    DEFAULT_ELEMENTS,
-    ELEMENT_ID,
-    MAX_ELEMENTS,
-    WINDOW_ID,
-)
-from harness_rpc.kinds.screen_commands import DEFAULTS
+from harness_rpc.kinds import KINDS
+from harness_rpc.kinds.screen.calls import DEFAULT_ELEMENTS, ELEMENT_ID, MAX_ELEMENTS, WINDOW_ID
+from harness_rpc.kinds.screen.commands import DEFAULTS
 from harness_rpc.skills.base import Skills, X, Y, has_call, tool
 from harness_rpc.skills.elements import Element, Elements, Window, best_matches, is_named, too_many
 from harness_rpc.skills.errors import NoMatch, SkillError
@@ -35,7 +30,7 @@ class Screen(Skills):
     `patience` seconds for a target to appear.
     """
 
-    kinds: ClassVar[tuple[str, ...]] = ("desktop", "browser")
+    kinds: ClassVar[tuple[str, ...]] = tuple(name for name in KINDS if KINDS[name].pointer)
     _whole_page: ClassVar[bool] = False  # elements out of view count, as `act` scrolls to them
 
     def __init__(self, env: Env, *, settle_ms: int = 1000, patience: float = 5) -> None:
@@ -250,46 +245,6 @@ class Screen(Skills):
         if len(matches) > 1:
             raise too_many(repr(window), matches)
         return matches[0].id
-
-
-class Desktop(Screen):
-    kinds = ("desktop",)
-
-    @tool(when=lambda profile: profile["apps"])
-    def launch(self, app: str, args: Sequence[str] = ()) -> TickResult:
-        """Start one of the listed programs."""
-        return self.send("launch", app=app, args=list(args))
-
-
-class Browser(Screen):
-    kinds = ("browser",)
-    _whole_page = True
-
-    @tool(reads=True, when=has_call("page_text"))
-    def read_page(self, offset: int = 0, limit: int = DEFAULT_CHARS) -> dict[str, Any]:
-        """Read the page's address, title, visible text and links; from `offset` in a long one."""
-        page: dict[str, Any] = self.env.page_text(offset=offset, limit=limit)
-        return page
-
-    @tool()
-    def navigate(self, url: str) -> TickResult:
-        """Open an http or https address in this tab."""
-        return self.send("navigate", url=url)
-
-    @tool()
-    def back(self) -> TickResult:
-        """Go back one page."""
-        return self.send("back")
-
-    @tool()
-    def forward(self) -> TickResult:
-        """Go forward one page."""
-        return self.send("forward")
-
-    @tool()
-    def answer_dialog(self, accept: bool = True, text: str | None = None) -> TickResult:
-        """Accept or dismiss an alert, a question or a prompt, which takes `text`."""
-        return self.send("dialog", action="accept" if accept else "dismiss", text=text)
 
 
 def _description(text: str | None, role: str | None) -> str:

@@ -1,6 +1,7 @@
-"""A record as the page asks for it. Only `latencies` costs more in a longer episode."""
+"""The viewer's queries on a record. Only `latencies` takes longer for a longer episode."""
 
 import heapq
+import math
 from array import array
 from bisect import bisect_left
 from collections import Counter
@@ -9,8 +10,8 @@ from typing import Any
 import numpy as np
 
 from harness_rpc.errors import BadRequest
+from harness_rpc.kinds import KINDS
 from harness_rpc.records import Moment, Record
-from harness_rpc.replay.captions import caption
 from harness_rpc.v1.worker_pb2 import VERDICT_PASS
 from harness_rpc.viewer.values import attempt_row, rows, state_rows
 
@@ -39,7 +40,7 @@ def describe(record: Record) -> dict[str, Any]:
 
 
 def moment_at(record: Record, step: int) -> Moment:
-    """The world that this step's command met, or the last of all."""
+    """The state and images before this step's command, or the final ones after the last step."""
     number = step - record.first_step
     if not record.moments or not 0 <= number <= len(record.steps):
         raise BadRequest(f"the record has no step {step}")
@@ -70,23 +71,23 @@ def detail(record: Record, step: int) -> dict[str, Any]:
 
 
 def page(record: Record, number: int) -> list[dict[str, Any]]:
-    """One line for each of some steps, for the list of commands and the joint plots."""
+    """One row for each step of a page, for the list of commands and the joint plots."""
     start = record.first_step + max(0, number) * PAGE_STEPS
     stop = min(start + PAGE_STEPS, record.first_step + len(record.steps))
     if start >= stop:
         return []
-    robot = record.profile["kind"] == "robot"
-    joints = _measured_joints(record, start, stop) if robot else {}
-    # Read in one run: `record.steps` would search the index anew for each.
+    kind = KINDS[record.profile["kind"]]
+    joints = _measured_joints(record, start, stop) if kind.joint_targets else {}
+    # Read as one slice: `record.steps` would search the index anew for each.
     first, last = (bisect_left(record.attempt_steps, step) for step in (start, stop))
     attempts = record.attempts[first:last]
     tries = Counter(each.step for each in attempts)
     return [
         {
-            "caption": caption(each.command, each.target),
+            "caption": kind.caption(each.command, each.target),
             "reward": each.reward,
             "rejected": tries[each.step] - 1,
-            "targets": each.command if robot else None,
+            "targets": each.command if kind.joint_targets else None,
             "joints": joints.get(each.step),
         }
         for each in attempts
@@ -104,17 +105,17 @@ def find_rejection(record: Record, step: int, forward: bool) -> int | None:
     steps, first = record.attempt_steps, record.first_step
     count, last = len(steps), first + len(record.steps)
 
-    def refused_before(number: int) -> int:
+    def rejections_before(number: int) -> int:
         return number - ((steps[number] if number < count else last) - first)
 
-    earlier = refused_before(bisect_left(steps, step + forward))
+    earlier = rejections_before(bisect_left(steps, step + forward))
     wanted = earlier + forward
-    found = bisect_left(range(count + 1), wanted, key=refused_before)
+    found = bisect_left(range(count + 1), wanted, key=rejections_before)
     return steps[found - 1] if wanted > 0 and found <= count else None
 
 
 def _marks(record: Record) -> list[int]:
-    """Steps with rejections, less those too close to the one before to be told from it."""
+    """The steps with rejections, thinned to about _MARKS for the timeline."""
     marks, step = [], record.first_step - 1
     while (found := find_rejection(record, step, forward=True)) is not None:
         marks.append(found)
@@ -123,25 +124,25 @@ def _marks(record: Record) -> list[int]:
 
 
 def latencies(record: Record) -> dict[str, Any]:
-    """Of the commands that ran: the time in the shield and the worker, and the time between."""
+    """For executed commands: the time in the shield and worker, and the idle time before each."""
     ticks, waits, missed, idle = array("f"), array("f"), 0, 0.0
-    for kept in record.command_messages():
-        idle += kept.idle_microseconds / 1e6
-        if kept.verdict == VERDICT_PASS:
-            ticks.append(kept.tick_microseconds / 1e6)
+    for message in record.command_messages():
+        idle += message.idle_microseconds / 1e6
+        if message.verdict == VERDICT_PASS:
+            ticks.append(message.tick_microseconds / 1e6)
             waits.append(idle)
-            missed, idle = missed + kept.missed_periods, 0.0
+            missed, idle = missed + message.missed_periods, 0.0
     return {
         "missed": missed,
-        "tick": _spread(ticks, record.first_step),
-        "idle": _spread(waits, record.first_step),
+        "tick": _statistics(ticks, record.first_step),
+        "idle": _statistics(waits, record.first_step),
     }
 
 
-def _spread(seconds: "array[float]", first: int) -> dict[str, Any] | None:
+def _statistics(seconds: "array[float]", first: int) -> dict[str, Any] | None:
     if not seconds:
         return None
-    values, width = np.asarray(seconds), -(-len(seconds) // _BARS)
+    values, width = np.asarray(seconds), math.ceil(len(seconds) / _BARS)
     peaks = [at + int(values[at : at + width].argmax()) for at in range(0, len(values), width)]
     slowest = heapq.nlargest(_SLOWEST, range(len(seconds)), key=seconds.__getitem__)
     return {

@@ -7,8 +7,9 @@ import pytest
 
 from harness_rpc import ConfigError
 from harness_rpc.compliance import check
+from harness_rpc.kinds import KINDS
 from harness_rpc.packages import find_bench, find_experiment
-from harness_rpc.packages.scaffold import KINDS, new_package
+from harness_rpc.packages.scaffold import new_package
 
 
 def harness(*arguments, cwd):

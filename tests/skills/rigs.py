@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from harness_rpc.packages.templates.game.worker import FLOOR, GOAL, PLAYER
+from harness_rpc.kinds.game.template.worker import FLOOR, GOAL, PLAYER
 
 
 class Rig:

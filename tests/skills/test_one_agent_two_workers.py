@@ -5,7 +5,7 @@ import re
 import numpy as np
 import pytest
 
-from harness_rpc.packages.templates.game.worker import GOAL, PLAYER
+from harness_rpc.kinds.game.template.worker import GOAL, PLAYER
 from harness_rpc.skills import Browser, Desktop, Game, Robot
 
 

@@ -1,0 +1,1 @@
+from harness_rpc.kinds.screen.captions import caption as caption

@@ -1,0 +1,10 @@
+"""A desktop's profile as agents read it."""
+
+from typing import Any
+
+from harness_rpc.kinds.describing import scalars
+from harness_rpc.v1 import profile_pb2
+
+
+def describe(profile: profile_pb2.Profile) -> dict[str, Any]:
+    return {"apps": profile.desktop.apps[:], "shield": scalars(profile.desktop.limits)}

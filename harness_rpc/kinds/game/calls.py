@@ -1,0 +1,3 @@
+"""A game has no calls of its own."""
+
+CALLS = ()

@@ -1,0 +1,1 @@
+"""What the kinds `desktop` and `browser` share. It is no kind itself."""
