@@ -22,12 +22,12 @@ from harness_rpc.runner.results.folder import RunFolder, blame_a_full_disk
 from harness_rpc.runner.results.layout import WORKER_LOG
 from harness_rpc.runner.results.summary import EpisodeId, Summary
 from harness_rpc.trees import remove_tree
-from harness_rpc.worlds import host
 from harness_rpc.worlds.host import EpisodeRequest
 from harness_rpc.worlds.masking import MaskedStream, SecretMask
 from harness_rpc.worlds.programs import follow
 from harness_rpc.worlds.world import MAX_SECONDS, MAX_STEPS
 
+_HOST = EpisodeRequest.__module__
 _TIMEOUT_GRACE_SECONDS = 5  # Past its time limit, a world has this long to end by itself.
 _STOP_GRACE_SECONDS = 10  # from SIGTERM to SIGKILL
 
@@ -129,7 +129,7 @@ class WorldSlot:
             stream = MaskedStream(mask, write)
             try:
                 status = follow(
-                    [sys.executable, "-P", "-m", host.__name__, str(reply_file.fileno())],
+                    [sys.executable, "-P", "-m", _HOST, str(reply_file.fileno())],
                     stream.write,
                     request.max_seconds + _TIMEOUT_GRACE_SECONDS,
                     self._stop,
