@@ -24,7 +24,7 @@ def command(run: Path, port: int) -> None:
 def show(page: AbstractContextManager[str]) -> None:
     """Prints the page's address and serves it until Ctrl-C or SIGTERM.
 
-    It starts no browser: the key would stand in that command line, for every user to read.
+    It starts no browser: other users could read the secret key in its command line.
     """
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     with page as url, suppress(KeyboardInterrupt):

@@ -1,95 +1,99 @@
-"""One episode: its steps, its shield, its clock and its end."""
+"""One episode as the server sees it. Every command passes the shield here."""
 
 import secrets
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from time import monotonic
-from typing import Any
+from typing import Any, NamedTuple
 
 from harness_rpc.errors import EpisodeEnded, HarnessError, WorkerError
-from harness_rpc.gate.clock import Clock
+from harness_rpc.gate.clock import RealTimeClock
 from harness_rpc.gate.outcome import as_json, finite, outcome_message
-from harness_rpc.gate.worker import HeldWorker
+from harness_rpc.gate.worker import Arguments, WorkerAdapter
 from harness_rpc.kinds import Reason, kind_of
 from harness_rpc.v1 import common_pb2, profile_pb2, worker_pb2
 
-_ENDINGS = {
+_ENDING_TEXTS = {
     common_pb2.ENDING_TERMINATED: "the environment ended it",
     common_pb2.ENDING_STEP_LIMIT: "it reached its step limit",
     common_pb2.ENDING_OUTCOME_READ: "its outcome was read",
     common_pb2.ENDING_WORKER_ERROR: "the worker failed",
 }
-_OPEN = common_pb2.ENDING_UNSPECIFIED
+# The reasons for a rejection (none if the command ran), the reward, and the missed periods.
+CommandResult = tuple[Sequence[common_pb2.Reason], float, int]
 
 
-@dataclass(frozen=True)
-class Progress:
-    """The gate's share of a snapshot."""
+class EpisodeSnapshot(NamedTuple):
+    """The gate's part of a snapshot. The worker saves the rest."""
 
     instruction: str
     step: int
     step_limit: int
-    rewards: float
+    total_reward: float
     shield: object
-    period: int
-    unused_period: int
+    last_period: int
+    first_free_period: int
 
 
-class Episode:
-    """Also the shield's `World`."""
+class ServedEpisode:
+    """One episode: its step count, shield state and ending.
 
-    def __init__(self, worker: HeldWorker, profile: profile_pb2.Profile, step_limit: int) -> None:
+    The shield reads the worker through `state`, `has` and `call`.
+    """
+
+    def __init__(
+        self, worker: WorkerAdapter, profile: profile_pb2.Profile, step_limit: int
+    ) -> None:
         self._worker = worker
         self._calls = frozenset(profile.calls)
         self._hz = profile.max_hz
-        self._worker_checks = "check_command" in worker.own
+        self._has_check_command = "check_command" in worker.defined_methods
         self.id = secrets.token_hex(8)
         self.agent_token = secrets.token_urlsafe(24).encode()
         # What a worker's method may ask for besides its own arguments.
-        self.context: dict[str, Any] = {"episode_id": self.id, "step": 0}
+        self.context: Arguments = {"episode_id": self.id, "step": 0}
         self.instruction = ""
         self.step = 0
-        self.frame = 0
+        self.frame = 0  # counts changes of the image, which can also happen between steps
         self.frame_time = monotonic()
-        self.ending = _OPEN
+        self.ending = common_pb2.ENDING_UNSPECIFIED  # false while the episode is open
         self.state_json = "{}"
-        self.clock: Clock | None = None
+        self.clock: RealTimeClock | None = None
         self.step_limit = step_limit
-        self._rewards = 0.0
-        self._period = -1  # of the last command
+        self._total_reward = 0.0
+        self._last_period = -1  # in which the last command ran
         self._state: Mapping[str, Any] = {}
-        self._pressed = False
-        self.fault = ""
+        self._controls_held = False
+        self.error = ""
         self.score: worker_pb2.OutcomeResponse | None = None
         self._shield = kind_of(profile).shield(profile, self)
 
-    def begin(self, progress: Progress | None = None) -> None:
-        """Call once the worker is at the episode's first step."""
-        if progress:
-            self.instruction, self.step_limit = progress.instruction, progress.step_limit
-            self.step = self.context["step"] = progress.step
-            self._rewards, self._period = progress.rewards, progress.period
-            self._shield.load(progress.shield)
-        self.refresh()
+    def begin(self, snapshot: EpisodeSnapshot | None = None) -> None:
+        """Call once the worker has been reset, or restored to the given snapshot."""
+        if snapshot:
+            self.instruction, self.step_limit = snapshot.instruction, snapshot.step_limit
+            self.step = self.context["step"] = snapshot.step
+            self._total_reward, self._last_period = snapshot.total_reward, snapshot.last_period
+            self._shield.load(snapshot.shield)
+        self.read_state()
         if self._hz:
-            self.clock = Clock(self._hz, progress.unused_period if progress else 0)
+            self.clock = RealTimeClock(self._hz, snapshot.first_free_period if snapshot else 0)
 
-    def progress(self) -> Progress:
+    def snapshot(self) -> EpisodeSnapshot:
         if self.ending in (common_pb2.ENDING_OUTCOME_READ, common_pb2.ENDING_WORKER_ERROR):
-            raise self.ended()
-        return Progress(
+            raise self.ended_error()
+        return EpisodeSnapshot(
             self.instruction,
             self.step,
             self.step_limit,
-            self._rewards,
+            self._total_reward,
             self._shield.save(),
-            self._period,
-            self.clock.unused if self.clock else 0,
+            self._last_period,
+            self.clock.first_free_period if self.clock else 0,
         )
 
     def state(self) -> Mapping[str, Any]:
         if self.clock:
-            self.refresh()
+            self.read_state()
         return self._state
 
     def has(self, name: str) -> bool:
@@ -98,54 +102,54 @@ class Episode:
     def call(self, name: str, /, **arguments: Any) -> Any:
         return self._worker.call(name, self.context | arguments)
 
-    def refresh(self) -> None:
+    def read_state(self) -> None:
         """Reads the worker's state, which may show that the episode is over."""
         if self.ending == common_pb2.ENDING_WORKER_ERROR:
             return
-        self._state = state = self._worker.call("state", self.context, table=True)
+        self._state = state = self._worker.call("state", self.context, expect_dict=True)
         self.state_json = as_json(state, "state()")
         if state.get("ended"):
             self.end(common_pb2.ENDING_TERMINATED)
         elif self.step == self.step_limit != 0:
             self.end(common_pb2.ENDING_STEP_LIMIT)
 
-    def advance(
-        self, command: profile_pb2.Command
-    ) -> tuple[Sequence[common_pb2.Reason], float, int]:
-        """Runs the command if it passes. Gives the reasons, the reward and the missed periods."""
+    def tick(self, command: profile_pb2.Command) -> CommandResult:
+        """Runs the command on the worker, if the shield and the worker's own check pass it."""
         clock = self.clock
         period = clock.period() if clock else self.step
         try:
-            plain, reasons = self._shield.check(command, period)
+            decoded, reasons = self._shield.check(command, period)
             if reasons:
                 return reasons, 0.0, 0
-            offered = {**self.context, "command": plain}
-            if self._worker_checks and (found := self._worker.call("check_command", offered)):
-                return [Reason(**reason).to_message() for reason in found], 0.0, 0
+            arguments = {**self.context, "command": decoded}
+            if self._has_check_command and (
+                objections := self._worker.call("check_command", arguments)
+            ):
+                return [Reason(**reason).to_message() for reason in objections], 0.0, 0
             self._shield.commit(period)
-            self._pressed = True
-            result = self._worker.call("tick", offered)
-            reward = 0.0 if result is None else self._reward_of(result)
-            missed, self._period = period - self._period - 1, period
+            self._controls_held = True
+            result = self._worker.call("tick", arguments)
+            reward = 0.0 if result is None else self._add_reward(result)
+            missed, self._last_period = period - self._last_period - 1, period
             if clock:
-                clock.unused = period + 1
+                clock.first_free_period = period + 1
             self.step = self.context["step"] = self.step + 1
             self.new_frame()
-            self.refresh()
+            self.read_state()
         except Exception as error:
             raise self.fail(error) from error
         return (), reward, missed
 
     def coast(self) -> None:
-        """A period went by with no command."""
+        """Lets a real-time period go by in which no command arrived."""
         assert self.clock
-        self.clock.lapse()
-        self.release()
+        self.clock.skip_missed_periods()
+        self.release_controls()
         try:
-            if "coast" in self._worker.own and not self.ending:
-                self._reward_of(self._worker.call("coast", self.context))
+            if "coast" in self._worker.defined_methods and not self.ending:
+                self._add_reward(self._worker.call("coast", self.context))
             self.new_frame()
-            self.refresh()
+            self.read_state()
         except HarnessError as error:
             self.fail(error)
 
@@ -153,16 +157,16 @@ class Episode:
         self.frame += 1
         self.frame_time = monotonic()
 
-    def release(self) -> None:
-        """Lets go of whatever the last command holds."""
-        if not self._pressed:
+    def release_controls(self) -> None:
+        """Releases the keys and buttons that the last command holds down."""
+        if not self._controls_held:
             return
-        self._pressed = False
+        self._controls_held = False
         try:
-            if "release_controls" in self._worker.own:
+            if "release_controls" in self._worker.defined_methods:
                 self._worker.call("release_controls", self.context)
-            elif self.clock and "coast" not in self._worker.own:
-                # Only in real time: in a stepped world this would be a step that nobody asked for.
+            elif self.clock and "coast" not in self._worker.defined_methods:
+                # Only in real time: otherwise this tick would be a step that nobody asked for.
                 idle = self._shield.idle_command
                 if idle is not None:
                     self._worker.call("tick", {**self.context, "command": idle})
@@ -172,46 +176,48 @@ class Episode:
     def end(self, ending: common_pb2.Ending) -> None:
         if not self.ending:
             self.ending = ending
-            self.release()
+            self.release_controls()
 
-    def ended(self) -> EpisodeEnded:
-        return EpisodeEnded(f"the episode ended at step {self.step}: {_ENDINGS[self.ending]}")
+    def ended_error(self) -> EpisodeEnded:
+        return EpisodeEnded(f"the episode ended at step {self.step}: {_ENDING_TEXTS[self.ending]}")
 
     def fail(self, error: Exception) -> WorkerError:
-        """Ends the episode with no score."""
+        """Ends the episode with no score, and returns the error to raise."""
         cause = str(error) if isinstance(error, HarnessError) else repr(error)
-        self.fault = self.fault or f"the worker failed at step {self.step}: {cause}"
+        self.error = self.error or f"the worker failed at step {self.step}: {cause}"
         self.ending = common_pb2.ENDING_WORKER_ERROR
-        self.release()
-        return WorkerError(self.fault)
+        self.release_controls()
+        return WorkerError(self.error)
 
     def outcome(self, token: object) -> worker_pb2.OutcomeResponse:
         if self.score is None:
             try:
-                self.refresh()
+                self.read_state()
                 self.end(common_pb2.ENDING_OUTCOME_READ)
-                if self.fault:
-                    raise WorkerError(self.fault)
-                result = self._worker.call("outcome", {**self.context, "token": token}, table=True)
-                self.score = outcome_message(result, self.ending, self.step, self._rewards)
+                if self.error:
+                    raise WorkerError(self.error)
+                result = self._worker.call(
+                    "outcome", {**self.context, "token": token}, expect_dict=True
+                )
+                self.score = outcome_message(result, self.ending, self.step, self._total_reward)
             except HarnessError as error:
                 raise self.fail(error) from error
         return self.score
 
-    def stamp(self, header: common_pb2.Header) -> None:
+    def fill_header(self, header: common_pb2.Header) -> None:
         header.episode_id = self.id
         header.step = self.step
         header.frame = self.frame
         if self.ending:
             header.ending = self.ending
 
-    def describe(self, observation: worker_pb2.Observation) -> None:
-        self.stamp(observation.header)
+    def fill_observation(self, observation: worker_pb2.Observation) -> None:
+        self.fill_header(observation.header)
         observation.state_json = self.state_json
 
-    def _reward_of(self, result: object) -> float:
+    def _add_reward(self, result: object) -> float:
         if (type(result) is not dict and not isinstance(result, Mapping)) or "reward" not in result:
             return 0.0
         reward = finite(result["reward"], "the reward")
-        self._rewards += reward
+        self._total_reward += reward
         return reward

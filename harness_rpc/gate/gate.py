@@ -1,211 +1,259 @@
-"""For each call: authorise, match the episode, then check, call the worker and encode."""
+"""Authorises each call and routes it to its handler."""
 
 import math
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from functools import partial
+from hmac import compare_digest
 from pathlib import Path
 from time import monotonic
 from typing import Any
+
+from google.protobuf.message import Message
 
 from harness_rpc.errors import (
     BadRequest,
     HarnessError,
     LimitExceeded,
+    PermissionDenied,
+    Unauthenticated,
     Unsupported,
     WorkerError,
     WrongEpisode,
 )
-from harness_rpc.gate import access
-from harness_rpc.gate.acting import ON_CHANGE
-from harness_rpc.gate.pictures import Outlet, Pictures
+from harness_rpc.gate.access import check_declarations
+from harness_rpc.gate.episode_manager import EpisodeManager
+from harness_rpc.gate.images import FrameSink, ImageSource
 from harness_rpc.gate.record_files import RecordFiles
-from harness_rpc.gate.run_calls import RunCalls
-from harness_rpc.gate.worker import HeldWorker
+from harness_rpc.gate.ticks import RESUME_NOW, RESUME_ON_CHANGE
+from harness_rpc.gate.worker import WorkerAdapter
 from harness_rpc.kinds import KINDS, build_profile, kind_of
 from harness_rpc.v1 import common_pb2, profile_pb2, worker_pb2
 from harness_rpc.wire import failures
 from harness_rpc.wire.rpcs import MAX_BATCH, RPCS, Rpc
 
-Waiting = Iterator[float]
-Handler = Callable[[Any, Any, bool, Outlet], Waiting | None]
+# A call that may have to wait. Each value that it yields is the time at which to resume it.
+Coroutine = Iterator[float]
+# Takes the request, the reply to fill, whether the caller has the run's rights, and its sink.
+# Each handler declares its own two message types, which `RPCS` pairs with it by name.
+Handler = Callable[[Any, Any, bool, FrameSink], Coroutine | None]
 
-# How often a watcher is shown a screen that changes without ticks and has no clock.
+# How often a watcher gets a frame of a screen that changes between ticks and has no clock.
 _LIVE_FRAME_SECONDS = 1 / 30
 
 
 class Gate:
-    """Only `authorise`, `explain` and `identity` may be used from outside the owner thread."""
+    """The handlers of all RPCs for one worker.
+
+    Other threads than the worker's may use only `authorise` and `profile_reply`.
+    """
 
     def __init__(
-        self, worker: HeldWorker, embodiment: Path | None, run_token: bytes, files: RecordFiles
+        self, worker: WorkerAdapter, embodiment: Path | None, run_token: bytes, files: RecordFiles
     ) -> None:
         self._run_token = run_token
-        facts = dict(worker.call("profile", {}, table=True))
-        self.needs_token = bool(facts.pop("needs_token", False))
+        declared = dict(worker.call("profile", {}, expect_dict=True))
+        self.needs_token = bool(declared.pop("needs_token", False))
         kind_calls = dict.fromkeys(name for kind in KINDS.values() for name in kind.calls)
-        offered = worker.optional_calls(kind_calls, facts.pop("calls", None))
-        profile = build_profile(facts, embodiment, offered)
+        optional_calls = worker.optional_calls(kind_calls, declared.pop("calls", None))
+        profile = build_profile(declared, embodiment, optional_calls)
         self._kind = kind_of(profile)
-        profile.calls[:] = [n for n in offered if n in self._kind.calls or n not in kind_calls]
-        self.identity = worker_pb2.ProfileResponse(profile=profile)
+        profile.calls[:] = [
+            n for n in optional_calls if n in self._kind.calls or n not in kind_calls
+        ]
+        self.profile_reply = worker_pb2.ProfileResponse(profile=profile)
         self._profile = profile
-        self._pictures = Pictures(worker)
-        self._run = RunCalls(worker, profile, self._pictures, files)
-        self._driver: Outlet | None = None  # the connection that acted last
+        self._images = ImageSource(worker)
+        self._episodes = EpisodeManager(worker, profile, self._images, files)
+        self._last_actor: FrameSink | None = None  # whose command the worker holds
 
-        acting: dict[str, Handler] = {"tick": self._tick, "ticks": self._ticks}
-        access.check_declarations(RPCS.values(), shielded={*acting, "control"})
+        acting_calls: dict[str, Handler] = {"tick": self._tick, "ticks": self._ticks}
+        check_declarations(RPCS.values(), shielded={*acting_calls, "control"})
         self._handlers: dict[str, Handler] = {
-            **acting,
-            "profile": lambda request, reply, *_: reply.CopyFrom(self.identity),
+            **acting_calls,
+            "profile": lambda request, reply, *_: reply.CopyFrom(self.profile_reply),
             "state": self._state,
             "observe": self._observe,
-            "reset": self._run.reset,
-            "restore": self._run.restore,
-            "snapshot": self._run.snapshot,
-            "claim_outcome": self._run.claim_outcome,
-            "outcome": self._run.outcome,
-            "read_record": self._run.read_record,
+            "reset": self._episodes.reset,
+            "restore": self._episodes.restore,
+            "snapshot": self._episodes.snapshot,
+            "claim_outcome": self._episodes.claim_outcome,
+            "outcome": self._episodes.outcome,
+            "read_record": self._episodes.read_record,
             **{name: partial(self._kind_call, name) for name in kind_calls},
         }
 
     def authorise(self, rpc: Rpc, token: bytes) -> bool:
-        episode = self._run.episode
-        agent_token = episode.agent_token if episode else None
-        return access.authorise(rpc, token, self._run_token, agent_token)
+        """Returns True for the run's token and False for the agent's. Raises if it may not call.
+
+        If the worker has no run token, a caller without a token has the run's rights.
+        """
+        episode = self._episodes.episode
+        if episode and compare_digest(token, episode.agent_token):
+            if rpc.access == common_pb2.ACCESS_RUN:
+                raise PermissionDenied(
+                    f"{rpc.name} belongs to the run; an agent's token can't call it"
+                )
+            return False
+        if compare_digest(token, self._run_token):
+            return True
+        raise Unauthenticated(
+            "the token is neither the run's nor that of the current episode's agent"
+            if token
+            else "this worker needs a token: set HARNESS_WORKER_TOKEN or pass token="
+        )
 
     def handle(
-        self, rpc: Rpc, token: bytes, request: Any, reply: Any, outlet: Outlet
-    ) -> Waiting | None:
-        """Fills `reply`. A call that may have to wait is returned, to be iterated to its end."""
-        return self._handlers[rpc.name](request, reply, self.authorise(rpc, token), outlet)
+        self, rpc: Rpc, token: bytes, request: Message, reply: Message, sink: FrameSink
+    ) -> Coroutine | None:
+        """Fills `reply`. A call that may have to wait returns a coroutine, which does that."""
+        return self._handlers[rpc.name](request, reply, self.authorise(rpc, token), sink)
 
-    def explain(self, error: HarnessError, token: bytes) -> common_pb2.Error:
-        """The error as this caller may see it. A worker's own words could hold the score."""
-        episode = self._run.episode
+    def error_message(self, error: HarnessError, token: bytes) -> common_pb2.Error:
+        """The error to send. An agent never gets a worker's text, which could hold the score."""
+        episode = self._episodes.episode
         try:
-            for_run = self.authorise(RPCS["state"], token)
+            has_run_rights = self.authorise(RPCS["state"], token)
         except HarnessError:
-            for_run, episode = False, None
-        if isinstance(error, WorkerError) and not for_run:
+            has_run_rights, episode = False, None
+        if isinstance(error, WorkerError) and not has_run_rights:
             with suppress(OSError):
                 print(f"harness: {error}", file=sys.stderr)
             error = WorkerError("the worker failed; its log gives the cause")
         message = failures.to_message(error)
         if episode:
-            episode.stamp(message.header)
+            episode.fill_header(message.header)
         return message
 
-    def keep_time(self) -> float:
-        """Moves on a world that runs in real time. Gives the time at which to call again."""
-        self._pictures.forget_moment()
-        episode, recording = self._run.episode, self._run.recording
-        due = math.inf if recording is None else recording.keep_time()
+    def run_timers(self) -> float:
+        """Runs what is due for the record and the real-time clock. Returns when to call again."""
+        self._images.clear_cache()
+        episode, recorder = self._episodes.episode, self._episodes.recorder
+        due = math.inf if recorder is None else recorder.run_timers()
         if episode is None or episode.clock is None or episode.ending:
             return due
-        if monotonic() < episode.clock.lapses_at():
-            return min(due, episode.clock.lapses_at())
-        (recording or episode).coast()
-        return 0.0
+        if monotonic() < episode.clock.deadline():
+            return min(due, episode.clock.deadline())
+        (recorder or episode).coast()
+        return RESUME_NOW
 
-    def moment(self) -> object:
-        """Changes whenever a waiting call may be able to go on."""
-        episode = self._run.episode
+    def episode_position(self) -> object:
+        """A value that changes whenever a suspended call may be able to continue."""
+        episode = self._episodes.episode
         return episode and (episode.id, episode.frame, episode.ending)
 
-    def hang_up(self, outlet: Outlet) -> None:
-        if outlet is self._driver:
-            self._driver = None
-            if self._run.episode:
-                self._run.episode.release()
+    def disconnect(self, sink: FrameSink) -> None:
+        """Releases the held keys and buttons, if this connection sent the last command."""
+        if sink is self._last_actor:
+            self._last_actor = None
+            if self._episodes.episode:
+                self._episodes.episode.release_controls()
 
     def close(self) -> None:
-        self._run.abandon()
+        self._episodes.close_episode()
 
-    def _state(self, request: worker_pb2.StateRequest, reply: Any, *_: Any) -> None:
-        episode = self._run.current(request.episode_id)
-        episode.refresh()
-        episode.describe(reply.observation)
+    def _state(
+        self, request: worker_pb2.StateRequest, reply: worker_pb2.StateResponse, *_: object
+    ) -> None:
+        episode = self._episodes.current(request.episode_id)
+        episode.read_state()
+        episode.fill_observation(reply.observation)
         reply.instruction = episode.instruction
 
     def _observe(
-        self, request: worker_pb2.ObserveRequest, reply: Any, for_run: bool, outlet: Outlet
-    ) -> Waiting:
-        episode = self._run.current(request.episode_id)
-        cameras = self._pictures.check(request.images, episode.context)
+        self,
+        request: worker_pb2.ObserveRequest,
+        reply: worker_pb2.ObserveResponse,
+        _: bool,
+        sink: FrameSink,
+    ) -> Coroutine:
+        episode = self._episodes.current(request.episode_id)
+        cameras = self._images.check_options(request.images, episode.context)
         if request.HasField("after_frame"):
             while episode.frame <= request.after_frame and not episode.ending:
                 if episode.clock or not self._kind.live:
-                    yield ON_CHANGE
+                    yield RESUME_ON_CHANGE
                 elif monotonic() < (due := episode.frame_time + _LIVE_FRAME_SECONDS):
                     yield due
                 else:
                     episode.new_frame()
-            self._run.current(episode.id)
+            self._episodes.current(episode.id)
             reply.observation.dropped = max(0, episode.frame - request.after_frame - 1)
-        episode.refresh()
-        episode.describe(reply.observation)
+        episode.read_state()
+        episode.fill_observation(reply.observation)
         context = episode.context
         if self._kind.live and request.HasField("after_frame") and not episode.ending:
             context = {**context, "streaming": True}
-        self._pictures.show(request.images, cameras, context, outlet, reply.observation)
+        self._images.add_images(request.images, cameras, context, sink, reply.observation)
 
     def _tick(
-        self, request: worker_pb2.TickRequest, reply: Any, for_run: bool, outlet: Outlet
-    ) -> Waiting:
-        return self._act(request, (request.command,), reply, None, for_run, outlet)
+        self,
+        request: worker_pb2.TickRequest,
+        reply: worker_pb2.TickResponse,
+        has_run_rights: bool,
+        sink: FrameSink,
+    ) -> Coroutine:
+        return self._run_commands(request, (request.command,), reply, None, has_run_rights, sink)
 
     def _ticks(
-        self, request: worker_pb2.TicksRequest, reply: Any, for_run: bool, outlet: Outlet
-    ) -> Waiting:
+        self,
+        request: worker_pb2.TicksRequest,
+        reply: worker_pb2.TicksResponse,
+        has_run_rights: bool,
+        sink: FrameSink,
+    ) -> Coroutine:
         count = len(request.commands)
         if not count:
             raise BadRequest("ticks needs at least one command")
         if count > MAX_BATCH:
             raise LimitExceeded(f"ticks got {count} commands; the limit is {MAX_BATCH}")
-        return self._act(request, request.commands, reply.last, reply, for_run, outlet)
+        return self._run_commands(
+            request, request.commands, reply.last, reply, has_run_rights, sink
+        )
 
-    def _act(
+    def _run_commands(
         self,
         request: worker_pb2.TickRequest | worker_pb2.TicksRequest,
         commands: Sequence[profile_pb2.Command],
         reply: worker_pb2.TickResponse,
         batch: worker_pb2.TicksResponse | None,
-        for_run: bool,
-        outlet: Outlet,
-    ) -> Waiting:
+        has_run_rights: bool,
+        sink: FrameSink,
+    ) -> Coroutine:
+        """Runs the commands of a `Tick` or `Ticks` request, then adds the images it asks for."""
         episode_id = request.episode_id
-        episode = self._run.current(episode_id)
+        episode = self._episodes.current(episode_id)
         if not episode_id:
             raise WrongEpisode("a tick must name its episode")
         if wants_images := request.HasField("images"):
             options = request.images
-            cameras = self._pictures.check(options, episode.context)
-        ran = yield from self._run.acting.run(request.step, commands, reply, for_run)
-        if ran:
-            self._driver = outlet
+            cameras = self._images.check_options(options, episode.context)
+        executed = yield from self._episodes.tick_runner.run(
+            request.step, commands, reply, has_run_rights
+        )
+        if executed:
+            self._last_actor = sink
         if batch is not None:
-            batch.count = ran
+            batch.count = executed
         if wants_images:
-            if self._run.episode is not episode:
+            if self._episodes.episode is not episode:
                 raise WrongEpisode("the run started another episode during the tick")
             try:
-                self._pictures.show(options, cameras, episode.context, outlet, reply.observation)
+                self._images.add_images(options, cameras, episode.context, sink, reply.observation)
             except WorkerError as error:
                 raise episode.fail(error) from error
 
-    def _kind_call(self, name: str, request: Any, reply: Any, *_: Any) -> None:
+    def _kind_call(self, name: str, request: Any, reply: Any, *_: object) -> None:
         if name not in self._profile.calls:
             raise Unsupported(f"this {self._kind.name} worker has no {name}")
-        episode = self._run.current(request.episode_id)
+        episode = self._episodes.current(request.episode_id)
         call = self._kind.calls[name]
         result = episode.call(name, **call.arguments(request, self._profile))
-        episode.stamp(reply.header)
+        episode.fill_header(reply.header)
         try:
             call.fill(result, reply)
         except ValueError as error:
             raise WorkerError(f"{name}() returned what can't be sent: {error}") from error
-        if name == "elements" and self._run.recording:
-            self._run.recording.listings.add(reply)
+        if name == "elements" and self._episodes.recorder:
+            self._episodes.recorder.element_lists.add(reply)

@@ -12,7 +12,15 @@ from harness_rpc.v1 import common_pb2, worker_pb2
 from harness_rpc.wire import free_form
 from harness_rpc.wire.leaves import leaves
 
-_KNOWN = {"success", "reward", "process_score", "reason", "steps", "terminated", "truncated"}
+_STANDARD_KEYS = {
+    "success",
+    "reward",
+    "process_score",
+    "reason",
+    "steps",
+    "terminated",
+    "truncated",
+}
 
 
 def finite(value: object, what: str) -> float:
@@ -33,8 +41,8 @@ def outcome_message(
         reason = f"the step limit of {steps} was reached"
     else:
         reason = "the run ended the episode"
-    # An environment may say that it ended on a time limit of its own, or that its task is done
-    # though its state could not tell the agent so.
+    # The worker's outcome can override the ending: `truncated` for a time limit of its own,
+    # `terminated` for a finished task that its state did not reveal to the agent.
     over = ending == common_pb2.ENDING_TERMINATED or bool(result.get("terminated"))
     terminated = over and not result.get("truncated")
     outcome = worker_pb2.OutcomeResponse(
@@ -49,7 +57,7 @@ def outcome_message(
         outcome.process_score = finite(score, "the outcome's process_score")
         if not 0 <= outcome.process_score <= 100:
             raise WorkerError(f"the outcome's process_score is {score}, not from 0 to 100")
-    details = {key: value for key, value in result.items() if key not in _KNOWN}
+    details = {key: value for key, value in result.items() if key not in _STANDARD_KEYS}
     outcome.details_json = as_json(details, "outcome()")
     return outcome
 
@@ -58,12 +66,12 @@ def as_json(value: Mapping[str, Any], source: str) -> str:
     try:
         return free_form.dumps(value)
     except (TypeError, ValueError, RecursionError) as error:
-        place = _unsendable(value, source)
+        place = _locate_non_json(value, source)
         raise WorkerError(f"{source} returned what can't be sent: {error}{place}") from error
 
 
-def _unsendable(value: Mapping[str, Any], source: str) -> str:
-    """Where the first value lies that JSON can't hold."""
+def _locate_non_json(value: Mapping[str, Any], source: str) -> str:
+    """The path of the first value that JSON can't hold, as the end of an error message."""
     path = ""
     try:
         for path, leaf in leaves(value, source):  # noqa: B007

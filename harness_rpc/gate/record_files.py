@@ -1,7 +1,7 @@
 """Where a worker's records go. No caller ever names a path.
 
-The process that launched the worker hands it open files through a socket that only they hold.
-Any other run gets a file with no name, and reads it back by RPC.
+The process that launched the worker passes it open files over a private socket. For any other
+client the record goes to an anonymous temporary file, which it fetches with `ReadRecord`.
 """
 
 import os
@@ -12,11 +12,11 @@ from harness_rpc.errors import BadRequest, RecordError
 from harness_rpc.v1 import worker_pb2
 
 # Below the 4 MB that a gRPC client takes by default.
-PIECE_BYTES = 2 << 20
+CHUNK_BYTES = 2 << 20
 
 
 class RecordFiles:
-    """Holds one file at a time."""
+    """The open file of the current episode's record."""
 
     def __init__(self, launcher: int | None) -> None:
         self._launcher = None if launcher is None else socket.socket(fileno=launcher)
@@ -28,15 +28,15 @@ class RecordFiles:
 
     def open(self, options: worker_pb2.RecordOptions) -> int:
         if not options.file_id:
-            self._hold(_nameless_file(), "")
+            self._replace(_anonymous_file(), "")
         if self._fd is None or options.file_id != self._file_id:
             raise BadRequest("the launcher handed over no such file; leave file_id empty")
         return self._fd
 
     def receive(self) -> None:
-        """Takes the newest file that was handed over, and lets go of all before it."""
-        if not self._file_id:  # one that was handed over stays, for a reset that is sent again
-            self._hold(None, "")
+        """Takes the newest file that the launcher has passed, and closes all earlier ones."""
+        if not self._file_id:  # the launcher's file stays open, in case its reset is retried
+            self._replace(None, "")
         while self._launcher:
             try:
                 file_id, fds, *_ = socket.recv_fds(self._launcher, 256, 1)
@@ -45,22 +45,22 @@ class RecordFiles:
             if not fds:
                 return
             os.set_inheritable(fds[0], False)
-            self._hold(fds[0], file_id.decode())
+            self._replace(fds[0], file_id.decode())
 
     def read(self, offset: int, reply: worker_pb2.ReadRecordResponse) -> None:
         assert self._fd is not None
         reply.size = os.fstat(self._fd).st_size
         if offset < reply.size:
-            reply.data = os.pread(self._fd, min(PIECE_BYTES, reply.size - offset), offset)
+            reply.data = os.pread(self._fd, min(CHUNK_BYTES, reply.size - offset), offset)
 
-    def _hold(self, fd: int | None, file_id: str) -> None:
+    def _replace(self, fd: int | None, file_id: str) -> None:
         if self._fd is not None:
             with suppress(OSError):
                 os.close(self._fd)
         self._fd, self._file_id = fd, file_id
 
 
-def _nameless_file() -> int:
+def _anonymous_file() -> int:
     import tempfile
 
     try:

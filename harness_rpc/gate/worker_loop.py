@@ -1,4 +1,4 @@
-"""The loop of the one thread that may touch the worker."""
+"""The event loop of the worker's thread, the only thread that may call the worker."""
 
 import math
 import os
@@ -9,145 +9,157 @@ from collections import deque
 from collections.abc import Callable
 from contextlib import suppress
 from time import monotonic
-from typing import Any, NamedTuple, Protocol
+from typing import NamedTuple, Protocol
+
+from google.protobuf.message import Message
 
 from harness_rpc._lane import Poller
 from harness_rpc.errors import HarnessError, WorkerError
-from harness_rpc.gate.acting import ON_CHANGE
-from harness_rpc.gate.gate import Gate, Waiting
-from harness_rpc.gate.pictures import Outlet
+from harness_rpc.gate.gate import Coroutine, Gate
+from harness_rpc.gate.images import FrameSink
+from harness_rpc.gate.ticks import RESUME_NOW, RESUME_ON_CHANGE
 from harness_rpc.v1 import common_pb2
 from harness_rpc.wire.rpcs import Rpc
 
 
-class Caller(Outlet, Protocol):
-    """One connection, which makes one call at a time. Neither method may block."""
+class Caller(FrameSink, Protocol):
+    """A client's connection, which makes one call at a time. Its methods must not block."""
 
-    def answer(self, reply: Any) -> None: ...
+    def send_reply(self, reply: Message) -> None: ...
 
-    def refuse(self, error: common_pb2.Error) -> None: ...
+    def send_error(self, error: common_pb2.Error) -> None: ...
 
 
-class _Parked(NamedTuple):
-    waiting: Waiting
+class _SuspendedCall(NamedTuple):
+    coroutine: Coroutine
     caller: Caller
     rpc: Rpc
     token: bytes
-    reply: Any
-    due: float
+    reply: Message
+    resume_at: float
 
 
 class WorkerLoop:
-    """Only `post` and `stop` may be called from other threads."""
+    """Waits for sockets, timers and callbacks, and runs each call through the gate.
 
-    def __init__(self, gate: Gate, host: "WorkerLoop | None" = None) -> None:
-        """The `run` of a `host` serves this gate as well as its own."""
+    Other threads may use only `call_soon_threadsafe` and `stop`.
+    """
+
+    def __init__(self, gate: Gate, parent: "WorkerLoop | None" = None) -> None:
+        """With a `parent`, this loop has no `run` of its own: the parent's serves both gates."""
         self.gate = gate
-        self._poller: Poller = host._poller if host else Poller(may_move=True)
-        self._watched: dict[int, Callable[[], None]] = host._watched if host else {}
-        self._guests: list[WorkerLoop] = []
-        if host:
-            host._guests.append(self)
-        self._posted: deque[Callable[[], None]] = deque()
-        self._parked: list[_Parked] = []
+        self._poller: Poller = parent._poller if parent else Poller(may_move=True)
+        self._fd_callbacks: dict[int, Callable[[], None]] = parent._fd_callbacks if parent else {}
+        self._loops = [self]  # all that `run` serves
+        if parent:
+            parent._loops.append(self)
+        self._callbacks: deque[Callable[[], None]] = deque()
+        self._suspended: list[_SuspendedCall] = []
         self._running = True
-        self._spin = False
-        self.crowded = False  # whether several descriptors were ready at once
-        self._bell, self._bell_rope = os.pipe()
-        os.set_blocking(self._bell_rope, False)
-        self.watch(self._bell, self._run_posted)
+        self._busy_poll = False
+        self.several_fds_ready = False  # so a request may have waited behind another
+        self._wakeup_read_fd, self._wakeup_fd = os.pipe()
+        os.set_blocking(self._wakeup_fd, False)
+        self.register(self._wakeup_read_fd, self._run_callbacks)
 
-    def watch(self, fd: int, ready: Callable[[], None], writing: bool = False) -> None:
-        self._watched[fd] = ready
+    def register(self, fd: int, callback: Callable[[], None], writing: bool = False) -> None:
+        """Runs `callback` whenever `fd` is readable or, with `writing`, writable."""
+        self._fd_callbacks[fd] = callback
         self._poller.watch(fd, writing)
 
-    def forget(self, fd: int) -> None:
-        del self._watched[fd]
+    def unregister(self, fd: int) -> None:
+        del self._fd_callbacks[fd]
         self._poller.forget(fd)
 
-    def post(self, job: Callable[[], None]) -> None:
-        self._posted.append(job)
-        with suppress(BlockingIOError):  # a full pipe rings already
-            os.write(self._bell_rope, b"!")
+    def call_soon_threadsafe(self, callback: Callable[[], None]) -> None:
+        self._callbacks.append(callback)
+        with suppress(BlockingIOError):  # a full pipe wakes the loop anyway
+            os.write(self._wakeup_fd, b"!")
 
     def stop(self) -> None:
         self._running = False
-        self.post(lambda: None)
+        self.call_soon_threadsafe(lambda: None)
 
     def run(self) -> None:
         if threading.current_thread() is threading.main_thread():
-            # Or a signal that comes while it spins, or to another thread, waits for the next call.
-            signal.set_wakeup_fd(self._bell_rope, warn_on_full_buffer=False)
+            # Without this, a signal that arrives during busy polling, or on another thread, would
+            # be handled only at the next call.
+            signal.set_wakeup_fd(self._wakeup_fd, warn_on_full_buffer=False)
         while self._running:
-            # Waiting calls first: a tick that waited for its period must not lose it.
-            wake = self._resume() if self._parked else math.inf
-            wake = min(wake, self.gate.keep_time())
-            for guest in self._guests:
-                wake = min(wake, guest._resume() if guest._parked else wake, guest.gate.keep_time())
-            ready_fds = self._poller.wait(wake - monotonic(), self._spin)
-            self._spin, self.crowded = True, len(ready_fds) > 1
+            wake_at = math.inf
+            for loop in self._loops:
+                # Suspended calls go first, or the timers would count a tick's period as missed.
+                if loop._suspended:
+                    wake_at = min(wake_at, loop._resume_calls())
+                if (timer := loop.gate.run_timers()) < wake_at:
+                    wake_at = timer
+            ready_fds = self._poller.wait(wake_at - monotonic(), self._busy_poll)
+            self._busy_poll, self.several_fds_ready = True, len(ready_fds) > 1
             for fd in ready_fds:
-                if ready := self._watched.get(fd):
-                    ready()
+                if callback := self._fd_callbacks.get(fd):
+                    callback()
 
-    def dispatch(self, caller: Caller, rpc: Rpc, token: bytes, request: Any, reply: Any) -> None:
-        """Runs a call. The caller gets exactly one `answer` or `refuse`, now or later."""
+    def dispatch(
+        self, caller: Caller, rpc: Rpc, token: bytes, request: Message, reply: Message
+    ) -> None:
+        """Runs a call. The caller gets exactly one `send_reply` or `send_error`, now or later."""
         try:
-            waiting = self.gate.handle(rpc, token, request, reply, caller)
-            if waiting is not None and (due := next(waiting, None)) is not None:
-                self._parked.append(_Parked(waiting, caller, rpc, token, reply, due))
+            coroutine = self.gate.handle(rpc, token, request, reply, caller)
+            if coroutine is not None and (due := next(coroutine, None)) is not None:
+                self._suspended.append(_SuspendedCall(coroutine, caller, rpc, token, reply, due))
                 return
         except Exception as error:
-            self.refuse(caller, error, token)
+            self.fail_call(caller, error, token)
         else:
-            caller.answer(reply)
+            caller.send_reply(reply)
 
-    def hang_up(self, caller: Caller) -> None:
-        """The caller is gone. Ticks that began run to their end, so a retry finds them done."""
-        own = [call for call in self._parked if call.caller is caller]
-        self._parked = [call for call in self._parked if call.caller is not caller]
-        for call in own:
-            # Ticks wait for a change only while another caller's are running.
-            if call.rpc.access == common_pb2.ACCESS_ACT and call.due != ON_CHANGE:
-                self._parked.append(call._replace(waiting=self._then_hang_up(call)))
-                return
-        self.gate.hang_up(caller)
-
-    def _then_hang_up(self, call: _Parked) -> Waiting:
-        try:
-            yield from call.waiting
-        except Exception:
-            self.gate.hang_up(call.caller)
-            raise
-        self.gate.hang_up(call.caller)
-
-    def _resume(self) -> float:
-        """Asks each waiting call to go on. Gives the time at which to ask again."""
-        moment, wake = self.gate.moment(), math.inf
-        calls, self._parked = self._parked, []
-        for call in calls:
-            try:
-                due = next(call.waiting, None)
-            except Exception as error:
-                wake = 0.0
-                self.refuse(call.caller, error, call.token)
-                continue
-            if due is None:
-                wake = 0.0
-                call.caller.answer(call.reply)
-            else:
-                wake = min(wake, due)
-                self._parked.append(call if due == call.due else call._replace(due=due))
-        return wake if self.gate.moment() == moment else 0.0
-
-    def refuse(self, caller: Caller, error: Exception, token: bytes) -> None:
+    def fail_call(self, caller: Caller, error: Exception, token: bytes) -> None:
         if not isinstance(error, HarnessError):
             traceback.print_exception(error)
             error = WorkerError(f"{type(error).__name__}: {error}")
-        caller.refuse(self.gate.explain(error, token))
+        caller.send_error(self.gate.error_message(error, token))
 
-    def _run_posted(self) -> None:
-        os.read(self._bell, 4096)
-        self._spin = False  # the threads that post need the core
-        for _ in range(len(self._posted)):
-            self._posted.popleft()()
+    def disconnect(self, caller: Caller) -> None:
+        """Drops the caller's suspended call. Begun ticks finish, so a retry finds them done."""
+        its_calls = [call for call in self._suspended if call.caller is caller]
+        self._suspended = [call for call in self._suspended if call.caller is not caller]
+        for call in its_calls:
+            # Ticks that wait for a change are queued behind another caller's, and have not begun.
+            if call.rpc.access == common_pb2.ACCESS_ACT and call.resume_at != RESUME_ON_CHANGE:
+                self._suspended.append(call._replace(coroutine=self._finish_then_disconnect(call)))
+                return
+        self.gate.disconnect(caller)
+
+    def _finish_then_disconnect(self, call: _SuspendedCall) -> Coroutine:
+        try:
+            yield from call.coroutine
+        except Exception:  # not `finally`, which would also run when the generator is collected
+            self.gate.disconnect(call.caller)
+            raise
+        self.gate.disconnect(call.caller)
+
+    def _resume_calls(self) -> float:
+        """Resumes each suspended call. Returns the time at which to do so again."""
+        position, wake_at = self.gate.episode_position(), math.inf
+        calls, self._suspended = self._suspended, []
+        for call in calls:
+            try:
+                due = next(call.coroutine, None)
+            except Exception as error:
+                wake_at = RESUME_NOW
+                self.fail_call(call.caller, error, call.token)
+                continue
+            if due is None:
+                wake_at = RESUME_NOW
+                call.caller.send_reply(call.reply)
+            else:
+                wake_at = min(wake_at, due)
+                unchanged = due == call.resume_at
+                self._suspended.append(call if unchanged else call._replace(resume_at=due))
+        return wake_at if self.gate.episode_position() == position else RESUME_NOW
+
+    def _run_callbacks(self) -> None:
+        os.read(self._wakeup_read_fd, 4096)
+        self._busy_poll = False  # leave the core to the threads that queue callbacks
+        for _ in range(len(self._callbacks)):
+            self._callbacks.popleft()()

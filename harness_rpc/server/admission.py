@@ -1,7 +1,7 @@
-"""Decides on a gRPC call by its headers alone.
+"""Accepts or rejects a gRPC call by its headers alone.
 
-grpcio gives each call a thread and then waits for its request. A stranger who never sends one
-would keep that thread, and with a few hundred such calls would shut out the run.
+grpcio gives each call a thread and then waits for its request. A client without a token could
+never send one, and with a few hundred such calls would take every thread.
 """
 
 import threading
@@ -13,17 +13,19 @@ import grpc
 
 from harness_rpc.errors import BadRequest, HarnessError, LimitExceeded
 from harness_rpc.gate import Gate
-from harness_rpc.server.grpc_calls import abort, token_in
+from harness_rpc.server.grpc_calls import abort, token_from_metadata
 from harness_rpc.wire import failures
 from harness_rpc.wire.rpcs import RPCS
 
-# To health and reflection, which need no token.
+# The limit on concurrent calls to health and reflection, which need no token.
 MAX_OPEN_CALLS = 16
 
 _BY_PATH = {rpc.path: rpc for rpc in RPCS.values()}
 
 
-class Admission(grpc.ServerInterceptor):
+class AdmissionInterceptor(grpc.ServerInterceptor):
+    """Checks the token of our RPCs, and limits the number of all other calls."""
+
     gate: Gate
 
     def __init__(self) -> None:
@@ -34,19 +36,19 @@ class Admission(grpc.ServerInterceptor):
     ) -> Any:
         if rpc := _BY_PATH.get(details.method):
             try:
-                self.gate.authorise(rpc, token_in(details.invocation_metadata))
+                self.gate.authorise(rpc, token_from_metadata(details.invocation_metadata))
             except HarnessError as error:
-                refusal = failures.to_message(error)
-                return grpc.stream_unary_rpc_method_handler(lambda _, call: abort(call, refusal))
+                message = failures.to_message(error)
+                return grpc.stream_unary_rpc_method_handler(lambda _, call: abort(call, message))
             return continuation(details)
         handler = continuation(details)
         return handler and grpc.stream_stream_rpc_method_handler(
-            partial(self._counted, handler),
+            partial(self._run_limited, handler),
             handler.request_deserializer,
             handler.response_serializer,
         )
 
-    def _counted(
+    def _run_limited(
         self, handler: Any, requests: Iterator[Any], call: grpc.ServicerContext
     ) -> Iterator[Any]:
         if not self._open_calls.acquire(blocking=False):

@@ -8,7 +8,7 @@ from harness_rpc.wire.address import join_address
 
 
 def choose_host(host: str, port: int, has_token: bool) -> str:
-    """One address. gRPC would take all of a name's, and be content with any one of them."""
+    """Resolves `host` to one address. gRPC would try them all, and hide that some were busy."""
     if not 0 <= port <= 65535:
         raise ConfigError(f"the port is {port}; it must be from 0 to 65535")
     try:
@@ -25,7 +25,7 @@ def choose_host(host: str, port: int, has_token: bool) -> str:
 
 
 def advertised(host: str) -> str:
-    """Nobody can dial "all interfaces", so that goes by this machine's name."""
+    """The host for clients to connect to: this machine's name in place of 0.0.0.0."""
     return socket.gethostname() if ipaddress.ip_address(host).is_unspecified else host
 
 

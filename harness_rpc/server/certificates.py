@@ -1,6 +1,6 @@
 """The certificate that a served worker shows: the user's own, or this machine's.
 
-`harness serve` settles this before it becomes the worker, which then needs only the file names.
+`harness serve` checks it before it starts the worker, which then needs only the file names.
 """
 
 import os
@@ -28,20 +28,20 @@ _SINCE, _UNTIL = datetime(2000, 1, 1, tzinfo=UTC), datetime(9999, 12, 31, tzinfo
 
 
 def tls_settings(certificate: Path | None, key: Path | None) -> dict[str, str]:
-    """The fields of `Settings` for these files. The key may stand in the certificate's file."""
-    certificate = certificate or _this_machines()
+    """The `ServerSettings` fields for these files. The key may be in the certificate's file."""
+    certificate = certificate or _machine_certificate()
     key = key or certificate
     try:
         leaf = x509.load_pem_x509_certificates(_read(certificate))[0]
     except ValueError:
         raise ConfigError(f"{certificate} holds no certificate in PEM form") from None
     try:
-        secret = serialization.load_pem_private_key(_read(key), None)
+        private_key = serialization.load_pem_private_key(_read(key), None)
     except TypeError:
         raise ConfigError(f"the key in {key} has a passphrase; give one without") from None
     except (ValueError, UnsupportedAlgorithm):
         raise ConfigError(f"{key} holds no private key in PEM form; see --tls-key") from None
-    if secret.public_key() != leaf.public_key():
+    if private_key.public_key() != leaf.public_key():
         raise ConfigError(f"the key in {key} is not that of the first certificate in {certificate}")
     if not leaf.not_valid_before_utc <= datetime.now(UTC) <= leaf.not_valid_after_utc:
         raise ConfigError(
@@ -55,7 +55,7 @@ def tls_settings(certificate: Path | None, key: Path | None) -> dict[str, str]:
     }
 
 
-def _this_machines() -> Path:
+def _machine_certificate() -> Path:
     """Kept like an SSH host key, so that an address stays good when its worker restarts."""
     file = harness_home() / "tls" / "worker.pem"
     try:

@@ -1,18 +1,18 @@
-"""One `Control` stream. Its requests go straight to the owner thread, which sends the replies."""
+"""One `Control` stream: the gRPC transport of ticks."""
 
 from collections.abc import Callable
 from functools import partial
 from queue import SimpleQueue
 from time import perf_counter
-from typing import Any
 
 import grpc
+from google.protobuf.message import Message
 
 from harness_rpc.errors import BadRequest, HarnessError, LimitExceeded
 from harness_rpc.gate import WorkerLoop
-from harness_rpc.server.direct_stream import exchange
-from harness_rpc.server.encoding import Encoding
-from harness_rpc.server.posting import Refusal
+from harness_rpc.server.blocking_caller import CallFailed
+from harness_rpc.server.direct_stream import send_and_receive
+from harness_rpc.server.encoding import EncodingSink
 from harness_rpc.v1 import common_pb2, worker_pb2
 from harness_rpc.wire import failures
 from harness_rpc.wire.rpcs import RPCS, serialise_reply
@@ -20,104 +20,110 @@ from harness_rpc.wire.rpcs import RPCS, serialise_reply
 _CONTROL = RPCS["control"]
 
 
-class ControlStream(Encoding):
-    """The call's own thread does only what the owner must not wait for, and ends the stream."""
+class ControlStream(EncodingSink):
+    """A `Caller` whose requests go straight to the worker's thread, which also sends the replies.
+
+    The stream's own gRPC thread stays in `run`. It only encodes a watcher's frames, counts the
+    stream as a watcher, and ends it.
+    """
 
     def __init__(
         self,
-        owner: WorkerLoop,
+        loop: WorkerLoop,
         token: bytes,
         context: grpc.ServicerContext,
-        count_watcher: Callable[[], object],
+        count_as_watcher: Callable[[], object],
     ) -> None:
         super().__init__()
-        self._owner, self._token, self._context = owner, token, context
-        self._count_watcher = count_watcher
-        self._chores: SimpleQueue[Callable[[], None] | None] = SimpleQueue()
-        self._shown: tuple[str, int] | None = None  # the last frame that this stream waited for
-        self._survives_errors = False
+        self._loop, self._token, self._context = loop, token, context
+        self._count_as_watcher = count_as_watcher
+        # For the stream's own thread: a job to run, an error to end with, or None to end.
+        self._jobs: SimpleQueue[Callable[[], None] | CallFailed | None] = SimpleQueue()
+        self._last_watched: tuple[str, int] | None = None  # the episode id and the frame
+        self._error_in_reply = False
         self._reply = worker_pb2.ControlResponse()
-        self._started = 0.0
+        self._start_time = 0.0
 
     def run(self) -> None:
         """Returns at the stream's end. Raises the error that ends it."""
         self._context.send_initial_metadata(())
         self._send(None)
-        while chore := self._chores.get():
-            chore()
+        while job := self._jobs.get():
+            if isinstance(job, CallFailed):
+                raise job
+            job()
 
     def cancel(self) -> None:
-        self._chores.put(None)
+        self._jobs.put(None)
 
-    def answer(self, reply: Any) -> None:
+    def send_reply(self, reply: Message) -> None:
+        """`reply` is a field of `self._reply`, which is what the stream sends."""
         if self.watching:
-            self._shown = reply.observation.header.episode_id, reply.observation.header.frame
-            self._chores.put(self._finish_reply)
+            header = self._reply.observe.observation.header
+            self._last_watched = header.episode_id, header.frame
+            self._jobs.put(self._encode_and_send)
         else:
-            self._finish_reply()
+            self._encode_and_send()
 
-    def refuse(self, error: common_pb2.Error) -> None:
-        if self._survives_errors:
-            self.start_over()
+    def send_error(self, error: common_pb2.Error) -> None:
+        if self._error_in_reply:
+            self.reset_encoder()
             self._send(worker_pb2.ControlResponse(error=error).SerializeToString())
         else:
-            self._chores.put(partial(_raise, Refusal(error)))
+            self._jobs.put(CallFailed(error))
 
-    def _received(self, data: bytes | None) -> None:
+    def _on_received(self, data: bytes | None) -> None:
         if data is None:
             self.cancel()
-        elif not data:
+        elif not data:  # an empty request is a ping
             self._send(b"")
         else:
-            self._started = perf_counter()
-            self._owner.post(partial(self._take, data))
+            self._start_time = perf_counter()
+            self._loop.call_soon_threadsafe(partial(self._handle_request, data))
 
-    def _take(self, data: bytes) -> None:
-        self._survives_errors = False
+    def _handle_request(self, data: bytes) -> None:
+        self._error_in_reply = False
         try:
-            message = _CONTROL.parse(data)
-            self._survives_errors = message.error_in_reply
+            message: worker_pb2.ControlRequest = _CONTROL.parse(data)
+            self._error_in_reply = message.error_in_reply
             if not (name := message.WhichOneof("call")):
                 raise BadRequest("a Control request must hold tick, ticks or observe")
         except HarnessError as error:
-            self.refuse(failures.to_message(error))
+            self.send_error(failures.to_message(error))
             return
-        request = getattr(message, name)
+        request: Message = getattr(message, name)
         if not RPCS[name].is_watching(request):
             self._dispatch(name, request)
-        elif self._shown is None:
-            self._chores.put(partial(self._begin_to_watch, request))
+        elif self._last_watched is None:
+            self._jobs.put(partial(self._start_watching, message.observe))
         else:
-            if self._shown[0] == request.episode_id:
-                request.after_frame = max(request.after_frame, self._shown[1])
-            self._dispatch(name, request)
+            observe, (episode_id, frame) = message.observe, self._last_watched
+            if observe.episode_id == episode_id:  # a prefetching client can't know `frame` yet
+                observe.after_frame = max(observe.after_frame, frame)
+            self._dispatch(name, observe)
 
-    def _begin_to_watch(self, request: worker_pb2.ObserveRequest) -> None:
-        self._count_watcher()
-        self._shown = ("", 0)
-        self._owner.post(partial(self._dispatch, "observe", request))
+    def _start_watching(self, request: worker_pb2.ObserveRequest) -> None:
+        self._count_as_watcher()
+        self._last_watched = ("", 0)
+        self._loop.call_soon_threadsafe(partial(self._dispatch, "observe", request))
 
-    def _dispatch(self, name: str, request: Any) -> None:
-        # Calls that nobody waits for would pile up before those that somebody does.
+    def _dispatch(self, name: str, request: Message) -> None:
+        # Skip a queued call whose client has left: it would delay the others.
         if self._context.is_active():
-            self._reply = worker_pb2.ControlResponse()
-            self.begin(RPCS[name], request)
-            self._owner.dispatch(self, RPCS[name], self._token, request, getattr(self._reply, name))
+            rpc, self._reply = RPCS[name], worker_pb2.ControlResponse()
+            self.begin_call(rpc, request)
+            self._loop.dispatch(self, rpc, self._token, request, getattr(self._reply, name))
 
-    def _finish_reply(self) -> None:
-        self.finish()
-        self._reply.worker_microseconds = int((perf_counter() - self._started) * 1e6)
+    def _encode_and_send(self) -> None:
+        self.encode_deferred()
+        self._reply.worker_microseconds = int((perf_counter() - self._start_time) * 1e6)
         try:
             data = serialise_reply(self._reply)
         except LimitExceeded as error:
-            self.refuse(failures.to_message(error))
+            self.send_error(failures.to_message(error))
         else:
             self._send(data)
 
     def _send(self, reply: bytes | None) -> None:
         if self._context.is_active():
-            exchange(self._context, reply, self._received)
-
-
-def _raise(error: Exception) -> None:
-    raise error
+            send_and_receive(self._context, reply, self._on_received)

@@ -1,7 +1,7 @@
 """The worker's end of a two-way gRPC stream, which any thread may drive without waiting.
 
-grpcio's own way passes each message through the call's thread twice more, which is a third of a
-round trip. This uses its lower layer as it does itself, and leaves the call's start and end to it.
+grpcio's public API hands each message to and from the call's thread, which costs a third of a round
+trip. This calls grpcio's Cython layer directly, and leaves the call's start and end to grpcio.
 """
 
 from collections.abc import Callable
@@ -11,11 +11,13 @@ from typing import Any
 _core: Any = import_module("grpc._cython.cygrpc")
 
 
-def exchange(context: Any, reply: bytes | None, received: Callable[[bytes | None], None]) -> None:
+def send_and_receive(
+    context: Any, reply: bytes | None, received: Callable[[bytes | None], None]
+) -> None:
     """Sends a reply, if given one, and asks for the next request. The headers must have been sent.
 
-    `received` gets the request once the reply has left, or None at the stream's end. It runs on the
-    thread that serves every call, so it must neither block nor raise.
+    `received` gets the request once the reply has left, or None at the stream's end. It runs on
+    grpcio's one polling thread, so it must neither block nor raise.
     """
     receive = _core.ReceiveMessageOperation(0)
 

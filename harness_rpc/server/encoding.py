@@ -1,41 +1,45 @@
-"""One connection's images as bytes."""
+"""Encodes one connection's frames into its replies."""
 
-from typing import Any
+from google.protobuf.message import Message
 
-from harness_rpc.frames import Frame, ImageEncoder
+from harness_rpc.frames import Frame, ImageEncoder, Pixels
 from harness_rpc.v1 import image_pb2
 from harness_rpc.wire.rpcs import Rpc
 
 
-class Encoding:
-    """A watcher's images are only copied on the owner thread, so that no tick waits for them."""
+class EncodingSink:
+    """A `FrameSink` that encodes each frame into the reply.
+
+    A watcher's frames are only copied on the worker's thread and encoded on another, so that no
+    tick waits for them.
+    """
 
     def __init__(self) -> None:
         self._encoder = ImageEncoder()
-        self.watching = False
-        self.postponed: list[tuple[str, Frame, image_pb2.ImageOptions, image_pb2.Image]] = []
+        self.watching = False  # the present call waits for a later frame
+        self.deferred: list[tuple[str, Frame, image_pb2.ImageOptions, image_pb2.Image]] = []
 
-    def begin(self, rpc: Rpc, request: Any) -> None:
+    def begin_call(self, rpc: Rpc, request: Message) -> None:
         self.watching = rpc.is_watching(request)
-        self.postponed.clear()
+        self.deferred.clear()
 
-    def canvas(self, height: int, width: int) -> None:
+    def canvas(self, height: int, width: int) -> Pixels | None:
         return None
 
-    def put(
+    def put_frame(
         self, camera: str, frame: Frame, options: image_pb2.ImageOptions, image: image_pb2.Image
     ) -> None:
         if self.watching:
-            self.postponed.append((camera, frame.copy(), options, image))
+            self.deferred.append((camera, frame.copy(), options, image))
         else:
             self._encoder.encode(camera, frame, options, image)
 
-    def start_over(self) -> None:
-        """After an error, tiles may have been encoded that never reach the client."""
+    def reset_encoder(self) -> None:
+        """Call after an error: the client never got the frame that the next would be a delta of."""
         self._encoder = ImageEncoder()
 
-    def finish(self) -> None:
-        """Encodes what was postponed. Call it from another thread than the owner."""
-        for picture in self.postponed:
-            self._encoder.encode(*picture)
-        self.postponed.clear()
+    def encode_deferred(self) -> None:
+        """Encodes a watcher's frames. Call it from another thread than the worker's."""
+        for arguments in self.deferred:
+            self._encoder.encode(*arguments)
+        self.deferred.clear()

@@ -1,4 +1,4 @@
-"""The gRPC handlers. Each runs in a thread of gRPC's pool and hands its call to the owner."""
+"""The gRPC handlers. Each runs in a thread of gRPC's pool and queues its call for the worker."""
 
 import threading
 from collections.abc import Iterator
@@ -10,8 +10,8 @@ import grpc
 
 from harness_rpc.errors import HarnessError, LimitExceeded
 from harness_rpc.gate import WorkerLoop
+from harness_rpc.server.blocking_caller import BlockingCaller, CallFailed, bearer_token
 from harness_rpc.server.control_stream import ControlStream
-from harness_rpc.server.posting import PostingCaller, Refusal, bearer_token
 from harness_rpc.v1 import common_pb2, worker_pb2
 from harness_rpc.wire import failures
 from harness_rpc.wire.rpcs import RPCS, Rpc, serialise_reply
@@ -21,10 +21,10 @@ MAX_STREAMS, MAX_WATCHERS = 160, 128
 
 
 class GrpcCalls:
-    """Messages come and go as bytes, so that a malformed one gets a typed error like any other."""
+    """Makes each RPC's handler. They take bytes, so that a malformed request gets our own error."""
 
-    def __init__(self, owner: WorkerLoop) -> None:
-        self._owner = owner
+    def __init__(self, loop: WorkerLoop) -> None:
+        self._loop = loop
         self._streams = threading.Semaphore(MAX_STREAMS)
         self._watchers = threading.Semaphore(MAX_WATCHERS)
 
@@ -36,37 +36,37 @@ class GrpcCalls:
         return grpc.unary_unary_rpc_method_handler(partial(self._unary, rpc))
 
     def _unary(self, rpc: Rpc, data: bytes, context: grpc.ServicerContext) -> bytes:
-        with self._admit(rpc, context) as token:
+        with self._authorised(rpc, context) as token:
             request, reply = rpc.parse(data), rpc.response()
             if rpc.name == "profile":
-                return serialise_reply(self._owner.gate.identity)
-            caller = PostingCaller(self._owner, token, context.is_active)
+                return serialise_reply(self._loop.gate.profile_reply)
+            caller = BlockingCaller(self._loop, token, context.is_active)
             if rpc.is_watching(request):
-                with self._watching(), self._lasting(caller, context):
-                    caller.ask(rpc, request, reply)
+                with self._watcher_permit(), self._long_lived(caller, context):
+                    caller.call(rpc, request, reply)
             else:
-                caller.ask(rpc, request, reply)
+                caller.call(rpc, request, reply)
             return serialise_reply(reply)
 
     def _control(self, rpc: Rpc, _: object, context: grpc.ServicerContext) -> Iterator[bytes]:
-        with self._admit(rpc, context) as token, ExitStack() as held:
+        with self._authorised(rpc, context) as token, ExitStack() as permits:
             stream = ControlStream(
-                self._owner, token, context, lambda: held.enter_context(self._watching())
+                self._loop, token, context, lambda: permits.enter_context(self._watcher_permit())
             )
-            with self._lasting(stream, context):
+            with self._long_lived(stream, context):
                 stream.run()
         return iter(())
 
     def _watch(self, rpc: Rpc, data: bytes, context: grpc.ServicerContext) -> Iterator[bytes]:
-        with self._admit(rpc, context) as token, self._watching():
-            wanted = rpc.parse(data)
-            request = worker_pb2.ObserveRequest(episode_id=wanted.episode_id, images=wanted.images)
-            caller = PostingCaller(self._owner, token, context.is_active)
-            with self._lasting(caller, context):
+        with self._authorised(rpc, context) as token, self._watcher_permit():
+            watch = rpc.parse(data)
+            request = worker_pb2.ObserveRequest(episode_id=watch.episode_id, images=watch.images)
+            caller = BlockingCaller(self._loop, token, context.is_active)
+            with self._long_lived(caller, context):
                 while True:
                     reply = worker_pb2.WatchResponse()
-                    caller.ask(RPCS["observe"], request, reply)
-                    # gRPC comes back for more only when the connection has taken this one.
+                    caller.call(RPCS["observe"], request, reply)
+                    # gRPC resumes us only once this is sent, so a slow client skips frames.
                     yield serialise_reply(reply)
                     header = reply.observation.header
                     if header.ending:
@@ -74,48 +74,48 @@ class GrpcCalls:
                     request.episode_id, request.after_frame = header.episode_id, header.frame
 
     @contextmanager
-    def _admit(self, rpc: Rpc, context: grpc.ServicerContext) -> Iterator[bytes]:
-        """Turns any error into a status. The token may have lapsed since `Admission` saw it."""
-        token = token_in(context.invocation_metadata())
+    def _authorised(self, rpc: Rpc, context: grpc.ServicerContext) -> Iterator[bytes]:
+        """Turns any error into a status. Checks the token again, as the episode may be over."""
+        token = token_from_metadata(context.invocation_metadata())
         try:
-            self._owner.gate.authorise(rpc, token)
+            self._loop.gate.authorise(rpc, token)
             yield token
-        except Refusal as refusal:
-            abort(context, refusal.error)
+        except CallFailed as failure:
+            abort(context, failure.error)
         except HarnessError as error:
             abort(context, failures.to_message(error))
 
     @contextmanager
-    def _lasting(
-        self, caller: PostingCaller | ControlStream, context: grpc.ServicerContext
+    def _long_lived(
+        self, caller: BlockingCaller | ControlStream, context: grpc.ServicerContext
     ) -> Iterator[None]:
-        """Counts a call that holds its thread for long, so that short ones always find one."""
+        """Limits the calls that hold a thread for long, so that short ones always get one."""
 
-        def hang_up() -> None:
-            self._owner.post(partial(self._owner.hang_up, caller))
+        def on_done() -> None:
+            self._loop.call_soon_threadsafe(partial(self._loop.disconnect, caller))
             caller.cancel()
 
-        with _one_of(self._streams, f"{MAX_STREAMS} open streams"):
-            if not context.add_callback(hang_up):
+        with _permit(self._streams, f"{MAX_STREAMS} open streams"):
+            if not context.add_callback(on_done):
                 raise HarnessError("the call was cancelled")
             yield
 
-    def _watching(self) -> AbstractContextManager[None]:
-        return _one_of(self._watchers, f"{MAX_WATCHERS} watchers")
+    def _watcher_permit(self) -> AbstractContextManager[None]:
+        return _permit(self._watchers, f"{MAX_WATCHERS} watchers")
 
 
-def token_in(metadata: Any) -> bytes:
+def token_from_metadata(metadata: Any) -> bytes:
     return bearer_token(str(dict(metadata).get("authorization", "")))
 
 
 @contextmanager
-def _one_of(places: threading.Semaphore, limit: str) -> Iterator[None]:
-    if not places.acquire(blocking=False):
+def _permit(permits: threading.Semaphore, limit: str) -> Iterator[None]:
+    if not permits.acquire(blocking=False):
         raise LimitExceeded(f"this worker already has {limit}, its limit")
     try:
         yield
     finally:
-        places.release()
+        permits.release()
 
 
 def abort(context: grpc.ServicerContext, error: common_pb2.Error) -> NoReturn:

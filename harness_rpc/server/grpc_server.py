@@ -11,7 +11,7 @@ from grpc_health.v1 import health, health_pb2, health_pb2_grpc
 from grpc_reflection.v1alpha import reflection
 
 from harness_rpc.gate import WorkerLoop
-from harness_rpc.server.admission import Admission
+from harness_rpc.server.admission import AdmissionInterceptor
 from harness_rpc.server.binding import cannot_listen, choose_host
 from harness_rpc.server.grpc_calls import MAX_STREAMS, GrpcCalls
 from harness_rpc.server.settings import ServerSettings
@@ -36,11 +36,11 @@ class _PoolWithMethods:
 
 
 class GrpcServer:
-    """Takes its port at once, so that a taken one fails before a slow factory runs."""
+    """Binds its port when it is made, so that a busy port fails before a slow factory runs."""
 
     def __init__(self, settings: ServerSettings) -> None:
         self.host = choose_host(settings.host, settings.port, bool(settings.token))
-        self._admission = Admission()
+        self._admission = AdmissionInterceptor()
         self._server = grpc.server(
             ThreadPoolExecutor(_MAX_CALLS, "harness-grpc"),
             interceptors=[self._admission],
@@ -59,9 +59,9 @@ class GrpcServer:
             raise cannot_listen(self.host, settings.port) from None
         SERVING_PORTS.add(self.port)
 
-    def start(self, owner: WorkerLoop) -> None:
-        self._admission.gate = owner.gate
-        calls = GrpcCalls(owner)
+    def start(self, loop: WorkerLoop) -> None:
+        self._admission.gate = loop.gate
+        calls = GrpcCalls(loop)
         services = sorted({rpc.service for rpc in RPCS.values()})
         status = health.HealthServicer()
         for service in services:

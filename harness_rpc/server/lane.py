@@ -1,4 +1,7 @@
-"""Serves the local lane from the owner thread, which a client can never make wait."""
+"""Serves the lane: a Unix socket and shared memory, for clients on the same host.
+
+It runs on the worker's thread, so every socket is non-blocking. `wire/lane.py` has the framing.
+"""
 
 import os
 import secrets
@@ -6,13 +9,14 @@ import socket
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from functools import partial
-from typing import Any
+
+from google.protobuf.message import Message
 
 from harness_rpc.errors import BadRequest, HarnessError, LimitExceeded
 from harness_rpc.frames import Frame, Pixels, describe, render
 from harness_rpc.gate import WorkerLoop
-from harness_rpc.server.encoding import Encoding
-from harness_rpc.server.slots import Slot, Slots
+from harness_rpc.server.encoding import EncodingSink
+from harness_rpc.server.slots import SharedSlot, SlotPool
 from harness_rpc.v1 import common_pb2, image_pb2
 from harness_rpc.wire import failures, lane
 from harness_rpc.wire.lane import READ_BYTES, REPLY_HEAD, REQUEST_HEAD
@@ -32,16 +36,18 @@ _CALLS = {name.encode(): rpc for name, rpc in RPCS.items() if name not in STREAM
 
 
 class LaneServer:
-    def __init__(self, owner: WorkerLoop) -> None:
-        self.owner = owner
+    """Accepts connections from processes of the same user."""
+
+    def __init__(self, loop: WorkerLoop) -> None:
+        self.loop = loop
         self.name = f"harness-rpc-{secrets.token_hex(12)}"
-        self.connections: list[_Connection] = []
+        self.connections: list[_LaneConnection] = []
         self.encoders = ThreadPoolExecutor(2, "harness-encode")
         self._listener = socket.socket(socket.AF_UNIX)
         self._listener.bind(lane.socket_address(self.name))
         self._listener.listen(MAX_CONNECTIONS)
         self._listener.setblocking(False)
-        owner.watch(self._listener.fileno(), self._accept)
+        loop.register(self._listener.fileno(), self._accept)
 
     def close(self) -> None:
         self._listener.close()
@@ -56,88 +62,92 @@ class LaneServer:
             peer, _ = self._listener.accept()
         except OSError:
             return
-        strangers = [connection for connection in self.connections if not connection.served]
-        if strangers and len(self.connections) == MAX_CONNECTIONS:
-            strangers[0].close()  # those who never showed a good token can't keep others out
+        unproven = [connection for connection in self.connections if not connection.has_been_served]
+        if unproven and len(self.connections) == MAX_CONNECTIONS:
+            unproven[0].close()  # so that clients without a token can't lock others out
         if len(self.connections) < MAX_CONNECTIONS and lane.same_user(peer):
-            self.connections.append(_Connection(self, peer))
+            self.connections.append(_LaneConnection(self, peer))
         else:
             peer.close()
 
 
-class _Connection:
+class _LaneConnection:
+    """A `Caller` on the lane. It sends frames through shared memory where it can."""
+
     def __init__(self, server: LaneServer, peer: socket.socket) -> None:
-        self._server, self._owner, self._socket = server, server.owner, peer
-        self.slots = Slots(server.shared_bytes)
+        self._server, self._loop, self._socket = server, server.loop, peer
+        self.slots = SlotPool(server.shared_bytes)
         self._mailbox = self.slots.open_mailbox()
-        self._replies = 0
-        self._request: object = None
-        self._encoding = Encoding()
-        self._canvases: list[Slot] = []
-        self._unread = bytearray()
-        self._unsent = memoryview(b"")
-        self._route: bytes | None = None
-        self._target: tuple[Rpc, bytes]
-        self._calling = False
+        self._reply_count = 0
+        self._last_request: Message | None = None
+        self._encoder = EncodingSink()
+        self._canvases: list[SharedSlot] = []
+        self._read_buffer = bytearray()
+        self._write_buffer = memoryview(b"")
+        self._route: bytes | None = None  # the last request's `NAME TOKEN`
+        self._rpc_and_token: tuple[Rpc, bytes]  # the route, parsed
+        self._in_call = False
         self._open = True
-        self.served = False
+        self.has_been_served = False  # a call of it has succeeded
         peer.setblocking(False)
-        self._owner.watch(peer.fileno(), self._read)
+        self._loop.register(peer.fileno(), self._read)
 
     def canvas(self, height: int, width: int) -> Pixels | None:
-        slot = self.slots.take((height, width, 3), image_pb2.PIXEL_TYPE_RGB, True)
+        slot = self.slots.take((height, width, 3), image_pb2.PIXEL_TYPE_RGB, canvas=True)
         if slot is None:
             return None
         self._canvases.append(slot)
         return slot.array
 
-    def put(
+    def put_frame(
         self, camera: str, frame: Frame, options: image_pb2.ImageOptions, image: image_pb2.Image
     ) -> None:
         if options.format in _ARRAY_FORMATS or frame.pixel_type == image_pb2.PIXEL_TYPE_DEPTH:
             shape = describe(frame, options, image)
-            for drawn in self._canvases:
-                if drawn.array is frame.pixels and shape == frame.pixels.shape:
-                    image.slot = drawn.number
+            for canvas in self._canvases:
+                if canvas.array is frame.pixels and shape == frame.pixels.shape:
+                    image.slot = canvas.number
                     return
-            if slot := self.slots.take(shape, frame.pixel_type, False):
+            if slot := self.slots.take(shape, frame.pixel_type, canvas=False):
                 render(frame, options, slot.array)
                 image.slot = slot.number
                 return
-        self._encoding.put(camera, frame, options, image)
+        self._encoder.put_frame(camera, frame, options, image)
 
-    def answer(self, reply: Any) -> None:
-        self.served = True
-        if self._encoding.postponed:
-            self._server.encoders.submit(self._answer_later, reply)
+    def send_reply(self, reply: Message) -> None:
+        self.has_been_served = True
+        if self._encoder.deferred:
+            self._server.encoders.submit(self._encode_then_reply, reply)
             return
         try:
             payload = serialise_reply(reply)
         except LimitExceeded as error:
-            self.refuse(failures.to_message(error))
+            self.send_error(failures.to_message(error))
         else:
             self._send(payload, False)
 
-    def refuse(self, error: common_pb2.Error) -> None:
-        self._encoding.start_over()
+    def send_error(self, error: common_pb2.Error) -> None:
+        self._encoder.reset_encoder()
         self._send(error.SerializeToString(), True)
 
     def close(self) -> None:
         if self._open:
             self._open = False
-            self._owner.forget(self._socket.fileno())
+            self._loop.unregister(self._socket.fileno())
             self._socket.close()
             self.slots.close()
             self._server.connections.remove(self)
-            self._owner.hang_up(self)
+            self._loop.disconnect(self)
 
-    def _answer_later(self, reply: Any) -> None:
+    def _encode_then_reply(self, reply: Message) -> None:
         try:
-            self._encoding.finish()
+            self._encoder.encode_deferred()
         except Exception as error:
-            self._owner.post(partial(self._owner.refuse, self, error, self._target[1]))
+            self._loop.call_soon_threadsafe(
+                partial(self._loop.fail_call, self, error, self._rpc_and_token[1])
+            )
         else:
-            self._owner.post(partial(self.answer, reply))
+            self._loop.call_soon_threadsafe(partial(self.send_reply, reply))
 
     def _read(self) -> None:
         try:
@@ -146,70 +156,71 @@ class _Connection:
             return
         except OSError:
             data = b""
-        if not data or self._calling:
+        if not data or self._in_call:  # a second request before the reply breaks the protocol
             self.close()
             return
-        if self._unread:
-            self._unread += data
-            data = self._unread
-        size = route_size = held = 0
+        if self._read_buffer:
+            self._read_buffer += data
+            data = self._read_buffer
+        size = route_size = held_slots = 0
         if len(data) >= REQUEST_HEAD.size:
-            size, route_size, held = REQUEST_HEAD.unpack_from(data)
+            size, route_size, held_slots = REQUEST_HEAD.unpack_from(data)
             if size > MAX_REQUEST_BYTES or len(data) > size:
                 try:
                     check_request_size(size)
                 except LimitExceeded as error:
-                    self.refuse(failures.to_message(error))
+                    self.send_error(failures.to_message(error))
                 self.close()
                 return
         if len(data) != size:
-            self._unread = self._unread or bytearray(data)
+            self._read_buffer = self._read_buffer or bytearray(data)
             return
-        if self._unread:
-            data, self._unread = bytes(data), bytearray()
-        # Only these can have waited long. Run for nobody, they would hold up those who still wait.
-        if (self._owner.crowded or not self.served) and self._hung_up():
+        if self._read_buffer:
+            data, self._read_buffer = bytes(data), bytearray()
+        # Skip a queued call whose client has left: it would delay the others. The check costs a
+        # system call, so it is made only where the request can have waited.
+        if (self._loop.several_fds_ready or not self.has_been_served) and self._client_left():
             self.close()
             return
-        self._calling = True
-        self.slots.busy = held | _MAILBOX_BIT
+        self._in_call = True
+        self.slots.busy = held_slots | _MAILBOX_BIT
         self._canvases.clear()
-        body = REQUEST_HEAD.size + route_size
+        body_start = REQUEST_HEAD.size + route_size
         try:
-            if (route := data[REQUEST_HEAD.size : body]) != self._route:
-                self._follow(bytes(route))
-            rpc, token = self._target
-            request = rpc.parse(data[body:])
+            if (route := data[REQUEST_HEAD.size : body_start]) != self._route:
+                self._parse_route(bytes(route))
+            rpc, token = self._rpc_and_token
+            request = rpc.parse(data[body_start:])
         except HarnessError as error:
-            self.refuse(failures.to_message(error))
+            self.send_error(failures.to_message(error))
         else:
-            self._encoding.begin(rpc, request)
-            self._owner.dispatch(self, rpc, token, request, rpc.response())
-            # The one before is freed now, when nobody waits. A large one is not worth keeping.
-            self._request = request if size <= READ_BYTES else None
+            self._encoder.begin_call(rpc, request)
+            self._loop.dispatch(self, rpc, token, request, rpc.response())
+            # Keep a small request until the next reply has left, so that freeing it delays no one.
+            self._last_request = request if size <= READ_BYTES else None
 
-    def _hung_up(self) -> bool:
+    def _client_left(self) -> bool:
         try:
             return not self._socket.recv(1, socket.MSG_PEEK)
         except OSError as error:
             return not isinstance(error, BlockingIOError)
 
-    def _follow(self, route: bytes) -> None:
+    def _parse_route(self, route: bytes) -> None:
         name, _, token = route.partition(b" ")
         if name not in _CALLS:
             raise BadRequest(f"there is no call {name[:40]!r}")
-        self._route, self._target = route, (_CALLS[name], token)
+        self._route, self._rpc_and_token = route, (_CALLS[name], token)
 
     def _send(self, payload: bytes, failed: bool) -> None:
         if not self._open:
             return
-        fresh, fds = self.slots.hand_over() if self.slots.fresh else (0, [])
-        data = REPLY_HEAD.pack(REPLY_HEAD.size + len(payload), failed, fresh) + payload
-        self._replies += 1
+        new_slots, fds = self.slots.take_unsent() if self.slots.unsent else (0, [])
+        data = REPLY_HEAD.pack(REPLY_HEAD.size + len(payload), failed, new_slots) + payload
+        self._reply_count += 1
         if self._mailbox and not fds:
-            self._mailbox.post(self._replies, data)
+            self._mailbox.post(self._reply_count, data)
         try:
-            # At most a short reply lies unread before this one, so there is room for a first part.
+            # This never blocks outright: the buffer holds at most one short unread reply.
             sent = socket.send_fds(self._socket, [data], fds) if fds else self._socket.send(data)
         except OSError:
             self.close()
@@ -218,18 +229,18 @@ class _Connection:
             for fd in fds:
                 os.close(fd)
         if sent == len(data):
-            self._calling = False
+            self._in_call = False
         else:
-            self._unsent = memoryview(data)[sent:]
-            self._owner.watch(self._socket.fileno(), self._write, writing=True)
+            self._write_buffer = memoryview(data)[sent:]
+            self._loop.register(self._socket.fileno(), self._write, writing=True)
 
     def _write(self) -> None:
         try:
             with suppress(BlockingIOError):
-                self._unsent = self._unsent[self._socket.send(self._unsent) :]
+                self._write_buffer = self._write_buffer[self._socket.send(self._write_buffer) :]
         except OSError:
             self.close()
             return
-        if not self._unsent:
-            self._unsent, self._calling = memoryview(b""), False
-            self._owner.watch(self._socket.fileno(), self._read)
+        if not self._write_buffer:
+            self._write_buffer, self._in_call = memoryview(b""), False
+            self._loop.register(self._socket.fileno(), self._read)

@@ -1,6 +1,7 @@
-"""A worker's life in its process: made, served and closed on the calling thread."""
+"""Creates a worker, serves it and closes it, all on the calling thread."""
 
 import inspect
+import traceback
 from collections.abc import Callable
 from contextlib import ExitStack, suppress
 from dataclasses import replace
@@ -8,7 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from harness_rpc.errors import ConfigError, HarnessError, LaunchError
-from harness_rpc.gate import Gate, HeldWorker, RecordFiles, WorkerLoop
+from harness_rpc.gate import Gate, RecordFiles, WorkerAdapter, WorkerLoop
 from harness_rpc.kinds import profile_dict
 from harness_rpc.packages.importing import describe_exception, import_object
 from harness_rpc.server.lane import LaneServer
@@ -22,6 +23,8 @@ if TYPE_CHECKING:
 
 
 class Listening(NamedTuple):
+    """Where a worker is being served, and how to stop it."""
+
     name: str
     host: str
     port: int
@@ -33,40 +36,42 @@ class Listening(NamedTuple):
 def serve(settings: ServerSettings, ready: Callable[[Listening], None]) -> None:
     """Serves until `stop` is called."""
     with ExitStack() as cleanup:
-        owner, listening = _open(settings, cleanup, None)
-        if settings.copies > 1 and profile_dict(owner.gate.identity.profile).get("shares_process"):
+        loop, listening = _open(settings, cleanup, None)
+        if settings.copies > 1 and profile_dict(loop.gate.profile_reply.profile).get(
+            "shares_process"
+        ):
             copy = replace(settings, record_socket=None)
-            copies = [_open(copy, cleanup, owner)[1] for _ in range(settings.copies - 1)]
+            copies = [_open(copy, cleanup, loop)[1] for _ in range(settings.copies - 1)]
             listening = listening._replace(copies=tuple((each.port, each.lane) for each in copies))
         ready(listening)
-        owner.run()
+        loop.run()
 
 
 def _open(
-    settings: ServerSettings, cleanup: ExitStack, host: WorkerLoop | None
+    settings: ServerSettings, cleanup: ExitStack, parent: WorkerLoop | None
 ) -> tuple[WorkerLoop, Listening]:
     token = check_token(settings.token).encode()
     embodiment = Path(settings.embodiment) if settings.embodiment else None
     files = RecordFiles(settings.record_socket)  # before the factory can start a program
-    port = _port_class(settings.http)(settings)
-    worker = HeldWorker(_create(settings, embodiment))
+    server = _server_class(settings.http)(settings)
+    worker = WorkerAdapter(_create(settings, embodiment))
     cleanup.callback(_close, worker)
     gate = Gate(worker, embodiment, token, files)
-    name = gate.identity.profile.name
+    name = gate.profile_reply.profile.name
     if gate.needs_token and not token:
         raise ConfigError(f"{name} drives a real screen, so set HARNESS_WORKER_TOKEN")
     cleanup.callback(gate.close)
-    owner = WorkerLoop(gate, host)
+    loop = WorkerLoop(gate, parent)
     if lane.AVAILABLE and not settings.http:
-        local = LaneServer(owner)
-        cleanup.callback(local.close)
-        gate.identity.lane = local.name
-    port.start(owner)
-    cleanup.callback(port.close)
-    return owner, Listening(name, port.host, port.port, gate.identity.lane, owner.stop)
+        lane_server = LaneServer(loop)
+        cleanup.callback(lane_server.close)
+        gate.profile_reply.lane = lane_server.name
+    server.start(loop)
+    cleanup.callback(server.close)
+    return loop, Listening(name, server.host, server.port, gate.profile_reply.lane, loop.stop)
 
 
-def _port_class(http: bool) -> "type[GrpcServer | HttpServer]":
+def _server_class(http: bool) -> "type[GrpcServer | HttpServer]":
     if http:
         from harness_rpc.server.http_server import HttpServer
 
@@ -92,13 +97,21 @@ def _create(settings: ServerSettings, embodiment: Path | None) -> object:
     except HarnessError:
         raise
     except (Exception, SystemExit) as error:
-        # A factory of `**options` hands a wrong one on.
-        complaints = ("takes no arguments", *(f"keyword argument {name!r}" for name in options))
-        if options and isinstance(error, TypeError) and any(c in str(error) for c in complaints):
+        if isinstance(error, TypeError) and _raised_forwarding(error, options):
             raise ConfigError(f"{settings.factory}: {error}") from None
         raise LaunchError(f"{settings.factory} raised {describe_exception(error)}") from error
 
 
-def _close(worker: HeldWorker) -> None:
-    with suppress(HarnessError):  # it is in the log, or the worker has no `close`
+def _raised_forwarding(error: TypeError, options: dict[str, Any]) -> bool:
+    """Whether the error arose in a function that got some of `options` through `**kwargs`.
+
+    That is where Python raises it when the function passes on an option that its callee lacks.
+    """
+    *_, (frame, _line) = traceback.walk_tb(error.__traceback__)
+    arguments = inspect.getargvalues(frame)
+    return any(name in options for name in arguments.locals.get(arguments.keywords or "", ()))
+
+
+def _close(worker: WorkerAdapter) -> None:
+    with suppress(HarnessError):  # already logged, or the worker has no `close`
         worker.call("close", {})

@@ -1,4 +1,4 @@
-"""The worker's side of the shared memory: slots that it writes and the client can only read."""
+"""The worker's side of the lane's shared memory: it writes, and the client can only read."""
 
 import fcntl
 import math
@@ -16,7 +16,9 @@ MAX_SHARED_BYTES = 2 << 30  # for all connections; beyond it pixels travel in th
 _F_SEAL_FUTURE_WRITE = 0x10  # Linux 5.1; `fcntl` names it from Python 3.13
 
 
-class Slot:
+class SharedSlot:
+    """One shared buffer, which holds one image at a time."""
+
     def __init__(self, number: int, size: int) -> None:
         self.number = number
         self.bit = 1 << number
@@ -34,17 +36,19 @@ class Slot:
         self.array: Pixels
 
 
-class Slots:
+class SlotPool:
+    """One connection's shared buffers. Each is reused once the client has released it."""
+
     def __init__(self, shared_bytes: Callable[[], int]) -> None:
         """`shared_bytes` gives the `size` of all connections' slots together."""
-        self._slots: list[Slot] = []
+        self._slots: list[SharedSlot] = []
         self._shared_bytes = shared_bytes
         self.size = 0
-        self._room = MAX_SHARED_BYTES
+        self._max_bytes = MAX_SHARED_BYTES
         self.busy = 0  # a bit for each slot that the client holds or this reply has taken
-        self.fresh: list[Slot] = []  # those whose descriptors the client has yet to get
+        self.unsent: list[SharedSlot] = []  # those whose descriptors the client has yet to get
 
-    def take(self, shape: tuple[int, ...], pixel_type: int, canvas: bool) -> Slot | None:
+    def take(self, shape: tuple[int, ...], pixel_type: int, canvas: bool) -> SharedSlot | None:
         """A free slot whose `array` has this shape, or None if there is no room.
 
         A canvas keeps its array object only for as long as nothing else is written to its slot.
@@ -55,7 +59,7 @@ class Slots:
                 break
         else:
             dtype = DTYPES[pixel_type]
-            if (spare := self._make_room(math.prod(shape) * dtype.itemsize)) is None:
+            if (spare := self._find_or_allocate(math.prod(shape) * dtype.itemsize)) is None:
                 return None
             slot = spare
             slot.layout, slot.array = layout, np.ndarray(shape, dtype, slot.memory)
@@ -63,36 +67,39 @@ class Slots:
         return slot
 
     def open_mailbox(self) -> Mapping | None:
-        """Call first, so that it gets the number `MAILBOX`."""
-        if (slot := self._make_room(MAILBOX_BYTES)) is None:
-            self._room = 0  # or an image's slot would get that number
+        """The slot that a polling client reads replies from. Call first: it must be number 0."""
+        if (slot := self._find_or_allocate(MAILBOX_BYTES)) is None:
+            self._max_bytes = 0  # make no slots at all, or an image would get number 0
         return slot.memory if slot else None
 
-    def hand_over(self) -> tuple[int, list[int]]:
-        """The bits and the descriptors of the fresh slots. The caller closes the descriptors."""
-        fresh, self.fresh = sorted(self.fresh, key=lambda slot: slot.number), []
-        return sum(slot.bit for slot in fresh), [slot.fd for slot in fresh]
+    def take_unsent(self) -> tuple[int, list[int]]:
+        """The bit mask and descriptors of the new slots. The caller closes the descriptors."""
+        slots, self.unsent = sorted(self.unsent, key=lambda slot: slot.number), []
+        return sum(slot.bit for slot in slots), [slot.fd for slot in slots]
 
     def close(self) -> None:
         """What the client still holds is never written again, and no new slot is made."""
-        for fd in self.hand_over()[1]:
+        for fd in self.take_unsent()[1]:
             os.close(fd)
-        self._slots, self._room = [], 0
+        self._slots, self._max_bytes = [], 0
 
-    def _make_room(self, size: int) -> Slot | None:
+    def _find_or_allocate(self, size: int) -> SharedSlot | None:
         free = [slot for slot in self._slots if not self.busy & slot.bit]
         if fitting := [slot for slot in free if slot.memory.size >= size]:
             return min(fitting, key=lambda slot: slot.memory.size)
         number = len(self._slots)
         if number == MAX_SLOTS and free:
             number = free[0].number
-        if number == MAX_SLOTS or self._shared_bytes() + size > self._room:
+        if number == MAX_SLOTS or self._shared_bytes() + size > self._max_bytes:
             return None
         try:
-            slot = Slot(number, size)
+            slot = SharedSlot(number, size)
         except OSError:  # out of descriptors or memory, or a kernel that can't seal
             return None
         self._slots[number : number + 1] = [slot]
         self.size = sum(each.memory.size for each in self._slots)
-        self.fresh.append(slot)
+        self.unsent.append(slot)
         return slot
+
+
+Slots = SlotPool  # ALIAS

@@ -6,7 +6,7 @@ from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 
 from harness_rpc.errors import ConfigError
-from harness_rpc.viewer.web import Site
+from harness_rpc.viewer.web import ViewerServer
 
 __all__ = ["view", "watch"]
 
@@ -15,12 +15,24 @@ MAX_FPS = 120
 
 @contextmanager
 def view(path: str | os.PathLike[str], *, port: int = 0) -> Iterator[str]:
-    """Serves a run's folder, an episode's or a record while it is entered. Gives the address."""
-    from harness_rpc.viewer.browsing import Browsing
+    """Serves a page that shows a run, finished or not, until the `with` block ends.
 
-    browsing = Browsing(Path(path))
-    with Site(browsing.routes(), port) as site:
-        yield site.url + browsing.start
+    Args:
+        path: A run's folder, an episode's folder or a record.
+        port: The port on 127.0.0.1. 0 takes a free one.
+
+    Yields:
+        The page's address, which holds its secret key.
+
+    Raises:
+        ConfigError: `path` holds no run or record, or the port is taken.
+        RecordError: The record can't be read.
+    """
+    from harness_rpc.viewer.view_routes import ViewRoutes
+
+    pages = ViewRoutes(Path(path))
+    with ViewerServer(pages.routes(), port) as server:
+        yield server.url + pages.fragment
 
 
 @contextmanager
@@ -35,13 +47,30 @@ def watch(
     isolate: bool = True,
     port: int = 0,
 ) -> Iterator[str]:
-    """Serves a live view of a bench, an experiment or the worker at `HOST:PORT`.
+    """Serves a page that shows a worker live, until the `with` block ends.
 
-    A worker at an address is only read, unless `play` is set.
+    Args:
+        source: A bench or an experiment, whose worker is started, or a worker's `HOST:PORT`.
+        agent: The agent that plays. By default the experiment's, or the bench's reference agent.
+        task: The first episode's task. By default the first of the source's tasks.
+        seed: The first episode's seed. By default the first of the source's seeds.
+        play: Lets the page send commands in the agent's place. Without it, a worker at an
+            address is only read.
+        fps: Images a second, at most 120. By default a rate that costs the worker little.
+        isolate: Runs the agent in a sandbox.
+        port: The port on 127.0.0.1. 0 takes a free one.
+
+    Yields:
+        The page's address, which holds its secret key.
+
+    Raises:
+        ConfigError: An argument is wrong, such as `agent`, `task` or `seed` with an address.
+        LaunchError: The worker did not start.
+        Unreachable: No worker answers at the address.
     """
     from harness_rpc.client import connect
     from harness_rpc.viewer.host import Host
-    from harness_rpc.viewer.watching import Watching
+    from harness_rpc.viewer.watch_routes import WatchRoutes
 
     if fps is not None and not 0 < fps <= MAX_FPS:
         raise ConfigError(f"--fps is {fps:g}; give more than 0 and at most {MAX_FPS}")
@@ -51,11 +80,11 @@ def watch(
                 raise ConfigError(
                     "--agent, --task and --seed need a bench: an address is never reset unasked"
                 )
-            watching = Watching(stack.enter_context(connect(source)), play, fps)
+            pages = WatchRoutes(stack.enter_context(connect(source)), play, fps)
         else:
             host = stack.enter_context(closing(Host(source, agent, task, isolate)))
             if by_agent := bool(host.agent) and not play:
                 host.check_agent()
-            watching = Watching(host, True, fps)
-            watching.begin(host.first_task, host.first_seed if seed is None else seed, by_agent)
-        yield stack.enter_context(Site(watching.routes(), port)).url
+            pages = WatchRoutes(host, True, fps)
+            pages.begin(host.first_task, host.first_seed if seed is None else seed, by_agent)
+        yield stack.enter_context(ViewerServer(pages.routes(), port)).url

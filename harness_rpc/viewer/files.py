@@ -14,26 +14,30 @@ _MAX_DEPTH = 4
 _FLAGS = os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK
 
 
-class Confined:
+class ConfinedFolder:
+    """A folder whose files can be read by relative path, with no way out of it."""
+
     def __init__(self, root: Path) -> None:
         self._root = root.resolve()
 
     @contextmanager
     def open(self, path: str) -> Iterator[int]:
         """The descriptor of a plain file."""
-        with self._walk(path) as fd:
+        with self._open_inside(path) as fd:
             if not stat.S_ISREG(os.fstat(fd).st_mode):
                 raise BadRequest(f"{path} is not a file")
             yield fd
 
     def sizes(self, folder: str) -> dict[str, int]:
-        """Of the plain files in and below a folder, the nearest first. None if it is missing."""
+        """The size of each plain file in and below a folder, shallowest first, by its path."""
         return dict(islice(self._files(folder), MAX_LISTED))
 
-    def entries(self, folder: str, most: int | None = None) -> dict[str, os.stat_result]:
+    def entries(self, folder: str, limit: int | None = None) -> dict[str, os.stat_result]:
         try:
-            with self._walk(folder) as fd, os.scandir(fd) as found:
-                return {each.name: each.stat(follow_symlinks=False) for each in islice(found, most)}
+            with self._open_inside(folder) as fd, os.scandir(fd) as found:
+                return {
+                    each.name: each.stat(follow_symlinks=False) for each in islice(found, limit)
+                }
         except (BadRequest, OSError):  # a run in progress makes and removes them
             return {}
 
@@ -49,7 +53,7 @@ class Confined:
                     folders.append(f"{prefix}{name}/")
 
     @contextmanager
-    def _walk(self, path: str) -> Iterator[int]:
+    def _open_inside(self, path: str) -> Iterator[int]:
         parts = [part for part in path.split("/") if part]
         with ExitStack() as opened:
             try:

@@ -1,4 +1,4 @@
-"""A run as its grid shows it. It is read anew when it has changed, and seldom if that is slow."""
+"""The data behind a run's page."""
 
 import math
 import threading
@@ -13,11 +13,11 @@ from harness_rpc.runner.reports.report import RunReport, report_results
 from harness_rpc.runner.results.layout import LEDGER, MANIFEST, SUMMARY, task_folders
 from harness_rpc.runner.results.reading import read_results
 from harness_rpc.runner.results.summary import EpisodeId, Summary
-from harness_rpc.viewer.files import Confined
+from harness_rpc.viewer.files import ConfinedFolder
 
 # Following a run takes at most this share of a core.
-_DUTY = 0.1
-_MAX_CAUSE = 160
+_MAX_CPU_SHARE = 0.1
+_MAX_CAUSE_CHARS = 160
 
 
 def verdict(summary: Summary) -> str:
@@ -26,12 +26,14 @@ def verdict(summary: Summary) -> str:
     return "passed" if summary.passed else "failed"
 
 
-class Run:
+class RunGrid:
+    """A run's results by task and seed. They are read again when they change."""
+
     def __init__(self, folder: Path) -> None:
-        self._folder, self.files = folder, Confined(folder)
+        self._folder, self.files = folder, ConfinedFolder(folder)
         self._lock = threading.Lock()
-        self._stamp: object = None
-        self._due = 0.0
+        self._file_stats: object = None
+        self._refresh_at = 0.0
         self._started: set[EpisodeId] = set()
         self._report: RunReport | None = None
         self._version = 0
@@ -44,7 +46,7 @@ class Run:
             if known_version == self._version:
                 return None
             rows: dict[str, list[list[object]]] = {task: [] for task in self._folders}
-            for episode in self._places.values():
+            for episode in self._episodes.values():
                 rows[episode.task].append(self._cell(episode))
             manifest = self._results.manifest
             return {
@@ -58,35 +60,40 @@ class Run:
                 ],
             }
 
-    def find(self, place: str) -> tuple[EpisodeId, Summary | None]:
+    def find(self, episode_folder: str) -> tuple[EpisodeId, Summary | None]:
         """The episode in a folder such as `play/seed-0`."""
         with self._lock:
             self._refresh()
-            if (episode := self._places.get(place)) is None:
-                raise BadRequest(f"this run has no episode {place[:200]}")
+            if (episode := self._episodes.get(episode_folder)) is None:
+                raise BadRequest(f"this run has no episode {episode_folder[:200]}")
             return episode, self._results.summaries.get(episode)
 
-    def checked(self, place: str) -> str:
-        """Without reading the run again, which in a large one would hold up an image."""
-        if place not in self._places:
-            self.find(place)
-        return place
+    def check_folder(self, episode_folder: str) -> str:
+        """Raises for an unknown episode. A known one skips the refresh, which can be slow."""
+        if episode_folder not in self._episodes:
+            self.find(episode_folder)
+        return episode_folder
 
     def _cell(self, episode: EpisodeId) -> list[object]:
         seed, found = str(episode.seed), self._results.summaries.get(episode)  # a seed has 64 bits
         if found is None:
             return [seed, "started" if episode in self._started else "waiting"]
         scores = found.reward, found.process_score, found.steps, found.wall_seconds
-        return [seed, verdict(found), *scores, (found.cause or found.reason or "")[:_MAX_CAUSE]]
+        return [
+            seed,
+            verdict(found),
+            *scores,
+            (found.cause or found.reason or "")[:_MAX_CAUSE_CHARS],
+        ]
 
     def _refresh(self) -> None:
-        if (began := time.monotonic()) < self._due:
+        if (began := time.monotonic()) < self._refresh_at:
             return
         top = self.files.entries("")
-        stamp = [(top[n].st_size, top[n].st_mtime_ns) for n in (MANIFEST, LEDGER) if n in top]
-        if changed := stamp != self._stamp:
+        file_stats = [(top[n].st_size, top[n].st_mtime_ns) for n in (MANIFEST, LEDGER) if n in top]
+        if changed := file_stats != self._file_stats:
             self._read()
-            self._stamp = stamp
+            self._file_stats = file_stats
         started = self._find_started()
         if changed or started or self._started:  # the report also tells of worlds' heartbeats
             report = msgspec.structs.replace(
@@ -94,13 +101,13 @@ class Run:
             )
             self._version += changed or (started, report) != (self._started, self._report)
             self._started, self._report = started, report
-        self._due = began + (time.monotonic() - began) / _DUTY
-        if self._results.manifest is None:  # loose summaries, which no runner adds to
-            self._due = math.inf
+        self._refresh_at = began + (time.monotonic() - began) / _MAX_CPU_SHARE
+        if self._results.manifest is None:  # summaries without a run, so none will be added
+            self._refresh_at = math.inf
 
     def _read(self) -> None:
         results, root = read_results(self._folder), self._folder.resolve()
-        # A sealed summary is this run's wherever it lies. Nothing vouches for these.
+        # A summary's seal proves that it is this run's. These files have none, so refuse links.
         for file in [root / MANIFEST] if results.manifest else root.glob(f"*/seed-*/{SUMMARY}"):
             if file.resolve() != file:
                 raise ConfigError(f"{file} lies behind a symbolic link")
@@ -108,15 +115,15 @@ class Run:
         manifest = results.manifest
         episodes = list(manifest.settings.episodes() if manifest else sorted(results.summaries))
         self._folders = task_folders(list(dict.fromkeys(each.task for each in episodes)))
-        self._places = {f"{self._folders[e.task]}/seed-{e.seed}": e for e in episodes}
+        self._episodes = {f"{self._folders[e.task]}/seed-{e.seed}": e for e in episodes}
 
     def _find_started(self) -> set[EpisodeId]:
         summaries = self._results.summaries
-        if len(summaries) == len(self._places):
+        if len(summaries) == len(self._episodes):
             return set()
-        open_tasks = {each.task for each in self._places.values() if each not in summaries}
+        open_tasks = {each.task for each in self._episodes.values() if each not in summaries}
         found = (
-            self._places.get(f"{self._folders[task]}/{name}")
+            self._episodes.get(f"{self._folders[task]}/{name}")
             for task in open_tasks
             for name in self.files.entries(self._folders[task])
         )

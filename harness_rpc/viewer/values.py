@@ -55,11 +55,11 @@ def _rows(table: Mapping[str, Any], prefix: str, depth: int) -> Iterator[tuple[s
 
 
 def as_text(value: object) -> str:
-    """Inside a list, where many would crowd the page, a fraction keeps five digits."""
+    """The value as JSON. Floats inside a list are rounded to five digits, to save room."""
     exact = isinstance(value, float | Mapping)
     plain = json.loads(free_form.dumps(value), parse_float=float if exact else _rounded)
     text = json.dumps(plain, ensure_ascii=False)
-    return text[:MAX_VALUE_CHARS] + "…" * (len(text) > MAX_VALUE_CHARS)
+    return text if len(text) <= MAX_VALUE_CHARS else f"{text[:MAX_VALUE_CHARS]}…"
 
 
 def _rounded(text: str) -> float:

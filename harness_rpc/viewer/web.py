@@ -1,4 +1,4 @@
-"""The viewer's HTTP server: on loopback, behind a key in its address, for its own page alone."""
+"""The viewer's HTTP server. It listens on loopback, and every URL must hold its secret key."""
 
 import json
 import secrets
@@ -11,7 +11,7 @@ from typing import Any, NamedTuple, Self
 from urllib.parse import parse_qsl
 
 from harness_rpc.errors import BadRequest, HarnessError
-from harness_rpc.server.http_port import Handler, HttpPort, Refused, Reply
+from harness_rpc.server.http_port import GuardedHandler, GuardedHttpServer, HttpError, HttpResponse
 from harness_rpc.wire import free_form
 
 _STATIC = Path(__file__).with_name("static")
@@ -35,12 +35,14 @@ _HEADERS = {
 }
 
 
-class Content(NamedTuple):
+class ResponseBody(NamedTuple):
+    """A response's body."""
+
     data: bytes
     media_type: str
 
 
-class Arguments(dict[str, Any]):
+class RequestArguments(dict[str, Any]):
     """A request's query, or the JSON object in its body."""
 
     def text(self, name: str, default: str | None = None) -> str:
@@ -56,14 +58,14 @@ class Arguments(dict[str, Any]):
 
 
 # By "GET name" or "POST name". What is not Content is sent as JSON.
-Routes = Mapping[str, Callable[[Arguments], object]]
+Routes = Mapping[str, Callable[[RequestArguments], object]]
 
 
-class Site(HttpPort):
-    """Serves from a thread of its own, while it is entered."""
+class ViewerServer(GuardedHttpServer):
+    """Serves the static files and `routes` from its own thread, inside a `with` block."""
 
     def __init__(self, routes: Routes, port: int = 0) -> None:
-        super().__init__("127.0.0.1", port, _Handler)
+        super().__init__("127.0.0.1", port, _ViewerHandler)
         self.key = secrets.token_urlsafe(18)
         self.url = f"http://127.0.0.1:{self.port}/{self.key}/"
         self.routes = {"GET ": _static(_STATIC / "index.html"), **routes}
@@ -79,55 +81,57 @@ class Site(HttpPort):
         self.close()
 
 
-class _Handler(Handler):
-    server: Site
+class _ViewerHandler(GuardedHandler):
+    server: ViewerServer
     max_body_bytes = 1 << 20
 
-    def admit(self) -> None:
+    def check_headers(self) -> None:
         # An image or a script that another page asks for comes with no Origin.
         if (
             self.headers.get("Sec-Fetch-Site", "none") not in ("same-origin", "none")
             and self.headers.get("Sec-Fetch-Dest") != "document"
         ):
-            raise Refused(HTTPStatus.FORBIDDEN, "The viewer answers its own page alone.")
+            raise HttpError(HTTPStatus.FORBIDDEN, "The viewer answers only its own page.")
         path, _, self._query = self.path.partition("?")
         key, slash, name = path[1:].partition("/")
         if not slash or not compare_digest(key.encode(), self.server.key.encode()):
-            raise Refused(HTTPStatus.FORBIDDEN, "Open the whole address that harness printed.")
+            raise HttpError(HTTPStatus.FORBIDDEN, "Open the whole address that harness printed.")
         if (route := self.server.routes.get(f"{self.command} {name}")) is None:
-            raise Refused(HTTPStatus.NOT_FOUND, "There is no such page.")
+            raise HttpError(HTTPStatus.NOT_FOUND, "There is no such page.")
         self._route = route
 
-    def answer(self, body: bytes) -> Reply:
+    def respond(self, body: bytes) -> HttpResponse:
         try:
-            given = _table(body) if self.command == "POST" else parse_qsl(self._query)
-            result = self._route(Arguments(given))
+            query = _json_object(body) if self.command == "POST" else parse_qsl(self._query)
+            result = self._route(RequestArguments(query))
         except HarnessError as error:
-            return self.explain(Refused(HTTPStatus.BAD_REQUEST, str(error)))
-        return _reply(HTTPStatus.OK, result if isinstance(result, Content) else _json(result))
+            return self.error_response(HttpError(HTTPStatus.BAD_REQUEST, str(error)))
+        return _response(
+            HTTPStatus.OK, result if isinstance(result, ResponseBody) else _json(result)
+        )
 
-    def explain(self, refused: Refused) -> Reply:
-        text = refused.text.encode(errors="backslashreplace")
-        return _reply(refused.status, Content(text, "text/plain; charset=utf-8"))
-
-
-def _reply(status: HTTPStatus, content: Content) -> Reply:
-    return Reply(status, content.data, _HEADERS | {"Content-Type": content.media_type})
+    def error_response(self, error: HttpError) -> HttpResponse:
+        text = error.text.encode(errors="backslashreplace")
+        return _response(error.status, ResponseBody(text, "text/plain; charset=utf-8"))
 
 
-def _static(file: Path) -> Callable[[Arguments], object]:
-    return lambda _: Content(file.read_bytes(), _TYPES[file.suffix])
+def _response(status: HTTPStatus, content: ResponseBody) -> HttpResponse:
+    return HttpResponse(status, content.data, _HEADERS | {"Content-Type": content.media_type})
 
 
-def _table(body: bytes) -> dict[str, Any]:
+def _static(file: Path) -> Callable[[RequestArguments], object]:
+    return lambda _: ResponseBody(file.read_bytes(), _TYPES[file.suffix])
+
+
+def _json_object(body: bytes) -> dict[str, Any]:
     with suppress(ValueError, RecursionError):
-        if type(table := json.loads(body)) is dict:
-            return table
+        if type(value := json.loads(body)) is dict:
+            return value
     raise BadRequest("the body must be a JSON object")
 
 
-def _json(value: object) -> Content:
+def _json(value: object) -> ResponseBody:
     text = free_form.dumps(value)
     if "NaN" in text or "Infinity" in text:  # a browser's JSON has neither, so they go as strings
         text = free_form.dumps(json.loads(text, parse_constant=str))
-    return Content(text.encode(), "application/json")
+    return ResponseBody(text.encode(), "application/json")

@@ -42,7 +42,7 @@ def test_each_kinds_agent_wins_a_run_through_the_bridge_and_our_http_form(
     assert (played.total.passed, played.faults, played.notes) == (2, [], [])
 
 
-def test_pictures_depth_snapshots_and_errors_cross_the_bridge_unchanged():
+def test_images_depth_snapshots_and_errors_cross_the_bridge_unchanged():
     with (
         serving("--factory", "tests.http_api.cameras:WithDepth") as client,
         bridge(client.url) as worker,

@@ -15,13 +15,15 @@ class Loop:
     def __init__(self, monkeypatch, hz):
         self.now = 100.0
         monkeypatch.setattr(clock, "monotonic", lambda: self.now)
-        self.clock = clock.Clock(hz)
+        self.clock = clock.RealTimeClock(hz)
 
     def tick_after(self, work):
         self.now += work
-        self.now = max(self.now, self.clock.next_turn()) + 0.0004  # every wake-up is a bit late
+        self.now = (
+            max(self.now, self.clock.next_tick_time()) + 0.0004
+        )  # every wake-up is a bit late
         period = self.clock.period()
-        self.clock.unused = period + 1
+        self.clock.first_free_period = period + 1
         return period, self.now - 100
 
 

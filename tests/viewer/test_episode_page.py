@@ -21,7 +21,7 @@ def launch(kind):
     return harness_rpc.launch(factory="tests.viewer.toy:Toy", options={"kind": kind})
 
 
-def test_a_link_opens_its_step_with_the_picture_that_the_command_met(page, visit, run):
+def test_a_link_opens_its_step_with_the_image_that_the_command_met(page, visit, run):
     visit(run, "#/win/seed-0/13")
     await_step(page, 13)
     assert page.locator("figure img").evaluate(GREY) == 13
@@ -52,14 +52,14 @@ def test_rejections_are_marked_and_give_their_reasons(page, visit, run):
     for key, step in [("r", 7), ("r", 21), ("Shift+R", 7)]:
         page.keyboard.press(key)
         await_step(page, step)
-    expect(page.locator(".refusal")).to_contain_text("900 px")
+    expect(page.locator(".rejection")).to_contain_text("900 px")
     expect(page.locator(".alarm")).to_have_text("Rejected: keys, turn")
 
 
 def test_the_command_on_which_a_worker_failed_is_shown(page, visit, run):
     visit(run, "#/crash/seed-0/3")
     page.get_by_role("tab", name="Step").click()
-    expect(page.locator(".refusal")).to_contain_text("The worker failed on dx +3")
+    expect(page.locator(".rejection")).to_contain_text("The worker failed on dx +3")
 
 
 def test_the_slowest_tick_links_to_its_step(page, visit, run):

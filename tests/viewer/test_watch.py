@@ -65,7 +65,7 @@ def test_a_person_plays_a_game_through_the_shield(page, visit, tmp_path):
             page.keyboard.down(key)
         eventually(page, lambda: [each for each in env.state()["sent"] if len(each["keys"]) == 4])
         page.keyboard.down("q")
-        expect(page.locator(".refusal").first).to_contain_text("keys_down")
+        expect(page.locator(".rejection").first).to_contain_text("keys_down")
         assert env.state()["sent"][-1]["keys"] == list("wasd")
         page.keyboard.press("Escape")
         eventually(page, lambda: env.state()["sent"][-1]["keys"] == [])
@@ -113,7 +113,7 @@ def test_pointer_and_keys_become_a_screens_commands(page, visit, tmp_path):
         ]
         page.get_by_label("Address").fill("file:///notes.txt")
         page.keyboard.press("Enter")
-        expect(page.locator(".refusal")).to_contain_text("file:///notes.txt")
+        expect(page.locator(".rejection")).to_contain_text("file:///notes.txt")
 
 
 def test_a_slider_takes_a_joint_further_than_one_jump(page, visit, tmp_path):
@@ -123,7 +123,7 @@ def test_a_slider_takes_a_joint_further_than_one_jump(page, visit, tmp_path):
         page.get_by_role("button", name="Take the controls").click()
         page.get_by_role("slider", name="elbow").fill("0.5")
         eventually(page, lambda: env.state()["joints"] == [0.5])
-        assert not page.locator(".refusal").count()
+        assert not page.locator(".rejection").count()
 
 
 def test_a_bench_is_played_by_its_agent_and_then_by_a_person(page, visit, project):

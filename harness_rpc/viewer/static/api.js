@@ -19,7 +19,7 @@ async function request(address, options) {
     if (response.ok) return response;
     text = await response.text();
   } catch {
-    // The text above says it.
+    // A network error: `text` already describes it.
   }
   notify(text);
   throw Object.assign(new Error(text), { expected: true });
@@ -30,8 +30,8 @@ export const get = async (name, query) => (await request(url(name, query))).json
 export const post = async (name, body) =>
   (await request(name, { method: "POST", body: JSON.stringify(body) })).json();
 
-/** A picture that is decoded, so that showing it never flickers. */
-export async function picture(source) {
+/** An image that is decoded, so that showing it never flickers. */
+export async function loadImage(source) {
   const image = new Image();
   image.src = source;
   image.draggable = false;

@@ -59,9 +59,9 @@ export function table(rows, later) {
 export const stat = (label, value, note) =>
   h("div.stat", h("span", label), h("b", value), note && h("small", note));
 
-export function refusal({ caption, reasons, error }) {
+export function rejection({ caption, reasons, error }) {
   return h(
-    "div.refusal",
+    "div.rejection",
     h("div", h("b", error ? "The worker failed on " : "Rejected "), h("code", caption)),
     error && h("pre", error),
     reasons.map(([check, message]) => h("p", h("code.check", check), " ", message)),

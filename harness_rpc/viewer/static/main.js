@@ -36,6 +36,6 @@ async function show() {
 
 addEventListener("hashchange", show);
 addEventListener("unhandledrejection", (event) => {
-  if (event.reason?.expected) event.preventDefault(); // the notice has told of it
+  if (event.reason?.expected) event.preventDefault(); // `notify` has shown it
 });
 show();

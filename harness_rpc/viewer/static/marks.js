@@ -1,28 +1,27 @@
-// A command as shapes on its picture. `unit` is the size of one of the page's pixels in it.
+// A command as shapes on its image. `unit` is one CSS pixel, in the image's pixels.
 import { h, svg } from "./dom.js";
 
-const WAYS = { up: [0, -1], down: [0, 1], left: [-1, 0], right: [1, 0] };
+const DIRECTIONS = { up: [0, -1], down: [0, 1], left: [-1, 0], right: [1, 0] };
 // A game with more controls than this shows only those that are held.
-const MOST_IDLE_KEYS = 8;
+const MAX_IDLE_KEYS = 8;
 
-export function marks({ command, rect }, unit, pointer, { width, height }) {
+export function pointerMarks({ command, rect }, unit, pointer, { width, height }) {
   if (rect)
-    return cased("rect", {
+    return outlined("rect", {
       x: rect[0] - 4 * unit,
       y: rect[1] - 4 * unit,
       width: rect[2] + 8 * unit,
       height: rect[3] + 8 * unit,
       rx: 6 * unit,
     });
-  if (!command || Array.isArray(command)) return [];
-  if (!command.type) return motion(command, unit, width, height);
+  if (!command) return [];
   const [from, to] = pointsOf(command, pointer);
   const inside = ([x, y]) => [Math.min(Math.max(x, 0), width), Math.min(Math.max(y, 0), height)];
   if (!from?.every(Number.isFinite)) return [];
   const at = inside(from); // a rejected point beyond the edge shows at the edge
   if (to?.every(Number.isFinite)) return [ring(at, 7 * unit), arrow(at, inside(to), unit)];
   if (command.type === "scroll") {
-    const [dx, dy] = WAYS[command.direction] ?? [0, 0];
+    const [dx, dy] = DIRECTIONS[command.direction] ?? [0, 0];
     return [ring(at, 7 * unit), arrow(at, [at[0] + 48 * unit * dx, at[1] + 48 * unit * dy], unit)];
   }
   const rings = command.type === "click" ? Math.min(command.count ?? 1, 3) : 0;
@@ -41,33 +40,34 @@ function pointsOf({ type, x, y, to_x, to_y, window }, pointer) {
   return [[x + dx, y + dy], to_x == null ? null : [to_x + dx, to_y + dy]];
 }
 
-/** The mouse's motion, from the middle. Its length grows as the root, so that small ones show. */
-function motion({ dx = 0, dy = 0 }, unit, width, height) {
+/** The mouse's motion, from the middle. Its length grows as the square root, so that small ones show. */
+export function motionMarks({ command }, unit, _pointer, { width, height }) {
+  const { dx = 0, dy = 0 } = command ?? {};
   const length = Math.hypot(dx, dy);
   if (!length || !Number.isFinite(length)) return [];
   const reach = (height * Math.min(0.03 + 0.018 * Math.sqrt(length), 0.45)) / length;
   return [arrow([width / 2, height / 2], [width / 2 + dx * reach, height / 2 + dy * reach], unit)];
 }
 
-/** Each shape twice: a dark casing keeps it visible on any picture. */
-const cased = (tag, attributes) => [
+/** Each shape twice: a dark outline keeps it visible on any image. */
+const outlined = (tag, attributes) => [
   svg(`${tag}.casing`, { ...attributes }),
   svg(`${tag}.line`, { ...attributes }),
 ];
 
-const ring = ([cx, cy], r) => cased("circle", { cx, cy, r });
+const ring = ([cx, cy], r) => outlined("circle", { cx, cy, r });
 
 function arrow([x, y], [toX, toY], unit) {
   const angle = Math.atan2(toY - y, toX - x);
   const barb = (turn) =>
     `${toX - 10 * unit * Math.cos(angle + turn)} ${toY - 10 * unit * Math.sin(angle + turn)}`;
-  return cased("path", {
+  return outlined("path", {
     d: `M${x} ${y}L${toX} ${toY}M${barb(0.55)}L${toX} ${toY}L${barb(-0.55)}`,
   });
 }
 
-export function heldKeys({ controls }, { keys = [], buttons = [], dx, dy }) {
-  const few = controls.keys.length + controls.buttons.length <= MOST_IDLE_KEYS;
+export function heldKeys({ command: { keys = [], buttons = [], dx, dy } }, { controls }) {
+  const few = controls.keys.length + controls.buttons.length <= MAX_IDLE_KEYS;
   const caps = (all, held, suffix) =>
     (few ? all : held).map((name) => h(held.includes(name) ? "kbd.held" : "kbd", name + suffix));
   const moves = Object.entries({ dx, dy }).filter(([, value]) => value);

@@ -1,10 +1,12 @@
-// The pictures of one moment, side by side, with a command drawn on the first.
+// The images of one moment, side by side, with a command drawn on the first.
 import { fill, h, svg } from "./dom.js";
-import { heldKeys, marks } from "./marks.js";
+import { kindOf } from "./kinds.js";
 
 export function createStage(profile) {
   const element = h("div.stage");
   const views = new Map();
+  const kind = kindOf(profile);
+  const mainView = () => views.get("screen") ?? views.values().next().value;
   let layout = null;
 
   function arrange(images) {
@@ -53,7 +55,7 @@ export function createStage(profile) {
 
   return {
     element,
-    /** `images` maps each camera to a decoded picture. With none, `otherwise` is said. */
+    /** `images` maps each camera to a decoded image. With none, `otherwise` is shown. */
     show(images, otherwise) {
       if (!images.size) {
         layout = null;
@@ -62,16 +64,16 @@ export function createStage(profile) {
       }
       arrange(images);
       for (const [camera, image] of images) {
-        image.alt = `The picture of ${camera}`;
+        image.alt = `The image of ${camera}`;
         views.get(camera).figure.firstChild.replaceWith(image);
       }
     },
     /** `pointer` is where the command left the pointer, if the state says so. */
     draw(ran, refused = [], pointer = null) {
-      const view = views.get("screen") ?? views.values().next().value;
+      const view = mainView();
       if (!view) return;
       const unit = view.width / (view.figure.clientWidth || view.width);
-      const drawn = (attempt, place) => marks(attempt, unit, place, view);
+      const drawn = (attempt, place) => kind.marks(attempt, unit, place, view);
       fill(
         view.drawing,
         svg(
@@ -91,15 +93,11 @@ export function createStage(profile) {
                 .reasons.map(([check]) => check)
                 .join(", ")}`,
         );
-      const words =
-        profile.kind === "game"
-          ? ran && heldKeys(profile, ran.command)
-          : profile.kind !== "robot" && ran && h("code.words", ran.caption);
-      fill(view.caption, alarm, words);
+      fill(view.caption, alarm, ran && kind.label(ran, profile));
     },
-    /** The pixel of the picture that a mouse event points at. */
+    /** The pixel of the image that a mouse event points at. */
     pointOf(event) {
-      const view = views.get("screen") ?? views.values().next().value;
+      const view = mainView();
       const box = view.figure.getBoundingClientRect();
       const x = Math.floor(((event.clientX - box.left) / box.width) * view.width);
       return { x, y: Math.floor(((event.clientY - box.top) / box.height) * view.height) };

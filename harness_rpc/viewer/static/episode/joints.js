@@ -2,7 +2,7 @@
 import { fill, h, svg } from "../dom.js";
 
 const [WIDTH, HEIGHT] = [160, 40];
-const MOST_PLOTS = 48;
+const MAX_PLOTS = 48;
 
 export function createJointPlots(player) {
   const element = h("div.joints");
@@ -11,7 +11,7 @@ export function createJointPlots(player) {
     const { lines, step } = player.shown;
     if (!lines.length) return;
     const x = (each) => (WIDTH * (each - lines[0].step)) / lines.length;
-    const plots = names.slice(0, MOST_PLOTS).map((name, joint) => {
+    const plots = names.slice(0, MAX_PLOTS).map((name, joint) => {
       const series = (key) =>
         lines
           .map((line) => [line.step, line[key]?.[joint]])

@@ -1,7 +1,8 @@
-// One episode: its pictures and scrubber beside its panels. It follows one that is being played.
+// One episode: its images and scrubber beside its panels. It follows one that is being played.
 import { get, repeat } from "../api.js";
 import { fill, h, header, icon } from "../dom.js";
 import { badge, taskName } from "../format.js";
+import { kindOf } from "../kinds.js";
 import { createPanels } from "../panels/tabs.js";
 import { episodeLink, runLink } from "../run/filters.js";
 import { surroundings } from "../run/page.js";
@@ -57,7 +58,7 @@ export async function episodePage(root, { at, step, inRun, signal }) {
     page.player = record && new Player(at, record, signal);
     page.panels = createPanels(at, page.player, signal);
     main.classList.toggle("alone", !record);
-    fill(main, record && createTheatre(page.player), page.panels.element);
+    fill(main, record && createPlayerArea(page.player), page.panels.element);
     page.player?.seek(step ?? (OPEN.includes(episode.verdict) ? Infinity : -Infinity));
   }
 
@@ -85,15 +86,15 @@ export async function episodePage(root, { at, step, inRun, signal }) {
   }
   repeat(signal, 700, async () => {
     if (!OPEN.includes(episode.verdict)) return false;
-    const news = await get("episode", { at });
-    if (JSON.stringify(news) === JSON.stringify(episode)) return;
-    episode = news;
+    const latest = await get("episode", { at });
+    if (JSON.stringify(latest) === JSON.stringify(episode)) return;
+    episode = latest;
     update();
   });
   return { seek: (wanted) => page.player?.go(wanted) };
 }
 
-function createTheatre(player) {
+function createPlayerArea(player) {
   const { profile, instruction } = player.record;
   const stage = createStage(profile);
   let linking = null;
@@ -106,15 +107,15 @@ function createTheatre(player) {
   player.on("move", () => (linking ??= setTimeout(writeLink, LINK_MILLISECONDS)));
   player.on("show", () => {
     const { images, image_error, ran, refused, pointer, step } = player.shown;
-    stage.show(images, image_error ?? "This record has no pictures.");
+    stage.show(images, image_error ?? "This record has no images.");
     stage.draw(ran, refused, pointer);
     stage.element.dataset.step = step;
   });
   return h(
-    "div.theatre",
+    "div.player-area",
     instruction && h("p.instruction", instruction),
     stage.element,
     createTransport(player),
-    profile.kind === "robot" && createJointPlots(player),
+    kindOf(profile).plotsJoints && createJointPlots(player),
   );
 }

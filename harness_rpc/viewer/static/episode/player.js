@@ -1,15 +1,14 @@
 // Where in an episode we are. It loads one step at a time, and always the newest that was asked for.
-import { get, picture, sleep, url } from "../api.js";
+import { get, loadImage, sleep, url } from "../api.js";
+import { kindOf } from "../kinds.js";
 
-// A step on a desktop or in a browser is shown for a second, whatever its control rate.
-const SCREEN_HZ = 1;
 const KEPT_PAGES = 16;
 // How many steps to either side the joint plots need, and the list of commands.
 const [PLOTTED_STEPS, LISTED_STEPS] = [40, 5];
 
 export class Player extends EventTarget {
   step = 0;
-  shown = null; // the step that was last loaded: its detail, its pictures and the lines around it
+  shown = null; // the step that was last loaded: its detail, its images and the lines around it
   playing = false;
   speed = 1;
   #pages = new Map();
@@ -45,14 +44,14 @@ export class Player extends EventTarget {
 
   async toggle() {
     if (this.playing) return this.go(this.step);
-    const { kind, control_hz } = this.record.profile;
-    const hz = ["desktop", "browser"].includes(kind) ? SCREEN_HZ : control_hz;
+    const { profile } = this.record;
+    const hz = kindOf(profile).playbackHz ?? profile.control_hz;
     const playback = ++this.#playback;
     this.playing = true;
     this.seek(
       this.step === this.record.last && this.record.complete ? this.record.first : this.step,
     );
-    // By the clock: where loading is slower than the episode, steps are left out.
+    // In real time: where loading is slower than the episode, steps are left out.
     for (
       let [place, time] = [this.step, performance.now()];
       playback === this.#playback;
@@ -77,7 +76,7 @@ export class Player extends EventTarget {
     if (found != null) this.go(found);
   }
 
-  /** The record has grown. Who was at its end stays at its end. */
+  /** The record has grown. A player at its end moves to the new end. */
   grow(record) {
     const following = this.step === this.record.last && !this.playing;
     this.record = record;
@@ -92,10 +91,10 @@ export class Player extends EventTarget {
         this.#stale = false;
         const { at, step } = this;
         const query = { at, step, ...(this.playing && { quick: 1 }) };
-        const fetchPicture = (camera) =>
-          picture(url("frame", { ...query, camera })).catch(() => null);
-        // Cameras seldom change, so the pictures needn't wait for the list of them.
-        const early = new Map(this.#cameras.map((camera) => [camera, fetchPicture(camera)]));
+        const fetchImage = (camera) =>
+          loadImage(url("frame", { ...query, camera })).catch(() => null);
+        // Cameras seldom change, so the images needn't wait for the list of them.
+        const early = new Map(this.#cameras.map((camera) => [camera, fetchImage(camera)]));
         const [detail, lines] = await Promise.all([
           get("step", { at, step }),
           this.#linesAround(step),
@@ -104,7 +103,7 @@ export class Player extends EventTarget {
         const pairs = await Promise.all(
           detail.cameras.map(async (camera) => [
             camera,
-            await (early.get(camera) ?? fetchPicture(camera)),
+            await (early.get(camera) ?? fetchImage(camera)),
           ]),
         );
         this.shown = { ...detail, lines, images: new Map(pairs.filter(([, image]) => image)) };
@@ -117,7 +116,7 @@ export class Player extends EventTarget {
 
   async #linesAround(step) {
     const { first, last, page_steps: size, profile } = this.record;
-    const reach = profile.kind === "robot" ? PLOTTED_STEPS : LISTED_STEPS;
+    const reach = kindOf(profile).plotsJoints ? PLOTTED_STEPS : LISTED_STEPS;
     const from = Math.max(first, Math.min(step - reach, last - 2 * reach));
     const to = Math.min(last, from + 2 * reach);
     const numbers = [];

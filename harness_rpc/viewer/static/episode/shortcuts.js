@@ -6,7 +6,7 @@ const SHEET = [
   ["← →", "One step; with Shift, ten"],
   ["Home End", "The first and the last step"],
   ["R", "The next rejection; with Shift, the one before"],
-  ["D", "Hide or show what is drawn on the picture"],
+  ["D", "Hide or show what is drawn on the image"],
   ["[ ]", "The previous and the next episode"],
   ["1 … 9", "The panels"],
   ["Esc", "Back to the run"],

@@ -65,5 +65,5 @@ export function gameControls({ stage: { element }, profile, send, signal }) {
 
   const keys =
     controls.keys.length <= 20 ? `${controls.keys.join(", ")} and the mouse` : "keyboard and mouse";
-  return { hint: `Click the picture to play with ${keys}. Esc frees them.` };
+  return { hint: `Click the image to play with ${keys}. Esc frees them.` };
 }

@@ -1,18 +1,10 @@
 // A worker, live. Where it is allowed, a person starts episodes and takes the controls.
-import { get, notify, picture, post, repeat } from "../api.js";
+import { get, loadImage, notify, post, repeat } from "../api.js";
 import { fill, h, header } from "../dom.js";
-import { badge, number, refusal, table } from "../format.js";
+import { badge, number, rejection, table } from "../format.js";
+import { kindOf } from "../kinds.js";
 import { createStage } from "../stage.js";
-import { gameControls } from "./game.js";
-import { robotControls } from "./robot.js";
-import { screenControls } from "./screen.js";
 
-const CONTROLS = {
-  game: gameControls,
-  desktop: screenControls,
-  browser: screenControls,
-  robot: robotControls,
-};
 const ENDINGS = {
   terminated: "Ended",
   step_limit: "At its step limit",
@@ -31,34 +23,34 @@ export function livePage(root, start, signal) {
     h("span.quiet"),
     h("div"),
   ];
-  const [state, outcome, refusals] = [h("div"), h("div"), h("div")];
+  const [state, outcome, rejections] = [h("div"), h("div"), h("div")];
   const take = h("button.primary", {
     hidden: true,
-    onclick: () => (holding ? letGo() : takeControls()),
+    onclick: () => (control ? releaseControls() : takeControls()),
   });
   const finish = h("button", { hidden: true, onclick: score }, "End and score");
   const starter = playable && createStarter(start);
-  let [frame, begun, holding, met, scoring] = [{}, {}, null, null, null];
+  let [frame, begun, control, shownEpisode, scoring] = [{}, {}, null, null, null];
 
   async function send(command) {
     const result = await post("tick", { episode: frame.episode, command });
     if (!result.reasons) return result;
     if (result.reasons.length) {
       stage.draw(null, [result]);
-      refusals.prepend(refusal(result));
-      refusals.children[KEPT_REJECTIONS]?.remove();
+      rejections.prepend(rejection(result));
+      rejections.children[KEPT_REJECTIONS]?.remove();
     } else stage.draw(result);
     return result;
   }
 
   function takeControls() {
-    holding = new AbortController();
-    const controls = CONTROLS[profile.kind]({
+    control = new AbortController();
+    const controls = kindOf(profile).controls({
       stage,
       profile,
       joints: frame.joints,
       send,
-      signal: AbortSignal.any([signal, holding.signal]),
+      signal: AbortSignal.any([signal, control.signal]),
     });
     stage.element.tabIndex = 0;
     fill(hint, controls.hint);
@@ -66,9 +58,9 @@ export function livePage(root, start, signal) {
     drawStatus();
   }
 
-  function letGo() {
-    holding?.abort();
-    holding = null;
+  function releaseControls() {
+    control?.abort();
+    control = null;
     stage.element.removeAttribute("tabindex");
     [hint, extras].forEach((each) => fill(each));
     stage.draw(null);
@@ -83,14 +75,14 @@ export function livePage(root, start, signal) {
   function drawStatus() {
     const ours = begun.episode && begun.episode === frame.episode;
     const open = frame.episode && !frame.ending;
-    const player = holding ? "You play" : ours && begun.by_agent ? "The agent plays" : "Live";
+    const player = control ? "You play" : ours && begun.by_agent ? "The agent plays" : "Live";
     const words = open
       ? h("span.badge.live", player)
       : h("span.badge", { "data-verdict": "waiting" }, ENDINGS[frame.ending] ?? "Waiting");
     const scored = ours && begun.verdict;
     fill(status, scored ? [badge(begun.verdict), h("span.quiet", begun.reason)] : words);
-    const look = JSON.stringify(scored && begun);
-    if (outcome.look !== look)
+    const signature = JSON.stringify(scored && begun);
+    if (outcome.signature !== signature)
       fill(
         outcome,
         scored && [
@@ -98,28 +90,28 @@ export function livePage(root, start, signal) {
           begun.error && h("pre.error", begun.error),
           begun.outcome && table(begun.outcome),
         ],
-      ).look = look;
+      ).signature = signature;
     take.hidden = !(playable && open);
     finish.hidden = !(ours && open);
-    const label = holding ? "Let go" : "Take the controls";
+    const label = control ? "Let go" : "Take the controls";
     if (take.textContent !== label) take.textContent = label;
   }
 
   async function follow() {
-    const news = await get("live", { serial: frame.serial ?? 0 });
-    begun = news.begun;
-    if (news.frame) await drawFrame(news.frame);
+    const update = await get("live", { serial: frame.serial ?? 0 });
+    begun = update.begun;
+    if (update.frame) await drawFrame(update.frame);
     const ours = begun.episode && begun.episode === frame.episode;
-    if (met !== frame.episode && frame.episode) {
-      met = frame.episode;
-      letGo();
-      fill(refusals);
+    if (shownEpisode !== frame.episode && frame.episode) {
+      shownEpisode = frame.episode;
+      releaseControls();
+      fill(rejections);
     }
     if (ours && starter && starter.episode !== begun.episode) {
       starter.show(begun);
-      if (!begun.by_agent && !frame.ending && !holding) takeControls();
+      if (!begun.by_agent && !frame.ending && !control) takeControls();
     }
-    if (holding && (frame.ending || frame.trouble)) letGo();
+    if (control && (frame.ending || frame.error)) releaseControls();
     if (ours && frame.ending && !begun.verdict && !begun.by_agent && scoring !== frame.episode)
       score();
     drawStatus();
@@ -128,9 +120,9 @@ export function livePage(root, start, signal) {
   async function drawFrame(next) {
     const pairs = Object.entries(next.images ?? {}).map(async ([camera, source]) => [
       camera,
-      await picture(source),
+      await loadImage(source),
     ]);
-    stage.show(new Map(await Promise.all(pairs)), next.trouble ?? "This worker has no pictures.");
+    stage.show(new Map(await Promise.all(pairs)), next.error ?? "This worker has no images.");
     frame = next;
     stage.element.dataset.step = frame.step ?? "";
     if (instruction.textContent !== frame.instruction) fill(instruction, frame.instruction);
@@ -151,12 +143,12 @@ export function livePage(root, start, signal) {
     h(
       "main.episode",
       h(
-        "div.theatre",
+        "div.player-area",
         instruction,
         stage.element,
         h("div.transport", h("div.buttons", take, finish, hint, h("span.spacer"), place)),
       ),
-      h("aside.panels", h("div.panel", starter?.element, outcome, extras, refusals, state, about)),
+      h("aside.panels", h("div.panel", starter?.element, outcome, extras, rejections, state, about)),
     ),
   );
   stage.show(new Map(), "Connecting…");

@@ -7,7 +7,7 @@ const DRAG_PIXELS = 5;
 const GATHER_MILLISECONDS = 220;
 const NOTCH_PIXELS = 100;
 
-export function screenControls({ stage, profile, send, signal }) {
+export function screenControls({ stage, send, signal }, addressBar = false) {
   const on = (type, listener) =>
     stage.element.addEventListener(type, listener, { signal, passive: false });
   let [pressed, gathered, timer, queue] = [null, null, null, Promise.resolve()];
@@ -18,7 +18,7 @@ export function screenControls({ stage, profile, send, signal }) {
     clearTimeout(timer);
     const command = gathered;
     gathered = null;
-    if (command) queue = queue.then(() => send(command)).catch(() => {}); // the notice has told
+    if (command) queue = queue.then(() => send(command)).catch(() => {}); // `post` has shown the error
   }
 
   function issue(command, gather) {
@@ -103,7 +103,7 @@ export function screenControls({ stage, profile, send, signal }) {
     iconButton("next", "Forward", () => issue({ type: "forward" })),
   ];
   return {
-    hint: "Click, drag, scroll and type on the picture. Shift+Esc frees the keyboard.",
-    element: profile.kind === "browser" && h("form.line", { onsubmit }, history, address),
+    hint: "Click, drag, scroll and type on the image. Shift+Esc frees the keyboard.",
+    element: addressBar && h("form.line", { onsubmit }, history, address),
   };
 }

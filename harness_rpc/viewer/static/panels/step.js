@@ -1,6 +1,6 @@
 // The commands around the present step, what was rejected at it, and its state.
 import { fill, h } from "../dom.js";
-import { count, duration, number, refusal, table } from "../format.js";
+import { count, duration, number, rejection, table } from "../format.js";
 import { episodeLink } from "../run/filters.js";
 
 const ROWS = 9;
@@ -30,7 +30,7 @@ export function stepPanel(player, signal) {
       rest,
       more_refused > 0 &&
         h("p.note", `${count(more_refused, "earlier rejection")} at this step not shown.`),
-      refused.map(refusal),
+      refused.map(rejection),
       ran && [
         h("h3", "Command"),
         h("pre.command", ran.text),

@@ -13,7 +13,7 @@ export function timingPanel({ at }) {
       missed > 0 && h("p.note", `${count(missed, "period")} went by without a command.`),
       tick && [
         spread(at, "Ticks", "In the shield and the worker.", tick),
-        spread(at, "Between ticks", "The agent's thinking, its pictures and the link.", idle),
+        spread(at, "Between ticks", "The agent's thinking, its images and the link.", idle),
       ],
     ),
   );

@@ -72,6 +72,6 @@ function markTurns(turns, step) {
   const marked = acting.filter(({ entry }) => entry.step === latest);
   const moved = marked[0] && !marked[0].element.ariaCurrent;
   for (const each of acting) each.element.ariaCurrent = marked.includes(each) ? "step" : null;
-  // Only the panel scrolls. On a narrow page that would otherwise take the picture out of view.
+  // Only the panel scrolls. On a narrow page that would otherwise take the image out of view.
   if (moved) marked[0].element.offsetParent?.scrollTo({ top: marked[0].element.offsetTop - 120 });
 }

@@ -1,6 +1,6 @@
 // Which episodes the grid shows, and how. The choice stands in the address.
 
-const DEFAULTS = { q: "", only: "", show: "reward", sort: "", pictures: "" };
+const DEFAULTS = { q: "", only: "", show: "reward", sort: "", images: "" };
 
 /** It outlives the grid, so that an episode's page can lead back, and on to the next one. */
 export const filters = { ...DEFAULTS };

@@ -10,7 +10,7 @@ export function createGrid(signal) {
   const rows = h("div.rows");
   const more = h("div.more");
   const element = h("div.grid", rows, more);
-  let [tasks, pictures, limit, layout] = [[], false, BATCH, ""];
+  let [tasks, images, limit, layout] = [[], false, BATCH, ""];
   const cells = new Map();
   const heads = new Map();
 
@@ -39,7 +39,7 @@ export function createGrid(signal) {
     }
     layout = wanted;
     shown.forEach(drawTask);
-    element.classList.toggle("pictures", pictures);
+    element.classList.toggle("images", images);
     fill(more, !tasks.length && h("p.blank", "No episode matches."));
     nearEnd.unobserve(more); // observing anew reports again, should it still be in view
     nearEnd.observe(more);
@@ -59,12 +59,12 @@ export function createGrid(signal) {
     for (const episode of task.episodes) {
       if (!cells.has(episode.at))
         cells.set(episode.at, row.appendChild(h("a.cell", { href: episodeLink(episode.at) })));
-      drawCell(cells.get(episode.at), episode, pictures);
+      drawCell(cells.get(episode.at), episode, images);
     }
   }
 
-  function show(newTasks, withPictures, oneSeed) {
-    [tasks, pictures] = [newTasks, withPictures];
+  function show(newTasks, withImages, oneSeed) {
+    [tasks, images] = [newTasks, withImages];
     element.classList.toggle("one-seed", oneSeed);
     draw();
   }
@@ -81,13 +81,13 @@ export function createGrid(signal) {
   return { element, show, reveal };
 }
 
-function drawCell(cell, episode, pictures) {
+function drawCell(cell, episode, images) {
   const { verdict, seed, cause, steps } = episode;
   const value = episode[filters.show];
   const score = value == null ? "" : (filters.show === "seconds" ? duration : number)(value);
-  const look = [verdict, score, pictures].join();
-  if (cell.look === look) return;
-  cell.look = look;
+  const signature = [verdict, score, images].join();
+  if (cell.signature === signature) return;
+  cell.signature = signature;
   cell.dataset.verdict = verdict;
   cell.title = [`${taskName(episode.task)}, seed ${seed}: ${VERDICTS[verdict].label}`, cause]
     .filter(Boolean)
@@ -95,14 +95,14 @@ function drawCell(cell, episode, pictures) {
   const source = url("thumbnail", { at: episode.at });
   const thumbnail =
     steps != null &&
-    pictures &&
+    images &&
     h("img", { loading: "lazy", src: source, alt: "", onerror: (e) => e.target.remove() });
   fill(
     cell,
-    pictures && h("span.thumbnail", thumbnail),
-    h("span.seed", pictures ? `seed ${seed}` : seed),
+    images && h("span.thumbnail", thumbnail),
+    h("span.seed", images ? `seed ${seed}` : seed),
     h("span.score", h("i", VERDICTS[verdict].sign), score),
-    pictures && h("span.cause", cause || VERDICTS[verdict].label),
+    images && h("span.cause", cause || VERDICTS[verdict].label),
   );
 }
 

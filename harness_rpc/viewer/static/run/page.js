@@ -5,7 +5,7 @@ import { count, number, percent, stat, VERDICTS } from "../format.js";
 import { applyFilters, filters, readFilters, runLink, unpack } from "./filters.js";
 import { createGrid } from "./grid.js";
 
-const PICTURES_UP_TO = 60;
+const IMAGES_UP_TO = 60;
 const SHOWS = [
   ["reward", "Reward"],
   ["process", "Process score"],
@@ -44,8 +44,8 @@ export async function runPage(root, signal) {
   readFilters();
   const [totals, chips, progress] = [h("div.totals"), h("div.chips"), h("span.quiet")];
   const grid = createGrid(signal);
-  const withPictures = () =>
-    filters.pictures ? filters.pictures === "1" : run.report.planned <= PICTURES_UP_TO;
+  const withImages = () =>
+    filters.images ? filters.images === "1" : run.report.planned <= IMAGES_UP_TO;
 
   function choose(name, value) {
     filters[name] = value;
@@ -67,7 +67,7 @@ export async function runPage(root, signal) {
     );
     fill(totals, describe(run, verdicts));
     drawChips(chips, verdicts, choose);
-    grid.show(applyFilters(tasks), withPictures(), planned === tasks.length);
+    grid.show(applyFilters(tasks), withImages(), planned === tasks.length);
   }
 
   const search = h("input", {
@@ -79,8 +79,8 @@ export async function runPage(root, signal) {
   });
   const toggle = h("input", {
     type: "checkbox",
-    checked: withPictures(),
-    onchange: () => choose("pictures", `${+toggle.checked}`),
+    checked: withImages(),
+    onchange: () => choose("images", `${+toggle.checked}`),
   });
   const tools = [
     search,

@@ -1,4 +1,4 @@
-"""What `harness watch` answers: a worker's stream and, where allowed, a person's commands."""
+"""The HTTP routes of `harness watch`."""
 
 import dataclasses
 import threading
@@ -8,24 +8,24 @@ from harness_rpc.client import Env, Worker
 from harness_rpc.errors import BadRequest, EpisodeEnded, HarnessError, StaleStep
 from harness_rpc.replay.captions import caption
 from harness_rpc.viewer.host import Host
-from harness_rpc.viewer.stream import Stream
+from harness_rpc.viewer.live_feed import LiveFeed
 from harness_rpc.viewer.values import as_text, outcome_rows, rows
-from harness_rpc.viewer.web import Arguments, Routes
+from harness_rpc.viewer.web import RequestArguments, Routes
 
 
-class Watching:
-    """Of a worker that somebody else runs, or of a `Host`'s. Without `playable` it only reads."""
+class WatchRoutes:
+    """Serves a worker's live feed and, if `playable`, takes a person's commands for it."""
 
     def __init__(self, source: Worker | Host, playable: bool, fps: float | None) -> None:
         self._playable, self._fps = playable, fps
         self._host = source if isinstance(source, Host) else None
         self._lock = threading.Lock()
-        self._hands: Env | None = None
-        self._waiting: Env | None = None  # the agent begins once a page is there to see it
-        self._begun: dict[str, Any] = {}  # of an episode that this page began
-        self._stream: Stream | None = None
+        self._player_env: Env | None = None
+        self._agent_env: Env | None = None  # its agent starts once a page is open
+        self._begun: dict[str, Any] = {}  # the task, seed and result of the episode begun here
+        self._feed: LiveFeed | None = None
         if not isinstance(source, Host):
-            self._worker, self._stream = source, Stream(source, fps)
+            self._worker, self._feed = source, LiveFeed(source, fps)
 
     def routes(self) -> Routes:
         reading: Routes = {"GET start": self._start, "GET live": self._live}
@@ -42,20 +42,20 @@ class Watching:
         with self._lock:
             host = self._host
             worker = self._worker = host.worker_for(task) if host else self._worker
-            self._begun, self._hands, self._waiting = {}, None, None
-            self._stream = Stream(worker, self._fps)
+            self._begun, self._player_env, self._agent_env = {}, None, None
+            self._feed = LiveFeed(worker, self._fps)
             if host:
                 env = host.reset(worker, task, seed)
             else:
                 env = worker.reset(task or None, seed, real_time=True)
             self._begun = {"episode": env.episode_id, "task": task, "seed": str(seed)}
             self._begun["by_agent"] = by_agent
-            self._stream.own_episode = env.episode_id
-            self._waiting = env if by_agent else None
+            self._feed.own_episode = env.episode_id
+            self._agent_env = env if by_agent else None
 
-    def _start(self, _: Arguments) -> dict[str, Any]:
-        assert self._stream
-        profile, host = self._stream.profile, self._host
+    def _start(self, _: RequestArguments) -> dict[str, Any]:
+        assert self._feed
+        profile, host = self._feed.profile, self._host
         return {
             "page": "live",
             "address": None if host else self._worker.address.partition("#")[0],
@@ -66,38 +66,38 @@ class Watching:
             "tasks": host.tasks if host else [],
         }
 
-    def _live(self, given: Arguments) -> dict[str, Any]:
-        with self._lock:  # not the worker that a new episode is replacing
-            stream, waiting, self._waiting = self._stream, self._waiting, None
-            if waiting and self._host:
-                self._host.let_agent_play(waiting, self._score)
-        assert stream
-        frame = stream.newer_than(given.number("serial", 0))
-        return {"frame": frame if stream is self._stream else None, "begun": dict(self._begun)}
+    def _live(self, query: RequestArguments) -> dict[str, Any]:
+        with self._lock:  # wait while `begin` replaces the worker
+            feed, agent_env, self._agent_env = self._feed, self._agent_env, None
+            if agent_env and self._host:
+                self._host.let_agent_play(agent_env, self._score)
+        assert feed
+        frame = feed.newer_than(query.number("serial", 0))
+        return {"frame": frame if feed is self._feed else None, "begun": dict(self._begun)}
 
-    def _reset(self, given: Arguments) -> None:
-        self.begin(given.text("task", ""), given.number("seed", 0), bool(given.get("by_agent")))
+    def _reset(self, query: RequestArguments) -> None:
+        self.begin(query.text("task", ""), query.number("seed", 0), bool(query.get("by_agent")))
 
-    def _tick(self, given: Arguments) -> dict[str, Any]:
+    def _tick(self, query: RequestArguments) -> dict[str, Any]:
         """Acts only in the episode that the page shows."""
         with self._lock:
-            episode, command = given.text("episode"), given.get("command")
-            if self._hands is None or self._hands.episode_id != episode:
-                self._hands = self._worker.join()
-            if (hands := self._hands).episode_id != episode:
+            episode, command = query.text("episode"), query.get("command")
+            if self._player_env is None or self._player_env.episode_id != episode:
+                self._player_env = self._worker.join()
+            if (env := self._player_env).episode_id != episode:
                 raise BadRequest("that episode is over")
             if self._host:
                 self._host.stop_agent()
-                self._begun["by_agent"], self._waiting = False, None
-            assert self._stream
-            self._stream.own_episode = episode
+                self._begun["by_agent"], self._agent_env = False, None
+            assert self._feed
+            self._feed.own_episode = episode
         if isinstance(command, dict):
             command = {key: value for key, value in command.items() if value is not None}
         try:
             try:
-                result = hands.tick(command)
+                result = env.tick(command)
             except StaleStep:  # somebody else has acted; the handle now knows the step
-                result = hands.tick(command)
+                result = env.tick(command)
         except EpisodeEnded:
             return {"ended": True}
         return {
@@ -108,17 +108,17 @@ class Watching:
             "reasons": [(reason.check, reason.message) for reason in result.reasons],
         }
 
-    def _finish(self, given: Arguments) -> None:
-        """An outcome can be claimed once, so that of somebody else's episode is left to them."""
+    def _finish(self, query: RequestArguments) -> None:
+        """Scores an episode begun here. Another's is refused: an outcome can be claimed once."""
         with self._lock:
-            if self._begun.get("episode") != given.text("episode"):
-                raise BadRequest("only who began an episode may read its outcome")
+            if self._begun.get("episode") != query.text("episode"):
+                raise BadRequest("only the page that began an episode may read its outcome")
             if self._host:
                 self._host.stop_agent()
             self._score(None)
 
     def _score(self, agent_error: str | None) -> None:
-        """The agent's thread calls it without the lock, whose holder stops the agent first."""
+        """The agent's thread calls this without the lock: whoever holds it stops the agent."""
         begun = self._begun
         try:
             outcome = self._worker.outcome()

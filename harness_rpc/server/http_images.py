@@ -20,7 +20,9 @@ _FORMATS = {
 }
 
 
-class PictureArguments(Struct, forbid_unknown_fields=True, kw_only=True):
+class ImageArguments(Struct, forbid_unknown_fields=True, kw_only=True):
+    """The arguments of `observe` and `tick` that choose the images."""
+
     cameras: list[str] | bool | None = None  # true means all
     image_format: str | None = None
     quality: _Count | None = None
@@ -43,7 +45,7 @@ class PictureArguments(Struct, forbid_unknown_fields=True, kw_only=True):
         )
 
 
-def describe_pictures(images: Iterable[image_pb2.Image]) -> dict[str, dict[str, Any]]:
+def images_as_json(images: Iterable[image_pb2.Image]) -> dict[str, dict[str, Any]]:
     """`images` by camera, and `placement` and `calibration` where any image has them."""
     parts: dict[str, dict[str, Any]] = {"images": {}}
     for image in images:
@@ -62,7 +64,8 @@ def _data_url(image: image_pb2.Image) -> Raw:
         format, data = "tiff", _depth_as_tiff(image)
     else:
         format, data = ("png", image.png) if image.HasField("png") else ("jpeg", image.jpeg)
-    # msgspec writes bytes as base64. Their opening quote gives way to the URL's start.
+    # To avoid a copy, msgspec writes the quoted base64 string straight into `url`, over the
+    # comma. Its opening quote is then turned back into that comma.
     url = bytearray(f'"data:image/{format};base64,'.encode())
     start = len(url) - 1
     msgspec.json.Encoder().encode_into(data, url, start)
