@@ -35,7 +35,7 @@ from harness_rpc.wire.rpcs import MAX_BATCH, RPCS, Rpc
 
 # A call that may have to wait. Each value that it yields is the time at which to resume it.
 Coroutine = Iterator[float]
-# Takes the request, the reply to fill, whether the caller has the run's rights, and its sink.
+# Takes the request, the reply to fill, `is_run` (see `Gate.authorise`) and the caller's sink.
 # Each handler declares its own two message types, which `RPCS` pairs with it by name.
 Handler = Callable[[Any, Any, bool, FrameSink], Coroutine | None]
 
@@ -56,12 +56,10 @@ class Gate:
         declared = dict(worker.call("profile", {}, expect_dict=True))
         self.needs_token = bool(declared.pop("needs_token", False))
         kind_calls = dict.fromkeys(name for kind in KINDS.values() for name in kind.calls)
-        optional_calls = worker.optional_calls(kind_calls, declared.pop("calls", None))
-        profile = build_profile(declared, embodiment, optional_calls)
+        calls = worker.optional_calls(kind_calls, declared.pop("calls", None))
+        profile = build_profile(declared, embodiment, calls)
         self._kind = kind_of(profile)
-        profile.calls[:] = [
-            n for n in optional_calls if n in self._kind.calls or n not in kind_calls
-        ]
+        profile.calls[:] = [n for n in calls if n in self._kind.calls or n not in kind_calls]
         self.profile_reply = worker_pb2.ProfileResponse(profile=profile)
         self._profile = profile
         self._images = ImageSource(worker)
@@ -85,9 +83,10 @@ class Gate:
         }
 
     def authorise(self, rpc: Rpc, token: bytes) -> bool:
-        """Returns True for the run's token and False for the agent's. Raises if it may not call.
+        """Returns whether the caller is the run, not its agent. Raises if it may not call.
 
-        If the worker has no run token, a caller without a token has the run's rights.
+        The run is the program that resets episodes and reads their scores. If the worker has no
+        run token, every caller without a token has the run's rights.
         """
         episode = self._episodes.episode
         if episode and compare_digest(token, episode.agent_token):
@@ -114,10 +113,10 @@ class Gate:
         """The error to send. An agent never gets a worker's text, which could hold the score."""
         episode = self._episodes.episode
         try:
-            has_run_rights = self.authorise(RPCS["state"], token)
+            is_run = self.authorise(RPCS["state"], token)
         except HarnessError:
-            has_run_rights, episode = False, None
-        if isinstance(error, WorkerError) and not has_run_rights:
+            is_run, episode = False, None
+        if isinstance(error, WorkerError) and not is_run:
             with suppress(OSError):
                 print(f"harness: {error}", file=sys.stderr)
             error = WorkerError("the worker failed; its log gives the cause")
@@ -191,16 +190,16 @@ class Gate:
         self,
         request: worker_pb2.TickRequest,
         reply: worker_pb2.TickResponse,
-        has_run_rights: bool,
+        is_run: bool,
         sink: FrameSink,
     ) -> Coroutine:
-        return self._run_commands(request, (request.command,), reply, None, has_run_rights, sink)
+        return self._run_commands(request, (request.command,), reply, None, is_run, sink)
 
     def _ticks(
         self,
         request: worker_pb2.TicksRequest,
         reply: worker_pb2.TicksResponse,
-        has_run_rights: bool,
+        is_run: bool,
         sink: FrameSink,
     ) -> Coroutine:
         count = len(request.commands)
@@ -208,9 +207,7 @@ class Gate:
             raise BadRequest("ticks needs at least one command")
         if count > MAX_BATCH:
             raise LimitExceeded(f"ticks got {count} commands; the limit is {MAX_BATCH}")
-        return self._run_commands(
-            request, request.commands, reply.last, reply, has_run_rights, sink
-        )
+        return self._run_commands(request, request.commands, reply.last, reply, is_run, sink)
 
     def _run_commands(
         self,
@@ -218,7 +215,7 @@ class Gate:
         commands: Sequence[profile_pb2.Command],
         reply: worker_pb2.TickResponse,
         batch: worker_pb2.TicksResponse | None,
-        has_run_rights: bool,
+        is_run: bool,
         sink: FrameSink,
     ) -> Coroutine:
         """Runs the commands of a `Tick` or `Ticks` request, then adds the images it asks for."""
@@ -229,9 +226,7 @@ class Gate:
         if wants_images := request.HasField("images"):
             options = request.images
             cameras = self._images.check_options(options, episode.context)
-        executed = yield from self._episodes.tick_runner.run(
-            request.step, commands, reply, has_run_rights
-        )
+        executed = yield from self._episodes.tick_runner.run(request.step, commands, reply, is_run)
         if executed:
             self._last_actor = sink
         if batch is not None:

@@ -60,7 +60,7 @@ class Recorder:
         )
         self._rejection_budget = REJECTION_BYTES
         self._omitted_rejections = 0
-        self.element_lists = ElementLists()
+        self.element_lists = ElementLists(kind_of(start.profile))
         self._finished = False
         self._skip_images = start.skip_images
         if not start.skip_images:

@@ -3,8 +3,8 @@
 import ipaddress
 import socket
 
+from harness_rpc.addresses import join_address
 from harness_rpc.errors import ConfigError
-from harness_rpc.wire.address import join_address
 
 
 def choose_host(host: str, port: int, has_token: bool) -> str:

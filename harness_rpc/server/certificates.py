@@ -17,9 +17,9 @@ from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 from cryptography.hazmat.primitives.serialization import Encoding
 
+from harness_rpc.addresses import fingerprint_of
 from harness_rpc.errors import ConfigError
 from harness_rpc.packages.lookup import harness_home
-from harness_rpc.wire.target import fingerprint_of
 
 NAME = "harness-worker"
 _MAX_BYTES = 1 << 20

@@ -10,12 +10,12 @@ from google.protobuf import descriptor_pool
 from grpc_health.v1 import health, health_pb2, health_pb2_grpc
 from grpc_reflection.v1alpha import reflection
 
+from harness_rpc.addresses import SERVING_PORTS, join_address
 from harness_rpc.gate import WorkerLoop
 from harness_rpc.server.admission import AdmissionInterceptor
 from harness_rpc.server.binding import cannot_listen, choose_host
 from harness_rpc.server.grpc_calls import MAX_STREAMS, GrpcCalls
 from harness_rpc.server.settings import ServerSettings
-from harness_rpc.wire.address import SERVING_PORTS, join_address
 from harness_rpc.wire.grpc_settings import server_options
 from harness_rpc.wire.rpcs import RPCS
 

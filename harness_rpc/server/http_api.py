@@ -131,13 +131,9 @@ class ApiCall:
 
     def _profile_result(self, _: _Schema) -> Raw:
         profile = profile_dict(self._profile)
-        if profile["kind"] in ("desktop", "browser"):
+        if self._kind.pointer:  # the HTTP API has one kind for all screens, and a flag
             screen = [self._profile.screen.width, self._profile.screen.height]
-            profile |= {
-                "kind": "desktop",
-                "browser": profile["kind"] == "browser",
-                "screen": screen,
-            }
+            profile |= {"kind": "desktop", "browser": self._kind.web, "screen": screen}
         return _raw_json(profile)
 
     def _observe(self, arguments: ImageArguments) -> JsonObject:

@@ -4,6 +4,7 @@ import json
 import ssl
 from http import HTTPStatus
 
+from harness_rpc.addresses import SERVING_PORTS
 from harness_rpc.errors import HarnessError, Unauthenticated
 from harness_rpc.gate import WorkerLoop
 from harness_rpc.server.binding import choose_host
@@ -11,7 +12,6 @@ from harness_rpc.server.blocking_caller import bearer_token
 from harness_rpc.server.http_api import ApiCall
 from harness_rpc.server.http_port import GuardedHandler, GuardedHttpServer, HttpError, HttpResponse
 from harness_rpc.server.settings import ServerSettings
-from harness_rpc.wire.address import SERVING_PORTS
 from harness_rpc.wire.rpcs import RPCS
 
 MAX_BODY_BYTES = 32 << 20

@@ -6,7 +6,7 @@ from typing import Any
 
 from harness_rpc.client import Env, Worker
 from harness_rpc.errors import BadRequest, EpisodeEnded, HarnessError, StaleStep
-from harness_rpc.replay.captions import caption
+from harness_rpc.kinds import KINDS
 from harness_rpc.viewer.host import Host
 from harness_rpc.viewer.live_feed import LiveFeed
 from harness_rpc.viewer.values import as_text, outcome_rows, rows
@@ -91,6 +91,7 @@ class WatchRoutes:
                 self._begun["by_agent"], self._agent_env = False, None
             assert self._feed
             self._feed.own_episode = episode
+            kind = KINDS[self._feed.profile["kind"]]
         if isinstance(command, dict):
             command = {key: value for key, value in command.items() if value is not None}
         try:
@@ -102,7 +103,7 @@ class WatchRoutes:
             return {"ended": True}
         return {
             "command": command,
-            "caption": caption(command) if result.executed else as_text(command),
+            "caption": kind.caption(command) if result.executed else as_text(command),
             "step": result.step,
             "ended": result.ended,
             "reasons": [(reason.check, reason.message) for reason in result.reasons],

@@ -16,7 +16,7 @@ from harness_workers.http_bridge import remote
 from harness_workers.http_bridge.worker import create_environment
 from tests.http_api.cameras import CALIBRATION, DEPTH
 from tests.http_api.conftest import TOKEN, serving
-from tests.protocol.probe import MARKER, picture
+from tests.protocol.probe import MARKER, image_at
 from tests.runner.conftest import project  # noqa: F401
 
 
@@ -50,7 +50,7 @@ def test_images_depth_snapshots_and_errors_cross_the_bridge_unchanged():
         assert worker.reset(parameters={"prompt": "Defined"}).instruction == "Defined"
         env = worker.reset(seed=5)
         view = env.tick({"keys": ["w"]}, observe=True)
-        assert np.array_equal(view.images["screen"], picture(5, 1))
+        assert np.array_equal(view.images["screen"], image_at(5, 1))
         assert np.array_equal(view.images["depth"], DEPTH)
         assert np.array_equal(view.calibration["depth"].intrinsics, CALIBRATION["intrinsics"])
         saved = worker.snapshot()

@@ -18,7 +18,7 @@ from harness_rpc.server.http_server import MAX_BODY_BYTES
 from harness_rpc.v1 import worker_pb2
 from harness_rpc.wire import free_form
 from tests.http_api.conftest import TOKEN, Client
-from tests.protocol.probe import MARKER, picture
+from tests.protocol.probe import MARKER, image_at
 from tests.protocol.support import HARNESS, PROBE, ROOT, served
 
 DESCRIBE = {"method": "describe", "arguments": {}}
@@ -58,7 +58,7 @@ def test_an_episode_has_the_forms_exact_shapes_and_keeps_one_connection(probe):
     start = probe.ask("reset", task="play", seed=3)
     assert list(start) == ["episode_id", "step", "instruction", "state", "images"]
     assert (start["step"], start["instruction"], start["state"]["ended"]) == (0, "play 3", False)
-    assert np.array_equal(opened(start["images"]["screen"]), picture(3, 0))
+    assert np.array_equal(opened(start["images"]["screen"]), image_at(3, 0))
     episode = {"episode_id": start["episode_id"]}
     token = probe.call("claim_outcome", **episode)["token"]
     assert probe.error("claim_outcome", **episode).startswith("OutcomeClaimed: ")
@@ -70,7 +70,7 @@ def test_an_episode_has_the_forms_exact_shapes_and_keeps_one_connection(probe):
     assert probe.call("tick", **episode, step=0, command={"keys": ["w"]}) == first
     assert probe.error("tick", **episode, step=0, command={}).startswith("StaleStep: ")
     second = probe.call("tick", **episode, step=1, command={}, cameras=["screen"])
-    assert np.array_equal(opened(second["observation"]["images"]["screen"]), picture(3, 2))
+    assert np.array_equal(opened(second["observation"]["images"]["screen"]), image_at(3, 2))
     assert probe.call("state", **episode) == second["state"]
     assert (second["state"]["step"], second["state"]["ticks"]) == (2, 2)
 

@@ -12,8 +12,11 @@ import harness_rpc
 MARKER = "s3cr3t-marker-7719"
 
 
-def picture(seed, step, width=64, height=48):
+def image_at(seed, step, width=64, height=48):
     return np.random.default_rng([abs(seed), step]).integers(0, 256, (height, width, 3), np.uint8)
+
+
+picture = image_at  # ALIAS
 
 
 class Probe:
@@ -65,7 +68,7 @@ class Probe:
 
     def observe(self):
         self.threads.add(threading.get_ident())
-        self.buffer[:] = picture(self.seed, len(self.commands), *self.size)
+        self.buffer[:] = image_at(self.seed, len(self.commands), *self.size)
         return {"images": {"screen": self.buffer}}
 
     def outcome(self):
@@ -108,7 +111,7 @@ class Coasting(Probe):
 class InPlace(Probe):
     def observe(self, canvas):
         screen = canvas("screen", self.size[1], self.size[0])
-        screen[:] = picture(self.seed, len(self.commands), *self.size)
+        screen[:] = image_at(self.seed, len(self.commands), *self.size)
         return {"images": {"screen": screen}}
 
 
@@ -117,7 +120,7 @@ class Cameras(Probe):
 
     def observe(self, cameras):
         step = len(self.commands)
-        rgb = picture(self.seed, step, 33 + 40 * step, 17 + 30 * step)
+        rgb = image_at(self.seed, step, 33 + 40 * step, 17 + 30 * step)
         bgrx = np.dstack([rgb[::-1, :, ::-1], rgb[:, :, 0]])
         images = {
             "screen": harness_rpc.Frame(bgrx, "bgrx", bottom_up=True),

@@ -11,7 +11,7 @@ import pytest
 
 import harness_rpc
 from harness_rpc import aio
-from tests.protocol.probe import picture
+from tests.protocol.probe import image_at
 from tests.protocol.support import PROBE, eventually, launch
 
 SLOW = {"keys": ["z"]}
@@ -60,7 +60,7 @@ def test_a_refused_call_lets_go_of_no_key(transport, tmp_path):
         with pytest.raises(harness_rpc.PermissionDenied):
             worker.outcome("a wrong token")
         screen = env.tick({"keys": ["w"]}, observe=True).images["screen"]
-        assert (screen == picture(0, 2, 400, 300)).all() and not log.exists()
+        assert (screen == image_at(0, 2, 400, 300)).all() and not log.exists()
 
 
 def test_a_short_deadline_holds_after_a_long_one_and_spares_the_next_call(env):
