@@ -2,6 +2,8 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/uv pip install --quiet --python $(BIN)/python
 NATIVE := setup.py $(wildcard native/*)
+# The protocol as released: `buf build proto --exclude-source-info` at 0.1.0.
+RELEASED_PROTO := proto/release-0.1.0.binpb
 
 # The tests start hundreds of processes, and each would compile its modules anew.
 unexport PYTHONDONTWRITEBYTECODE
@@ -20,6 +22,7 @@ lint: .venv/.test
 	$(BIN)/mypy
 	$(BIN)/lint-imports --config importlinter.toml
 	$(BIN)/buf lint proto
+	$(BIN)/buf breaking proto --against $(RELEASED_PROTO)
 	scripts/generate-proto --check
 
 bench: system-packages .venv/.bench
