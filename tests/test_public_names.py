@@ -7,9 +7,9 @@ import pytest
 import harness_rpc
 
 
-@pytest.mark.parametrize("package", ["harness_rpc", "harness_rpc.packages", "harness_rpc.replay"])
+@pytest.mark.parametrize("package", ["", ".packages", ".records", ".replay"])
 def test_every_listed_name_loads(package):
-    module = importlib.import_module(package)
+    module = importlib.import_module(f"harness_rpc{package}")
     assert module.__all__
     for name in module.__all__:
         assert getattr(module, name).__name__.rpartition(".")[2] == name

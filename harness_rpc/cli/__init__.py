@@ -27,13 +27,13 @@ COMMANDS = {
 
 def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")  # a terminal may lack a name's letters
+        sys.stdout.reconfigure(errors="backslashreplace")  # the terminal may not be UTF-8
     try:
         _dispatch(sys.argv[1:])
     except HarnessError as error:
         print(f"harness: {error}", file=sys.stderr)
         sys.exit(2 if isinstance(error, ConfigError) else 1)
-    except PermissionError as error:  # even a look into a folder may be forbidden
+    except PermissionError as error:  # any path that the user names may be unreadable
         if error.filename is None:
             raise
         print(f"harness: {error.filename}: {error.strerror}", file=sys.stderr)
@@ -71,5 +71,5 @@ def _run(name: str, arguments: list[str]) -> None:
     except click.ClickException as error:
         error.show()
         sys.exit(error.exit_code)
-    except click.Abort as abort:  # Click's word for both Ctrl-C and EOFError
+    except click.Abort as abort:  # Click wraps both KeyboardInterrupt and EOFError in this
         raise abort.__cause__ or abort from None

@@ -1,35 +1,27 @@
 """`harness list`."""
 
 import json
-from enum import StrEnum
 
 import click
 
 from harness_rpc.packages.catalog import Listing, list_items
 from harness_rpc.runner.reports.formats import align
 
-
-class Section(StrEnum):
-    packages = "packages"
-    benches = "benches"
-    experiments = "experiments"
-    embodiments = "embodiments"
-    worlds = "worlds"
-
-
 _HEADINGS = {
-    Section.packages: ("package", "version", "from", "summary"),
-    Section.benches: ("bench", "kind", "package", "summary"),
-    Section.experiments: ("experiment", "bench", "package", "description"),
-    Section.embodiments: ("embodiment", "", "package", ""),
-    Section.worlds: ("world", "", "package", ""),
+    "packages": ("package", "version", "from", "summary"),
+    "benches": ("bench", "kind", "package", "summary"),
+    "experiments": ("experiment", "bench", "package", "description"),
+    "embodiments": ("embodiment", "", "package", ""),
+    "worlds": ("world", "", "package", ""),
 }
 
 
 @click.command()
-@click.argument("section", type=click.Choice(Section), required=False, help="Only these.")
+@click.argument(
+    "section", type=click.Choice(_HEADINGS), required=False, help="List only this section."
+)
 @click.option("--json", "as_json", is_flag=True, help="Print JSON.")
-def command(section: Section | None, as_json: bool) -> None:
+def command(section: str | None, as_json: bool) -> None:
     """List the packages, benches, experiments, embodiments and worlds that have a name."""
     headings = [_HEADINGS[section]] if section else list(_HEADINGS.values())
     listings = [each for each in list_items() if any(each.item == row[0] for row in headings)]

@@ -9,14 +9,14 @@ from harness_rpc import replay as replaying
 from harness_rpc.errors import ConfigError
 from harness_rpc.kinds import KINDS
 from harness_rpc.records import Record, open_record
-from harness_rpc.records.reader import record_file
+from harness_rpc.records.index import record_file
 from harness_rpc.replay.comparing import check_replayable
 from harness_rpc.toml_files import load_toml
 
 
 @click.command()
 @click.argument("episode", type=Path, help="An episode's folder, or its record.")
-@click.option("--bench", help="By default, the run's.")
+@click.option("--bench", help="The bench to replay on. By default, that of the run.")
 @click.option("--factory", metavar="MOD:FN", help="A worker's factory, in place of a bench.")
 @click.option(
     "--options", type=Path, metavar="FILE.toml", help="In place of the run's worker options."
@@ -29,8 +29,8 @@ from harness_rpc.toml_files import load_toml
     help="Don't compare this, such as frames or state.url.",
 )
 @click.option("--video", type=Path, metavar="FILE", help="Write the record as .mp4 or .gif.")
-@click.option("--camera", help="The video's. By default, the first.")
-@click.option("--speed", type=float, default=1, help="The video's.")
+@click.option("--camera", help="The camera of the video. By default, the first.")
+@click.option("--speed", type=float, default=1, help="The speed of the video.")
 @click.option("--check/--no-check", default=True, help="--no-check starts no worker.")
 def command(
     episode: Path,
@@ -46,7 +46,9 @@ def command(
 ) -> None:
     """Send a record's commands to a new worker. Exits with 1 if anything comes out differently."""
     if (episode / "world.log").exists():
-        raise ConfigError(f"{episode} is a world's, with no commands to replay; see `harness view`")
+        raise ConfigError(
+            f"{episode} is a world's episode, with no commands to replay; see `harness view`"
+        )
     if not record_file(episode).exists():
         raise ConfigError(f"{episode} holds no record; give a folder such as RUN/TASK/seed-0")
     if not (check or video):
@@ -63,21 +65,27 @@ def command(
             record, bench, factory=factory, options=given, embodiment=embodiment
         ) as worker:
             difference = replaying.replay(record, worker, ignored)
-        print(f"{difference}{_excuse(record)}" if difference else _same(record, ignored))
+        print(
+            f"{difference}{_timing_note(record)}"
+            if difference
+            else _describe_match(record, ignored)
+        )
     raise SystemExit(1 if difference else 0)
 
 
-def _same(record: Record, ignored: list[str]) -> str:
+def _describe_match(record: Record, ignored: list[str]) -> str:
     parts = {"state": True, "frames": record.has_images, "outcome": record.outcome is not None}
-    compared = ", ".join(name for name, held in parts.items() if held and name not in ignored)
-    notes = [f"The record has no {name}." for name, held in parts.items() if not held]
-    notes += [f"Ignored: {', '.join(ignored)}."] * bool(ignored)
+    compared = ", ".join(
+        name for name, recorded in parts.items() if recorded and name not in ignored
+    )
+    notes = [f"The record has no {name}." for name, recorded in parts.items() if not recorded]
+    notes += [f"Ignored: {', '.join(ignored)}."] if ignored else []
     return " ".join(
         [f"Exact: {len(record.steps):,} step(s), with the same {compared or 'verdicts'}.", *notes]
     )
 
 
-def _excuse(record: Record) -> str:
+def _timing_note(record: Record) -> str:
     if "max_hz" in record.profile or KINDS[record.profile["kind"]].live:
         return "\nThis world moves by itself, so timing alone may be the cause. See --ignore."
     return ""

@@ -1,16 +1,8 @@
-"""Episodes as MCAP files. Only a process that writes or reads one imports this package."""
+"""Episodes as MCAP files: writing, reading and adding to them.
 
-from harness_rpc.records.layout import FORMAT_VERSION
-from harness_rpc.records.reader import Record, open_record
-from harness_rpc.records.sealing import add_to_record
-from harness_rpc.records.steps import Attempt, Moment, Step
+`__init__.pyi` lists the public names. Each is imported on first use, to keep start-up short.
+"""
 
-__all__ = [
-    "FORMAT_VERSION",
-    "Attempt",
-    "Moment",
-    "Record",
-    "Step",
-    "add_to_record",
-    "open_record",
-]
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -10,12 +10,12 @@ from harness_rpc.records.writer import Event, RecordWriter
 # How much may wait to be written. Beyond it the worker waits, so nothing is ever dropped.
 MAX_WAITING_BYTES = 32 << 20
 _EVENT_BYTES = 32 << 10  # what an event counts for besides its pixels and its state
-# Events gather for this long, so that fast ticks share a chunk and seldom meet this thread.
-_GATHER_SECONDS = 0.01
+# Events are batched for this long, so that fast ticks share a chunk and seldom wake this thread.
+_BATCH_SECONDS = 0.01
 
 
 class BackgroundWriter:
-    """The file's descriptor stays the caller's."""
+    """A queue of events, and the thread that writes them. The caller owns and closes `fd`."""
 
     def __init__(self, fd: int) -> None:
         self._changed = threading.Condition()
@@ -29,8 +29,9 @@ class BackgroundWriter:
         self._thread.start()
 
     def put(self, event: Event) -> None:
+        """Queues an event. Blocks while the queue is full; does nothing once writing has failed."""
         size = _EVENT_BYTES + len(getattr(event.message, "state_json", ""))
-        size += sum(picture.frame.pixels.nbytes for picture in event.pictures)
+        size += sum(image.frame.pixels.nbytes for image in event.images)
         with self._changed:
             while self._waiting_bytes > MAX_WAITING_BYTES and not self.fault:
                 self._changed.notify_all()
@@ -52,7 +53,7 @@ class BackgroundWriter:
         try:
             writer = RecordWriter(fd)
             while self._await_event():
-                self._write_for_a_while(writer)
+                self._write_batch(writer)
                 writer.flush()
             writer.finish()
         except Exception as error:
@@ -70,8 +71,8 @@ class BackgroundWriter:
             self._idle = False
             return bool(self._waiting)
 
-    def _write_for_a_while(self, writer: RecordWriter) -> None:
-        deadline = monotonic() + _GATHER_SECONDS
+    def _write_batch(self, writer: RecordWriter) -> None:
+        deadline = monotonic() + _BATCH_SECONDS
         while True:
             for _ in range(len(self._waiting)):
                 event, size = self._waiting.popleft()

@@ -1,4 +1,4 @@
-"""MCAP's records at offsets of a file.
+"""Reads and writes MCAP's low-level records at given offsets of a file.
 
 The library's writer can't add to a finished file, and its reader loads the whole index, so only
 its record classes are used here. Chunks are not compressed: images are already, and so every
@@ -19,26 +19,26 @@ from mcap.records import McapRecord, MessageIndex
 
 from harness_rpc.records.layout import CHECKSUM_TAG, CHUNK_HEAD, MESSAGE_HEAD, RECORD_HEAD
 
-_LABEL = struct.Struct("<HIQ")
+_CHECKSUM_PREFIX = struct.Struct("<HIQ")
 _CHECKSUM_BYTES = len(CHECKSUM_TAG) + 4
 
 
 def checksum(channel: int, step: int, time: int, data: bytes | memoryview) -> bytes:
-    """What ends a message, so that it can be checked without reading the rest of its chunk."""
-    crc: int = crc32(data, crc32(_LABEL.pack(channel, step, time)))
+    """The bytes appended to a message, so that it can be verified without reading its chunk."""
+    crc: int = crc32(data, crc32(_CHECKSUM_PREFIX.pack(channel, step, time)))
     return CHECKSUM_TAG + crc.to_bytes(4, "little")
 
 
-class Span(NamedTuple):
-    """Where a record lies. In a file that was cut, `stop` may be past the end."""
+class RecordSpan(NamedTuple):
+    """The byte range of an MCAP record. In a file that was cut, `stop` may be past the end."""
 
     opcode: int
     start: int
     stop: int
 
 
-class Entry(NamedTuple):
-    """A message, but for its data."""
+class MessageSpan(NamedTuple):
+    """The byte range of a message, and the fields of its header."""
 
     channel: int
     step: int
@@ -47,13 +47,12 @@ class Entry(NamedTuple):
     stop: int
 
 
-class Source:
-    """Reads by offset, so threads may share it. What is malformed raises ValueError."""
+class McapFile:
+    """An open MCAP file. It reads by offset, so threads may share it. Damage raises ValueError."""
 
     def __init__(self, fd: int) -> None:
         self.fd = fd
         self.size = os.fstat(fd).st_size
-        self.has_checksums = False
 
     def read(self, start: int, stop: int) -> bytes:
         data = os.pread(self.fd, stop - start, start) if start <= stop <= self.size else b""
@@ -61,14 +60,14 @@ class Source:
             raise ValueError(f"it points to bytes {start} to {stop}, and has {self.size}")
         return data
 
-    def spans(self, start: int, stop: int) -> Iterator[Span]:
+    def spans(self, start: int, stop: int) -> Iterator[RecordSpan]:
         while start + RECORD_HEAD.size <= stop:
             opcode, length = RECORD_HEAD.unpack(self.read(start, start + RECORD_HEAD.size))
             if not opcode:  # zeros, which a power cut can leave at a file's end
                 return
-            yield Span(opcode, start, start := start + RECORD_HEAD.size + length)
+            yield RecordSpan(opcode, start, start := start + RECORD_HEAD.size + length)
 
-    def entries(self, start: int, stop: int) -> Iterator[Entry]:
+    def entries(self, start: int, stop: int) -> Iterator[MessageSpan]:
         """The whole messages that follow each other from `start`."""
         while start + MESSAGE_HEAD.size <= stop:
             head = MESSAGE_HEAD.unpack(self.read(start, start + MESSAGE_HEAD.size))
@@ -76,34 +75,33 @@ class Source:
             end = start + RECORD_HEAD.size + length
             if opcode != Opcode.MESSAGE or not start + MESSAGE_HEAD.size <= end <= stop:
                 return
-            yield Entry(channel, step, time, start, start := end)
+            yield MessageSpan(channel, step, time, start, start := end)
 
-    def entry(self, start: int) -> Entry:
+    def entry(self, start: int) -> MessageSpan:
         for entry in self.entries(start, self.size):
             return entry
         raise ValueError(f"there is no message at byte {start}")
 
-    def data(self, entry: Entry) -> bytes:
+    def data(self, entry: MessageSpan) -> bytes:
         return self.read(entry.start + MESSAGE_HEAD.size, entry.stop)
 
-    def message(self, entry: Entry, kind: Any) -> Any:
+    def message(self, entry: MessageSpan, message_type: Any) -> Any:
+        """Verifies a message's checksum and decodes it."""
         data = self.data(entry)
-        if self.has_checksums and not data.endswith(
-            checksum(*entry[:3], memoryview(data)[:-_CHECKSUM_BYTES])
-        ):
+        if not data.endswith(checksum(*entry[:3], memoryview(data)[:-_CHECKSUM_BYTES])):
             raise ValueError(f"the message at byte {entry.start} is damaged")
-        return kind.FromString(data)
+        return message_type.FromString(data)
 
     def fields(self, start: int, stop: int) -> ReadDataStream:
         """The fields of the record at `start`, as far as `stop`."""
         return ReadDataStream(io.BytesIO(self.read(start + RECORD_HEAD.size, stop)))
 
-    def parse(self, span: Span, record: Any) -> Any:
+    def parse(self, span: RecordSpan, record: Any) -> Any:
         return record.read(self.fields(span.start, span.stop))
 
 
-class Sink:
-    """Appends to a file, whose descriptor another process may hold as well."""
+class Appender:
+    """Truncates a file to `size` and appends by offset, as another process may share `fd`."""
 
     def __init__(self, fd: int, size: int) -> None:
         self._fd = fd
@@ -118,26 +116,26 @@ class Sink:
             rest = rest[written:]
 
 
-class Chunk:
-    """Gathers messages."""
+class ChunkBuilder:
+    """The messages of one MCAP chunk, collected in memory."""
 
     def __init__(self) -> None:
         self._parts: list[bytes] = []
-        self._places: dict[int, list[tuple[int, int]]] = defaultdict(list)
+        self._offsets: dict[int, list[tuple[int, int]]] = defaultdict(list)
         self.size = 0
 
     def add(self, channel: int, step: int, time: int, *data: bytes) -> None:
         size = MESSAGE_HEAD.size + sum(map(len, data))
         head = MESSAGE_HEAD.pack(Opcode.MESSAGE, size - RECORD_HEAD.size, channel, step, time, time)
         self._parts += head, *data
-        self._places[channel].append((time, self.size))
+        self._offsets[channel].append((time, self.size))
         self.size += size
 
     def packed(self) -> bytes:
         """The chunk and its message indexes, or nothing if it is empty."""
         if not self._parts:
             return b""
-        times = [time for places in self._places.values() for time, _ in places]
+        times = [time for pairs in self._offsets.values() for time, _ in pairs]
         crc = 0
         for part in self._parts:
             crc = crc32(part, crc)
@@ -145,7 +143,7 @@ class Chunk:
         head = CHUNK_HEAD.pack(
             Opcode.CHUNK, length, min(times), max(times), self.size, crc, 0, self.size
         )
-        indexes = pack(*(MessageIndex(*each) for each in self._places.items()))
+        indexes = pack(*(MessageIndex(*each) for each in self._offsets.items()))
         return b"".join([head, *self._parts, indexes])
 
 

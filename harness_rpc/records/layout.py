@@ -5,8 +5,8 @@ import struct
 FORMAT_VERSION = 1
 # The name of the metadata that states the version.
 FORMAT_NAME = "harness-rpc"
-# That metadata has this key if the messages end in checksums. The first release's do not.
-CHECKSUMS = "message_checksums"
+# The content of that metadata. Release 0.1.0 verifies checksums only if the second key is there.
+FORMAT_METADATA = {"format_version": str(FORMAT_VERSION), "message_checksums": "crc32"}
 # A checksum is protobuf field 2047, a fixed32, which no schema has and so every decoder skips.
 CHECKSUM_TAG = b"\xfd\x7f"
 MAGIC = b"\x89MCAP0\r\n"
@@ -23,7 +23,7 @@ INDEX_HEAD = struct.Struct("<4Q")
 # A step, and the offset of a message.
 INDEX_ROW = struct.Struct("<2Q")
 
-# MCAP's own. Every record begins with its opcode and the length of the rest.
+# MCAP's binary layouts. Every record begins with its opcode and the length of the rest.
 RECORD_HEAD = struct.Struct("<BQ")
 # Then, in a message: channel, sequence, log time, publish time.
 MESSAGE_HEAD = struct.Struct("<BQHIQQ")

@@ -13,21 +13,21 @@ import msgspec
 
 from harness_rpc.errors import RecordError
 from harness_rpc.kinds import Reason, kind_of, profile_dict
-from harness_rpc.records.container import Entry, Source
-from harness_rpc.records.contents import Contents, explaining, read_attachment
+from harness_rpc.records.container import McapFile, MessageSpan
+from harness_rpc.records.images import MomentImages
+from harness_rpc.records.index import RecordIndex, as_record_error, read_attachment, record_file
 from harness_rpc.records.layout import COMMANDS, END, START
-from harness_rpc.records.pictures import PictureReader
 from harness_rpc.records.steps import Attempt, Moment, Step
 from harness_rpc.v1 import desktop_pb2, record_pb2, worker_pb2
 from harness_rpc.wire import free_form
-from harness_rpc.wire.outcome import ENDINGS, ERROR, RECORD_FILE, VERDICT, Outcome
+from harness_rpc.wire.outcome import ENDINGS, ERROR, VERDICT, Outcome
 
 T = TypeVar("T")
 _UNSCORED = ("agent_error", "timeout", "worker_error", "provider_error")
 
 
-class _Lazy(Sequence[T]):
-    """Reads an item each time that it is asked for."""
+class _LazySequence(Sequence[T]):
+    """A sequence that reads an item from the file each time it is accessed."""
 
     def __init__(self, count: int, read: Callable[[int], T]) -> None:
         self._numbers, self._read = range(count), read
@@ -55,51 +55,54 @@ class Record:
 
     def __init__(self, path: Path) -> None:
         self.path = path
-        with explaining(path):
+        with as_record_error(path):
             fd = os.open(path, os.O_RDONLY | os.O_NONBLOCK)
             self._close = weakref.finalize(self, os.close, fd)
             if not stat.S_ISREG(os.fstat(fd).st_mode):
                 raise ValueError("it is not a file")
-            self._source = source = Source(fd)
-            self._contents = contents = Contents(source)
-            self._pictures = PictureReader(source, contents.moments)
-            start, began = self._message(contents.start, START, record_pb2.RecordedStart)
-            end, _ = self._message(contents.end, END, record_pb2.RecordedEnd)
-            self._kind = kind_of(start.profile) if contents.start else None
-            self.profile: dict[str, Any] = profile_dict(start.profile) if contents.start else {}
+            self._source = source = McapFile(fd)
+            self._index = index = RecordIndex(source)
+            self._images = MomentImages(source, index.moments)
+            start, start_span = self._message(index.start, START, record_pb2.RecordedStart)
+            end, _ = self._message(index.end, END, record_pb2.RecordedEnd)
+            self._kind = kind_of(start.profile) if index.start else None
+            self.profile: dict[str, Any] = profile_dict(start.profile) if index.start else {}
             self.outcome = Outcome.of(end.outcome) if end.HasField("outcome") else None
-            count = len(contents.moments)
-            last = self._pictures.entries(count - 1)[-1].step if count else 0
-        self.format_version = contents.format_version
+            count = len(index.moments)
+            last = self._images.entries(count - 1)[-1].step if count else 0
+        self.format_version = index.format_version
         self.episode_id: str = start.episode_id
         self.task: str = start.task
         self.seed: int = start.seed
-        # Of a task that the run defined.
+        # The task's parameters, if the run defined the task.
         self.parameters: dict[str, Any] | None = free_form.loads(start.parameters_json or "null")
         self.instruction: str = start.instruction
         self.step_limit: int | None = start.step_limit or None
         self.has_images = not start.skip_images
         self.restored: bool = start.restored
         self.first_step: int = start.first_step
-        self._began = began.time
-        self.started_at = began.time / 1e9  # as `time.time()` on the worker's host
-        self.complete = bool(contents.end)  # false if it was cut short, or is still being written
+        self._start_time = start_span.time
+        self.started_at = start_span.time / 1e9  # as `time.time()` on the worker's host
+        self.complete = bool(index.end)  # false if it was cut short, or is still being written
         self.ending = ENDINGS.get(end.header.ending)
         self.error: str | None = end.error or None
         self.omitted_rejections: int = end.omitted_rejections  # after the last attempt
         self._step_count = max(0, last - self.first_step)
-        # What the worker itself said, which a replay compares.
-        self.workers_outcome = self.outcome
-        if VERDICT in contents.attachments:
-            with suppress(msgspec.ValidationError):  # then it is a user's own, of the same name
+        # `outcome` may be replaced by the run's own verdict. A replay compares the worker's.
+        self.worker_outcome = self.outcome
+        if VERDICT in index.attachments:
+            with suppress(msgspec.ValidationError):  # a user's attachment of the same name
                 self.outcome = msgspec.convert(self.attachment(VERDICT), Outcome)
 
     @property
     def verdict(self) -> str:
-        """As the run counted it: an agent that crashed or ran out of time has not passed."""
-        told = self.attachment(ERROR) if ERROR in self._contents.attachments else None
-        if isinstance(told, dict) and told.get("status") in _UNSCORED:
-            return str(told["status"])
+        """How the run counted the episode: `passed`, `failed`, or why it has no score.
+
+        An agent that crashed or ran out of time has not passed, whatever `outcome` says.
+        """
+        error = self.attachment(ERROR) if ERROR in self._index.attachments else None
+        if isinstance(error, dict) and error.get("status") in _UNSCORED:
+            return str(error["status"])
         if self.outcome:
             return "passed" if self.outcome.success else "failed"
         return "worker_error" if self.error else "unscored" if self.complete else "started"
@@ -107,37 +110,48 @@ class Record:
     @property
     def steps(self) -> Sequence[Step]:
         """The commands that ran, each with the world before and after it."""
-        return _Lazy(self._step_count, partial(self._checked, self._step))
+        return _LazySequence(self._step_count, partial(self._checked, self._step))
 
     @property
     def attempts(self) -> Sequence[Attempt]:
         """Every command in order: also those rejected, and one on which the worker failed."""
-        return _Lazy(len(self._contents.commands), partial(self._checked, self._attempt))
+        return _LazySequence(len(self._index.commands), partial(self._checked, self._attempt))
 
     @property
     def attempt_steps(self) -> Sequence[int]:
         """The step of each attempt, from the index alone: quick enough to bisect."""
-        rows = self._contents.commands
-        return _Lazy(len(rows), partial(self._checked, lambda number: rows[number].step))
+        rows = self._index.commands
+        return _LazySequence(len(rows), partial(self._checked, lambda number: rows[number][0]))
 
     def command_messages(self) -> Iterator[record_pb2.RecordedCommand]:
-        """The attempts as they are stored: much quicker, where a few numbers of each will do."""
+        """The attempts as protobuf messages, which are much quicker to read than `attempts`."""
         with self._reading():
-            for number in range(len(self._contents.commands)):
+            for number in range(len(self._index.commands)):
                 yield self._command(number)[0]
 
     @property
     def moments(self) -> Sequence[Moment]:
         """The first, one after each step, and some between where the world moves by itself."""
-        return _Lazy(len(self._contents.moments), partial(self._checked, self._moment))
+        return _LazySequence(len(self._index.moments), partial(self._checked, self._moment))
 
     @property
     def attachments(self) -> list[str]:
-        """The names of what the run added."""
-        return list(self._contents.attachments)
+        """The names of the attachments that `add_to_record` added."""
+        return list(self._index.attachments)
 
     def attachment(self, name: str) -> Any:
-        if (found := self._contents.attachments.get(name)) is None:
+        """Reads an attachment.
+
+        Args:
+            name: One of `attachments`.
+
+        Returns:
+            The bytes, text or JSON value that was added.
+
+        Raises:
+            RecordError: There is no such attachment, or it is damaged.
+        """
+        if (found := self._index.attachments.get(name)) is None:
             known = ", ".join(self.attachments) or "none"
             raise RecordError(f"{self.path} has no attachment {name!r}; it has: {known}")
         with self._reading():
@@ -147,6 +161,7 @@ class Record:
             return data.decode() if found.media_type == "text/plain" else data
 
     def close(self) -> None:
+        """Closes the file. Images that were not yet read can no longer be."""
         self._close()
 
     def __enter__(self) -> Self:
@@ -165,24 +180,24 @@ class Record:
     def _reading(self) -> AbstractContextManager[None]:
         if not self._close.alive:
             raise RecordError(f"{self.path} is closed; read its images before closing it")
-        return explaining(self.path)
+        return as_record_error(self.path)
 
     def _checked(self, read: Callable[..., T], *arguments: int) -> T:
         with self._reading():
             return read(*arguments)
 
-    def _message(self, offset: int, channel: int, kind: Any) -> tuple[Any, Entry]:
+    def _message(self, offset: int, channel: int, message_type: Any) -> tuple[Any, MessageSpan]:
         if not offset:
-            return kind(), Entry(channel, 0, 0, 0, 0)
+            return message_type(), MessageSpan(channel, 0, 0, 0, 0)
         if (entry := self._source.entry(offset)).channel != channel:
             raise ValueError(f"its index points to the wrong message at byte {offset}")
-        return self._source.message(entry, kind), entry
+        return self._source.message(entry, message_type), entry
 
     def _step(self, number: int) -> Step:
-        step, commands = self.first_step + number, self._contents.commands
-        tried = range(commands.first_of(step), commands.first_of(step + 1))
-        *rejected, ran = map(self._attempt, tried)
-        after = self._contents.moments.first_of(step + 1)
+        step, commands = self.first_step + number, self._index.commands
+        attempts = range(commands.first_of(step), commands.first_of(step + 1))
+        *rejected, ran = map(self._attempt, attempts)
+        after = self._index.moments.first_of(step + 1)
         return Step(
             **vars(ran),
             before=self._moment(after - 1),
@@ -191,44 +206,44 @@ class Record:
         )
 
     def _command(self, number: int) -> tuple[record_pb2.RecordedCommand, int]:
-        step, offset = self._contents.commands[number]
-        kept, entry = self._message(offset, COMMANDS, record_pb2.RecordedCommand)
+        step, offset = self._index.commands[number]
+        message, entry = self._message(offset, COMMANDS, record_pb2.RecordedCommand)
         if not offset or entry.step != step:
             raise ValueError(f"command {number} is not where the index says")
-        return kept, entry.time
+        return message, entry.time
 
     def _attempt(self, number: int) -> Attempt:
-        kept, time = self._command(number)
+        message, time = self._command(number)
         return Attempt(
-            step=kept.step,
-            seconds=(time - self._began) / 1e9,
-            command=self._kind and self._kind.unpack(kept.command),
-            executed=kept.verdict == worker_pb2.VERDICT_PASS,
-            reasons=[Reason.from_message(reason) for reason in kept.reasons],
-            reward=kept.reward,
-            missed_periods=kept.missed_periods,
-            tick_seconds=kept.tick_microseconds / 1e6,
-            idle_seconds=kept.idle_microseconds / 1e6,
-            error=kept.error or None,
-            omitted_bytes=kept.omitted_bytes,
-            omitted_rejections=kept.omitted_rejections,
-            target=_target(kept.target) if kept.HasField("target") else None,
+            step=message.step,
+            seconds=(time - self._start_time) / 1e9,
+            command=self._kind and self._kind.unpack(message.command),
+            executed=message.verdict == worker_pb2.VERDICT_PASS,
+            reasons=[Reason.from_message(reason) for reason in message.reasons],
+            reward=message.reward,
+            missed_periods=message.missed_periods,
+            tick_seconds=message.tick_microseconds / 1e6,
+            idle_seconds=message.idle_microseconds / 1e6,
+            error=message.error or None,
+            omitted_bytes=message.omitted_bytes,
+            omitted_rejections=message.omitted_rejections,
+            target=_target(message.target) if message.HasField("target") else None,
         )
 
     def _moment(self, number: int) -> Moment:
-        entry = self._pictures.entries(number)[-1]
-        kept = self._source.message(entry, record_pb2.RecordedMoment)
-        step, state = kept.header.step, free_form.loads(kept.state_json)
+        entry = self._images.entries(number)[-1]
+        message = self._source.message(entry, record_pb2.RecordedMoment)
+        step, state = message.header.step, free_form.loads(message.state_json)
         if not isinstance(state, dict):
             raise ValueError(f"the state at step {step} is not a JSON object")
         return Moment(
             number=number,
             step=step,
-            seconds=(entry.time - self._began) / 1e9,
-            state=state | {"step": step, "ended": bool(kept.header.ending)},
-            image_error=kept.image_error or None,
-            _decode=partial(self._checked, self._pictures.decode, number, kept.since_key),
-            _calibrate=partial(self._checked, self._pictures.calibration, number),
+            seconds=(entry.time - self._start_time) / 1e9,
+            state=state | {"step": step, "ended": bool(message.header.ending)},
+            image_error=message.image_error or None,
+            _decode=partial(self._checked, self._images.decode, number, message.since_key),
+            _calibrate=partial(self._checked, self._images.calibration, number),
         )
 
 
@@ -238,11 +253,16 @@ def _target(element: desktop_pb2.Element) -> dict[str, Any]:
     return {"role": element.role, "name": element.name, "rect": rect}
 
 
-def record_file(path: Path) -> Path:
-    path = path.expanduser()
-    return path / RECORD_FILE if path.is_dir() else path
-
-
 def open_record(path: str | os.PathLike[str]) -> Record:
-    """Opens a record, or that in an episode's folder. Iterating it gives its steps."""
-    return Record(record_file(Path(path)))
+    """Opens an episode's record. Iterating the result gives its steps.
+
+    Args:
+        path: The record, or the episode's folder. The file may be cut short or still growing.
+
+    Returns:
+        The record. Close it, or use it in a `with` statement.
+
+    Raises:
+        RecordError: The file is missing, damaged, not a record, or of a later format version.
+    """
+    return Record(record_file(path))

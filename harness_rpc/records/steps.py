@@ -1,4 +1,4 @@
-"""What a record is read as."""
+"""The types that `Record` returns."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field

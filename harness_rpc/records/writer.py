@@ -7,9 +7,9 @@ from mcap.records import Channel, Header, Metadata, Schema
 from harness_rpc import __version__
 from harness_rpc.frames import Frame, ImageEncoder
 from harness_rpc.records import layout
-from harness_rpc.records.container import Chunk, Sink, checksum, pack
+from harness_rpc.records.container import Appender, ChunkBuilder, checksum, pack
+from harness_rpc.records.finishing import finish_file
 from harness_rpc.records.schemas import schema_of
-from harness_rpc.records.sealing import mend
 from harness_rpc.v1 import image_pb2, record_pb2
 
 # A seek decodes at most this many moments.
@@ -18,7 +18,7 @@ KEY_INTERVAL = 20
 _PREVIEW_NANOSECONDS, _PREVIEW_INTERVAL = 200_000_000, 10
 _CHUNK_BYTES = 1 << 20
 
-# The slowest link gets the smallest tiles.
+# Claiming the slowest link makes the encoder compress hardest.
 _LOSSLESS = image_pb2.ImageOptions(format=image_pb2.IMAGE_FORMAT_LOSSLESS, link_megabits=1)
 _PREVIEW = image_pb2.ImageOptions(format=image_pb2.IMAGE_FORMAT_JPEG, quality=70, max_side=640)
 _CHANNELS: dict[Any, int] = {
@@ -30,32 +30,35 @@ _CHANNELS: dict[Any, int] = {
 
 
 class RecordedImage(NamedTuple):
+    """One camera's pixels, waiting to be encoded."""
+
     frame: Frame  # in memory that nothing else writes to
     image: image_pb2.Image  # with its camera and calibration
 
 
 class Event(NamedTuple):
+    """One message to record, with its step and time."""
+
     step: int
     time: int  # nanoseconds since 1970
     message: Any  # a RecordedStart, RecordedCommand, RecordedMoment or RecordedEnd
-    pictures: tuple[RecordedImage, ...] = ()  # a moment's
+    images: tuple[RecordedImage, ...] = ()  # only with a RecordedMoment
 
 
 class RecordWriter:
-    """It only appends, so the file is at all times a record that was cut."""
+    """Encodes events and appends them to a file, which opens as a record at any moment."""
 
     def __init__(self, fd: int) -> None:
         self._fd = fd
-        self._sink = Sink(fd, 0)
-        self._chunk = Chunk()
+        self._sink = Appender(fd, 0)
+        self._chunk = ChunkBuilder()
         self._schemas: dict[Any, int] = {}
         self._channels: dict[str, int] = {}
-        self._encoder, self._shrinker = ImageEncoder(), ImageEncoder()
+        self._encoder, self._preview_encoder = ImageEncoder(), ImageEncoder()
         self._moments = 0
         self._previewed = (-_PREVIEW_INTERVAL, 0)  # the moment's number and time
         self._unpreviewed: Event | None = None
-        stated = {"format_version": str(layout.FORMAT_VERSION), layout.CHECKSUMS: "crc32"}
-        version = Metadata(layout.FORMAT_NAME, stated)
+        version = Metadata(layout.FORMAT_NAME, layout.FORMAT_METADATA)
         self._sink.write(layout.MAGIC + pack(Header("", f"harness-rpc {__version__}"), version))
         for message, channel in _CHANNELS.items():
             self._channel(layout.TOPICS[channel], message)
@@ -63,7 +66,7 @@ class RecordWriter:
     def add(self, event: Event) -> None:
         channel = _CHANNELS[type(event.message)]
         if channel == layout.MOMENTS:
-            self._add_pictures(event)
+            self._add_images(event)
         elif channel == layout.END and self._unpreviewed:
             self._add_previews(self._unpreviewed)
         self._add(channel, event, event.message)
@@ -71,14 +74,14 @@ class RecordWriter:
             self.flush()
 
     def flush(self) -> None:
-        chunk, self._chunk = self._chunk, Chunk()
+        chunk, self._chunk = self._chunk, ChunkBuilder()
         self._sink.write(chunk.packed())
 
     def finish(self) -> None:
         self.flush()
-        mend(self._fd)
+        finish_file(self._fd)
 
-    def _add_pictures(self, event: Event) -> None:
+    def _add_images(self, event: Event) -> None:
         number, time = self._previewed
         self._unpreviewed = event
         if self._moments - number >= _PREVIEW_INTERVAL or event.time - time >= _PREVIEW_NANOSECONDS:
@@ -87,22 +90,22 @@ class RecordWriter:
         if self._moments and not event.message.since_key:
             self._encoder = ImageEncoder()
         self._moments += 1
-        for frame, image in event.pictures:
+        for frame, image in event.images:
             self._encoder.encode(image.camera, frame, _LOSSLESS, image)
             self._add(self._channel(layout.CAMERAS + image.camera, image_pb2.Image), event, image)
 
     def _add_previews(self, event: Event) -> None:
         self._previewed, self._unpreviewed = (self._moments, event.time), None
-        for frame, image in event.pictures:
+        for frame, image in event.images:
             if frame.pixel_type != image_pb2.PIXEL_TYPE_DEPTH:
                 camera, small = image.camera, image_pb2.Image()
-                self._shrinker.encode(camera, frame, _PREVIEW, small)
+                self._preview_encoder.encode(camera, frame, _PREVIEW, small)
                 preview = record_pb2.RecordedPreview(
                     data=small.jpeg, format="jpeg", frame_id=camera
                 )
                 preview.timestamp.FromNanoseconds(event.time)
                 channel = self._channel(layout.PREVIEWS + camera, type(preview))
-                # With no checksum: it is for other viewers, exactly as their schema has it.
+                # No checksum is appended: previews must match other viewers' schema exactly.
                 self._chunk.add(channel, event.step, event.time, preview.SerializeToString())
 
     def _add(self, channel: int, event: Event, message: Any) -> None:
@@ -110,7 +113,7 @@ class RecordWriter:
         self._chunk.add(*parts, checksum(*parts))
 
     def _channel(self, topic: str, message: Any) -> int:
-        """A new one is written at once, so it stands before the chunk that first uses it."""
+        """The topic's channel id. A new channel is written at once, ahead of the open chunk."""
         if topic not in self._channels:
             if message not in self._schemas:
                 schema = self._schemas[message] = len(self._schemas) + 1

@@ -15,12 +15,12 @@ from harness_rpc.wire.leaves import leaves, unequal
 
 PARTS = ("instruction", "verdict", "reward", "state", "frames", "outcome")
 _MAX_FINDINGS = 8
-# Elements are numbered as they are first listed, and a record has no listings to repeat.
+# Element ids depend on which `elements()` calls the agent made, and those are not recorded.
 _ELEMENT_ID = re.compile(r"outcome\.details\.final_state\.elements\[\d+\]\.id")
 
 
 class Difference(NamedTuple):
-    """All that differs at the first step at which anything does."""
+    """The first step at which a replay differs from its record, and what differs there."""
 
     step: int  # how many commands had run
     findings: dict[str, str]  # by path, such as "state.joints[2]" or "frames.screen"
@@ -36,13 +36,26 @@ Finding = tuple[str, str]
 
 
 def replay(record: Record, worker: Worker, ignore: Collection[str] = ()) -> Difference | None:
-    """Resets `worker` and gives None if all is as recorded, but for the paths in `ignore`."""
+    """Sends a record's commands to a worker and compares the results with the recorded ones.
+
+    Args:
+        record: The episode to repeat.
+        worker: It is reset with the record's task and seed.
+        ignore: Paths to leave out of the comparison, such as "frames" or "state.url".
+
+    Returns:
+        The first difference, or None if there is none.
+
+    Raises:
+        ConfigError: The record can't be replayed, the worker is of another kind, or a path in
+            `ignore` is unknown.
+    """
     check_replayable(record, ignore)
     if (kind := worker.profile()["kind"]) != record.profile["kind"]:
         raise ConfigError(
             f"{record.path} is of a {record.profile['kind']}, and the worker is a {kind}"
         )
-    below = tuple(path + sign for path in ignore for sign in ".[")
+    ignored = tuple(path + separator for path in ignore for separator in ".[")  # and their parts
     env = worker.reset(
         record.task or None,
         record.seed,
@@ -50,10 +63,10 @@ def replay(record: Record, worker: Worker, ignore: Collection[str] = ()) -> Diff
         step_limit=record.step_limit,
         rewards=True,
     )
-    pictures = record.has_images and "frames" not in ignore
-    for step, found in _findings(record, worker, env, pictures):
-        if kept := {p: text for p, text in found if p not in ignore and not p.startswith(below)}:
-            return Difference(step, kept)
+    with_images = record.has_images and "frames" not in ignore
+    for step, found in _findings(record, worker, env, with_images):
+        if findings := {path: text for path, text in found if not f"{path}.".startswith(ignored)}:
+            return Difference(step, findings)
     return None
 
 
@@ -70,49 +83,51 @@ def check_replayable(record: Record, ignore: Collection[str] = ()) -> None:
 
 
 def _findings(
-    record: Record, worker: Worker, env: Env, pictures: bool
+    record: Record, worker: Worker, env: Env, with_images: bool
 ) -> Iterator[tuple[int, list[Finding]]]:
     steps, step = record.steps, 0
     try:
         first = record.moments[0]
-        now = _moments(first, env.state(), env.observe().images if pictures else None)
-        yield 0, [*_values("instruction", record.instruction, env.instruction), *now]
+        now = _compare_moment(first, env.state(), env.observe().images if with_images else None)
+        yield 0, [*_compare_values("instruction", record.instruction, env.instruction), *now]
         for attempt in record.attempts:
             step = attempt.step
             if attempt.command is None:
                 continue  # it was rejected, so it changed nothing
             if attempt.error:
-                yield step, _fails_again(env, attempt)
+                yield step, _compare_failure(env, attempt)
                 return
             if attempt.executed and step == len(steps):
                 return  # the record was cut between a command and its result
-            result = env.tick(_aimed(env, attempt), observe=pictures and attempt.executed)
+            result = env.tick(_retargeted(env, attempt), observe=with_images and attempt.executed)
             if result.executed != attempt.executed:
                 text = f"the command {_verdict(attempt)}; now it {_verdict(result)}"
                 yield step, [("verdict", text)]
             elif attempt.executed:
-                now = _moments(steps[step].after, result.state, result.images if pictures else None)
-                yield step + 1, [*_values("reward", attempt.reward, result.reward), *now]
+                now = _compare_moment(
+                    steps[step].after, result.state, result.images if with_images else None
+                )
+                yield step + 1, [*_compare_values("reward", attempt.reward, result.reward), *now]
         step = len(steps)
-        if recorded := record.workers_outcome:
+        if recorded := record.worker_outcome:
             outcomes = map(dataclasses.asdict, (recorded, worker.outcome()))
-            found = _values("outcome", *outcomes)
+            found = _compare_values("outcome", *outcomes)
             yield step, [each for each in found if not _ELEMENT_ID.fullmatch(each[0])]
     except (WorkerError, EpisodeEnded) as error:
         yield step, [("worker", f"went on; now {error}")]
 
 
-def _aimed(env: Env, attempt: Attempt) -> Any:
-    """An element's id comes from listing it, so an `act` finds its element again."""
+def _retargeted(env: Env, attempt: Attempt) -> Any:
+    """The attempt's command. An `act` gets the id that its element has in this episode."""
     command, target = attempt.command, attempt.target
     if not target or attempt.reasons:
         return command
     role, name = target["role"], target["name"]
     listed = env.elements(role=role, text=name or None, include_hidden=True)["elements"]
     # The record keeps only the start of a long name.
-    alike = [each for each in listed if each["name"].startswith(name)]
+    candidates = [each for each in listed if each["name"].startswith(name)]
     best = min(
-        alike,
+        candidates,
         key=lambda each: (
             each["name"] != name,
             each.get("rect") != target.get("rect"),
@@ -123,11 +138,11 @@ def _aimed(env: Env, attempt: Attempt) -> Any:
     return command | {"element": best["id"]} if best else command
 
 
-def _fails_again(env: Env, attempt: Attempt) -> list[Finding]:
+def _compare_failure(env: Env, attempt: Attempt) -> list[Finding]:
     try:
-        env.tick(_aimed(env, attempt))
+        env.tick(_retargeted(env, attempt))
     except WorkerError as error:
-        return list(_values("worker", attempt.error, str(error)))
+        return list(_compare_values("worker", attempt.error, str(error)))
     return [("worker", f"{attempt.error}; now it does not")]
 
 
@@ -135,30 +150,32 @@ def _verdict(result: Any) -> str:
     return "passed" if result.executed else f"got rejected ({'; '.join(map(str, result.reasons))})"
 
 
-def _moments(moment: Moment, state: object, images: Mapping[str, Any] | None) -> Iterator[Finding]:
-    yield from _values("state", moment.state, state)
+def _compare_moment(
+    moment: Moment, state: object, images: Mapping[str, Any] | None
+) -> Iterator[Finding]:
+    yield from _compare_values("state", moment.state, state)
     if images is not None and not moment.image_error:
         recorded = moment.images
         for camera in {**recorded, **images}:
-            if text := _pixels(recorded.get(camera), images.get(camera)):
+            if text := _compare_pixels(recorded.get(camera), images.get(camera)):
                 yield f"frames.{camera}", text
 
 
-def _values(name: str, recorded: object, replayed: object) -> Iterator[Finding]:
-    if repr(recorded) != repr(replayed):  # taking a large state apart would be most of a step
+def _compare_values(name: str, recorded: object, replayed: object) -> Iterator[Finding]:
+    if repr(recorded) != repr(replayed):  # much quicker than flattening a large state
         both = (dict(leaves(each, name)) for each in (recorded, replayed))
         for path, was, now in unequal(*both):
             yield path, f"was {was}, is now {now}"
 
 
-def _pixels(was: Pixels | None, now: Pixels | None) -> str | None:
+def _compare_pixels(was: Pixels | None, now: Pixels | None) -> str | None:
     if was is None or now is None or (was.shape, was.dtype) != (now.shape, now.dtype):
         return f"was {_shape(was)}, is now {_shape(now)}"
     bits = f"u{was.itemsize}"  # so that an unknown depth equals itself
-    unequal = was.view(bits) != now.view(bits)
-    if not unequal.any():
+    changed = was.view(bits) != now.view(bits)
+    if not changed.any():
         return None
-    ys, xs = np.nonzero(np.atleast_3d(unequal).any(axis=2))
+    ys, xs = np.nonzero(np.atleast_3d(changed).any(axis=2))
     return f"{len(xs):,} pixel(s) differ, from ({xs.min()}, {ys.min()}) to ({xs.max()}, {ys.max()})"
 
 

@@ -1,4 +1,4 @@
-"""Any camera's image as bytes that a screen can show."""
+"""Converts any camera's image, depth included, to 8-bit pixels for display."""
 
 import numpy as np
 

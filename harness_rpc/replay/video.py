@@ -1,5 +1,6 @@
 """A record as an MP4 or a GIF, written a frame at a time."""
 
+import math
 import os
 from collections.abc import Iterator
 from fractions import Fraction
@@ -32,7 +33,19 @@ def write_video(
     speed: float = 1,
     max_side: int | None = None,
 ) -> None:
-    """Each step's image with its command below it. It never overwrites a file."""
+    """Writes each step's image, with its command below it, as a video.
+
+    Args:
+        record: The episode.
+        file: A new file whose name ends in .mp4 or .gif. An existing one is never overwritten.
+        camera: The camera to show. By default, the first.
+        speed: 1 is the episode's own pace. From 0.01 to 1000.
+        max_side: The longest side in pixels. By default, 1920 for MP4 and 640 for GIF.
+
+    Raises:
+        ConfigError: An argument is invalid, the record has no images, or the file can't be made.
+        MissingDependency: An MP4 was asked for, and PyAV is not installed.
+    """
     path = Path(file).expanduser()
     if (suffix := path.suffix.lower()) not in LIMITS:
         raise ConfigError(f"{path} must end in .mp4 or .gif")
@@ -44,10 +57,10 @@ def write_video(
         raise ConfigError(f"{record.path} has no images")
     if camera not in (None, *cameras):
         raise ConfigError(f"{record.path} has no camera {camera!r}; {suggest(camera, cameras)}")
-    side, most_hz = LIMITS[suffix]
+    side, max_hz = LIMITS[suffix]
     profile = record.profile
     hz = speed * (_SCREEN_HZ if KINDS[profile["kind"]].live else profile["control_hz"])
-    stride = int(-(-hz // most_hz))
+    stride = math.ceil(hz / max_hz)
     camera = camera or cameras[0]
     frames = _frames(record, camera, first[camera], max_side or side, stride)
     try:
@@ -61,11 +74,11 @@ def write_video(
         raise ConfigError(f"can't write {path}: {error.strerror}") from None
 
 
-def _shots(record: Record, stride: int) -> Iterator[tuple[Moment, str, Any]]:
+def _captioned_moments(record: Record, stride: int) -> Iterator[tuple[Moment, str, Any]]:
     steps = record.steps
     for number in range(0, len(steps), stride):
         step = steps[number]
-        rejected = f"   ({len(step.rejected)} rejected before it)" * bool(step.rejected)
+        rejected = f"   ({len(step.rejected)} rejected before it)" if step.rejected else ""
         yield step.before, caption(step.command, step.target) + rejected, step.command
     verdict = record.verdict.replace("_", " ").replace("started", "cut short")
     yield record.moments[-1], f"{verdict}   {record.outcome.reason if record.outcome else ''}", None
@@ -74,26 +87,26 @@ def _shots(record: Record, stride: int) -> Iterator[tuple[Moment, str, Any]]:
 def _frames(
     record: Record, camera: str, first: Pixels, max_side: int, stride: int
 ) -> Iterator[Image.Image]:
-    """All have the size of the first. H.264 wants it even."""
-    picture = Image.fromarray(visible(first, max_side))
-    width, height = picture.size
+    """The video's frames, all scaled to the first image and padded to even sides for H.264."""
+    image = Image.fromarray(visible(first, max_side))
+    width, height = image.size
     font = ImageFont.load_default(size := max(12, width // 55))
-    whole = (width + width % 2, (height + 2 * size + 1) // 2 * 2)
+    frame_size = (width + width % 2, (height + 2 * size + 1) // 2 * 2)
     scale = 1.0
-    for moment, text, command in _shots(record, stride):
+    for moment, text, command in _captioned_moments(record, stride):
         if (pixels := moment.images.get(camera)) is not None:
-            picture = Image.fromarray(visible(pixels, max_side)).resize((width, height))
+            image = Image.fromarray(visible(pixels, max_side)).resize((width, height))
             scale = width / pixels.shape[1]
-        frame = Image.new("RGB", whole, "#14161a")
-        frame.paste(picture)
+        frame = Image.new("RGB", frame_size, "#14161a")
+        frame.paste(image)
         draw = ImageDraw.Draw(frame)
-        _point(draw, command, scale, size)
+        _mark_pointer(draw, command, scale, size)
         line = f"{moment.step}    {' '.join(text.splitlines())}"
         draw.text((size, height + size), line, "#e8eaee", font, anchor="lm")
         yield frame
 
 
-def _point(draw: ImageDraw.ImageDraw, command: Any, scale: float, radius: int) -> None:
+def _mark_pointer(draw: ImageDraw.ImageDraw, command: Any, scale: float, radius: int) -> None:
     if isinstance(command, dict) and "x" in command and "window" not in command:
         x, y = command["x"] * scale, command["y"] * scale
         draw.ellipse((x - radius, y - radius, x + radius, y + radius), outline=_ACCENT, width=3)

@@ -1,4 +1,4 @@
-"""Plays real runs and photographs the viewer on them, into docs/images."""
+"""Plays real runs and saves screenshots of the viewer in docs/images."""
 
 import io
 import tempfile
@@ -15,7 +15,7 @@ HERE = Path(__file__).resolve().parent
 IMAGES = HERE.parents[1] / "docs" / "images"
 
 
-def photograph(browser, name: str, path: Path, step: int | None, height: int, scheme: str) -> None:
+def screenshot(browser, name: str, path: Path, step: int | None, height: int, scheme: str) -> None:
     window = {"viewport": {"width": 1280, "height": height}, "device_scale_factor": 1.5}
     with viewer.view(path) as url, closing(browser.new_page(color_scheme=scheme, **window)) as page:
         page.goto(url if step is None else f"{url}/{step}")
@@ -36,10 +36,10 @@ def main(runs: Path) -> None:
     river, arm = runs / "river/narrows/seed-1", runs / "arm/stack/seed-0"
     rejected = next(step.step for step in open_record(river) if step.rejected)
     with open_chromium() as browser:
-        photograph(browser, "view-run", runs / "river", None, 620, "light")
-        photograph(browser, "view-game", river, rejected, 700, "dark")
-        photograph(browser, "view-robot", arm, len(open_record(arm).steps) * 2 // 3, 720, "dark")
-        photograph(browser, "view-browser", runs / "shop/checkout/seed-0", 2, 680, "light")
+        screenshot(browser, "view-run", runs / "river", None, 620, "light")
+        screenshot(browser, "view-game", river, rejected, 700, "dark")
+        screenshot(browser, "view-robot", arm, len(open_record(arm).steps) * 2 // 3, 720, "dark")
+        screenshot(browser, "view-browser", runs / "shop/checkout/seed-0", 2, 680, "light")
     (video := IMAGES / "replay.gif").unlink(missing_ok=True)
     write_video(open_record(arm), video, max_side=400)
     print(video)

@@ -23,7 +23,7 @@ from tests.records.conftest import launch
 from tests.records.games import scene
 from tests.records.test_recording import shows
 
-# Written by the first release. Every later one must read it; never write it anew.
+# Written by release 0.1.0. Every later one must read it; never write it anew.
 GOLDEN = Path(__file__).with_name("format-1.mcap")
 GOLDEN_STEPS = 22
 
@@ -51,7 +51,7 @@ def test_the_record_of_the_first_release_opens():
         assert record.attachment("transcript.json") == {"input_tokens": 12}
 
 
-def test_other_tools_decode_every_message_and_find_pictures(launched, file):
+def test_other_tools_decode_every_message_and_find_previews(launched, file):
     launched.reset(seed=3, record=file).ticks([{"dx": 1}, {"dx": 2}])
     launched.outcome()
     topics = {}
@@ -97,7 +97,7 @@ def test_adding_to_a_cut_record_loses_no_step_and_makes_it_valid(file):
         assert sum(topic == "/commands" for topic, _ in decoded(file)) == len(record.attempts)
 
 
-def test_a_damaged_record_gives_right_pictures_or_one_clear_error(file):
+def test_a_damaged_record_gives_right_images_or_one_clear_error(file):
     whole, rng, errors = GOLDEN.read_bytes(), random.Random(1), 0
     for _ in range(150):
         place = rng.randrange(len(whole)) if rng.random() < 0.5 else -rng.randrange(9, 400)
@@ -186,7 +186,7 @@ def test_12000_steps_open_and_seek_with_the_reads_and_memory_of_120(tmp_path, mo
     assert all(cost(12_000) <= 2 * cost(120))
 
 
-def test_listing_steps_decodes_no_picture(monkeypatch):
+def test_listing_steps_decodes_no_image(monkeypatch):
     monkeypatch.delattr("harness_rpc.frames.ImageDecoder.decode")
     assert sum(step.reward for step in open_record(GOLDEN)) == GOLDEN_STEPS / 2
 
@@ -241,8 +241,8 @@ def test_a_slow_disk_makes_the_worker_wait_and_drops_nothing(file, monkeypatch):
 
     def play():
         for step in range(20):
-            picture = RecordedImage(frame, image_pb2.Image(camera="depth"))
-            writing.put(Event(step, 0, record_pb2.RecordedMoment(state_json="{}"), (picture,)))
+            image = RecordedImage(frame, image_pb2.Image(camera="depth"))
+            writing.put(Event(step, 0, record_pb2.RecordedMoment(state_json="{}"), (image,)))
             count.append(step)
 
     with file.open("x+b") as stream:

@@ -98,7 +98,7 @@ def test_a_worker_error_is_recorded_with_its_command(worker, file):
     assert record.attempts[-1].command["keys"] == ["x"]
 
 
-def test_a_picture_that_nobody_asked_for_cannot_fail_the_episode(file):
+def test_an_image_that_nobody_asked_for_cannot_fail_the_episode(file):
     with launch("Blinking") as worker:
         worker.reset(record=file).ticks([{}, {}, {"keys": ["q"]}])
         assert worker.outcome().success
@@ -178,7 +178,7 @@ def test_by_the_clock_the_missed_periods_and_the_last_moment_are_kept(file):
     assert len(record.moments) < 20
 
 
-def test_on_a_live_screen_before_is_the_picture_last_shown(file):
+def test_on_a_live_screen_before_is_the_image_last_shown(file):
     with launch("Live") as worker:
         env, shown = worker.reset(record=file), []
         for _ in range(3):

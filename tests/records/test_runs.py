@@ -32,7 +32,7 @@ def test_a_run_brings_each_record_back_from_an_endpoint(project, endpoint, monke
     assert (project.path / "mine.py").read_text() == AGENT
 
 
-def test_an_experiment_may_leave_the_pictures_out(project):  # noqa: F811
+def test_an_experiment_may_leave_the_images_out(project):  # noqa: F811
     project.experiment("record_images = false")
     project.harness("run", "trial")
     record = open_record("runs/trial/win/seed-0")

@@ -11,7 +11,7 @@ from tests.replay.conftest import STEPS, harness
 GREYS = [20 * step for step in range(STEPS + 1)]
 
 
-def test_an_mp4_has_each_picture_at_the_control_rate(record, tmp_path):
+def test_an_mp4_has_each_image_at_the_control_rate(record, tmp_path):
     done = harness("replay", record.path, "--video", tmp_path / "A.MP4", "--no-check")
     assert done.returncode == 0
     with av.open(tmp_path / "A.MP4") as file:

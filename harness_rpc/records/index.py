@@ -1,12 +1,13 @@
-"""Finds what a record holds: from its index if it has one, else by walking to the cut."""
+"""Locates a record's messages: by its stored index, or by a scan if it was never finished."""
 
+import os
 import struct
 from bisect import bisect_left
 from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from itertools import takewhile
-from typing import NamedTuple
+from pathlib import Path
 
 from google.protobuf.message import DecodeError
 from isal.isal_zlib import crc32
@@ -16,17 +17,24 @@ from mcap.records import AttachmentIndex, Channel, Metadata, SummaryOffset
 
 from harness_rpc.errors import CorruptFrame, RecordError
 from harness_rpc.records import layout
-from harness_rpc.records.container import Entry, Source, Span
+from harness_rpc.records.container import McapFile, MessageSpan, RecordSpan
 from harness_rpc.records.layout import CHUNK_HEAD, FOOTER, INDEX_HEAD, INDEX_ROW, MAGIC, RECORD_HEAD
+from harness_rpc.wire.outcome import RECORD_FILE
 
 # An attachment's name and media type fit in this.
 _ATTACHMENT_HEAD_BYTES = 1024
 MALFORMED = (ValueError, OverflowError, struct.error, DecodeError, McapError, CorruptFrame)
 
 
+def record_file(path: str | os.PathLike[str]) -> Path:
+    """The record that `path` names: the file itself, or the one in an episode's folder."""
+    path = Path(path).expanduser()
+    return path / RECORD_FILE if path.is_dir() else path
+
+
 @contextmanager
-def explaining(name: object) -> Iterator[None]:
-    """Turns whatever a bad file or disk causes into one line."""
+def as_record_error(name: object) -> Iterator[None]:
+    """Turns the errors that a damaged file or a failing disk causes into a RecordError."""
     try:
         yield
     except OSError as error:
@@ -35,50 +43,47 @@ def explaining(name: object) -> Iterator[None]:
         raise RecordError(f"{name} can't be read: {str(error) or 'it is damaged'}") from error
 
 
-class Row(NamedTuple):
-    step: int
-    offset: int
-
-
-class Table:
-    """Rows in the order of their steps, each read when it is needed."""
+class IndexTable:
+    """Rows of (step, file offset), sorted by step. Each is read when it is needed."""
 
     def __init__(self, read: Callable[[int, int], bytes], start: int, count: int) -> None:
         self._read, self._start, self._count = read, start, count
-        self._found = (0, 0)  # the last answer of `first_of`, with its step
+        self._last_lookup = (0, 0)  # the step and the result of the last `first_of`
 
     def __len__(self) -> int:
         return self._count
 
-    def __getitem__(self, number: int) -> Row:
+    def __getitem__(self, number: int) -> tuple[int, ...]:
         if not 0 <= number < self._count:
             raise ValueError(f"its index has no row {number}")
         start = self._start + number * INDEX_ROW.size
-        return Row(*INDEX_ROW.unpack(self._read(start, start + INDEX_ROW.size)))
+        return INDEX_ROW.unpack(self._read(start, start + INDEX_ROW.size))
 
     def first_of(self, step: int) -> int:
-        """The number of the first row of this step or a later one. Going in order, it is near."""
-        known, number = self._found
+        """The number of the first row whose step is at least `step`. Quickest in step order."""
+        known, number = self._last_lookup
         if step == known + 1:
-            while number < self._count and self[number].step < step:
+            while number < self._count and self[number][0] < step:
                 number += 1
         elif step != known:
             number = bisect_left(self, (step, 0))
-        self._found = step, number
+        self._last_lookup = step, number
         return number
 
 
-class Contents:
-    def __init__(self, source: Source) -> None:
+class RecordIndex:
+    """Where a record has its start, its end, its commands, its moments and its attachments."""
+
+    def __init__(self, source: McapFile) -> None:
         self.format_version = check_format(source)
-        found = _from_summary(source)
+        found = _listed_attachments(source)
         if layout.INDEX_NAME in found:
-            read, (start, stop) = source.read, _data_of(found[layout.INDEX_NAME])
+            read, (start, stop) = source.read, _data_range(found[layout.INDEX_NAME])
         else:
-            walk = Walk(source)
-            for _ in walk:
+            scan = RecordScan(source)
+            for _ in scan:
                 pass
-            found, packed = {each.name: each for each in walk.attachments}, walk.index()
+            found, packed = {each.name: each for each in scan.attachments}, scan.index()
             read, start, stop = lambda start, stop: packed[start:stop], 0, len(packed)
         found.pop(layout.INDEX_NAME, None)
         self.attachments = found
@@ -86,33 +91,36 @@ class Contents:
         self.start, self.end, commands, moments = INDEX_HEAD.unpack(read(start, rows))
         if rows + (commands + moments) * INDEX_ROW.size != stop:
             raise ValueError("its index is damaged")
-        self.commands = Table(read, rows, commands)
-        self.moments = Table(read, rows + commands * INDEX_ROW.size, moments)
+        self.commands = IndexTable(read, rows, commands)
+        self.moments = IndexTable(read, rows + commands * INDEX_ROW.size, moments)
 
 
-class Walk:
-    """Iterating it gives each whole record of the data section, and notes what they hold."""
+class RecordScan:
+    """One pass over a file's data section. Iterating yields its whole MCAP records.
 
-    def __init__(self, source: Source) -> None:
+    Afterwards, `index()` and the attributes describe what was found.
+    """
+
+    def __init__(self, source: McapFile) -> None:
         self._source = source
         self.attachments: list[AttachmentIndex] = []
         self.counts = Counter[int]()  # of messages, by channel
-        # The whole messages of a last chunk that is not whole.
-        self.stranded: list[Entry] = []
+        # If the file ends inside a chunk, the messages of that chunk that are complete.
+        self.cut_chunk_messages: list[MessageSpan] = []
         self._ends = {layout.START: 0, layout.END: 0}
         self._rows = {layout.COMMANDS: bytearray(), layout.MOMENTS: bytearray()}
         self._cameras: set[int] = set()
 
-    def __iter__(self) -> Iterator[Span]:
+    def __iter__(self) -> Iterator[RecordSpan]:
         source = self._source
         for span in source.spans(len(MAGIC), source.size):
             if span.opcode == Opcode.CHUNK:
                 entries = list(
                     source.entries(span.start + CHUNK_HEAD.size, min(span.stop, source.size))
                 )
-                whole = self._note(entries)
+                whole = self._index_chunk(entries)
                 if span.stop > source.size:
-                    self.stranded = entries[:whole]
+                    self.cut_chunk_messages = entries[:whole]
             if span.opcode == Opcode.DATA_END or span.stop > source.size:
                 return
             if span.opcode == Opcode.ATTACHMENT:
@@ -127,8 +135,8 @@ class Walk:
         counts = (len(rows) // INDEX_ROW.size for rows in self._rows.values())
         return b"".join([INDEX_HEAD.pack(*self._ends.values(), *counts), *self._rows.values()])
 
-    def _note(self, entries: list[Entry]) -> int:
-        """Gives how many of them count: images whose moment is missing do not."""
+    def _index_chunk(self, entries: list[MessageSpan]) -> int:
+        """Indexes a chunk's messages. Returns their count, less images whose moment was cut off."""
         whole = 0
         for number, entry in enumerate(entries):
             if entry.channel in self._cameras:
@@ -142,29 +150,30 @@ class Walk:
         return whole
 
 
-def check_format(source: Source) -> int | None:
-    """The file's version, or None if it was cut before that. Tells `source` of checksums."""
+def check_format(source: McapFile) -> int | None:
+    """The file's version, or None if it was cut before that."""
     if not MAGIC.startswith(source.read(0, min(source.size, len(MAGIC)))):
         raise ValueError("it is not an MCAP file")
     for span in source.spans(len(MAGIC), source.size):
         if span.opcode not in (Opcode.HEADER, Opcode.METADATA):
             raise ValueError("it is an MCAP file, but not an episode's record")
         if span.opcode == Opcode.METADATA and span.stop <= source.size:
-            stated = source.parse(span, Metadata)
-            if stated.name != layout.FORMAT_NAME:
+            metadata = source.parse(span, Metadata)
+            if metadata.name != layout.FORMAT_NAME:
                 continue
-            if (version := stated.metadata.get("format_version", "")) != str(layout.FORMAT_VERSION):
+            if (version := metadata.metadata.get("format_version", "")) != str(
+                layout.FORMAT_VERSION
+            ):
                 raise ValueError(
                     f"its format_version is {version[:20]!r}, and this release reads "
                     f"{layout.FORMAT_VERSION}; upgrade harness-rpc"
                 )
-            source.has_checksums = layout.CHECKSUMS in stated.metadata
             return layout.FORMAT_VERSION
     return None
 
 
-def read_attachment(source: Source, attachment: AttachmentIndex) -> bytes:
-    start, stop = _data_of(attachment)
+def read_attachment(source: McapFile, attachment: AttachmentIndex) -> bytes:
+    start, stop = _data_range(attachment)
     data = source.read(start, stop)
     crc = crc32(data, crc32(source.read(attachment.offset + RECORD_HEAD.size, start)))
     if source.read(stop, stop + 4) != crc.to_bytes(4, "little"):
@@ -172,12 +181,12 @@ def read_attachment(source: Source, attachment: AttachmentIndex) -> bytes:
     return data
 
 
-def _data_of(attachment: AttachmentIndex) -> tuple[int, int]:
+def _data_range(attachment: AttachmentIndex) -> tuple[int, int]:
     stop = attachment.offset + attachment.length - 4  # a CRC follows
     return stop - attachment.data_size, stop
 
 
-def summary_groups(source: Source) -> dict[int, tuple[int, int]]:
+def summary_groups(source: McapFile) -> dict[int, tuple[int, int]]:
     """Where the summary has its records, by opcode. A file that was not finished has none."""
     footer = source.size - FOOTER.size
     if footer < len(MAGIC):
@@ -189,8 +198,11 @@ def summary_groups(source: Source) -> dict[int, tuple[int, int]]:
     return {g.group_opcode: (g.group_start, g.group_start + g.group_length) for g in groups}
 
 
-def _from_summary(source: Source) -> dict[str, AttachmentIndex]:
-    """The summary's CRC would cost reading all of it, so this part is held against the data."""
+def _listed_attachments(source: McapFile) -> dict[str, AttachmentIndex]:
+    """The attachments that the summary lists, checked against the attachments themselves.
+
+    That is cheaper than the summary's CRC, which covers an entry for every chunk.
+    """
     group = summary_groups(source).get(Opcode.ATTACHMENT_INDEX, (0, 0))
     if listed := [source.parse(span, AttachmentIndex) for span in source.spans(*group)]:
         spans = source.spans(listed[0].offset, source.size)
@@ -200,7 +212,7 @@ def _from_summary(source: Source) -> dict[str, AttachmentIndex]:
     return {each.name: each for each in listed}
 
 
-def _describe_attachment(source: Source, span: Span) -> AttachmentIndex:
+def _describe_attachment(source: McapFile, span: RecordSpan) -> AttachmentIndex:
     fields = source.fields(span.start, min(span.stop, span.start + _ATTACHMENT_HEAD_BYTES))
     return AttachmentIndex(
         offset=span.start,

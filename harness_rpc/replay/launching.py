@@ -20,7 +20,22 @@ def launch_for(
     options: Mapping[str, Any] | None = None,
     embodiment: str | None = None,
 ) -> Worker:
-    """By default the bench and the options of the run that holds the record."""
+    """Launches a worker to replay a record on.
+
+    Args:
+        record: The episode. If it lies in a run's folder, that run gives the defaults.
+        bench: A bench's name or file, in place of the run's.
+        factory: A "module:callable", in place of a bench.
+        options: The worker's options, in place of the run's.
+        embodiment: An embodiment's name or file, in place of the bench's.
+
+    Returns:
+        The running worker. Close it, or use it in a `with` statement.
+
+    Raises:
+        ConfigError: The bench can't be found.
+        LaunchError: The worker did not start.
+    """
     folder = record.path.resolve().parent
     manifest = read_manifest(folder.parent.parent) if folder.name.startswith("seed-") else None
     if options is None:
@@ -28,16 +43,16 @@ def launch_for(
     if factory:
         return launch(bench, factory=factory, options=options, embodiment=embodiment)
     found = packages.find_bench(bench) if bench else _bench_of(record, manifest)
-    ran = manifest.experiment if manifest else {}
+    experiment = manifest.experiment if manifest else {}
     folders = [Path.cwd()]
-    folders += [Path(ran["folder"])] if ran.get("folder") else []
-    folders += [Path(ran["file"]).parent] if ran.get("file") else []
+    folders += [Path(experiment["folder"])] if experiment.get("folder") else []
+    folders += [Path(experiment["file"]).parent] if experiment.get("file") else []
     options = packages.load_hooks(found).worker_options(record.task, options, 0, (), folders)
     return launch(found, options=options, embodiment=embodiment)
 
 
 def _bench_of(record: Record, manifest: Manifest | None) -> packages.Bench:
-    """The code as it is today: where the run found it if it is still there, else by its name."""
+    """The run's bench, from the folder that the run used if that remains, or else by name."""
     name = (manifest and manifest.settings.bench) or record.profile["name"]
     if manifest and manifest.starts:
         source = (manifest.starts[-1].code.get("package") or {}).get("source") or ""

@@ -4,23 +4,25 @@ import threading
 
 from harness_rpc.frames import Calibration, ImageDecoder, Pixels
 from harness_rpc.records import layout
-from harness_rpc.records.container import Entry, Source
-from harness_rpc.records.contents import Table
+from harness_rpc.records.container import McapFile, MessageSpan
+from harness_rpc.records.index import IndexTable
 from harness_rpc.v1 import image_pb2
 
-# A step's two moments, so that they may be asked for in either order.
-_KEPT = 2
+# Enough for a step's `before` and `after`, so that reading them in either order decodes once.
+_CACHED_MOMENTS = 2
 
 
-class PictureReader:
-    def __init__(self, source: Source, moments: Table) -> None:
+class MomentImages:
+    """The images of a record's moments. Each is decoded from the nearest key frame before it."""
+
+    def __init__(self, source: McapFile, moments: IndexTable) -> None:
         self._source, self._moments = source, moments
         self._lock = threading.Lock()
         self._decoder = ImageDecoder()
         self._next = 0  # the moment that the decoder is ready for
-        self._kept: dict[int, dict[str, Pixels]] = {}
+        self._cache: dict[int, dict[str, Pixels]] = {}
 
-    def entries(self, number: int) -> list[Entry]:
+    def entries(self, number: int) -> list[MessageSpan]:
         """A moment's images, then its own message."""
         entries, (step, offset) = [], self._moments[number]
         for entry in self._source.entries(offset, self._source.size):
@@ -33,25 +35,25 @@ class PictureReader:
 
     def decode(self, number: int, since_key: int) -> dict[str, Pixels]:
         with self._lock:
-            if number not in self._kept:
+            if number not in self._cache:
                 key = number - since_key
                 first = self._next if key <= self._next <= number else key
                 self._next = -1  # should one fail, the next call starts from a key frame
                 for each in range(first, number + 1):
-                    self._kept.pop(each, None)
-                    while len(self._kept) >= _KEPT:
-                        del self._kept[next(iter(self._kept))]
-                    self._kept[each] = {i.camera: self._pixels(i) for i in self._images(each)}
+                    self._cache.pop(each, None)
+                    while len(self._cache) >= _CACHED_MOMENTS:
+                        del self._cache[next(iter(self._cache))]
+                    self._cache[each] = {i.camera: self._pixels(i) for i in self._messages(each)}
                 self._next = number + 1
-            return dict(self._kept[number])
+            return dict(self._cache[number])
 
     def calibration(self, number: int) -> dict[str, Calibration]:
-        images = self._images(number)
+        images = self._messages(number)
         return {
             each.camera: Calibration.of(each) for each in images if each.HasField("calibration")
         }
 
-    def _images(self, number: int) -> list[image_pb2.Image]:
+    def _messages(self, number: int) -> list[image_pb2.Image]:
         return [self._source.message(each, image_pb2.Image) for each in self.entries(number)[:-1]]
 
     def _pixels(self, image: image_pb2.Image) -> Pixels:
