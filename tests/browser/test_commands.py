@@ -46,7 +46,7 @@ def test_each_key_reaches_the_page_or_is_refused(show):
     assert "can't get the key 'hangul'" in refusal(env, "key", keys=["hangul"])
 
 
-def test_after_a_scroll_picture_and_elements_agree(show):
+def test_after_a_scroll_image_and_elements_agree(show):
     env = show("""<body style="height:3000px"><div role=img aria-label=spot
       style="position:absolute;left:50px;top:900px;width:6px;height:6px;background:red">""")
     assert not env.elements()["elements"]

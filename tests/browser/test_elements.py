@@ -21,7 +21,7 @@ FRAME = "<iframe style='margin:70px;border:5px solid;padding:3px;%s' %s></iframe
     ],
     ids=["plain", "open root", "closed root", "frame", "nested frame", "sandboxed frame"],
 )
-def test_picture_elements_and_pointer_agree_on_a_small_target(show, html):
+def test_image_elements_and_pointer_agree_on_a_small_target(show, html):
     nested = "<iframe src=/spot></iframe>"
     env = show(html, spot=SPOT, nested=nested)
     spot = named(env, "spot")

@@ -10,7 +10,7 @@ import pytest
 from harness_rpc import WorkerError
 from harness_rpc.packages import find_bench
 from harness_workers.desktop.session import write_files
-from harness_workers.desktop.task import Evidence
+from harness_workers.desktop.task import FinalDesktop
 from harness_workers.desktop.tasks import TASKS
 from tests.desktop import driver
 
@@ -41,7 +41,7 @@ def test_a_tree_that_cannot_be_read_is_a_worker_error_and_no_failed_task(worker)
 
 
 def files_only(home):
-    return Evidence(home, list, None)
+    return FinalDesktop(home, list, None)
 
 
 @pytest.mark.parametrize("name", TASKS)

@@ -45,7 +45,7 @@ def test_a_point_in_a_window_reaches_that_window_even_under_another(desk):
 
 
 @pytest.mark.parametrize("options", [{}, {"max_side": 700}, {"crop": (301, 77, 500, 700)}])
-def test_picture_tree_and_pointer_agree_on_a_target_of_six_pixels(desk, options):
+def test_image_tree_and_pointer_agree_on_a_target_of_six_pixels(desk, options):
     desk.open("widgets")
     left, top, width, height = desk.find("dot")["rect"]
     view = desk.env.observe(**options)
@@ -104,7 +104,7 @@ def test_use_window_returns_once_a_slow_window_manager_has_moved_the_keyboard(de
     assert [each["id"] for each in desk.windows() if each["active"]] == [window["id"]]
 
 
-def test_the_cursor_is_in_the_picture_only_on_request(desk):
+def test_the_cursor_is_in_the_image_only_on_request(desk):
     assert not desk.env.observe().images["screen"].any()
     with driver.launch(cursor=True) as worker:
         screen = worker.reset().tick({"type": "move", "x": 50, "y": 60}, observe=True).images

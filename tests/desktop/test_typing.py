@@ -112,7 +112,7 @@ def test_a_frozen_program_wakes_to_no_wrong_character(monkeypatch):
         desktop.reset()
         desktop.tick({"type": "launch", "app": "widgets", "args": [], "settle_ms": 10_000})
         frozen = driver.processes_on(desktop.seat.session.display, "python3")
-        monkeypatch.setattr(keyboard, "_DRAIN_SECONDS", 0.1)
+        monkeypatch.setattr(keyboard, "_READ_SECONDS", 0.1)
         for pid in frozen:
             os.kill(pid, signal.SIGSTOP)
         text = "".join(map(chr, range(0x4E00, 0x4E00 + 300)))

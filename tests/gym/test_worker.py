@@ -70,7 +70,7 @@ def test_an_environment_that_may_not_go_on_exactly_has_no_snapshots(id):
     assert worker.profile()["shares_process"] == (id != ECHO)  # nothing is known of a stranger's
 
 
-def test_a_mujoco_task_is_a_bounded_vector_with_a_picture():
+def test_a_mujoco_task_is_a_bounded_vector_with_an_image():
     with harness_rpc.launch("gym", options={"id": "InvertedPendulum-v5"}) as worker:
         env = worker.reset(seed=3)
         assert (env.profile()["kind"], env.profile()["action_high"]) == ("robot", [3])
@@ -97,7 +97,7 @@ def test_rewards_and_info_stay_with_the_run_and_stopping_early_is_no_success():
         env = worker.reset()
         result = env.tick({"keys": ["1"]})
         assert result.reward is None
-        assert list(env.observe().images) == ["picture"]
+        assert list(env.observe().images) == ["image"]
         assert np.shape(result.state["observation"].pop("more")[2]["large"]) == (2, 4097)
         assert "31337" not in repr([result.state, env.profile(), env.instruction])
         assert not env.tick({"keys": ["0", "1"]}).executed

@@ -28,7 +28,7 @@ class Echo(gymnasium.Env):
         self.action_space = ACTIONS[actions]
         self.observation_space = spaces.Dict(
             action=self.action_space,
-            picture=spaces.Box(0, 255, (4, 6), np.uint8),
+            image=spaces.Box(0, 255, (4, 6), np.uint8),
             more=spaces.Tuple([spaces.Text(5), spaces.Discrete(4), spaces.Dict(large=LARGE)]),
         )
 
@@ -39,9 +39,9 @@ class Echo(gymnasium.Env):
 
     def step(self, action):
         assert self.action_space.contains(action)
-        picture = self.np_random.integers(256, size=(4, 6), dtype=np.uint8)
+        image = self.np_random.integers(256, size=(4, 6), dtype=np.uint8)
         large = self.np_random.normal(size=(4097, 2)).astype(np.float32).T
-        seen = {"action": action, "picture": picture, "more": ("hi", 2, {"large": large})}
+        seen = {"action": action, "image": image, "more": ("hi", 2, {"large": large})}
         return seen, -31337.5, False, False, {"secret": 31337}
 
 

@@ -1,9 +1,9 @@
 """The arm, with the controls that each period was simulated with in its outcome."""
 
-from harness_workers.arm.worker import EMBODIMENT, Arm
+from harness_workers.arm.worker import EMBODIMENT, DeskArm
 
 
-class Spy(Arm):
+class Spy(DeskArm):
     def __init__(self):
         super().__init__(EMBODIMENT)
         self.controls = []

@@ -7,7 +7,7 @@ import pytest
 import harness_rpc
 from harness_rpc.compliance import check
 from harness_workers.arm import perception
-from harness_workers.arm.agent import Hand, agent, carry
+from harness_workers.arm.agent import ArmSkills, agent, carry
 from harness_workers.arm.tasks import INSTRUCTIONS
 from harness_workers.arm.worker import EMBODIMENT, create_environment
 
@@ -66,13 +66,13 @@ def test_a_cube_that_slid_to_the_pad_was_pushed_but_not_picked(world):
 def test_lifting_the_cube_ends_a_push_as_a_failure(arm):
     env = arm.reset("push", 0)
     with pytest.raises(harness_rpc.EpisodeEnded):
-        carry(env, Hand(env), env.instruction.split()[2], "green")
+        carry(env, ArmSkills(env), env.instruction.split()[2], "green")
     outcome = arm.outcome()
     assert (outcome.success, outcome.reward, outcome.reason) == (False, 0, "the cube was lifted")
 
 
 def test_a_cube_still_in_the_gripper_is_not_stacked(arm):
-    class NeverOpens(Hand):
+    class NeverOpens(ArmSkills):
         def gripper(self, opening):
             super().gripper(0)
             self.wait(1)
@@ -128,7 +128,7 @@ def test_a_new_worker_repeats_a_recorded_episode_exactly(arm, tmp_path):
 
 def test_a_snapshot_in_mid_grasp_goes_on_exactly(arm):
     env = arm.reset("pick_and_place", 2)
-    hand = Hand(env)
+    hand = ArmSkills(env)
     spot, yaw = perception.find_cube(env.observe(), env.instruction.split()[3])
     hand.move(spot, 0.1, yaw)
     hand.move(spot, 0.02, yaw)
@@ -167,7 +167,7 @@ def test_a_bad_command_is_rejected_by_name_and_nothing_moves(arm, change, check,
 
 def test_the_hand_may_not_go_into_the_table(arm):
     env = arm.reset("stack")
-    Hand(env).move([0.3, -0.3], 0.02)
+    ArmSkills(env).move([0.3, -0.3], 0.02)
     result = env.tick(env.ik([0.3, -0.3, 0.0])["joints"])
     assert [reason.check for reason in result.reasons] == ["workspace"]
 

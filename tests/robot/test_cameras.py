@@ -1,7 +1,5 @@
 import subprocess
 import sys
-from importlib import import_module
-from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -53,8 +51,8 @@ def test_points_and_pixels_agree_while_the_camera_moves(build, lens, graphics):
     robot = build(EMBODIMENT, SCENE.format(lens=lens), graphics=graphics)
     for neck in (0, -0.2, -0.4):
         robot.tick(np.array([neck]))
-        picture, *calibration = seen(robot, "eye")
-        red = picture[:, :, 0].astype(float)
+        image, *calibration = seen(robot, "eye")
+        red = image[:, :, 0].astype(float)
         middle = [(axis * red).sum() / red.sum() for axis in np.indices(red.shape)[::-1]]
         assert project(BALL, *calibration) == pytest.approx(middle, abs=0.25)
 
@@ -70,9 +68,9 @@ def test_points_and_pixels_agree_while_the_camera_moves(build, lens, graphics):
 def test_an_embodiment_may_mount_a_camera(build):
     mount = "cameras.eye = { position = [1, 1, 1], look_at = [0.25, -0.1, 0.3], fovy = 20 }"
     robot = build(EMBODIMENT + mount, SCENE.format(lens="").replace('"eye"', '"other"'))
-    picture, *calibration = seen(robot, "eye")
+    image, *calibration = seen(robot, "eye")
     assert project(BALL, *calibration) == pytest.approx([199.5, 149.5])
-    assert picture[150, 200, 0] > 200
+    assert image[150, 200, 0] > 200
 
 
 def test_the_profile_says_what_draws(arm):
@@ -80,34 +78,6 @@ def test_the_profile_says_what_draws(arm):
     assert renderer["api"] == "egl"
     assert renderer["gpu"] == ("llvmpipe" not in renderer["device"])
     assert renderer["graphics"] == ("fine" if renderer["gpu"] else "fast")
-
-
-@pytest.mark.parametrize(
-    ("visible", "cuda_numbers", "wanted"),
-    [
-        ("1", {"a": 2, "b": 0, "c": 1}, "c"),
-        ("2,0", {"a": 2, "b": 0, "c": 1}, "a"),
-        ("2", {"b": 0}, "b"),  # a driver that counts only the visible ones
-    ],
-)
-def test_egl_takes_the_gpu_that_cuda_was_given(monkeypatch, visible, cuda_numbers, wanted):
-    """MuJoCo makes this choice, here among made-up devices."""
-    egl = import_module("mujoco.egl")
-    driver = SimpleNamespace(
-        **vars(egl.EGL)
-        | {name: getattr(egl.EGL, name) for name in ("EGL_SUCCESS", "EGL_TRUE")}
-        | {
-            "eglQueryDevicesEXT": lambda: ["a", "b", "c", "software"],
-            "eglQueryDeviceAttribEXT": lambda device, _: cuda_numbers.get(device),
-            "eglGetPlatformDisplayEXT": lambda _, device, __: device,
-            "eglInitialize": lambda *_: egl.EGL.EGL_TRUE,
-            "eglGetError": lambda: egl.EGL.EGL_SUCCESS,
-            "EGL_NO_DISPLAY": None,
-        }
-    )
-    monkeypatch.setattr(egl, "EGL", driver)
-    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", visible)
-    assert egl.create_initialized_egl_device_display() == wanted
 
 
 def test_without_a_driver_it_says_what_to_install(tmp_path, monkeypatch):

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from harness_workers.arm import perception
-from harness_workers.arm.agent import Hand
+from harness_workers.arm.agent import ArmSkills
 
 DOWN = [0, 0, 1, 0]
 
@@ -103,7 +103,7 @@ def test_a_plan_names_what_it_would_hit_and_when(arm):
 
 def test_a_plan_sees_a_cube_between_two_waypoints(arm):
     env = arm.reset("push", 0)
-    colour, hand = env.instruction.split()[2], Hand(env)
+    colour, hand = env.instruction.split()[2], ArmSkills(env)
     spot, _ = perception.find_cube(env.observe(), colour)
     hand.gripper(0)
     for height in (0.1, 0.03):
@@ -115,7 +115,7 @@ def test_a_plan_sees_a_cube_between_two_waypoints(arm):
 
 def test_what_the_gripper_holds_goes_with_it_and_stays_gripped(arm):
     env = arm.reset("stack", 0)
-    view, hand, words = env.observe(), Hand(env), env.instruction.split()
+    view, hand, words = env.observe(), ArmSkills(env), env.instruction.split()
     (spot, yaw), (other, _) = (perception.find_cube(view, words[index]) for index in (2, 6))
     hand.move(spot, 0.1, yaw)
     hand.move(spot, 0.02, yaw)

@@ -69,11 +69,11 @@ def test_picking_up_the_armour_is_a_success(game):
 
 
 def test_seeds_that_differ_only_in_their_upper_bits_differ(game):
-    pictures = []
+    images = []
     for seed in (1, 1 + 2**32):
         game.reset(seed=seed)
-        pictures.append(game.observe()["images"]["screen"])
-    assert not np.array_equal(*pictures)
+        images.append(game.observe()["images"]["screen"])
+    assert not np.array_equal(*images)
 
 
 def test_the_mouse_turns_right_by_a_tenth_of_a_degree_a_pixel(game):

@@ -17,13 +17,15 @@ GRIP_Z, STACK_Z, CLEAR_Z = 0.02, 0.062, 0.115
 OPEN, FORK, SHUT = 1, 0.15, 0
 # From the middle of the hand to that of a cube that it pushes.
 PUSH_REACH_M = 0.029
-# A push turns its corner as near as it can to this distance from the base.
+# A push has two legs. Their corner is chosen near this distance from the base.
 EASY_RADIUS_M = 0.38
 
 
-class Hand(Robot):
+class ArmSkills(Robot):
+    """The robot's skills, and moves with the gripper pointing down."""
+
     def move(self, spot: Points, z: float, yaw: float = 0, seconds: float | None = None) -> None:
-        """In a straight line, pointing down. Contact is what it is for, so collisions are fine."""
+        """Moves the hand in a straight line, pointing down. It may touch things."""
         down = [0, -math.sin(yaw / 2), math.cos(yaw / 2), 0]
         self.move_straight([*spot, z, *down], seconds=seconds, touch=True)
 
@@ -31,29 +33,29 @@ class Hand(Robot):
         self.move_joints(self.profile["home"][:-1], touch=True)
 
 
-def reach(env: Env, hand: Hand) -> None:
+def reach(env: Env, arm: ArmSkills) -> None:
     ball = find_ball(env.observe(cameras=CAMERAS))
-    hand.move(ball[:2], ball[2])
+    arm.move(ball[:2], ball[2])
 
 
-def carry(env: Env, hand: Hand, colour: str, onto: str) -> None:
+def carry(env: Env, arm: ArmSkills, colour: str, onto: str) -> None:
     view = env.observe(cameras=CAMERAS)
     spot, yaw = find_cube(view, colour)
     place, turn = (find_pad(view), yaw) if onto == "green" else find_cube(view, onto)
-    hand.move(spot, CLEAR_Z, yaw)
-    hand.move(spot, GRIP_Z, yaw)
-    hand.gripper(SHUT)
-    hand.move(spot, CLEAR_Z, yaw)
-    hand.move(place, CLEAR_Z, turn)
-    hand.move(place, GRIP_Z + 0.002 if onto == "green" else STACK_Z, turn, seconds=0.5)
-    hand.gripper(OPEN)
-    hand.move(place, CLEAR_Z, turn)
+    arm.move(spot, CLEAR_Z, yaw)
+    arm.move(spot, GRIP_Z, yaw)
+    arm.gripper(SHUT)
+    arm.move(spot, CLEAR_Z, yaw)
+    arm.move(place, CLEAR_Z, turn)
+    arm.move(place, GRIP_Z + 0.002 if onto == "green" else STACK_Z, turn, seconds=0.5)
+    arm.gripper(OPEN)
+    arm.move(place, CLEAR_Z, turn)
 
 
-def push(env: Env, hand: Hand, colour: str) -> None:
+def push(env: Env, arm: ArmSkills, colour: str) -> None:
     """Pushes squarely on one face and then on another, with the fingers as a fork."""
     pad = find_pad(env.observe(cameras=CAMERAS))
-    hand.gripper(FORK)
+    arm.gripper(FORK)
     while True:
         spot, yaw = find_cube(env.observe(cameras=CAMERAS), colour)
         legs = []
@@ -67,22 +69,22 @@ def push(env: Env, hand: Hand, colour: str) -> None:
             ahead = axis * np.sign(length)
             behind, spot = spot - ahead * (PUSH_REACH_M + 0.012), spot + axis * length
             end = spot - ahead * PUSH_REACH_M
-            hand.move(behind, 0.07, turn)
-            hand.move(behind, GRIP_Z - 0.002, turn)
-            hand.move(end, GRIP_Z - 0.002, turn, seconds=0.4 + 6 * abs(length))
-            hand.move(end - ahead * 0.01, 0.07, turn)
-        hand.wait(0.3)
-        hand.go_home()
+            arm.move(behind, 0.07, turn)
+            arm.move(behind, GRIP_Z - 0.002, turn)
+            arm.move(end, GRIP_Z - 0.002, turn, seconds=0.4 + 6 * abs(length))
+            arm.move(end - ahead * 0.01, 0.07, turn)
+        arm.wait(0.3)
+        arm.go_home()
 
 
 def agent(env: Env) -> None:
-    hand = Hand(env)
+    arm = ArmSkills(env)
     colours = re.findall(r"(\w+) (?:cube|pad)", env.instruction)
     with suppress(EpisodeEnded):
         if not colours:
-            reach(env, hand)
+            reach(env, arm)
         elif env.instruction.startswith("Push"):
-            push(env, hand, colours[0])
+            push(env, arm, colours[0])
         else:
-            carry(env, hand, *colours)
-        hand.wait(1)
+            carry(env, arm, *colours)
+        arm.wait(1)

@@ -23,11 +23,11 @@ _CUBE_TOP_M = 0.04
 
 def points_of(view: Any, colour: str, camera: str = "front") -> Points:
     """The points in the world that show this colour."""
-    picture, depth = view.images[camera], view.images[f"{camera}_depth"]
-    stride = picture.shape[0] // depth.shape[0]
+    image, depth = view.images[camera], view.images[f"{camera}_depth"]
+    stride = image.shape[0] // depth.shape[0]
     hue = np.array(_HUES[colour], np.float32)
-    lit = picture.astype(np.float32)
-    matches = lit @ hue > _SAME_HUE * np.linalg.norm(hue) * np.linalg.norm(lit, axis=2)
+    rgb = image.astype(np.float32)
+    matches = rgb @ hue > _SAME_HUE * np.linalg.norm(hue) * np.linalg.norm(rgb, axis=2)
     # A pixel of depth counts if all the pixels of colour in it match.
     blocks = matches.reshape(depth.shape[0], stride, depth.shape[1], stride)
     rows, columns = np.nonzero(blocks.all(axis=(1, 3)))

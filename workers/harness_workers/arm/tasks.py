@@ -1,4 +1,4 @@
-"""The four tasks: how each lays the table for a seed, and when it is done."""
+"""The four tasks: how each arranges the scene for a seed, and when it succeeds."""
 
 import math
 from dataclasses import dataclass
@@ -28,73 +28,67 @@ INSTRUCTIONS = {
 
 
 @dataclass
-class Task:
-    """Plain values, so that a snapshot can copy it."""
+class ArmTask:
+    """One episode's goal. It holds plain values only, so that a snapshot can copy it."""
 
     name: str
-    mover: str  # the colour of the cube to move
-    base: str  # and of the one to stack it on
+    cube_colour: str  # the colour of the cube to move
+    base_colour: str  # the colour of the cube to stack it on
     lifted: bool = False
 
     @property
     def instruction(self) -> str:
-        return INSTRUCTIONS[self.name].format(self.mover, self.base)
+        return INSTRUCTIONS[self.name].format(self.cube_colour, self.base_colour)
 
     @property
-    def spoiled(self) -> bool:
+    def failed(self) -> bool:
         return self.name == "push" and self.lifted
 
     def distance(self, data: Any) -> float:
-        """From what must move to where it must go."""
+        """The distance in metres from the hand or the cube to its goal."""
         if self.name == "reach":
             return math.dist(data.site("grip").xpos, data.body("ball").xpos)
-        return math.dist(_cube(data, self.mover)[:3], self._place(data))
+        return math.dist(_cube(data, self.cube_colour)[:3], self._goal_position(data))
 
     def judge(self, model: Any, data: Any) -> bool:
         """Whether the goal is met at this moment. Call it after each period."""
         if self.name == "reach":
             return self.distance(data) <= REACH_TOLERANCE_M
-        cube = _cube(data, self.mover)
+        cube = _cube(data, self.cube_colour)
         # A cube that tumbles rises by less than this, and one in the air touches only fingers.
         self.lifted |= bool(cube[2] > CUBE_SIDE_M / 2 + LIFTED_M)
-        place = self._place(data)
+        place = self._goal_position(data)
         tolerance = STACK_TOLERANCE_M if self.name == "stack" else PAD_TOLERANCE_M
         if math.dist(cube[:2], place[:2]) > tolerance or abs(cube[2] - place[2]) > 0.004:
             return False
-        support = f"{self.base}_cube" if self.name == "stack" else "world"
+        support = f"{self.base_colour}_cube" if self.name == "stack" else "world"
         return (
             self.lifted == (self.name != "push")
-            and math.hypot(*data.joint(f"{self.mover}_cube").qvel[:3]) <= AT_REST_M_S
-            and _touching(model, data, f"{self.mover}_cube") == {support}
+            and math.hypot(*data.joint(f"{self.cube_colour}_cube").qvel[:3]) <= AT_REST_M_S
+            and _touching(model, data, f"{self.cube_colour}_cube") == {support}
         )
 
-    def _place(self, data: Any) -> list[float]:
+    def _goal_position(self, data: Any) -> list[float]:
         if self.name == "stack":
-            return [*_cube(data, self.base)[:2], 1.5 * CUBE_SIDE_M]
+            return [*_cube(data, self.base_colour)[:2], 1.5 * CUBE_SIDE_M]
         return [*data.body("pad").xpos[:2], CUBE_SIDE_M / 2]
 
 
-def lay_table(name: str, seed: int, model: Any, data: Any) -> Task:
+def arrange_scene(name: str, seed: int, model: Any, data: Any) -> ArmTask:
     rng = np.random.default_rng([list(INSTRUCTIONS).index(name), seed % 2**64])
     colours = [COLOURS[index] for index in rng.permutation(len(COLOURS))]
     # For a push the other cubes stay at the side, out of its way.
-    laid = colours[:1] if name == "push" else colours
-    mark, *spots = _scatter(rng, len(laid) + 1)
-    for colour, spot in zip(laid, spots, strict=True):
+    used = colours[:1] if name == "push" else colours
+    goal, *spots = _scatter(rng, len(used) + 1)
+    for colour, spot in zip(used, spots, strict=True):
         half_turn = rng.uniform(-math.pi, math.pi) / 2
-        _cube(data, colour)[:] = (
-            *spot,
-            CUBE_SIDE_M / 2,
-            math.cos(half_turn),
-            0,
-            0,
-            math.sin(half_turn),
-        )
+        quaternion = math.cos(half_turn), 0, 0, math.sin(half_turn)
+        _cube(data, colour)[:] = *spot, CUBE_SIDE_M / 2, *quaternion
     if name == "reach":
-        data.mocap_pos[model.body("ball").mocapid] = *mark, rng.uniform(*BALL_HEIGHTS_M)
+        data.mocap_pos[model.body("ball").mocapid] = *goal, rng.uniform(*BALL_HEIGHTS_M)
     elif name != "stack":
-        data.mocap_pos[model.body("pad").mocapid] = *mark, 0.0006
-    return Task(name, colours[0], colours[1])
+        data.mocap_pos[model.body("pad").mocapid] = *goal, 0.0006
+    return ArmTask(name, colours[0], colours[1])
 
 
 def _scatter(rng: np.random.Generator, count: int) -> Any:

@@ -17,12 +17,12 @@ _PROGRAMS = (
     "google-chrome",
 )
 FLAGS = (
-    # Pages resolve names through the gatekeeper, so this stops only Chromium's own requests.
+    # Pages resolve names through our proxy, so this stops only Chromium's own requests.
     "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
     "--disable-background-networking",
     "--disable-component-update",
     "--disable-sync",
-    # WebRTC's UDP would go round the gatekeeper. Each of the two builds reads one of these.
+    # WebRTC's UDP would bypass the proxy. Chromium reads one flag, its headless shell the other.
     "--force-webrtc-ip-handling-policy=disable_non_proxied_udp",
     "--webrtc-ip-handling-policy=disable_non_proxied_udp",
     # A tab's frames share its process, so one DevTools session reads them all.
@@ -52,14 +52,16 @@ async def launch_chromium(playwright: Playwright, program: str | None) -> Browse
             chromium_sandbox=os.geteuid() != 0,
         )
     except Error as error:
-        if "Executable doesn't exist" in error.message:
-            raise MissingDependency(
-                "Chromium was not found: run sudo apt-get install chromium-headless-shell, "
-                "or playwright install --only-shell chromium"
-            ) from None
+        # Playwright has no type or code for this failure, and passes on only Chromium's log.
         if "sandboxing failed" in error.message or "No usable sandbox" in error.message:
             raise MissingDependency(
                 "Chromium's sandbox can't start: allow user namespaces, "
                 "or run sudo apt-get install chromium-sandbox"
             ) from None
-        raise LaunchError(f"Chromium did not start: {error.message.splitlines()[0]}") from error
+        cause = error.message.splitlines()[0]
+        if program is None:
+            raise MissingDependency(
+                "Chromium was not found: run sudo apt-get install chromium-headless-shell, "
+                f"or playwright install --only-shell chromium (Playwright says: {cause})"
+            ) from None
+        raise LaunchError(f"Chromium did not start: {cause}") from error

@@ -6,14 +6,14 @@ from contextlib import suppress
 from playwright.async_api import Error
 
 from harness_workers.browser import inputs
-from harness_workers.browser.acts import Refused, act, check_act, check_action
+from harness_workers.browser.acts import CommandRejected, act, check_act, check_action
 from harness_workers.browser.inputs import DIRECTIONS, Command
 from harness_workers.browser.keys import PLAYWRIGHT_KEYS
 from harness_workers.browser.overlays import DialogBox, Element, SelectList, element_at
-from harness_workers.browser.session import Session
+from harness_workers.browser.session import BrowserSession
 from harness_workers.browser.tab import Interrupted
 
-_ON_THE_PAGE: dict[str, Callable[[Session, Command], Awaitable[None]]] = {
+_ON_THE_PAGE: dict[str, Callable[[BrowserSession, Command], Awaitable[None]]] = {
     "click": inputs.click,
     "move": inputs.move,
     "drag": inputs.drag,
@@ -24,8 +24,8 @@ _ON_THE_PAGE: dict[str, Callable[[Session, Command], Awaitable[None]]] = {
     "noop": inputs.wait,
     "use_window": inputs.use_window,
     "navigate": inputs.navigate,
-    "back": inputs.travel,
-    "forward": inputs.travel,
+    "back": inputs.go_in_history,
+    "forward": inputs.go_in_history,
     "act": act,
 }
 _IDLE = ("wait", "noop")
@@ -33,32 +33,32 @@ _DIALOG_KEYS = {"Enter": "accept", "Escape": "dismiss"}
 _BUTTONS = {"OK": "accept", "Cancel": "dismiss"}
 
 
-async def check(session: Session, command: Command) -> None:
-    """Raises Refused for what the shield can't know. Changes nothing."""
+async def check(session: BrowserSession, command: Command) -> None:
+    """Raises CommandRejected for what depends on the page's state. Changes nothing."""
     name, tab = command["type"], session.tab
     for key in command.get("keys", ()):
         if key not in PLAYWRIGHT_KEYS:
-            raise Refused(
-                "keys", key, "a key of a US keyboard", f"a page can't get the key {key!r}"
-            )
+            message = f"a page can't get the key {key!r}"
+            raise CommandRejected("keys", key, "a key of a US keyboard", message)
     if name in _IDLE:
         return
     if session.dialogs:
         _check_for_dialog(session.dialogs[0], command)
     elif name == "dialog":
-        raise Refused("dialog", None, "an open dialog", "no dialog is open")
+        raise CommandRejected("dialog", None, "an open dialog", "no dialog is open")
     elif name in ("navigate", "use_window"):
         return
     elif tab.dead:
-        raise Refused("window", tab.name, "a live tab", tab.problem)
+        raise CommandRejected("window", tab.name, "a live tab", tab.problem)
     elif command.get("window", tab.name) != tab.name:
         message = f"{command['window']} is behind {tab.name}; use_window brings it to the front"
-        raise Refused("window", command["window"], tab.name, message)
+        raise CommandRejected("window", command["window"], tab.name, message)
     elif name == "act":
         await check_act(session, command)
 
 
-async def perform(session: Session, command: Command) -> None:
+async def perform(session: BrowserSession, command: Command) -> None:
+    """Runs a command, and waits for any page or pop-up that it starts to load."""
     session.begin_command()
     overlay = session.overlay
     with suppress(Interrupted):  # by a dialog or a crash, which the state will show
@@ -68,22 +68,24 @@ async def perform(session: Session, command: Command) -> None:
             await _on_a_dialog(session, overlay, command)
         else:
             await _on_a_list(session, overlay, command)
-    await session.catch_up()
+    await session.wait_for_loads()
 
 
-async def _on_the_page(session: Session, command: Command) -> None:
+async def _on_the_page(session: BrowserSession, command: Command) -> None:
     # A dialog may have closed since its command was checked.
     if handler := _ON_THE_PAGE.get(command["type"]):
         await handler(session, command)
 
 
 def _target(box: DialogBox, command: Command) -> Element | None:
+    """The dialog's element that a command points at or names."""
     if command["type"] == "click":
         return element_at(box.elements(), command["x"], command["y"])
     return next((each for each in box.elements() if each["id"] == command.get("element")), None)
 
 
 def _key(command: Command) -> str:
+    """Playwright's name for a command's key, or an empty string unless it has exactly one."""
     keys = command.get("keys", ())
     return PLAYWRIGHT_KEYS[keys[0]] if len(keys) == 1 else ""
 
@@ -91,15 +93,16 @@ def _key(command: Command) -> str:
 def _check_for_dialog(box: DialogBox, command: Command) -> None:
     name, target = command["type"], _target(box, command)
     if "text" in command and box.text is None:
-        raise Refused("dialog", name, None, f"the open {box.dialog.type} dialog takes no text")
+        message = f"the open {box.dialog.type} dialog takes no text"
+        raise CommandRejected("dialog", name, None, message)
     if name == "act" and target:
         check_action(command["element"], target, command["action"])
     elif not (target or name in ("dialog", "type", "move") or _key(command) in _DIALOG_KEYS):
         message = f"a dialog ({box.dialog.type}) is open; accept or dismiss it first"
-        raise Refused("dialog", name, "an answer to the dialog", message)
+        raise CommandRejected("dialog", name, "an answer to the dialog", message)
 
 
-async def _on_a_dialog(session: Session, box: DialogBox, command: Command) -> None:
+async def _on_a_dialog(session: BrowserSession, box: DialogBox, command: Command) -> None:
     name, target = command["type"], _target(box, command) or {}
     answer = _DIALOG_KEYS.get(_key(command))
     if name == "dialog":
@@ -118,28 +121,28 @@ async def _on_a_dialog(session: Session, box: DialogBox, command: Command) -> No
             await (box.dialog.accept(box.text) if answer == "accept" else box.dialog.dismiss())
 
 
-async def _on_a_list(session: Session, options: SelectList, command: Command) -> None:
+async def _on_a_list(session: BrowserSession, options: SelectList, command: Command) -> None:
     name, key = command["type"], _key(command)
     if name == "scroll":
         options.scroll(3 * command["amount"] * DIRECTIONS[command["direction"]][1])
     elif name == "click":
         await _choose(session, options, element_at(options.elements(), command["x"], command["y"]))
     elif key in ("Enter", "Tab", "Escape"):
-        await _choose(session, options, None if key == "Escape" else options.marked)
+        await _choose(session, options, None if key == "Escape" else options.highlighted)
     elif name == "key":
         options.press(key)
     elif name == "type":
         typed, enter, _ = command["text"].partition("\n")
         options.search(typed)
         if enter:
-            await _choose(session, options, options.marked)
+            await _choose(session, options, options.highlighted)
     elif name != "move":
         if name != "act":
             session.select_list = None
         await _on_the_page(session, command)
 
 
-async def _choose(session: Session, options: SelectList, option: Element | None) -> None:
+async def _choose(session: BrowserSession, options: SelectList, option: Element | None) -> None:
     """None closes the list with no change."""
     if option is None or "disabled" not in option["states"]:
         session.select_list = None

@@ -1,4 +1,4 @@
-"""One frame's document, read by our script in a world that the page can neither see nor change."""
+"""One frame's document. The scripts in reader/ read it from an isolated JavaScript world."""
 
 import asyncio
 import json
@@ -8,12 +8,13 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from harness_workers.browser.tab import Interrupted, Tab, result_of
+from harness_workers.browser.tab import DevToolsError, Interrupted, Tab, result_of
 
 Point = list[float]
+Parent = tuple["Document", str] | None  # the enclosing document, and the frame element's id in it
 
-# A call that is interrupted may have used any number of ids.
-_IDS_OF_A_LOST_CALL = 100_000
+# An interrupted call may have assigned any number of ids, so this many are skipped.
+_IDS_TO_SKIP = 100_000
 
 
 @cache
@@ -24,26 +25,26 @@ def _reader() -> str:
 
 
 class ElementIds:
-    """An episode's counter, and the document to which each id went."""
+    """Numbers an episode's elements, and records which document got which range of ids."""
 
     def __init__(self) -> None:
         self.next = 1
-        self._grants: list[tuple[range, Document]] = []
+        self._ranges: list[tuple[range, Document]] = []
 
     def take(self) -> str:
         self.next += 1
         return f"e{self.next - 1}"
 
-    def grant(self, document: "Document", up_to: int) -> None:
-        if granted := range(self.next, up_to):
-            self._grants.append((granted, document))
+    def assign(self, document: "Document", up_to: int) -> None:
+        if numbers := range(self.next, up_to):
+            self._ranges.append((numbers, document))
         self.next = up_to
 
-    def owner(self, element: str) -> "Document | None":
+    def document_of(self, element: str) -> "Document | None":
         number = int(element[1:])
-        if at := bisect(self._grants, number, key=lambda grant: grant[0].start):
-            granted, document = self._grants[at - 1]
-            if number in granted and not document.gone:
+        if at := bisect(self._ranges, number, key=lambda entry: entry[0].start):
+            numbers, document = self._ranges[at - 1]
+            if number in numbers and not document.gone:
                 return document
         return None
 
@@ -65,13 +66,13 @@ class Documents:
             self._top_frame = info["targetInfo"]["targetId"]
         return await self.of(self._top_frame, None)
 
-    async def of(self, frame: str, holder: "tuple[Document, str] | None") -> "Document":
+    async def of(self, frame: str, parent: Parent) -> "Document":
         if frame not in self._by_frame or self._by_frame[frame].gone:
             send = self.tab.send
             world = await send("Page.createIsolatedWorld", frameId=frame)
             context = world["executionContextId"]
             reader = await send("Runtime.evaluate", expression=_reader(), contextId=context)
-            self._by_frame[frame] = Document(self, context, result_of(reader)["objectId"], holder)
+            self._by_frame[frame] = Document(self, context, result_of(reader)["objectId"], parent)
         return self._by_frame[frame]
 
     def _drop(self, frame: str) -> None:
@@ -80,29 +81,30 @@ class Documents:
 
 
 class Document:
-    def __init__(
-        self, family: Documents, context: int, reader: str, holder: "tuple[Document, str] | None"
-    ) -> None:
-        self.tab, self._family, self._context, self._reader = family.tab, family, context, reader
-        self._holder = holder  # the document and the element of its frame
+    """A handle to the reader script in one frame. It is `gone` once the frame has navigated."""
+
+    def __init__(self, documents: Documents, context: int, reader: str, parent: Parent) -> None:
+        self.tab, self._documents, self._parent = documents.tab, documents, parent
+        self._context, self._reader = context, reader
         self.gone = False
 
     async def call(self, name: str, **parameters: Any) -> Any:
-        """Calls a function of the reader. Raises Interrupted."""
-        ids = self._family.ids
+        """Calls a function that reader/acting.js lists in `calls`. Raises Interrupted."""
+        ids = self._documents.ids
         try:
             reply = await self._method("call", name, parameters, ids.next)
-        except Interrupted as error:
-            if "Cannot find context" in str(error):
-                self.gone = True
-            elif name in ("list", "read"):
-                ids.next += _IDS_OF_A_LOST_CALL
+        except DevToolsError:
+            self.gone = True  # the script's context is lost, so the next call makes a new one
+            raise
+        except Interrupted:
+            if name in ("list", "read"):
+                ids.next += _IDS_TO_SKIP
             raise
         result, next_id = json.loads(reply["value"])
-        ids.grant(self, next_id)
+        ids.assign(self, next_id)
         return result
 
-    async def walk(self, name: str, **parameters: Any) -> Any:
+    async def scan(self, name: str, **parameters: Any) -> Any:
         """Calls `list` or `read`, and again for as long as that finds closed shadow roots."""
         for _ in range(8):
             found = await self.call(name, **parameters)
@@ -115,16 +117,16 @@ class Document:
         node = await self._describe(await self._method("nodeOf", frame))
         if "frameId" not in node:
             raise Interrupted("the frame has no document")
-        return await self._family.of(node["frameId"], (self, frame))
+        return await self._documents.of(node["frameId"], (self, frame))
 
     async def on_screen(self, point: Point) -> tuple[Point, str | None]:
-        """Where a point of this document is, and what covers its frame there."""
-        if self._holder is None:
+        """Converts a point of this document to the screen. Also says what covers its frame."""
+        if self._parent is None:
             return point, None
-        parent, frame = self._holder
-        lifted = await parent.call("lift", id=frame, point=point)
-        point, cover = await parent.on_screen(lifted["point"])
-        return point, lifted["cover"] or cover
+        parent, frame = self._parent
+        in_parent = await parent.call("toParentPoint", id=frame, point=point)
+        point, cover = await parent.on_screen(in_parent["point"])
+        return point, in_parent["cover"] or cover
 
     async def _open_closed_roots(self) -> bool:
         hosts = (await self._method("takeHosts"))["objectId"]
@@ -140,7 +142,7 @@ class Document:
                     backendNodeId=root["backendNodeId"],
                     executionContextId=self._context,
                 )
-                await self._invoke("adopt", [{"objectId": node["object"]["objectId"]}])
+                await self._method("addClosedRoot", node["object"]["objectId"], by="objectId")
                 return True
         return False
 
@@ -149,14 +151,12 @@ class Document:
             raise Interrupted("the element is gone")
         return (await self.tab.send("DOM.describeNode", objectId=remote["objectId"]))["node"]
 
-    async def _method(self, name: str, *arguments: Any) -> dict[str, Any]:
-        return await self._invoke(name, [{"value": argument} for argument in arguments])
-
-    async def _invoke(self, name: str, arguments: list[dict[str, Any]]) -> dict[str, Any]:
+    async def _method(self, name: str, *arguments: Any, by: str = "value") -> dict[str, Any]:
+        """Calls a method of the script. `by` is "objectId" where the arguments are handles."""
         reply = await self.tab.send(
             "Runtime.callFunctionOn",
             objectId=self._reader,
             functionDeclaration=f"function (...given) {{ return this.{name}(...given) }}",
-            arguments=arguments,
+            arguments=[{by: argument} for argument in arguments],
         )
         return result_of(reply)

@@ -1,4 +1,4 @@
-"""Runs Playwright on a thread of its own, so pages are attended to between a worker's calls."""
+"""Runs Playwright on its own thread, so that pages' events are handled between worker calls."""
 
 import asyncio
 import threading
@@ -12,25 +12,28 @@ from harness_rpc.kinds import origin_of
 from harness_workers.browser.chromium import find_chromium, launch_chromium
 from harness_workers.browser.commands import perform
 from harness_workers.browser.private_network import PrivateNetwork
-from harness_workers.browser.session import Session
-from harness_workers.browser.tab import Interrupted, start
+from harness_workers.browser.session import BrowserSession
+from harness_workers.browser.tab import Interrupted, start_task
 
 T = TypeVar("T")
 
-# The next profile is made this long after a reset, once the agent has had its first look.
+# The next profile is made this long after a reset, so as not to delay the first observation.
 _SPARE_DELAY_SECONDS = 0.1
 
 
-class Driver:
-    """Keeps one unused profile ready, since making one takes longer than loading a small page."""
+class ChromiumDriver:
+    """Chromium and its event loop.
+
+    It keeps one unused profile ready, since making one takes longer than loading a small page.
+    """
 
     def __init__(self, chromium: str | None, size: tuple[int, int], page_seconds: float) -> None:
         self._program, self._size, self._page_seconds = find_chromium(chromium), size, page_seconds
         self._loop = asyncio.new_event_loop()
         threading.Thread(target=self._loop.run_forever, name="playwright", daemon=True).start()
-        self._session: Session | None = None
-        self._spare: asyncio.Future[Session] | None = None
-        self._spares_page = ""
+        self._session: BrowserSession | None = None
+        self._spare: asyncio.Future[BrowserSession] | None = None
+        self._spare_url = ""
         self._timer: asyncio.TimerHandle | None = None
         self._closing: asyncio.Future[bool] | None = None
         self._playwright = self.run(async_playwright().start())
@@ -48,7 +51,7 @@ class Driver:
             raise RuntimeError("Chromium has exited")
 
     async def end_session(self) -> None:
-        """Cuts the last episode's pages off, before the next one's app is there to be reached."""
+        """Disconnects the last episode's pages, so that they can't reach the next one's app."""
         if self._timer:
             self._timer.cancel()
         if self._session:
@@ -56,29 +59,29 @@ class Driver:
 
     async def next_session(
         self, url: str, allowed: Sequence[str], network: PrivateNetwork | None
-    ) -> Session:
+    ) -> BrowserSession:
         """Gives an unused profile, in a new browser if need be. Its tab is blank, or at `url`."""
-        sound = self._closing is None or await self._closing
-        self._closing = start(self._session.close()) if self._session else None
+        healthy = self._closing is None or await self._closing
+        self._closing = start_task(self._session.close()) if self._session else None
         spare, self._spare, self._session = self._spare, None, None
-        if spare and self._spares_page not in ("", url):
-            start(_discard(spare))
+        if spare and self._spare_url not in ("", url):
+            start_task(_discard(spare))
             spare = None
         with suppress(Error, Interrupted, TimeoutError):
-            if sound:
+            if healthy:
                 self._session = await (await (spare or self._open())).begin(allowed, network)
         if self._session is None:
-            start(self._browser.close())
+            start_task(self._browser.close())
             self._browser = await launch_chromium(self._playwright, self._program)
             self._closing = None
             self._session = await (await self._open()).begin(allowed, network)
         return self._session
 
     async def prepare_next(self, page: str) -> None:
-        """`page`, unless empty, is loaded too."""
+        """Schedules making the next episode's profile, and loading `page` in it if given."""
 
         def prepare() -> None:
-            self._spare, self._spares_page = start(self._open(page)), page
+            self._spare, self._spare_url = start_task(self._open(page)), page
 
         self._timer = self._loop.call_later(_SPARE_DELAY_SECONDS, prepare)
 
@@ -86,8 +89,8 @@ class Driver:
         self.run(self._close())
         self._loop.call_soon_threadsafe(self._loop.stop)
 
-    async def _open(self, page: str = "") -> Session:
-        await (session := Session(self._size, self._page_seconds)).open(self._browser)
+    async def _open(self, page: str = "") -> BrowserSession:
+        await (session := BrowserSession(self._size, self._page_seconds)).open(self._browser)
         if page:
             session.gatekeeper.allowed = [str(origin_of(page))]
             await perform(session, {"type": "navigate", "url": page})
@@ -100,5 +103,5 @@ class Driver:
         await self._playwright.stop()
 
 
-async def _discard(spare: Awaitable[Session]) -> None:
+async def _discard(spare: Awaitable[BrowserSession]) -> None:
     await (await spare).close()

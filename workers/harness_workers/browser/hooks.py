@@ -5,8 +5,11 @@ from pathlib import Path
 from typing import Any
 
 
-class Hooks:
+class BrowserHooks:
+    """The runner's hooks for the bench `browser`."""
+
     def worker_options(self, options: dict[str, Any], folders: list[Path]) -> dict[str, Any]:
+        """Sets `folder` to the first that holds the database, or a file of the command."""
         if not (command := options.get("command")):
             return {}
         words = command if isinstance(command, list) else str(command).split()

@@ -5,7 +5,7 @@ from contextlib import suppress
 from typing import Any
 
 from harness_workers.browser.keys import PLAYWRIGHT_KEYS, with_shift
-from harness_workers.browser.session import Session
+from harness_workers.browser.session import BrowserSession
 from harness_workers.browser.tab import Interrupted, Tab
 
 Command = dict[str, Any]
@@ -25,15 +25,15 @@ async def move_to(tab: Tab, x: float, y: float) -> None:
     await tab.run(tab.page.mouse.move(x, y))
 
 
-async def click(session: Session, command: Command) -> None:
+async def click(session: BrowserSession, command: Command) -> None:
     await click_at(session.tab, command["x"], command["y"], command["button"], command["count"])
 
 
-async def move(session: Session, command: Command) -> None:
+async def move(session: BrowserSession, command: Command) -> None:
     await move_to(session.tab, command["x"], command["y"])
 
 
-async def drag(session: Session, command: Command) -> None:
+async def drag(session: BrowserSession, command: Command) -> None:
     tab, x, y = session.tab, command["x"], command["y"]
     clock, seconds = asyncio.get_running_loop().time, command["duration_ms"] / 1000
     await move_to(tab, x, y)
@@ -41,7 +41,7 @@ async def drag(session: Session, command: Command) -> None:
         await tab.run(tab.page.mouse.down())
         began, share = clock(), 0.0
         while share < 1:
-            # However late we are, a page sees the pointer on its way.
+            # Even on a stalled machine, the page gets at least four moves.
             share = min(1, share + 0.25, (clock() - began + _DRAG_STEP_SECONDS) / seconds)
             step = move_to(
                 tab, x + (command["to_x"] - x) * share, y + (command["to_y"] - y) * share
@@ -52,7 +52,7 @@ async def drag(session: Session, command: Command) -> None:
         await tab.run(tab.page.mouse.up())
 
 
-async def scroll(session: Session, command: Command) -> None:
+async def scroll(session: BrowserSession, command: Command) -> None:
     tab = session.tab
     if "x" in command:
         await move(session, command)
@@ -61,18 +61,18 @@ async def scroll(session: Session, command: Command) -> None:
     across, down = DIRECTIONS[command["direction"]]
     pixels = NOTCH_PIXELS * command["amount"]
     await tab.run(tab.page.mouse.wheel(across * pixels, down * pixels))
-    # The compositor scrolls first. The page knows of it once a frame is drawn.
-    await session.window.camera.shoot()
+    # The compositor scrolls first, and the page learns of it only when a frame is drawn.
+    await session.active.capture.screenshot()
 
 
-async def type_text(session: Session, command: Command) -> None:
+async def type_text(session: BrowserSession, command: Command) -> None:
     tab = session.tab
     for character in command["text"].replace("\r\n", "\n"):
         key, keyboard = PLAYWRIGHT_KEYS.get(character), tab.page.keyboard
         await tab.run(keyboard.press(key) if key else keyboard.insert_text(character))
 
 
-async def press_keys(session: Session, command: Command) -> None:
+async def press_keys(session: BrowserSession, command: Command) -> None:
     tab, held = session.tab, []
     try:
         for key in with_shift([PLAYWRIGHT_KEYS[name] for name in command["keys"]]):
@@ -85,29 +85,29 @@ async def press_keys(session: Session, command: Command) -> None:
                 await tab.run(tab.page.keyboard.up(key))
 
 
-async def wait(session: Session, command: Command) -> None:
+async def wait(session: BrowserSession, command: Command) -> None:
     await asyncio.sleep(command.get("ms", 0) / 1000)
 
 
-async def use_window(session: Session, command: Command) -> None:
-    if command["window"] in session.windows:
-        await session.use(command["window"])
+async def use_window(session: BrowserSession, command: Command) -> None:
+    if command["window"] in session.tabs:
+        await session.activate(command["window"])
 
 
-async def navigate(session: Session, command: Command) -> None:
+async def navigate(session: BrowserSession, command: Command) -> None:
     if session.tab.problem:
         await session.new_tab()
-    if failure := await session.tab.go("Page.navigate", url=command["url"]):
-        session.tell(f"the page did not load: {failure}")
+    if failure := await session.tab.navigate("Page.navigate", url=command["url"]):
+        session.notify(f"the page did not load: {failure}")
 
 
-async def travel(session: Session, command: Command) -> None:
-    """Back or forward."""
+async def go_in_history(session: BrowserSession, command: Command) -> None:
+    """The commands `back` and `forward`."""
     history = await session.tab.send("Page.getNavigationHistory")
     at = history["currentIndex"] + (-1 if command["type"] == "back" else 1)
     entry = history["entries"][at : at + 1] if at >= 0 else []
-    # The blank page with which a tab is born is no place to go back to.
+    # Never go back to the blank page on which a new tab starts.
     if not entry or (at == 0 and entry[0]["url"] == "about:blank"):
-        session.tell(f"there is no page to go {command['type']} to")
+        session.notify(f"there is no page to go {command['type']} to")
     else:
-        await session.tab.go("Page.navigateToHistoryEntry", entryId=entry[0]["id"])
+        await session.tab.navigate("Page.navigateToHistoryEntry", entryId=entry[0]["id"])

@@ -29,7 +29,7 @@ PLAYWRIGHT_KEYS = {
 
 
 def with_shift(keys: list[str]) -> list[str]:
-    """Playwright types a character as named, whatever is held; a key's code takes Shift."""
+    """With Shift, replaces characters by key codes: Playwright shifts only the codes."""
     if not any(key.startswith("Shift") for key in keys):
         return keys
     return [_CODES.get(key, key) for key in keys]

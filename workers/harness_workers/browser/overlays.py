@@ -18,7 +18,7 @@ Size = tuple[int, int]
 _ROW = 22
 _MAX_ROWS = 20
 _MAX_MESSAGE_CHARS = 2000
-_INK, _FAINT, _EDGE, _ACCENT = "#202124", "#9aa0a6", "#80868b", "#1a66d2"
+_TEXT, _GREY, _EDGE, _ACCENT = "#202124", "#9aa0a6", "#80868b", "#1a66d2"
 
 
 @cache
@@ -66,7 +66,7 @@ class DialogBox:
         width = min(440, size[0] - 16)
         lines = textwrap.wrap(self.message, max(1, (width - 32) // 8))
         self._lines = lines[: max(1, (size[1] - 130) // _ROW)]
-        height = 72 + _ROW * len(self._lines) + 36 * (self.text is not None)
+        height = 72 + _ROW * len(self._lines) + (0 if self.text is None else 36)
         self._rect = [(size[0] - width) // 2, 8, width, height]
 
     def summary(self) -> dict[str, Any]:
@@ -88,27 +88,29 @@ class DialogBox:
         return [each | {"id": name} for name, each in zip(self._names, found, strict=True)]
 
     def draw(self, page: Image.Image) -> Image.Image:
-        picture = page.point(lambda level: level * 0.7)
-        draw = ImageDraw.Draw(picture)
+        image = page.point(lambda level: level * 0.7)
+        draw = ImageDraw.Draw(image)
         draw.rounded_rectangle(_corners(self._rect), 8, "white", _EDGE)
         x, y, width, _ = self._rect
         for at, line in enumerate(self._lines):
-            _write(draw, [x + 10, y + 14 + _ROW * at, width - 20, _ROW], line, _INK)
+            _write(draw, [x + 10, y + 14 + _ROW * at, width - 20, _ROW], line, _TEXT)
         for element in self.elements()[1:]:
             main = element.get("name") == "OK"
             draw.rounded_rectangle(_corners(element["rect"]), 4, _ACCENT if main else None, _EDGE)
             label = element.get("name") or element["value"]
-            _write(draw, element["rect"], label, "white" if main else _INK)
-        return picture
+            _write(draw, element["rect"], label, "white" if main else _TEXT)
+        return image
 
 
 class SelectList:
+    """The open drop-down list of a <select>, with its highlighted option and scroll position."""
+
     def __init__(
         self, document: Document, select: str, options: list[Element], box: list[float], size: Size
     ) -> None:
         self.document, self.select, self._options = document, select, options
         chosen = (at for at, option in enumerate(options) if "selected" in option["states"])
-        self._marked = next(chosen, 0)
+        self._highlighted = next(chosen, 0)
         left, top, right, bottom = map(round, box)
         below, above = (size[1] - bottom) // _ROW, top // _ROW
         wanted = min(len(options), _MAX_ROWS)
@@ -120,17 +122,17 @@ class SelectList:
         y = max(0, min(y, size[1] - self._rows * _ROW))
         self._rect = [max(0, min(left, size[0] - width)), y, width, self._rows * _ROW]
         self._first = 0
-        self.mark(self._marked)
+        self.highlight(self._highlighted)
 
     @property
-    def marked(self) -> Element:
-        return self._options[self._marked]
+    def highlighted(self) -> Element:
+        return self._options[self._highlighted]
 
     def scroll(self, rows: int) -> None:
         self._first = max(0, min(self._first + rows, len(self._options) - self._rows))
 
-    def mark(self, at: int) -> None:
-        self._marked = at
+    def highlight(self, at: int) -> None:
+        self._highlighted = at
         self._first = max(min(self._first, at), at - self._rows + 1)
 
     def press(self, key: str) -> None:
@@ -140,22 +142,22 @@ class SelectList:
         if step is None:
             self.search(key if len(key) == 1 else "")
             return
-        onward = range(self._marked, count) if step > 0 else range(self._marked, -1, -1)
+        onward = range(self._highlighted, count) if step > 0 else range(self._highlighted, -1, -1)
         usable = [at for at in onward[1:] if "disabled" not in self._options[at]["states"]]
         if usable:
-            self.mark(usable[min(abs(step), len(usable)) - 1])
+            self.highlight(usable[min(abs(step), len(usable)) - 1])
 
     def search(self, start: str) -> None:
         for at, option in enumerate(self._options if start else ()):
             if option["name"].casefold().startswith(start.casefold()):
-                return self.mark(at)
-        return None
+                self.highlight(at)
+                break
 
     def elements(self) -> list[Element]:
         x, y, width, _ = self._rect
         found = []
         for at, option in enumerate(self._options):
-            states = option["states"] + ["focused"] * (at == self._marked)
+            states = option["states"] + (["focused"] if at == self._highlighted else [])
             if 0 <= (row := at - self._first) < self._rows:
                 found.append(option | {"states": states, "rect": [x, y + row * _ROW, width, _ROW]})
             else:
@@ -163,27 +165,22 @@ class SelectList:
         return found
 
     def draw(self, page: Image.Image) -> Image.Image:
-        picture = page.copy()
-        draw = ImageDraw.Draw(picture)
+        image = page.copy()
+        draw = ImageDraw.Draw(image)
         for option in self.elements()[self._first : self._first + self._rows]:
-            marked, disabled = ("focused" in option["states"]), ("disabled" in option["states"])
-            draw.rectangle(_corners(option["rect"]), _ACCENT if marked else "white")
-            colour = "white" if marked else _FAINT if disabled else _INK
+            focused, disabled = "focused" in option["states"], "disabled" in option["states"]
+            draw.rectangle(_corners(option["rect"]), _ACCENT if focused else "white")
+            colour = "white" if focused else _GREY if disabled else _TEXT
             _write(draw, option["rect"], option["name"], colour)
         x, y, width, height = self._rect
         if (count := len(self._options)) > self._rows:
-            thumb = [
-                x + width - 6,
-                y + height * self._first // count,
-                4,
-                height * self._rows // count,
-            ]
-            draw.rectangle(_corners([*thumb[:3], max(thumb[3], 4)]), _FAINT)
+            top, length = y + height * self._first // count, max(height * self._rows // count, 4)
+            draw.rectangle(_corners([x + width - 6, top, 4, length]), _GREY)  # the scroll bar
         draw.rectangle(_corners(self._rect), None, _EDGE)
-        return picture
+        return image
 
 
 def draw_problem(page: Image.Image, problem: str) -> Image.Image:
-    picture = page.copy()
-    _write(ImageDraw.Draw(picture), [16, 16, picture.width - 32, _ROW], problem, _INK)
-    return picture
+    image = page.copy()
+    _write(ImageDraw.Draw(image), [16, 16, image.width - 32, _ROW], problem, _TEXT)
+    return image

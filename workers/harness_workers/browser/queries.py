@@ -5,14 +5,14 @@ from typing import Any
 from harness_rpc import BadRequest
 from harness_workers.browser.overlays import DialogBox, Element, SelectList
 from harness_workers.browser.reading import read_elements, read_text
-from harness_workers.browser.session import MAX_URL_CHARS, Session
+from harness_workers.browser.session import MAX_URL_CHARS, BrowserSession
 from harness_workers.browser.tab import Interrupted, Tab
 
-_MOVING_ON = "the page is changing to another; ask again"
+_NAVIGATING = "the page is changing to another; ask again"
 
 
-async def windows(session: Session) -> list[dict[str, Any]]:
-    tabs = sorted((each.tab for each in session.windows.values()), key=lambda t: int(t.name[1:]))
+async def windows(session: BrowserSession) -> list[dict[str, Any]]:
+    tabs = sorted((each.tab for each in session.tabs.values()), key=lambda t: int(t.name[1:]))
     return [
         {
             "id": tab.name,
@@ -27,7 +27,7 @@ async def windows(session: Session) -> list[dict[str, Any]]:
 
 
 async def _title(tab: Tab) -> str:
-    """From the browser's process, which answers for a busy page too."""
+    """Asks the browser's process, which answers even while the page is busy."""
     try:
         info = await tab.send("Target.getTargetInfo")
     except Interrupted:
@@ -36,23 +36,24 @@ async def _title(tab: Tab) -> str:
 
 
 async def elements(
-    session: Session,
+    session: BrowserSession,
     limit: int,
     include_hidden: bool,
     window: str | None = None,
     role: str | None = None,
     text: str | None = None,
 ) -> dict[str, Any]:
-    if window is not None and window not in session.windows:
-        raise BadRequest(f"no tab {window} is open; there are: {', '.join(session.windows)}")
-    tab, documents, _ = session.windows[window] if window else session.window
+    if window is not None and window not in session.tabs:
+        raise BadRequest(f"no tab {window} is open; there are: {', '.join(session.tabs)}")
+    tab, documents, _ = session.tabs[window] if window else session.active
     found: dict[str, Any] = {"elements": []}
     try:
         if not session.dialogs:
-            found = await read_elements(documents, session.size, limit, include_hidden, role, text)
+            filters = {"hidden": include_hidden, "role": role, "text": text}
+            found = await read_elements(documents, session.size, limit, **filters)
     except Interrupted:
         if not session.dialogs:
-            return found | {"status": "not_ready", "detail": tab.problem or _MOVING_ON}
+            return found | {"status": "not_ready", "detail": tab.problem or _NAVIGATING}
     overlay = session.overlay
     if isinstance(overlay, DialogBox):
         found = {"elements": [], "detail": "a dialog is open, and hides the page"}
@@ -65,11 +66,12 @@ async def elements(
 
 
 def _matches(element: Element, role: str | None, text: str | None) -> bool:
-    said = f"{element.get('name', '')}\n{element.get('value') or ''}".lower()
-    return role in (None, element["role"]) and (text or "").lower() in said
+    content = f"{element.get('name', '')}\n{element.get('value') or ''}".lower()
+    return role in (None, element["role"]) and (text or "").lower() in content
 
 
 def _behind(overlay: DialogBox | SelectList, page: list[Element]) -> list[Element]:
+    """The page's elements that the overlay does not list, with an open select as expanded."""
     in_front = {each["id"] for each in overlay.elements()}
     for each in page:
         if isinstance(overlay, SelectList) and each["id"] == overlay.select:
@@ -77,15 +79,15 @@ def _behind(overlay: DialogBox | SelectList, page: list[Element]) -> list[Elemen
     return [each for each in page if each["id"] not in in_front]
 
 
-async def page_text(session: Session, offset: int, limit: int) -> dict[str, Any]:
+async def page_text(session: BrowserSession, offset: int, limit: int) -> dict[str, Any]:
     """Where the page can't be read, the text is the dialog's, or empty and marked as cut."""
-    await session.look()
+    await session.refresh()
     try:
         if session.dialogs:
             raise Interrupted
-        found = await read_text(session.window.documents, offset, limit)
+        found = await read_text(session.active.documents, offset, limit)
     except Interrupted:
-        said = session.dialogs[0].message if session.dialogs else ""
-        found = {"text": said[offset : offset + limit], "truncated": True}
+        content = session.dialogs[0].message if session.dialogs else ""
+        found = {"text": content[offset : offset + limit], "truncated": True}
     state = session.state()
     return found | {"url": state["url"], "title": state["title"]}

@@ -1,4 +1,4 @@
-"""One episode's browser profile: its tabs, its dialogs and its way to the network."""
+"""One episode's browser profile: its tabs, its dialogs and its proxy."""
 
 import asyncio
 import itertools
@@ -8,15 +8,15 @@ from contextlib import suppress
 from typing import Any, NamedTuple, Self
 
 from PIL import Image
-from playwright.async_api import Browser, Dialog, Error, Page
+from playwright.async_api import Browser, Dialog, Error, Page, ViewportSize
 
-from harness_workers.browser.camera import Camera
+from harness_workers.browser.capture import TabCapture
 from harness_workers.browser.document import Documents, ElementIds
 from harness_workers.browser.gatekeeper import Gatekeeper
 from harness_workers.browser.overlays import DialogBox, SelectList, draw_problem
 from harness_workers.browser.private_network import PrivateNetwork
-from harness_workers.browser.tab import Interrupted, Tab, start, until
-from harness_workers.browser.traffic import Traffic
+from harness_workers.browser.tab import Interrupted, Tab, start_task, wait_until
+from harness_workers.browser.traffic import RequestTracker
 
 MAX_TABS = 10
 MAX_NOTICES = 10
@@ -35,57 +35,59 @@ document.addEventListener("copy", (event) => {
 document.execCommand("copy")"""
 
 
-class Window(NamedTuple):
+class OpenTab(NamedTuple):
+    """A tab with its documents and its image."""
+
     tab: Tab
     documents: Documents
-    camera: Camera
+    capture: TabCapture
 
 
-class Session:
+class BrowserSession:
+    """A Playwright context that serves one episode. Commands go to its active tab."""
+
     def __init__(self, size: tuple[int, int], page_seconds: float) -> None:
         self.size, self.page_seconds = size, page_seconds
+        self._viewport = ViewportSize(width=size[0], height=size[1])
         self.ids = ElementIds()
-        self.windows: dict[str, Window] = {}  # the active one is last
+        self.tabs: dict[str, OpenTab] = {}  # the active one is last
         self.dialogs: deque[DialogBox] = deque()
         self.select_list: SelectList | None = None
         self.notices: list[str] = []
-        self.gatekeeper = Gatekeeper(self.tell)
+        self.gatekeeper = Gatekeeper(self.notify)
         self._numbers = itertools.count(1)
-        self._adopting: set[asyncio.Future[None]] = set()
-        # Since the last command.
-        self._popups_asked = self._popups_seen = 0
+        self._opening: set[asyncio.Future[None]] = set()
+        self._popups_requested = self._popups_seen = 0  # since the last command
 
     async def open(self, browser: Browser) -> None:
         """Makes the profile and its first tab, which can reach nothing yet."""
         proxy = await self.gatekeeper.open()
         try:
-            await self._open(browser, proxy)
+            self._context = await browser.new_context(
+                viewport=self._viewport,
+                # Without "<-loopback>", this machine's own addresses would bypass the proxy.
+                proxy={"server": proxy, "bypass": "<-loopback>"},
+                accept_downloads=False,
+                locale="en-US",
+                timezone_id="UTC",
+            )
+            self.traffic = RequestTracker(self._context, self.gatekeeper)
+            self._context.on("page", self._on_page)
+            self._context.on("dialog", self._on_dialog)
+            await self.new_tab()
         except BaseException:
             self.gatekeeper.close()
             raise
 
-    async def _open(self, browser: Browser, proxy: str) -> None:
-        self._context = await browser.new_context(
-            viewport={"width": self.size[0], "height": self.size[1]},
-            # Without "<-loopback>", this machine's own addresses would go round the proxy.
-            proxy={"server": proxy, "bypass": "<-loopback>"},
-            accept_downloads=False,
-            locale="en-US",
-            timezone_id="UTC",
-        )
-        self.traffic = Traffic(self._context, self.gatekeeper)
-        self._context.on("page", self._on_page)
-        self._context.on("dialog", self._on_dialog)
-        await self.new_tab()
-
     async def begin(self, allowed: Sequence[str], apps_network: PrivateNetwork | None) -> Self:
+        """Hands the profile to an episode, whose pages may reach the `allowed` origins."""
         # Profiles share one clipboard.
         await self.tab.send("Runtime.evaluate", expression=_EMPTY_THE_CLIPBOARD, userGesture=True)
         self.gatekeeper.allowed, self.gatekeeper.apps_network = allowed, apps_network
         return self
 
     async def close(self) -> bool:
-        """False if the browser did not manage it, and should not be used again."""
+        """Returns False if Chromium failed to close the profile, and should be replaced."""
         self.gatekeeper.close()
         try:
             await asyncio.wait_for(self._context.close(), _CLOSE_SECONDS)
@@ -94,16 +96,12 @@ class Session:
         return True
 
     @property
-    def window(self) -> Window:
-        return next(reversed(self.windows.values()))
+    def active(self) -> OpenTab:
+        return next(reversed(self.tabs.values()))
 
     @property
     def tab(self) -> Tab:
-        return self.window.tab
-
-    @property
-    def shows_dialog(self) -> bool:
-        return bool(self.dialogs)
+        return self.active.tab
 
     @property
     def overlay(self) -> DialogBox | SelectList | None:
@@ -111,49 +109,50 @@ class Session:
             self.select_list = None
         return self.dialogs[0] if self.dialogs else self.select_list
 
-    def tell(self, notice: str) -> None:
+    def notify(self, notice: str) -> None:
+        """Adds a notice to the state, unless it is there already or there are too many."""
         if notice not in self.notices and len(self.notices) < MAX_NOTICES:
             self.notices.append(notice)
 
     def begin_command(self) -> None:
         self.notices = []
-        self._popups_asked = self._popups_seen = 0
+        self._popups_requested = self._popups_seen = 0
 
     def expect_popup(self, opener: Tab) -> None:
-        self._popups_asked += 1
-        if self._popups_asked > MAX_TABS:
+        self._popups_requested += 1
+        if self._popups_requested > MAX_TABS:
             opener.stop_scripts(f"the page opened more than {MAX_TABS} pop-ups at once")
 
     async def new_tab(self) -> None:
-        """Takes the place of the active tab if there is one."""
-        if self.windows:
-            start(self.windows.pop(self.tab.name).tab.page.close())
+        """Opens a tab, which replaces the active one if there is one."""
+        if self.tabs:
+            start_task(self.tabs.pop(self.tab.name).tab.page.close())
         await asyncio.wait_for(self._context.new_page(), _NEW_TAB_SECONDS)
-        await asyncio.gather(*self._adopting)
+        await asyncio.gather(*self._opening)
 
-    async def use(self, name: str) -> None:
-        self.windows[name] = self.windows.pop(name)
+    async def activate(self, name: str) -> None:
+        self.tabs[name] = self.tabs.pop(name)
         await self.tab.send("Page.bringToFront")
 
-    async def catch_up(self) -> None:
+    async def wait_for_loads(self) -> None:
         """After a command, waits for the pages and pop-ups that it has begun to load."""
-        # The page's answer comes after its news of a navigation or a pop-up.
+        # The page answers only after its events for any navigation or pop-up have arrived.
         tab = self.tab
-        loads, loading = tab.loads, tab.is_loading
-        await self.look()
-        # A quick load may begin or end during that look, which then saw the old page or none.
+        loads, loading = tab.loads, bool(tab.loading)
+        await self.refresh()
+        # A quick load may begin or end during that refresh, which then read the old page or none.
         changed = await self.tab.finish_loading() or loading or tab.loads != loads
-        if self._popups_asked or self._adopting:
-            await until(self._popups_are_open, _POPUP_SECONDS)
+        if self._popups_requested or self._opening:
+            await wait_until(self._popups_are_open, _POPUP_SECONDS)
             with suppress(Interrupted):
                 await self.tab.run(self.tab.page.wait_for_load_state(timeout=1000 * _POPUP_SECONDS))
             changed = True
         if changed or tab is not self.tab:
-            await self.look()
+            await self.refresh()
 
-    async def look(self) -> None:
+    async def refresh(self) -> None:
         """Reads the title, and takes over a select list that Chromium has opened."""
-        tab, documents, _ = self.window
+        tab, documents, _ = self.active
         if self.dialogs or tab.dead:
             return
         with suppress(Interrupted):
@@ -164,13 +163,13 @@ class Session:
                 document = await document.inside(found["frame"])
                 found = await document.call("probe")
             if opened := found.get("list"):
-                # Chromium's own list takes this key; the page does not hear it.
+                # Escape closes Chromium's own list, and does not reach the page.
                 escape = {"type": "rawKeyDown", "key": "Escape", "windowsVirtualKeyCode": 27}
                 await tab.send("Input.dispatchKeyEvent", **escape)
-                first, _ = await document.on_screen(opened["box"][:2])
-                last, _ = await document.on_screen(opened["box"][2:])
+                top_left, _ = await document.on_screen(opened["box"][:2])
+                bottom_right, _ = await document.on_screen(opened["box"][2:])
                 if options := opened["options"]:
-                    box = first + last
+                    box = top_left + bottom_right
                     self.select_list = SelectList(document, opened["id"], options, box, self.size)
 
     async def settle(self, seconds: float) -> bool:
@@ -179,7 +178,7 @@ class Session:
         deadline, last, since = clock() + seconds, "", 0.0
         while not self.dialogs and not self.tab.dead:
             # Screenshots, since a gap in the screencast may only mean that the machine is busy.
-            asked, shot = clock(), await self.window.camera.shoot()
+            asked, shot = clock(), await self.active.capture.screenshot()
             if not shot or shot != last:
                 last, since = shot, clock()
             elif min(asked - since, self.traffic.quiet_for()) >= _STILL_SECONDS:
@@ -188,13 +187,13 @@ class Session:
                 return False
         return True
 
-    async def picture(self, streaming: bool) -> Image.Image:
-        tab, _, camera = self.window
+    async def image(self, streaming: bool) -> Image.Image:
+        tab, _, capture = self.active
         if not self.dialogs and not tab.dead:
-            await (camera.watch() if streaming else camera.shoot())
+            await (capture.keep_streaming() if streaming else capture.screenshot())
         if overlay := self.overlay:
-            return overlay.draw(camera.picture())
-        return draw_problem(camera.picture(), tab.problem) if tab.dead else camera.picture()
+            return overlay.draw(capture.image())
+        return draw_problem(capture.image(), tab.problem) if tab.dead else capture.image()
 
     def state(self) -> dict[str, Any]:
         tab = self.tab
@@ -202,48 +201,47 @@ class Session:
             "url": tab.page.url[:MAX_URL_CHARS],
             "title": tab.title,
             "window": tab.name,
-            "tabs": len(self.windows),
+            "tabs": len(self.tabs),
             "dialog": self.dialogs[0].summary() if self.dialogs else None,
-            "notices": self.notices + [tab.problem] * bool(tab.problem),
+            "notices": self.notices + ([tab.problem] if tab.problem else []),
         }
 
     def _popups_are_open(self) -> bool:
-        arrived = self._popups_seen >= min(self._popups_asked, MAX_TABS) and not self._adopting
-        return arrived or self.shows_dialog
+        arrived = self._popups_seen >= min(self._popups_requested, MAX_TABS) and not self._opening
+        return arrived or bool(self.dialogs)
 
     def _on_page(self, page: Page) -> None:
         self._popups_seen += 1
-        full = len(self.windows) + len(self._adopting) >= MAX_TABS
+        full = len(self.tabs) + len(self._opening) >= MAX_TABS
         if full or self._popups_seen > MAX_TABS:
-            self.tell(f"a pop-up was closed: the limit is {MAX_TABS} tabs")
-            start(page.close())
+            self.notify(f"a pop-up was closed: the limit is {MAX_TABS} tabs")
+            start_task(page.close())
         else:
-            self._adopting.add(task := start(self._adopt(page)))
-            task.add_done_callback(self._adopting.discard)
+            self._opening.add(task := start_task(self._add_tab(page)))
+            task.add_done_callback(self._opening.discard)
 
-    async def _adopt(self, page: Page) -> None:
+    async def _add_tab(self, page: Page) -> None:
         with suppress(Error):  # it has closed already
             devtools = await self._context.new_cdp_session(page)
             tab = Tab(f"w{next(self._numbers)}", page, devtools, self)
-            if page.viewport_size != (size := {"width": self.size[0], "height": self.size[1]}):
-                start(page.set_viewport_size(size))  # type: ignore[arg-type]
+            if page.viewport_size != self._viewport:
+                start_task(page.set_viewport_size(self._viewport))
             # With a listener, Chromium shows no file chooser, which could list local files.
-            page.on("filechooser", lambda _: self.tell("no file can be chosen here"))
+            page.on("filechooser", lambda _: self.notify("no file can be chosen here"))
             page.on("close", lambda _: self._on_close(tab))
             if not page.is_closed():
                 self.select_list = None
-                self.windows[tab.name] = Window(
-                    tab, Documents(tab, self.ids), Camera(tab, self.size)
-                )
+                documents, capture = Documents(tab, self.ids), TabCapture(tab, self.size)
+                self.tabs[tab.name] = OpenTab(tab, documents, capture)
 
     def _on_close(self, tab: Tab) -> None:
         self.dialogs = deque(box for box in self.dialogs if box.dialog.page is not tab.page)
         # The last one stays, dead, so that there is always something to show.
-        if len(self.windows) > 1:
-            self.windows.pop(tab.name, None)
+        if len(self.tabs) > 1:
+            self.tabs.pop(tab.name, None)
 
     def _on_dialog(self, dialog: Dialog) -> None:
         self.dialogs.append(DialogBox(dialog, self.ids, self.size))
         # Tabs may share a process, and then the dialog stops them all.
-        for window in self.windows.values():
-            window.tab.interrupt()
+        for each in self.tabs.values():
+            each.tab.interrupt()

@@ -2,6 +2,8 @@
 
 import asyncio
 import time
+from asyncio import FIRST_COMPLETED
+from collections import deque
 from collections.abc import Awaitable, Callable
 from typing import Any, Protocol, TypeVar
 
@@ -17,22 +19,26 @@ _running: set[asyncio.Future[Any]] = set()
 
 
 class Interrupted(Exception):
-    """The page can't answer now: it shows a dialog, has moved on, or is gone."""
+    """The page can't answer now: it shows a dialog, has navigated, or is closed."""
 
 
-class Owner(Protocol):
+class DevToolsError(Interrupted):
+    """Chromium answered a call with an error, as it does when the call's target is gone."""
+
+
+class TabOwner(Protocol):
+    """What a tab needs of its BrowserSession."""
+
     page_seconds: float
+    dialogs: deque[Any]
 
-    @property
-    def shows_dialog(self) -> bool: ...
-
-    def tell(self, notice: str) -> None: ...
+    def notify(self, notice: str) -> None: ...
 
     def expect_popup(self, opener: "Tab") -> None: ...
 
 
-def start(call: Awaitable[T]) -> asyncio.Future[T]:
-    """Starts a call that may be left to end, or to fail, by itself."""
+def start_task(call: Awaitable[T]) -> asyncio.Future[T]:
+    """Runs a call in the background. Its error is ignored unless the caller awaits it."""
     task = asyncio.ensure_future(call)
     _running.add(task)
     task.add_done_callback(_running.discard)
@@ -40,7 +46,8 @@ def start(call: Awaitable[T]) -> asyncio.Future[T]:
     return task
 
 
-async def until(condition: Callable[[], object], seconds: float) -> bool:
+async def wait_until(condition: Callable[[], object], seconds: float) -> bool:
+    """Polls `condition`. Returns False if it did not hold within `seconds`."""
     deadline = time.monotonic() + seconds
     while not condition():
         if time.monotonic() >= deadline:
@@ -50,64 +57,71 @@ async def until(condition: Callable[[], object], seconds: float) -> bool:
 
 
 class Tab:
-    def __init__(self, name: str, page: Page, devtools: CDPSession, owner: Owner) -> None:
+    """A Playwright page and its DevTools session, with a time limit on every call."""
+
+    def __init__(self, name: str, page: Page, devtools: CDPSession, owner: TabOwner) -> None:
         self.name, self.page, self.devtools, self._owner = name, page, devtools, owner
+        self._seconds = owner.page_seconds
         self.title = ""
-        self.problem = ""  # what is wrong with it for good
+        self.problem = ""  # why the tab must be replaced, if it must
         self.dead = False
         self.pointer_placed = False
-        self._loading: set[str] = set()
+        self.loading: set[str] = set()  # the ids of the frames that are loading
         self._requested = False
-        self.loads = 0  # how many it has begun
-        self._alarm = asyncio.get_running_loop().create_future()
-        page.on("crash", lambda _: self._die("the tab crashed"))
-        page.on("close", lambda _: self._die("the tab was closed"))
+        self.loads = 0  # how many loads it has started
+        self._interruption = asyncio.get_running_loop().create_future()
+        page.on("crash", lambda _: self._mark_dead("the tab crashed"))
+        page.on("close", lambda _: self._mark_dead("the tab was closed"))
         devtools.on("Page.frameRequestedNavigation", self._on_request)
         devtools.on("Page.frameStartedLoading", self._on_start)
         devtools.on("Page.windowOpen", lambda _: owner.expect_popup(self))
         for event in ("Page.frameStoppedLoading", "Page.frameDetached"):
-            devtools.on(event, lambda event: self._loading.discard(event["frameId"]))
-        self._enabled = start(devtools.send("Page.enable"))
+            devtools.on(event, lambda event: self.loading.discard(event["frameId"]))
+        self._enabled = self.post("Page.enable")
 
     async def send(self, method: str, **parameters: Any) -> dict[str, Any]:
         return await self.run(self.devtools.send(method, parameters))
 
+    def post(self, method: str, **parameters: Any) -> asyncio.Future[Any]:
+        """Sends a DevTools command, and does not wait for its answer."""
+        return start_task(self.devtools.send(method, parameters))
+
     async def run(self, call: Awaitable[T]) -> T:
         """Awaits a call to the page, and stops the page if it keeps the call waiting too long."""
-        task, seconds = start(call), self._owner.page_seconds
-        if not await self._ends(task, seconds):
-            if self._loading:
+        task, seconds = start_task(call), self._seconds
+        if not await self._finishes(task, seconds):
+            if self.loading:
                 self._stop_loading()
-            if not self._loading or not await self._ends(task, _RECOVERY_SECONDS / 2):
+            if not self.loading or not await self._finishes(task, _RECOVERY_SECONDS / 2):
                 self.stop_scripts(f"the page kept busy for {seconds:g} s (page_seconds)")
-                if not await self._ends(task, _RECOVERY_SECONDS):
-                    self._die("the tab does not respond")
+                if not await self._finishes(task, _RECOVERY_SECONDS):
+                    self._mark_dead("the tab does not respond")
                     raise Interrupted
         try:
             return task.result()
         except Error as error:
-            raise Interrupted(error.message) from error
+            raise DevToolsError(error.message) from error
 
     async def finish_loading(self) -> bool:
         """Waits for what the page has begun to load. True if there was anything."""
-        await until(lambda: not self._requested or self._blocked, _START_SECONDS)
+        await wait_until(lambda: not self._requested or self._blocked, _START_SECONDS)
         self._requested = False
-        if not self._loading:
+        if not self.loading:
             return False
-        if not await until(lambda: not self._loading or self._blocked, self._owner.page_seconds):
+        if not await wait_until(lambda: not self.loading or self._blocked, self._seconds):
             self._stop_loading()
-            self._loading.clear()
+            self.loading.clear()
         return True
 
-    async def go(self, method: str, **parameters: Any) -> str:
-        """Navigates, and gives Chromium's word for what went wrong, if anything did."""
+    async def navigate(self, method: str, **parameters: Any) -> str:
+        """Navigates. Returns Chromium's error text, which is empty on success."""
         await self.run(self._enabled)
         failure: str = (await self.send(method, **parameters)).get("errorText", "")
         await self.finish_loading()
         return failure
 
     async def evaluate(self, script: str) -> Any:
-        """Runs a worker's script in the page's own world. No command leads here."""
+        """Runs a worker's script in the page's own world. An agent has no command for this."""
         reply = await self.send(
             "Runtime.evaluate", expression=script, returnByValue=True, awaitPromise=True
         )
@@ -116,36 +130,32 @@ class Tab:
     def stop_scripts(self, why: str) -> None:
         self.problem = f"{why}, so scripts are off in this tab; navigate opens a new one"
         # Only the second can break into a running script. The first keeps timers from firing.
-        start(self.devtools.send("Emulation.setScriptExecutionDisabled", {"value": True}))
-        start(self.devtools.send("Runtime.terminateExecution"))
+        self.post("Emulation.setScriptExecutionDisabled", value=True)
+        self.post("Runtime.terminateExecution")
 
     def interrupt(self) -> None:
-        """Ends the wait of every call to this tab."""
-        self._alarm.set_result(None)
-        self._alarm = asyncio.get_running_loop().create_future()
-
-    @property
-    def is_loading(self) -> bool:
-        return bool(self._loading)
+        """Makes every pending call to this tab raise Interrupted."""
+        self._interruption.set_result(None)
+        self._interruption = asyncio.get_running_loop().create_future()
 
     @property
     def _blocked(self) -> bool:
-        return self.dead or self._owner.shows_dialog
+        return self.dead or bool(self._owner.dialogs)
 
-    async def _ends(self, task: asyncio.Future[Any], seconds: float) -> bool:
-        alarm = self._alarm
+    async def _finishes(self, task: asyncio.Future[Any], seconds: float) -> bool:
+        """Whether the task ends in time. Raises Interrupted on a dialog or a dead tab."""
+        interruption = self._interruption
         if not self._blocked:
-            await asyncio.wait((task, alarm), timeout=seconds, return_when=asyncio.FIRST_COMPLETED)
-        if not task.done() and (self._blocked or alarm.done()):
+            await asyncio.wait((task, interruption), timeout=seconds, return_when=FIRST_COMPLETED)
+        if not task.done() and (self._blocked or interruption.done()):
             raise Interrupted
         return task.done()
 
     def _stop_loading(self) -> None:
-        seconds = self._owner.page_seconds
-        self._owner.tell(f"the page was still loading after {seconds:g} s and was stopped")
-        start(self.devtools.send("Page.stopLoading"))
+        self._owner.notify(f"the page was still loading after {self._seconds:g} s and was stopped")
+        self.post("Page.stopLoading")
 
-    def _die(self, why: str) -> None:
+    def _mark_dead(self, why: str) -> None:
         self.dead, self.problem = True, f"{why}; navigate opens a new one"
         self.interrupt()
 
@@ -158,7 +168,7 @@ class Tab:
     def _on_start(self, event: dict[str, Any]) -> None:
         self._requested = False
         self.loads += 1
-        self._loading.add(event["frameId"])
+        self.loading.add(event["frameId"])
 
 
 def result_of(reply: dict[str, Any]) -> dict[str, Any]:

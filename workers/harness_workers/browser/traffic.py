@@ -11,16 +11,18 @@ _UNSENT_SECONDS = 1.0
 _READS = ("GET", "HEAD", "OPTIONS")
 
 
-class Traffic:
-    """Neither side knows it alone. The gatekeeper misses a request that is not yet sent, and takes
-    a WebSocket's message or HTTP/2's acknowledgement for one. Playwright never hears the end of
-    some, such as a stopped worker's.
+class RequestTracker:
+    """Tracks pending requests, from both the proxy and Playwright's events.
+
+    Neither is enough alone. The proxy misses a request that is not yet sent, and mistakes a
+    WebSocket message or an HTTP/2 acknowledgement for one. Playwright never reports the end of some
+    requests, such as those of a stopped web worker.
     """
 
     def __init__(self, context: BrowserContext, gatekeeper: Gatekeeper) -> None:
         self._gatekeeper = gatekeeper
         self._open: set[Request] = set()
-        self._asked_at = self._answered_at = 0.0
+        self._requested_at = self._answered_at = 0.0
         self.failing: set[str | None] = set()  # the origins that answered with a server error
         context.on("request", self._on_request)
         context.on("response", self._on_response)
@@ -29,9 +31,8 @@ class Traffic:
     def quiet_for(self) -> float:
         """Seconds since the last traffic, or 0 while a request waits for its answer."""
         now = time.monotonic()
-        if self._open and (
-            self._gatekeeper.awaits_answer or now - self._asked_at < _UNSENT_SECONDS
-        ):
+        maybe_unsent = now - self._requested_at < _UNSENT_SECONDS
+        if self._open and (self._gatekeeper.awaits_answer or maybe_unsent):
             return 0.0
         return now - max(self._answered_at, self._gatekeeper.traffic_at)
 
@@ -43,7 +44,7 @@ class Traffic:
         if self.quiet_for() > _UNSENT_SECONDS:
             self._open.clear()  # these will never end
         self._open.add(request)
-        self._asked_at = time.monotonic()
+        self._requested_at = time.monotonic()
 
     def _on_response(self, response: Response) -> None:
         if response.status >= 500:

@@ -22,31 +22,37 @@ require("playwright")
 
 # ruff: noqa: E402
 from harness_workers.browser import commands, queries
-from harness_workers.browser.acts import Refused
+from harness_workers.browser.acts import CommandRejected
 from harness_workers.browser.app import App
-from harness_workers.browser.driver import Driver
-from harness_workers.browser.tab import Interrupted, until
+from harness_workers.browser.driver import ChromiumDriver
+from harness_workers.browser.overlays import Element
+from harness_workers.browser.tab import Interrupted, wait_until
 
 T = TypeVar("T")
 
 FINAL_CHARS = 1_000_000
 FINAL_ELEMENTS = 5000
-# A state read this soon after a command needs no second look at the page.
+_ELEMENT_DEFAULTS: Element = {"name": "", "value": None, "rect": None, "states": [], "actions": []}
+# Within this time after a command, `state` does not read the page again.
 _FRESH_SECONDS = 0.02
-# Before the database is read, a request on its way to the app gets this long to land.
-# It may be a long poll. One that writes gets this many times `page_seconds` first.
-_QUIET_SECONDS, _LANDING_SECONDS = 0.05, 3.0
+# Before the database is read, pending requests get this long to finish: one may be a long poll.
+# Before that, a request that writes gets _PAGES_PER_WRITE times `page_seconds`.
+_QUIET_SECONDS, _PENDING_SECONDS = 0.05, 3.0
 _PAGES_PER_WRITE = 3
+_APP_OPTIONS: Sequence[str] = ("folder", "variables", "ignore", "share_network")
 
 
 class BrowserWorker:
-    """Subclasses may override `reset`, `state`, `custom` and `outcome`, and call `evaluate`."""
+    """A worker of the kind `browser`: Chromium, with a new profile for each episode.
+
+    Subclasses may override `reset`, `state`, `custom` and `outcome`, and call `evaluate`.
+    """
 
     name = "browser"
     default_screen = (1280, 720)
     # Whether the next episode's start page may be loaded during this one. Only for a page that
     # changes nothing and waits to be started.
-    loads_ahead = False
+    preloads_start_page = False
 
     def __init__(
         self,
@@ -62,14 +68,14 @@ class BrowserWorker:
         facts = load_embodiment(embodiment).facts if embodiment else {}
         screen = facts.get("screen")
         self._size = (screen["width"], screen["height"]) if screen else self.default_screen
-        # Given in both places, they must agree: the gate sees to that.
+        # If both the options and the embodiment give origins, the gate checks that they agree.
         self._origins = list(allowed_origins or facts.get("shield", {}).get("allowed_origins", []))
         self._default_url, self._app = start_url, app
-        self._driver = Driver(chromium, self._size, page_seconds)
+        self._driver = ChromiumDriver(chromium, self._size, page_seconds)
         self._write_seconds = _PAGES_PER_WRITE * page_seconds
         self._start_url = ""
         self._settled: dict[str, bool] = {}
-        self._looked_at = 0.0
+        self._refreshed_at = 0.0
 
     def profile(self) -> dict[str, Any]:
         origins = {"allowed_origins": self._origins} if self._origins else {}
@@ -92,7 +98,7 @@ class BrowserWorker:
             raise BadRequest(
                 f"start_url is {url!r}; give an http or https address in the task or the options"
             )
-        likely_next = self.loads_ahead and not self._app and self._start_url in ("", url)
+        likely_next = self.preloads_start_page and not self._app and self._start_url in ("", url)
         self._start_url, self._settled = url, {}
         allowed, network = [origin, *self._origins], self._app.network if self._app else None
         self._session = self._driver.run(self._driver.next_session(url, allowed, network))
@@ -101,13 +107,13 @@ class BrowserWorker:
         first = self._session.tab
         if first.page.url != url or self._session.notices:
             self._run(commands.perform(self._session, {"type": "navigate", "url": url}))
-        self._looked_at = time.monotonic()
-        # A blank tab, or the gatekeeper's refusal of a redirect.
-        astray = not (origin_allowed(first.page.url, allowed) or self._session.dialogs)
-        if astray or self._session.gatekeeper.never_reached:
+        self._refreshed_at = time.monotonic()
+        # True for a blank tab, or for the proxy's error page after a blocked redirect.
+        off_origin = not (origin_allowed(first.page.url, allowed) or self._session.dialogs)
+        if off_origin or self._session.gatekeeper.never_reached:
             raise BadRequest(f"start_url did not load: {'; '.join(self._session.notices)}")
         if self._app:
-            self._let_requests_land()
+            self._wait_for_requests()
             self._app.mark()
         self._driver.run(self._driver.prepare_next(url if likely_next else ""))
         return {"instruction": parameters.get("prompt", "")}
@@ -115,27 +121,27 @@ class BrowserWorker:
     def check_command(self, command: dict[str, Any]) -> list[dict[str, Any]]:
         try:
             self._run(commands.check(self._session, command))
-        except Refused as refused:
-            return [refused.reason()]
+        except CommandRejected as rejection:
+            return [rejection.reason()]
         return []
 
     def tick(self, command: dict[str, Any]) -> None:
         self._run(commands.perform(self._session, command))
-        self._looked_at, self._settled = time.monotonic(), {}
+        self._refreshed_at, self._settled = time.monotonic(), {}
         if "settle_ms" in command:
             settled = self._run(self._session.settle(command["settle_ms"] / 1000))
             self._settled = {"settled": settled}
 
     def state(self) -> dict[str, Any]:
         async def read() -> dict[str, Any]:
-            if time.monotonic() - self._looked_at > _FRESH_SECONDS:
-                await self._session.look()
+            if time.monotonic() - self._refreshed_at > _FRESH_SECONDS:
+                await self._session.refresh()
             return self._session.state()
 
         return {**self._run(read()), "start_url": self._start_url, **self._settled}
 
     def observe(self, streaming: bool = False) -> dict[str, Any]:
-        return {"images": {"screen": np.asarray(self._run(self._session.picture(streaming)))}}
+        return {"images": {"screen": np.asarray(self._run(self._session.image(streaming)))}}
 
     def windows(self) -> list[dict[str, Any]]:
         return self._run(queries.windows(self._session))
@@ -167,26 +173,20 @@ class BrowserWorker:
         return {}
 
     def outcome(self) -> dict[str, Any]:
-        """No verdict: the run's side judges the final state, which only it gets."""
-        self._let_requests_land()
+        """Gives the final state and no verdict. The runner judges it; the agent never sees it."""
+        self._wait_for_requests()
         if self._app:
             self._app.check_alive()
             if origin_of(self._start_url) in self._session.traffic.failing:
                 self._app.check_not_cut_off()
         page = self.page_text(0, FINAL_CHARS)
         listed = self.elements(None, None, None, FINAL_ELEMENTS, include_hidden=True)["elements"]
-        blank: dict[str, Any] = {
-            "name": "",
-            "value": None,
-            "rect": None,
-            "states": [],
-            "actions": [],
-        }
+        shown = (each for each in listed if "hidden" not in each.get("states", ()))
         final = {
             "url": page["url"],
             "title": page["title"],
             "content": page["text"],
-            "elements": [blank | each for each in listed if "hidden" not in each.get("states", ())],
+            "elements": [_ELEMENT_DEFAULTS | each for each in shown],
             "mutations": self._app.mutations() if self._app else None,
             "custom": self.custom(),
         }
@@ -197,10 +197,10 @@ class BrowserWorker:
             self._app.close()
         self._driver.close()
 
-    def _let_requests_land(self) -> None:
+    def _wait_for_requests(self) -> None:
         traffic = self._session.traffic
-        self._run(until(lambda: not traffic.is_writing(), self._write_seconds))
-        self._run(until(lambda: traffic.quiet_for() > _QUIET_SECONDS, _LANDING_SECONDS))
+        self._run(wait_until(lambda: not traffic.is_writing(), self._write_seconds))
+        self._run(wait_until(lambda: traffic.quiet_for() > _QUIET_SECONDS, _PENDING_SECONDS))
 
     def _run(self, call: Coroutine[Any, Any, T]) -> T:
         result = self._driver.run(call)
@@ -209,6 +209,8 @@ class BrowserWorker:
 
 
 class _Options(Struct):
+    """The options of the bench `browser`, which its bench.toml describes."""
+
     start_url: str = ""
     command: str | Annotated[list[str], Meta(min_length=1)] | None = None
     database: str | None = None
@@ -229,16 +231,13 @@ def create_environment(embodiment: str | Path | None = None, **options: Any) -> 
         raise ConfigError(f"allowed_origins: {error}") from None
     app = None
     if given.command is not None:
-        shared: dict[str, Any] = {key: getattr(given, key) for key in _APP_OPTIONS[1:]}
+        shared: dict[str, Any] = {key: getattr(given, key) for key in _APP_OPTIONS}
         if given.database:
             app = App.on_copy_of(Path(given.folder, given.database), given.command, **shared)
         else:
             app = App(given.command, **shared)
-    elif idle := [key for key in _APP_OPTIONS if key in options]:
-        raise ConfigError(f"the option {idle[0]} needs command, which starts the app")
+    elif unused := [key for key in ("database", *_APP_OPTIONS) if key in options]:
+        raise ConfigError(f"the option {unused[0]} needs command, which starts the app")
     return BrowserWorker(
         embodiment, given.start_url, app, given.chromium, given.page_seconds, origins
     )
-
-
-_APP_OPTIONS: Sequence[str] = ("database", "folder", "variables", "ignore", "share_network")

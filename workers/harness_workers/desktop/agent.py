@@ -1,4 +1,4 @@
-"""Solves the bench `desktop` through the handle alone, by the accessibility tree."""
+"""The reference agent of the bench `desktop`. It finds everything in the accessibility tree."""
 
 import re
 from collections.abc import Callable
@@ -7,113 +7,115 @@ from harness_rpc import Env
 from harness_rpc.skills import Desktop, Element
 
 
-class Hands(Desktop):
+class WaitingDesktop(Desktop):
+    """The desktop's skills, and waits for a window or an element to appear."""
+
     def window(self, title: str = "") -> str:
         """Waits until the active window's title matches."""
 
-        def look() -> list[str]:
+        def matches() -> list[str]:
             return [w.id for w in self.windows() if w.active and re.match(title, w.title)]
 
-        return self.until(look, f"no window {title!r} came forward")[0]
+        return self.until(matches, f"no window {title!r} came forward")[0]
 
     def first(self, role: str, name: str = "") -> Element:
-        """Waits for an element of the active window whose name starts so."""
+        """Waits for an element of the active window whose name starts with `name`."""
 
-        def look() -> list[Element]:
+        def matches() -> list[Element]:
             listed = self.elements(role=role, window=self.window())
             return [each for each in listed if each.name.startswith(name)]
 
-        return self.until(look, f"no {role} {name!r} appeared")[0]
+        return self.until(matches, f"no {role} {name!r} appeared")[0]
 
 
-def save(hands: Hands) -> None:
-    hands.press("ctrl+s")
-    hands.window(r"[^*]")
+def save(desktop: WaitingDesktop) -> None:
+    desktop.press("ctrl+s")
+    desktop.window(r"[^*]")
 
 
-def append(hands: Hands, line: str) -> None:
-    hands.press("ctrl+end")
-    hands.type(f"{line}\n")
-    save(hands)
+def append(desktop: WaitingDesktop, line: str) -> None:
+    desktop.press("ctrl+end")
+    desktop.type(f"{line}\n")
+    save(desktop)
 
 
-def write_note(hands: Hands, text: str, path: str) -> None:
-    hands.type(text)
-    hands.press("ctrl+s")
-    hands.window("Save As")
-    hands.type(path)
-    hands.click(hands.first("push button", "Save"))
-    hands.window(r".*note-")
+def write_note(desktop: WaitingDesktop, text: str, path: str) -> None:
+    desktop.type(text)
+    desktop.press("ctrl+s")
+    desktop.window("Save As")
+    desktop.type(path)
+    desktop.click(desktop.first("push button", "Save"))
+    desktop.window(r".*note-")
 
 
-def replace(hands: Hands, old: str, new: str) -> None:
-    text = hands.first("text")
-    hands.fill(text, str(text.value).replace(old, new))
-    save(hands)
+def replace(desktop: WaitingDesktop, old: str, new: str) -> None:
+    text = desktop.first("text")
+    desktop.fill(text, str(text.value).replace(old, new))
+    save(desktop)
 
 
-def delete_line(hands: Hands, word: str) -> None:
-    lines = str(hands.first("text").value).splitlines(keepends=True)
-    replace(hands, next(line for line in lines if line.split()[1] == word), "")
+def delete_line(desktop: WaitingDesktop, word: str) -> None:
+    lines = str(desktop.first("text").value).splitlines(keepends=True)
+    replace(desktop, next(line for line in lines if line.split()[1] == word), "")
 
 
-def show_line_numbers(hands: Hands) -> None:
-    hands.click(hands.first("menu", "View"))
-    hands.click(hands.first("menu item", "Line Numbers"))
+def show_line_numbers(desktop: WaitingDesktop) -> None:
+    desktop.click(desktop.first("menu", "View"))
+    desktop.click(desktop.first("menu item", "Line Numbers"))
 
 
-def calculate(hands: Hands, expression: str) -> str:
-    hands.type(expression.replace(" ", ""))
-    hands.click(hands.first("push button", "result"))
-    return str(hands.first("editbar").value)
+def calculate(desktop: WaitingDesktop, expression: str) -> str:
+    desktop.type(expression.replace(" ", ""))
+    desktop.click(desktop.first("push button", "result"))
+    return str(desktop.first("editbar").value)
 
 
-def make_folder(hands: Hands, name: str) -> None:
-    hands.press("ctrl+shift+n")
-    _answer_dialog(hands, name)
+def make_folder(desktop: WaitingDesktop, name: str) -> None:
+    desktop.press("ctrl+shift+n")
+    _answer_dialog(desktop, name)
 
 
-def rename(hands: Hands, old: str, new: str) -> None:
-    hands.click(hands.first("table cell", old))
-    hands.press("f2")
-    _answer_dialog(hands, new)
+def rename(desktop: WaitingDesktop, old: str, new: str) -> None:
+    desktop.click(desktop.first("table cell", old))
+    desktop.press("f2")
+    _answer_dialog(desktop, new)
 
 
-def _answer_dialog(hands: Hands, name: str) -> None:
-    hands.window("(?!Documents)")
-    hands.fill(hands.first("text"), name)
-    hands.press("enter")
-    hands.first("table cell", name)
+def _answer_dialog(desktop: WaitingDesktop, name: str) -> None:
+    desktop.window("(?!Documents)")
+    desktop.fill(desktop.first("text"), name)
+    desktop.press("enter")
+    desktop.first("table cell", name)
 
 
-def move(hands: Hands, name: str, folder: str) -> None:
-    hands.click(hands.first("table cell", name))
-    hands.press("ctrl+x")
-    hands.click(hands.first("table cell", folder))
-    hands.press("enter")
-    hands.window(folder)
-    hands.press("ctrl+v")
-    hands.first("table cell", name)
+def move(desktop: WaitingDesktop, name: str, folder: str) -> None:
+    desktop.click(desktop.first("table cell", name))
+    desktop.press("ctrl+x")
+    desktop.click(desktop.first("table cell", folder))
+    desktop.press("enter")
+    desktop.window(folder)
+    desktop.press("ctrl+v")
+    desktop.first("table cell", name)
 
 
-def count_lines(hands: Hands, log: str, word: str, output: str) -> None:
-    hands.type(f"grep -c {word} {log} > {output}; printf '\\e]0;counted\\a'; read\n")
-    hands.window("counted")
+def count_lines(desktop: WaitingDesktop, log: str, word: str, output: str) -> None:
+    desktop.type(f"grep -c {word} {log} > {output}; printf '\\e]0;counted\\a'; read\n")
+    desktop.window("counted")
 
 
-def total_bill(hands: Hands) -> None:
-    editor, amounts = hands.window(), re.findall(r"\d+", str(hands.first("text").value))
-    hands.launch("calculator")
-    total = calculate(hands, "+".join(amounts))
-    hands.use_window(editor)
-    append(hands, f"total: {total}")
+def total_bill(desktop: WaitingDesktop) -> None:
+    editor, amounts = desktop.window(), re.findall(r"\d+", str(desktop.first("text").value))
+    desktop.launch("calculator")
+    total = calculate(desktop, "+".join(amounts))
+    desktop.use_window(editor)
+    append(desktop, f"total: {total}")
 
 
-def sign_draft(hands: Hands, name: str, line: str) -> None:
-    rename(hands, hands.first("table cell", "draft").name, name)
-    hands.launch("editor", [f"Documents/{name}"])
-    hands.window(f".*{name}")
-    append(hands, line)
+def sign_draft(desktop: WaitingDesktop, name: str, line: str) -> None:
+    rename(desktop, desktop.first("table cell", "draft").name, name)
+    desktop.launch("editor", [f"Documents/{name}"])
+    desktop.window(f".*{name}")
+    append(desktop, line)
 
 
 _ROUTINES: dict[str, Callable[..., object]] = {
@@ -135,5 +137,5 @@ _ROUTINES: dict[str, Callable[..., object]] = {
 def agent(env: Env) -> None:
     for pattern, routine in _ROUTINES.items():
         if found := re.search(pattern, env.instruction):
-            routine(Hands(env, settle_ms=3000, patience=20), *found.groups())
+            routine(WaitingDesktop(env, settle_ms=3000, patience=20), *found.groups())
             return

@@ -8,22 +8,24 @@ from numpy.typing import NDArray
 
 from harness_rpc import Frame
 
-from .display import Box, Display, pointed_at
+from .display import Display, PixelBox, display_environment
 
 _CARET_WIDTH = 4
-_COLOUR = 0x00FFFFFF  # the fourth byte is noise
-_LOOK_SECONDS = 0.01
+_COLOUR = 0x00FFFFFF  # the fourth byte of a pixel is undefined
+_POLL_SECONDS = 0.01
 
 
 class Capture:
+    """A copy of the screen, kept current from the regions that XDamage reports."""
+
     def __init__(self, display: Display, cursor: bool) -> None:
         self._display, self._cursor = display, cursor
-        with pointed_at(display.session):
+        with display_environment(display.session):
             self._grabber = mss.MSS(with_cursor=cursor)
         self._pixels = np.zeros((display.box.bottom, display.box.right), np.uint32)
 
     def frame(self) -> Frame:
-        if self._cursor:  # it moves without any drawing
+        if self._cursor:  # the cursor moves without causing damage events
             pixels = self._grab(self._display.box)
         else:
             if box := self._display.take_damage():
@@ -32,7 +34,7 @@ class Capture:
         return Frame(pixels.view(np.uint8).reshape(*pixels.shape, 4), "bgrx")
 
     def settle(self, quiet: float, seconds: float) -> bool:
-        """Waits until no pixel has changed for `quiet` seconds, but for those of one caret."""
+        """Waits until no pixel has changed for `quiet` seconds, ignoring one blinking caret."""
         display, caret = self._display, None
         self._change()
         deadline, quiet_at = monotonic() + seconds, monotonic() + quiet
@@ -46,12 +48,12 @@ class Capture:
                     caret, quiet_at = change if thin else None, monotonic() + quiet
             if monotonic() >= min(deadline, quiet_at):
                 return quiet_at <= deadline
-            sleep(_LOOK_SECONDS)
+            sleep(_POLL_SECONDS)
 
     def close(self) -> None:
         self._grabber.close()
 
-    def _change(self) -> Box | None:
+    def _change(self) -> PixelBox | None:
         """Reads what was drawn, and gives the box around the pixels that it changed."""
         if not (box := self._display.take_damage()):
             return None
@@ -64,13 +66,13 @@ class Capture:
         if not rows.size:
             return None
         left, top = box.left + int(columns[0]), box.top + int(rows[0])
-        return Box(left, top, box.left + int(columns[-1]) + 1, box.top + int(rows[-1]) + 1)
+        return PixelBox(left, top, box.left + int(columns[-1]) + 1, box.top + int(rows[-1]) + 1)
 
-    def _grab(self, box: Box) -> NDArray[np.uint32]:
+    def _grab(self, box: PixelBox) -> NDArray[np.uint32]:
         shot = self._grabber.grab(box)
         return np.frombuffer(shot.raw, np.uint32).reshape(shot.height, shot.width)
 
-    def _keep(self, box: Box, pixels: NDArray[np.uint32]) -> None:
+    def _keep(self, box: PixelBox, pixels: NDArray[np.uint32]) -> None:
         if box == self._display.box:
             self._pixels = pixels
         else:

@@ -14,12 +14,13 @@ from .element_actions import ElementActions
 from .seat import Seat, check_installed, describe
 from .session import START_SECONDS
 from .settings import DesktopSettings
-from .task import Evidence, Task, TaskMaker
-from .tree import Table, Tree
+from .task import FinalDesktop, Task, TaskMaker
+from .tree import AccessibilityTree, JsonDict
 
 FREE = "free"
 MAX_PROGRAMS = 64
 _LAUNCH_SECONDS = 10
+# How long a grader retries `elements`, by its status.
 _GRADER_SECONDS = {"not_ready": 1, "cut_short": 10}
 
 
@@ -27,8 +28,11 @@ def free(_: random.Random) -> Task:
     return Task("Use the desktop as you like.", lambda _: {"there is a goal": False})
 
 
-class Desktop:
-    """`tasks` are offered on a private desktop alone, as they write to the home folder."""
+class XDesktop:
+    """A worker of the kind `desktop`: X programs, on a private display or an existing one.
+
+    `tasks` are offered only on a private display, as they write to the home folder.
+    """
 
     def __init__(self, settings: DesktopSettings, tasks: Mapping[str, TaskMaker]) -> None:
         self._settings = settings
@@ -36,12 +40,12 @@ class Desktop:
         self._facts = describe(settings)
         for argv in settings.apps.values():
             check_installed(argv, settings)
-        self._open = contextlib.ExitStack()
+        self._cleanup = contextlib.ExitStack()
 
-    def profile(self) -> Table:
+    def profile(self) -> JsonDict:
         return {"kind": "desktop", "name": "desktop", "apps": [*self._settings.apps], **self._facts}
 
-    def reset(self, task: str = FREE, seed: int = 0) -> Table:
+    def reset(self, task: str = FREE, seed: int = 0) -> JsonDict:
         if task not in self._tasks:
             raise BadRequest(f"this desktop has no task {task!r}; it has {', '.join(self._tasks)}")
         self.close()
@@ -50,11 +54,11 @@ class Desktop:
             if app not in self._settings.apps:
                 raise ConfigError(f"the task {task} starts {app!r}, which `apps` does not list")
         self.seat = Seat(self._settings, self._task.files)
-        self._open.callback(self.seat.close)
+        self._cleanup.callback(self.seat.close)
         session = self.seat.session
-        self._tree = Tree(session, self._settings.tree_deadline_ms / 1000)
+        self._tree = AccessibilityTree(session, self._settings.tree_deadline_ms / 1000)
         self._actions = ElementActions(self.seat, self._tree)
-        self._news: Table = {}
+        self._tick_state: JsonDict = {}
         for app, *args in self._task.start:
             if not self.seat.launch([*self._settings.apps[app], *args], START_SECONDS)[1]:
                 raise RuntimeError(f"{app} opened no window{session.last_words()}")
@@ -62,11 +66,11 @@ class Desktop:
             self._settle(_LAUNCH_SECONDS)
         return {"instruction": self._task.instruction}
 
-    def check_command(self, command: Table) -> list[Table]:
+    def check_command(self, command: JsonDict) -> list[JsonDict]:
         keyboard, name = self.seat.keyboard, command["type"]
         if name in ("type", "key"):
             field = "text" if name == "type" else "keys"
-            if (key := keyboard.lacks(command[field], borrow=True)) is not None:
+            if (key := keyboard.missing_key(command[field], borrow=True)) is not None:
                 return [_reason(field, key, f"X has no key for {key!r}")]
         elif name == "launch" and self.seat.session.running() >= MAX_PROGRAMS:
             return [_reason("app", command["app"], f"{MAX_PROGRAMS} programs are running already")]
@@ -74,22 +78,22 @@ class Desktop:
             return [_reason("element", command["element"], f"{command['element']} {refusal}")]
         return []
 
-    def tick(self, command: Table) -> None:
-        self._news = {}
+    def tick(self, command: JsonDict) -> None:
+        self._tick_state = {}
         try:
             self._perform(command)
         except (XError, _WindowClosed):
             self._warn("the window closed before the command reached it")
         if "settle_ms" in command:
-            self._news["settled"] = self._settle(command["settle_ms"] / 1000)
+            self._tick_state["settled"] = self._settle(command["settle_ms"] / 1000)
 
-    def state(self) -> Table:
-        return {"ended": False, "pointer": self.seat.pointer.position(), **self._news}
+    def state(self) -> JsonDict:
+        return {"ended": False, "pointer": self.seat.pointer.position(), **self._tick_state}
 
-    def observe(self) -> Table:
+    def observe(self) -> JsonDict:
         return {"images": {"screen": self.seat.capture.frame()}}
 
-    def windows(self) -> list[Table]:
+    def windows(self) -> list[JsonDict]:
         return self.seat.windows.describe()
 
     def elements(
@@ -99,7 +103,7 @@ class Desktop:
         text: str | None = None,
         limit: int = 500,
         include_hidden: bool = False,
-    ) -> Table:
+    ) -> JsonDict:
         windows = self.windows()
         if window and window not in (ids := [each["id"] for each in windows]):
             raise BadRequest(f"no window {window} is open; there are: {', '.join(ids) or '(none)'}")
@@ -107,10 +111,10 @@ class Desktop:
             windows, window, role=role, text=text, limit=limit, include_hidden=include_hidden
         )
 
-    def outcome(self) -> Table:
+    def outcome(self) -> JsonDict:
         self._settle(2)  # a program may still be carrying out the last command
-        checks = self._task.grade(Evidence(self.seat.session.home, self.windows, self._whole))
-        failed = [claim for claim, holds in checks.items() if not holds]
+        final = FinalDesktop(self.seat.session.home, self.windows, self._all_elements)
+        failed = [claim for claim, holds in self._task.grade(final).items() if not holds]
         return {
             "success": not failed,
             "reward": float(not failed),
@@ -122,21 +126,23 @@ class Desktop:
         self.seat.release()
 
     def close(self) -> None:
-        self._open.close()
+        self._cleanup.close()
 
-    def _whole(self, window: str | None = None, limit: int = 20_000, **filters: Any) -> Table:
-        """`elements` for a grader, which must not take a slow moment for a failed task."""
+    def _all_elements(
+        self, window: str | None = None, limit: int = 20_000, **filters: Any
+    ) -> JsonDict:
+        """`elements`, retried while incomplete, so that a slow program does not fail a task."""
         began = time.monotonic()
         while True:
             found = self.elements(window, limit=limit, **filters)
             if found["status"] == "no_bus":
                 raise RuntimeError(f"the task can't be graded, as {found['detail']}")
-            patience = _GRADER_SECONDS.get(found["status"], 0)
-            if len(found["elements"]) == limit or time.monotonic() - began >= patience:
+            timeout = _GRADER_SECONDS.get(found["status"], 0)
+            if len(found["elements"]) == limit or time.monotonic() - began >= timeout:
                 return found
             time.sleep(0.2)
 
-    def _perform(self, command: Table) -> None:
+    def _perform(self, command: JsonDict) -> None:
         pointer, keyboard = self.seat.pointer, self.seat.keyboard
         match command["type"]:
             case "click":
@@ -169,15 +175,15 @@ class Desktop:
 
     def _warn(self, warning: str | None) -> None:
         if warning:
-            self._news["warning"] = warning
+            self._tick_state["warning"] = warning
 
     def _handle(self, window: str) -> int:
         if (handle := self.seat.windows.open().get(window)) is None:
             raise _WindowClosed
         return handle
 
-    def _point(self, command: Table, prefix: str = "") -> tuple[int, int]:
-        """A point in a window is meant for that window, which therefore comes to the front."""
+    def _point(self, command: JsonDict, prefix: str = "") -> tuple[int, int]:
+        """A command's point on the screen. If it names a window, that is raised first."""
         left = top = 0
         if "window" in command:
             windows, handle = self.seat.windows, self._handle(command["window"])
@@ -187,7 +193,7 @@ class Desktop:
         return left + int(command[f"{prefix}x"]), top + int(command[f"{prefix}y"])
 
     def _settle(self, seconds: float) -> bool:
-        """A program that is too busy to read its input shows a still image, but is not done."""
+        """Waits until the active program has read its input, and then for a still image."""
         deadline, windows = time.monotonic() + seconds, self.seat.windows
         if windows.ping(windows.active(), seconds) is False:
             return False
@@ -196,8 +202,8 @@ class Desktop:
 
 
 class _WindowClosed(Exception):
-    pass
+    """The window that a command names is no longer open."""
 
 
-def _reason(check: str, got: Any, message: str) -> Table:
+def _reason(check: str, got: Any, message: str) -> JsonDict:
     return {"check": check, "got": got, "message": message}

@@ -1,4 +1,4 @@
-"""The connection to the X server, and what its events have told."""
+"""The connection to the X server: its events, damaged regions and pings."""
 
 import contextlib
 import os
@@ -22,36 +22,34 @@ Window = Any  # python-xlib has no types
 _REPAINTS = 3
 
 
-class Box(NamedTuple):
+class PixelBox(NamedTuple):
+    """A rectangle of pixels. `right` and `bottom` lie just outside it."""
+
     left: int
     top: int
     right: int
     bottom: int
 
     @classmethod
-    def of(cls, x: int, y: int, width: int, height: int) -> "Box":
+    def from_rect(cls, x: int, y: int, width: int, height: int) -> "PixelBox":
         return cls(x, y, x + width, y + height)
 
     @property
     def area(self) -> int:
         return max(self.right - self.left, 0) * max(self.bottom - self.top, 0)
 
-    @property
-    def middle(self) -> tuple[int, int]:
-        return (self.left + self.right) // 2, (self.top + self.bottom) // 2
-
-    def around(self, other: "Box | None") -> "Box":
+    def union(self, other: "PixelBox | None") -> "PixelBox":
         if other is None:
             return self
-        return Box(*map(min, self[:2], other[:2]), *map(max, self[2:], other[2:]))
+        return PixelBox(*map(min, self[:2], other[:2]), *map(max, self[2:], other[2:]))
 
-    def within(self, other: "Box") -> "Box":
-        return Box(*map(max, self[:2], other[:2]), *map(min, self[2:], other[2:]))
+    def intersection(self, other: "PixelBox") -> "PixelBox":
+        return PixelBox(*map(max, self[:2], other[:2]), *map(min, self[2:], other[2:]))
 
 
 @contextlib.contextmanager
-def pointed_at(session: Session) -> Iterator[None]:
-    """X libraries take the display and its cookie from the environment when they connect."""
+def display_environment(session: Session) -> Iterator[None]:
+    """Sets DISPLAY and XAUTHORITY for a while, as X libraries read them when they connect."""
     wanted = {"DISPLAY": session.display, "XAUTHORITY": session.authority}
     before = {name: os.environ.get(name) for name in wanted}
     _set_variables(wanted)
@@ -70,7 +68,7 @@ def _set_variables(variables: dict[str, str | None]) -> None:
 
 
 class Display:
-    """Every call raises once the server is gone."""
+    """A connection to an X server. Every call raises once the server is gone."""
 
     def __init__(self, session: Session) -> None:
         self.session = session
@@ -79,13 +77,13 @@ class Display:
         connection.set_error_handler(lambda *_: None)
         screen = connection.screen()
         self.root: Window = screen.root
-        self.box = Box(0, 0, screen.width_in_pixels, screen.height_in_pixels)
+        self.box = PixelBox(0, 0, screen.width_in_pixels, screen.height_in_pixels)
         self.root.change_attributes(event_mask=X.SubstructureNotifyMask | X.PropertyChangeMask)
-        self._own = self.root.create_window(0, 0, 1, 1, 0, 0, event_mask=X.PropertyChangeMask)
+        self._helper = self.root.create_window(0, 0, 1, 1, 0, 0, event_mask=X.PropertyChangeMask)
         connection.damage_query_version()
         self._damage = self.root.damage_create(damage.DamageReportBoundingBox)
         self._damage_event = connection.extension_event.DamageNotify
-        self.damaged: Box | None = self.box
+        self.damaged: PixelBox | None = self.box
         self.on_event: list[Callable[[Any], None]] = []
         self._pings = 0
 
@@ -97,19 +95,20 @@ class Display:
         return int(self.connection.get_atom(name))
 
     def read(self, window: Window, name: str) -> Any:
-        """A property's values, which are none if it isn't set."""
+        """The values of a window's property; empty if it isn't set."""
         found = window.get_property(self.atom(name), X.AnyPropertyType, 0, 16384)
         return found.value if found else ()
 
-    def tell(self, window: Window, name: str, values: list[int], to_manager: bool = True) -> None:
+    def send(self, window: Window, name: str, values: list[int], to_manager: bool = True) -> None:
+        """Sends a ClientMessage about a window, to the window manager or to the window itself."""
         message = events.ClientMessage(
-            window=window, client_type=self.atom(name), data=(32, [*values, *[0] * 5][:5])
+            window=window, client_type=self.atom(name), data=(32, values + [0] * (5 - len(values)))
         )
         mask = X.SubstructureRedirectMask | X.SubstructureNotifyMask
         (self.root if to_manager else window).send_event(message, mask if to_manager else 0)
 
-    def catch_up(self) -> None:
-        """Takes in all that the server has seen so far."""
+    def sync_events(self) -> None:
+        """Handles every event that the server has generated so far."""
         self.connection.sync()
         self._take_events()
 
@@ -126,48 +125,40 @@ class Display:
             if not self.connection.pending_events():
                 select.select([self.connection], [], [], min(left, 0.05))
 
-    def take_damage(self) -> Box | None:
+    def take_damage(self) -> PixelBox | None:
         """The box around all that was drawn since the last call."""
         cleared = self.connection.display.request_serial
         self.connection.damage_subtract(self._damage)
         later = None
 
-        # The server won't report again what lies within a box that it reported after clearing.
+        # Keep a box reported just after the clearing: the server won't report within it again.
         def carry_over(event: Any) -> None:
             nonlocal later
             if event.type == self._damage_event and (event.sequence_number - cleared) % 65536 < 2:
                 later = _area(event)
 
         with self._listening(carry_over):
-            self.catch_up()
+            self.sync_events()
         drawn, self.damaged = self.damaged, later
-        drawn = drawn and drawn.within(self.box)
+        drawn = drawn and drawn.intersection(self.box)
         return drawn if drawn and drawn.area else None
 
     def ping(self, window: Window, seconds: float) -> bool | None:
-        """Whether the program got through its events in time. None if it takes no pings."""
+        """Whether the program handled its pending events in time. None if it takes no pings."""
         ping = self.atom("_NET_WM_PING")
         window.change_attributes(event_mask=X.StructureNotifyMask)
         if ping not in self.read(window, "WM_PROTOCOLS"):
             return None
         self._pings += 1
         asked = [ping, self._pings, window.id]
-        self.tell(window, "WM_PROTOCOLS", asked, to_manager=False)
-        return self._await(
-            lambda event: event.type == X.ClientMessage and list(event.data[1][:3]) == asked,
-            window,
-            seconds,
-        )
+        self.send(window, "WM_PROTOCOLS", asked, to_manager=False)
+        return self._await(X.ClientMessage, lambda e: list(e.data[1][:3]) == asked, window, seconds)
 
     def ping_manager(self, seconds: float) -> bool:
-        """Whether the window manager got through its events in time."""
-        self.tell(self._own, "_NET_REQUEST_FRAME_EXTENTS", [])
+        """Whether the window manager handled its pending events in time."""
+        self.send(self._helper, "_NET_REQUEST_FRAME_EXTENTS", [])
         answer = self.atom("_NET_FRAME_EXTENTS")
-        return self._await(
-            lambda event: event.type == X.PropertyNotify and event.atom == answer,
-            self._own,
-            seconds,
-        )
+        return self._await(X.PropertyNotify, lambda e: e.atom == answer, self._helper, seconds)
 
     def repaint(self, window: Window, seconds: float) -> bool:
         """A ping for programs that take none: has the middle of the window drawn again.
@@ -176,35 +167,38 @@ class Display:
         have been under way already, so it is asked several times.
         """
         size, corner = window.get_geometry(), self.root.translate_coords(window, 0, 0)
-        x, y = Box.of(corner.x, corner.y, size.width, size.height).within(self.box).middle
+        box = PixelBox.from_rect(corner.x, corner.y, size.width, size.height).intersection(self.box)
+        x, y = (box.left + box.right) // 2, (box.top + box.bottom) // 2
         inner = window
         while (at := inner.translate_coords(self.root, x, y)).child:
             inner = at.child
-        pixel = Box.of(x, y, 1, 1)
+        pixel = PixelBox.from_rect(x, y, 1, 1)
         ask = events.Expose(window=inner, x=at.x, y=at.y, width=1, height=1, count=0)
         watch = self.root.damage_create(damage.DamageReportRawRectangles)
 
         def drawn(event: Any) -> object:
-            ours = event.type == self._damage_event and event.damage == watch
-            return ours and _area(event).within(pixel).area
+            return event.damage == watch and _area(event).intersection(pixel).area
 
         try:
             for _ in range(_REPAINTS):
-                self.catch_up()  # a new watch first reports the whole screen
+                self.sync_events()  # a new watch first reports the whole screen
                 inner.get_geometry()  # raises if it has closed
                 inner.send_event(ask, X.ExposureMask)
-                if not self._await(drawn, window, seconds):
+                if not self._await(self._damage_event, drawn, window, seconds):
                     return False
             return True
         finally:
             self.connection.damage_destroy(watch)
 
-    def _await(self, answer: Callable[[Any], object], window: Window, seconds: float) -> bool:
-        """What the window has read may close it, and then no answer comes."""
+    def _await(
+        self, kind: int, test: Callable[[Any], object], window: Window, seconds: float
+    ) -> bool:
+        """Waits for an event of this kind that passes `test`, or for the window to close instead."""
         seen: list[object] = []
 
         def listen(event: Any) -> None:
-            if answer(event) or (event.type == X.DestroyNotify and event.window == window):
+            closed = event.type == X.DestroyNotify and event.window == window
+            if closed or (event.type == kind and test(event)):
                 seen.append(event)
 
         with self._listening(listen):
@@ -223,22 +217,22 @@ class Display:
             for _ in range(count):
                 event = self.connection.next_event()
                 if event.type == self._damage_event and event.damage == self._damage:
-                    self.damaged = _area(event).around(self.damaged)
+                    self.damaged = _area(event).union(self.damaged)
                 for listener in self.on_event:
                     listener(event)
 
 
-def _area(event: Any) -> Box:
-    return Box.of(event.area.x, event.area.y, event.area.width, event.area.height)
+def _area(event: Any) -> PixelBox:
+    return PixelBox.from_rect(event.area.x, event.area.y, event.area.width, event.area.height)
 
 
 def _connect(session: Session) -> Any:
     name = session.display
-    ours = name == os.environ.get("DISPLAY", name)
-    wayland = not session.private and ours and "WAYLAND_DISPLAY" in os.environ
+    is_users = name == os.environ.get("DISPLAY", name)
+    wayland = not session.private and is_users and "WAYLAND_DISPLAY" in os.environ
     if not wayland:
         try:
-            with pointed_at(session):
+            with display_environment(session):
                 connection = Xlib.display.Display(name)
         except (Xlib.error.DisplayError, Xlib.error.ConnectionClosedError, OverflowError) as error:
             raise ConfigError(f"can't open the X display {name!r}: {error}") from None

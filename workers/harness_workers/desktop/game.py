@@ -17,7 +17,9 @@ Grader = Callable[[Path, int | None], Mapping[str, Any]]
 """Takes the home folder and the exit status, None while it runs. Gives the outcome."""
 
 
-class Game:
+class XGame:
+    """A worker that starts one X program for each episode, which ends when the program does."""
+
     def __init__(self, settings: GameSettings) -> None:
         if not (settings.command or settings.display):
             raise ConfigError('xgame needs the option command, such as ["chocolate-doom"]')
@@ -26,7 +28,7 @@ class Game:
         if settings.command:
             check_installed(settings.command, settings)
         self._grader = _load(settings.grader) if settings.grader else None
-        self._open = contextlib.ExitStack()
+        self._cleanup = contextlib.ExitStack()
 
     def profile(self) -> dict[str, Any]:
         return {"kind": "game", "name": "xgame", "max_hz": self._settings.hz, **self._facts}
@@ -36,7 +38,7 @@ class Game:
             raise BadRequest(f"xgame has no task {task!r}; it has play")
         self.close()
         self.seat = Seat(self._settings, {})
-        self._open.callback(self.seat.close)
+        self._cleanup.callback(self.seat.close)
         self._program = None
         if command := self._settings.command:
             argv = [word.replace("{seed}", str(seed)) for word in command]
@@ -46,7 +48,7 @@ class Game:
         return {"instruction": self._settings.instruction}
 
     def check_command(self, command: dict[str, Any]) -> list[dict[str, str]]:
-        key = self.seat.keyboard.lacks(command["keys"], borrow=False)
+        key = self.seat.keyboard.missing_key(command["keys"], borrow=False)
         message = f"this keyboard's layout has no key {key!r}"
         return [{"check": "keys", "got": key, "message": message}] if key else []
 
@@ -56,7 +58,7 @@ class Game:
         self.seat.pointer.hold(command["buttons"])
 
     def state(self) -> dict[str, bool]:
-        self.seat.display.catch_up()  # a game that ended with its X server has not finished
+        self.seat.display.sync_events()  # raises if the X server died, which is no end of the game
         return {"ended": self._status() is not None}
 
     def observe(self) -> dict[str, Any]:
@@ -74,7 +76,7 @@ class Game:
         self.seat.release()
 
     def close(self) -> None:
-        self._open.close()
+        self._cleanup.close()
 
     def _status(self) -> int | None:
         return self._program.poll() if self._program else None

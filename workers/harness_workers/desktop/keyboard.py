@@ -1,7 +1,7 @@
 """Presses real keys through XTEST, whatever the layout.
 
-A symbol that the layout lacks is put on a spare key. A program looks a key up when it gets to it,
-in the keymap of that moment, so the symbol stays there until the program has read it.
+A symbol that the layout lacks is bound to an unused key code: that key is "borrowed". A program
+looks up a key in the keymap only when it handles the event, so the binding stays until then.
 """
 
 import contextlib
@@ -11,25 +11,27 @@ from time import sleep
 from Xlib import XK, X
 
 from .display import Display
-from .keymap import NUMBER_PAD, Keymap, Stroke
+from .keymap import NUMBER_PAD, Keymap, KeyStroke
 from .keysyms import keysym
-from .windows import PRESS_SECONDS, Windows
+from .windows import PRESS_SECONDS, WindowList
 
-_DRAIN_SECONDS = 10.0  # a GTK editor takes about a second over 2000 characters
+_READ_SECONDS = 10.0  # a GTK editor takes about a second over 2000 characters
 _FROZEN_SECONDS = 0.02
 _BURST = 100  # python-xlib takes quadratic time over the requests that it sends at once
-_LAYOUT_BITS = 13  # where a state holds which of the keymap's layouts is in use
+_LAYOUT_BITS = 13  # the shift of the layout's number within an X modifier mask
 
 
 class Keyboard:
-    def __init__(self, display: Display, windows: Windows) -> None:
+    """Types text, presses chords and holds keys on one display."""
+
+    def __init__(self, display: Display, windows: WindowList) -> None:
         self._display, self._windows = display, windows
         self._keymap = Keymap(display)
         self._held: list[int] = []
-        self._patience = _DRAIN_SECONDS
-        self._guessed = False
+        self._read_timeout = _READ_SECONDS
+        self._unconfirmed = False
 
-    def lacks(self, keys: Iterable[str], borrow: bool) -> str | None:
+    def missing_key(self, keys: Iterable[str], borrow: bool) -> str | None:
         """The first of these keys or characters that can't be pressed."""
         keymap = self._keymap
         keymap.refresh()
@@ -43,12 +45,12 @@ class Keyboard:
         """Gives a warning if the program did not keep up with the borrowed keys."""
         typed, symbols = 0, [keysym(character) for character in text.replace("\r\n", "\n")]
         with self._command(XK.XK_Caps_Lock, X.LockMask, locked=False):
-            for run in self._keymap.runs(symbols):
+            for run in self._keymap.split(symbols):
                 if (strokes := self._strokes(run)) is None:
                     return f"the program is not reading; only {typed} characters were typed"
                 self._tap(strokes)
                 typed += len(run)
-        return "the program does not show what it has read; check it" if self._guessed else None
+        return "the program does not show what it has read; check it" if self._unconfirmed else None
 
     def chord(self, keys: Sequence[str], seconds: float | None = None) -> str | None:
         """Holds the keys together for that long, or else taps them. Gives a warning if it can't."""
@@ -64,59 +66,62 @@ class Keyboard:
         return None
 
     def hold(self, keys: Iterable[str]) -> None:
-        """Leaves just these keys of the layout down. A digit is its key, shifted or not."""
+        """Holds exactly these keys. A digit means its key, even where it would need Shift."""
         self._hold([self._keymap.layout[keysym(key)].code for key in keys])
 
     def release(self) -> None:
         self._hold([])
-        self._keymap.give_back()
+        self._keymap.unbind_borrowed()
 
     @contextlib.contextmanager
     def _command(self, lock: int, mask: int, locked: bool | None) -> Iterator[None]:
-        """Meanwhile the first layout is in use, and the lock is as given, or with None as it is."""
+        """Surrounds typing: switches to the first layout, sets a lock key, then restores both.
+
+        `lock` and `mask` are the lock key's symbol and modifier. `locked` None leaves it alone.
+        """
         self._keymap.refresh()
-        self._patience, self._guessed = _DRAIN_SECONDS, False
+        self._read_timeout, self._unconfirmed = _READ_SECONDS, False
         state = self._display.root.query_pointer().mask
         toggle = [] if locked in (None, bool(state & mask)) else [lock]
         layout = state >> _LAYOUT_BITS & 3
         self._switch(toggle + [XK.XK_ISO_Prev_Group] * layout)
         yield
         self._switch(toggle + [XK.XK_ISO_Next_Group] * layout)
-        # A frozen program keeps its keys, and so reads the right text when it wakes.
-        if self._keymap.borrowed and self._drain():
-            self._keymap.give_back()
+        # For a frozen program the borrowed keys stay bound, so it reads the right text later.
+        if self._keymap.borrowed and self._wait_until_read():
+            self._keymap.unbind_borrowed()
 
     def _switch(self, symbols: list[int]) -> None:
         for symbol in symbols:
             with self._keymap.switch(symbol) as stroke:
                 self._tap([stroke])
 
-    def _strokes(self, symbols: list[int]) -> list[Stroke] | None:
-        """None if that takes the spare keys, and the program has yet to read those."""
+    def _strokes(self, symbols: list[int]) -> list[KeyStroke] | None:
+        """The keys to press. None if it needs borrowed keys that the program has yet to read."""
         keymap = self._keymap
         if all(symbol in keymap.layout for symbol in symbols):
             return [keymap.layout[symbol] for symbol in symbols]
-        if keymap.borrowed and not self._drain():
+        if keymap.borrowed and not self._wait_until_read():
             return None
         strokes = keymap.borrow(symbols)
-        self._drain()  # Chromium hears of the keymap on one connection, and of keys on another
+        self._wait_until_read()  # Chromium gets the keymap and the keys on separate connections
         return strokes
 
-    def _drain(self) -> bool:
-        """False only if the program is known not to have read its input."""
-        read = self._windows.drain(self._patience)
+    def _wait_until_read(self) -> bool:
+        """Waits for the program to read its input. False only if it is known not to have."""
+        read = self._windows.wait_until_read(self._read_timeout)
         if not read:
-            self._patience = _FROZEN_SECONDS
-        self._guessed |= read is None
+            self._read_timeout = _FROZEN_SECONDS
+        self._unconfirmed |= read is None
         return read is not False
 
-    def _codes(self, strokes: Iterable[Stroke]) -> list[int]:
+    def _codes(self, strokes: Iterable[KeyStroke]) -> list[int]:
         codes = []
         for code, shifted in strokes:
             codes += [self._keymap.layout[XK.XK_Shift_L].code, code] if shifted else [code]
         return codes
 
-    def _tap(self, strokes: Sequence[Stroke]) -> None:
+    def _tap(self, strokes: Sequence[KeyStroke]) -> None:
         for start in range(0, len(strokes), _BURST):
             for stroke in strokes[start : start + _BURST]:
                 self._send(self._codes([stroke]))

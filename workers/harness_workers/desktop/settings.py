@@ -8,7 +8,9 @@ Side = Annotated[int, Meta(ge=200, le=8192)]
 CommandLine = Annotated[list[Annotated[str, Meta(pattern=r"^[^\x00]*$")]], Meta(min_length=1)]
 
 
-class Settings(Struct, kw_only=True):
+class DisplaySettings(Struct, kw_only=True):
+    """The options that both benches take."""
+
     width: Side = 1920
     height: Side = 1080
     layout: Annotated[str, Meta(pattern=r"^[a-z_]+(\([\w-]+\))?$")] = "us"
@@ -26,16 +28,23 @@ class Settings(Struct, kw_only=True):
             raise ValueError("files go into a private desktop's home; leave them or display out")
 
 
-class DesktopSettings(Settings, kw_only=True):
+class DesktopSettings(DisplaySettings, kw_only=True):
+    """The options of the bench `desktop`."""
+
     apps: dict[str, CommandLine] = {}
     quiet_ms: Annotated[float, Meta(ge=10, le=10_000)] = 150
     tree_deadline_ms: Annotated[float, Meta(ge=100, le=600_000)] = 3000
 
 
-class GameSettings(Settings, kw_only=True):
+class GameSettings(DisplaySettings, kw_only=True):
+    """The options of the bench `xgame`."""
+
     width: Side = 1280
     height: Side = 720
     command: CommandLine | None = None
     hz: Annotated[float, Meta(ge=1, le=1000)] = 30
     instruction: str = "Play the game."
     grader: str | None = None
+
+
+Settings = DisplaySettings  # ALIAS

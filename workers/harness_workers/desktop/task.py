@@ -11,10 +11,10 @@ MAX_FILE_BYTES = 16 << 20
 
 
 @dataclass(frozen=True)
-class Evidence:
-    """The home folder, and the calls `windows` and `elements`.
+class FinalDesktop:
+    """What a grader can inspect: the home folder, and the calls `windows` and `elements`.
 
-    Whoever used the desktop chose what lies there, so no link is followed and no pipe opened.
+    The agent controls the home folder, so no link is followed and no pipe is opened.
     """
 
     home: Path
@@ -22,41 +22,61 @@ class Evidence:
     elements: Callable[..., dict[str, Any]]
 
     def text(self, name: str) -> str | None:
-        """A plain file's text, or None if there is none, or it is too large."""
-        path = self._plain(name)
+        """Reads a file.
+
+        Args:
+            name: Its path within the home folder.
+
+        Returns:
+            Its text, or None if it is missing, not a regular file, behind a link or over 16 MiB.
+        """
+        path = self._path_without_links(name)
         try:
             if not path or not path.is_file():
                 return None
-            with os.fdopen(
-                os.open(path, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK), "rb"
-            ) as file:
+            flags = os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK
+            with os.fdopen(os.open(path, flags), "rb") as file:
                 content = file.read(MAX_FILE_BYTES + 1) or b""
         except OSError:
             return None
         return content.decode(errors="replace") if len(content) <= MAX_FILE_BYTES else None
 
     def names(self, folder: str) -> set[str] | None:
-        """What a folder holds, or None if there is no such folder."""
-        path = self._plain(folder)
+        """Lists a folder.
+
+        Args:
+            folder: Its path within the home folder.
+
+        Returns:
+            The names in it, or None if it is missing or behind a link.
+        """
+        path = self._path_without_links(folder)
         try:
             return {each.name for each in path.iterdir()} if path else None
         except OSError:
             return None
 
-    def _plain(self, name: str) -> Path | None:
+    def _path_without_links(self, name: str) -> Path | None:
         path = self.home.resolve() / name
         return path if os.path.realpath(path) == str(path) else None
 
 
 @dataclass(frozen=True)
 class Task:
+    """One episode's task on the desktop.
+
+    Args:
+        instruction: What the agent is told.
+        grade: Takes the desktop's final state, and returns claims in words with whether each
+            holds. The episode succeeds if all do.
+        files: Texts to write first, by path in the home folder. A path ending in / is a folder.
+        start: The programs to open first, each as an app's name followed by its arguments.
+    """
+
     instruction: str
-    grade: Callable[[Evidence], Mapping[str, bool]]
-    """Claims in words, and whether each holds. All must."""
+    grade: Callable[[FinalDesktop], Mapping[str, bool]]
     files: Mapping[str, str] = field(default_factory=dict)
-    """Texts by their path in the home folder. A path that ends in / is a folder."""
     start: Sequence[Sequence[str]] = ()
-    """What is open at the start: each an app's name and its arguments."""
 
 
 TaskMaker = Callable[[random.Random], Task]

@@ -2,7 +2,7 @@
 
 from random import Random
 
-from .task import Evidence, Task, TaskMaker
+from .task import FinalDesktop, Task, TaskMaker
 
 APPS = {
     "editor": ["mousepad"],
@@ -35,7 +35,7 @@ def _files(random: Random, count: int) -> dict[str, str]:
     }
 
 
-def _holds(seen: Evidence, files: dict[str, str]) -> dict[str, bool]:
+def _holds(seen: FinalDesktop, files: dict[str, str]) -> dict[str, bool]:
     """Whether a file ends in a newline is the editor's business."""
     texts = {name: seen.text(name) for name in files}
     return {
@@ -45,7 +45,7 @@ def _holds(seen: Evidence, files: dict[str, str]) -> dict[str, bool]:
     }
 
 
-def _is_exactly(seen: Evidence, files: dict[str, str], folders: list[str]) -> dict[str, bool]:
+def _is_exactly(seen: FinalDesktop, files: dict[str, str], folders: list[str]) -> dict[str, bool]:
     """~/Documents holds these files and folders, and nothing else."""
     claims = _holds(seen, files)
     for folder in ("Documents", *folders):
@@ -99,7 +99,7 @@ def delete_line(random: Random) -> Task:
 def line_numbers(random: Random) -> Task:
     files = {"Documents/stock.txt": "\n".join(_lines(random, 10))}
 
-    def grade(seen: Evidence) -> dict[str, bool]:
+    def grade(seen: FinalDesktop) -> dict[str, bool]:
         shown = "show-line-numbers=true" in (seen.text(_SETTINGS) or "").split()
         return {"the editor shows line numbers": shown, **_holds(seen, files)}
 
@@ -107,7 +107,7 @@ def line_numbers(random: Random) -> Task:
     return Task(instruction, grade, files, [("editor", *files)])
 
 
-def _displayed(seen: Evidence) -> list[str]:
+def _displayed(seen: FinalDesktop) -> list[str]:
     """What each open calculator shows."""
     return [
         element["value"].strip()
@@ -185,7 +185,7 @@ def total_bill(random: Random) -> Task:
         [*lines, f"total: {total}"],
     )
 
-    def grade(seen: Evidence) -> dict[str, bool]:
+    def grade(seen: FinalDesktop) -> dict[str, bool]:
         return {
             **editing.grade(seen),
             "the calculator shows the sum": str(total) in _displayed(seen),

@@ -1,4 +1,4 @@
-"""The accessibility tree. A frozen program hangs pyatspi, so that has a process of its own."""
+"""The accessibility tree. pyatspi hangs on a frozen program, so it runs in a child process."""
 
 import contextlib
 import json
@@ -9,22 +9,24 @@ from collections.abc import Iterator
 from time import monotonic
 from typing import Any
 
-from .display import Box
+from .display import PixelBox
 from .session import HERE, Session
 
 SYSTEM_PYTHON = "/usr/bin/python3"
 _PUBLISH_SECONDS = 10  # a window with no tree by then will never have one
 _ACT_SECONDS = 3  # at least, as aiming at an element of a page takes a while
-_SPARE_SECONDS = 0.3  # for the reader to end its own answer
+_MARGIN_SECONDS = 0.3  # kept back, so that the reader finishes before our deadline
 
-Table = dict[str, Any]
-
-
-class _Hung(Exception):
-    pass
+JsonDict = dict[str, Any]
 
 
-class _Reader:
+class _ReaderTimeout(Exception):
+    """The reader process missed its deadline or died, and was restarted."""
+
+
+class _ReaderProcess:
+    """The process in reader/, which answers each line of JSON with several."""
+
     def __init__(self, session: Session) -> None:
         self._session = session
         self._start()
@@ -49,8 +51,8 @@ class _Reader:
             return False
         return True
 
-    def ask(self, call: str, deadline: float, **arguments: Any) -> Iterator[Table]:
-        """The parts of the answer. Past the deadline it starts afresh and raises _Hung."""
+    def ask(self, call: str, deadline: float, **arguments: Any) -> Iterator[JsonDict]:
+        """Yields an answer's parts. Past the deadline it restarts and raises _ReaderTimeout."""
         assert self._process.stdin
         try:
             self._process.stdin.write(json.dumps({"call": call, **arguments}).encode() + b"\n")
@@ -59,9 +61,9 @@ class _Reader:
         except (OSError, EOFError):
             self._session.stop(self._process)
             self._start()
-            raise _Hung from None
+            raise _ReaderTimeout from None
 
-    def _line(self, deadline: float) -> Table:
+    def _line(self, deadline: float) -> JsonDict:
         assert self._process.stdout
         while b"\n" not in self._unread:
             if not select.select([self._process.stdout], [], [], max(deadline - monotonic(), 0))[0]:
@@ -73,15 +75,17 @@ class _Reader:
         return dict(json.loads(line))
 
 
-class Tree:
+class AccessibilityTree:
+    """Lists elements and acts on them, under ids that last for an episode."""
+
     def __init__(self, session: Session, seconds: float) -> None:
-        self._reader, self._seconds = _Reader(session), seconds
+        self._reader, self._seconds = _ReaderProcess(session), seconds
         self._ids: dict[str, str] = {}
         self._elements: dict[str, tuple[str, str | None]] = {}  # by id: its key and its window
         self._slow: list[str] = []
         self._first_seen: dict[str, float] = {}
 
-    def elements(self, windows: list[Table], only: str | None, **wanted: Any) -> Table:
+    def elements(self, windows: list[JsonDict], only: str | None, **wanted: Any) -> JsonDict:
         """`windows` is all of them, the front one first."""
         deadline = monotonic() + self._seconds
         if not (ready := self._reader.ready(deadline)):
@@ -89,33 +93,34 @@ class Tree:
                 return _answer([], "not_ready", "the reader of the tree is still starting")
             return _answer([], "no_bus", "this display has no accessibility bus, or no pyatspi")
         frames, silent = self._frames(deadline)
-        owners = _pair(frames, windows)
+        window_of = _match_windows(frames, windows)
         shown = [each for each in windows if only in (None, each["id"])]
         shown = [each for each in shown if wanted["include_hidden"] or not each["minimized"]]
-        keys = _keys_to_read(frames, owners, [each["id"] for each in shown], everything=not only)
+        keys = _keys_to_read(frames, window_of, [each["id"] for each in shown], everything=not only)
 
         found, cut = [], ""
-        seconds = max(deadline - monotonic() - min(_SPARE_SECONDS, self._seconds / 4), 0.01)
+        seconds = max(deadline - monotonic() - min(_MARGIN_SECONDS, self._seconds / 4), 0.01)
         try:
             parts = self._reader.ask("elements", deadline, frames=keys, seconds=seconds, **wanted)
             for part in parts if self._reader.started else ():
-                found += [self._with_id(each, owners) for each in part["elements"]]
+                found += [self._with_id(each, window_of) for each in part["elements"]]
                 cut = part.get("cut", "")
-        except _Hung:
+        except _ReaderTimeout:
             cut = "a program did not answer by the deadline"
-        lacking = [each["id"] for each in shown if each["id"] not in owners.values()]
+        lacking = [each["id"] for each in shown if each["id"] not in window_of.values()]
         if not self._reader.started or (silent and lacking):
             cut = cut or "a program does not answer"
         if cut:
             return _answer(found, "cut_short", cut)
-        if young := [each for each in lacking if self._age(each) < _PUBLISH_SECONDS]:
-            return _answer(found, "not_ready", f"no tree yet from {', '.join(young)}")
+        if recent := [each for each in lacking if self._age(each) < _PUBLISH_SECONDS]:
+            return _answer(found, "not_ready", f"no tree yet from {', '.join(recent)}")
         return _answer(found, None, f"no tree from {', '.join(lacking)}" if lacking else "")
 
-    def act(self, command: Table, screen: Box | None = None) -> Table:
-        """Gives a `refusal`, if any. With `screen` it only rehearses.
+    def act(self, command: JsonDict, screen: PixelBox | None = None) -> JsonDict:
+        """Performs an action, or with `screen` makes a dry run of it.
 
-        That gives the element's `window`, `by_typing`, and for a click `points` and `in_popup`.
+        The answer has `refusal` if it can't be done. That of a dry run has the element's `window`,
+        `by_typing`, and for a click `points` and `in_popup`.
         """
         if command["element"] not in self._elements:
             return {"refusal": "was never listed in this episode"}
@@ -130,13 +135,14 @@ class Tree:
                 "act", deadline, **request, screen=screen, seconds=seconds / 4
             ):
                 answer |= part
-        except _Hung:
+        except _ReaderTimeout:
             return {"refusal": "belongs to a program that does not answer"}
         return answer
 
-    def _frames(self, deadline: float) -> tuple[list[Table], bool]:
+    def _frames(self, deadline: float) -> tuple[list[JsonDict], bool]:
+        """AT-SPI's top-level elements, and whether some program failed to answer."""
         frames, silent, asking = [], False, None
-        with contextlib.suppress(_Hung):
+        with contextlib.suppress(_ReaderTimeout):
             for part in self._reader.ask("frames", deadline, slow=self._slow):
                 asking = part.get("asking", asking)
                 silent |= "silent" in part
@@ -145,50 +151,50 @@ class Tree:
         self._slow += [asking] if asking else []
         return frames, True
 
-    def _with_id(self, element: Table, owners: dict[str, str]) -> Table:
+    def _with_id(self, element: JsonDict, window_of: dict[str, str]) -> JsonDict:
         key = element["key"]
         element["id"] = self._ids.setdefault(key, f"e{len(self._ids) + 1}")
-        self._elements[element["id"]] = key, owners.get(element["frame"])
+        self._elements[element["id"]] = key, window_of.get(element["frame"])
         return element
 
     def _age(self, window: str) -> float:
         return monotonic() - self._first_seen.setdefault(window, monotonic())
 
 
-def _answer(elements: list[Table], status: str | None, detail: str) -> Table:
+def _answer(elements: list[JsonDict], status: str | None, detail: str) -> JsonDict:
     return {"elements": elements, "status": status, "detail": detail}
 
 
-def _pair(frames: list[Table], windows: list[Table]) -> dict[str, str]:
-    """The window of each frame's key, by place and title: in a sandbox a pid tells nothing."""
+def _match_windows(frames: list[JsonDict], windows: list[JsonDict]) -> dict[str, str]:
+    """Matches frames to windows by position and title, as sandboxed pids mean nothing here."""
     scored = []
     for frame in frames:
+        ours = PixelBox.from_rect(*frame["rect"] or [0] * 4)
         for window in windows:
-            ours, theirs = Box.of(*frame["rect"] or [0] * 4), Box.of(*window["rect"])
-            overlap = ours.within(theirs).area / ours.around(theirs).area
+            theirs = PixelBox.from_rect(*window["rect"])
+            overlap = ours.intersection(theirs).area / ours.union(theirs).area
             titled = frame["title"] == window["title"]
-            if (titled and (overlap or window["minimized"])) or (
-                overlap > 0.6 and frame["showing"]
-            ):
+            same_place = overlap > 0.6 and frame["showing"]
+            if same_place or (titled and (overlap or window["minimized"])):
                 score = titled + overlap + (frame["active"] == window["active"]) / 100
                 scored.append((score, frame["key"], window["id"]))
-    owners: dict[str, str] = {}
+    window_of: dict[str, str] = {}
     for _, key, window_id in sorted(scored, reverse=True):
-        if key not in owners and window_id not in owners.values():
-            owners[key] = window_id
-    return owners
+        if key not in window_of and window_id not in window_of.values():
+            window_of[key] = window_id
+    return window_of
 
 
 def _keys_to_read(
-    frames: list[Table], owners: dict[str, str], windows: list[str], everything: bool
+    frames: list[JsonDict], window_of: dict[str, str], windows: list[str], everything: bool
 ) -> list[str]:
     """The windows' frames in their order, then the pop-ups of the same programs."""
-    chosen = [frame for window in windows for frame in frames if owners.get(frame["key"]) == window]
+    chosen = [frame for id in windows for frame in frames if window_of.get(frame["key"]) == id]
     programs = {frame["program"] for frame in chosen}
     popups = [
         frame
         for frame in frames
-        if frame["key"] not in owners
+        if frame["key"] not in window_of
         and frame["showing"]
         and (everything or frame["program"] in programs)
     ]

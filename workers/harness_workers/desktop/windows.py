@@ -16,12 +16,14 @@ PRESS_SECONDS = 0.04
 
 _LONGEST_PRESS_SECONDS = 0.25  # short of a double click's gap, and of a key's repeat
 _AFTER_PING_SECONDS, _GAP_SECONDS = 0.002, 0.015
-_TOOLKIT_MARK = "_NET_WM_USER_TIME_WINDOW"  # of GTK and Qt, which hand on each event as it comes
+_TOOLKIT_MARK = "_NET_WM_USER_TIME_WINDOW"  # set by GTK and Qt, which never poll for input
 _ACTIVATE_SECONDS = 1
 _FROM_USER = 2
 
 
-class Windows:
+class WindowList:
+    """The windows of one display. A handle is X's number for one; an id, such as w1, is ours."""
+
     def __init__(self, display: Display) -> None:
         self._display = display
         self._ids: dict[int, str] = {}
@@ -31,22 +33,22 @@ class Windows:
         display.on_event.append(self._forget)
 
     def handles(self) -> list[int]:
-        """The X server's names for the windows, the front one first."""
+        """The windows' handles, the front one first."""
         return list(self._display.read(self._display.root, "_NET_CLIENT_LIST_STACKING"))[::-1]
 
     def active(self) -> int:
         return int(next(iter(self._display.read(self._display.root, "_NET_ACTIVE_WINDOW")), 0))
 
     def open(self) -> dict[str, int]:
-        """The handles by id, the front one first. The manager lists a closed one a while longer."""
-        self._display.catch_up()
+        """The handles by id, front first. Skips closed windows that the manager still lists."""
+        self._display.sync_events()
         handles = self.handles()
         for handle in reversed(handles):
             if handle not in self._ids:
                 with contextlib.suppress(XError):
                     window = self._window(handle)
                     window.change_attributes(event_mask=X.StructureNotifyMask)
-                    window.get_geometry()  # it is there, so we will hear when it closes
+                    window.get_geometry()  # raises if it closed before we subscribed
                     self._ids[handle] = f"w{next(self._numbers)}"
         return {self._ids[handle]: handle for handle in handles if handle in self._ids}
 
@@ -80,33 +82,33 @@ class Windows:
 
     def activate(self, handle: int) -> None:
         """Returns once the window, or a dialog that it waits for, has the keyboard."""
-        self._display.tell(self._window(handle), "_NET_ACTIVE_WINDOW", [_FROM_USER])
-        # By its first answer the manager has moved the focus, and by its second it has said so.
+        self._display.send(self._window(handle), "_NET_ACTIVE_WINDOW", [_FROM_USER])
+        # After the first ping the manager has moved the focus; after the second, announced it.
         if self._display.ping_manager(_ACTIVATE_SECONDS):
             self._display.ping_manager(_ACTIVATE_SECONDS)
 
     def ping(self, handle: int | None, seconds: float) -> bool | None:
-        """Whether the window's program got through its events in time. None if it can't say."""
+        """Whether the window's program handled its events in time. None if it takes no pings."""
         with contextlib.suppress(XError):
             return self._display.ping(self._window(handle), seconds) if handle else None
         return None
 
     @contextlib.contextmanager
     def pressing(self, what: object, handle: int | None, hurry: bool) -> Iterator[None]:
-        """Surrounds a press, after which the caller lets go at once.
+        """Surrounds a press, and waits until the program has seen it. The caller then releases.
 
-        A program that polls misses a press if the release comes with it, and takes two for one if
-        the second comes with the first's release. `hurry` waits less for a program that is slow.
+        A program that polls misses a press that is released within one poll, and merges two presses
+        if it misses the release between them. `hurry` shortens the wait for a slow program.
         """
         seconds = PRESS_SECONDS if hurry else _LONGEST_PRESS_SECONDS
         if what == self._pressed and monotonic() < self._released_at + PRESS_SECONDS:
-            self._let_see(handle, seconds, then=_GAP_SECONDS)
+            self._wait_until_seen(handle, seconds, then=_GAP_SECONDS)
         yield
-        self._let_see(handle, seconds, then=_AFTER_PING_SECONDS)
+        self._wait_until_seen(handle, seconds, then=_AFTER_PING_SECONDS)
         self._pressed, self._released_at = what, monotonic()
 
-    def drain(self, seconds: float) -> bool | None:
-        """Whether the program with the keyboard read its input in time. None if it doesn't show."""
+    def wait_until_read(self, seconds: float) -> bool | None:
+        """Whether the focused program read its input in time. None if there is no telling."""
         with contextlib.suppress(XError):
             window = self._display.connection.get_input_focus().focus
             if isinstance(window, int):  # no window manager: keys go where the pointer is
@@ -122,8 +124,8 @@ class Windows:
                 return answered
         return True
 
-    def _let_see(self, handle: int | None, seconds: float, then: float) -> None:
-        """A game answers a ping amid its events, and would read straight on into the next."""
+    def _wait_until_seen(self, handle: int | None, seconds: float, then: float) -> None:
+        """Pings, then pauses: a game answers mid-poll, and would read the next event with it."""
         with contextlib.suppress(XError):
             if not handle or self.ping(handle, seconds) is None:
                 sleep(PRESS_SECONDS)
@@ -133,12 +135,12 @@ class Windows:
     def _facts(self, handle: int, active: int) -> dict[str, Any]:
         display, window = self._display, self._window(handle)
         title = bytes(display.read(window, "_NET_WM_NAME")).decode(errors="replace")
+        states = display.read(window, "_NET_WM_STATE")
         return {
             "app": bytes(display.read(window, "WM_CLASS")).partition(b"\0")[0].decode("latin-1"),
             "title": title or bytes(display.read(window, "WM_NAME")).decode("latin-1"),
             "rect": self.rect(handle),
-            "minimized": display.atom("_NET_WM_STATE_HIDDEN")
-            in display.read(window, "_NET_WM_STATE"),
+            "minimized": display.atom("_NET_WM_STATE_HIDDEN") in states,
             "active": handle == active,
         }
 
@@ -146,6 +148,9 @@ class Windows:
         return self._display.connection.create_resource_object("window", handle)
 
     def _forget(self, event: Any) -> None:
-        """The server gives a closed window's name to the next program, which gets a new id."""
+        """X reuses a closed window's handle, so drop its id: the next window needs a new one."""
         if event.type == X.DestroyNotify:
             self._ids.pop(event.window.id, None)
+
+
+Windows = WindowList  # ALIAS

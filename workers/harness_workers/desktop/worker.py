@@ -12,13 +12,13 @@ from .task import TaskMaker
 from .tasks import APPS, PREFERENCES, TASKS
 
 if TYPE_CHECKING:
-    from .desktop import Desktop
-    from .game import Game
+    from .desktop import XDesktop
+    from .game import XGame
 
 _PACKAGE = Path(__file__).parent
 
 
-def create_environment(**options: Any) -> "Desktop":
+def create_environment(**options: Any) -> "XDesktop":
     settings = convert(options, DesktopSettings, "the desktop's options")
     if settings.display:
         return create_desktop({}, **options)
@@ -27,18 +27,32 @@ def create_environment(**options: Any) -> "Desktop":
     return create_desktop(TASKS, **options | ours)
 
 
-def create_desktop(tasks: Mapping[str, TaskMaker], **options: Any) -> "Desktop":
-    """A desktop with tasks of your own, and only the `apps` that the options list."""
+def create_desktop(tasks: Mapping[str, TaskMaker], **options: Any) -> "XDesktop":
+    """Makes a desktop worker with tasks of your own.
+
+    Args:
+        tasks: By name, functions from a seeded `random.Random` to a `Task`.
+        **options: Those of the bench `desktop`: `width`, `height`, `layout`, `apps`, `files`,
+            `readable`, `network`, `cursor`, `quiet_ms`, `tree_deadline_ms` and `display`. Only
+            the programs in `apps` can be started.
+
+    Returns:
+        The worker, for a factory to return.
+
+    Raises:
+        ConfigError: An option is unknown or wrong, or a program in `apps` is not installed.
+        MissingDependency: The machine lacks something that the desktop needs.
+    """
     settings = convert(options, DesktopSettings, "the desktop's options")
     require(_PACKAGE, *[] if settings.display else ["private", "tree"])
-    from .desktop import Desktop
+    from .desktop import XDesktop
 
-    return Desktop(settings, tasks)
+    return XDesktop(settings, tasks)
 
 
-def create_game(**options: Any) -> "Game":
+def create_game(**options: Any) -> "XGame":
     settings = convert(options, GameSettings, "xgame's options")
     require(_PACKAGE, *[] if settings.display else ["private"])
-    from .game import Game
+    from .game import XGame
 
-    return Game(settings)
+    return XGame(settings)

@@ -27,8 +27,8 @@ def shoot_monster(screen: NDArray[np.uint8]) -> dict[str, Any]:
     _, columns = np.nonzero((blue > 2 * red + 20) & (blue > 2 * green + 20))
     if not len(columns):
         return {"dx": 40}
-    miss = (columns.min() + columns.max() + 1) / 2 / red.shape[1] - 0.5
-    return {"dx": _turn(miss), "buttons": ["left"] if abs(miss) < 0.015 else []}
+    offset = (columns.min() + columns.max() + 1) / 2 / red.shape[1] - 0.5
+    return {"dx": _turn(offset), "buttons": ["left"] if abs(offset) < 0.015 else []}
 
 
 def gather_medikits(screen: NDArray[np.uint8]) -> dict[str, Any]:
@@ -37,9 +37,9 @@ def gather_medikits(screen: NDArray[np.uint8]) -> dict[str, Any]:
     rows, columns = np.nonzero((blue > 90) & (red > 90) & (green - blue < 12))
     if not len(columns):
         return {"dx": 80}
-    misses = columns / red.shape[1] - 0.5
-    miss = misses[np.argmax((rows + 1) / (0.1 + np.abs(misses)))]
-    return {"dx": _turn(miss), "keys": ["w", "shift"]}
+    offsets = columns / red.shape[1] - 0.5
+    offset = offsets[np.argmax((rows + 1) / (0.1 + np.abs(offsets)))]
+    return {"dx": _turn(offset), "keys": ["w", "shift"]}
 
 
 def _band(screen: NDArray[np.uint8], top: float, bottom: float) -> NDArray[np.int16]:
@@ -50,5 +50,5 @@ def _band(screen: NDArray[np.uint8], top: float, bottom: float) -> NDArray[np.in
     return np.moveaxis(rows.astype(np.int16), 2, 0)
 
 
-def _turn(miss: float) -> int:
-    return round(max(-120, min(miss * FULL_VIEW_PX * 0.7, 120)))
+def _turn(offset: float) -> int:
+    return round(max(-120, min(offset * FULL_VIEW_PX * 0.7, 120)))

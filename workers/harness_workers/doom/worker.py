@@ -28,7 +28,7 @@ CONTROLS = (
 
 
 class Doom:
-    """It has no snapshots: a game that the engine saves and loads does not go on exactly."""
+    """A game worker on ViZDoom. It has no snapshots, as a loaded game does not replay exactly."""
 
     def __init__(self, width: int, height: int, clock: bool) -> None:
         if not isinstance(clock, bool):
@@ -55,7 +55,7 @@ class Doom:
         self._scenario = SCENARIOS[task]
         self._tics = self._kills = 0
         self._reward = 0.0
-        self._picture = self._game.get_state().screen_buffer
+        self._image = self._game.get_state().screen_buffer
         return {"instruction": f"{self._scenario.instruction} {CONTROLS}"}
 
     def tick(self, command: dict[str, Any]) -> dict[str, float]:
@@ -69,7 +69,7 @@ class Doom:
         self._reward += reward
         # The engine draws nothing once the player has died or left, so the last image stays.
         if (drawn := self._game.get_state()) is not None:
-            self._picture = drawn.screen_buffer
+            self._image = drawn.screen_buffer
         return {"reward": reward}
 
     def coast(self) -> None:
@@ -84,7 +84,7 @@ class Doom:
         }
 
     def observe(self) -> dict[str, Any]:
-        return {"images": {"screen": self._picture}}
+        return {"images": {"screen": self._image}}
 
     def outcome(self) -> dict[str, Any]:
         progress = self._progress()
@@ -106,7 +106,7 @@ class Doom:
         reached = {
             "kills": self._kills,
             "armor": self._read("ARMOR"),
-            "tics_alive": self._tics - self._game.is_player_dead(),
+            "tics_alive": self._tics - 1 if self._game.is_player_dead() else self._tics,
         }
         return min(reached[self._scenario.measure] / self._scenario.target, 1)
 

@@ -33,7 +33,7 @@ class Boat:
 
     @property
     def reward(self) -> float:
-        return float(len(self.coins) + FINISH_REWARD * self.finished)
+        return float(len(self.coins) + (FINISH_REWARD if self.finished else 0))
 
     def moved(self, river: River, rudder: float, speed: float) -> "Boat":
         """The boat one step on. It eases towards `speed`; `rudder` is -1 (left) to 1 (right)."""

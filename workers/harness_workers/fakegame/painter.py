@@ -37,6 +37,8 @@ TERRACES = [
 
 
 class Painter:
+    """Draws one river's frames, and caches the strips of land in view."""
+
     def __init__(self, river: River) -> None:
         self._river = river
         self._strips: dict[int, Pixels] = {}

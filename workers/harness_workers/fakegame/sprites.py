@@ -20,11 +20,11 @@ class Sprite(NamedTuple):
     keep: NDArray[np.uint16]
     paint: NDArray[np.uint16]
 
-    def draw(self, picture: Pixels, x: float, y: float) -> None:
+    def draw(self, image: Pixels, x: float, y: float) -> None:
         """Blend the sprite in, centred on (x, y) and cut off at the image's edges."""
         height, width, _ = self.keep.shape
         top, left = round(y) - height // 2, round(x) - width // 2
-        area = picture[max(top, 0) : max(top + height, 0), max(left, 0) : max(left + width, 0)]
+        area = image[max(top, 0) : max(top + height, 0), max(left, 0) : max(left + width, 0)]
         part = np.s_[max(-top, 0) :, max(-left, 0) :]
         fits = np.s_[: area.shape[0], : area.shape[1]]
         area[:] = (area * self.keep[part][fits] + self.paint[part][fits]) >> 8

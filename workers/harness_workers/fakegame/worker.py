@@ -27,6 +27,8 @@ INSTRUCTION = (
 
 
 class FakeGame:
+    """A game worker: steer a boat up a river. With `clock` it runs in real time."""
+
     def __init__(self, clock: bool = False) -> None:
         if not isinstance(clock, bool):
             raise ConfigError(f"fakegame: clock must be true or false, not {clock!r}")

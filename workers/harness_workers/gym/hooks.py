@@ -5,7 +5,9 @@ from typing import Any
 DEFAULT_ID = "CartPole-v1"
 
 
-class Hooks:
+class GymHooks:
+    """Makes each task the `id` of a worker."""
+
     def expand_tasks(self, tasks: list[str], options: dict[str, Any]) -> list[str]:
         return tasks or [options.get("id", DEFAULT_ID)]
 

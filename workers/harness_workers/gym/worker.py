@@ -13,9 +13,9 @@ from harness_rpc import BadRequest, ConfigError, MissingDependency
 from harness_rpc.adapters.gymnasium.packing import Packing
 from harness_rpc.adapters.gymnasium.spaces import describe_space
 
-from .controls import controls_of
+from .actions import action_mapping
 from .hooks import DEFAULT_ID
-from .stock import Saved, can_be_saved, is_stock
+from .snapshots import EnvSnapshot, can_be_saved, is_built_in
 
 # isort: split
 import gymnasium  # only now, as the adapter says how to install it
@@ -26,15 +26,19 @@ DEFAULT_HZ = 30
 
 
 @dataclass
-class Standing:
+class GymEpisode:
+    """An episode's last observation, total reward and ending."""
+
     observation: Any
-    raw: bool  # a trainer's wish: large arrays as images of their bytes, and not in the state
+    raw: bool  # large arrays travel as images of their bytes, and not in the state
     reward: float = 0.0
     terminated: bool = False
     truncated: bool = False
 
 
-class Gym:
+class GymWorker:
+    """A worker for one Gymnasium environment."""
+
     def __init__(
         self,
         id: str,
@@ -45,18 +49,18 @@ class Gym:
     ) -> None:
         self._id = id
         self._env = env = _make(id, arguments)
-        self._pictures = Packing(env.observation_space, raw=False).cameras
+        self._image_names = Packing(env.observation_space, raw=False).cameras
         drawable = "rgb_array" in env.metadata.get("render_modes", ())
-        self._renders = render and drawable and not self._pictures
+        self._renders = render and drawable and not self._image_names
         if self._renders:
             env.close()
             self._env = env = _make(id, arguments | {"render_mode": "rgb_array"})
             env.reset(seed=0)
-            self._render()  # a missing library or a broken driver shows before we are ready
+            self._render()  # a missing library or a broken driver fails at start-up
         self._hz = _rate(env)
-        self._controls = controls_of(env, self._hz)
-        self.check_command = getattr(self._controls, "check_command", None)
-        self._shares_process = is_stock(env) if shares_process is None else shares_process
+        self._actions = action_mapping(env, self._hz)
+        self.check_command = getattr(self._actions, "check_command", None)
+        self._shares_process = is_built_in(env) if shares_process is None else shares_process
         if not can_be_saved(env):
             vars(self).update(snapshot=None, restore=None)
         # MuJoCo's counts of its warnings, if this is one of its environments.
@@ -68,11 +72,11 @@ class Gym:
         self._goal = env.spec.reward_threshold if success_reward is None else success_reward
 
     def profile(self) -> dict[str, Any]:
-        return self._controls.facts | {
+        return self._actions.facts | {
             "name": self._id,
             "control_hz": self._hz,
             "step_limit": self._step_limit,
-            "cameras": ["screen"] if self._renders else self._pictures,
+            "cameras": ["screen"] if self._renders else self._image_names,
             "action_space": describe_space(self._env.action_space),
             "observation_space": describe_space(self._env.observation_space),
             "no_seed": NO_SEED,
@@ -88,61 +92,61 @@ class Gym:
         if seed < NO_SEED:
             raise BadRequest(f"the seed is {seed}; Gymnasium takes no negative one")
         observation, _ = self._env.reset(seed=None if seed == NO_SEED else seed)
-        self._begin(Standing(observation, raw=bool((parameters or {}).get("raw_arrays"))))
+        self._begin(GymEpisode(observation, raw=bool((parameters or {}).get("raw_arrays"))))
         return {"instruction": f"Earn as much reward as you can in {self._id}."}
 
     def tick(self, command: Any) -> dict[str, float]:
-        now, step = self._now, self._env.step(self._controls.action(command))
+        episode, step = self._episode, self._env.step(self._actions.action(command))
         if self._warnings is not None:
             self._check_health(self._warnings.number)
-        now.observation, reward, now.terminated, now.truncated, _ = step
-        now.reward += (reward := float(reward))
+        episode.observation, reward, episode.terminated, episode.truncated, _ = step
+        episode.reward += (reward := float(reward))
         return {"reward": reward}
 
     def state(self) -> dict[str, Any]:
-        now = self._now
-        state: dict[str, Any] = {"ended": bool(now.terminated or now.truncated)}
+        episode = self._episode
+        state: dict[str, Any] = {"ended": bool(episode.terminated or episode.truncated)}
         if self._packing.has_state:
-            state["observation"] = self._packing.state(now.observation)
+            state["observation"] = self._packing.state(episode.observation)
         return state
 
     def observe(self) -> dict[str, Any]:
         if self._renders and not self._packing.cameras:
             return {"images": {"screen": self._render()}}
-        return {"images": self._packing.images(self._now.observation)}
+        return {"images": self._packing.images(self._episode.observation)}
 
     def outcome(self) -> dict[str, Any]:
-        now = self._now
+        episode = self._episode
         # Where each step costs reward, stopping early must not count as doing well.
-        finished = bool(now.terminated or now.truncated)
+        finished = bool(episode.terminated or episode.truncated)
         if self._goal is None:
             reason = "no reward counts as a success here; set the option success_reward"
         else:
             ending = "finished" if finished else "stopped early"
-            reason = f"{ending} with a reward of {now.reward:g}; a success needs {self._goal:g}"
+            reason = f"{ending} with a reward of {episode.reward:g}; a success needs {self._goal:g}"
         return {
-            "success": finished and self._goal is not None and now.reward >= self._goal,
-            "reward": now.reward,
+            "success": finished and self._goal is not None and episode.reward >= self._goal,
+            "reward": episode.reward,
             "reason": reason,
-            "truncated": not now.terminated,
+            "truncated": not episode.terminated,
         }
 
-    def snapshot(self) -> tuple[Standing, Saved]:
-        return self._now, Saved(self._env)
+    def snapshot(self) -> tuple[GymEpisode, EnvSnapshot]:
+        return self._episode, EnvSnapshot(self._env)
 
-    def restore(self, snapshot: tuple[Standing, Saved]) -> None:
+    def restore(self, snapshot: tuple[GymEpisode, EnvSnapshot]) -> None:
         self._begin(snapshot[0])
-        snapshot[1].put_into(self._env)
+        snapshot[1].restore(self._env)
 
     def close(self) -> None:
         self._env.close()
 
-    def _begin(self, standing: Standing) -> None:
-        self._now = standing
-        self._packing = Packing(self._env.observation_space, standing.raw)
+    def _begin(self, episode: GymEpisode) -> None:
+        self._episode = episode
+        self._packing = Packing(self._env.observation_space, episode.raw)
 
     def _render(self) -> Any:
-        # Gymnasium draws MuJoCo in whichever context was made last, which may be a neighbour's.
+        # Gymnasium draws MuJoCo in the last context made, which may be another environment's.
         if viewer := getattr(getattr(self._env.unwrapped, "mujoco_renderer", None), "viewer", None):
             viewer.make_context_current()
         return self._env.render()
@@ -170,7 +174,7 @@ def create_environment(
     render: bool = True,
     success_reward: float | None = None,
     shares_process: bool | None = None,
-) -> Gym:
+) -> GymWorker:
     is_number = type(success_reward) in (int, float) and math.isfinite(success_reward or 0)
     for name, value, right, wanted in (
         ("id", id, isinstance(id, str), "text"),
@@ -186,7 +190,7 @@ def create_environment(
     if sys.platform == "linux":
         os.environ.setdefault("MUJOCO_GL", "egl")
     try:
-        return Gym(id, arguments or {}, render, success_reward, shares_process)
+        return GymWorker(id, arguments or {}, render, success_reward, shares_process)
     except gymnasium.error.DependencyNotInstalled as error:
         raise MissingDependency(f"{id}: {error}") from error
     except (gymnasium.error.Error, ConfigError, ModuleNotFoundError) as error:

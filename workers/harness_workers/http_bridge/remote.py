@@ -12,17 +12,17 @@ from harness_rpc import BadRequest, ConfigError, Unreachable, Unsupported, Worke
 from harness_rpc.wire.target import check_fingerprint, fingerprint_of
 
 MAX_REPLY_BYTES = 256 << 20
-# Servers close idle connections after as little as 2 s, and a request that crosses that is lost.
+# Servers close idle connections after as little as 2 s, and a request sent just then is lost.
 _REUSE_SECONDS = 1
 # Errors whose text is meant for an agent. Any other could hold the score.
-_SHOWN = {"BadRequest": BadRequest, "Unsupported": Unsupported}
+_AGENT_ERRORS = {"BadRequest": BadRequest, "Unsupported": Unsupported}
 
 
-class Stuck(WorkerError):
-    """The other worker's limit was reached, as by a command that is sent and rejected for ever."""
+class RemoteLimitExceeded(WorkerError):
+    """The remote worker hit one of its limits, such as that on rejected commands in a row."""
 
 
-class _Pinned(HTTPSConnection):
+class _PinnedConnection(HTTPSConnection):
     """Trusts one certificate, whoever signed it."""
 
     def __init__(self, host: str, port: int, timeout: float, fingerprint: str) -> None:
@@ -38,6 +38,8 @@ class _Pinned(HTTPSConnection):
 
 
 class Remote:
+    """A client of one worker's HTTP API."""
+
     def __init__(self, url: str, token: str, timeout: float) -> None:
         try:
             parts = urlsplit(url.strip())
@@ -49,7 +51,7 @@ class Remote:
             if parts.fragment:
                 if connect is HTTPConnection:
                     raise ConfigError(f"{url} has a fingerprint, so it must begin with https")
-                self._connection = _Pinned(parts.hostname, port, timeout, parts.fragment)
+                self._connection = _PinnedConnection(parts.hostname, port, timeout, parts.fragment)
         except (AttributeError, HTTPException, KeyError, ValueError):
             raise ConfigError(
                 'url must look like "http://127.0.0.1:8765", with no login and no query; '
@@ -65,7 +67,7 @@ class Remote:
             self._headers["Authorization"] = f"Bearer {token}"
 
     def ask(self, method: str, /, **arguments: Any) -> Any:
-        """Never sends twice: another's worker may not know a repeated tick for one."""
+        """Sends a request once, with no retry: a third-party worker may run a tick twice."""
         request = {"method": method, "arguments": arguments}
         status, body = self._post(json.dumps(request, default=lambda array: array.tolist()))
         if status == 401:
@@ -77,10 +79,11 @@ class Remote:
             error = str(reply["error"])[:1000]
         except (KeyError, RecursionError, TypeError, ValueError):
             raise WorkerError(f"{self.url} answered {status}, and not in the HTTP API") from None
-        name, _, text = error.partition(": ")
-        if name in _SHOWN:
-            raise _SHOWN[name](text)
-        raise (Stuck if name == "LimitExceeded" else WorkerError)(f"{self.url} answered {error}")
+        name, _, text = error.partition(": ")  # the HTTP API's format is "Type: message"
+        if name in _AGENT_ERRORS:
+            raise _AGENT_ERRORS[name](text)
+        error_type = RemoteLimitExceeded if name == "LimitExceeded" else WorkerError
+        raise error_type(f"{self.url} answered {error}")
 
     def call(self, name: str, /, **arguments: Any) -> Any:
         given = {key: value for key, value in arguments.items() if value is not None}

@@ -17,8 +17,8 @@ def agent(env: Env) -> None:
     """It does nothing on a task that it does not know."""
     for pattern, solver in _SOLVERS.items():
         if found := re.fullmatch(pattern, env.instruction):
-            return solver(Browser(env, settle_ms=0), *found.groups())
-    return None
+            solver(Browser(env, settle_ms=0), *found.groups())
+            return
 
 
 def solves(pattern: str) -> Callable[[Solver], Solver]:
@@ -118,7 +118,7 @@ def enter_date(page: Browser, month: str, day: str, year: str) -> None:
 
 @solves(r"Enter (\d+):(\d\d) ([AP])M as the time and press submit\.")
 def enter_time(page: Browser, hour: str, minute: str, half: str) -> None:
-    fill(page, f"{int(hour) % 12 + 12 * (half == 'P'):02}:{minute}")
+    fill(page, f"{int(hour) % 12 + (12 if half == 'P' else 0):02}:{minute}")
 
 
 @solves(r"Enter the value of (.*) into the text field and press Submit\.")

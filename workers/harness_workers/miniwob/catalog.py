@@ -38,15 +38,16 @@ def pages() -> list[str]:
     return sorted(file.stem for file in (html_folder() / "miniwob").glob("*.html"))
 
 
-class Hooks:
+class MiniWoBHooks:
+    """Expands a group's name or a pattern to the names of its pages."""
+
     def expand_tasks(self, tasks: list[str]) -> list[str]:
         expanded = []
         for task in tasks:
             patterns = GROUPS.get(task.lower(), task.lower()).split()
             found = [page for page in pages() if any(fnmatchcase(page, each) for each in patterns)]
             if not found:
-                raise ConfigError(
-                    f"there is no task {task!r}; {suggest(task, [*GROUPS, *pages()])}"
-                )
+                hint = suggest(task, [*GROUPS, *pages()])
+                raise ConfigError(f"there is no task {task!r}; {hint}")
             expanded += found
         return expanded

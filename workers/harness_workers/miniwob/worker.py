@@ -25,8 +25,8 @@ _BEGIN = """(() => {{
   core.startEpisodeReal();
   core.startEpisodeReal = () => {{}};
   window.harnessEpisode = true;
-  const said = core.getUtterance();
-  return said.utterance ?? said;
+  const utterance = core.getUtterance();
+  return utterance.utterance ?? utterance;
 }})()"""
 _RESULT = """({
   same: window.harnessEpisode === true,
@@ -36,7 +36,9 @@ _RESULT = """({
 })"""
 
 
-class _Files(SimpleHTTPRequestHandler):
+class _FileHandler(SimpleHTTPRequestHandler):
+    """Serves MiniWoB's files, and logs nothing."""
+
     protocol_version = "HTTP/1.1"
     disable_nagle_algorithm = True
 
@@ -44,23 +46,25 @@ class _Files(SimpleHTTPRequestHandler):
         pass
 
 
-class _Server(ThreadingHTTPServer):
+class _FileServer(ThreadingHTTPServer):
     request_queue_size = 64
 
     def handle_error(self, request: Any, client_address: Any) -> None:
-        """Each reset cuts the connections of the episode before."""
+        """Prints nothing: each reset cuts the last episode's connections, which is no fault."""
 
 
 class MiniWoB(BrowserWorker):
+    """A browser worker that seeds a MiniWoB page and reads its reward."""
+
     name = "miniwob"
     default_screen = (332, 214)
-    loads_ahead = True
+    preloads_start_page = True
 
     def __init__(self, time_limit: float | None, **options: Any) -> None:
         if time_limit is not None and not (type(time_limit) in (int, float) and time_limit > 0):
             raise ConfigError(f"time_limit is {time_limit!r}; give a number of seconds above 0")
         self._milliseconds = min(1000 * (time_limit or _LONGEST_TIMER_MS), _LONGEST_TIMER_MS)
-        server = _Server(("127.0.0.1", 0), partial(_Files, directory=str(html_folder())))
+        server = _FileServer(("127.0.0.1", 0), partial(_FileHandler, directory=str(html_folder())))
         threading.Thread(target=server.serve_forever, daemon=True).start()
         super().__init__(start_url=f"http://127.0.0.1:{server.server_port}/miniwob/", **options)
         self._result: dict[str, Any] | None = None
@@ -73,9 +77,9 @@ class MiniWoB(BrowserWorker):
             raise BadRequest(f"MiniWoB has no task {task!r}; {suggest(task, pages())}")
         super().reset(task, seed, {"start_url": f"{task}.html"})
         self._result = None
-        # As a number, like MiniWoB's own, wherever JavaScript can hold it.
-        spelled = seed if abs(seed) < 2**53 else f'"{seed}"'
-        instruction = self.evaluate(_BEGIN.format(seed=spelled, milliseconds=self._milliseconds))
+        # MiniWoB seeds with a number. One too large for JavaScript is passed as text.
+        literal = seed if abs(seed) < 2**53 else f'"{seed}"'
+        instruction = self.evaluate(_BEGIN.format(seed=literal, milliseconds=self._milliseconds))
         if not isinstance(instruction, str):
             raise RuntimeError(f"the page of {task} did not start")
         return {"instruction": instruction}
@@ -92,7 +96,7 @@ class MiniWoB(BrowserWorker):
 
     def outcome(self) -> dict[str, Any]:
         result = self._result or {"reward": 0, "reason": "the task was not finished"}
-        timed_out = result["reason"] == "timed out"
+        timed_out = result["reason"] == "timed out"  # MiniWoB has no other sign of it
         return result | {"success": result["reward"] > 0, "truncated": timed_out}
 
 

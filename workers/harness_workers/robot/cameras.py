@@ -9,8 +9,8 @@ from harness_rpc import ConfigError, Frame
 from harness_rpc.embodiment import Camera
 from harness_rpc.suggestions import suggest
 
-from .description import Description
-from .drives import Values
+from .actuators import FloatArray
+from .description import RobotDescription
 from .engine import find, mujoco, names
 from .graphics import open_context
 
@@ -23,7 +23,9 @@ _FLAG = mujoco.mjtRndFlag
 
 
 @dataclass(frozen=True)
-class _Lens:
+class _CameraBuffer:
+    """One camera's id in the model, and the buffer that it is drawn into."""
+
     id: int
     depth: bool
     viewport: Any
@@ -32,38 +34,40 @@ class _Lens:
 
 
 class Cameras:
-    def __init__(self, model: Any, data: Any, description: Description, graphics: str) -> None:
+    """Renders the cameras that an embodiment lists, in one OpenGL context."""
+
+    def __init__(self, model: Any, data: Any, description: RobotDescription, graphics: str) -> None:
         if graphics not in GRAPHICS:
             raise ConfigError(f"graphics can't be {graphics!r}; {suggest(graphics, GRAPHICS)}")
         self._model, self._data = model, data
-        self._lenses = {
-            name: self._lens(name, camera, description)
+        self._buffers = {
+            name: self._buffer_for(name, camera, description)
             for name, camera in description.facts.cameras.items()
         }
         self.renderer: dict[str, Any] | None = None
         self._gl: Any = None
-        if self._lenses:
+        if self._buffers:
             self._open(graphics)
-            # A broken driver fails or hangs on its first frame: let that be before we are ready.
+            # Render once now, so that a broken driver fails at start-up and not in an episode.
             self.observe(None)
 
     def sizes(self) -> dict[str, dict[str, int]]:
         return {
-            name: {"width": lens.frame.width, "height": lens.frame.height}
-            for name, lens in self._lenses.items()
+            name: {"width": buffer.frame.width, "height": buffer.frame.height}
+            for name, buffer in self._buffers.items()
         }
 
     def observe(self, cameras: list[str] | None) -> dict[str, Any]:
         images, calibration = {}, {}
         if self._gl:
             self._gl.make_current()
-        for name in cameras or self._lenses:
-            lens = self._lenses[name]
-            self._draw(lens)
-            images[name] = lens.frame
+        for name in cameras or self._buffers:
+            buffer = self._buffers[name]
+            self._draw(buffer)
+            images[name] = buffer.frame
             calibration[name] = {
-                "intrinsics": self._intrinsics(lens),
-                "camera_to_world": self._camera_to_world(lens),
+                "intrinsics": self._intrinsics(buffer),
+                "camera_to_world": self._camera_to_world(buffer),
             }
         return {"images": images, "calibration": calibration}
 
@@ -74,7 +78,9 @@ class Cameras:
             self._gl.free()
             self._gl = None
 
-    def _lens(self, name: str, camera: Camera, description: Description) -> _Lens:
+    def _buffer_for(
+        self, name: str, camera: Camera, description: RobotDescription
+    ) -> _CameraBuffer:
         model, chosen = self._model, description.table.cameras
         if name not in chosen and camera.depth and name not in names(model, "camera"):
             name = name.removesuffix("_depth")
@@ -85,21 +91,19 @@ class Cameras:
         width, height = camera.width or DEFAULT_SIZE[0], camera.height or DEFAULT_SIZE[1]
         if max(width, height) > MAX_SIDE:
             raise ConfigError(f"the camera {name!r} is {width}x{height}; the limit is {MAX_SIDE}")
-        pixels = (
-            np.empty((height, width), np.float32)
-            if camera.depth
-            else np.empty((height, width, 3), np.uint8)
-        )
+        shape = (height, width) if camera.depth else (height, width, 3)
+        pixels: Any = np.empty(shape, np.float32 if camera.depth else np.uint8)
         frame = Frame(pixels, "depth" if camera.depth else "rgb", bottom_up=True)
-        return _Lens(index, camera.depth, mujoco.MjrRect(0, 0, width, height), pixels, frame)
+        viewport = mujoco.MjrRect(0, 0, width, height)
+        return _CameraBuffer(index, camera.depth, viewport, pixels, frame)
 
     def _open(self, graphics: str) -> None:
         model = self._model
         self._gl, renderer = open_context()
         self._fine = graphics == "fine" or (graphics == "auto" and renderer["gpu"])
         self.renderer = renderer | {"graphics": "fine" if self._fine else "fast"}
-        model.vis.global_.offwidth = max(lens.frame.width for lens in self._lenses.values())
-        model.vis.global_.offheight = max(lens.frame.height for lens in self._lenses.values())
+        model.vis.global_.offwidth = max(buffer.frame.width for buffer in self._buffers.values())
+        model.vis.global_.offheight = max(buffer.frame.height for buffer in self._buffers.values())
         if not self._fine:
             model.vis.quality.offsamples = model.vis.quality.shadowsize = 0
         self._context = mujoco.MjrContext(model, mujoco.mjtFontScale.mjFONTSCALE_50)
@@ -108,43 +112,43 @@ class Cameras:
         self._scene = mujoco.MjvScene(model, model.ngeom + model.nsite + 1000)
         self._scene.flags[[int(_FLAG.mjRND_SHADOW), int(_FLAG.mjRND_REFLECTION)]] = self._fine
         self._options = mujoco.MjvOption()
-        # Sites and rays are marks for programs, not things.
+        # Hide sites and rangefinder rays, which are no physical objects.
         self._options.sitegroup[:] = self._options.flags[mujoco.mjtVisFlag.mjVIS_RANGEFINDER] = 0
         self._view = mujoco.MjvCamera()
         self._view.type = mujoco.mjtCamera.mjCAMERA_FIXED
 
-    def _draw(self, lens: _Lens) -> None:
+    def _draw(self, buffer: _CameraBuffer) -> None:
         scene, context = self._scene, self._context
-        self._view.fixedcamid = lens.id
+        self._view.fixedcamid = buffer.id
         everything = mujoco.mjtCatBit.mjCAT_ALL
         mujoco.mjv_updateScene(
             self._model, self._data, self._options, None, self._view, everything, scene
         )
         # Flat colours are drawn unsmoothed, so each depth is that of its pixel's very centre.
-        scene.flags[_FLAG.mjRND_SEGMENT] = lens.depth
-        mujoco.mjr_render(lens.viewport, scene, context)
-        if not lens.depth:
-            mujoco.mjr_readPixels(lens.pixels, None, lens.viewport, context)
+        scene.flags[_FLAG.mjRND_SEGMENT] = buffer.depth
+        mujoco.mjr_render(buffer.viewport, scene, context)
+        if not buffer.depth:
+            mujoco.mjr_readPixels(buffer.pixels, None, buffer.viewport, context)
             return
-        depth, eye = lens.pixels, scene.camera[0]
-        mujoco.mjr_readPixels(None, depth, lens.viewport, context)
+        depth, gl = buffer.pixels, scene.camera[0]
+        mujoco.mjr_readPixels(None, depth, buffer.viewport, context)
         # The buffer is linear in 1 / distance, from 0 at the far plane to 1 at the near one.
-        depth *= 1 / eye.frustum_near - 1 / eye.frustum_far
-        depth += 1 / eye.frustum_far
+        depth *= 1 / gl.frustum_near - 1 / gl.frustum_far
+        depth += 1 / gl.frustum_far
         np.reciprocal(depth, out=depth)
 
-    def _intrinsics(self, lens: _Lens) -> list[list[float]]:
-        """Of the frustum that was just drawn. Whole numbers are the centres of pixels."""
-        eye, width, height = self._scene.camera[0], lens.frame.width, lens.frame.height
-        fy = eye.frustum_near * height / (eye.frustum_top - eye.frustum_bottom)
+    def _intrinsics(self, buffer: _CameraBuffer) -> list[list[float]]:
+        """The intrinsics of the last frustum drawn. Whole numbers are the centres of pixels."""
+        gl, width, height = self._scene.camera[0], buffer.frame.width, buffer.frame.height
+        fy = gl.frustum_near * height / (gl.frustum_top - gl.frustum_bottom)
         # A camera that states a sensor has a width of its own, and its pixels need not be square.
-        fx = eye.frustum_near * width / (2 * eye.frustum_width) if eye.frustum_width else fy
-        cx = (width - 1) / 2 - fx * eye.frustum_center / eye.frustum_near
-        cy = fy * eye.frustum_top / eye.frustum_near - 0.5
+        fx = gl.frustum_near * width / (2 * gl.frustum_width) if gl.frustum_width else fy
+        cx = (width - 1) / 2 - fx * gl.frustum_center / gl.frustum_near
+        cy = fy * gl.frustum_top / gl.frustum_near - 0.5
         return [[fx, 0, cx], [0, fy, cy], [0, 0, 1]]
 
-    def _camera_to_world(self, lens: _Lens) -> Values:
+    def _camera_to_world(self, buffer: _CameraBuffer) -> FloatArray:
         matrix = np.eye(4)
-        matrix[:3, :3] = self._data.cam_xmat[lens.id].reshape(3, 3) * _TO_OPENCV
-        matrix[:3, 3] = self._data.cam_xpos[lens.id]
+        matrix[:3, :3] = self._data.cam_xmat[buffer.id].reshape(3, 3) * _TO_OPENCV
+        matrix[:3, 3] = self._data.cam_xpos[buffer.id]
         return matrix

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from .drives import Values
+from .actuators import FloatArray
 from .engine import mujoco
 from .kinematics import Kinematics
 from .model import moved_by
@@ -16,34 +16,34 @@ _SLACK_M = 0.002
 
 
 class Collisions:
-    """Made for one path, from the joints at its start."""
+    """Checks one path for collisions. Contacts that exist at its start are allowed."""
 
-    def __init__(self, simulation: Simulation, kinematics: Kinematics, start: Values) -> None:
+    def __init__(self, simulation: Simulation, kinematics: Kinematics, start: FloatArray) -> None:
         self._model, self._kinematics = simulation.model, kinematics
         self._data = kinematics.data
-        drives = simulation.drives
-        limbs = {name: moved_by(self._model, limb.joints) for name, limb in drives.limbs.items()}
+        actuators = simulation.actuators
         self._moving = np.zeros(self._model.nbody, bool)
-        self._moving[list(moved_by(self._model, list(drives.followers)))] = True
-        # For each thing in a gripper: its joint's address, the hand, and its pose in the hand.
-        self._carried: list[tuple[int, int, Values]] = []
-        touching = self._depths(drives.measured(simulation.data), within=_SLACK_M / 2)
-        for group, site in drives.hands.items():
-            self._pick_up(touching, limbs[group], self._model.site_bodyid[site])
+        self._moving[list(moved_by(self._model, list(actuators.couplings)))] = True
+        # For each grasped object: its qpos address, the hand's body, and its pose in the hand.
+        self._carried: list[tuple[int, int, FloatArray]] = []
+        touching = self._depths(actuators.measured(simulation.data), within=_SLACK_M / 2)
+        for group, site in actuators.hands.items():
+            bodies = moved_by(self._model, actuators.groups[group].joints)
+            self._pick_up(touching, bodies, self._model.site_bodyid[site])
         self._allowed = {pair: depth + _SLACK_M for pair, depth in self._depths(start).items()}
 
-    def at(self, joints: Values) -> Iterator[tuple[str, str]]:
+    def at(self, joints: FloatArray) -> Iterator[tuple[str, str]]:
         """The names of each pair that collides here for the first time; the moving one is first."""
         for pair, depth in self._depths(joints).items():
             if depth > self._allowed.get(pair, 0):
                 self._allowed[pair] = np.inf
                 yield self._name(pair[0]), self._name(pair[1])
 
-    def _pick_up(self, touching: dict[tuple[int, int], float], limb: set[int], hand: int) -> None:
-        """A free body that two parts of one limb touch goes with its hand."""
+    def _pick_up(self, touching: dict[tuple[int, int], float], bodies: set[int], hand: int) -> None:
+        """Marks as grasped each free body that two parts of one joint group touch."""
         model, holders = self._model, dict[int, set[int]]()
         for part, other in touching:
-            if part in limb and other > 0:
+            if part in bodies and other > 0:
                 holders.setdefault(model.body_rootid[other], set()).add(part)
         for root, parts in holders.items():
             joint = model.body_jntadr[root]
@@ -57,7 +57,7 @@ class Collisions:
                 self._carried.append((address, hand, grip))
                 self._moving |= model.body_rootid == root
 
-    def _depths(self, joints: Values, within: float = 0) -> dict[tuple[int, int], float]:
+    def _depths(self, joints: FloatArray, within: float = 0) -> dict[tuple[int, int], float]:
         """How deep each moving body lies in another. A geom of the world counts as body -1 - id."""
         model, data = self._model, self._data
         self._kinematics.pose(joints)
@@ -83,5 +83,5 @@ class Collisions:
         return str(self._model.body(body).name or f"body {body}")
 
 
-def _parts(pose: Values) -> tuple[Any, Any]:
+def _parts(pose: FloatArray) -> tuple[Any, Any]:
     return pose[:3], pose[3:]

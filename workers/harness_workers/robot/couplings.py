@@ -8,42 +8,43 @@ import numpy as np
 from .engine import mujoco
 
 
-class Follower(NamedTuple):
-    """It stands at `offset + slope * command[place]`."""
+class JointCoupling(NamedTuple):
+    """A joint whose position is `offset + slope * command[slot]`."""
 
-    place: int
+    slot: int
     offset: float
     slope: float
 
 
-def followers(model: Any, places: dict[int, int]) -> dict[int, Follower]:
-    """By joint: the driven ones, which have these `places`, and all that linear equalities add."""
-    found = {joint: Follower(place, 0, 1) for joint, place in places.items()}
-    ties = (model.eq_type == int(mujoco.mjtEq.mjEQ_JOINT)) & (model.eq_obj2id >= 0)
-    ties &= model.eq_active0 & (model.eq_data[:, 1] != 0) & ~model.eq_data[:, 2:5].any(axis=1)
+def couplings(model: Any, indices: dict[int, int]) -> dict[int, JointCoupling]:
+    """By joint id: the driven joints, and all that linear equalities tie to them."""
+    found = {joint: JointCoupling(slot, 0, 1) for joint, slot in indices.items()}
+    linear = (model.eq_type == int(mujoco.mjtEq.mjEQ_JOINT)) & (model.eq_obj2id >= 0)
+    linear &= model.eq_active0 & (model.eq_data[:, 1] != 0) & ~model.eq_data[:, 2:5].any(axis=1)
     rules = []
-    for tie in np.flatnonzero(ties):
-        one, other = int(model.eq_obj1id[tie]), int(model.eq_obj2id[tie])
+    for equality in np.flatnonzero(linear):
+        one, other = int(model.eq_obj1id[equality]), int(model.eq_obj2id[equality])
         rest, others_rest = model.qpos0[model.jnt_qposadr[[one, other]]]
-        shift, slope = model.eq_data[tie, :2]
+        shift, slope = model.eq_data[equality, :2]
         offset = rest + shift - slope * others_rest
         rules += [(one, other, offset, slope), (other, one, -offset / slope, 1 / slope)]
     while new := [rule for rule in rules if rule[0] not in found and rule[1] in found]:
         for joint, leader, offset, slope in new:
             led = found[leader]
-            found[joint] = Follower(led.place, offset + slope * led.offset, slope * led.slope)
+            found[joint] = JointCoupling(led.slot, offset + slope * led.offset, slope * led.slope)
     return found
 
 
-def dragged(model: Any, site: int, known: Set[int]) -> set[int]:
-    """The joints above a site that an equality moves with the `known` ones, in some other way."""
+def nonlinearly_coupled(model: Any, site: int, known: Set[int]) -> set[int]:
+    """The joints above a site that a loop or a nonlinear equality moves with the `known` ones."""
     found: set[int] = set()
-    for tie in np.flatnonzero(model.eq_active0 & (model.eq_type <= int(mujoco.mjtEq.mjEQ_JOINT))):
-        ends = [int(model.eq_obj1id[tie]), int(model.eq_obj2id[tie])]
-        if model.eq_type[tie] == mujoco.mjtEq.mjEQ_JOINT:
+    active = model.eq_active0 & (model.eq_type <= int(mujoco.mjtEq.mjEQ_JOINT))
+    for equality in np.flatnonzero(active):
+        ends = [int(model.eq_obj1id[equality]), int(model.eq_obj2id[equality])]
+        if model.eq_type[equality] == mujoco.mjtEq.mjEQ_JOINT:
             loop = set(ends)
         else:  # a connect or a weld
-            by_site = model.eq_objtype[tie] == mujoco.mjtObj.mjOBJ_SITE
+            by_site = model.eq_objtype[equality] == mujoco.mjtObj.mjOBJ_SITE
             one, other = model.site_bodyid[ends] if by_site else ends
             loop = _joints_above(model, one) ^ _joints_above(model, other)
         if loop & known:

@@ -13,7 +13,7 @@ from harness_rpc.suggestions import suggest
 from harness_rpc.toml_files import convert
 
 
-class Mount(Struct):
+class CameraMount(Struct):
     """A camera to add to the model. Its points are in the frame of `body`."""
 
     position: Point
@@ -24,16 +24,20 @@ class Mount(Struct):
 
 
 class WorkerTable(Struct):
+    """An embodiment's [worker] table."""
+
     model: str
     package: str | None = None
     home: str | Vector | None = None
     hands: dict[str, str] = {}
     grippers: dict[str, Annotated[list[str], Meta(min_length=1)]] = {}
-    cameras: dict[str, str | Mount] = {}
+    cameras: dict[str, str | CameraMount] = {}
 
 
 @dataclass(frozen=True)
-class Group:
+class GroupNames:
+    """A group of joints and its gripper, by their names in the model."""
+
     name: str
     joints: list[str]
     gripper: str | None
@@ -41,17 +45,19 @@ class Group:
 
 
 @dataclass(frozen=True)
-class Description:
+class RobotDescription:
+    """An embodiment, checked, with its model file found and its control rate worked out."""
+
     facts: RobotFacts
     table: WorkerTable
-    groups: list[Group]
+    groups: list[GroupNames]
     model_file: Path
     control_hz: float
     period: float
     """The simulated seconds of one command."""
 
 
-def read_description(path: Path) -> Description:
+def read_description(path: Path) -> RobotDescription:
     embodiment = load_embodiment(path)
     if embodiment.kind != "robot":
         raise ConfigError(f"{path}: its kind is {embodiment.kind}, not robot")
@@ -73,10 +79,10 @@ def read_description(path: Path) -> Description:
     model_file = _folder(table.package, path) / table.model
     if not model_file.is_file():
         raise ConfigError(f"{path}: 'worker.model': there is no file {model_file}")
-    return Description(facts, table, groups, model_file, control_hz, 1 / (paced or control_hz))
+    return RobotDescription(facts, table, groups, model_file, control_hz, 1 / (paced or control_hz))
 
 
-def _groups(facts: RobotFacts, table: WorkerTable, path: Path) -> list[Group]:
+def _groups(facts: RobotFacts, table: WorkerTable, path: Path) -> list[GroupNames]:
     if not facts.groups:
         raise ConfigError(f"{path}: missing key 'groups'")
     groups = []
@@ -85,7 +91,7 @@ def _groups(facts: RobotFacts, table: WorkerTable, path: Path) -> list[Group]:
             raise ConfigError(f"{path}: list the joints of {group.name} by the model's names")
         gripper = f"{group.name}_gripper" if group.gripper is True else group.gripper
         fingers = table.grippers.get(gripper, [gripper]) if gripper else []
-        groups.append(Group(group.name, group.joints, gripper or None, fingers))
+        groups.append(GroupNames(group.name, group.joints, gripper or None, fingers))
     return groups
 
 

@@ -16,7 +16,7 @@ except ImportError as error:
 # Left alone, MuJoCo appends its warnings to a file in the current folder.
 mujoco.set_mju_user_warning(lambda text: print(f"MuJoCo: {text}", file=sys.stderr))
 
-_COUNTS = {"joint": "njnt", "camera": "ncam", "site": "nsite", "body": "nbody", "key": "nkey"}
+_COUNTS = {"joint": "njnt", "camera": "ncam"}
 _FAULTS = {
     mujoco.mjtWarning.mjWARN_BADQPOS: "diverged: a position is huge or not a number",
     mujoco.mjtWarning.mjWARN_BADQVEL: "diverged: a velocity is huge or not a number",
@@ -28,7 +28,7 @@ _FAULTS = {
 
 
 def check_health(warnings: Any) -> None:
-    """Takes `data.warning.number`. MuJoCo itself would go on, which would pass for a result."""
+    """Raises if `data.warning.number` shows a fault. MuJoCo itself would carry on silently."""
     if any(counts := warnings.tolist()):
         for warning, fault in _FAULTS.items():
             if counts[int(warning)]:
@@ -36,7 +36,7 @@ def check_health(warnings: Any) -> None:
 
 
 def names(model: Any, kind: str) -> list[str]:
-    """By id; empty for those that have none."""
+    """The names of a model's joints, sites and so on, by id; empty for unnamed ones."""
     count = getattr(model, _COUNTS.get(kind, f"n{kind}"))
     return [getattr(model, kind)(index).name for index in range(count)]
 

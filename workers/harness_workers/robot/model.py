@@ -7,7 +7,7 @@ import numpy as np
 
 from harness_rpc import ConfigError
 
-from .description import Description, Mount
+from .description import CameraMount, RobotDescription
 from .engine import find, mujoco, names
 
 # How fast an added servo follows its target, in radians a second.
@@ -16,35 +16,35 @@ SERVO_BANDWIDTH = 40.0
 _GROUP_OFF, _GROUP_ALWAYS_ON = 30, 31
 
 
-def build_model(description: Description) -> Any:
+def build_model(description: RobotDescription) -> Any:
     try:
         spec = mujoco.MjSpec.from_file(str(description.model_file))
-        published = spec.compile()
-        joints = _driven_joints(published, description)
-        rivals = []
+        original = spec.compile()
+        joints = _driven_joints(original, description)
+        competing = []
         for joint in joints:
-            others = _actuators_on(published, joint)
-            if (servo := servo_of(published, joint)) is None:
-                _add_servo(spec, published, joint)
-                rivals += others + _tendon_actuators_on(published, joint)
+            others = _actuators_on(original, joint)
+            if (servo := servo_of(original, joint)) is None:
+                _add_servo(spec, original, joint)
+                competing += others + _tendon_actuators_on(original, joint)
             else:
-                rivals += [i for i in others if i != servo and follows_target(published, i)]
+                competing += [i for i in others if i != servo and follows_target(original, i)]
         for name, mount in description.table.cameras.items():
-            if isinstance(mount, Mount):
-                find(published, "body", mount.body)
+            if isinstance(mount, CameraMount):
+                find(original, "body", mount.body)
                 _add_camera(spec, name, mount)
         model = spec.compile()
     except ValueError as error:
         cause = " ".join(str(error).split())
         raise ConfigError(f"{description.model_file} does not load: {cause}") from None
     named = {part for group in description.groups for part in group.fingers}
-    rivals = [rival for rival in rivals if model.actuator(rival).name not in named]
-    model.actuator_group[rivals] = _GROUP_OFF
-    model.opt.disableactuator |= bool(rivals) << _GROUP_OFF
+    competing = [actuator for actuator in competing if model.actuator(actuator).name not in named]
+    model.actuator_group[competing] = _GROUP_OFF
+    model.opt.disableactuator |= 1 << _GROUP_OFF if competing else 0
     model.opt.disableflags &= ~int(mujoco.mjtDisableBit.mjDSBL_ACTUATION)
     # Which bodies sleep is no part of MuJoCo's state, so a snapshot would not go on exactly.
     model.opt.enableflags &= ~int(mujoco.mjtEnableBit.mjENBL_SLEEP)
-    _cut_strings(model, moved_by(model, joints))
+    _disable_mocap_welds(model, moved_by(model, joints))
     # A period is a whole number of steps, none longer than the model's own.
     steps = math.ceil(description.period / model.opt.timestep - 1e-9)
     model.opt.timestep = description.period / steps
@@ -81,8 +81,8 @@ def moved_by(model: Any, joints: list[int]) -> set[int]:
     return moved
 
 
-def _cut_strings(model: Any, driven: set[int]) -> None:
-    """Many models drag the hand along by a weld to a mocap body, which would fight the servos."""
+def _disable_mocap_welds(model: Any, driven: set[int]) -> None:
+    """Disables welds from the robot to mocap bodies, which would fight the servos."""
     for weld in np.flatnonzero(model.eq_type == int(mujoco.mjtEq.mjEQ_WELD)):
         ends = [model.eq_obj1id[weld], model.eq_obj2id[weld]]
         by_site = model.eq_objtype[weld] == mujoco.mjtObj.mjOBJ_SITE
@@ -92,7 +92,7 @@ def _cut_strings(model: Any, driven: set[int]) -> None:
 
 
 def _actuators_on(model: Any, joint: int) -> list[int]:
-    """Those that are switched on."""
+    """The enabled actuators that drive a joint directly."""
     on_a_joint = model.actuator_trntype <= int(mujoco.mjtTrn.mjTRN_JOINTINPARENT)
     found = np.flatnonzero(on_a_joint & (model.actuator_trnid[:, 0] == joint)).tolist()
     off = {group for group in range(_GROUP_ALWAYS_ON) if model.opt.disableactuator >> group & 1}
@@ -100,14 +100,14 @@ def _actuators_on(model: Any, joint: int) -> list[int]:
 
 
 def _tendon_actuators_on(model: Any, joint: int) -> list[int]:
-    """Those that pull it by a fixed tendon, as one actuator often does both fingers."""
+    """The actuators that pull a joint by a fixed tendon, as is common for two fingers."""
     wraps = (model.wrap_type == int(mujoco.mjtWrap.mjWRAP_JOINT)) & (model.wrap_objid == joint)
     tendons = np.searchsorted(model.tendon_adr, np.flatnonzero(wraps), side="right") - 1
     on_a_tendon = model.actuator_trntype == int(mujoco.mjtTrn.mjTRN_TENDON)
     return list(np.flatnonzero(on_a_tendon & np.isin(model.actuator_trnid[:, 0], tendons)))
 
 
-def _driven_joints(model: Any, description: Description) -> list[int]:
+def _driven_joints(model: Any, description: RobotDescription) -> list[int]:
     wanted = []
     actuators = names(model, "actuator")
     for group in description.groups:
@@ -120,7 +120,7 @@ def _driven_joints(model: Any, description: Description) -> list[int]:
 
 
 def _add_servo(spec: Any, model: Any, joint: int) -> None:
-    """Critically damped for the joint's inertia. What it moves is relieved of its own weight."""
+    """Adds a critically damped position servo, and gravity compensation for what it moves."""
     dof = model.jnt_dofadr[joint]
     inertia, damping = model.dof_M0[dof], model.dof_damping[dof]
     blank = mujoco.MjSpec()  # the model's own defaults would lend it their gear and their ranges
@@ -142,7 +142,7 @@ def _add_servo(spec: Any, model: Any, joint: int) -> None:
     spec.option.integrator = mujoco.mjtIntegrator.mjINT_IMPLICITFAST
 
 
-def _add_camera(spec: Any, name: str, mount: Mount) -> None:
+def _add_camera(spec: Any, name: str, mount: CameraMount) -> None:
     ahead = np.subtract(mount.look_at, mount.position)
     right = np.cross(ahead, mount.up or (0, 0, 1))
     if not right.any():

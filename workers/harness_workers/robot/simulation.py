@@ -1,4 +1,4 @@
-"""A model in motion."""
+"""Steps, saves and restores a MuJoCo model."""
 
 from typing import Any
 
@@ -6,8 +6,8 @@ import numpy as np
 
 from harness_rpc import ConfigError
 
-from .description import Description
-from .drives import Drives, Values
+from .actuators import ActuatorMap, FloatArray
+from .description import RobotDescription
 from .engine import check_health, find, mujoco
 from .model import build_model
 
@@ -16,16 +16,16 @@ _STATE = mujoco.mjtState.mjSTATE_INTEGRATION
 
 
 class Simulation:
-    """Between calls, the poses in `data` are those of its joints."""
+    """A MuJoCo model and its data. Between calls, body poses match the joint positions."""
 
-    def __init__(self, description: Description) -> None:
+    def __init__(self, description: RobotDescription) -> None:
         self.model = model = build_model(description)
         self.data = mujoco.MjData(model)
-        self.drives = Drives(model, description)
+        self.actuators = ActuatorMap(model, description)
         self._steps = round(description.period / model.opt.timestep)
         self._warnings = self.data.warning.number
         self._go_home(description.table.home)
-        self.home: Values = self.drives.targets(self.data)
+        self.home: FloatArray = self.actuators.targets(self.data)
         self._start = self.save()
 
     def reset(self) -> None:
@@ -42,38 +42,38 @@ class Simulation:
         mujoco.mj_fwdKinematics(self.model, self.data)
         mujoco.mj_transmission(self.model, self.data)
 
-    def save(self) -> Values:
+    def save(self) -> FloatArray:
         state = np.empty(mujoco.mj_stateSize(self.model, _STATE))
         mujoco.mj_getState(self.model, self.data, state, _STATE)
         return state
 
-    def load(self, state: Values) -> None:
+    def load(self, state: FloatArray) -> None:
         mujoco.mj_resetData(self.model, self.data)
         mujoco.mj_setState(self.model, self.data, state, _STATE)
         self.update()
 
     def _go_home(self, home: Any) -> None:
-        model, data, drives = self.model, self.data, self.drives
+        model, data, actuators = self.model, self.data, self.actuators
         if isinstance(home, str):
             mujoco.mj_resetDataKeyframe(model, data, find(model, "key", home))
         elif home is None and model.nkey:
             mujoco.mj_resetDataKeyframe(model, data, 0)
         self.update()
         if isinstance(home, list):
-            if len(home) != len(drives.names):
-                count = len(drives.names)
+            if len(home) != len(actuators.names):
+                count = len(actuators.names)
                 raise ConfigError(f"'worker.home' has {len(home)} values; 'groups' make {count}")
             targets = np.array(home, float)
-            for place in np.flatnonzero((targets < drives.low) | (targets > drives.high)):
+            for index in np.flatnonzero((targets < actuators.low) | (targets > actuators.high)):
                 raise ConfigError(
-                    f"'worker.home' gives {drives.names[place]} {targets[place]:g}; "
-                    f"its range is {drives.low[place]:g} to {drives.high[place]:g}"
+                    f"'worker.home' gives {actuators.names[index]} {targets[index]:g}; "
+                    f"its range is {actuators.low[index]:g} to {actuators.high[index]:g}"
                 )
         else:
             # Published models often have a joint whose zero lies outside its range.
-            targets = drives.measured(data).clip(drives.low, drives.high)
-        drives.place(data, targets)
-        drives.send(data, targets)
+            targets = actuators.measured(data).clip(actuators.low, actuators.high)
+        actuators.pose_with_fingers(data, targets)
+        actuators.send(data, targets)
         # A filtered or delayed actuator would otherwise pull towards zero at first.
         filters = (mujoco.mjtDyn.mjDYN_FILTER, mujoco.mjtDyn.mjDYN_FILTEREXACT)
         filtered = np.isin(model.actuator_dyntype, list(map(int, filters)))

@@ -5,16 +5,29 @@ from typing import Any
 
 from harness_rpc import ConfigError
 
+from .actuators import FloatArray
 from .cameras import Cameras
 from .description import read_description
-from .drives import Values
 from .kinematics import Kinematics, Poses
 from .planning import Planner
 from .simulation import Simulation
 
 
 class MujocoRobot:
-    """`model` and `data` are MuJoCo's. After moving something in them, call `update`."""
+    """A worker of the kind `robot` for any MJCF model. Subclass it to add tasks.
+
+    Args:
+        embodiment: The path of an embodiment.toml, whose [worker] table names the model.
+        graphics: "fine", "fast", or "auto" for fine on a GPU and fast in software.
+
+    Attributes:
+        model: MuJoCo's `MjModel`.
+        data: MuJoCo's `MjData`. After moving something in it, call `update`.
+
+    Raises:
+        ConfigError: The embodiment or the model is wrong, or they do not fit each other.
+        MissingDependency: The embodiment has cameras, and OpenGL can't be opened.
+    """
 
     def __init__(self, embodiment: Path | str, graphics: str = "auto") -> None:
         self._description = description = read_description(Path(embodiment))
@@ -24,10 +37,10 @@ class MujocoRobot:
         except ConfigError as error:
             raise type(error)(f"{embodiment}: {error}") from error
         self.model, self.data = simulation.model, simulation.data
-        self._drives = simulation.drives
+        self._actuators = simulation.actuators
         self._kinematics = Kinematics(simulation)
         self._planner = Planner(simulation, self._kinematics, description)
-        if not self._drives.hands:  # then the profile offers none of them
+        if not self._actuators.hands:  # the profile lists only the methods that are not None
             vars(self).update(fk=None, ik=None, plan=None)
 
     def profile(self) -> dict[str, Any]:
@@ -35,59 +48,80 @@ class MujocoRobot:
             "kind": "robot",
             "name": self._description.facts.name,
             "control_hz": self._description.control_hz,
-            "action_low": self._drives.low,
-            "action_high": self._drives.high,
+            "action_low": self._actuators.low,
+            "action_high": self._actuators.high,
             "cameras": self._cameras.sizes(),
             "home": self._simulation.home,
             "renderer": self._cameras.renderer,
         }
 
     def reset(self, task: str | None = None, seed: int = 0) -> dict[str, str]:
+        """Puts the scene back to its start. An override calls this, then lays out its task.
+
+        Args:
+            task: The task's name, which this class ignores.
+            seed: The episode's seed, which this class ignores.
+
+        Returns:
+            The `instruction` for the agent.
+        """
         self._simulation.reset()
         return {"instruction": ""}
 
-    def tick(self, command: Values) -> dict[str, float] | None:
-        self._drives.send(self.data, command)
+    def tick(self, command: FloatArray) -> dict[str, float] | None:
+        self._actuators.send(self.data, command)
         return self.coast()
 
     def coast(self) -> dict[str, float] | None:
-        """One period passes. Each tick comes here, so a task judges its progress in an override."""
+        """Simulates one control period. Every tick calls this, so override it to judge a task.
+
+        Returns:
+            None. An override may return the period's `reward` in a dict.
+
+        Raises:
+            FloatingPointError: The simulation diverged.
+        """
         self._simulation.step()
         return None
 
     def update(self) -> None:
+        """Recomputes body poses after positions in `data` were set."""
         self._simulation.update()
 
     def state(self) -> dict[str, Any]:
-        return {"joints": self._drives.measured(self.data).tolist(), "ended": False}
+        """Returns the measured `joints`, and `ended`, which an override sets."""
+        return {"joints": self._actuators.measured(self.data).tolist(), "ended": False}
 
     def observe(self, cameras: list[str] | None = None) -> dict[str, Any]:
         return self._cameras.observe(cameras)
 
     def outcome(self) -> dict[str, Any]:
+        """Returns a failure, as there is no task. An override gives its verdict."""
         return {"success": False, "reason": "this robot has no task"}
 
     def snapshot(self) -> Any:
+        """Returns the physics state. An override adds its task's state."""
         return self._simulation.save()
 
     def restore(self, snapshot: Any) -> None:
+        """Goes back to the state that `snapshot` returned."""
         self._simulation.load(snapshot)
 
-    def fk(self, joints: Values | None = None) -> dict[str, Any]:
-        joints = self._drives.measured(self.data) if joints is None else joints
+    def fk(self, joints: FloatArray | None = None) -> dict[str, Any]:
+        joints = self._actuators.measured(self.data) if joints is None else joints
         return {"poses": self._kinematics.hands(joints)}
 
-    def ik(self, poses: Poses, start: Values | None = None) -> dict[str, Any]:
+    def ik(self, poses: Poses, start: FloatArray | None = None) -> dict[str, Any]:
         if start is None:
             # Sending a gripper its measured value would let go of what it holds.
-            start, grippers = self._drives.measured(self.data), self._drives.gripper_places
-            start[grippers] = self._drives.targets(self.data)[grippers]
+            start, grippers = self._actuators.measured(self.data), self._actuators.gripper_indices
+            start[grippers] = self._actuators.targets(self.data)[grippers]
         found = self._kinematics.solve(poses, start)
         return {"success": found.success, "reason": found.reason, **found._asdict()}
 
     def plan(
         self,
-        joints: Values | None = None,
+        joints: FloatArray | None = None,
         poses: Poses | None = None,
         straight: bool = False,
         seconds: float | None = None,

@@ -8,6 +8,8 @@ from harness_rpc.skills import Browser
 
 
 class Shopper(Browser):
+    """The browser's skills, and one method for each kind of sentence in an instruction."""
+
     def open_first_product(self) -> None:
         listed = self.elements()
         card = next(at for at, element in enumerate(listed) if element.role == "article")

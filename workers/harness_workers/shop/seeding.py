@@ -35,44 +35,44 @@ _ADDRESSES = [
 
 
 def make_database(path: Path, seed: int) -> None:
-    chance = random.Random(str(seed))
+    rng = random.Random(str(seed))
     with closing(sqlite3.connect(path)) as connection:
         connection.execute("PRAGMA synchronous = OFF")
         schema = Path(__file__).with_name("schema.sql").read_text(encoding="utf-8")
         connection.executescript(f"BEGIN; {schema}")
-        _stock(connection, chance)
-        _history(connection, chance)
+        _add_products(connection, rng)
+        _add_customer(connection, rng)
         connection.commit()
 
 
-def _stock(connection: sqlite3.Connection, chance: random.Random) -> None:
+def _add_products(connection: sqlite3.Connection, rng: random.Random) -> None:
     lines = _MENU.strip().splitlines()
     # All different, so that "the cheapest" has one answer.
-    markups = chance.sample(range(-45, 50, 5), len(lines))
+    markups = rng.sample(range(-45, 50, 5), len(lines))
     for line, markup in zip(lines, markups, strict=True):
         name, category, vegan, drawing, colour, price, description = line.split("|")
         slug = name.lower().replace(" ", "-")
         facts = (name, category, description, int(vegan), drawing, colour, int(price) + markup)
         connection.execute(
             "INSERT INTO products VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
-            (slug, *facts, chance.randrange(1000)),
+            (slug, *facts, rng.randrange(1000)),
         )
 
 
-def _history(connection: sqlite3.Connection, chance: random.Random) -> None:
+def _add_customer(connection: sqlite3.Connection, rng: random.Random) -> None:
     run, store = connection.execute, Store(connection)
     run("INSERT INTO customers VALUES (1, 'Demo Customer', 'demo@example.com', '555-0100')")
-    for address in chance.sample(_ADDRESSES, len(_ADDRESSES)):
+    for address in rng.sample(_ADDRESSES, len(_ADDRESSES)):
         run("INSERT INTO addresses (label, street, city, postcode) VALUES (?, ?, ?, ?)", address)
     run("INSERT INTO favourites VALUES ('seeded-rye')")
-    run("INSERT INTO sqlite_sequence VALUES ('orders', ?)", [chance.randrange(1000, 9000)])
-    on_their_way = chance.sample(["country-sourdough", "lentil-bowl", "cinnamon-swirl"], 3)
-    for product in ["country-sourdough", chance.choice(["walnut-loaf", "morning-bun"])]:
+    run("INSERT INTO sqlite_sequence VALUES ('orders', ?)", [rng.randrange(1000, 9000)])
+    undelivered = rng.sample(["country-sourdough", "lentil-bowl", "cinnamon-swirl"], 3)
+    for product in ["country-sourdough", rng.choice(["walnut-loaf", "morning-bun"])]:
         store.add_to_cart(product, None, None, 2)
-        store.place_order(chance.randint(1, 3), chance.choice(SLOTS), "")
+        store.place_order(rng.randint(1, 3), rng.choice(SLOTS), "")
     run("UPDATE orders SET status = 'delivered'")
-    for product in on_their_way:
+    for product in undelivered:
         store.add_to_cart(product, None, None, 1)
-        store.place_order(chance.randint(1, 3), chance.choice(SLOTS), "")
+        store.place_order(rng.randint(1, 3), rng.choice(SLOTS), "")
     store.add_to_cart("butter-croissant", None, None, 1)
     store.add_to_cart("flat-white", "medium", "whole", 1)

@@ -55,7 +55,7 @@ def problem(error: HTTPException) -> Reply:
     return render_template("problem.html", error=error), error.code or 500
 
 
-def one(query: str, *values: object) -> dict[str, Any]:
+def row_or_404(query: str, *values: object) -> dict[str, Any]:
     found: list[dict[str, Any]] = g.store.rows(query, *values)
     return found[0] if found else abort(404, "We could not find that.")
 
@@ -72,7 +72,7 @@ def quantity() -> int:
     return int(choice("quantity", [str(count + 1) for count in range(MAX_QUANTITY)]))
 
 
-def done(message: str, page: str) -> Reply:
+def redirect_with(message: str, page: str) -> Reply:
     flash(message)
     return redirect(page, 303)
 
@@ -99,26 +99,26 @@ def menu() -> Reply:
 @site.get("/products/<slug>")
 def product(slug: str) -> Reply:
     favourite = g.store.rows("SELECT * FROM favourites WHERE product = ?", slug)
-    found = one("SELECT * FROM products WHERE slug = ?", slug)
+    found = row_or_404("SELECT * FROM products WHERE slug = ?", slug)
     return render_template("product.html", product=found, favourite=favourite)
 
 
 @site.post("/products/<slug>")
 def add_to_cart(slug: str) -> Reply:
-    found = one("SELECT * FROM products WHERE slug = ?", slug)
+    found = row_or_404("SELECT * FROM products WHERE slug = ?", slug)
     drink = found["category"] == "Drinks"
     options = (choice("size", SIZES), choice("milk", MILKS)) if drink else (None, None)
     g.store.add_to_cart(slug, *options, quantity())
-    return done(f"{found['name']} is in your cart.", "/cart")
+    return redirect_with(f"{found['name']} is in your cart.", "/cart")
 
 
 @site.post("/products/<slug>/favourite")
 def toggle_favourite(slug: str) -> Reply:
-    one("SELECT * FROM products WHERE slug = ?", slug)
+    row_or_404("SELECT * FROM products WHERE slug = ?", slug)
     if g.store.run("DELETE FROM favourites WHERE product = ?", [slug]).rowcount:
-        return done("Removed from your favourites.", f"/products/{slug}")
+        return redirect_with("Removed from your favourites.", f"/products/{slug}")
     g.store.run("INSERT INTO favourites VALUES (?)", [slug])
-    return done("Saved to your favourites.", f"/products/{slug}")
+    return redirect_with("Saved to your favourites.", f"/products/{slug}")
 
 
 @site.get("/cart")
@@ -132,7 +132,7 @@ def change_cart(item: int) -> Reply:
         g.store.run("DELETE FROM cart_items WHERE id = ?", [item])
     else:
         g.store.run("UPDATE cart_items SET quantity = ? WHERE id = ?", [quantity(), item])
-    return done("Your cart is updated.", "/cart")
+    return redirect_with("Your cart is updated.", "/cart")
 
 
 @site.get("/checkout")
@@ -146,10 +146,10 @@ def checkout() -> Reply:
 def place_order() -> Reply:
     if not g.store.cart():
         abort(400, "Your cart is empty.")
-    address = one("SELECT id FROM addresses WHERE id = ?", text("address"))["id"]
+    address = row_or_404("SELECT id FROM addresses WHERE id = ?", text("address"))["id"]
     note = request.form.get("note", "").strip()
     order = g.store.place_order(address, choice("slot", SLOTS), note)
-    return done(f"Thank you! Order #{order} is on its way.", "/orders")
+    return redirect_with(f"Thank you! Order #{order} is on its way.", "/orders")
 
 
 @site.get("/orders")
@@ -160,17 +160,17 @@ def orders() -> Reply:
 
 @site.post("/orders/<int(max=1000000):order>/cancel")
 def cancel_order(order: int) -> Reply:
-    one("SELECT id FROM orders WHERE id = ? AND status = 'placed'", order)
+    row_or_404("SELECT id FROM orders WHERE id = ? AND status = 'placed'", order)
     change = "UPDATE orders SET status = 'cancelled', updated_at = CURRENT_TIMESTAMP WHERE id = ?"
     g.store.run(change, [order])
-    return done(f"Order #{order} is cancelled.", "/orders")
+    return redirect_with(f"Order #{order} is cancelled.", "/orders")
 
 
 @site.get("/account")
 def account() -> Reply:
     return render_template(
         "account.html",
-        customer=one("SELECT * FROM customers"),
+        customer=row_or_404("SELECT * FROM customers"),
         addresses=g.store.rows("SELECT * FROM addresses"),
         favourites=g.store.rows("SELECT * FROM favourites JOIN products ON slug = product"),
     )
@@ -180,13 +180,13 @@ def account() -> Reply:
 def change_account() -> Reply:
     details = [text(name) for name in ("name", "email", "phone")]
     g.store.run("UPDATE customers SET name = ?, email = ?, phone = ?", details)
-    return done("Your details are saved.", "/account")
+    return redirect_with("Your details are saved.", "/account")
 
 
 @site.get("/addresses/new")
 @site.get("/addresses/<int(max=1000000):number>")
 def address(number: int | None = None) -> Reply:
-    found = None if number is None else one("SELECT * FROM addresses WHERE id = ?", number)
+    found = None if number is None else row_or_404("SELECT * FROM addresses WHERE id = ?", number)
     return render_template("address.html", address=found)
 
 
@@ -194,18 +194,18 @@ def address(number: int | None = None) -> Reply:
 @site.post("/addresses/<int(max=1000000):number>")
 def save_address(number: int | None = None) -> Reply:
     if number is not None:
-        one("SELECT id FROM addresses WHERE id = ?", number)
+        row_or_404("SELECT id FROM addresses WHERE id = ?", number)
     g.store.run(
         "REPLACE INTO addresses (id, label, street, city, postcode) VALUES (?, ?, ?, ?, ?)",
         [number, *map(text, _ADDRESS)],
     )
-    return done("The address is saved.", "/account")
+    return redirect_with("The address is saved.", "/account")
 
 
 @site.post("/addresses/<int(max=1000000):number>/delete")
 def delete_address(number: int) -> Reply:
     g.store.run("DELETE FROM addresses WHERE id = ?", [number])
-    return done("The address is deleted.", "/account")
+    return redirect_with("The address is deleted.", "/account")
 
 
 if __name__ == "__main__":

@@ -11,6 +11,8 @@ MAX_QUANTITY = 20
 
 
 class Store:
+    """The shop's database, with the operations that the site and the seeding share."""
+
     def __init__(self, connection: sqlite3.Connection) -> None:
         connection.row_factory = sqlite3.Row
         self.run = connection.execute

@@ -22,7 +22,11 @@ IGNORED = ("searches", "*.updated_at")
 
 
 class Shop(BrowserWorker):
-    """A run sends its own task and judges it. A caller that only names one gets our verdict."""
+    """A browser worker on the shop's site.
+
+    A run sends a task's parameters and judges the final state itself. If a caller sends only the
+    task's name, the worker judges it.
+    """
 
     name = "shop"
 
@@ -31,19 +35,19 @@ class Shop(BrowserWorker):
         command = [sys.executable, "-P", "-m", "harness_workers.shop.site", "{database}", "{port}"]
         app = App(command, self._make_database, IGNORED)
         super().__init__(embodiment, app=app, chromium=chromium, page_seconds=page_seconds)
-        self._named: Task | None = None
+        self._judged_task: Task | None = None
         self._products: list[dict[str, Any]] = []
 
     def reset(
         self, task: str = "", seed: int = 0, parameters: Mapping[str, Any] | None = None
     ) -> dict[str, Any]:
-        self._named = None
+        self._judged_task = None
         if not parameters:
             known = {each.name: each for each in TASKS}
             if task and task not in known:
                 raise BadRequest(f"the shop has no task {task!r}; {suggest(task, known)}")
-            self._named = known.get(task, TASKS[0])
-            parameters = self._named.parameters()
+            self._judged_task = known.get(task, TASKS[0])
+            parameters = self._judged_task.parameters()
         return super().reset(task, seed, parameters)
 
     def custom(self) -> dict[str, Any]:
@@ -51,9 +55,9 @@ class Shop(BrowserWorker):
 
     def outcome(self) -> dict[str, Any]:
         outcome = super().outcome()
-        if self._named is None:
+        if self._judged_task is None:
             return outcome
-        result = asyncio.run(evaluate(self._named, outcome["final_state"]))
+        result = asyncio.run(evaluate(self._judged_task, outcome["final_state"]))
         return outcome | {
             "success": result.success,
             "reward": result.success,

@@ -14,17 +14,17 @@ function coverOf(element, x, y) {
   for (let each = top; each; each = parentOf(each)) {
     if (each === element || each.control === element) return null;
   }
-  // A slot's text is hit as its host, and what takes no pointer events leaves them to an ancestor.
+  // A hit on an ancestor counts: slotted text and `pointer-events: none` are hit that way.
   for (let each = element; each; each = parentOf(each)) if (each === top) return null;
-  return top ? `<${top.localName}> ${JSON.stringify(tidy(contentOf(top)).slice(0, 40))}` : "the edge of the page";
+  return top ? `<${top.localName}> ${JSON.stringify(normalize(contentOf(top)).slice(0, 40))}` : "the edge of the page";
 }
 
-// A point at which a click reaches the node; else what covers it; else nothing, if it is out of view.
-function aim({ id }) {
-  const node = nodeOf(id), clip = clipper(viewport())(node);
+// Gives { point } where a click reaches the node, else { cover }: null if it is out of view.
+function clickPoint({ id }) {
+  const node = nodeOf(id), clip = makeClipFunction(viewport())(node);
   let cover = null;
-  for (const piece of [...drawn(node).getClientRects()].slice(0, 10)) {
-    const box = meet(edges(piece), clip);
+  for (const piece of [...measurable(node).getClientRects()].slice(0, 10)) {
+    const box = intersect(edges(piece), clip);
     if (!hasArea(box)) continue;
     for (const [across, down] of [[0.5, 0.5], [0.2, 0.2], [0.8, 0.8], [0.8, 0.2], [0.2, 0.8]]) {
       const point = [box[0] + (box[2] - box[0]) * across, box[1] + (box[3] - box[1]) * down];
@@ -35,7 +35,7 @@ function aim({ id }) {
 }
 
 // Turns a point of a frame's document into one of this document.
-function lift({ id, point }) {
+function toParentPoint({ id, point }) {
   const frame = nodeOf(id), [x, y, scale] = frameOrigin(frame);
   point = [x + point[0] * scale, y + point[1] * scale];
   return { point, cover: coverOf(frame, ...point) };
@@ -43,16 +43,16 @@ function lift({ id, point }) {
 
 function optionFor(select, value) {
   const options = [...select.options].filter((option) => !option.matches(":disabled"));
-  const loosely = (text) => tidy(text).toLowerCase();
+  const lowerCased = (text) => normalize(text).toLowerCase();
   return (
     options.find((option) => option.label === value) ??
     options.find((option) => option.value === value) ??
-    options.find((option) => loosely(option.label) === loosely(value))
+    options.find((option) => lowerCased(option.label) === lowerCased(value))
   );
 }
 
 // Why the element would not keep this value, if it would not.
-function misfit(element, value) {
+function valueProblem(element, value) {
   if (element.localName === "select") {
     const labels = [...element.options].slice(0, 50).map((option) => option.label);
     return optionFor(element, value) ? null : `has no such option; it has ${JSON.stringify(labels)}`;
@@ -71,42 +71,43 @@ function inspect({ id, value }) {
   const facts = node === element ? describe(element) : describeText(node.data);
   facts.showing = select ? shows(select) : node === element ? shows(element) : showsText(element);
   facts.native = select ? "option" : node === element && element.localName === "select" ? "select" : "";
-  facts.misfit = value === null ? null : misfit(element, value);
+  facts.valueProblem = value === null ? null : valueProblem(element, value);
   return facts;
 }
 
-function reveal({ id }) {
+function scrollToNode({ id }) {
   const node = nodeOf(id), element = elementOf(node);
   const how = { block: "center", inline: "center", behavior: "instant" };
   (listOf(element) && !shows(element) ? listOf(element) : element).scrollIntoView(how);
   // Text in a tall element may still be out of view.
   const box = boxOf(node);
-  if (node !== element && !hasArea(meet(box, viewport()))) scrollBy({ top: box[1] - innerHeight / 2, behavior: "instant" });
+  if (node !== element && !hasArea(intersect(box, viewport()))) scrollBy({ top: box[1] - innerHeight / 2, behavior: "instant" });
 }
 
-function announce(element) {
+function fireChangeEvents(element) {
   element.dispatchEvent(new Event("input", { bubbles: true, composed: true }));
   element.dispatchEvent(new Event("change", { bubbles: true }));
 }
 
-// Takes an option, or a select with one of its values. `flip` takes a choice back in a multiple one.
-function choose({ id, value, flip }) {
+// Takes an option, or a select and a value. `toggle` deselects it in a multiple select.
+function choose({ id, value, toggle }) {
   const element = nodeOf(id), select = listOf(element) ?? element;
   const option = element === select ? optionFor(select, value) : element;
-  const selected = !(flip && select.multiple && option.selected);
+  const selected = !(toggle && select.multiple && option.selected);
   select.focus();
   if (option.selected === selected) return;
   option.selected = selected;
-  announce(select);
+  fireChangeEvents(select);
 }
 
-// Sets a value that can't be typed. For others it selects all, and gives true: it is ready for typing.
-function prepare({ id, value }) {
+// Sets a value that can't be typed, and gives false. Otherwise selects the text for typing over and
+// gives true, or null if the element takes no focus.
+function prepareValue({ id, value }) {
   const element = nodeOf(id);
   element.focus();
   if (element.localName === "input" && NOT_TYPED.has(element.type)) {
     element.value = value;
-    announce(element);
+    fireChangeEvents(element);
     return false;
   }
   if (element.getRootNode().activeElement !== element) return null;
@@ -119,7 +120,7 @@ function prepare({ id, value }) {
 function probe() {
   let focus = document.activeElement;
   while (focus && shadowOf(focus)?.activeElement) focus = shadowOf(focus).activeElement;
-  const found = { title: tidy(document.title) };
+  const found = { title: normalize(document.title) };
   if (focus && isFrame(focus.localName)) found.frame = idOf(focus);
   // With `base-select` the page draws the list itself.
   if (focus?.localName === "select" && focus.matches(":open") && getComputedStyle(focus, "::picker(select)").appearance !== "base-select") {
@@ -129,11 +130,11 @@ function probe() {
   return found;
 }
 
-const calls = { list, read, aim, lift, inspect, reveal, choose, prepare, probe };
+const calls = { list, read, clickPoint, toParentPoint, inspect, scrollToNode, choose, prepareValue, probe };
 return {
   nodeOf,
   takeHosts,
-  adopt: (root) => void closedRoots.set(root.host, root),
+  addClosedRoot: (root) => void closedRoots.set(root.host, root),
   // One string crosses to the worker many times faster than the same data as objects.
   call(name, parameters, firstFreeId) {
     nextId = firstFreeId;

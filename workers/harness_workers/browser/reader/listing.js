@@ -1,10 +1,10 @@
-// Walks one document for its elements and its text. A frame leaves a mark for the worker to fill.
+// Walks one document for its elements and text. The worker fills in each frame's placeholder.
 
 const MAX_DEPTH = 600;
 const MAX_HOSTS = 200;
 
 // Ids come from the worker's one counter, so none names two nodes, even across documents.
-const ids = new WeakMap(), nodes = new Map(), askedHosts = new WeakSet();
+const ids = new WeakMap(), nodes = new Map(), checkedHosts = new WeakSet();
 let nextId = 0;
 function idOf(node) {
   let id = ids.get(node);
@@ -17,19 +17,19 @@ function idOf(node) {
 
 // Boxes are [left, top, right, bottom] in the document's viewport.
 const range = document.createRange();
-function drawn(node) {
+function measurable(node) {
   if (node.nodeType === Node.ELEMENT_NODE) return node;
   range.selectNodeContents(node);
   return range;
 }
 const edges = ({ left, top, right, bottom }) => [left, top, right, bottom];
-const boxOf = (node) => edges(drawn(node).getBoundingClientRect());
-const meet = (a, b) => [Math.max(a[0], b[0]), Math.max(a[1], b[1]), Math.min(a[2], b[2]), Math.min(a[3], b[3])];
+const boxOf = (node) => edges(measurable(node).getBoundingClientRect());
+const intersect = (a, b) => [Math.max(a[0], b[0]), Math.max(a[1], b[1]), Math.min(a[2], b[2]), Math.min(a[3], b[3])];
 const hasArea = (box) => box[2] > box[0] && box[3] > box[1];
 const viewport = () => [0, 0, innerWidth, innerHeight];
 
 // Gives a function for the part of `screen` that a node's scrolling ancestors leave to it.
-function clipper(screen) {
+function makeClipFunction(screen) {
   const inside = new Map();
   function within(element) {
     if (!element || element === document.documentElement) return screen;
@@ -40,7 +40,7 @@ function clipper(screen) {
       const clips = element !== document.body && display !== "contents" && (display !== "inline" || element.localName === "svg");
       if (!clips || overflowX === "visible") [box[0], box[2]] = [clip[0], clip[2]];
       if (!clips || overflowY === "visible") [box[1], box[3]] = [clip[1], clip[3]];
-      inside.set(element, meet(clip, box));
+      inside.set(element, intersect(clip, box));
     }
     return inside.get(element);
   }
@@ -62,7 +62,7 @@ function frameOrigin(frame) {
 
 const isFrame = (tag) => tag === "iframe" || tag === "frame";
 const mayHideRoot = (element, tag) =>
-  tag.includes("-") && !shadowOf(element) && !askedHosts.has(element) && element.matches(":defined");
+  tag.includes("-") && !shadowOf(element) && !checkedHosts.has(element) && element.matches(":defined");
 const showsText = (parent) => {
   const { display, visibility } = getComputedStyle(parent);
   const folded = parent.localName === "details" && !parent.open;
@@ -78,8 +78,8 @@ function looksClickable(element, style) {
 
 function list({ view, role: wanted, text, limit, hidden, depth, milliseconds }) {
   const { x, y, scale } = view, deadline = performance.now() + milliseconds;
-  const screen = meet(viewport(), view.clip.map((edge, at) => (edge - (at % 2 ? y : x)) / scale));
-  const clipOf = clipper(screen), needle = text?.toLowerCase();
+  const screen = intersect(viewport(), view.clip.map((edge, at) => (edge - (at % 2 ? y : x)) / scale));
+  const clipOf = makeClipFunction(screen), needle = text?.toLowerCase();
   const onScreen = (box) => box.map((edge, at) => edge * scale + (at % 2 ? y : x));
   const parts = [], hosts = [];
   let count = 0, visited = 0, cut = "";
@@ -104,12 +104,12 @@ function list({ view, role: wanted, text, limit, hidden, depth, milliseconds }) 
   }
 
   function seenPart(node, box) {
-    if (!hasArea(meet(box, screen))) return null;
-    const part = meet(box, clipOf(node));
+    if (!hasArea(intersect(box, screen))) return null;
+    const part = intersect(box, clipOf(node));
     return hasArea(part) ? part : null;
   }
 
-  // Then its own text need not be measured, also where that overflows it.
+  // The text of such an element need not be measured, even text that overflows it.
   const height = innerHeight;
   const farFromView = (element, [, top, , bottom]) =>
     top > 2 * height || (bottom < -height && top + element.scrollHeight < -height);
@@ -122,10 +122,10 @@ function list({ view, role: wanted, text, limit, hidden, depth, milliseconds }) 
     if (showing || hidden) add(node, describeText(node.data), box, seen, showing, depth);
   }
 
-  // `spoken` says that an ancestor's name holds this text already.
-  function visit(element, depth, nesting, spoken) {
+  // `inName` says that this text is already part of an ancestor's accessible name.
+  function visit(element, depth, nesting, inName) {
     const tag = element.localName;
-    if (UNSEEN.has(tag) || (tag === "input" && element.type === "hidden")) return;
+    if (NOT_RENDERED.has(tag) || (tag === "input" && element.type === "hidden")) return;
     if (nesting > MAX_DEPTH) cut = "depth";
     if (++visited % 256 === 0 && performance.now() > deadline) cut = "time";
     if (cut) return;
@@ -135,11 +135,11 @@ function list({ view, role: wanted, text, limit, hidden, depth, milliseconds }) 
     if ((showing || !hasArea(box)) && hosts.length < MAX_HOSTS && mayHideRoot(element, tag)) hosts.push(element);
     let role = roleOf(element, tag);
     if (showing || hidden) {
-      if (!role && !spoken && (element.ariaLabel || looksClickable(element, getComputedStyle(element)))) role = "generic";
-      if (role && !(spoken && (role === "image" || role === "shape"))) {
+      if (!role && !inName && (element.ariaLabel || looksClickable(element, getComputedStyle(element)))) role = "generic";
+      if (role && !(inName && (role === "image" || role === "shape"))) {
         const facts = describe(element, tag, role);
         const plain = !element.firstElementChild && !shadowOf(element) && facts.value === null;
-        if (plain && !facts.name && !isFrame(tag)) [facts.name, spoken] = [tidy(element.textContent), true];
+        if (plain && !facts.name && !isFrame(tag)) [facts.name, inName] = [normalize(element.textContent), true];
         depth += add(element, facts, box, seen, showing, depth);
       }
       if (isFrame(tag) && showing) {
@@ -148,45 +148,45 @@ function list({ view, role: wanted, text, limit, hidden, depth, milliseconds }) 
         parts.push({ frame: idOf(element), view: inner, depth });
       }
     }
-    if (tag === "svg" && element.ariaHidden === "true") return; // an ornament's strokes
+    if (tag === "svg" && element.ariaHidden === "true") return; // a decorative icon
     if (isFrame(tag) || tag === "textarea" || (role === "combobox" && tag === "select" && !hidden)) return;
-    spoken ||= NAMED_BY_CONTENT.has(role) || (tag === "label" && Boolean(element.control && shows(element.control)));
-    const wordless = spoken || (!hidden && farFromView(element, box));
+    inName ||= NAMED_BY_CONTENT.has(role) || (tag === "label" && Boolean(element.control && shows(element.control)));
+    const skipText = inName || (!hidden && farFromView(element, box));
     for (const child of childrenOf(element)) {
       if (cut) return;
-      if (child.nodeType === Node.ELEMENT_NODE) visit(child, depth, nesting + 1, spoken);
-      else if (child.nodeType === Node.TEXT_NODE && !wordless) visitText(child, element, depth);
+      if (child.nodeType === Node.ELEMENT_NODE) visit(child, depth, nesting + 1, inName);
+      else if (child.nodeType === Node.TEXT_NODE && !skipText) visitText(child, element, depth);
     }
   }
 
   if (document.documentElement) visit(document.documentElement, depth, 0, false);
-  unasked = hosts;
+  uncheckedHosts = hosts;
   return { parts, cut, hosts: hosts.length };
 }
 
 // Custom elements that the last walk met, and that may have a closed shadow root.
-let unasked = [];
+let uncheckedHosts = [];
 function takeHosts() {
-  unasked.forEach((host) => askedHosts.add(host));
-  return unasked.splice(0);
+  uncheckedHosts.forEach((host) => checkedHosts.add(host));
+  return uncheckedHosts.splice(0);
 }
 
-// Parts are text, links and marks for frames.
-function read({ most, milliseconds }) {
+// Parts are text, links and placeholders for frames.
+function read({ maxChars, milliseconds }) {
   const parts = [], pieces = [], hosts = [], deadline = performance.now() + milliseconds;
   let length = 0, visited = 0, cut = "", last = "\n";
-  const mark = (...marks) => parts.push(pieces.splice(0).join(""), ...marks);
+  const flushText = (...marks) => parts.push(pieces.splice(0).join(""), ...marks);
   function put(text) {
     if (last === "\n" || last === " " || last === "\t") text = text.replace(/^ /, "");
     if (!text || (text === "\n" && last === "\n")) return;
     if (last === " " && (text === "\n" || text === "\t") && pieces.length) pieces.push(pieces.pop().slice(0, -1));
     pieces.push(text);
     last = text.at(-1);
-    if ((length += text.length) > most) cut = "limit";
+    if ((length += text.length) > maxChars) cut = "limit";
   }
   function visit(element, nesting) {
     const tag = element.localName, { display, visibility, whiteSpaceCollapse } = getComputedStyle(element);
-    if (UNSEEN.has(tag) || display === "none" || (display !== "contents" && !element.checkVisibility())) return;
+    if (NOT_RENDERED.has(tag) || display === "none" || (display !== "contents" && !element.checkVisibility())) return;
     if (nesting > MAX_DEPTH || (++visited % 256 === 0 && performance.now() > deadline)) cut = "time";
     if (mayHideRoot(element, tag) && hosts.length < MAX_HOSTS) hosts.push(element);
     const inline = /^(inline|contents|ruby|math)/.test(display) && tag !== "br", cell = display === "table-cell";
@@ -194,16 +194,16 @@ function read({ most, milliseconds }) {
     if (!inline && !cell) put("\n");
     if (boxed) put(" ");
     if (tag === "a" && visible && /^https?:/.test(element.href)) {
-      mark({ url: String(element.href).slice(0, 8192), text: nameOf(element, tag, "link") });
+      flushText({ url: String(element.href).slice(0, 8192), text: nameOf(element, tag, "link") });
     }
-    if (isFrame(tag)) mark({ frame: idOf(element) });
+    if (isFrame(tag)) flushText({ frame: idOf(element) });
     else if (tag === "select" || tag === "textarea" || tag === "input") put((visible && valueOf(element, tag)) || "");
     else {
       for (const child of childrenOf(element)) {
         if (cut) return;
         if (child.nodeType === Node.ELEMENT_NODE) visit(child, nesting + 1);
         else if (child.nodeType === Node.TEXT_NODE && visible && !(tag === "details" && !element.open)) {
-          const text = child.data.slice(0, most + 1);
+          const text = child.data.slice(0, maxChars + 1);
           put(whiteSpaceCollapse === "collapse" ? text.replace(/[ \t\r\n]+/g, " ") : text);
         }
       }
@@ -211,7 +211,7 @@ function read({ most, milliseconds }) {
     if (boxed || !inline) put(boxed ? " " : cell ? "\t" : "\n");
   }
   if (document.documentElement) visit(document.documentElement, 0);
-  mark();
-  unasked = hosts;
+  flushText();
+  uncheckedHosts = hosts;
   return { parts, cut, hosts: hosts.length };
 }

@@ -2,7 +2,7 @@
 
 const MAX_CHARS = 2000;
 const words = (text) => new Set(text.split(" "));
-const tidy = (text) => (text ?? "").slice(0, 4 * MAX_CHARS).replace(/\s+/g, " ").trim().slice(0, MAX_CHARS);
+const normalize = (text) => (text ?? "").slice(0, 4 * MAX_CHARS).replace(/\s+/g, " ").trim().slice(0, MAX_CHARS);
 
 const ROLES = new Map(Object.entries({
   button: "button", summary: "button", textarea: "textbox", option: "option", img: "image",
@@ -17,7 +17,7 @@ const INPUT_ROLES = new Map(Object.entries({
   button: "button", submit: "button", reset: "button", image: "button", file: "button",
   checkbox: "checkbox", radio: "radio", range: "slider", number: "spinbutton", search: "searchbox",
 }));
-const UNSEEN = words("head script style template noscript datalist defs title desc");
+const NOT_RENDERED = words("head script style template noscript datalist defs title desc");
 const NAMED_BY_CONTENT = words("button link heading option tab menuitem checkbox radio switch");
 const TOGGLES = words("checkbox switch menuitemcheckbox");
 const CHOICES = words("radio option tab menuitemradio treeitem");
@@ -59,7 +59,7 @@ function contentOf(element, depth = 0) {
     if (child.nodeType === Node.TEXT_NODE) text += child.data;
     else if (child.nodeType === Node.ELEMENT_NODE && depth < 50) {
       const tag = child.localName, { display, visibility } = getComputedStyle(child);
-      if (UNSEEN.has(tag) || tag === "select" || tag === "textarea") continue;
+      if (NOT_RENDERED.has(tag) || tag === "select" || tag === "textarea") continue;
       if (display === "none" || visibility !== "visible" || child.ariaHidden === "true") continue;
       const inner = child.ariaLabel ?? child.getAttribute("alt") ?? contentOf(child, depth + 1);
       text += display === "inline" && tag !== "br" && tag !== "img" ? inner : ` ${inner} `;
@@ -79,16 +79,16 @@ function labelsOf(element, root) {
 function nameOf(element, tag, role) {
   const root = element.getRootNode();
   const labels = element.getAttribute("aria-labelledby")?.split(/\s+/).map((id) => root.getElementById(id));
-  const of = (elements) => tidy([...(elements ?? [])].filter(Boolean).map((each) => contentOf(each)).join(" "));
+  const of = (elements) => normalize([...(elements ?? [])].filter(Boolean).map((each) => contentOf(each)).join(" "));
   return (
     of(labels) ||
-    tidy(element.ariaLabel) ||
+    normalize(element.ariaLabel) ||
     (tag !== "button" && of(labelsOf(element, root))) ||
-    (tag === "input" && role === "button" && tidy(element.value || element.alt || element.type)) ||
-    (tag === "option" && tidy(element.label)) ||
+    (tag === "input" && role === "button" && normalize(element.value || element.alt || element.type)) ||
+    (tag === "option" && normalize(element.label)) ||
     (tag === "fieldset" && of([element.querySelector("legend")])) ||
-    (NAMED_BY_CONTENT.has(role) && tidy(contentOf(element))) ||
-    tidy(element.getAttribute("alt") || element.getAttribute("title") || element.getAttribute("placeholder"))
+    (NAMED_BY_CONTENT.has(role) && normalize(contentOf(element))) ||
+    normalize(element.getAttribute("alt") || element.getAttribute("title") || element.getAttribute("placeholder"))
   );
 }
 
@@ -142,4 +142,4 @@ function describe(element, tag = element.localName, role = roleOf(element, tag) 
   return { role, name, value, states, actions: actionsOf(element, tag, role, states) };
 }
 
-const describeText = (text) => ({ role: "text", name: tidy(text), states: [], actions: ["click", "scroll_into_view"] });
+const describeText = (text) => ({ role: "text", name: normalize(text), states: [], actions: ["click", "scroll_into_view"] });

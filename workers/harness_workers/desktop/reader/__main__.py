@@ -1,6 +1,6 @@
 """Answers each line of JSON with lines of its own, the last of which has `done`.
 
-Lines leave as they are made, so the worker has a partial answer even if this process hangs.
+Each line is flushed at once, so the worker has a partial answer even if this process hangs.
 """
 
 import json
@@ -22,20 +22,20 @@ _known: dict[str, nodes.Node] = {}
 
 
 def frames(slow: list[str]) -> Answer:
-    """The top of each program's tree. Programs that hung before come last."""
+    """The top-level elements of each program. Programs that hung before are asked last."""
     pyatspi.setTimeout(PROBE_MS, 0)
     programs = [each for each in pyatspi.Registry.getDesktop(0) if each is not None]
     for program in sorted(programs, key=lambda each: each.app.bus_name in slow):
         yield {"asking": program.app.bus_name}
         try:
-            # libatspi tells of a time-out by a count of -1, or by leaving a child out.
-            unheard = count = program.childCount
+            # libatspi signals a time-out by a count of -1, or by leaving a child out.
+            missing = count = program.childCount
             for frame in walk.children(program, count):
                 if described := nodes.describe_frame(frame):
                     _known[key := nodes.key_of(frame)] = frame
-                    unheard -= 1
+                    missing -= 1
                     yield {"frame": described | {"key": key}}
-            if unheard:
+            if missing:
                 yield {"silent": True}
         except GLib.Error:
             yield {"silent": True}
@@ -43,7 +43,7 @@ def frames(slow: list[str]) -> Answer:
 
 def elements(frames: list[str], seconds: float, **wanted: Any) -> Answer:
     pyatspi.setTimeout(int(seconds * 1000), 0)
-    search = walk.Search(deadline=monotonic() + seconds, **wanted)
+    search = walk.ElementSearch(deadline=monotonic() + seconds, **wanted)
     batch, due = [], monotonic() + BATCH_SECONDS
     for frame in frames:
         for node, element in search.through(_known[frame]):
@@ -58,7 +58,7 @@ def elements(frames: list[str], seconds: float, **wanted: Any) -> Answer:
 def act(
     key: str, action: str, value: str | None, screen: list[int] | None, seconds: float
 ) -> Answer:
-    """With the screen's rect it only rehearses, and says where a click would reach the element."""
+    """Performs an action. With `screen` it is a dry run, which says where to click."""
     pyatspi.setTimeout(int(seconds * 1000), 0)
     try:
         element, perform = actions.prepare(_known.get(key), key, action, value)
@@ -67,8 +67,8 @@ def act(
             if actions.is_clicked(element, action):
                 yield actions.target(_known[key], screen)
         elif not perform(_known[key]):
-            raise actions.Refusal("was not changed: its program declined")
-    except actions.Refusal as refusal:
+            raise actions.ActionRefused("was not changed: its program declined")
+    except actions.ActionRefused as refusal:
         yield {"refusal": str(refusal)}
     except GLib.Error:
         yield {"refusal": "is gone, or its program does not answer"}
@@ -79,7 +79,7 @@ def main() -> None:
     print("{}", flush=True)
     calls: dict[str, Any] = {"frames": frames, "elements": elements, "act": act}
     for line in sys.stdin:
-        # Takes in news, such as that an element is gone.
+        # Handle pending AT-SPI events, such as that an element is gone.
         while GLib.MainContext.default().iteration(False):
             pass
         request = json.loads(line)

@@ -1,4 +1,4 @@
-"""Acts on an element. All that could be wrong is found out before anything is done."""
+"""Acts on an element. Everything is checked before anything is changed."""
 
 import math
 from collections.abc import Callable
@@ -8,7 +8,7 @@ from typing import Any
 
 from gi.repository import Atspi
 
-from . import aim, nodes, walk
+from . import hit_test, nodes, walk
 from .nodes import Node
 
 MAX_OPTIONS = 2000
@@ -20,8 +20,8 @@ _BETTER_CLICKED = ("push button", "menu item")
 Perform = Callable[[Node], object]
 
 
-class Refusal(Exception):
-    """Its text completes a sentence that begins with the element's id."""
+class ActionRefused(Exception):
+    """The action can't be done. The text ends a sentence that begins with the element's id."""
 
 
 def prepare(
@@ -30,16 +30,16 @@ def prepare(
     """The element as it is now, and what carries the action out."""
     states = nodes.states_of(node) if node is not None else frozenset()
     if node is None or not states or "defunct" in states:
-        raise Refusal("is gone, or its program does not answer")
+        raise ActionRefused("is gone, or its program does not answer")
     element = nodes.describe(node, states, nodes.name_of(node), None)
     if element["key"] != key:
-        raise Refusal("is gone")
+        raise ActionRefused("is gone")
     if "hidden" in element["states"] and action != "scroll_into_view":
-        raise Refusal("is not showing")
+        raise ActionRefused("is not showing")
     if action not in element["actions"]:
-        raise Refusal(f"can't {action}; it can: {', '.join(element['actions']) or 'nothing'}")
+        raise ActionRefused(f"can't {action}; it can: {', '.join(element['actions']) or 'nothing'}")
     if action == "click":
-        return element, bool  # the worker has the pointer
+        return element, bool  # nothing to do here: the worker clicks
     if action == "select":
         option = node if value is None else _option(node, value)
         return element, lambda _: _select(option)
@@ -56,16 +56,16 @@ def is_clicked(element: dict[str, Any], action: str) -> bool:
 
 def target(node: Node, screen: list[int]) -> dict[str, Any]:
     """The `points` for a click, which are None if nothing of the element is in view."""
-    above = aim.ancestors(node)
-    left, top, right, bottom = view = aim.view_of(node, above, screen)
+    above = hit_test.ancestors(node)
+    left, top, right, bottom = view = hit_test.view_of(node, above, screen)
     return {
-        "points": aim.points_on(node, above, view) if left < right and top < bottom else None,
+        "points": hit_test.points_on(node, above, view) if left < right and top < bottom else None,
         "in_popup": any(nodes.role_of(each) in _POPUPS for each in above),
     }
 
 
 def focus(node: Node) -> object:
-    """A page takes the focus a moment later, and keys sent before would erase another field."""
+    """Waits for the focus to arrive, as keys sent earlier would erase another field."""
     asked, deadline = node.queryComponent().grabFocus(), monotonic() + _FOCUS_SECONDS
     while asked and "focused" not in nodes.states_of(node) and monotonic() < deadline:
         sleep(0.005)
@@ -82,25 +82,23 @@ def _invoke(node: Node, action: str) -> object:
 
 def _option(node: Node, name: str) -> Node:
     options = list(islice(walk.children(node), MAX_OPTIONS))
-    for holder in options[:2]:  # a combo box keeps them in a menu
-        if nodes.role_of(holder) in _POPUPS:
-            options = list(islice(walk.children(holder), MAX_OPTIONS))
+    for container in options[:2]:  # a combo box keeps them in a menu
+        if nodes.role_of(container) in _POPUPS:
+            options = list(islice(walk.children(container), MAX_OPTIONS))
     names = [option.name for option in options]
     if name not in names:
-        raise Refusal(f"has no option {name!r}; it has: {', '.join(names[:30]) or 'none'}")
+        raise ActionRefused(f"has no option {name!r}; it has: {', '.join(names[:30]) or 'none'}")
     return options[names.index(name)]
 
 
 def _select(option: Node) -> object:
-    holder, index = option.parent, option.getIndexInParent()
-    if nodes.role_of(holder.parent) == "combo box" and "Selection" in nodes.interfaces_of(
-        holder.parent
-    ):
-        holder = holder.parent
-    selects = "Selection" in nodes.interfaces_of(holder) and holder.querySelection().selectChild(
-        index
-    )
-    return selects or _invoke(option, "select")
+    container, index = option.parent, option.getIndexInParent()
+    outer = container.parent
+    if nodes.role_of(outer) == "combo box" and "Selection" in nodes.interfaces_of(outer):
+        container = outer
+    can_select = "Selection" in nodes.interfaces_of(container)
+    selected = can_select and container.querySelection().selectChild(index)
+    return selected or _invoke(option, "select")
 
 
 def _setter(node: Node, value: str) -> Perform:
@@ -112,7 +110,7 @@ def _setter(node: Node, value: str) -> Perform:
         except ValueError:
             number = math.nan
         if not (low := scale.minimumValue) <= number <= (high := scale.maximumValue):
-            raise Refusal(f"takes a number from {low:g} to {high:g}, not {value[:40]!r}")
+            raise ActionRefused(f"takes a number from {low:g} to {high:g}, not {value[:40]!r}")
         return lambda _: node.set_current_value(number)
     if "EditableText" in interfaces:
         return lambda _: node.queryEditableText().setTextContents(value)

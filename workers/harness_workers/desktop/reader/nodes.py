@@ -1,4 +1,4 @@
-"""What one element is. Each question is a round trip to its program, so few are asked."""
+"""Describes one element. Each query is a round trip to its program, so few are made."""
 
 from functools import cache
 from typing import Any
@@ -11,27 +11,27 @@ States = frozenset[str]
 
 MAX_VALUE_CHARS = 10_000
 MAX_DEPTH = 200
-_NOWHERE = -(2**30)  # GTK puts hidden widgets at -2**31
-_TOLD = (
+_OFFSCREEN = -(2**30)  # GTK puts hidden widgets at -2**31
+_REPORTED_STATES = (
     *("focused", "selected", "checked", "pressed", "expanded", "editable"),
     *("modal", "busy", "required", "indeterminate"),
 )
 _FIELDS = {"text", "entry", "terminal", "spin button", "editbar"}
 _SWITCHES = {"check box", "check menu item", "radio button", "radio menu item", "toggle button"}
-# Toolkits use such an object again for whatever comes to stand in its place.
+# Toolkits reuse such an object for whichever item takes its position.
 _RECYCLED = {"table cell", "icon", "list item", "tree item"}
 
 
 @cache
 def key_of(node: Node) -> str:
-    """A bus never gives a name twice, nor a program a path."""
+    """A unique key: D-Bus never reuses a bus name, nor a program an object path."""
     return f"{node.app.bus_name}{node.path}"
 
 
 def role_of(node: Node) -> str:
-    role = _first_role(node)
+    role = _cached_role(node)
     # A field changes between these two as its password is shown or hidden.
-    return _first_role.__wrapped__(node) if role in ("text", "password text") else role
+    return _cached_role.__wrapped__(node) if role in ("text", "password text") else role
 
 
 @cache
@@ -48,7 +48,7 @@ def rect_of(node: Node) -> list[int] | None:
         return None
     extents = node.get_extents(pyatspi.DESKTOP_COORDS)
     rect = [extents.x, extents.y, extents.width, extents.height]
-    return rect if min(rect[:2]) > _NOWHERE and min(rect[2:]) >= 0 else None
+    return rect if min(rect[:2]) > _OFFSCREEN and min(rect[2:]) >= 0 else None
 
 
 def name_of(node: Node) -> str:
@@ -74,21 +74,23 @@ def describe(node: Node, states: States, name: str, value: str | None) -> dict[s
     role, rect = role_of(node), rect_of(node)
     showing = "showing" in states and rect is not None
     enabled = "sensitive" in states or "enabled" in states
-    words = [state for state in _TOLD if state in states]
-    words += ["truncated"] * (len(value or "") > MAX_VALUE_CHARS)
+    truncated = len(value or "") > MAX_VALUE_CHARS
+    derived = {"truncated": truncated, "disabled": not enabled, "hidden": not showing}
+    actions = _actions(node, role, states) if enabled else []
+    reported = [state for state in _REPORTED_STATES if state in states]
     return {
         "key": f"{key_of(node)} {name}" if role in _RECYCLED else key_of(node),
         "role": role,
         "name": name,
         "value": value and value[:MAX_VALUE_CHARS],
         "rect": rect,
-        "states": words + ["disabled"] * (not enabled) + ["hidden"] * (not showing),
-        "actions": ["click"] * showing + (_actions(node, role, states) if enabled else []),
+        "states": reported + [state for state, holds in derived.items() if holds],
+        "actions": ["click", *actions] if showing else actions,
     }
 
 
 def describe_frame(node: Node) -> dict[str, Any] | None:
-    """None if its program fell silent."""
+    """Describes a top-level element. None if its program stopped answering."""
     found = {"program": node.app.bus_name, "title": name_of(node), "rect": rect_of(node)}
     states = states_of(node)  # last, as only here does a time-out show
     if "defunct" in states:
@@ -97,7 +99,7 @@ def describe_frame(node: Node) -> dict[str, Any] | None:
 
 
 @cache
-def _first_role(node: Node) -> str:
+def _cached_role(node: Node) -> str:
     return str(Atspi.role_get_name(node.get_role()))
 
 

@@ -1,4 +1,4 @@
-"""Finds elements in reading order, without asking after those that aren't showing."""
+"""Finds elements in reading order, without querying those that aren't showing."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -12,12 +12,12 @@ from gi.repository import Atspi, GLib
 from . import nodes
 from .nodes import MAX_DEPTH, Node
 
-# A table with more cells is read from its corner on.
-WIDE = 300
-# Above this many, the program makes them up on demand: a spreadsheet claims 2**31.
-ENDLESS = 20_000
-_GAP = 5
-_UNSTEADY = "a program changed or fell silent while it was read"
+# Of a table with more cells than this, only those in view are read.
+LARGE_TABLE = 300
+# Above this many children, the program creates them on demand: a spreadsheet claims 2**31.
+MAX_CHILDREN = 20_000
+_GAP = 5  # this many rows or cells in succession out of view end a table's scan
+_CHANGED = "a program changed or stopped answering while it was read"
 
 _ANY = Atspi.CollectionMatchType.ALL
 _SHOWING = Atspi.MatchRule.new(
@@ -28,17 +28,19 @@ Found = Iterator[tuple[Node, dict[str, Any]]]
 
 
 def children(node: Node, count: int | None = None) -> Iterator[Node]:
-    for index in range(min(node.childCount if count is None else count, ENDLESS)):
+    for index in range(min(node.childCount if count is None else count, MAX_CHILDREN)):
         if (child := node.getChildAtIndex(index)) is not None:
             yield child
 
 
-class _Stop(Exception):
-    pass
+class _StopSearch(Exception):
+    """Ends a search early. The text says why."""
 
 
 @dataclass
-class Search:
+class ElementSearch:
+    """One `elements` call's filters and progress. `cut` says why it is incomplete, if it is."""
+
     role: str | None
     text: str | None
     limit: int
@@ -51,32 +53,32 @@ class Search:
     def through(self, frame: Node) -> Found:
         try:
             yield from self._visit(frame, None, 0, 0)
-            self._mind_deadline()  # libatspi gives a child that timed out as None
-        except _Stop as stop:
+            self._check_deadline()  # libatspi gives a child that timed out as None
+        except _StopSearch as stop:
             self.cut = str(stop)
 
-    def _mind_deadline(self) -> None:
+    def _check_deadline(self) -> None:
         if monotonic() > self.deadline:
-            raise _Stop("the deadline passed")
+            raise _StopSearch("the deadline passed")
 
     def _visit(
         self, node: Node, showing: dict[Node, list[Node]] | None, depth: int, level: int
     ) -> Found:
         """`showing` holds the children of each node, once the program was searched for them."""
-        self._mind_deadline()
-        if node in self._seen:  # a menu hangs under its button and in a window of its own
+        self._check_deadline()
+        if node in self._seen:  # a menu is a child of both its button and its own window
             return
         self._seen.add(node)
         try:
             states = nodes.states_of(node)
             if "defunct" in states:  # also what a time-out looks like
-                self.cut = _UNSTEADY
+                self.cut = _CHANGED
                 return
             if "showing" not in states and not self.include_hidden:
                 return
             if element := self._match(node, states):
                 if self._listed == self.limit:
-                    raise _Stop(f"there are more than {self.limit}")
+                    raise _StopSearch(f"there are more than {self.limit}")
                 self._listed += 1
                 yield node, element | {"depth": depth}
                 depth += 1
@@ -90,7 +92,7 @@ class Search:
             for child in below:
                 yield from self._visit(child, showing, depth, level + 1)
         except GLib.Error:
-            self.cut = _UNSTEADY
+            self.cut = _CHANGED
 
     def _match(self, node: Node, states: nodes.States) -> dict[str, Any] | None:
         if self.role and self.role.lower() != nodes.role_of(node):
@@ -111,14 +113,15 @@ class Search:
             if nodes.role_of(node) == "document web" and "Collection" in interfaces:
                 showing = _search(node)
                 return iter(showing[node]), showing
-            if not 0 <= count <= WIDE and "Table" in interfaces:
+            if not 0 <= count <= LARGE_TABLE and "Table" in interfaces:
                 if (cell := _corner(node)) is None:
                     self.cut = "a large table does not say which of its cells are in view"
                 return _cells_in_view(node, *cell or (0, 0)), None
-            if count > WIDE and "Collection" in interfaces and "manages descendants" not in states:
+            searchable = "Collection" in interfaces and "manages descendants" not in states
+            if count > LARGE_TABLE and searchable:
                 return _matches(node, deep=False), None
-        if not 0 <= count <= ENDLESS:
-            self.cut = f"an element has more than {ENDLESS} children, or does not say how many"
+        if not 0 <= count <= MAX_CHILDREN:
+            self.cut = f"an element has more than {MAX_CHILDREN} children, or does not say how many"
         return children(node, count), None
 
 
@@ -152,7 +155,7 @@ def _corner(node: Node) -> tuple[int, int] | None:
 
 
 def _cells_in_view(node: Node, top: int, left: int) -> Iterator[Node]:
-    """The headers, then row after row, until a few rows or cells on end lie out of view."""
+    """The headers, then each row's cells, until several in succession are out of view."""
     table, view = node.queryTable(), nodes.rect_of(node) or [0] * 4
     columns = range(max(left - _GAP + 1, 0), table.nColumns)
     yield from _while_in(view, map(table.getColumnHeader, columns))
@@ -167,7 +170,7 @@ def _cells_in_view(node: Node, top: int, left: int) -> Iterator[Node]:
 
 
 def _while_in(view: list[int], cells: Iterator[Node]) -> Iterator[Node]:
-    """By place, as GTK calls a cell that it has not laid out showing."""
+    """The cells within `view`. Goes by position, as GTK calls unplaced cells showing too."""
     misses = 0
     for cell in cells:
         rect = None if cell is None else nodes.rect_of(cell)

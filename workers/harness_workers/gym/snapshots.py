@@ -1,4 +1,4 @@
-"""The environments that Gymnasium and ale-py ship, of which we know where they keep their state."""
+"""Snapshots of the environments that Gymnasium and ale-py ship, whose state we can find."""
 
 from collections.abc import Iterator
 from copy import copy, deepcopy
@@ -18,18 +18,19 @@ _MODULES = (
 _PLAIN = (type(None), int, float, str, np.generic, np.ndarray, np.random.Generator)
 
 
-def is_stock(env: gymnasium.Env[Any, Any]) -> bool:
+def is_built_in(env: gymnasium.Env[Any, Any]) -> bool:
+    """Whether the environment and all its wrappers come from Gymnasium or ale-py."""
     return all(type(layer).__module__.startswith(_MODULES) for layer in _layers(env))
 
 
 def can_be_saved(env: gymnasium.Env[Any, Any]) -> bool:
-    """A saved Atari game forgets which action is sticking, so it would not go on exactly."""
+    """Excludes Atari with sticky actions: a saved game forgets the last action."""
     ale = getattr(env.unwrapped, "ale", None)
-    return is_stock(env) and not (ale and ale.getFloat("repeat_action_probability"))
+    return is_built_in(env) and not (ale and ale.getFloat("repeat_action_probability"))
 
 
-class Saved:
-    """One moment. `deepcopy` would not do: it builds most environments anew, at their start."""
+class EnvSnapshot:
+    """An environment's state. `deepcopy` won't do: it rebuilds most of them at their start."""
 
     def __init__(self, env: Any) -> None:
         self._values = [
@@ -41,10 +42,10 @@ class Saved:
         ale = getattr(env.unwrapped, "ale", None)
         self._game = ale and ale.cloneState(include_rng=True)
 
-    def __deepcopy__(self, _: object) -> "Saved":
+    def __deepcopy__(self, _: object) -> "EnvSnapshot":
         return self  # it never changes
 
-    def put_into(self, env: Any) -> None:
+    def restore(self, env: Any) -> None:
         for layer, values in zip(_layers(env), self._values, strict=True):
             vars(layer).update(deepcopy(values))
         inner = env.unwrapped
@@ -62,7 +63,7 @@ def _layers(env: gymnasium.Env[Any, Any]) -> Iterator[gymnasium.Env[Any, Any]]:
 
 
 def _is_plain(value: object) -> bool:
-    """What is not, such as a space or a window, is the same at every step."""
+    """Whether a value is plain data. Others, such as a space, don't change in an episode."""
     if isinstance(value, list | tuple):
         return all(map(_is_plain, value))
     return isinstance(value, _PLAIN)

@@ -1,4 +1,4 @@
-"""Ties each value of a command to a model's actuators and joints."""
+"""Maps each value of a command to a model's actuators and joints."""
 
 import math
 from dataclasses import dataclass
@@ -9,94 +9,99 @@ from numpy.typing import NDArray
 
 from harness_rpc import ConfigError
 
-from .couplings import dragged, followers
-from .description import Description
+from .couplings import couplings, nonlinearly_coupled
+from .description import RobotDescription
 from .engine import find, names
 from .model import follows_target, servo_of
 
-Values = NDArray[np.float64]
+FloatArray = NDArray[np.float64]
 
 # The range of a joint that neither the model nor the embodiment limits.
 UNLIMITED = 2 * math.pi
 
 
 @dataclass(frozen=True)
-class Limb:
-    """A group's joints, without its gripper."""
+class JointGroup:
+    """A group's joint ids and its hand's site id, without its gripper."""
 
-    places: list[int]  # in a command
+    indices: list[int]  # in a command
     joints: list[int]
     site: int | None
 
 
-class Drives:
-    def __init__(self, model: Any, description: Description) -> None:
+class ActuatorMap:
+    """Writes commands to MuJoCo's controls, and reads positions back in a command's order."""
+
+    def __init__(self, model: Any, description: RobotDescription) -> None:
         self._model = model
         self.names: list[str] = []
-        self.limbs: dict[str, Limb] = {}
+        self.groups: dict[str, JointGroup] = {}
         actuators: list[list[int]] = []
         table = description.table
         for group in description.groups:
             joints = [find(model, "joint", name) for name in group.joints]
-            site = (
-                find(model, "site", table.hands[group.name]) if group.name in table.hands else None
-            )
-            places = list(range(len(self.names), len(self.names) + len(joints)))
-            self.limbs[group.name] = Limb(places, joints, site)
+            hand = table.hands.get(group.name)
+            site = None if hand is None else find(model, "site", hand)
+            indices = list(range(len(self.names), len(self.names) + len(joints)))
+            self.groups[group.name] = JointGroup(indices, joints, site)
             self.names += group.joints
             actuators += [[self._servo(joint)] for joint in joints]
             if gripper := group.gripper:
                 self.names.append(gripper)
                 actuators.append(list(map(self._finger, group.fingers)))
-        self.hands = {name: limb.site for name, limb in self.limbs.items() if limb.site is not None}
-        self.joint_places = np.array([p for limb in self.limbs.values() for p in limb.places], int)
-        driven = [joint for limb in self.limbs.values() for joint in limb.joints]
-        self.followers = followers(model, dict(zip(driven, self.joint_places, strict=True)))
+        self.hands = {
+            name: each.site for name, each in self.groups.items() if each.site is not None
+        }
+        self.joint_indices = np.array(
+            [i for each in self.groups.values() for i in each.indices], int
+        )
+        driven = [joint for group in self.groups.values() for joint in group.joints]
+        self.couplings = couplings(model, dict(zip(driven, self.joint_indices, strict=True)))
         for name, site in self.hands.items():
-            for joint in dragged(model, site, self.followers.keys()):
+            for joint in nonlinearly_coupled(model, site, self.couplings.keys()):
                 raise ConfigError(
                     f"fk can't find the hand of {name}, as a closed loop or a curved equality "
                     f"moves the joint {model.joint(joint).name!r}; leave it out of 'worker.hands'"
                 )
-        self._addresses = model.jnt_qposadr[list(self.followers)]
-        sources, self._shifts, self._slopes = np.reshape([*self.followers.values()], (-1, 3)).T
+        self._addresses = model.jnt_qposadr[list(self.couplings)]
+        sources, self._shifts, self._slopes = np.reshape([*self.couplings.values()], (-1, 3)).T
         self._sources = sources.astype(int)
-        self.gripper_places = np.setdiff1d(range(len(self.names)), self.joint_places)
+        self.gripper_indices = np.setdiff1d(range(len(self.names)), self.joint_indices)
 
         self._actuators = np.concatenate(actuators)
         if len(set(self._actuators)) < len(self._actuators):
             raise ConfigError("'groups' and 'worker.grippers' name a joint or an actuator twice")
-        self._places = np.repeat(range(len(actuators)), list(map(len, actuators)))
-        # Some actuators have several controls or lengths, so neither goes by an actuator's number.
+        self._action_indices = np.repeat(range(len(actuators)), list(map(len, actuators)))
+        # An actuator may have several controls or lengths, so its id is no index into either.
         self._controls = model.actuator_ctrladr[self._actuators]
-        self._leaders = model.actuator_ctrladr[[each[0] for each in actuators]]
-        self.low, self.high = self._ranges(actuators, description)
+        self._first_controls = model.actuator_ctrladr[[each[0] for each in actuators]]
+        self.low, self.high = self._ranges(len(actuators), description)
         # The shield alone limits a target. MuJoCo would clamp one within the shield's tolerance.
         model.actuator_ctrllimited[self._controls] = False
         self._length_weights, self._control_weights, self._offsets = self._readings(actuators)
 
-    def send(self, data: Any, targets: Values) -> None:
-        data.ctrl[self._controls] = targets[self._places]
+    def send(self, data: Any, targets: FloatArray) -> None:
+        data.ctrl[self._controls] = targets[self._action_indices]
 
-    def targets(self, data: Any) -> Values:
-        """What the robot is holding."""
-        targets: Values = data.ctrl[self._leaders]
+    def targets(self, data: Any) -> FloatArray:
+        """The last command sent, which the servos are holding."""
+        targets: FloatArray = data.ctrl[self._first_controls]
         return targets
 
-    def measured(self, data: Any) -> Values:
-        """For each value, the command that would rest where its actuators are."""
-        measured: Values = self._length_weights @ data.actuator_length + self._offsets
+    def measured(self, data: Any) -> FloatArray:
+        """The measured position of each joint and gripper, in a command's units."""
+        measured: FloatArray = self._length_weights @ data.actuator_length + self._offsets
         measured += self._control_weights @ data.ctrl
         return measured
 
-    def pose(self, data: Any, values: Values) -> None:
+    def pose(self, data: Any, values: FloatArray) -> None:
         """Puts the joints at these values, and those that are tied to them. Fingers stay put."""
         data.qpos[self._addresses] = self._shifts + self._slopes * values[self._sources]
 
-    def place(self, data: Any, values: Values) -> None:
+    def pose_with_fingers(self, data: Any, values: FloatArray) -> None:
         """As `pose`, but with those fingers that a servo moves directly."""
         self.pose(data, values)
-        for actuator, value in zip(self._actuators, values[self._places], strict=True):
+        for actuator, value in zip(self._actuators, values[self._action_indices], strict=True):
             joint = self._joint_of(actuator)
             if joint is not None:
                 data.qpos[self._model.jnt_qposadr[joint]] = value
@@ -120,40 +125,42 @@ class Drives:
         joint = int(model.actuator_trnid[actuator, 0])
         return joint if servo_of(model, joint) == actuator else None
 
-    def _ranges(self, actuators: list[list[int]], description: Description) -> list[Values]:
+    def _ranges(self, count: int, description: RobotDescription) -> list[FloatArray]:
         model, facts = self._model, description.facts
-        low, high = np.full((2, len(actuators)), [[-math.inf], [math.inf]])
-        for place, actuator in zip(self._places, self._actuators, strict=True):
+        low, high = np.full((2, count), [[-math.inf], [math.inf]])
+        for index, actuator in zip(self._action_indices, self._actuators, strict=True):
             control = model.actuator_ctrladr[actuator]
-            ranges = [model.actuator_ctrlrange[control]] * int(model.actuator_ctrllimited[control])
+            limited = model.actuator_ctrllimited[control]
+            ranges = [model.actuator_ctrlrange[control]] if limited else []
             if (joint := self._joint_of(actuator)) is not None and model.jnt_limited[joint]:
                 ranges.append(model.jnt_range[joint])
             for bottom, top in ranges:
-                low[place], high[place] = max(low[place], bottom), min(high[place], top)
+                low[index], high[index] = max(low[index], bottom), min(high[index], top)
         ends = []
         for key, own, sign in (("action_low", low, -1), ("action_high", high, 1)):
             given = getattr(facts, key) or np.where(np.isinf(own), sign * UNLIMITED, own)
             if len(given) != len(own):
                 raise ConfigError(f"'{key}' has {len(given)} values; 'groups' make {len(own)}")
-            for place in np.flatnonzero(sign * (given - own) > 1e-6):
+            for index in np.flatnonzero(sign * (given - own) > 1e-6):
                 raise ConfigError(
-                    f"'{key}' gives {self.names[place]} {given[place]:g}, "
-                    f"beyond the model's limit of {own[place]:g}"
+                    f"'{key}' gives {self.names[index]} {given[index]:g}, "
+                    f"beyond the model's limit of {own[index]:g}"
                 )
             ends.append(np.array(given, float))
         return ends
 
-    def _readings(self, actuators: list[list[int]]) -> tuple[Values, Values, Values]:
+    def _readings(self, actuators: list[list[int]]) -> tuple[FloatArray, FloatArray, FloatArray]:
+        """The weights and offsets that make `measured` linear in lengths and controls."""
         model = self._model
         lengths, controls = (np.zeros((len(actuators), size)) for size in (model.nout, model.nu))
         offsets = np.zeros(len(actuators))
-        for place, sharing in enumerate(actuators):
+        for index, sharing in enumerate(actuators):
             for actuator in sharing:
                 if follows_target(model, actuator):
                     gain = model.actuator_gainprm[actuator, 0] * len(sharing)
                     offset, slope = model.actuator_biasprm[actuator, :2] / -gain
-                    lengths[place, model.actuator_outadr[actuator]] = slope
-                    offsets[place] += offset
+                    lengths[index, model.actuator_outadr[actuator]] = slope
+                    offsets[index] += offset
                 else:  # a motor or a suction cup has no position of its own
-                    controls[place, model.actuator_ctrladr[actuator]] = 1 / len(sharing)
+                    controls[index, model.actuator_ctrladr[actuator]] = 1 / len(sharing)
         return lengths, controls, offsets

@@ -9,15 +9,15 @@ import pytest
 
 from benchmarks.contenders.open_desktop import until
 from harness_rpc import WorkerError
-from harness_workers.desktop.display import pointed_at
+from harness_workers.desktop.display import display_environment
 from harness_workers.desktop.seat import Seat
-from harness_workers.desktop.settings import Settings
+from harness_workers.desktop.settings import DisplaySettings
 from tests.desktop import driver
 
 
 @pytest.fixture
 def seat():
-    with contextlib.closing(Seat(Settings(width=400, height=300), {})) as seat:
+    with contextlib.closing(Seat(DisplaySettings(width=400, height=300), {})) as seat:
         yield seat
 
 
@@ -26,7 +26,7 @@ def fill(seat, colour, *rect):
     root.fill_rectangle(root.create_gc(foreground=colour), *rect)
 
 
-def test_the_kept_picture_equals_the_screen_whatever_is_drawn_and_whenever(seat):
+def test_the_kept_image_equals_the_screen_whatever_is_drawn_and_whenever(seat):
     random, capture = Random(0), seat.capture
     grab = capture._grab
 
@@ -39,7 +39,7 @@ def test_the_kept_picture_equals_the_screen_whatever_is_drawn_and_whenever(seat)
         scribble()
         return pixels
 
-    with pointed_at(seat.session), mss.MSS() as oracle:
+    with display_environment(seat.session), mss.MSS() as oracle:
         for _ in range(50):
             scribble()
             capture._grab = grab_and_scribble
@@ -64,8 +64,8 @@ def test_a_blinking_caret_counts_as_settled_and_a_spinner_does_not():
         until(lambda: desk.do("type", text="a", settle_ms=4000)["settled"])
         desk.do("type", text="b")
         desk.do("wait", ms=300)
-        pictures = {desk.env.observe().images["screen"].tobytes()}
-        until(lambda: desk.env.observe().images["screen"].tobytes() not in pictures)
+        images = {desk.env.observe().images["screen"].tobytes()}
+        until(lambda: desk.env.observe().images["screen"].tobytes() not in images)
         assert "settled" not in desk.act("spin", "invoke")
         assert desk.do("noop", settle_ms=1800)["settled"] is False
 

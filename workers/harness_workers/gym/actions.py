@@ -1,4 +1,4 @@
-"""An environment's action space as a kind's commands."""
+"""Maps a kind's commands to the actions of a Gymnasium action space."""
 
 import math
 from typing import Any, Protocol
@@ -9,19 +9,22 @@ from gymnasium import Env, spaces
 from harness_rpc import ConfigError
 
 # The widest range that a profile takes, for a Box with no bounds.
-_WIDEST = 1e30
-# The most that a game's profile takes.
+_MAX_BOUND = 1e30
+# The limits of a game's profile.
 _KEYS, _KEYS_DOWN, _PRESSES_A_SECOND = 512, 100, 10_000
 
 
-class Controls(Protocol):
+class ActionMapping(Protocol):
+    """Turns a command into an action. `facts` is the part of the profile that describes both."""
+
     facts: dict[str, Any]
-    """Their part of the profile."""
 
     def action(self, command: Any) -> Any: ...
 
 
-class _Keys:
+class _KeyActions:
+    """An action space offered as a game's keys."""
+
     def __init__(self, keys: list[str], at_once: int, control_hz: float) -> None:
         self._index = {key: index for index, key in enumerate(keys)}
         # The environment's own rules hold, so any sequence of its actions passes.
@@ -34,8 +37,8 @@ class _Keys:
         }
 
 
-class _OneKey(_Keys):
-    """With no key held, the action is the first, which on Atari is to do nothing."""
+class _DiscreteKeys(_KeyActions):
+    """A Discrete space: one key for each action. No key means the first, Atari's NOOP."""
 
     def __init__(self, env: Env[Any, Any], space: "spaces.Discrete[Any]", hz: float) -> None:
         self._first = int(space.start)
@@ -50,7 +53,9 @@ class _OneKey(_Keys):
         return self._first + self._index[keys[0]] if keys else self._first
 
 
-class _Switches(_Keys):
+class _MultiBinaryKeys(_KeyActions):
+    """A MultiBinary space: one key for each element."""
+
     def __init__(self, space: spaces.MultiBinary, hz: float) -> None:
         self._space, count = space, math.prod(space.shape)
         super().__init__(list(map(str, range(count))), count, hz)
@@ -61,17 +66,15 @@ class _Switches(_Keys):
         return action
 
 
-class _Dials(_Keys):
-    """The key `1=4` sets the second number to 4. One that no key sets has its first value."""
+class _MultiDiscreteKeys(_KeyActions):
+    """A MultiDiscrete space: the key `1=4` sets element 1 to 4. Others get their lowest value."""
 
     def __init__(self, space: "spaces.MultiDiscrete[Any]", hz: float) -> None:
-        self._firsts = space.start
+        self._lowest = space.start
         self._settings = {
-            f"{dial}={value}": (dial, value)
-            for dial, (first, count) in enumerate(
-                zip(space.start.flat, space.nvec.flat, strict=True)
-            )
-            for value in range(first, first + count)
+            f"{index}={value}": (index, value)
+            for index, first in enumerate(space.start.flat)
+            for value in range(first, first + space.nvec.flat[index])
         }
         super().__init__(list(self._settings), space.nvec.size, hz)
 
@@ -83,16 +86,18 @@ class _Dials(_Keys):
         return [{"check": "keys", "got": keys, "limit": 1, "message": message}]
 
     def action(self, command: Any) -> Any:
-        action = self._firsts.copy()
-        for dial, value in map(self._settings.__getitem__, command["keys"]):
-            action.flat[dial] = value
+        action = self._lowest.copy()
+        for index, value in map(self._settings.__getitem__, command["keys"]):
+            action.flat[index] = value
         return action
 
 
-class _Vector:
+class _FloatVector:
+    """An action space offered as a robot's vector of floats."""
+
     def __init__(self, space: Any, *bounds: Any) -> None:
         self._space = space
-        low, high = (np.ravel(end).astype(float).clip(-_WIDEST, _WIDEST) for end in bounds)
+        low, high = (np.ravel(end).astype(float).clip(-_MAX_BOUND, _MAX_BOUND) for end in bounds)
         # No tolerance: most environments would clip the excess in silence.
         shield = {"joint_limit_tolerance_rad": 0}
         self.facts = {"kind": "robot", "action_low": low, "action_high": high, "shield": shield}
@@ -101,22 +106,20 @@ class _Vector:
         return command.astype(self._space.dtype).reshape(self._space.shape)[()]
 
 
-class _WholeVector(_Vector):
+class _IntegerVector(_FloatVector):
+    """A vector whose values must be whole numbers."""
+
     def check_command(self, command: Any) -> list[dict[str, Any]]:
+        reason = {"check": "shape", "limit": None}
         return [
-            {
-                "check": "shape",
-                "got": value,
-                "limit": None,
-                "message": f"action[{index}] must be whole",
-            }
+            reason | {"got": value, "message": f"action[{index}] must be whole"}
             for index, value in enumerate(command.tolist())
             if not value.is_integer()
         ]
 
 
-def controls_of(env: Env[Any, Any], control_hz: float) -> Controls:
-    """Choices are a game's keys, unless they are too many or too quick for one."""
+def action_mapping(env: Env[Any, Any], control_hz: float) -> ActionMapping:
+    """A discrete space becomes a game's keys if it fits a game's limits, and else a vector."""
 
     def fit(keys: Any, at_once: int) -> bool:
         presses = at_once * math.ceil(control_hz)
@@ -125,18 +128,18 @@ def controls_of(env: Env[Any, Any], control_hz: float) -> Controls:
     match space := env.action_space:
         case spaces.Discrete():
             if fit(space.n, 1):
-                return _OneKey(env, space, control_hz)
-            return _WholeVector(space, space.start, space.start + (space.n - 1))
+                return _DiscreteKeys(env, space, control_hz)
+            return _IntegerVector(space, space.start, space.start + (space.n - 1))
         case spaces.MultiBinary():
             if fit(count := math.prod(space.shape), count):
-                return _Switches(space, control_hz)
-            return _WholeVector(space, np.zeros(count), np.ones(count))
+                return _MultiBinaryKeys(space, control_hz)
+            return _IntegerVector(space, np.zeros(count), np.ones(count))
         case spaces.MultiDiscrete():
             if fit(space.nvec.sum(), space.nvec.size):
-                return _Dials(space, control_hz)
-            return _WholeVector(space, space.start, space.start + (space.nvec - 1))
+                return _MultiDiscreteKeys(space, control_hz)
+            return _IntegerVector(space, space.start, space.start + (space.nvec - 1))
         case spaces.Box():
-            vector = _Vector if np.issubdtype(space.dtype, np.floating) else _WholeVector
+            vector = _FloatVector if np.issubdtype(space.dtype, np.floating) else _IntegerVector
             return vector(space, space.low, space.high)
     raise ConfigError(
         f"its actions are a {type(space).__name__}; "

@@ -1,4 +1,4 @@
-"""Where a click reaches an element: it may be partly scrolled away, or lie under a page's veil."""
+"""Where to click an element that may be partly scrolled away, or covered within its page."""
 
 from collections.abc import Iterator
 from time import sleep
@@ -13,7 +13,7 @@ Point = tuple[int, int]
 _CLIPPING = {"scroll pane", "viewport", "document web"}
 _TABLES = {"table", "tree table"}
 _FLOATING = {"menu", "popup menu", "combo box"}
-_PLACES = ((0.5, 0.5), (0.2, 0.2), (0.8, 0.8), (0.8, 0.2), (0.2, 0.8), (0.03, 0.03), (0.97, 0.97))
+_SPOTS = ((0.5, 0.5), (0.2, 0.2), (0.8, 0.8), (0.8, 0.2), (0.2, 0.8), (0.03, 0.03), (0.97, 0.97))
 _HIT_TEST_SECONDS = 0.05
 
 
@@ -26,46 +26,47 @@ def ancestors(node: Node) -> list[Node]:
 
 
 def view_of(node: Node, above: list[Node], screen: list[int]) -> list[int]:
-    """The left, top, right and bottom of what can show of an element. They may cross."""
+    """The left, top, right and bottom of an element's visible part; inverted if none is."""
     rects = [screen, nodes.rect_of(node) or [0] * 4]
-    for holder in _holders(above):
-        role = nodes.role_of(holder)
+    for container in _containers(above):
+        role = nodes.role_of(container)
         if role in _CLIPPING:
-            rects.append(nodes.rect_of(holder) or screen)
+            rects.append(nodes.rect_of(container) or screen)
         elif role in _TABLES and nodes.role_of(node) == "table cell":
-            rects.append(_below_header(holder, screen))
+            rects.append(_below_header(container, screen))
     edges = [(x, y, x + width, y + height) for x, y, width, height in rects]
     lefts, tops, rights, bottoms = zip(*edges, strict=True)
     return [max(lefts), max(tops), min(rights), min(bottoms)]
 
 
 def points_on(node: Node, above: list[Node], view: list[int]) -> list[Point]:
-    """Those at which nothing of its own window is in the way, the best first."""
+    """The points of `view` where nothing in its window covers the element, the best first."""
     left, top, right, bottom = view
-    points = [(int(left + (right - left) * x), int(top + (bottom - top) * y)) for x, y in _PLACES]
-    pages = [each for each in _holders(above) if nodes.role_of(each) == "document web"]
+    points = [(int(left + (right - left) * x), int(top + (bottom - top) * y)) for x, y in _SPOTS]
+    pages = [each for each in _containers(above) if nodes.role_of(each) == "document web"]
     if not pages:  # GTK's hit test gives the first child at a point, not the one on top
         return points
     if nodes.role_of(node) == "link" and "Text" in nodes.interfaces_of(node):
-        # The rect of one that wraps is mostly other text.
+        # The rect of a link that wraps over lines is mostly other text.
         first = node.get_character_extents(0, pyatspi.DESKTOP_COORDS)
         x, y = first.x + first.width // 2, first.y + first.height // 2
         points[1:1] = [(x, y)] if left <= x < right and top <= y < bottom else []
-    bare = []
+    uncovered = []
     for point in dict.fromkeys(points):
         hit = _hit(pages[-1], point)
         if hit is not None and node in (hit, *ancestors(hit)):
             return [point]
         if hit is None or hit in above:  # as for text, which takes no clicks of its own
-            bare.append(point)
-    return bare
+            uncovered.append(point)
+    return uncovered
 
 
-def _holders(above: list[Node]) -> Iterator[Node]:
-    for holder in above:
-        if nodes.role_of(holder) in _FLOATING:
+def _containers(above: list[Node]) -> Iterator[Node]:
+    """The ancestors that can clip an element: those below the first floating one."""
+    for container in above:
+        if nodes.role_of(container) in _FLOATING:
             return
-        yield holder
+        yield container
 
 
 def _below_header(table: Node, screen: list[int]) -> list[int]:
@@ -79,7 +80,7 @@ def _below_header(table: Node, screen: list[int]) -> list[int]:
 
 
 def _hit(page: Node, point: Point) -> Node | None:
-    """Chromium answers with a guess, and finds out meanwhile."""
+    """Asks twice: Chromium first answers with a guess, and computes the real hit meanwhile."""
     page.get_accessible_at_point(*point, pyatspi.DESKTOP_COORDS)
     sleep(_HIT_TEST_SECONDS)
     return page.get_accessible_at_point(*point, pyatspi.DESKTOP_COORDS)
