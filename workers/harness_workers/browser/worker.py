@@ -10,11 +10,9 @@ from urllib.parse import urljoin
 import numpy as np
 from msgspec import Meta, Struct
 
-from harness_rpc import BadRequest, ConfigError
+from harness_rpc import BadRequest, ConfigError, convert_table
 from harness_rpc.embodiment import load_embodiment
-from harness_rpc.kinds import origin_allowed, origin_of
-from harness_rpc.kinds.origins import origin_pattern
-from harness_rpc.toml_files import convert
+from harness_rpc.kinds import origin_allowed, origin_of, origin_pattern
 from harness_workers.browser import require
 
 # Not in __init__.py, since a dry run imports this package's hooks.
@@ -224,7 +222,7 @@ class _Options(Struct):
 
 
 def create_environment(embodiment: str | Path | None = None, **options: Any) -> BrowserWorker:
-    given = convert(options, _Options, "the browser's options")
+    given = convert_table(options, _Options, "the browser's options")
     try:
         origins = [str(origin_pattern(each)) for each in given.allowed_origins]
     except ValueError as error:

@@ -152,7 +152,7 @@ class Display:
         self._pings += 1
         asked = [ping, self._pings, window.id]
         self.send(window, "WM_PROTOCOLS", asked, to_manager=False)
-        return self._await(X.ClientMessage, lambda e: list(e.data[1][:3]) == asked, window, seconds)
+        return self._await(X.ClientMessage, lambda e: [*e.data[1][:3]] == asked, window, seconds)
 
     def ping_manager(self, seconds: float) -> bool:
         """Whether the window manager handled its pending events in time."""
@@ -193,7 +193,7 @@ class Display:
     def _await(
         self, kind: int, test: Callable[[Any], object], window: Window, seconds: float
     ) -> bool:
-        """Waits for an event of this kind that passes `test`, or for the window to close instead."""
+        """Waits for an event of this kind that passes `test`, or for the window to close."""
         seen: list[object] = []
 
         def listen(event: Any) -> None:

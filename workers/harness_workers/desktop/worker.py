@@ -4,8 +4,8 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from harness_rpc.packages.needs import require
-from harness_rpc.toml_files import convert
+from harness_rpc import convert_table
+from harness_rpc.packages import require
 
 from .settings import DesktopSettings, GameSettings
 from .task import TaskMaker
@@ -19,7 +19,7 @@ _PACKAGE = Path(__file__).parent
 
 
 def create_environment(**options: Any) -> "XDesktop":
-    settings = convert(options, DesktopSettings, "the desktop's options")
+    settings = convert_table(options, DesktopSettings, "the desktop's options")
     if settings.display:
         return create_desktop({}, **options)
     require(_PACKAGE, "tasks")
@@ -43,7 +43,7 @@ def create_desktop(tasks: Mapping[str, TaskMaker], **options: Any) -> "XDesktop"
         ConfigError: An option is unknown or wrong, or a program in `apps` is not installed.
         MissingDependency: The machine lacks something that the desktop needs.
     """
-    settings = convert(options, DesktopSettings, "the desktop's options")
+    settings = convert_table(options, DesktopSettings, "the desktop's options")
     require(_PACKAGE, *[] if settings.display else ["private", "tree"])
     from .desktop import XDesktop
 
@@ -51,7 +51,7 @@ def create_desktop(tasks: Mapping[str, TaskMaker], **options: Any) -> "XDesktop"
 
 
 def create_game(**options: Any) -> "XGame":
-    settings = convert(options, GameSettings, "xgame's options")
+    settings = convert_table(options, GameSettings, "xgame's options")
     require(_PACKAGE, *[] if settings.display else ["private"])
     from .game import XGame
 

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from harness_rpc.adapters.gymnasium.actions import actions_of
+from harness_rpc.adapters.gymnasium import actions_of
 from harness_rpc.skills import skills_for
 
 

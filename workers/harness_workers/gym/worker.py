@@ -10,8 +10,7 @@ from numbers import Real
 from typing import Any
 
 from harness_rpc import BadRequest, ConfigError, MissingDependency
-from harness_rpc.adapters.gymnasium.packing import Packing
-from harness_rpc.adapters.gymnasium.spaces import describe_space
+from harness_rpc.adapters.gymnasium import ObservationPacker, describe_space
 
 from .actions import action_mapping
 from .hooks import DEFAULT_ID
@@ -49,7 +48,7 @@ class GymWorker:
     ) -> None:
         self._id = id
         self._env = env = _make(id, arguments)
-        self._image_names = Packing(env.observation_space, raw=False).cameras
+        self._image_names = ObservationPacker(env.observation_space, raw=False).cameras
         drawable = "rgb_array" in env.metadata.get("render_modes", ())
         self._renders = render and drawable and not self._image_names
         if self._renders:
@@ -106,14 +105,14 @@ class GymWorker:
     def state(self) -> dict[str, Any]:
         episode = self._episode
         state: dict[str, Any] = {"ended": bool(episode.terminated or episode.truncated)}
-        if self._packing.has_state:
-            state["observation"] = self._packing.state(episode.observation)
+        if self._packer.has_state:
+            state["observation"] = self._packer.state(episode.observation)
         return state
 
     def observe(self) -> dict[str, Any]:
-        if self._renders and not self._packing.cameras:
+        if self._renders and not self._packer.cameras:
             return {"images": {"screen": self._render()}}
-        return {"images": self._packing.images(self._episode.observation)}
+        return {"images": self._packer.images(self._episode.observation)}
 
     def outcome(self) -> dict[str, Any]:
         episode = self._episode
@@ -143,7 +142,7 @@ class GymWorker:
 
     def _begin(self, episode: GymEpisode) -> None:
         self._episode = episode
-        self._packing = Packing(self._env.observation_space, episode.raw)
+        self._packer = ObservationPacker(self._env.observation_space, episode.raw)
 
     def _render(self) -> Any:
         # Gymnasium draws MuJoCo in the last context made, which may be another environment's.

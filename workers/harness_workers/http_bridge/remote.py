@@ -9,7 +9,7 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from harness_rpc import BadRequest, ConfigError, Unreachable, Unsupported, WorkerError
-from harness_rpc.wire.target import check_fingerprint, fingerprint_of
+from harness_rpc.addresses import check_fingerprint, fingerprint_of
 
 MAX_REPLY_BYTES = 256 << 20
 # Servers close idle connections after as little as 2 s, and a request sent just then is lost.

@@ -5,8 +5,7 @@ from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
 
-from harness_rpc import ConfigError
-from harness_rpc.suggestions import suggest
+from harness_rpc import ConfigError, suggest
 from harness_workers.browser import require
 
 GROUPS = {

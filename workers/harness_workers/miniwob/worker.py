@@ -7,8 +7,7 @@ from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from typing import Any
 
-from harness_rpc import BadRequest, ConfigError
-from harness_rpc.suggestions import suggest
+from harness_rpc import BadRequest, ConfigError, suggest
 from harness_workers.browser.worker import BrowserWorker
 from harness_workers.miniwob.catalog import html_folder, pages
 

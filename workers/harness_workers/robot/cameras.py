@@ -5,9 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from harness_rpc import ConfigError, Frame
+from harness_rpc import ConfigError, Frame, suggest
 from harness_rpc.embodiment import Camera
-from harness_rpc.suggestions import suggest
 
 from .actuators import FloatArray
 from .description import RobotDescription

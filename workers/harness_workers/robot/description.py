@@ -7,10 +7,8 @@ from typing import Annotated
 
 from msgspec import Meta, Struct
 
-from harness_rpc import ConfigError
+from harness_rpc import ConfigError, convert_table, suggest
 from harness_rpc.embodiment import Point, RobotFacts, Vector, load_embodiment
-from harness_rpc.suggestions import suggest
-from harness_rpc.toml_files import convert
 
 
 class CameraMount(Struct):
@@ -61,8 +59,8 @@ def read_description(path: Path) -> RobotDescription:
     embodiment = load_embodiment(path)
     if embodiment.kind != "robot":
         raise ConfigError(f"{path}: its kind is {embodiment.kind}, not robot")
-    facts = convert(embodiment.facts, RobotFacts, str(path))
-    table = convert(embodiment.worker, WorkerTable, f"{path}: [worker]")
+    facts = convert_table(embodiment.facts, RobotFacts, str(path))
+    table = convert_table(embodiment.worker, WorkerTable, f"{path}: [worker]")
     paced = facts.max_hz or (facts.step_seconds and 1 / facts.step_seconds)
     if not (control_hz := facts.control_hz or paced):
         raise ConfigError(f"{path}: missing key 'control_hz'")

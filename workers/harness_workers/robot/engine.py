@@ -3,8 +3,7 @@
 import sys
 from typing import Any
 
-from harness_rpc import ConfigError, MissingDependency
-from harness_rpc.suggestions import suggest
+from harness_rpc import ConfigError, MissingDependency, suggest
 
 NEEDS_EXTRA = 'robots need MuJoCo and mink: run pip install ".[robot]" in your clone of harness-rpc'
 

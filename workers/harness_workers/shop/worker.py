@@ -8,8 +8,7 @@ from contextlib import closing
 from pathlib import Path
 from typing import Any
 
-from harness_rpc import BadRequest
-from harness_rpc.suggestions import suggest
+from harness_rpc import BadRequest, suggest
 from harness_rpc.tasks import Task, evaluate
 from harness_workers.browser import require
 from harness_workers.browser.app import App
