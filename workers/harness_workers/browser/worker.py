@@ -40,7 +40,7 @@ _PAGES_PER_WRITE = 3
 _APP_OPTIONS: Sequence[str] = ("folder", "variables", "ignore", "share_network")
 
 
-class BrowserWorker:
+class ChromiumWorker:
     """A worker of the kind `browser`: Chromium, with a new profile for each episode.
 
     Subclasses may override `reset`, `state`, `custom` and `outcome`, and call `evaluate`.
@@ -221,7 +221,7 @@ class _Options(Struct):
     allowed_origins: list[str] = []
 
 
-def create_environment(embodiment: str | Path | None = None, **options: Any) -> BrowserWorker:
+def create_environment(embodiment: str | Path | None = None, **options: Any) -> ChromiumWorker:
     given = convert_table(options, _Options, "the browser's options")
     try:
         origins = [str(origin_pattern(each)) for each in given.allowed_origins]
@@ -236,6 +236,6 @@ def create_environment(embodiment: str | Path | None = None, **options: Any) -> 
             app = App(given.command, **shared)
     elif unused := [key for key in ("database", *_APP_OPTIONS) if key in options]:
         raise ConfigError(f"the option {unused[0]} needs command, which starts the app")
-    return BrowserWorker(
+    return ChromiumWorker(
         embodiment, given.start_url, app, given.chromium, given.page_seconds, origins
     )

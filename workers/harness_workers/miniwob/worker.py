@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from harness_rpc import BadRequest, ConfigError, suggest
-from harness_workers.browser.worker import BrowserWorker
+from harness_workers.browser.worker import ChromiumWorker
 from harness_workers.miniwob.catalog import html_folder, pages
 
 _LONGEST_TIMER_MS = 2**31 - 1
@@ -52,7 +52,7 @@ class _FileServer(ThreadingHTTPServer):
         """Prints nothing: each reset cuts the last episode's connections, which is no fault."""
 
 
-class MiniWoB(BrowserWorker):
+class MiniWoB(ChromiumWorker):
     """A browser worker that seeds a MiniWoB page and reads its reward."""
 
     name = "miniwob"

@@ -12,7 +12,7 @@ from harness_rpc import BadRequest, suggest
 from harness_rpc.tasks import Task, evaluate
 from harness_workers.browser import require
 from harness_workers.browser.app import App
-from harness_workers.browser.worker import BrowserWorker
+from harness_workers.browser.worker import ChromiumWorker
 from harness_workers.shop.seeding import make_database
 from harness_workers.shop.store import Store
 from harness_workers.shop.tasks import TASKS
@@ -20,7 +20,7 @@ from harness_workers.shop.tasks import TASKS
 IGNORED = ("searches", "*.updated_at")
 
 
-class Shop(BrowserWorker):
+class Shop(ChromiumWorker):
     """A browser worker on the shop's site.
 
     A run sends a task's parameters and judges the final state itself. If a caller sends only the
