@@ -25,11 +25,11 @@ def load_toml(path: str | Path, type: type[T]) -> T:
 
 
 def load_json(path: str | Path) -> Any:
-    """Reads a JSON file with the same care. A key that stands twice is an error."""
-    return _parse(path, partial(json.loads, object_pairs_hook=_each_key_once), "JSON")
+    """Reads a JSON file with the same limits and errors. A duplicate key is an error."""
+    return _parse(path, partial(json.loads, object_pairs_hook=_without_duplicates), "JSON")
 
 
-def _each_key_once(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+def _without_duplicates(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     table: dict[str, Any] = {}
     for key, value in pairs:
         if key in table:
@@ -94,29 +94,32 @@ def _alternatives(hint: Any) -> list[Any]:
     return [hint]
 
 
-def _fields(value: object, hint: Any) -> dict[str, Any] | None:
-    """The key types of the Struct that `hint` makes of `value`, if it makes one."""
+def _structs(hint: Any) -> list[type[msgspec.Struct]]:
+    options = _alternatives(hint)
+    return [each for each in options if isinstance(each, type) and issubclass(each, msgspec.Struct)]
+
+
+def _struct_for(value: object, hint: Any) -> type[msgspec.Struct] | None:
+    """The Struct that `hint` makes of `value`, if it makes one. A tag decides among several."""
     if isinstance(value, Mapping):
-        for option in _alternatives(hint):
-            if isinstance(option, type) and issubclass(option, msgspec.Struct):
-                config = option.__struct_config__
-                fields = _key_types(option)
-                if config.tag_field is None:
-                    return fields
-                if value.get(config.tag_field, config.tag) == config.tag:
-                    return {**fields, config.tag_field: Any}
+        for struct in _structs(hint):
+            config = struct.__struct_config__
+            if value.get(config.tag_field, config.tag) == config.tag:
+                return struct
     return None
 
 
 @cache
 def _key_types(struct: type[msgspec.Struct]) -> dict[str, Any]:
-    return {field.encode_name: field.type for field in msgspec.structs.fields(struct)}
+    hints = {field.encode_name: field.type for field in msgspec.structs.fields(struct)}
+    tag = struct.__struct_config__.tag_field
+    return hints | {tag: Any} if tag else hints
 
 
 def _children(value: object, hint: Any, where: str) -> Iterator[tuple[object, Any, str]]:
     """Each typed part of a table or array, with its type and its dotted name."""
     if isinstance(value, Mapping):
-        hints = _fields(value, hint)
+        hints = _key_types(struct) if (struct := _struct_for(value, hint)) else None
         for option in _alternatives(hint):
             if hints is None and get_origin(option) in (dict, Mapping):
                 hints = dict.fromkeys(value, get_args(option)[1])
@@ -137,7 +140,8 @@ def _dotted(where: str, key: object) -> str:
 
 
 def _unknown_keys(value: object, hint: Any, where: str) -> Iterator[str]:
-    if isinstance(value, Mapping) and (fields := _fields(value, hint)) is not None:
+    if isinstance(value, Mapping) and (struct := _struct_for(value, hint)):
+        fields = _key_types(struct)
         for key in value:
             if key not in fields:
                 yield f"unknown key '{_dotted(where, key)}'; {suggest(key, fields)}"
@@ -152,15 +156,20 @@ def _locate(value: object, hint: Any, where: str, error: Exception) -> str:
             msgspec.convert(item, item_hint)
         except msgspec.ValidationError as inner:
             return _locate(item, item_hint, name, inner)
-    text = str(error).split(" - at `")[0]
-    if text.startswith("Object missing required field"):
-        return f"missing key '{_dotted(where, text.split('`')[1])}'"
-    if text.startswith(("Expected", "Invalid")):
-        options = [option for option in _alternatives(hint) if get_origin(option) is Literal]
-        if names := [str(name) for option in options for name in get_args(option)]:
-            text = suggest(value, names)
-        else:
-            text = text.split(", got `")[0].replace("`", "").replace(" | null", "")
-            text = text.replace("Expected", "expected").replace("object", "table")
-        return f"'{where}' can't be {value!r:.60}; {text}"
-    return f"'{where}': {text}" if where else text
+    if error.__cause__:  # the Struct's own `__post_init__` raised it
+        return f"'{where}': {error.__cause__}" if where else str(error.__cause__)
+    if isinstance(value, Mapping) and (struct := _struct_for(value, hint)):
+        required = [struct.__struct_config__.tag_field] if len(_structs(hint)) > 1 else []
+        required += [each.encode_name for each in msgspec.structs.fields(struct) if each.required]
+        if missing := [key for key in required if key not in value]:
+            return f"missing key '{_dotted(where, missing[0])}'"
+    literals = [option for option in _alternatives(hint) if get_origin(option) is Literal]
+    names = [str(name) for literal in literals for name in get_args(literal)]
+    remedy = suggest(value, names) if names else _in_toml_words(error)
+    return f"'{where}' can't be {value!r:.60}; {remedy}"
+
+
+def _in_toml_words(error: Exception) -> str:
+    """Rewords msgspec's "Expected `object | null`, got `int`" as "expected table"."""
+    text = str(error).split(" - at `")[0].split(", got `")[0].replace("`", "")
+    return text.replace("Expected", "expected").replace("object", "table").replace(" | null", "")

@@ -12,6 +12,12 @@ def test_help_answers_to_its_usual_names(words):
     assert text.startswith("Usage: harness new")
 
 
+def test_running_a_built_in_world_as_a_bench_names_the_right_command(tmp_path):
+    done = subprocess.run([*HARNESS, "run", "code"], cwd=tmp_path, capture_output=True, text=True)
+    assert done.returncode == 2
+    assert "'code' is a world" in done.stderr and "harness world run code" in done.stderr
+
+
 def test_a_forbidden_folder_is_named_in_one_line(tmp_path):
     (locked := tmp_path / "locked").mkdir(mode=0)
     unprivileged = ["bwrap", "--dev-bind", "/", "/", "--cap-drop", "ALL"]

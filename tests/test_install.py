@@ -135,7 +135,7 @@ THINK = """
 import time, harness_rpc
 from tests.protocol.relay import Relay
 with harness_rpc.launch("fakegame") as owner, Relay(owner.address) as relay:
-    env = harness_rpc.connect(relay.address, owner._inner._token, transport="grpc").reset()
+    env = harness_rpc.connect(relay.address, owner.token, transport="grpc").reset()
     env.tick({})
     time.sleep(2.6)
     print(env.tick({}).step, relay.connections)

@@ -65,6 +65,15 @@ def test_an_error_names_the_source_the_key_and_the_remedy(table, message):
     assert str(error.value) == f"a.toml: {message}"
 
 
+def test_a_choice_of_tables_needs_its_tag_and_then_the_keys_of_that_table():
+    box = msgspec.defstruct("Box", [("side", int)], tag="box")
+    ball = msgspec.defstruct("Ball", [("radius", int)], tag="ball")
+    scene = msgspec.defstruct("Scene", [("shape", box | ball)])
+    for shape, missing in (({"side": 1}, "type"), ({"type": "ball"}, "radius")):
+        with pytest.raises(ConfigError, match=f"missing key 'shape.{missing}'"):
+            convert_table({"shape": shape}, scene, "a.toml")
+
+
 @pytest.mark.parametrize(
     ("data", "message"),
     [

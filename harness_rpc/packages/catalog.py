@@ -19,6 +19,8 @@ from harness_rpc.packages.package import load_package
 
 
 class Listing(NamedTuple):
+    """One row of `harness list`."""
+
     item: str  # package, bench, experiment, embodiment or world
     name: str
     detail: str  # a package's version, a bench's kind, an experiment's bench
@@ -28,7 +30,12 @@ class Listing(NamedTuple):
 
 
 def list_items() -> list[Listing]:
-    """A broken file is listed with its error. A name that an earlier one hides is left out."""
+    """Lists the packages, benches, experiments, embodiments and worlds that can be found by name.
+
+    Returns:
+        A listing for each, in the order of the search. A broken file is listed with its `error`.
+        An item is left out if an earlier one has its name.
+    """
     listed: dict[tuple[str, str], Listing] = {}
     for folder, origin in _folders():
         here = folder == Path.cwd()

@@ -30,25 +30,26 @@ def parse_version(text: str, where: str) -> Version:
         raise ConfigError(f'{where}version is {text!r}; write it like "1.2.0"') from None
 
 
-def parse_need(text: str, where: str) -> Requirement:
+def parse_requirement(text: str, where: str) -> Requirement:
     """A package's name with an optional range of versions."""
     try:
-        need = Requirement(text)
-        if not (need.url or need.extras or need.marker):
-            return need
+        wanted = Requirement(text)
+        if not (wanted.url or wanted.extras or wanted.marker):
+            return wanted
     except InvalidRequirement:
         pass
     raise ConfigError(f'{where} has {redact(text)!r}; write it like "maps" or "maps>=1.2"')
 
 
-def accepts(need: Requirement, version: str) -> bool:
-    if not need.specifier:
+def accepts(wanted: Requirement, version: str) -> bool:
+    """Whether the version is in the requirement's range. Pre-releases count."""
+    if not wanted.specifier:
         return True
-    return need.specifier.contains(parse_version(version, f"{need.name}: "), prereleases=True)
+    return wanted.specifier.contains(parse_version(version, f"{wanted.name}: "), prereleases=True)
 
 
-def obstacle(platforms: Sequence[str], harness: str | None, where: str) -> str | None:
-    """Why something with these keys can't run here, if it can't."""
+def incompatibility(platforms: Sequence[str], harness: str | None, where: str) -> str | None:
+    """Why a package with these `platforms` and `harness` keys can't run here, or None."""
     for name in platforms:
         if name.lower() not in _PLATFORMS:
             raise ConfigError(f"{where}platforms has {name!r}; {suggest(name, _PLATFORMS)}")
@@ -66,9 +67,9 @@ def obstacle(platforms: Sequence[str], harness: str | None, where: str) -> str |
 
 
 def check_package(package: Package) -> list[Requirement]:
-    """Raise unless the package can run here. Gives the packages that it needs."""
+    """Raise unless the package can run here. Gives the packages that it depends on."""
     where = f"{package.file}: package."
     parse_version(package.version, where)
-    if reason := obstacle(package.platforms, package.harness, where):
+    if reason := incompatibility(package.platforms, package.harness, where):
         raise ConfigError(f"the package {package.name} {package.version} {reason}")
-    return [parse_need(text, f"{where}depends") for text in package.depends]
+    return [parse_requirement(text, f"{where}depends") for text in package.depends]

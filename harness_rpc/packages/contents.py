@@ -10,7 +10,7 @@ import msgspec
 
 from harness_rpc.errors import ConfigError
 
-_LITTER = {"__pycache__", "__MACOSX", ".DS_Store", ".env", ".git", ".hg", ".svn", ".tox"}
+_IGNORED_NAMES = {"__pycache__", "__MACOSX", ".DS_Store", ".env", ".git", ".hg", ".svn", ".tox"}
 
 
 class _RunManifest(msgspec.Struct):
@@ -46,9 +46,9 @@ def content_hash(path: Path, suffixes: tuple[str, ...] = ("",)) -> str:
 
 
 def copy_package(
-    source: Path, target: Path, shown: str, copy: Callable[[str, str], object] = shutil.copy
+    source: Path, target: Path, label: str, copy: Callable[[str, str], object] = shutil.copy
 ) -> None:
-    """Copy a package's files. A link is kept if it stays inside, so the copy stands alone."""
+    """Copy a package's files. A link is kept if it stays inside, so the copy is self-contained."""
     source = source.resolve()
     entries = list(_entries(source))
     for folder in {"", *(name.rpartition("/")[0] for name, _ in entries)}:
@@ -57,32 +57,32 @@ def copy_package(
         if not entry.is_symlink():
             copy(entry.path, f"{target}/{name}")
             continue
-        goal = Path(os.path.realpath(entry))
-        if not goal.is_relative_to(source):
+        link_target = Path(os.path.realpath(entry))
+        if not link_target.is_relative_to(source):
             raise ConfigError(
-                f"{shown}: {name!r} is a link that leads out of the package; "
+                f"{label}: {name!r} is a link that leads out of the package; "
                 "put the file itself there"
             )
-        (target / name).symlink_to(os.path.relpath(goal, Path(entry).parent))
+        (target / name).symlink_to(os.path.relpath(link_target, Path(entry).parent))
 
 
 def _entries(folder: Path) -> Iterator[tuple[str, os.DirEntry[str]]]:
-    """By relative path, as text: a Path for each file would cost more than its hash."""
+    """Each file and link with its relative path, as text: a Path costs more than a small hash."""
     pending = [""]
     while pending:
         prefix = pending.pop()
         for entry in sorted(os.scandir(folder / prefix), key=lambda entry: entry.name):
             name = prefix + entry.name
-            if entry.name in _LITTER or name == "runs":
+            if entry.name in _IGNORED_NAMES or name == "runs":
                 continue
             if entry.is_symlink() or entry.is_file():
                 yield name, entry
-            elif entry.is_dir() and not _is_foreign(Path(entry)):
+            elif entry.is_dir() and not _is_ignored_folder(Path(entry)):
                 pending.append(f"{name}/")
 
 
-def _is_foreign(folder: Path) -> bool:
-    """Whether it is someone else's, an environment, a cache or a run."""
+def _is_ignored_folder(folder: Path) -> bool:
+    """Whether it is unreadable, a virtual environment, a cache or a run's output."""
     if not os.access(folder, os.R_OK | os.X_OK):
         return True
     if (folder / "pyvenv.cfg").exists() or (folder / "CACHEDIR.TAG").exists():

@@ -37,11 +37,11 @@ def redact_logins(text: str) -> str:
 
 
 def redact(text: str) -> str:
-    """Also without the queries, which may hold a key."""
+    """`text` without the logins and the queries of its addresses. A query may hold a key."""
     return _QUERY.sub(r"\1", redact_logins(text))
 
 
 def one_line(output: str) -> str:
-    """A tool's complaint, fit for an error: its start and its end, with no secrets."""
+    """A tool's error output as one short line (its start and its end), with no secrets."""
     text = " ".join(redact(output).split())
     return text if len(text) <= 700 else f"{text[:300]} ... {text[-400:]}"

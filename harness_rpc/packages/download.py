@@ -16,7 +16,7 @@ from harness_rpc.packages.credentials import (
     without_login,
 )
 
-_SILENCE_SECONDS = 60
+_READ_TIMEOUT_SECONDS = 60
 
 
 def download(url: str, file: Path, limit: int) -> None:
@@ -31,7 +31,7 @@ def download(url: str, file: Path, limit: int) -> None:
     proxies = urllib.request.ProxyHandler({} if parts.hostname in LOOPBACK else None)
     opener = urllib.request.build_opener(_SecureRedirects, proxies)
     try:
-        with opener.open(request, timeout=_SILENCE_SECONDS) as reply, file.open("wb") as saved:
+        with opener.open(request, timeout=_READ_TIMEOUT_SECONDS) as reply, file.open("wb") as saved:
             stated = reply.length or 0
             while max(stated, saved.tell()) <= limit and (chunk := reply.read(1 << 20)):
                 saved.write(chunk)
@@ -39,7 +39,7 @@ def download(url: str, file: Path, limit: int) -> None:
                 raise ConfigError(f"{redact(url)}: larger than the limit of {limit >> 20} MiB")
             if saved.tell() < stated:
                 raise ConfigError(f"can't download {redact(url)}: the connection broke off")
-    except (http.client.InvalidURL, ValueError):  # their text holds the query
+    except (http.client.InvalidURL, ValueError):  # their messages would show the query
         raise ConfigError(f"{redact(url)}: write its special characters with %") from None
     except (OSError, http.client.HTTPException) as error:
         raise ConfigError(f"can't download {redact(url)}: {one_line(str(error))}") from None
@@ -53,6 +53,8 @@ def _require_secure(url: str) -> SplitResult:
 
 
 class _SecureRedirects(urllib.request.HTTPRedirectHandler):
+    """Refuses a redirect away from https, and passes the login on only within the same host."""
+
     def redirect_request(self, request: urllib.request.Request, *rest: Any) -> Any:
         url = rest[-1]
         if _require_secure(url).scheme != "https" and request.type == "https":

@@ -16,24 +16,34 @@ class Interpreter(NamedTuple):
 
 
 def prepare_environment(bench: Bench) -> Interpreter:
-    """The bench's own environment, built on first use; this Python if it asks for none."""
+    """Finds the Python that a bench's worker runs in, and builds its environment on first use.
+
+    Args:
+        bench: If its `[environment]` has no `python` or `requirements`, it gets this Python.
+
+    Returns:
+        The `python` to start, and the variables `env` to add to `os.environ`.
+
+    Raises:
+        ConfigError: A requirement can't be installed, or one of `imports` fails.
+    """
     env = dict(bench.environment.env)
     if folders := dependency_folders(bench.package):
         _prepend(env, "PYTHONPATH", os.pathsep.join(folders))
     if not bench.environment.needs_build:
         return Interpreter(sys.executable, env)
     from harness_rpc.packages.recipe import Recipe
-    from harness_rpc.packages.scratch import hold
+    from harness_rpc.packages.scratch import mark_in_use
 
     recipe = Recipe(bench)
-    hold(recipe.folder)
+    mark_in_use(recipe.folder)
     _prepend(env, "PATH", str(recipe.python.parent))
     env["VIRTUAL_ENV"] = str(recipe.folder)
     if not recipe.is_built():
         from harness_rpc.packages.builder import build
 
         build(recipe, env)
-        hold(recipe.folder)
+        mark_in_use(recipe.folder)
     return Interpreter(str(recipe.python), env)
 
 

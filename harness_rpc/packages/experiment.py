@@ -37,14 +37,16 @@ class Isolation(Struct, frozen=True):
 class ModelOptions(Struct, frozen=True, kw_only=True):
     """For an agent `model:PROVIDER:NAME`."""
 
-    max_calls: Annotated[int, Meta(gt=0)] = 100  # of the model, in one episode
-    max_pictures: Annotated[int, Meta(gt=0)] = 4  # the tool results that keep theirs
-    max_turns: Annotated[int, Meta(gt=0)] = 200  # that the model is shown again
+    max_calls: Annotated[int, Meta(gt=0)] = 100  # calls of the model in one episode
+    max_pictures: Annotated[int, Meta(gt=0)] = 4  # how many tool results keep their images
+    max_turns: Annotated[int, Meta(gt=0)] = 200  # how many past turns the model is shown
     max_side: Annotated[int, Meta(ge=16, le=16384)] = 1280
     settings: dict[str, Any] = {}  # pydantic-ai's, such as temperature
 
 
-class _Keys(Struct, frozen=True, kw_only=True):
+class _SharedKeys(Struct, frozen=True, kw_only=True):
+    """The keys that have the same type in the file and in an `Experiment`."""
+
     description: str = ""
     bench: str | None = None  # may be left out only with an endpoint
     agent: str | None = None  # None: the bench's reference agent
@@ -57,7 +59,9 @@ class _Keys(Struct, frozen=True, kw_only=True):
     record_images: bool = True
 
 
-class _File(_Keys, frozen=True, kw_only=True):
+class _ExperimentFile(_SharedKeys, frozen=True, kw_only=True):
+    """An experiment as it is written, where a list may also be a single value."""
+
     tasks: str | tuple[str, ...] | None = None
     seeds: _Seeds = 0
     practice_seeds: _Seeds = ()
@@ -65,7 +69,7 @@ class _File(_Keys, frozen=True, kw_only=True):
     configs: str | tuple[str, ...] = ()
 
 
-class Experiment(_Keys, frozen=True, kw_only=True):
+class Experiment(_SharedKeys, frozen=True, kw_only=True):
     """The keys of an experiment's file. `Experiment(name=b, bench=b)` runs a bench's defaults."""
 
     name: str
@@ -84,13 +88,24 @@ class Experiment(_Keys, frozen=True, kw_only=True):
 
 
 def find_experiment(name: str | Path) -> Experiment:
-    """The experiment of a name or a path. An unknown name raises `NotFound`."""
+    """Finds an experiment and reads its file.
+
+    Args:
+        name: Its name, or the path of its file.
+
+    Returns:
+        The experiment.
+
+    Raises:
+        NotFound: No package has an experiment of this name.
+        ConfigError: The file is missing or invalid.
+    """
     return load_experiment(locate("experiment", name))
 
 
 def load_experiment(path: str | Path) -> Experiment:
     file = Path(path)
-    keys = load_toml(file, _File)
+    keys = load_toml(file, _ExperimentFile)
     if keys.configs and not keys.world:
         raise ConfigError(f'{file}: configs needs world = "NAME" (see `harness world list`)')
     endpoint = None if keys.endpoint is None else parse_endpoint(keys.endpoint, f"{file}: endpoint")
@@ -121,7 +136,7 @@ def load_experiment(path: str | Path) -> Experiment:
 
 
 def parse_endpoint(given: str | Sequence[str], source: str) -> str | tuple[str, ...]:
-    """Each address in its shortest form."""
+    """Checks one or more workers' addresses, and returns each in its shortest form."""
     addresses = [given] if isinstance(given, str) else given
     if not addresses:
         raise ConfigError(f"{source} is empty; leave it out, and the run starts workers")
@@ -148,7 +163,7 @@ def check_seeds_apart(seeds: tuple[int, ...], practice: tuple[int, ...], source:
 
 def package_sources(experiment: Experiment) -> list[str]:
     """The experiment's `packages`, with the logins that its file gives them."""
-    written = load_toml(experiment.file, _File).packages if experiment.file else ()
+    written = load_toml(experiment.file, _ExperimentFile).packages if experiment.file else ()
     logins = {redact(text): text for text in _as_tuple(written)}
     return [logins.get(text, text) for text in experiment.packages]
 

@@ -6,19 +6,20 @@ from pathlib import Path
 from urllib.parse import unquote
 
 from harness_rpc.errors import ConfigError, MissingDependency
+from harness_rpc.isolation import processes
 from harness_rpc.packages.credentials import one_line, redact, split_address, without_login
 
 UNENCRYPTED = ("http", "git")
 _TIMEOUT_SECONDS = 1800
-_OUTER_REPOSITORY = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_OBJECT_DIRECTORY")
-_HELPER = (
+_REPOSITORY_VARIABLES = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_OBJECT_DIRECTORY")
+_CREDENTIAL_HELPER = (
     """!f() { printf 'username=%s\\npassword=%s\\n' "$HARNESS_GIT_USER" "$HARNESS_GIT_KEY"; }; f"""
 )
 
 
 def outer_environment() -> dict[str, str]:
-    """The user's variables, for a git that never prompts and is in no other repository."""
-    env = {key: value for key, value in os.environ.items() if key not in _OUTER_REPOSITORY}
+    """The environment for running git: no prompts, and no variable that names a repository."""
+    env = {key: value for key, value in os.environ.items() if key not in _REPOSITORY_VARIABLES}
     return env | {"GIT_TERMINAL_PROMPT": "0"}
 
 
@@ -28,14 +29,14 @@ def login(url: str, user: str, password: str) -> tuple[list[str], dict[str, str]
     It reaches neither a command line, nor .git/config, nor the user's keychain.
     """
     parts = split_address(url)
-    scoped = f"credential.{parts.scheme}://{parts.netloc}.helper={_HELPER}"
+    scoped = f"credential.{parts.scheme}://{parts.netloc}.helper={_CREDENTIAL_HELPER}"
     variables = {"HARNESS_GIT_USER": user, "HARNESS_GIT_KEY": password}
     return ["-c", "credential.helper=", "-c", scoped], variables
 
 
 def checkout(url: str, ref: str | None, target: Path) -> str:
     """Put a branch, tag or commit (default: the repository's HEAD) in `target`; give its hash."""
-    shown = redact(url)
+    label = redact(url)
     env = outer_environment()
     options = ["-c", "core.autocrlf=false"]
     for scheme in UNENCRYPTED:  # Neither a redirect nor a submodule may lead there.
@@ -48,11 +49,11 @@ def checkout(url: str, ref: str | None, target: Path) -> str:
             more, secret = login(url, unquote(parts.username), unquote(parts.password or ""))
             options, env = options + more, env | secret
     else:
-        url = shown
+        url = label
 
     def git(*arguments: str, check: bool = True) -> str:
         try:
-            done = subprocess.run(
+            done = processes.run(
                 ["git", *options, *arguments],
                 cwd=target,
                 env=env,
@@ -62,12 +63,12 @@ def checkout(url: str, ref: str | None, target: Path) -> str:
                 timeout=_TIMEOUT_SECONDS,
             )
         except FileNotFoundError:
-            raise MissingDependency(f"{shown} needs git: sudo apt-get install git") from None
+            raise MissingDependency(f"{label} needs git: sudo apt-get install git") from None
         except subprocess.TimeoutExpired:
-            raise ConfigError(f"can't fetch {shown}: git took over {_TIMEOUT_SECONDS} s") from None
+            raise ConfigError(f"can't fetch {label}: git took over {_TIMEOUT_SECONDS} s") from None
         if check and done.returncode:
-            raise ConfigError(f"can't fetch {shown}: {one_line(done.stderr)}")
-        return done.stdout.strip()
+            raise ConfigError(f"can't fetch {label}: {one_line(done.stderr)}")
+        return str(done.stdout).strip()
 
     target.mkdir()
     git("clone", "--quiet", "--no-checkout", "--filter=blob:none", "--", url, ".")
@@ -79,5 +80,5 @@ def checkout(url: str, ref: str | None, target: Path) -> str:
                 git("submodule", "--quiet", "update", "--init", "--recursive")
             return commit
     if ref:
-        raise ConfigError(f"{shown} has no branch, tag or commit {ref!r}")
-    raise ConfigError(f"{shown} has no default branch; name one, as in {shown}@main")
+        raise ConfigError(f"{label} has no branch, tag or commit {ref!r}")
+    raise ConfigError(f"{label} has no default branch; name one, as in {label}@main")

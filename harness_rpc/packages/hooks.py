@@ -22,7 +22,7 @@ MAX_SLOTS = 4096
 
 
 class Hooks:
-    """The three hooks, checked. Each method gives the default where the bench lacks that hook.
+    """Calls a bench's hooks and checks their results. A hook that it lacks gives the default.
 
     A hook gets, by name, those of this class's arguments that it declares, and `bench`.
     """
@@ -35,12 +35,12 @@ class Hooks:
         tasks = list(tasks or self._bench.default_tasks)
         result = self._call("expand_tasks", tasks, tasks=tasks, options=dict(options))
         if isinstance(result, str | bytes | Mapping) or not isinstance(result, Iterable):
-            raise self._nonsense("expand_tasks", result, "a list of task names")
+            raise self._bad_result("expand_tasks", result, "a list of task names")
         names = sorted(result, key=str) if isinstance(result, set | frozenset) else list(result)
         if not all(isinstance(name, str) and name.strip() for name in names):
-            raise self._nonsense("expand_tasks", names, "a list of task names")
+            raise self._bad_result("expand_tasks", names, "a list of task names")
         if len(names) > MAX_TASKS or (tasks and not names):
-            raise self._nonsense("expand_tasks", names, f"1 to {MAX_TASKS:,} tasks")
+            raise self._bad_result("expand_tasks", names, f"1 to {MAX_TASKS:,} tasks")
         return list(dict.fromkeys(names))
 
     def worker_options(
@@ -55,11 +55,11 @@ class Hooks:
         given = {"task": task, "options": dict(options), "slot": slot, "gpus": list(gpus)}
         result = self._call("worker_options", {}, **given, folders=list(folders))
         if not isinstance(result, Mapping) or not all(isinstance(key, str) for key in result):
-            raise self._nonsense("worker_options", result, "a dict of option names to values")
+            raise self._bad_result("worker_options", result, "a dict of option names to values")
         try:
             result = msgspec.to_builtins(dict(result), enc_hook=os.fspath)
         except (TypeError, RecursionError):
-            raise self._nonsense("worker_options", result, "values that TOML can hold") from None
+            raise self._bad_result("worker_options", result, "values that TOML can hold") from None
         return {key: value for key, value in {**options, **result}.items() if value is not None}
 
     def slots(
@@ -69,7 +69,7 @@ class Hooks:
         given = {"options": dict(options), "requested": requested, "gpus": list(gpus)}
         result = self._call("slots", None, **given)
         if result is not None and (type(result) is not int or not 1 <= result <= MAX_SLOTS):
-            raise self._nonsense("slots", result, f"a whole number from 1 to {MAX_SLOTS}")
+            raise self._bad_result("slots", result, f"a whole number from 1 to {MAX_SLOTS}")
         return result
 
     def _call(self, name: str, default: object, **offered: object) -> Any:
@@ -78,13 +78,23 @@ class Hooks:
             return default
         return _call_by_name(self._bench, name, hook, copy.deepcopy(offered))
 
-    def _nonsense(self, name: str, result: object, wanted: str) -> ConfigError:
+    def _bad_result(self, name: str, result: object, wanted: str) -> ConfigError:
         shown = " ".join(reprlib.repr(result).split())
         return ConfigError(f"{_label(self._bench, name)} returned {shown}; it must return {wanted}")
 
 
 def load_hooks(bench: Bench) -> Hooks:
-    """Hooks run in this process, not in the bench's environment, so that a dry run has them."""
+    """Imports a bench's hooks into this process, so that they run before its environment exists.
+
+    Args:
+        bench: If it names no hooks, each hook gives its default.
+
+    Returns:
+        The hooks, wrapped so that their results are checked.
+
+    Raises:
+        ConfigError: The hooks can't be imported or created.
+    """
     if bench.hooks is None:
         return Hooks(bench)
     sys.path += [each for each in dependency_folders(bench.package) if each not in sys.path]

@@ -15,7 +15,7 @@ def is_reference(text: str) -> bool:
 
 
 def describe_exception(error: BaseException) -> str:
-    """One line with the type, the text and the place: the last in the user's code, if any is."""
+    """One line with the error's type, its text and its innermost line outside of libraries."""
     import sysconfig
     import traceback
 
@@ -89,6 +89,6 @@ def _put_on_path(folder: str, top: str, reference: str) -> None:
                 f"can't import {reference}: {spec.origin} has the name of a module that Python "
                 "has loaded already; rename it"
             )
-        # Two packages may each have a hooks.py: neither may get the other's.
+        # Another package's module of the same name, such as hooks.py, is loaded. Unload it.
         for name in [name for name in sys.modules if name.partition(".")[0] == top]:
             del sys.modules[name]

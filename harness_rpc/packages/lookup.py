@@ -87,11 +87,11 @@ def locate(item: Item, name: str | Path, near: Path | None = None) -> Path:
             file = folder / LAYOUT[item].format(text)
             if file.is_file():
                 if folder not in (near, Path.cwd()):
-                    _refuse_twins(item, text, folder)
+                    _refuse_duplicates(item, text, folder)
                 return file.absolute()
     except (OSError, RuntimeError) as error:
         raise ConfigError(f"can't look for the {item} {text[:200]!r}: {error}"[:500]) from None
-    if item == "bench" and any(text in names_in(each, "world") for each in search_folders(near)):
+    if item == "bench" and _is_world(text, near):
         raise NotFound(
             f"{text!r} is a world, not a bench: `harness world run {text} --config FILE`"
         )
@@ -100,8 +100,25 @@ def locate(item: Item, name: str | Path, near: Path | None = None) -> Path:
 
 
 def find_embodiment(name_or_path: str | Path, near: Path | None = None) -> Path:
-    """The embodiment.toml of a name or a path. `near` is a package to look in first."""
+    """Finds an embodiment's file.
+
+    Args:
+        name_or_path: Its name, its file or its folder.
+        near: A package's folder to look in first.
+
+    Returns:
+        The path of its embodiment.toml.
+
+    Raises:
+        NotFound: No package has an embodiment of this name.
+        ConfigError: The path does not exist, or two installed packages have the name.
+    """
     return locate("embodiment", name_or_path, near)
+
+
+def _is_world(name: str, near: Path | None) -> bool:
+    in_a_package = any(name in names_in(folder, "world") for folder in search_folders(near))
+    return in_a_package or name in python_worlds()
 
 
 def _at_path(item: Item, path: Path) -> Path:
@@ -111,11 +128,11 @@ def _at_path(item: Item, path: Path) -> Path:
     return file.resolve()
 
 
-def _refuse_twins(item: Item, name: str, found: Path) -> None:
-    """Between two installed packages the order is chance, and chance must not pick a bench."""
-    twins = [each for each in installed_folders() if (each / LAYOUT[item].format(name)).is_file()]
-    if found in twins and len(twins) > 1:
+def _refuse_duplicates(item: Item, name: str, found: Path) -> None:
+    """Raises if two installed packages have this name, as neither takes priority."""
+    owners = [each for each in installed_folders() if (each / LAYOUT[item].format(name)).is_file()]
+    if found in owners and len(owners) > 1:
         raise ConfigError(
-            f"the packages {' and '.join(each.name for each in twins)} each have the {item} "
+            f"the packages {' and '.join(each.name for each in owners)} each have the {item} "
             f"{name!r}; uninstall one, or give the path of its file"
         )

@@ -22,13 +22,13 @@ _PROBES: dict[str, Callable[[str], object]] = {
 
 
 def is_met(need: Need) -> bool:
-    """Looks, but imports and runs nothing of what it looks for."""
-    signs = (sign.split(":", 1) for sign in need.any_of)
-    return any(_PROBES[probe](name) for probe, name in signs)
+    """Whether the machine has any of the need's alternatives. None of them is imported or run."""
+    probes = (text.split(":", 1) for text in need.any_of)
+    return any(_PROBES[kind](name) for kind, name in probes)
 
 
 def remedies(needs: Iterable[Need]) -> list[str]:
-    """As few commands as install all of them."""
+    """The shell commands that install all of these needs, merged where possible."""
     needs = list(needs)
     extras = sorted({need.extra for need in needs if need.extra})
     debian = sorted({name for need in needs for name in need.debian})

@@ -1,4 +1,4 @@
-"""What a run's folder says about the code that ran."""
+"""The versions and hashes that a run stores, to tell which code it ran."""
 
 import hashlib
 import json
@@ -12,14 +12,22 @@ from harness_rpc.packages.bench import Bench
 from harness_rpc.packages.contents import content_hash
 from harness_rpc.packages.environment import prepare_environment
 from harness_rpc.packages.package import Package, canonical
-from harness_rpc.packages.recipe import DISTRIBUTION, RECORD, Recipe, own_hash
+from harness_rpc.packages.recipe import DISTRIBUTION, INVENTORY_FILE, Recipe, own_hash
 
 
 def provenance(bench: Bench) -> dict[str, Any]:
-    """Versions and content hashes, as plain JSON. Builds the environment if it must.
+    """Describes the code that a bench runs. It builds the bench's environment if need be.
 
-    A package's `sha256` covers all its files, also a log that someone writes there.
-    `code_sha256` covers its Python alone, and is the one to compare when resuming.
+    Args:
+        bench: The bench to describe.
+
+    Returns:
+        JSON values: versions and content hashes of harness-rpc, the bench, its package, that
+        package's dependencies and the environment. A package's `sha256` covers all its files,
+        even a log. Its `code_sha256` covers its Python alone, and is compared on resuming.
+
+    Raises:
+        ConfigError: The environment can't be built.
     """
     return {
         "harness": {"version": metadata.version(DISTRIBUTION), "sha256": own_hash()},
@@ -53,7 +61,7 @@ def _describe(folder: Path, package: Package | None) -> dict[str, Any]:
 def _describe_environment(bench: Bench) -> dict[str, Any]:
     if bench.environment.needs_build:
         prepare_environment(bench)
-        found = json.loads((Recipe(bench).folder / RECORD).read_bytes())
+        found = json.loads((Recipe(bench).folder / INVENTORY_FILE).read_bytes())
     else:
         first_wins = reversed([each.metadata for each in metadata.distributions()])
         versions = {each["Name"]: each["Version"] for each in first_wins}

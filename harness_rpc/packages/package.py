@@ -12,7 +12,7 @@ from harness_rpc.toml_files import load_toml
 NAME = re.compile(r"[A-Za-z0-9]([A-Za-z0-9._-]{0,98}[A-Za-z0-9])?")
 
 
-class _Table(Struct, frozen=True, kw_only=True):
+class _PackageTable(Struct, frozen=True, kw_only=True):
     name: str
     version: str
     summary: str
@@ -34,18 +34,18 @@ class Need(Struct, frozen=True):
     use: str | None = None
 
     def __post_init__(self) -> None:
-        for sign in self.any_of:
-            if not re.fullmatch(r"module:\w+|(program|library|file):[^\0]+", sign):
+        for probe in self.any_of:
+            if not re.fullmatch(r"module:\w+|(program|library|file):[^\0]+", probe):
                 forms = "module:NAME (a top-level one), program:NAME, library:NAME or file:PATTERN"
-                raise ValueError(f"any_of has {sign!r}; write {forms}")
+                raise ValueError(f"any_of has {probe!r}; write {forms}")
 
 
-class _File(Struct):
-    package: _Table
+class _PackageFile(Struct):
+    package: _PackageTable
     needs: tuple[Need, ...] = ()
 
 
-class Package(_Table, frozen=True, kw_only=True):
+class Package(_PackageTable, frozen=True, kw_only=True):
     """The `[package]` table of a folder's package.toml."""
 
     folder: Path
@@ -64,7 +64,7 @@ def canonical(name: str) -> str:
 
 def load_package(folder: Path) -> Package:
     file = folder / "package.toml"
-    keys = load_toml(file, _File)
+    keys = load_toml(file, _PackageFile)
     table = keys.package
     if not NAME.fullmatch(table.name):
         raise ConfigError(

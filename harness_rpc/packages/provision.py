@@ -12,7 +12,7 @@ from msgspec import structs
 from harness_rpc.errors import ConfigError
 from harness_rpc.packages import store
 from harness_rpc.packages.bench import Bench, find_bench, load_bench
-from harness_rpc.packages.compatibility import accepts, check_package, parse_need
+from harness_rpc.packages.compatibility import accepts, check_package, parse_requirement
 from harness_rpc.packages.contents import content_hash
 from harness_rpc.packages.environment import describe_environment
 from harness_rpc.packages.experiment import Experiment, package_sources
@@ -38,11 +38,19 @@ class Preview(NamedTuple):
 
 
 def ensure_bench(experiment: Experiment) -> Bench:
-    """The experiment's bench, installed first if it, or a package that it needs, is missing.
+    """Finds an experiment's bench, and first installs it or its dependencies if they are missing.
 
-    It keeps these versions of its packages, whatever is installed later.
+    Args:
+        experiment: Its `packages`, or else the registry, say where to install from.
+
+    Returns:
+        The bench. It keeps these versions of its packages, whatever is installed later.
+
+    Raises:
+        NotFound: No source has the bench.
+        ConfigError: An install fails, or would replace a package that the user installed.
     """
-    if file := _ready(experiment):
+    if file := _bench_if_ready(experiment):
         bench = find_bench(file)
     else:
         with locked_scratch(harness_home(), "install") as scratch:
@@ -61,10 +69,20 @@ def ensure_bench(experiment: Experiment) -> Bench:
 
 @contextmanager
 def preview_bench(experiment: Experiment) -> Iterator[Preview]:
-    """`ensure_bench` for a dry run. What must be fetched lies in a folder that then goes."""
+    """Does what `ensure_bench` does, but in a temporary folder, for a dry run.
+
+    Args:
+        experiment: Its `packages`, or else the registry, say where to fetch from.
+
+    Yields:
+        The bench, valid within the `with` block, and lines on what a run would install and build.
+
+    Raises:
+        ConfigError: As for `ensure_bench`.
+    """
     with tempfile.TemporaryDirectory() as scratch:
         installation = Installation(Path(scratch), by_run=True)
-        bench = None if _ready(experiment) else _stage(experiment, installation)
+        bench = None if _bench_if_ready(experiment) else _stage(experiment, installation)
         lines = [f"Would install {staged}" for staged in installation.staged.values()]
         if bench is None or not lines:
             bench = find_bench(_bench_name(experiment), experiment.folder)
@@ -81,29 +99,31 @@ def _bench_name(experiment: Experiment) -> str:
     return experiment.bench
 
 
-def _ready(experiment: Experiment) -> Path | None:
+def _bench_if_ready(experiment: Experiment) -> Path | None:
     """The bench's file, if nothing has to be installed."""
     try:
         bench = load_bench(locate("bench", _bench_name(experiment), experiment.folder))
     except NotFound as error:
         if experiment.packages or os.environ.get("HARNESS_REGISTRY"):
             return None
-        raise _nowhere(experiment, error) from None
+        raise _not_installable(experiment, error) from None
     if bench.package and not _has_dependencies(bench.package):
         return None
     if not experiment.packages:
         return bench.file
-    needed = {
+    receipts = {
         each.folder: store.receipt_of(each.folder) for each in store.dependencies(bench.package)
     }
-    foreign, own = _is_from_elsewhere(bench, experiment), store.receipt_of(bench.folder)
-    if foreign or any(needed.values()):
-        found = [_installed_from(source, experiment) for source in _sources(experiment)]
-        # A missing source may be meant in place of what is built in, or an earlier run installed.
-        yielding = [each.by_run for folder, each in needed.items() if each and folder not in found]
-        if None in found and (any(yielding) or (foreign and (own is None or own.by_run))):
-            return None
-    return bench.file
+    external = _is_installed_or_built_in(bench, experiment)
+    if not external and not any(receipts.values()):
+        return bench.file
+    # A source that is not installed yet may be meant to replace a built-in bench, or a bench or
+    # dependency that an earlier run installed.
+    found = [_installed_from(source, experiment) for source in _sources(experiment)]
+    replaceable = [each.by_run for folder, each in receipts.items() if each and folder not in found]
+    own = store.receipt_of(bench.folder)
+    replaceable.append(external and (own is None or own.by_run))
+    return None if None in found and any(replaceable) else bench.file
 
 
 def _has_dependencies(package: Package) -> bool:
@@ -112,8 +132,8 @@ def _has_dependencies(package: Package) -> bool:
         found = {canonical(each.name): each for each in [package, *store.dependencies(package)]}
     except ConfigError:
         return False
-    needs = [need for each in found.values() for need in check_package(each)]
-    return all(accepts(need, found[canonical(need.name)].version) for need in needs)
+    ranges = [wanted for each in found.values() for wanted in check_package(each)]
+    return all(accepts(wanted, found[canonical(wanted.name)].version) for wanted in ranges)
 
 
 def _stage(experiment: Experiment, installation: Installation) -> Bench:
@@ -130,10 +150,12 @@ def _stage(experiment: Experiment, installation: Installation) -> Bench:
         if registry and (entry := registry.offering(name)):
             installation.add_entry(registry, entry)
         if (file := _staged_bench(installation, name)) is None:
-            raise _nowhere(experiment, error) from None
+            raise _not_installable(experiment, error) from None
         bench = load_bench(file)
     else:
-        if _is_from_elsewhere(bench, experiment) and (file := _staged_bench(installation, name)):
+        if _is_installed_or_built_in(bench, experiment) and (
+            file := _staged_bench(installation, name)
+        ):
             bench = load_bench(file)
     for key, staged in list(installation.staged.items()):
         if (installed := _installed(key)) and not installation.may_replace(installed):
@@ -144,7 +166,7 @@ def _stage(experiment: Experiment, installation: Installation) -> Bench:
     return bench
 
 
-def _is_from_elsewhere(bench: Bench, experiment: Experiment) -> bool:
+def _is_installed_or_built_in(bench: Bench, experiment: Experiment) -> bool:
     """Whether the bench is built in or installed as a copy, and not the experiment's own."""
     built_in = bench.folder in map(Path.resolve, builtin_folders())
     return bench.folder != experiment.folder and (built_in or bool(store.receipt_of(bench.folder)))
@@ -169,15 +191,18 @@ def _installed(name: str) -> Package | None:
 
 
 def _installed_from(source: Source, experiment: Experiment) -> Path | None:
-    """The folder of the package that came from a source. Another version never stands in."""
+    """The folder of the package installed from a source, or None if it must be installed.
+
+    Raises if the user installed another version of it, which a run may not replace.
+    """
     if source.kind == "registry":
-        need = parse_need(source.location, f"{experiment.source}: packages")
-        package = store.find_package(need.name)
+        wanted = parse_requirement(source.location, f"{experiment.source}: packages")
+        package = store.find_package(wanted.name)
         if package is None:
             return None
         receipt = store.receipt_of(package.folder)
-        another_runs = receipt and receipt.by_run and not receipt.from_registry
-        if accepts(need, package.version) and not another_runs:
+        from_another_source = receipt and receipt.by_run and not receipt.from_registry
+        if accepts(wanted, package.version) and not from_another_source:
             return package.folder
     else:
         for link in filter(Path.exists, installed_folders()):
@@ -212,7 +237,7 @@ def _other_version(experiment: Experiment, wanted: str, installed: Package) -> C
     )
 
 
-def _nowhere(experiment: Experiment, error: NotFound) -> NotFound:
+def _not_installable(experiment: Experiment, error: NotFound) -> NotFound:
     return NotFound(
         f"{experiment.source}: {error} (a missing bench is installed only from the experiment's "
         "packages or from HARNESS_REGISTRY)"

@@ -20,12 +20,12 @@ from harness_rpc.packages.package import canonical
 from harness_rpc.suggestions import suggest
 
 DISTRIBUTION = "harness-rpc"
-RECORD = "environment.json"
+INVENTORY_FILE = "environment.json"
 _NOT_FOR_SERVING = {"click", "opentelemetry-api", "pydantic", "rich", "uv"}
 
 
 def own_folders() -> list[Path]:
-    """Our code. It is on no index, so an environment gets a copy."""
+    """The folders of harness-rpc's code. It is on no index, so an environment gets a copy."""
     specs = [find_spec(name) for name in ("harness_rpc", "harness_workers")]
     return [Path(spec.origin).parent for spec in specs if spec and spec.origin]
 
@@ -36,6 +36,8 @@ def own_hash() -> str:
 
 
 class Recipe:
+    """The Python and the requirements of a bench's environment, and the folder it is cached in."""
+
     def __init__(self, bench: Bench) -> None:
         self.bench = bench
         self.requirements: list[str] = []  # the bench's and ours, for an index
@@ -44,9 +46,9 @@ class Recipe:
         for text in bench.environment.requirements:
             extras |= self._add(text.strip())
         self.requirements += _own_requirements(extras)
-        self.request = bench.environment.python or str(Path(sys.executable).resolve())
+        self.python_request = bench.environment.python or str(Path(sys.executable).resolve())
         content = [
-            self.request,
+            self.python_request,
             sorted(set(self.requirements)),
             sorted(map(content_hash, self.local)),
             sorted(bench.environment.imports),
@@ -58,8 +60,8 @@ class Recipe:
         self.python = self.folder / "bin/python"
 
     def is_built(self) -> bool:
-        """False too once the Python that it was made from is gone."""
-        return (self.folder / RECORD).is_file() and self.python.exists()
+        """Whether the environment exists, and so does the Python that it was made from."""
+        return (self.folder / INVENTORY_FILE).is_file() and self.python.exists()
 
     def __str__(self) -> str:
         spec = self.bench.environment

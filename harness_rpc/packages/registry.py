@@ -1,7 +1,6 @@
 """A registry: a folder or an https address with an index.json and archives."""
 
 import json
-import os
 import tempfile
 from pathlib import Path
 from typing import Annotated
@@ -11,7 +10,7 @@ import msgspec
 from packaging.requirements import Requirement
 
 from harness_rpc.errors import ConfigError
-from harness_rpc.packages.compatibility import accepts, obstacle, parse_version
+from harness_rpc.packages.compatibility import accepts, incompatibility, parse_version
 from harness_rpc.packages.credentials import redact, split_address
 from harness_rpc.packages.download import download
 from harness_rpc.packages.package import canonical
@@ -22,7 +21,7 @@ FORMAT_VERSION = 1
 MAX_INDEX_BYTES = 64 << 20
 
 
-class Entry(msgspec.Struct, frozen=True):
+class RegistryEntry(msgspec.Struct, frozen=True):
     """One version of one package. Further keys are ignored, so that an index may grow."""
 
     name: str
@@ -35,11 +34,13 @@ class Entry(msgspec.Struct, frozen=True):
 
 
 class _Index(msgspec.Struct):
-    packages: list[Entry]
+    packages: list[RegistryEntry]
     format_version: int = FORMAT_VERSION
 
 
 class Registry:
+    """The index of a registry, read once, and the choice of a version from it."""
+
     def __init__(self, address: str) -> None:
         root = address.strip().removesuffix("index.json")
         if root.startswith("file://"):
@@ -59,26 +60,21 @@ class Registry:
             )
         self._entries = index.packages
 
-    @classmethod
-    def configured(cls) -> "Registry | None":
-        address = os.environ.get("HARNESS_REGISTRY")
-        return cls(address) if address else None
-
-    def best(self, need: Requirement) -> Entry:
+    def best(self, wanted: Requirement) -> RegistryEntry:
         """The newest version in the range that runs here."""
-        named = [each for each in self._entries if canonical(each.name) == canonical(need.name)]
+        named = [each for each in self._entries if canonical(each.name) == canonical(wanted.name)]
         if not named:
             names = sorted({each.name for each in self._entries})
             raise ConfigError(
-                f"{self._index} has no package {need.name!r}; {suggest(need.name, names)}"
+                f"{self._index} has no package {wanted.name!r}; {suggest(wanted.name, names)}"
             )
-        if fitting := [each for each in named if accepts(need, each.version)]:
+        if fitting := [each for each in named if accepts(wanted, each.version)]:
             return self._newest(fitting)
         versions = ", ".join(each.version for each in named[-20:])
-        raise ConfigError(f"{self._index} has no {need}; its versions are {versions}")
+        raise ConfigError(f"{self._index} has no {wanted}; its versions are {versions}")
 
-    def offering(self, bench: str) -> Entry | None:
-        """The package whose entry lists the bench. A package's own name proves nothing."""
+    def offering(self, bench: str) -> RegistryEntry | None:
+        """The package whose entry lists the bench. A package's name is never taken as a match."""
         entries = [each for each in self._entries if bench in each.benches]
         names = sorted({canonical(each.name) for each in entries})
         if len(names) > 1:
@@ -88,20 +84,20 @@ class Registry:
             )
         return self._newest(entries) if entries else None
 
-    def source(self, entry: Entry) -> Source:
+    def source(self, entry: RegistryEntry) -> Source:
         location = entry.archive if "://" in entry.archive else self._address(entry.archive)
         return Source("archive", location, sha256=entry.sha256)
 
-    def _newest(self, entries: list[Entry]) -> Entry:
+    def _newest(self, entries: list[RegistryEntry]) -> RegistryEntry:
         where = f"{self._index}: {entries[0].name}: "
 
-        def rank(entry: Entry) -> tuple[object, ...]:
+        def rank(entry: RegistryEntry) -> tuple[object, ...]:
             version = parse_version(entry.version, where)
-            runs = obstacle(entry.platforms, entry.harness, where) is None
+            runs = incompatibility(entry.platforms, entry.harness, where) is None
             return runs, not version.is_prerelease, version
 
         best = max(entries, key=rank)
-        if reason := obstacle(best.platforms, best.harness, where):
+        if reason := incompatibility(best.platforms, best.harness, where):
             raise ConfigError(f"the package {best.name} {best.version} {reason}")
         return best
 

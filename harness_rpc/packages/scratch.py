@@ -1,4 +1,4 @@
-"""Folders that appear whole by one rename, and go the same way once nobody uses them."""
+"""Locks and scratch folders for caches whose entries are added and removed by one rename."""
 
 import fcntl
 import os
@@ -13,7 +13,7 @@ from pathlib import Path
 from harness_rpc.errors import HarnessError
 
 _IN_USE = ".in-use"
-_held: dict[tuple[int, int], int] = {}  # a descriptor for each device and inode
+_in_use_fds: dict[tuple[int, int], int] = {}  # a descriptor for each device and inode
 
 
 @contextmanager
@@ -36,20 +36,23 @@ def locked_scratch(parent: Path, name: str) -> Iterator[Path]:
         raise HarnessError(f"{error.filename or parent}: {error.strerror or error}") from error
 
 
-def hold(folder: Path) -> None:
-    """Counts a folder as used now, and for as long as this process lives, also past an exec."""
+def mark_in_use(folder: Path) -> None:
+    """Keeps `prune` from deleting a folder for as long as this process lives, even after exec."""
     with suppress(OSError):  # It is missing, or on a disk where nobody can prune it.
         mark = os.open(folder / _IN_USE, os.O_RDONLY | os.O_CREAT, 0o666)
         status = os.fstat(mark)
         fcntl.flock(mark, fcntl.LOCK_SH)
         os.set_inheritable(mark, True)
-        if _held.setdefault((status.st_dev, status.st_ino), mark) != mark:
+        if _in_use_fds.setdefault((status.st_dev, status.st_ino), mark) != mark:
             os.close(mark)
         os.utime(folder)
 
 
 def prune(scratch: Path, seconds: float) -> None:
-    """Gives up all beside a locked scratch folder that nobody holds, or has used for `seconds`."""
+    """Deletes the siblings of a `locked_scratch` folder that were last used over `seconds` ago.
+
+    A folder is moved into `scratch`, unless a living process has called `mark_in_use` on it.
+    """
     for path in scratch.parent.iterdir():
         with suppress(OSError):
             if time.time() - path.stat().st_mtime <= seconds:
@@ -63,5 +66,5 @@ def prune(scratch: Path, seconds: float) -> None:
 
 
 def announce(line: str) -> None:
-    """Say that something slow or lasting happens. Standard output stays the caller's."""
+    """Tells the user of a build or an install, on standard error."""
     print(line, file=sys.stderr, flush=True)

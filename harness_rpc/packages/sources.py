@@ -22,6 +22,8 @@ _SCP = re.compile(r"(\w[\w.-]*@\w[\w.-]*:)(.+)")
 
 @dataclass(frozen=True)
 class Source:
+    """Where a package is fetched from."""
+
     kind: Literal["folder", "archive", "git", "registry"]
     location: str = field(repr=False)  # a path, an address with its login, or a requirement
     ref: str | None = None
@@ -30,13 +32,13 @@ class Source:
 
     @property
     def place(self) -> str:
-        """Where it is, whichever version."""
-        return redact(self.location) + f"#subdirectory={self.subdirectory}" * bool(
-            self.subdirectory
-        )
+        """The location without a login or a version, which all its versions share."""
+        fragment = f"#subdirectory={self.subdirectory}" if self.subdirectory else ""
+        return redact(self.location) + fragment
 
     @property
     def pin(self) -> str | None:
+        """The git ref or the SHA-256 that was asked for."""
         return self.ref or self.sha256
 
     @property

@@ -83,12 +83,12 @@ def publish(package: Package, receipt: Receipt | None, scratch: Path) -> Package
     link, folder = link_of(package.name), package.folder
     versions = _versions(link)
     if receipt is not None:
-        folder = _shelve(folder, receipt, versions)
+        folder = _add_version(folder, receipt, versions)
     previous = link.resolve().parent
     link.parent.mkdir(exist_ok=True)
     # A relative link lets the whole home move, as a cache in CI does.
-    goal = Path("..", folder.relative_to(harness_home())) if receipt else folder
-    (scratch / "link").symlink_to(goal)
+    link_target = Path("..", folder.relative_to(harness_home())) if receipt else folder
+    (scratch / "link").symlink_to(link_target)
     (scratch / "link").replace(link)
     for version in versions.glob("*"):
         if version.resolve() == previous:
@@ -105,7 +105,7 @@ def remove(name: str) -> None:
     shutil.rmtree(_versions(link), ignore_errors=True)
 
 
-def _shelve(folder: Path, receipt: Receipt, versions: Path) -> Path:
+def _add_version(folder: Path, receipt: Receipt, versions: Path) -> Path:
     """Each install gets a folder of its own: one that is in use never changes."""
     version = versions / os.urandom(6).hex()
     version.mkdir(parents=True)

@@ -133,8 +133,8 @@ if stall.exists():
 def test_what_is_old_is_pruned_unless_a_process_still_holds_it(home):
     names = ["young", "old", "served", "used", ".killed-build"]
     write(home, {f"{name}/file": "" for name in names} | {".old.lock": ""})
-    code = "import os, pathlib, sys; from harness_rpc.packages.scratch import hold\n"
-    code += "hold(pathlib.Path(sys.argv[1])); os.execlp('cat', 'cat')"
+    code = "import os, pathlib, sys; from harness_rpc.packages.scratch import mark_in_use\n"
+    code += "mark_in_use(pathlib.Path(sys.argv[1])); os.execlp('cat', 'cat')"
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "bufsize": 0}
     with subprocess.Popen([sys.executable, "-c", code, home / "served"], **pipes) as server:
         server.stdin.write(b".")
