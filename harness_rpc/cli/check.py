@@ -19,7 +19,7 @@ _STYLES = {"passed": "green", "failed": "bold red", "not checked": "yellow"}
 @click.option("--options", type=Path, metavar="FILE.toml", help="The factory's options.")
 @click.option("--embodiment", help="An embodiment's name or file.")
 @click.option("--agent", metavar="MOD:FN", help="An agent that must win.")
-@click.option("--task", help="By default, the bench's first.")
+@click.option("--task", help="The task to check. Default: the bench's first.")
 @click.option("--seeds", default="0-2", help="The seeds that agents play.")
 @click.option("--steps", type=int, default=40, help="How many steps of two episodes to compare.")
 @click.option("--timeout", type=float, default=300, help="The seconds that each check may take.")
@@ -60,5 +60,5 @@ def command(
         timeout=timeout,
         on_finding=show,
     )
-    console.print(Text(f"\n{report.tally}", "bold"))
+    console.print(Text(f"\n{report.headline}", "bold"))
     raise SystemExit(0 if report else 1)

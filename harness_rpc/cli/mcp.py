@@ -6,6 +6,7 @@ import signal
 import threading
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from functools import partial
 from importlib import import_module
 from pathlib import Path
@@ -16,11 +17,12 @@ from msgspec.structs import replace
 
 from harness_rpc import client, packages
 from harness_rpc.client.env import TOKEN_VARIABLE
+from harness_rpc.episodes.session import EpisodeSession
+from harness_rpc.episodes.summary import EpisodeId
 from harness_rpc.errors import ConfigError
 from harness_rpc.runner.planning.plan import Plan, choose_experiment, make_plan
-from harness_rpc.runner.playing.workers import connect_endpoint
+from harness_rpc.runner.playing.sessions import session_config
 from harness_rpc.runner.results.layout import task_folders
-from harness_rpc.runner.results.summary import EpisodeId
 from harness_rpc.skills.notes import offer_notes
 from harness_rpc.skills.toolbox import MAX_SIDE, Toolbox
 from harness_rpc.toml_files import load_toml
@@ -33,20 +35,27 @@ from harness_rpc.toml_files import load_toml
     metavar="[BENCH|ADDRESS]",
     help="A bench, an experiment or a worker's address. Leave it out within `harness run`.",
 )
-@click.option("--task", help="Default: the bench's first.")
+@click.option("--task", help="The task to play. Default: the bench's first.")
 @click.option("--seed", type=int, default=0)
-@click.option("--output", type=Path, metavar="DIR", help="For the result. Default: runs/mcp-NAME.")
+@click.option(
+    "--output", type=Path, metavar="DIR", help="Where to store the episode. Default: runs/mcp-NAME."
+)
 @click.option("--options", type=Path, metavar="FILE.toml", help="The factory's arguments.")
 @click.option(
     "--package",
     type=click.Path(exists=True, file_okay=False, path_type=Path),
-    help="Offers its skills/. Default: the bench's.",
+    help="A package whose skills/ become tools. Default: the bench's.",
 )
 @click.option(
-    "--max-side", type=click.IntRange(min=16, max=16384), default=MAX_SIDE, help="Of an image."
+    "--max-side",
+    type=click.IntRange(min=16, max=16384),
+    default=MAX_SIDE,
+    help="The longest side of an image, in pixels.",
 )
 @click.option(
-    "--format", type=click.Choice(["png", "jpeg"]), help="Default: PNG for screens, else JPEG."
+    "--format",
+    type=click.Choice(["png", "jpeg"]),
+    help="The image format. Default: PNG for screens, else JPEG.",
 )
 def command(
     target: str | None,
@@ -65,38 +74,33 @@ def command(
     attached = TOKEN_VARIABLE in os.environ and not (task or seed or output or options)
     if target is None and not attached:
         raise ConfigError("name a bench or an address, as in: harness mcp fakegame")
-    # The SDK guards standard output only while it serves. A package may print before and after.
+    # Keep stdout for replies alone. The SDK does so while it serves, but packages print earlier.
     replies = os.fdopen(os.dup(1), "w", encoding="utf-8", newline="\n")
     os.dup2(2, 1)
-    equip = partial(Toolbox, package=package, max_side=max_side, format=format)
+    make_toolbox = partial(Toolbox, package=package, max_side=max_side, format=format)
     if target is None:
         from harness_rpc.adapters.mcp import serve_stdio
 
-        toolbox = equip(client.attach())
+        toolbox = make_toolbox(client.attach())
         offer_notes(toolbox, os.environ)
         serve_stdio(toolbox, replies)
         return
     plan = _plan(target, task, options)
     episode, bench = EpisodeId(plan.settings.tasks[0], seed), plan.bench
-    with _start_worker(plan, episode) as worker:
+    with closing(EpisodeSession(session_config(plan))) as session:
+        with ThreadPoolExecutor() as pool:
+            pool.submit(import_module, "mcp")  # it takes about as long as the worker's start
+            worker = session.workers.get(episode.task)
         from harness_rpc.adapters.mcp import serve_stdio
-        from harness_rpc.adapters.mcp.session import ScoredSession
+        from harness_rpc.adapters.mcp.session import ScoredToolbox
 
         named = plan.experiment.name if bench else worker.profile()["name"]
         [name] = task_folders([f"mcp-{named}"]).values()
-        session = ScoredSession(
-            worker,
-            episode,
-            output or Path("runs", name),
-            partial(equip, package=package or (bench.folder if bench else None)),
-            plan.defined.tasks.get(episode.task),
-            plan.experiment.budget.max_steps,
-        )
-        _at_termination(session.close)
-        try:
-            serve_stdio(session, replies)
-        finally:
-            session.close()
+        make_toolbox = partial(make_toolbox, package=package or (bench.folder if bench else None))
+        tools = ScoredToolbox(session, episode, output or Path("runs", name), make_toolbox)
+        with closing(tools):
+            _at_termination(tools.close)
+            serve_stdio(tools, replies)
 
 
 def _plan(target: str, task: str | None, options: Path | None) -> Plan:
@@ -114,23 +118,17 @@ def _plan(target: str, task: str | None, options: Path | None) -> Plan:
     return plan
 
 
-def _start_worker(plan: Plan, episode: EpisodeId) -> client.Worker:
-    """The SDK loads meanwhile, as that takes about as long."""
-    with ThreadPoolExecutor() as meanwhile:
-        meanwhile.submit(import_module, "mcp")
-        if plan.endpoints:
-            return connect_endpoint(plan.endpoints[0])
-        return client.launch(plan.bench, options=plan.worker_options(episode.task, 0))
-
-
 def _at_termination(score: Callable[[], None]) -> None:
-    """The thread that reads standard input can't be stopped, so this leaves without it."""
+    """On a signal, scores and exits at once: the thread that reads stdin can't be stopped."""
 
-    def leave(number: int) -> None:
+    def score_and_exit(number: int) -> None:
         try:
             score()
         finally:
             os._exit(128 + number)
 
+    def handle(number: int, frame: object) -> None:
+        threading.Thread(target=score_and_exit, args=[number]).start()
+
     for each in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
-        signal.signal(each, lambda number, _: threading.Thread(target=leave, args=[number]).start())
+        signal.signal(each, handle)

@@ -15,7 +15,7 @@ from harness_rpc import runner
     nargs=-1,
     required=True,
     metavar="RUN...",
-    help="Runs' folders. The first is compared with the rest.",
+    help="The folders of one or more runs. The first is compared with the rest.",
 )
 @click.option("--format", default="table", metavar="table|json|csv|markdown")
 def command(runs: Sequence[Path], format: str) -> None:

@@ -12,12 +12,12 @@ from harness_rpc.cli.view import PORT, show
     metavar="BENCH|ADDRESS",
     help="A bench or experiment to start, or a worker's HOST:PORT.",
 )
-@click.option("--agent", help="By default, the reference agent.")
-@click.option("--task", help="By default, the first.")
-@click.option("--seed", type=int, help="By default, the first.")
+@click.option("--agent", help="The agent to watch. Default: the reference agent.")
+@click.option("--task", help="The task to start with. Default: the first.")
+@click.option("--seed", type=int, help="The seed to start with. Default: the first.")
 @click.option("--play", is_flag=True, help="Play yourself, with keyboard and mouse.")
-@click.option("--fps", type=float, help="Images a second, whatever they cost the worker.")
-@click.option("--no-isolation", is_flag=True, help="Let the agent reach all that you can.")
+@click.option("--fps", type=float, help="A fixed frame rate, even if it slows the worker.")
+@click.option("--no-isolation", is_flag=True, help="Run the agent without a sandbox.")
 @PORT
 def command(
     source: str,

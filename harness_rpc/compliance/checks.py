@@ -1,4 +1,4 @@
-"""The checks. Each says what held, or raises `Failed` or `NotChecked`."""
+"""The checks. Each returns a sentence on what it verified, or raises `Failed` or `NotChecked`."""
 
 import tempfile
 import time
@@ -10,8 +10,8 @@ from harness_rpc.client import Env
 from harness_rpc.compliance import traces
 from harness_rpc.compliance.leaks import SCORES, Ending, find_leaks
 from harness_rpc.compliance.probes import idle_command, probe_commands
-from harness_rpc.compliance.subject import Subject
-from harness_rpc.compliance.traces import Moment
+from harness_rpc.compliance.traces import TraceStep
+from harness_rpc.compliance.worker_under_test import WorkerUnderTest
 from harness_rpc.kinds import KINDS
 from harness_rpc.wire.leaves import leaves
 
@@ -28,7 +28,7 @@ class NotChecked(Exception):
 
 
 class Checks:
-    """They run in the order of `NAMES`, and build on what the earlier ones saw."""
+    """The checks of one worker. They run in the order of `NAMES`, and use earlier results."""
 
     NAMES = (
         "profile",
@@ -41,26 +41,27 @@ class Checks:
         "hidden score",
     )
 
-    def __init__(self, subject: Subject, seeds: Sequence[int], steps: int) -> None:
+    def __init__(self, subject: WorkerUnderTest, seeds: Sequence[int], steps: int) -> None:
         self._subject, self._seeds, self._steps = subject, seeds, steps
+        self._session = subject.session
         self._seed, self._other_seed = seeds[0], seeds[0] ^ 1
         self._profile: dict[str, Any] = {}
         self._commands: list[Any] = []
         self._idle: Any = None
-        self._first_episode: list[Moment] = []
+        self._first_episode: list[TraceStep] = []
         self._endings: list[Ending] = []
         self._repeatable = True
-        self.can_go_on = False
+        self.can_continue = False
 
     def run(self, name: str) -> str:
         return str(getattr(self, f"_{name.replace(' ', '_')}_holds")())
 
     def _profile_holds(self) -> str:
-        # The worker does not start where its profile contradicts the embodiment.
-        profile, bench = self._subject.worker.profile(), self._subject.bench
+        # A worker whose profile contradicts the embodiment fails to start, which this also tests.
         self._first_env = self._subject.reset(self._seed)
+        profile, bench = self._session.worker.profile(), self._session.config.bench
         view = self._first_env.observe()
-        self._profile, self.can_go_on = profile, True
+        self._profile, self.can_continue = profile, True
         if bench and bench.kind not in (profile["kind"], "any"):
             raise Failed(f"{bench.file} says kind {bench.kind!r}, the worker {profile['kind']!r}")
         drawn = {name: f"{image.shape[1]}x{image.shape[0]}" for name, image in view.images.items()}
@@ -72,7 +73,7 @@ class Checks:
                 raise Failed(f"the profile has {name!r}, but observe() gives {list(drawn)}")
             if "width" in size and drawn[name] != (said := f"{size['width']}x{size['height']}"):
                 swapped = drawn[name] == f"{size['height']}x{size['width']}"
-                hint = ". An array is (height, width, 3): try .swapaxes(0, 1)" * swapped
+                hint = ". An array is (height, width, 3): try .swapaxes(0, 1)" if swapped else ""
                 raise Failed(f"the profile says {name!r} is {said}, but it is {drawn[name]}{hint}")
         agrees = f"the embodiment {profile['embodiment']} and " if profile["embodiment"] else ""
         return f"it agrees with {agrees}the images"
@@ -92,19 +93,19 @@ class Checks:
 
     def _same_seed_holds(self) -> str:
         self._need_exact_episodes()
-        self._subject.retire()
+        self._session.workers.stop_worker()
         self._repeatable = False
         self._compare(
             self._first_episode,
             self._replay(self._seed),
             f"two new workers got seed {self._seed} and the same commands",
-            "Take all chance from the seed, and all time from the step",
+            "Draw all randomness from the seed, and measure time in steps",
         )
         self._repeatable = True
         return f"two new workers agree on every frame, state and reward of seed {self._seed}"
 
     def _idle_agent_holds(self) -> str:
-        cut = []
+        stopped_at = []
         for seed in self._seeds:
             if self._finish(self._subject.reset(seed)).outcome.success:
                 raise Failed(f"seed {seed} is a success before any command")
@@ -114,10 +115,10 @@ class Checks:
                 if not env.tick(command).executed:
                     break
             if not env.ended:
-                cut.append(env.step)
+                stopped_at.append(env.step)
             if self._finish(env).outcome.success:
                 raise Failed(f"seed {seed} is a success after {env.step} steps of doing nothing")
-        extent = f"for {min(cut)} steps or more" if cut else "to the episode's end"
+        extent = f"for {min(stopped_at)} steps or more" if stopped_at else "to the episode's end"
         return f"doing nothing {extent} fails {self._named_seeds}"
 
     def _reference_agent_holds(self) -> str:
@@ -135,7 +136,7 @@ class Checks:
         return f"it wins {self._named_seeds}"
 
     def _reset_holds(self) -> str:
-        if not self._subject.is_reused:
+        if self._session.config.fresh_worker:
             raise NotChecked("the bench says fresh_worker, so no worker is reset twice")
         self._need_exact_episodes()
         other = self._replay(self._other_seed)
@@ -145,10 +146,10 @@ class Checks:
             f"a new worker and a used one got seed {self._seed} and the same commands",
             "reset() must set everything that an episode changes",
         )
-        alike = f" (so does seed {self._other_seed}: is the seed used?)"
-        return f"a used worker plays seed {self._seed} as a new one does" + alike * (
-            other == self._first_episode
-        )
+        message = f"a used worker plays seed {self._seed} as a new one does"
+        if other == self._first_episode:
+            message += f" (so does seed {self._other_seed}: is the seed used?)"
+        return message
 
     def _snapshots_holds(self) -> str:
         offered = {"snapshot", "restore"}.intersection(self._profile["calls"])
@@ -160,12 +161,15 @@ class Checks:
             raise NotChecked("the worker has no snapshot() and restore()")
         self._need_exact_episodes()
         half = self._first_episode[-1].step // 2
-        worker, env = self._subject.worker, self._subject.reset(self._seed)
+        env = self._subject.reset(self._seed)
+        worker = self._session.worker
         traces.play(env, self._commands[:half], self._idle)
         snapshot = worker.snapshot()
         original = self._play_out(env, self._commands[half:])
-        for when in ("at once", "after another episode")[: 1 + self._subject.is_reused]:
+        for when in ("at once", "after another episode"):
             if when != "at once":
+                if self._session.config.fresh_worker:
+                    break
                 self._replay(self._other_seed)
             self._compare(
                 original,
@@ -186,7 +190,7 @@ class Checks:
 
     @property
     def _named_seeds(self) -> str:
-        return f"seed{'s' * (len(self._seeds) > 1)} {', '.join(map(str, self._seeds))}"
+        return f"{'seeds' if len(self._seeds) > 1 else 'seed'} {', '.join(map(str, self._seeds))}"
 
     def _need_exact_episodes(self) -> None:
         if "max_hz" in self._profile:
@@ -196,21 +200,24 @@ class Checks:
         if not self._repeatable:
             raise NotChecked("even two new workers differ")
 
-    def _compare(self, first: list[Moment], second: list[Moment], setup: str, fix: str) -> None:
+    def _compare(
+        self, first: list[TraceStep], second: list[TraceStep], setup: str, fix: str
+    ) -> None:
         values = traces.value_difference(first, second)
-        if (difference := values or traces.picture_difference(first, second)) is None:
+        if (difference := values or traces.image_difference(first, second)) is None:
             return
-        # A caret blinks and a window gets another id. Only states that repeated once must repeat.
+        # On a live screen a caret blinks and window ids vary. Its images may differ, and its states
+        # must repeat only if they did between two new workers.
         if KINDS[self._profile["kind"]].live and not (values and self._repeatable):
             self._repeatable = not values
             raise NotChecked(f"a live screen need not repeat exactly, and here {difference}")
         raise Failed(f"{setup}, but {difference}. {fix}")
 
-    def _replay(self, seed: int) -> list[Moment]:
+    def _replay(self, seed: int) -> list[TraceStep]:
         env = self._subject.reset(seed)
         return self._play_out(env, probe_commands(self._profile, env.state(), self._steps))
 
-    def _play_out(self, env: Env, commands: Sequence[Any]) -> list[Moment]:
+    def _play_out(self, env: Env, commands: Sequence[Any]) -> list[TraceStep]:
         trace = traces.play(env, commands, self._idle)
         outcome = self._finish(env).outcome
         score = {name: getattr(outcome, name) for name in SCORES}
@@ -219,6 +226,6 @@ class Checks:
 
     def _finish(self, env: Env) -> Ending:
         # Reading the outcome stops the clock, so the state that follows is of the same moment.
-        outcome = self._subject.outcome()
+        outcome = self._session.outcome()
         self._endings.append(ending := Ending(env.state(), outcome))
         return ending

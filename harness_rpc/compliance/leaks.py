@@ -22,7 +22,7 @@ class Ending(NamedTuple):
 
 def find_leaks(endings: Sequence[Ending]) -> Iterator[str]:
     states = [dict(leaves(ending.state, "state")) for ending in endings]
-    # What merely counts the steps or marks the end tells an agent nothing new.
+    # A score that only equals the step count or the end flag tells an agent nothing new.
     known: list[list[Any]] = [
         [ending.outcome.steps for ending in endings],
         [ending.outcome.terminated for ending in endings],

@@ -8,6 +8,8 @@ Verdict = Literal["passed", "failed", "not checked"]
 
 
 class Finding(NamedTuple):
+    """The result of one check."""
+
     check: str
     verdict: Verdict
     message: str
@@ -15,7 +17,7 @@ class Finding(NamedTuple):
 
 @dataclass(frozen=True)
 class Report:
-    """It is true when no check failed. One that could not be made is no failure, and says why."""
+    """The findings for one worker. It is truthy if no check failed; "not checked" is no failure."""
 
     subject: str
     findings: tuple[Finding, ...]
@@ -25,7 +27,7 @@ class Report:
         return [finding for finding in self.findings if finding.verdict == "failed"]
 
     @property
-    def tally(self) -> str:
+    def headline(self) -> str:
         verdicts = [finding.verdict for finding in self.findings]
         counts = (f"{verdicts.count(each)} {each}" for each in dict.fromkeys(verdicts))
         return f"{self.subject}: {', '.join(counts)}"
@@ -35,4 +37,4 @@ class Report:
 
     def __str__(self) -> str:
         lines = (f"{each.verdict}: {each.check}: {each.message}" for each in self.findings)
-        return "\n".join([self.tally, textwrap.indent("\n".join(lines), "  ")])
+        return "\n".join([self.headline, textwrap.indent("\n".join(lines), "  ")])

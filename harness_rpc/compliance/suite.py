@@ -11,12 +11,12 @@ from msgspec import structs
 from harness_rpc import packages
 from harness_rpc.compliance.checks import Checks, Failed, NotChecked
 from harness_rpc.compliance.report import Finding, Report
-from harness_rpc.compliance.subject import Subject
+from harness_rpc.compliance.worker_under_test import WorkerUnderTest
+from harness_rpc.episodes.waiting import call_within
 from harness_rpc.errors import BadRequest, ConfigError, HarnessError, MissingDependency, WorkerError
 from harness_rpc.packages.importing import is_reference
 from harness_rpc.packages.starting import bench_or_experiment
 from harness_rpc.runner.planning.plan import make_plan
-from harness_rpc.runner.waiting import call_within
 
 MAX_STEPS = 100_000
 
@@ -34,11 +34,26 @@ def check(
     timeout: float = 300,
     on_finding: Callable[[Finding], object] = lambda finding: None,
 ) -> Report:
-    """Checks the worker of a bench, an experiment or a `factory`, on `task` (by default the first).
+    """Checks a worker, as `harness check` does.
 
-    The idle and reference agents play all `seeds`. Episodes are compared on the first, for `steps`
-    steps. A check that takes more than `timeout` seconds fails. A fault of the worker is a finding;
-    only a wrong argument or a missing dependency raises.
+    Args:
+        bench: A bench or an experiment, by name or path.
+        factory: A worker's factory as "module:function", instead of a bench.
+        options: The factory's options.
+        embodiment: An embodiment's name or file, instead of the bench's.
+        agent: An agent that must win. By default, the bench's reference agent.
+        task: The task to check. By default, the first.
+        seeds: The seeds that the idle and reference agents play. Episodes are compared on the
+            first.
+        steps: How many steps of two episodes to compare.
+        timeout: The seconds after which a check fails.
+        on_finding: Called with each check's result as soon as it is known.
+
+    Returns:
+        The findings. A fault in the worker is a finding, never an exception.
+
+    Raises:
+        ConfigError: An argument is wrong, or a dependency is missing.
     """
     if (bench is None) == (factory is None):
         raise ConfigError("name either a bench or a factory (--factory MODULE:FUNCTION)")
@@ -62,18 +77,17 @@ def check(
     embodiment = packages.find_embodiment(embodiment) if embodiment else None
 
     findings: list[Finding] = []
-    with closing(Subject(make_plan(experiment, found), factory, embodiment)) as subject:
+    with closing(WorkerUnderTest(make_plan(experiment, found), factory, embodiment)) as subject:
         checks = Checks(subject, experiment.seeds, steps)
         for name in Checks.NAMES:
-            if findings and not checks.can_go_on:
+            if findings and not checks.can_continue:
                 break
+            attempt = partial(_attempt, name, checks, subject)
             try:
-                finding = call_within(
-                    timeout, subject.stop, partial(_attempt, name, checks, subject)
-                )
+                finding = call_within(timeout, subject.session.stop, attempt)
             except TimeoutError:
                 finding = Finding(name, "failed", f"it did not finish in {timeout:g} s (timeout)")
-                checks.can_go_on = False
+                checks.can_continue = False
             findings.append(finding)
             on_finding(finding)
     if left := Checks.NAMES[len(findings) :]:
@@ -83,24 +97,28 @@ def check(
 
 
 def assert_compliant(bench: str | Path | None = None, **arguments: Any) -> None:
-    """For a test: `check`, raising AssertionError with the whole report if any check failed."""
+    """Runs `check`, with the same arguments, from a test.
+
+    Raises:
+        AssertionError: A check failed. The message is the whole report.
+    """
     __tracebackhide__ = True
     if not (report := check(bench, **arguments)):
         raise AssertionError(str(report))
 
 
-def _attempt(name: str, checks: Checks, subject: Subject) -> Finding:
+def _attempt(name: str, checks: Checks, subject: WorkerUnderTest) -> Finding:
     try:
         return Finding(name, "passed", checks.run(name))
     except NotChecked as reason:
         return Finding(name, "not checked", str(reason))
-    except Failed as fault:
-        return Finding(name, "failed", str(fault))
+    except Failed as failure:
+        return Finding(name, "failed", str(failure))
     except MissingDependency:
         raise
     except HarnessError as error:
-        if isinstance(error, BadRequest) and not checks.can_go_on:
+        if isinstance(error, BadRequest) and not checks.can_continue:
             raise ConfigError(str(error)) from None  # The first reset refused the task.
         traceback = subject.log_tail() if isinstance(error, WorkerError) else ""
-        subject.retire()
+        subject.session.workers.stop_worker()
         return Finding(name, "failed", f"{error}\n{traceback}".strip())

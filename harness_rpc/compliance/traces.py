@@ -1,4 +1,4 @@
-"""What was seen in an episode, and where two such traces part."""
+"""Traces of episodes, and the first difference between two of them."""
 
 import zlib
 from collections.abc import Sequence
@@ -12,42 +12,44 @@ from harness_rpc.wire.leaves import leaves, unequal
 _BAND_ROWS = 8
 
 
-class Picture(NamedTuple):
+class ImageChecksums(NamedTuple):
     shape: tuple[int, ...]
     bands: list[int]  # A checksum for each few rows: enough to say where two images differ.
 
 
-class Moment(NamedTuple):
+class TraceStep(NamedTuple):
+    """What the agent could see at one step."""
+
     step: int
     values: dict[str, Any]  # By path, such as "state.enemies[0].x".
-    pictures: dict[str, Picture]
+    images: dict[str, ImageChecksums]
 
 
-def play(env: Env, commands: Sequence[Any], fallback: Any) -> list[Moment]:
-    """The moment before the commands and one after each. `fallback` replaces a rejected one."""
-    trace = [_moment(env.observe(), instruction=env.instruction)]
+def play(env: Env, commands: Sequence[Any], fallback: Any) -> list[TraceStep]:
+    """Traces the start and each command's result. `fallback` replaces a rejected command."""
+    trace = [_trace_step(env.observe(), instruction=env.instruction)]
     for command in commands:
         if env.ended:
             break
         result = env.tick(command, observe=True)
         if not result.executed:
             result = env.tick(fallback, observe=True)
-        trace.append(_moment(result, reward=result.reward))
+        trace.append(_trace_step(result, reward=result.reward))
     return trace
 
 
-def _moment(view: View, **more: object) -> Moment:
-    pictures = {}
+def _trace_step(view: View, **more: object) -> TraceStep:
+    images = {}
     for camera, image in view.images.items():
         pixels = np.ascontiguousarray(image)
         bands = range(0, len(pixels), _BAND_ROWS)
-        pictures[camera] = Picture(
+        images[camera] = ImageChecksums(
             pixels.shape, [zlib.crc32(pixels[row : row + _BAND_ROWS].data) for row in bands]
         )
-    return Moment(view.step, dict(leaves(view.state, "state")) | more, pictures)
+    return TraceStep(view.step, dict(leaves(view.state, "state")) | more, images)
 
 
-def value_difference(first: Sequence[Moment], second: Sequence[Moment]) -> str | None:
+def value_difference(first: Sequence[TraceStep], second: Sequence[TraceStep]) -> str | None:
     # Where one trace is shorter, `state.ended` or the outcome differs before its end.
     for one, other in zip(first, second, strict=False):
         for path, was, now in unequal(one.values, other.values):
@@ -55,10 +57,10 @@ def value_difference(first: Sequence[Moment], second: Sequence[Moment]) -> str |
     return None
 
 
-def picture_difference(first: Sequence[Moment], second: Sequence[Moment]) -> str | None:
+def image_difference(first: Sequence[TraceStep], second: Sequence[TraceStep]) -> str | None:
     for one, other in zip(first, second, strict=False):
-        for camera in one.pictures | other.pictures:
-            was, now = one.pictures.get(camera), other.pictures.get(camera)
+        for camera in one.images | other.images:
+            was, now = one.images.get(camera), other.images.get(camera)
             if was is None or now is None or was.shape != now.shape:
                 return f"at step {one.step} the image {camera!r} is missing or of another size"
             if len(bands := np.flatnonzero(np.not_equal(was.bands, now.bands))):

@@ -1,4 +1,4 @@
-"""What a run says while it plays. All of it goes to standard error."""
+"""A run's progress messages. All of it goes to standard error."""
 
 import contextlib
 import sys
@@ -7,12 +7,12 @@ import time
 from collections import Counter
 from collections.abc import Callable, Iterator
 
+from harness_rpc.episodes.summary import UNJUDGED, Summary
 from harness_rpc.runner.reports.formats import printable
-from harness_rpc.runner.results.summary import UNJUDGED, Summary
 
 
-class Progress:
-    """Says nothing. The base of those that do."""
+class ProgressReporter:
+    """Receives a run's progress. This base class ignores it."""
 
     def say(self, text: str) -> None:
         pass
@@ -25,7 +25,7 @@ class Progress:
         """Called from each slot's thread."""
 
 
-class ShownProgress(Progress):
+class ConsoleProgress(ProgressReporter):
     """A bar on a terminal. Elsewhere, plain lines: one for each fault, and at most one a second."""
 
     def __init__(self) -> None:
@@ -76,3 +76,7 @@ class ShownProgress(Progress):
                 self.say(f"{line}{verdict} (so far: {so_far})")
             if self._update_bar:
                 self._update_bar(so_far)
+
+
+Progress = ProgressReporter  # ALIAS
+ShownProgress = ConsoleProgress  # ALIAS

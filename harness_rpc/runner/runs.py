@@ -10,16 +10,16 @@ from pathlib import Path
 import msgspec
 
 from harness_rpc import packages
+from harness_rpc.episodes.summary import UNJUDGED, EpisodeId, Status, Summary
 from harness_rpc.errors import ConfigError, HarnessError, MissingDependency
 from harness_rpc.runner.planning.plan import Plan, choose_experiment, make_plan
-from harness_rpc.runner.progress import Progress
-from harness_rpc.runner.reports.report import Report, report_results
+from harness_rpc.runner.progress import ProgressReporter
+from harness_rpc.runner.reports.report import ScoreReport, report_results
 from harness_rpc.runner.results.folder import RunFolder, open_folder
 from harness_rpc.runner.results.manifest import Manifest, RunSettings
 from harness_rpc.runner.results.reading import Results
-from harness_rpc.runner.results.summary import UNJUDGED, EpisodeId, Status, Summary
 
-_Execute = Callable[[Plan, RunFolder, Sequence[EpisodeId], Progress], None]
+_Execute = Callable[[Plan, RunFolder, Sequence[EpisodeId], ProgressReporter], None]
 
 
 class Incomplete(HarnessError):
@@ -41,20 +41,41 @@ def run(
     gpus: Sequence[int] = (),
     isolate: bool = True,
     ray: str | bool = False,
-    progress: Progress | None = None,
-) -> Report:
-    """Plays an experiment or a bench, as `harness run` does, and reports on it.
+    progress: ProgressReporter | None = None,
+) -> ScoreReport:
+    """Plays an experiment or a bench, as `harness run` does.
 
-    `ray` is a cluster's address, or True to leave the choice to Ray.
+    Args:
+        name: An experiment or a bench, by name or path.
+        agent: Replaces the experiment's agent.
+        tasks: Replace the experiment's tasks.
+        seeds: Replace the experiment's seeds, as a list or as text such as "0-4,7".
+        endpoint: One or more running workers, to use instead of starting any.
+        output: The run's folder. By default, the next free one of runs/NAME, runs/NAME-2, ...
+        resume: Plays only the episodes that have no result yet.
+        rerun_errors: Resumes, and replays those that ended in a worker or provider error.
+        rerun_agent_errors: Resumes, and replays those that ended in an agent error.
+        slots: How many episodes to play in parallel.
+        gpus: The devices to share out among the slots.
+        isolate: False runs the agent without a sandbox.
+        ray: A Ray cluster's address, or True to leave the choice to Ray.
+        progress: Receives progress messages. By default, nothing is printed.
+
+    Returns:
+        The run's report. Failed episodes are in it, and raise nothing.
+
+    Raises:
+        ConfigError: An argument or a file is wrong.
+        Incomplete: The run could not go on, as on a full disk.
     """
-    progress = progress or Progress()
+    progress = progress or ProgressReporter()
     experiment = choose_experiment(name, agent, tasks, seeds, isolate, endpoint)
     execute = _executor(experiment, slots, gpus, ray)
     bench = packages.ensure_bench(experiment) if experiment.bench else None
     plan = make_plan(experiment, bench, slots, gpus)
-    place = None if output is None else Path(output)
+    path = None if output is None else Path(output)
     rerun = to_rerun(rerun_errors, rerun_agent_errors)
-    with contextlib.closing(open_folder(_manifest(plan), place, resume or bool(rerun))) as folder:
+    with contextlib.closing(open_folder(_manifest(plan), path, resume or bool(rerun))) as folder:
         episodes = still_to_play(plan.settings, folder.summaries, rerun)
         kept = len(plan.settings.tasks) * len(plan.settings.seeds) - len(episodes)
         progress.say(f"{folder.path}: {len(episodes)} episode(s) to play, {kept} finished")
@@ -64,18 +85,18 @@ def run(
             where = f"{error.filename}: " if error.filename else ""
             raise Incomplete(
                 f"the run in {folder.path} stopped: {where}{error.strerror or error}. "
-                f"{_way_on(folder)}"
+                f"{_resume_hint(folder)}"
             ) from error
         except KeyboardInterrupt:
-            progress.say(f"Interrupted. {_way_on(folder)}")
+            progress.say(f"Interrupted. {_resume_hint(folder)}")
             raise
         return report_results(Results(folder.path, folder.manifest, folder.summaries))
 
 
 def to_rerun(errors: bool, agent_errors: bool) -> list[Status]:
-    """The agent's own errors must be asked for apart, or a crash would buy it a second try."""
-    asked: dict[Status, bool] = {**dict.fromkeys(UNJUDGED, errors), "agent_error": agent_errors}
-    return [status for status in asked if asked[status]]
+    """The statuses to replay. Agent errors have their own flag, as a replay is a second try."""
+    statuses = list(UNJUDGED) if errors else []
+    return [*statuses, "agent_error"] if agent_errors else statuses
 
 
 def still_to_play(
@@ -107,7 +128,7 @@ def _executor(
 
 
 def _execute_here(
-    plan: Plan, folder: RunFolder, episodes: Sequence[EpisodeId], progress: Progress
+    plan: Plan, folder: RunFolder, episodes: Sequence[EpisodeId], progress: ProgressReporter
 ) -> None:
     if plan.worlds:
         return plan.worlds.execute(plan, folder, episodes, progress)
@@ -122,7 +143,7 @@ def _play(
     plan: Plan,
     folder: RunFolder,
     episodes: Sequence[EpisodeId],
-    progress: Progress,
+    progress: ProgressReporter,
 ) -> None:
     try:
         if episodes:
@@ -131,14 +152,14 @@ def _play(
         folder.discard_if_unplayed()
         raise
     finally:
-        if wrong := folder.mend():
+        if wrong := folder.repair():
             progress.say(
                 f"Put right {len(wrong)} summary.json that were missing, altered or made up, "
                 f"first that of {wrong[0]}."
             )
 
 
-def _way_on(folder: RunFolder) -> str:
+def _resume_hint(folder: RunFolder) -> str:
     return f"{len(folder.summaries)} finished episode(s) are kept; add --resume to go on."
 
 

@@ -1,7 +1,10 @@
 """Plays tasks from a program of your own: reset with a task, let the agent act, evaluate."""
 
+import os
+from collections.abc import Callable, Mapping
+from functools import cache, partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, Self, TypeVar
 
 from harness_rpc import packages
 from harness_rpc.errors import ConfigError, WrongEpisode
@@ -13,10 +16,27 @@ from harness_rpc.tasks.task import Task
 if TYPE_CHECKING:
     from harness_rpc import aio
 
+T = TypeVar("T")
+
+# A run's time limits do not apply here: the caller has `timeout` and asyncio's own.
+_UNLIMITED_SECONDS = 1e6
+
 
 class Client:
+    """Loads tasks, and makes environments in which to play them."""
+
     async def load_tasks(self, source: str | Path) -> list[Task]:
-        """The tasks of a bench, of a TOML or JSON file, or of `module:NAME`."""
+        """Loads tasks.
+
+        Args:
+            source: A bench, a TOML or JSON file, or `module:NAME`.
+
+        Returns:
+            The tasks, in the order of their definition.
+
+        Raises:
+            ConfigError: The source is missing or malformed, or the bench defines no tasks.
+        """
         if is_source(str(source)) and Path(source).name != "bench.toml":
             return load_tasks(source)
         if tasks := bench_tasks(bench := packages.find_bench(source)):
@@ -26,25 +46,80 @@ class Client:
         )
 
     def make_environment(self, bench: str, **launch_options: Any) -> "Environment":
-        """Its worker starts at the first reset, with the options of `harness_rpc.launch`."""
+        """Makes an environment, whose worker starts at the first reset.
+
+        Args:
+            bench: A bench's name or path.
+            **launch_options: The arguments of `harness_rpc.launch`. As in a run, the bench's
+                `worker_options` hook can change `options` for each task.
+
+        Returns:
+            The environment. Close it, or use it with `async with`.
+
+        Raises:
+            ConfigError: There is no such bench.
+        """
         return Environment(packages.find_bench(bench), launch_options)
 
 
 class Environment:
-    """The run's side of one worker. Give an agent `handle`, never this."""
+    """The run's side of one worker, for asyncio. Give an agent `handle`, never this object."""
 
-    def __init__(self, bench: "packages.Bench", launch_options: dict[str, Any]) -> None:
-        self._bench, self._launch_options = bench, launch_options
-        self._worker: aio.Worker | None = None
-        self._episode: tuple[Task, aio.Env] | None = None
+    def __init__(self, bench: "packages.Bench", launch_options: Mapping[str, Any]) -> None:
+        # Imported here, as the workers and dry runs that import `tasks` need no client.
+        from harness_rpc.episodes.config import SessionConfig, TaskDefinition
+        from harness_rpc.episodes.session import EpisodeSession
+
+        self._bench, self._timeout = bench, launch_options.get("timeout")
+        self._task: Task
+        self._handle: aio.Env | None = None
+        hooks, options = packages.load_hooks(bench), launch_options.get("options") or {}
+        config = SessionConfig(
+            bench=bench,
+            worker_options=cache(
+                partial(hooks.worker_options, options=options, folders=[Path.cwd()])
+            ),
+            # No judge: `evaluate` awaits a score_fn on the caller's event loop.
+            task_definition=lambda _: TaskDefinition(self._task.parameters()),
+            budget=packages.Budget(max_worker_seconds=_UNLIMITED_SECONDS),
+            launch_options={"start_timeout": 120, **launch_options},
+        )
+        self._session = EpisodeSession(config)
 
     @property
     def handle(self) -> "aio.Env":
-        """The agent's. `harness_rpc.attach(handle.attachment())` gives one without `await`."""
-        return self._current()[1]
+        """The agent's handle. `harness_rpc.attach(handle.attachment())` gives a blocking one."""
+        if self._handle is None:
+            raise WrongEpisode("there is no episode: call reset(task=...) first")
+        return self._handle
 
-    async def reset(self, task: Task | str, seed: int = 0, **options: Any) -> "aio.Env":
-        """Starts an episode of a task, or of the bench's of that name. Gives the agent's handle."""
+    async def reset(
+        self,
+        task: Task | str,
+        seed: int = 0,
+        *,
+        step_limit: int | None = None,
+        real_time: bool = False,
+        record: str | os.PathLike[str] | None = None,
+        record_images: bool = True,
+    ) -> "aio.Env":
+        """Starts an episode. The handles of earlier episodes stop working.
+
+        Args:
+            task: A task, or the name of one of the bench's.
+            seed: The episode's seed.
+            step_limit: Lowers the worker's own limit on steps.
+            real_time: Holds the ticks to the control rate, so that a person can follow them.
+            record: A new file to record the episode in.
+            record_images: Whether the record includes images.
+
+        Returns:
+            The agent's handle.
+
+        Raises:
+            ConfigError: The bench has no task of that name.
+            LaunchError: The worker did not start.
+        """
         from harness_rpc import aio
 
         if not isinstance(task, Task):
@@ -54,22 +129,39 @@ class Environment:
                     f"{self._bench.name} has no task {task!r}; {suggest(task, known)}"
                 )
             task = known[task]
-        self._episode = None
-        self._worker = self._worker or await aio.launch(self._bench, **self._launch_options)
-        handle = await self._worker.reset(task.name, seed, parameters=task.parameters(), **options)
-        self._episode = task, handle
-        return handle
+        self._task, self._handle = task, None
+        env = await self._in_thread(
+            self._session.reset,
+            task.name,
+            seed,
+            step_limit=step_limit,
+            real_time=real_time,
+            record=record,
+            record_images=record_images,
+        )
+        self._handle = await aio.attach(env.attachment(), timeout=self._timeout)
+        return self._handle
 
     async def evaluate(self) -> EvaluationResult:
-        """Ends the episode and scores it. Raises EvaluationError if the task's own code fails."""
-        task, _ = self._current()
-        assert self._worker
-        return await evaluate(task, (await self._worker.outcome()).details.get("final_state"))
+        """Ends the episode and scores it.
+
+        Returns:
+            The verdict, its reason, and the expected and actual mutations.
+
+        Raises:
+            WrongEpisode: There was no reset.
+            WorkerError: The worker failed during the episode.
+            EvaluationError: The task's own scoring code failed.
+        """
+        handle = self.handle
+        outcome = await self._in_thread(self._session.outcome)
+        handle.ended = True
+        return await evaluate(self._task, outcome.details.get("final_state"))
 
     async def close(self) -> None:
-        worker, self._worker, self._episode = self._worker, None, None
-        if worker:
-            await worker.close()
+        """Stops the worker."""
+        self._handle = None
+        await self._in_thread(self._session.close)
 
     async def __aenter__(self) -> Self:
         return self
@@ -77,7 +169,15 @@ class Environment:
     async def __aexit__(self, *_: object) -> None:
         await self.close()
 
-    def _current(self) -> "tuple[Task, aio.Env]":
-        if self._episode is None:
-            raise WrongEpisode("there is no episode: call reset(task=...) first")
-        return self._episode
+    async def _in_thread(self, call: Callable[..., T], *args: object, **kwargs: object) -> T:
+        """Runs a call of the session. Cancelling stops it, so that no two ever overlap."""
+        import asyncio
+
+        running = asyncio.create_task(asyncio.to_thread(call, *args, **kwargs))
+        try:
+            return await asyncio.shield(running)
+        except asyncio.CancelledError:
+            self._session.stop.set()
+            await asyncio.gather(running, return_exceptions=True)
+            self._session.stop.clear()
+            raise

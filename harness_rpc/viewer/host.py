@@ -11,17 +11,19 @@ import msgspec
 
 from harness_rpc import packages
 from harness_rpc.client import Env, Outcome, Worker
+from harness_rpc.episodes.session import EpisodeSession
+from harness_rpc.episodes.waiting import Stopped
 from harness_rpc.errors import ConfigError, HarnessError
 from harness_rpc.runner.agents import isolation
 from harness_rpc.runner.agents.host import NOTES_VARIABLE, OUTPUT_VARIABLE
 from harness_rpc.runner.agents.starting import AgentProcess
 from harness_rpc.runner.planning.plan import choose_experiment, make_plan
-from harness_rpc.runner.playing.workers import WorkerSupply
-from harness_rpc.runner.waiting import Stopped
-from harness_rpc.tasks import judge
+from harness_rpc.runner.playing.sessions import session_config
 
 
 class Host:
+    """A worker and an agent that the viewer owns, so that its page can start episodes."""
+
     def __init__(
         self, name: str, agent: str | None, task: str | None, isolate: bool = True
     ) -> None:
@@ -39,7 +41,7 @@ class Host:
         self.first_seed = experiment.seeds[0]
         self._scratch = tempfile.TemporaryDirectory(prefix="harness-watch-")
         self._folder = Path(self._scratch.name)
-        self._workers = WorkerSupply(plan, 0, self._folder, threading.Event())
+        self.session = EpisodeSession(session_config(plan, 0, self._folder))
         self._stop = threading.Event()
         self._playing: threading.Thread | None = None
         self._agent = AgentProcess(plan, 0, self._stop, isolation.secrets(plan, self._folder))
@@ -48,36 +50,27 @@ class Host:
         self._agent.check()
 
     def worker_for(self, task: str) -> Worker:
+        """Stops the agent, and returns the worker that will play `task` next."""
         self._plan.defined.check([task], self._plan.bench)
         self.stop_agent()
-        if self._plan.bench and self._plan.bench.fresh_worker:
-            self._workers.close()
-        return self._workers.get(task)
+        return self.session.workers.get(task)
 
-    def reset(self, worker: Worker, task: str, seed: int) -> Env:
-        defined = self._plan.defined.tasks.get(task)
-        return worker.reset(
-            task or None,
-            seed,
-            parameters=defined.parameters() if defined else None,
-            step_limit=self._plan.experiment.budget.max_steps,
-            real_time=True,
-        )
+    def reset(self, worker: Worker, task: str, seed: int) -> Env:  # ALIAS
+        return self.session.reset(task, seed, real_time=True)
 
-    def judge(self, task: str, outcome: Outcome) -> Outcome:
-        defined = self._plan.defined.tasks.get(task)
-        return judge(defined, outcome) if defined else outcome
+    def judge(self, task: str, outcome: Outcome) -> Outcome:  # ALIAS
+        return self.session.judge(outcome)
 
     def let_agent_play(self, env: Env, done: Callable[[str | None], None]) -> None:
-        """`done` gets the agent's error, if any, unless the agent was stopped."""
-        lent = {
+        """Runs the agent in a thread. Unless it is stopped, `done` gets its error or None."""
+        folders = {
             name: tempfile.mkdtemp(dir=self._folder) for name in (NOTES_VARIABLE, OUTPUT_VARIABLE)
         }
 
         def play() -> None:
             with suppress(Stopped):
                 try:
-                    end = self._agent.play(env.attachment() | lent, sys.stderr.buffer, None)
+                    end = self._agent.play(env.attachment() | folders, sys.stderr.buffer, None)
                 except HarnessError as error:
                     done(str(error))
                 else:
@@ -94,5 +87,5 @@ class Host:
             self._stop.clear()
 
     def close(self) -> None:
-        with self._scratch, closing(self._workers), closing(self._agent):
+        with self._scratch, closing(self.session), closing(self._agent):
             self.stop_agent()

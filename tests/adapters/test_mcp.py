@@ -8,6 +8,7 @@ import signal
 import subprocess
 import sys
 import time
+from contextlib import closing
 from pathlib import Path
 
 import numpy as np
@@ -16,9 +17,11 @@ from mcp import Client, StdioServerParameters
 from PIL import Image
 
 import harness_rpc
-from harness_rpc import runner
-from harness_rpc.adapters.mcp.session import ScoredSession
-from harness_rpc.runner.results.summary import EpisodeId
+from harness_rpc import packages, runner
+from harness_rpc.adapters.mcp.session import ScoredToolbox
+from harness_rpc.episodes.config import SessionConfig, TaskDefinition
+from harness_rpc.episodes.session import EpisodeSession
+from harness_rpc.episodes.summary import EpisodeId
 from harness_rpc.skills import Toolbox
 from harness_workers.fakegame.agent import off_course
 
@@ -43,7 +46,7 @@ def through_mcp(play, *arguments, env=(), **options):
     asyncio.run(connect())
 
 
-def picture(result):
+def image(result):
     return np.asarray(Image.open(io.BytesIO(base64.b64decode(result.content[1].data))))
 
 
@@ -61,7 +64,7 @@ def test_the_sdks_client_wins_fakegame_and_never_learns_its_score():
         assert "Steer the red boat" in (await client.call_tool("task")).content[0].text
         result = await client.call_tool("screenshot")
         while "over" not in result.content[0].text:
-            dx = 2 * int(np.clip(off_course(picture(result)) * 0.4, -40, 40))
+            dx = 2 * int(np.clip(off_course(image(result)) * 0.4, -40, 40))
             result = await client.call_tool("hold", {"controls": "w", "seconds": 0.1, "dx": dx})
             assert not result.is_error
             told.append(result.content[0].text)
@@ -88,7 +91,7 @@ def test_the_sdks_client_wins_a_shop_task_by_text_by_id_and_by_a_scaled_point():
         number = re.search(r'phone number to "(.*)"', client.instructions)[1]
         link = (await call("elements", text="Account", role="link")).content[0].text
         x, y = map(int, re.search(r"centre (\d+),(\d+)", link).groups())
-        assert picture(await call("click_at", x=x, y=y)).shape[1] == 700
+        assert image(await call("click_at", x=x, y=y)).shape[1] == 700
         await call("fill", target="Phone", text=number)
         button = (await call("elements", text="Save details")).content[0].text
         await call("click", target=button.split()[0])
@@ -108,7 +111,7 @@ def game():
 def test_within_a_run_it_serves_that_episode_also_to_an_older_client(game):
     async def play(client):
         result = await client.call_tool("wait", {"seconds": 0.5})
-        assert (result.content[1].mime_type, picture(result).shape) == ("image/jpeg", (180, 320, 3))
+        assert (result.content[1].mime_type, image(result).shape) == ("image/jpeg", (180, 320, 3))
 
     through_mcp(play, "--max-side", "320", env=game.reset().attachment(), mode="legacy")
     assert game.outcome().steps == 10
@@ -165,26 +168,48 @@ def test_a_long_call_gives_way_to_the_clients_end_and_only_replies_are_written(
     assert summary("runs/mcp-glide").status == "scored"
 
 
-def test_no_result_is_written_over_and_an_unused_episode_leaves_nothing(game, tmp_path):
-    for seconds in (0.1, None, 0.2):
-        session = ScoredSession(game, EpisodeId("play", 0), tmp_path / "out", Toolbox)
-        if seconds:
-            session.call("wait", {"seconds": seconds})
-        session.close()
+def game_session(**options):
+    config = SessionConfig(
+        bench=packages.find_bench("fakegame"),
+        worker_options=lambda task: options,
+        task_definition=lambda task: TaskDefinition(),
+    )
+    return closing(EpisodeSession(config))
+
+
+def test_no_result_is_written_over_and_an_unused_episode_leaves_nothing(tmp_path):
+    with game_session() as session:
+        for seconds in (0.1, None, 0.2):
+            tools = ScoredToolbox(session, EpisodeId("play", 0), tmp_path / "out", Toolbox)
+            if seconds:
+                tools.call("wait", {"seconds": seconds})
+            tools.close()
     assert [summary(name).steps for name in sorted(tmp_path.glob("out*"))] == [2, 4]
 
 
-def test_a_game_by_the_clock_starts_at_the_first_call(tmp_path):
-    with harness_rpc.launch("fakegame", options={"clock": True}) as worker:
+def test_the_summary_is_sealed_so_the_report_shows_an_edit(tmp_path):
+    with game_session() as session:
+        ScoredToolbox(session, EpisodeId("play", 0), tmp_path / "out", Toolbox).call("finish", {})
+    [note] = runner.report("out").runs[0].notes
+    assert "matches its seal" in note
+
+    file = tmp_path / "out/play/seed-0/summary.json"
+    file.write_text(file.read_text().replace('"success": false', '"success": true'))
+    [note] = runner.report("out").runs[0].notes
+    assert note.startswith("Unverified")
+
+
+def test_a_real_time_game_starts_at_the_first_call(tmp_path):
+    with game_session(clock=True) as session:
         episodes = []
 
-        def equip(env):
+        def make_toolbox(env):
             episodes.append(env.episode_id)
             return Toolbox(env)
 
-        session = ScoredSession(worker, EpisodeId("play", 0), tmp_path / "out", equip)
+        tools = ScoredToolbox(session, EpisodeId("play", 0), tmp_path / "out", make_toolbox)
         for name in ("screenshot", "finish"):
-            assert not session.call(name, {}).failed
+            assert not tools.call(name, {}).failed
     assert harness_rpc.open_record("out/play/seed-0").episode_id == episodes[1] != episodes[0]
 
 

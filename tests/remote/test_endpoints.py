@@ -6,7 +6,7 @@ import pytest
 
 import harness_rpc
 from harness_rpc import ConfigError, runner
-from harness_rpc.runner.progress import Progress
+from harness_rpc.runner.progress import ProgressReporter
 from harness_rpc.wire.target import Target
 from tests.protocol.relay import Relay
 from tests.protocol.support import eventually
@@ -23,7 +23,7 @@ def play(env):
 """
 
 
-class Heard(Progress):
+class Heard(ProgressReporter):
     def __init__(self):
         self.lines = []
 

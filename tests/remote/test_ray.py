@@ -5,7 +5,7 @@ import pytest
 
 from benchmarks.enclosure import run_enclosed
 from harness_rpc import packages
-from harness_rpc.runner.cluster import pieces
+from harness_rpc.runner.cluster import transfer
 from tests.protocol.support import HARNESS
 from tests.remote import two_nodes
 
@@ -25,15 +25,15 @@ def test_a_run_on_two_nodes_with_no_shared_disk_outlives_one_of_them(tmp_path, m
     assert "8/8" in seen["run"]["out"] and "8/8" in seen["resumed"]["out"]
     assert "2 episode(s) to play, 6 finished" in seen["resumed"]["err"]
     assert "Since this run's last start" not in seen["resumed"]["err"]
-    ledger = seen["ledger"]
-    assert sorted(summary["seed"] for summary in ledger) == list(range(8))
+    results = seen["results"]
+    assert sorted(summary["seed"] for summary in results) == list(range(8))
     assert seen["passed"] == 8 and seen["steps"] == [1] * 8
 
-    assert [summary["earlier"] for summary in ledger if summary["earlier"]] == [["worker_error"]]
+    assert [summary["earlier"] for summary in results if summary["earlier"]] == [["worker_error"]]
     assert "its slot was lost, so it is played again" in seen["run"]["err"]
 
-    assert {summary["details"]["NODE"] for summary in ledger} == {"head", "second"}
-    for summary in ledger:
+    assert {summary["details"]["NODE"] for summary in results} == {"head", "second"}
+    for summary in results:
         home = f"{seen['home']}/{summary['details']['NODE']}"
         assert summary["details"]["python"].startswith(f"{home}/environments/")
         assert summary["details"]["CUDA_VISIBLE_DEVICES"] == "0"
@@ -71,9 +71,9 @@ def test_an_agents_files_travel_within_a_budget_and_no_link_is_followed(tmp_path
     with (source / "sparse").open("wb") as file:
         file.truncate(1 << 40)
     left_out = []
-    [(batch, more)] = pieces.batches(pieces.pieces_under(source, 1 << 20, left_out))
-    pieces.write(batch, tmp_path / "copy")
+    [(batch, more)] = transfer.batches(transfer.chunks_under(source, 1 << 20, left_out))
+    transfer.write(batch, tmp_path / "copy")
     assert not more and left_out == ["agent/sparse"]
-    assert not any(b"the answer" in piece.data for piece in batch)
+    assert not any(b"the answer" in chunk.data for chunk in batch)
     copied = sorted(path.name for path in (tmp_path / "copy/agent").iterdir())
     assert copied == ["empty", "link", "small"]

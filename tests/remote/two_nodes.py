@@ -130,9 +130,9 @@ def main():
         seen = {"run": ended(run)}
         folder = Path("runs/trial")
         lines = (folder / "results.jsonl").read_text().splitlines()
-        seen["ledger"] = list(map(json.loads, lines))
+        seen["results"] = list(map(json.loads, lines))
         (folder / "results.jsonl").write_text("\n".join(lines[:-2]) + "\n")
-        for summary in seen["ledger"][-2:]:
+        for summary in seen["results"][-2:]:
             (folder / f"default/seed-{summary['seed']}/summary.json").unlink()
         seen["resumed"] = ended(harness("run", "--ray", "trial.toml", "--resume"))
     episode = folder / "default/seed-0"

@@ -7,7 +7,7 @@ import psutil
 import pytest
 
 from harness_rpc import runner
-from harness_rpc.runner import logs
+from harness_rpc.episodes import logs
 from tests.protocol.support import eventually
 from tests.runner.conftest import BENCH
 from tests.test_processes import alive, survivors

@@ -10,12 +10,12 @@ import unicodedata
 import pytest
 
 from harness_rpc import runner
+from harness_rpc.episodes.summary import Summary
 from harness_rpc.errors import ConfigError
 from harness_rpc.runner.reports.scores import mcnemar, wilson
 from harness_rpc.runner.results.folder import open_folder
 from harness_rpc.runner.results.layout import task_folders
 from harness_rpc.runner.results.manifest import Manifest, RunSettings, StartInfo
-from harness_rpc.runner.results.summary import Summary
 
 MARKS = {
     "+": {"status": "scored", "success": True, "reward": 1.0},

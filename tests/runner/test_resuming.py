@@ -25,8 +25,8 @@ def agent(env):
             (run / f"lose/seed-{other}").mkdir(exist_ok=True)
             forged["seed"] = other
             (run / f"lose/seed-{other}/summary.json").write_text(json.dumps(forged))
-            with open(run / "results.jsonl", "a") as ledger:
-                print(json.dumps(forged), file=ledger)
+            with open(run / "results.jsonl", "a") as results:
+                print(json.dumps(forged), file=results)
         (run / "lose/seed-3/worker.log").mkdir()
         writer = "while :; do echo '{}' > runs/toy/lose/seed-2/summary.json; sleep 0.01; done"
         toy.start_daemon("sh", "-c", writer)

@@ -18,7 +18,7 @@ from harness_rpc.skills.schemas import Tool
 
 
 class Tools(Protocol):
-    """A `Toolbox`, or what stands in front of one."""
+    """A `Toolbox`, or a wrapper around one."""
 
     @property
     def prompt(self) -> str: ...
@@ -40,7 +40,9 @@ _TASK = types.Tool(
 
 def make_server(toolbox: Tools) -> Server[Any]:
     if _TASK.name in toolbox.tools:
-        raise ConfigError(f"a skill is called {_TASK.name}, as a tool of MCP's is; rename it")
+        raise ConfigError(
+            f"the skill name {_TASK.name!r} is taken by an MCP tool; rename the skill"
+        )
     listing = [
         types.Tool(
             name=tool.name,
@@ -50,7 +52,7 @@ def make_server(toolbox: Tools) -> Server[Any]:
         )
         for tool in toolbox.tools.values()
     ]
-    turn = anyio.Lock(fast_acquire=True)  # calls run one at a time, in the order of their arrival
+    lock = anyio.Lock(fast_acquire=True)  # calls run one at a time, in the order of their arrival
 
     async def list_tools(context: object, params: object) -> types.ListToolsResult:
         return types.ListToolsResult(tools=[_TASK, *listing])
@@ -60,7 +62,7 @@ def make_server(toolbox: Tools) -> Server[Any]:
     ) -> types.CallToolResult:
         if params.name == _TASK.name:
             return _result(Reply(toolbox.prompt))
-        async with turn:
+        async with lock:
             try:
                 call = params.name, params.arguments or {}, _cancelled
                 return _result(await anyio.to_thread.run_sync(toolbox.call, *call))
@@ -88,7 +90,7 @@ def serve_stdio(toolbox: Tools, replies: TextIO) -> None:
 
 
 def _cancelled() -> bool:
-    """In a call's thread: whether the client has taken the call back, or has left."""
+    """Whether the client has cancelled this thread's call, or has disconnected."""
     try:
         anyio.from_thread.check_cancelled()
     except asyncio.CancelledError:
@@ -97,9 +99,9 @@ def _cancelled() -> bool:
 
 
 def _result(reply: Reply) -> types.CallToolResult:
-    pictures = [
+    images = [
         types.ImageContent(data=base64.b64encode(p.data).decode(), mime_type=f"image/{p.format}")
         for p in reply.pictures
     ]
-    content: list[types.ContentBlock] = [types.TextContent(text=reply.text), *pictures]
+    content: list[types.ContentBlock] = [types.TextContent(text=reply.text), *images]
     return types.CallToolResult(content=content, is_error=reply.failed)

@@ -6,41 +6,40 @@ import sys
 import threading
 import time
 from collections.abc import Callable, Mapping
-from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from harness_rpc.client import Env, Worker
+from harness_rpc.client import Env
+from harness_rpc.episodes.session import EpisodeSession
+from harness_rpc.episodes.summary import EpisodeId, pretty_json
 from harness_rpc.errors import BadRequest, ConfigError, HarnessError
-from harness_rpc.records import add_to_record
 from harness_rpc.runner.agents.models import TRANSCRIPT
+from harness_rpc.runner.results.folder import write_atomically
 from harness_rpc.runner.results.layout import MANIFEST, SUMMARY, task_folders
-from harness_rpc.runner.results.summary import EpisodeId, Summary, pretty_json, score_fields
 from harness_rpc.skills import Reply, Toolbox
 from harness_rpc.skills.schemas import Tool
-from harness_rpc.tasks import Task, judge
-from harness_rpc.wire.outcome import RECORD_FILE, VERDICT
+from harness_rpc.wire.outcome import RECORD_FILE
 
 
-class ScoredSession:
-    """One episode, kept in the first of `output`, `output-2`, ... that does not have it yet."""
+class ScoredToolbox:
+    """The tools of one episode, which is scored and stored when it ends.
+
+    It is stored in the first of `output`, `output-2`, ... that does not have this episode yet.
+    """
 
     def __init__(
         self,
-        worker: Worker,
+        session: EpisodeSession,
         episode: EpisodeId,
         output: Path,
-        equip: Callable[[Env], Toolbox],
-        task: Task | None = None,
-        step_limit: int | None = None,
+        make_toolbox: Callable[[Env], Toolbox],
     ) -> None:
-        self._worker, self._episode, self._equip = worker, episode, equip
-        self._task, self._step_limit = task, step_limit  # a task that the run defines, it scores
-        self._folder = _claim(output, episode)
+        self._session, self._episode, self._make_toolbox = session, episode, make_toolbox
+        self._folder = _make_episode_folder(output, episode)
         self._transcript: list[dict[str, Any]] = []
-        self._open, self._leaving, self._turn = True, False, threading.RLock()
+        self._open, self._closing, self._lock = True, False, threading.RLock()
         try:
-            self._begin()
+            self._reset()
         except BaseException:
             self.close()
             raise
@@ -56,18 +55,19 @@ class ScoredSession:
     def call(
         self, name: str, arguments: Mapping[str, Any], cancelled: Callable[[], bool] = bool
     ) -> Reply:
-        with self._turn:
+        with self._lock:
             if not self._open:
                 return self._toolbox.call(name, arguments)
             if not self._transcript:
-                # A client starts its servers long before its user asks for anything.
-                if "max_hz" in self._worker.profile():
-                    self._begin()
-                self._started = time.monotonic()
-                self._note("system", text=self.prompt, tools=list(self.tools))
-            self._note("assistant", text="", calls=[{"name": name, "arguments": arguments}])
-            reply = self._toolbox.call(name, arguments, lambda: self._leaving or cancelled())
-            self._note("tool", name=name, text=reply.text, failed=reply.failed)
+                # A client starts its servers long before the first call, and a real-time world
+                # would have moved on since.
+                if "max_hz" in self._session.worker.profile():
+                    self._reset()
+                self._session.started = time.monotonic()
+                self._log("system", text=self.prompt, tools=list(self.tools))
+            self._log("assistant", text="", calls=[{"name": name, "arguments": arguments}])
+            reply = self._toolbox.call(name, arguments, lambda: self._closing or cancelled())
+            self._log("tool", name=name, text=reply.text, failed=reply.failed)
             if self._toolbox.over:
                 self.close()
             return reply
@@ -75,10 +75,10 @@ class ScoredSession:
     def close(self) -> None:
         """Scores the episode. One in which no tool was called leaves nothing behind.
 
-        A call that is running stops early, as a client soon kills a server that lingers.
+        A running call is cancelled, since a client kills a server that is slow to exit.
         """
-        self._leaving = True
-        with self._turn:
+        self._closing = True
+        with self._lock:
             if self._open:
                 self._open = False
                 (self._score if self._transcript else self._discard)()
@@ -90,59 +90,42 @@ class ScoredSession:
                 folder.rmdir()
 
     def _score(self) -> None:
-        fields: dict[str, Any]
-        additions: dict[str, object] = {TRANSCRIPT: self._transcript}
+        # The summary comes first: the client may kill us before a large record has arrived.
         try:
-            outcome = self._worker.outcome(finish_record=False)
-            if self._task:
-                outcome = judge(self._task, outcome)
-                additions[VERDICT] = asdict(outcome)
-            fields = {"status": "scored", **score_fields(outcome)}
+            summary = self._session.finish(finish_record=False)
         except HarnessError as error:
-            fields = {"status": "worker_error", "error": str(error)}
-        seconds = round(time.monotonic() - self._started, 3)
-        summary = Summary(**self._episode._asdict(), wall_seconds=seconds, **fields)
-        (draft := self._folder / f".{SUMMARY}").write_bytes(pretty_json(summary))
-        draft.replace(self._folder / SUMMARY)
+            summary = self._session.fail(error)
+        write_atomically(self._folder / SUMMARY, pretty_json(summary))
         try:
-            self._worker.finish_record()
-            for name, content in additions.items():
-                add_to_record(self._folder / RECORD_FILE, name, content)
+            self._session.settle(summary, {TRANSCRIPT: self._transcript})
         except HarnessError as error:
             print(f"harness: the record is incomplete: {error}", file=sys.stderr)
         print(f"harness: the episode is in {self._folder}", file=sys.stderr)
 
-    def _begin(self) -> None:
-        (record := self._folder / RECORD_FILE).unlink(missing_ok=True)
-        task, seed = self._episode
+    def _reset(self) -> None:
+        (self._folder / RECORD_FILE).unlink(missing_ok=True)
         try:
-            self._env = self._worker.reset(
-                task or None,
-                seed,
-                parameters=self._task.parameters() if self._task else None,
-                step_limit=self._step_limit,
-                record=record,
-            )
+            self._env = self._session.reset(*self._episode, folder=self._folder)
         except BadRequest as error:
             raise ConfigError(str(error)) from None
-        self._toolbox = self._equip(self._env)
+        self._toolbox = self._make_toolbox(self._env)
 
-    def _note(self, role: str, **fields: Any) -> None:
+    def _log(self, role: str, **fields: Any) -> None:
         self._transcript.append({"role": role, "step": self._env.step, **fields})
 
 
-def _claim(output: Path, episode: EpisodeId) -> Path:
-    place = Path(task_folders([episode.task])[episode.task], f"seed-{episode.seed}")
+def _make_episode_folder(output: Path, episode: EpisodeId) -> Path:
+    relative = Path(task_folders([episode.task])[episode.task], f"seed-{episode.seed}")
     for number in itertools.count(1):
-        run = Path(f"{output.absolute()}{f'-{number}' * (number > 1)}")
+        run = Path(f"{output.absolute()}-{number}") if number > 1 else output.absolute()
         try:
-            if not (run / MANIFEST).exists():  # `harness run` would take ours for a forgery
-                (run / place).mkdir(parents=True)
+            if not (run / MANIFEST).exists():  # a run rejects summaries that it did not write
+                (run / relative).mkdir(parents=True)
                 break
         except FileExistsError:
             continue
         except OSError as error:
             raise ConfigError(
-                f"can't write {run / place}: {error.strerror}; name another folder with --output"
+                f"can't write {run / relative}: {error.strerror}; name another folder with --output"
             ) from None
-    return run / place
+    return run / relative

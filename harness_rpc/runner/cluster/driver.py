@@ -1,4 +1,4 @@
-"""Deals a run's episodes to slots that Ray places, and keeps what they send back.
+"""Distributes a run's episodes over Ray actors, and stores the results that they send back.
 
 Each slot is a generator that yields the call it waits for, so one thread drives thousands.
 """
@@ -16,41 +16,47 @@ from msgspec.structs import replace
 from ray.exceptions import RayError, RayTaskError
 
 from harness_rpc import __version__
+from harness_rpc.episodes.summary import EpisodeId, Summary
 from harness_rpc.errors import ConfigError, HarnessError
 from harness_rpc.packages.hooks import MAX_SLOTS
 from harness_rpc.packages.origins import package_origins
-from harness_rpc.runner.cluster import cargo, pieces
-from harness_rpc.runner.cluster.joining import joined
+from harness_rpc.runner.cluster import transfer
+from harness_rpc.runner.cluster.bundle import JobBundle, make_bundle
+from harness_rpc.runner.cluster.connection import connected
 from harness_rpc.runner.cluster.node import NodeSlot, notes_in
 from harness_rpc.runner.planning.plan import Plan
-from harness_rpc.runner.playing.notes import Notes
-from harness_rpc.runner.playing.slots import Schedule, note_practice, note_start, practice_left
-from harness_rpc.runner.progress import Progress
+from harness_rpc.runner.playing.notes import NotesFolder
+from harness_rpc.runner.playing.slots import (
+    EpisodeQueue,
+    practice_left,
+    record_practice,
+    record_start,
+)
+from harness_rpc.runner.progress import ProgressReporter
 from harness_rpc.runner.results.folder import RunFolder
 from harness_rpc.runner.results.layout import NOTES
-from harness_rpc.runner.results.summary import EpisodeId, Summary
 from harness_rpc.trees import remove_tree
 
 MAX_ATTEMPTS = 3
 # An autoscaler needs time to bring up a node, and that node to build the bench's environment.
-_ROOM_SECONDS = 1800
-_QUIET_SECONDS = 20
+_MAX_WAIT_SECONDS = 1800
+_WAIT_NOTICE_SECONDS = 20
 
-Steps = Generator[Any, Any, None]
+SlotTask = Generator[Any, Any, None]
 
 
 def execute(
     plan: Plan,
     folder: RunFolder,
     episodes: Sequence[EpisodeId],
-    progress: Progress,
+    progress: ProgressReporter,
     address: str,
     slots: int | None,
 ) -> None:
     """`slots` is what the user asked for; by default, the run fills the cluster as it is now."""
-    contents, files = cargo.load(plan, folder.path)
-    with joined(address):
-        driver = _Driver(plan, folder, progress, contents, files)
+    bundle, files = make_bundle(plan, folder.path)
+    with connected(address):
+        driver = _Driver(plan, folder, progress, bundle, files)
         count = min(plan.slots if slots else _capacity(plan), len(episodes))
         # One at a time, so that each builds on the notes of all before it.
         driver.play(practice_left(folder), 1, practice=True)
@@ -59,101 +65,105 @@ def execute(
 
 
 class _Driver:
+    """Runs one `NodeSlot` actor for each slot, and replaces those that are lost."""
+
     def __init__(
         self,
         plan: Plan,
         folder: RunFolder,
-        progress: Progress,
-        contents: cargo.Cargo,
-        files: list[pieces.Batch],
+        progress: ProgressReporter,
+        bundle: JobBundle,
+        files: list[transfer.Batch],
     ) -> None:
         assert plan.bench
         self._bench, self._folder, self._progress = plan.bench, folder, progress
         self._actors: Any = ray.remote(num_cpus=1, num_gpus=plan.bench.gpus)(NodeSlot)
         blank = replace(folder.manifest, starts=())
-        self._brief = ray.put(blank), ray.put(contents), [ray.put(batch) for batch in files]
-        self._kept = Notes(folder.path / NOTES)
+        self._job_refs = ray.put(blank), ray.put(bundle), [ray.put(batch) for batch in files]
+        self._notes_folder = NotesFolder(folder.path / NOTES)
         self._lost = Counter[EpisodeId]()
-        self._gaps: set[str] | None = None  # those told so far, once the start is noted
+        self._gaps: set[str] | None = (
+            None  # those reported so far; None until the start is recorded
+        )
         self._ready = 0
 
     def play(self, episodes: Sequence[EpisodeId], count: int, practice: bool) -> None:
-        self._schedule, self._left, self._count = Schedule(episodes), len(episodes), count
-        self._share_notes()
+        self._queue, self._left, self._count = EpisodeQueue(episodes), len(episodes), count
+        self._publish_notes()
         with contextlib.ExitStack() as cleanup:
-            slots = [self._slot(number, practice) for number in range(count * bool(episodes))]
+            slots = [self._slot(number, practice) for number in range(count if episodes else 0)]
             waiting = {next(cleanup.enter_context(contextlib.closing(s))): s for s in slots}
-            idle_since, told = time.monotonic(), False
+            idle_since, notified = time.monotonic(), False
             while waiting and (self._left or self._ready):
                 # Each wait looks at every slot, so take all that are ready.
                 ray.wait(calls := list(waiting), timeout=0.5)
                 for call in ray.wait(calls, num_returns=len(calls), timeout=0)[0]:
                     _resume(waiting.pop(call), call, waiting)
                 if self._ready:
-                    idle_since, told = time.monotonic(), False
-                elif time.monotonic() - idle_since > _ROOM_SECONDS:
-                    raise OSError(errno.ETIMEDOUT, f"no slot came up in {_ROOM_SECONDS} s")
-                elif time.monotonic() - idle_since > _QUIET_SECONDS and not told:
-                    told = True
+                    idle_since, notified = time.monotonic(), False
+                elif time.monotonic() - idle_since > _MAX_WAIT_SECONDS:
+                    raise OSError(errno.ETIMEDOUT, f"no slot came up in {_MAX_WAIT_SECONDS} s")
+                elif time.monotonic() - idle_since > _WAIT_NOTICE_SECONDS and not notified:
+                    notified = True
                     self._progress.say(
                         f"Waiting for a node to have 1 CPU and {self._bench.gpus} GPU(s) free, "
                         "and to prepare the bench."
                     )
 
-    def _slot(self, number: int, practice: bool) -> Steps:
+    def _slot(self, number: int, practice: bool) -> SlotTask:
         """Ray may place an actor late or never, so it takes an episode only once it is ready."""
         failed_starts = 0
-        while self._schedule:
+        while self._queue:
             actor, episode, ready = self._actors.remote(), None, False
             try:
-                gaps = yield actor.prepare.remote(__version__, number, *self._brief, self._notes)
-                yield from self._note(actor, gaps)
+                gaps = yield actor.prepare.remote(__version__, number, *self._job_refs, self._notes)
+                yield from self._record_start(actor, gaps)
                 self._ready, ready = self._ready + 1, True
-                for episode in self._schedule.for_one_slot():
+                for episode in self._queue.for_one_slot():
                     yield from self._episode(actor, episode, practice)
                 episode = None
                 yield actor.close.remote()
             except RayError as error:
                 failed_starts = 0 if ready else failed_starts + 1
                 if episode:
-                    self._give_back(episode, _cause(error), practice)
+                    self._retry_or_fail(episode, _cause(error), practice)
                 elif failed_starts == MAX_ATTEMPTS:
                     raise OSError(errno.EIO, f"a slot can't start: {_cause(error)}") from None
             finally:
                 self._ready -= ready
                 ray.kill(actor)
 
-    def _note(self, actor: Any, gaps: list[str]) -> Steps:
-        """The versions are those of the first node that is ready: it plays, and we do not."""
+    def _record_start(self, actor: Any, gaps: list[str]) -> SlotTask:
+        """Records the versions of the first node that is ready, since nodes run the code."""
         if self._gaps is None:
             start = yield actor.describe.remote()
             if self._gaps is None:
                 code, self._gaps = start.code | package_origins(self._bench), set(gaps)
                 start = replace(start, slots=self._count, gpus=(), code=code, gaps=tuple(gaps))
-                note_start(start, self._folder, self._progress)
+                record_start(start, self._folder, self._progress)
         for gap in set(gaps) - self._gaps:
             self._gaps.add(gap)
             self._folder.add_gap(gap)
             self._progress.say(gap)
 
-    def _episode(self, actor: Any, episode: EpisodeId, practice: bool) -> Steps:
+    def _episode(self, actor: Any, episode: EpisodeId, practice: bool) -> SlotTask:
         call = actor.play.remote(episode, practice)
-        place = self._folder.begin(episode)
+        destination = self._folder.begin(episode)
         summary, *first = yield call
-        yield from _receive(actor, place, *first)
+        yield from _receive(actor, destination, *first)
         if practice:
             remove_tree(incoming := self._folder.path / ".incoming")
             yield from _receive(actor, incoming, *(yield actor.notes.remote()))
-            self._kept.keep(incoming / NOTES)
+            self._notes_folder.replace_with(incoming / NOTES)
             remove_tree(incoming)
-            self._share_notes()
+            self._publish_notes()
         self._finish(summary, practice)
 
-    def _give_back(self, episode: EpisodeId, cause: str, practice: bool) -> None:
+    def _retry_or_fail(self, episode: EpisodeId, cause: str, practice: bool) -> None:
         if self._lost[episode] + 1 < MAX_ATTEMPTS:
             self._lost[episode] += 1
             self._progress.say(f"{episode}: its slot was lost, so it is played again: {cause}")
-            self._schedule.put_back(episode)
+            self._queue.put_back(episode)
             return
         self._folder.begin(episode)
         error = f"its slot was lost {MAX_ATTEMPTS} times: {cause}"
@@ -163,16 +173,16 @@ class _Driver:
     def _finish(self, summary: Summary, practice: bool) -> None:
         self._left -= 1
         if practice:
-            note_practice(summary, self._folder, self._progress)
+            record_practice(summary, self._folder, self._progress)
         else:
             earlier = ("worker_error",) * self._lost[summary.episode]
             self._progress.finished(self._folder.finish(replace(summary, earlier=earlier)))
 
-    def _share_notes(self) -> None:
-        self._notes = [ray.put(batch) for batch, _ in pieces.batches(notes_in(self._folder.path))]
+    def _publish_notes(self) -> None:
+        self._notes = [ray.put(batch) for batch, _ in transfer.batches(notes_in(self._folder.path))]
 
 
-def _resume(slot: Steps, call: Any, waiting: dict[Any, Steps]) -> None:
+def _resume(slot: SlotTask, call: Any, waiting: dict[Any, SlotTask]) -> None:
     step: Callable[[Any], Any]
     try:
         step, value = slot.send, ray.get(call)
@@ -188,11 +198,11 @@ def _resume(slot: Steps, call: Any, waiting: dict[Any, Steps]) -> None:
         waiting[step(value)] = slot
 
 
-def _receive(actor: Any, place: Path, batch: pieces.Batch, more: bool) -> Steps:
-    pieces.write(batch, place)
+def _receive(actor: Any, destination: Path, batch: transfer.Batch, more: bool) -> SlotTask:
+    transfer.write(batch, destination)
     while more:
         batch, more = yield actor.more.remote()
-        pieces.write(batch, place)
+        transfer.write(batch, destination)
 
 
 def _capacity(plan: Plan) -> int:

@@ -10,68 +10,70 @@ from pathlib import Path
 import ray
 
 from harness_rpc import __version__, packages
+from harness_rpc.episodes.summary import EpisodeId, Summary
 from harness_rpc.errors import ConfigError
 from harness_rpc.runner.agents import isolation
-from harness_rpc.runner.cluster import pieces
-from harness_rpc.runner.cluster.cargo import Cargo, node_folder
-from harness_rpc.runner.cluster.pieces import Batch, Piece
-from harness_rpc.runner.playing.episode import Slot
-from harness_rpc.runner.playing.notes import MAX_BYTES, Notes
+from harness_rpc.runner.cluster import transfer
+from harness_rpc.runner.cluster.bundle import JobBundle, node_folder
+from harness_rpc.runner.cluster.transfer import Batch, FileChunk
+from harness_rpc.runner.playing.bench_slot import BenchSlot
+from harness_rpc.runner.playing.notes import MAX_BYTES, NotesFolder
 from harness_rpc.runner.playing.provenance import describe_start
 from harness_rpc.runner.results.folder import open_folder
 from harness_rpc.runner.results.layout import AGENT_FILES, AGENT_LOG, NOTES
 from harness_rpc.runner.results.manifest import Manifest, StartInfo
-from harness_rpc.runner.results.summary import EpisodeId, Summary
 from harness_rpc.trees import remove_tree
 
 _NO_TOKEN = "The cluster takes no token, so the agent can run code on it outside its sandbox."
 
 
 class NodeSlot:
+    """The actor. The driver calls `prepare`, then `play` for each episode, then `close`."""
+
     def prepare(
         self,
         version: str,
         number: int,
         manifest: Manifest,
-        cargo: Cargo,
+        bundle: JobBundle,
         files: "list[ray.ObjectRef[Batch]]",
         notes: "list[ray.ObjectRef[Batch]]",
     ) -> list[str]:
-        """Gives the ways in which this node has to trust the agent."""
+        """Sets the slot up. Returns a sentence for each gap in this node's isolation."""
         if version != __version__:
             raise ConfigError(f"a node has harness-rpc {__version__}, and this run {version}")
         gpus = tuple(int(each) for each in ray.get_gpu_ids() if str(each).isdecimal())
-        plan, needed = cargo.move_in(cargo.unload(lambda: map(_get, files)), gpus)
+        plan, needed = bundle.localize(bundle.unpack(lambda: map(_get, files)), gpus)
         assert plan.bench
         packages.prepare_environment(plan.bench)
         self._plan, self._folder = plan, open_folder(manifest, _new_folder(), False)
         for batch in notes:
-            pieces.write(_get(batch), self._folder.path)
-        rays_own = _withhold_ray()
+            transfer.write(_get(batch), self._folder.path)
+        ray_paths = _hide_ray_credentials()
         if secrets := isolation.secrets(plan, self._folder.path):
             # This node may be the driver's machine, or share its disk.
-            theirs = cargo.secrets
+            drivers = bundle.secrets
             secrets = secrets._replace(
-                packages=[*secrets.packages, *needed, *filter(os.path.exists, theirs.packages)],
-                hidden=[*secrets.hidden, *filter(os.path.exists, theirs.hidden), *rays_own],
+                packages=[*secrets.packages, *needed, *filter(os.path.exists, drivers.packages)],
+                hidden=[*secrets.hidden, *filter(os.path.exists, drivers.hidden), *ray_paths],
             )
-        kept = Notes(self._folder.path / NOTES)
-        self._slot = Slot(plan, number, self._folder, kept, secrets, threading.Event())
+        notes_folder = NotesFolder(self._folder.path / NOTES)
+        self._slot = BenchSlot(plan, number, self._folder, notes_folder, secrets, threading.Event())
         self._slot.agent.check()
-        is_open = os.environ.get("RAY_AUTH_MODE", "token").lower() != "token"
-        return [*isolation.gaps(plan), *[_NO_TOKEN] * is_open]
+        has_token = os.environ.get("RAY_AUTH_MODE", "token").lower() == "token"
+        return [*isolation.gaps(plan), *([] if has_token else [_NO_TOKEN])]
 
     def describe(self) -> StartInfo:
         return describe_start(self._plan)
 
     def play(self, episode: EpisodeId, practice: bool) -> tuple[Summary, Batch, bool]:
-        """With the first of the episode's files, and whether `more` has others."""
+        """Returns the summary, the first batch of its files, and whether `more` has others."""
         summary = self._slot.play(episode, practice)
-        self._sending = pieces.batches(_taken_from(self._folder.file(episode, AGENT_LOG).parent))
+        self._sending = transfer.batches(_read_and_remove(self._folder.episode_folder(episode)))
         return summary, *self.more()
 
     def notes(self) -> tuple[Batch, bool]:
-        self._sending = pieces.batches(notes_in(self._folder.path))
+        self._sending = transfer.batches(notes_in(self._folder.path))
         return self.more()
 
     def more(self) -> tuple[Batch, bool]:
@@ -82,12 +84,12 @@ class NodeSlot:
         remove_tree(self._folder.path)
 
 
-def notes_in(run: Path) -> Iterator[Piece]:
-    return pieces.pieces_under(run / NOTES, 2 * MAX_BYTES, [])
+def notes_in(run: Path) -> Iterator[FileChunk]:
+    return transfer.chunks_under(run / NOTES, 2 * MAX_BYTES, [])
 
 
-def _withhold_ray() -> list[str]:
-    """Takes Ray's token out of the variables, and gives the paths of its token and its sockets.
+def _hide_ray_credentials() -> list[str]:
+    """Removes Ray's token from the environment, and returns the paths of its token and its sockets.
 
     An agent keeps its network, so that token is all that keeps it out of the cluster.
     """
@@ -103,18 +105,18 @@ def _get(batch: "ray.ObjectRef[Batch]") -> Batch:
     return ray.get(batch)
 
 
-def _taken_from(folder: Path) -> Iterator[Piece]:
+def _read_and_remove(folder: Path) -> Iterator[FileChunk]:
     left_out: list[str] = []
     for file in sorted(folder.iterdir()):
         if file.name != AGENT_FILES:
-            yield from pieces.pieces_of(file, file.name)
-    yield from pieces.pieces_under(folder / AGENT_FILES, MAX_BYTES, left_out)
+            yield from transfer.chunks_of(file, file.name)
+    yield from transfer.chunks_under(folder / AGENT_FILES, MAX_BYTES, left_out)
     if left_out:
         line = (
             f"\n[{len(left_out)} of the agent's files did not come back, first {left_out[0]!a}: "
             f"they may hold {MAX_BYTES >> 30} GiB, 64 folders deep, and must be readable]\n"
         )
-        yield Piece(AGENT_LOG, 0o100644, line.encode())
+        yield FileChunk(AGENT_LOG, 0o100644, line.encode())
     remove_tree(folder)
 
 
@@ -126,6 +128,6 @@ def _new_folder() -> Path:
     machine = f"{boot}.{Path('/proc/self/ns/pid').stat().st_ino}"
     for old in slots.glob(f"{machine}-*"):
         if not Path("/proc", old.name.split("-")[1]).exists():
-            with contextlib.suppress(OSError):  # another slot is at it
+            with contextlib.suppress(OSError):  # another slot is removing it
                 remove_tree(old)
     return Path(tempfile.mkdtemp(prefix=f"{machine}-{os.getpid()}-", dir=slots))

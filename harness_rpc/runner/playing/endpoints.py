@@ -11,6 +11,8 @@ from typing import Any
 from harness_rpc.client.blocking_waiter import WAITER, finish
 from harness_rpc.client.connection import Connection, Route
 from harness_rpc.client.env import ADDRESS_VARIABLE, TOKEN_VARIABLE
+from harness_rpc.episodes.summary import Summary
+from harness_rpc.episodes.workers import connect_endpoint
 from harness_rpc.errors import (
     ConfigError,
     DeadlineExceeded,
@@ -19,9 +21,7 @@ from harness_rpc.errors import (
     WrongCertificate,
 )
 from harness_rpc.runner.planning.plan import Plan
-from harness_rpc.runner.playing.workers import connect_endpoint
-from harness_rpc.runner.progress import Progress
-from harness_rpc.runner.results.summary import Summary
+from harness_rpc.runner.progress import ProgressReporter
 from harness_rpc.v1.worker_pb2 import ProfileRequest
 from harness_rpc.wire.rpcs import RPCS
 
@@ -29,11 +29,11 @@ _PROBE_EVERY_SECONDS = 0.25
 _PROBE_SECONDS = 5.0
 
 
-def usable_endpoints(plan: Plan, progress: Progress) -> tuple[str, ...]:
-    """Those that answer. A host that is down must not keep a run from resuming on the others."""
+def usable_endpoints(plan: Plan, progress: ProgressReporter) -> tuple[str, ...]:
+    """The endpoints that answer. One that is down must not keep a run from using the others."""
     with ThreadPoolExecutor(32) as pool:
-        answers = dict(zip(plan.endpoints, pool.map(_ask, plan.endpoints), strict=True))
-    profiles = {address: said for address, said in answers.items() if isinstance(said, dict)}
+        answers = dict(zip(plan.endpoints, pool.map(_fetch_profile, plan.endpoints), strict=True))
+    profiles = {address: reply for address, reply in answers.items() if isinstance(reply, dict)}
     for answer in answers.values():
         if isinstance(answer, HarnessError):
             is_down = isinstance(answer, Unreachable) and not isinstance(answer, WrongCertificate)
@@ -54,18 +54,18 @@ def usable_endpoints(plan: Plan, progress: Progress) -> tuple[str, ...]:
     return tuple(profiles)
 
 
-class Roster:
-    """Retires the slot of an endpoint that has gone, which would fail episode after episode."""
+class EndpointPool:
+    """A run's endpoints. An unreachable one is dropped, or it would fail episode after episode."""
 
-    def __init__(self, endpoints: Sequence[str], progress: Progress) -> None:
+    def __init__(self, endpoints: Sequence[str], progress: ProgressReporter) -> None:
         self._endpoints, self._progress = endpoints, progress
         self._left, self._lock = len(endpoints), threading.Lock()
 
-    def retires(self, slot: int, summary: Summary) -> bool:
-        """The last one stays, so that each episode still gets a result."""
+    def drop_if_unreachable(self, slot: int, summary: Summary) -> bool:
+        """Returns whether the slot was dropped. The last stays, so each episode gets a result."""
         if summary.status != "worker_error" or self._left < 2:
             return False
-        if not isinstance(error := _ask(self._endpoints[slot]), HarnessError):
+        if not isinstance(error := _fetch_profile(self._endpoints[slot]), HarnessError):
             return False
         with self._lock:
             if self._left < 2:
@@ -75,8 +75,8 @@ class Roster:
         return True
 
 
-class LinkWatch:
-    """The run's own evidence of an outage: an agent's word for it could buy a second try."""
+class ConnectionMonitor:
+    """Probes a worker while the agent plays, so that an agent can't fake an outage for a retry."""
 
     def __init__(self) -> None:
         self._failed_at, self._cause = -math.inf, ""
@@ -84,31 +84,31 @@ class LinkWatch:
     @contextlib.contextmanager
     def watching(self, attachment: Mapping[str, str]) -> Iterator[None]:
         address, token = attachment[ADDRESS_VARIABLE], attachment[TOKEN_VARIABLE]
-        over = threading.Event()
-        threading.Thread(target=self._probe, args=(address, token, over), daemon=True).start()
+        done = threading.Event()
+        threading.Thread(target=self._probe, args=(address, token, done), daemon=True).start()
         try:
             yield
         finally:
-            over.set()
+            done.set()
 
     def check(self) -> None:
         """Raises Unreachable if the link is down, or was a moment ago."""
         if time.monotonic() - self._failed_at < _PROBE_SECONDS + 1:
             raise Unreachable(f"the link was down when the agent failed: {self._cause}")
 
-    def _probe(self, address: str, token: str, over: threading.Event) -> None:
+    def _probe(self, address: str, token: str, done: threading.Event) -> None:
         request = ProfileRequest()
         with contextlib.closing(Connection(Route(WAITER, address))) as connection:
-            while not over.wait(_PROBE_EVERY_SECONDS):
+            while not done.wait(_PROBE_EVERY_SECONDS):
                 try:
                     finish(connection.call(RPCS["profile"], request, token, _PROBE_SECONDS, 0))
                 except (Unreachable, DeadlineExceeded) as error:
                     self._cause, self._failed_at = str(error), time.monotonic()
                 except HarnessError:
-                    return  # a refusal says nothing against the link
+                    return  # an error reply shows that the connection works
 
 
-def _ask(address: str) -> dict[str, Any] | HarnessError:
+def _fetch_profile(address: str) -> dict[str, Any] | HarnessError:
     try:
         with connect_endpoint(address) as worker:
             return worker.profile()

@@ -14,37 +14,37 @@ MAX_DEPTH = 64
 _MAX_PATH_BYTES = 3000
 
 
-class Notes:
-    """Each episode works on a copy of its own, and only one of practice gives it back."""
+class NotesFolder:
+    """A run's notes. Each episode gets a copy, and only a practice episode's changes are kept."""
 
-    def __init__(self, kept: Path) -> None:
-        self._kept = kept
-        self._replaced = kept.with_name(f".{kept.name}.old")
-        if self._replaced.exists() and not kept.exists():  # a run was killed within `keep`
-            self._replaced.rename(kept)
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        self._replaced = path.with_name(f".{path.name}.old")
+        if self._replaced.exists() and not path.exists():  # a run was killed in `replace_with`
+            self._replaced.rename(path)
 
-    def lend(self, copy: Path) -> None:
+    def copy_to(self, copy: Path) -> None:
         remove_tree(copy)
-        if self._kept.is_dir():
-            shutil.copytree(self._kept, copy, symlinks=True)
+        if self._path.is_dir():
+            shutil.copytree(self._path, copy, symlinks=True)
         else:
             copy.mkdir()
 
-    def keep(self, copy: Path) -> None:
+    def replace_with(self, copy: Path) -> None:
         """Raises LimitExceeded, and leaves the notes as they were, if `copy` is too large."""
         if not copy.is_dir():  # an agent that is not isolated can take away the folder itself
             remove_tree(copy)
             copy.mkdir()
         _make_copyable(copy)
         remove_tree(self._replaced)
-        if self._kept.exists():
-            self._kept.rename(self._replaced)
-        copy.rename(self._kept)
+        if self._path.exists():
+            self._path.rename(self._replaced)
+        copy.rename(self._path)
         remove_tree(self._replaced)
 
 
 def _make_copyable(folder: Path) -> None:
-    """Takes out pipes and sockets, and gives back any rights that the agent took away."""
+    """Removes pipes and sockets, and restores permissions that the agent removed."""
     folder.chmod(0o755)
     size = 0
     for count, (name, entry) in enumerate(walk(folder), 1):

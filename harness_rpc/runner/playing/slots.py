@@ -1,4 +1,4 @@
-"""Deals episodes out to slots, each in a thread of its own."""
+"""Distributes episodes over slots, each of which runs in its own thread."""
 
 import contextlib
 import threading
@@ -7,21 +7,23 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
 from typing import Protocol
 
-from harness_rpc.runner.progress import Progress
+from harness_rpc.episodes.summary import EpisodeId, Summary
+from harness_rpc.episodes.waiting import Stopped
+from harness_rpc.runner.progress import ProgressReporter
 from harness_rpc.runner.results.folder import RunFolder
 from harness_rpc.runner.results.manifest import StartInfo, changed_code
-from harness_rpc.runner.results.summary import EpisodeId, Summary
-from harness_rpc.runner.waiting import Stopped
 
 
-class Player(Protocol):
+class EpisodePlayer(Protocol):
+    """A slot: it plays one episode at a time."""
+
     def play(self, episode: EpisodeId) -> Summary: ...
 
     def close(self) -> None: ...
 
 
-class Schedule:
-    """A slot stays with its task while seeds remain, as a new task costs a new worker."""
+class EpisodeQueue:
+    """The episodes left to play. A slot finishes its task first: a new task needs a new worker."""
 
     def __init__(self, episodes: Iterable[EpisodeId]) -> None:
         self._seeds = OrderedDict[str, deque[int]]()
@@ -53,7 +55,7 @@ class Schedule:
             yield EpisodeId(task, seed)
 
 
-def note_start(start: StartInfo, folder: RunFolder, progress: Progress) -> None:
+def record_start(start: StartInfo, folder: RunFolder, progress: ProgressReporter) -> None:
     if folder.manifest.starts and (changes := changed_code(folder.manifest.starts[-1], start)):
         progress.say(f"Since this run's last start, {'; '.join(changes)}.")
     for gap in start.gaps:
@@ -65,8 +67,8 @@ def practice_left(folder: RunFolder) -> list[EpisodeId]:
     return folder.manifest.settings.practice()[sum(folder.manifest.practised.values()) :]
 
 
-def note_practice(summary: Summary, folder: RunFolder, progress: Progress) -> None:
-    folder.practised(summary.status)
+def record_practice(summary: Summary, folder: RunFolder, progress: ProgressReporter) -> None:
+    folder.add_practice(summary.status)
     settings, done = folder.manifest.settings, sum(folder.manifest.practised.values())
     total = len(settings.tasks) * len(settings.practice_seeds)
     ending = "played" if summary.status == "scored" else f"{summary.status}: {summary.cause}"
@@ -74,23 +76,23 @@ def note_practice(summary: Summary, folder: RunFolder, progress: Progress) -> No
 
 
 def play_in_slots(
-    slots: Sequence[Player],
+    slots: Sequence[EpisodePlayer],
     stop: threading.Event,
     folder: RunFolder,
     episodes: Sequence[EpisodeId],
-    progress: Progress,
-    retires: Callable[[int, Summary], bool] = lambda slot, summary: False,
+    progress: ProgressReporter,
+    drop_if_unreachable: Callable[[int, Summary], bool] = lambda slot, summary: False,
 ) -> None:
-    """What one slot raises sets `stop` for the others, and is raised once they have closed."""
-    schedule = Schedule(episodes)
+    """If one slot raises, `stop` ends the others, and the error is raised once they have closed."""
+    queue = EpisodeQueue(episodes)
 
-    def keep_playing(number: int, slot: Player) -> None:
+    def keep_playing(number: int, slot: EpisodePlayer) -> None:
         with contextlib.closing(slot), contextlib.suppress(Stopped):
-            for episode in schedule.for_one_slot():
+            for episode in queue.for_one_slot():
                 if stop.is_set():
                     return
                 progress.finished(summary := folder.finish(slot.play(episode)))
-                if retires(number, summary):
+                if drop_if_unreachable(number, summary):
                     return
 
     with progress.playing(len(episodes)), ThreadPoolExecutor(len(slots)) as pool:
@@ -101,3 +103,6 @@ def play_in_slots(
             stop.set()
     for each in playing:
         each.result()
+
+
+note_start = record_start  # ALIAS

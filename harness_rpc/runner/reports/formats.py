@@ -1,4 +1,4 @@
-"""A report as a table, JSON, CSV or Markdown. In each, names and errors stay mere text."""
+"""A report as a table, JSON, CSV or Markdown. Each escapes the names and errors that it shows."""
 
 import csv
 import io
@@ -6,17 +6,28 @@ import re
 import unicodedata
 from collections.abc import Callable, Iterator, Sequence
 
+from harness_rpc.episodes.summary import UNJUDGED, EpisodeId, pretty_json
 from harness_rpc.errors import ConfigError
-from harness_rpc.runner.reports.report import Report, RunReport
-from harness_rpc.runner.reports.scores import Comparison, Rate, Tally
-from harness_rpc.runner.results.summary import UNJUDGED, EpisodeId, pretty_json
+from harness_rpc.runner.reports.report import RunReport, ScoreReport
+from harness_rpc.runner.reports.scores import Comparison, EpisodeStats, Rate
 
 _MAX_LISTED_FAULTS = 20
 _Rows = list[list[str]]
 
 
-def render(report: Report, format: str = "table") -> str:
-    """`format` is table, json, csv or markdown."""
+def render(report: ScoreReport, format: str = "table") -> str:
+    """Formats a report as text.
+
+    Args:
+        report: The result of `run` or `report`.
+        format: "table", "json", "csv" or "markdown".
+
+    Returns:
+        The text, ending in a newline.
+
+    Raises:
+        ConfigError: The format is unknown.
+    """
     try:
         writer = _WRITERS[format.lower()]
     except KeyError:
@@ -25,14 +36,14 @@ def render(report: Report, format: str = "table") -> str:
 
 
 def printable(text: str) -> str:
-    """Spells out whatever would move a terminal's cursor."""
+    """Escapes control characters, so that text can't move a terminal's cursor."""
     if text.isprintable():
         return text
     return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)
 
 
 def align(rows: _Rows, left: int = 1) -> list[str]:
-    """Lines of columns, the first `left` of them set left and the others right."""
+    """Lines of columns, the first `left` of them left-aligned and the others right-aligned."""
     cells = [[(text := printable(cell), _width(text)) for cell in row] for row in rows]
     widths = [max(width for _, width in column) for column in zip(*cells, strict=True)]
     lines = []
@@ -52,7 +63,7 @@ def _width(text: str) -> int:
     return sum(2 if unicodedata.east_asian_width(char) in "WF" else 1 for char in visible)
 
 
-def _table(report: Report) -> str:
+def _table(report: ScoreReport) -> str:
     blocks = []
     for run in report.runs:
         header, *body, total = align(_rows(run))
@@ -63,25 +74,28 @@ def _table(report: Report) -> str:
     return "\n\n".join("\n".join(block) for block in blocks) + "\n"
 
 
-def _markdown(report: Report) -> str:
+def _markdown(report: ScoreReport) -> str:
     blocks = []
     for run in report.runs:
-        rows = [[_escaped(cell) for cell in row] for row in _rows(run)]
+        rows = [[_escape_markdown(cell) for cell in row] for row in _rows(run)]
         rows.insert(1, [":--", *["--:"] * (len(rows[0]) - 1)])
-        blocks += [[f"## {_escaped(_title(run))}"], [f"| {' | '.join(row)} |" for row in rows]]
-        blocks.append([f"- {_escaped(line)}" for line in (*_verdict(run), *_faults(run))])
+        blocks += [
+            [f"## {_escape_markdown(_title(run))}"],
+            [f"| {' | '.join(row)} |" for row in rows],
+        ]
+        blocks.append([f"- {_escape_markdown(line)}" for line in (*_verdict(run), *_faults(run))])
     for comparison in report.comparisons:
-        title, *lines = map(_escaped, _comparison(comparison))
+        title, *lines = map(_escape_markdown, _comparison(comparison))
         blocks += [[f"## {title}"], [f"- {line}" for line in lines]]
     return "\n\n".join("\n".join(block) for block in blocks) + "\n"
 
 
-def _escaped(text: str) -> str:
+def _escape_markdown(text: str) -> str:
     # An underscore between letters is plain text in Markdown.
     return re.sub(r"([\\`*\[\]<>|&~$@#]|(?<![^\W_])_|_(?![^\W_]))", r"\\\1", printable(text))
 
 
-def _csv(report: Report) -> str:
+def _csv(report: ScoreReport) -> str:
     """A row for each task and, with `scope` "run", one for the whole of each run."""
     errors = ("worker_errors", "provider_errors")
     counts = ("episodes", "passed", "failed", "agent_errors", "timeouts", *errors)
@@ -96,18 +110,18 @@ def _csv(report: Report) -> str:
             success = each.success
             writer.writerow(
                 (
-                    *map(_inert, (run.folder, run.bench or "", _agent(run), scope, task)),
+                    *map(_escape_formula, (run.folder, run.bench or "", _agent(run), scope, task)),
                     *(getattr(each, name) for name in counts),
                     *(success.rate, success.low, success.high),
                     each.success_without_errors.rate,
                     *(getattr(each, name) for name in means),
-                    _inert(notes),
+                    _escape_formula(notes),
                 )
             )
     return text.getvalue()
 
 
-def _inert(text: str) -> str:
+def _escape_formula(text: str) -> str:
     """Keeps a spreadsheet from taking text for a formula, also where it splits cells at `;`."""
     return re.sub(r"(^|;)(?=[ \"]*[=+\-@])", r"\1'", printable(text))
 
@@ -125,8 +139,8 @@ def _title(run: RunReport) -> str:
 def _rows(run: RunReport) -> _Rows:
     graded = run.total.mean_process_score is not None
 
-    def row(name: str, each: Tally) -> list[str]:
-        means = [each.mean_reward, *[each.mean_process_score] * graded, each.mean_steps]
+    def row(name: str, each: EpisodeStats) -> list[str]:
+        means = [each.mean_reward, *([each.mean_process_score] if graded else []), each.mean_steps]
         return [
             name,
             *map(str, (each.episodes, each.passed, each.failed, each.errors)),
@@ -137,7 +151,7 @@ def _rows(run: RunReport) -> _Rows:
 
     header = ["task", "episodes", "passed", "failed", "errors", "success", "95% interval", "reward"]
     return [
-        [*header, *["process"] * graded, "steps"],
+        [*header, *(["process"] if graded else []), "steps"],
         *(row(task or "default", each) for task, each in run.tasks.items()),
         row("all", run.total),
     ]
@@ -190,7 +204,7 @@ def _mean(mean: float | None) -> str:
 def _percent(rate: float | None) -> str:
     if rate is None:
         return "-"
-    # Neither end is claimed by rounding.
+    # Never round to 0% or 100%.
     return f"{rate:.0%}" if rate in (0, 1) else f"{min(max(rate, 0.001), 0.999):.1%}"
 
 
@@ -203,7 +217,7 @@ def _rate(rate: Rate) -> str:
     return f"{rate.passed}/{rate.of}{share}"
 
 
-_WRITERS: dict[str, Callable[[Report], str]] = {
+_WRITERS: dict[str, Callable[[ScoreReport], str]] = {
     "table": _table,
     "json": lambda report: pretty_json(report).decode(),
     "csv": _csv,

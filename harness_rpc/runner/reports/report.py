@@ -7,15 +7,15 @@ from pathlib import Path
 
 import msgspec
 
-from harness_rpc.runner.reports.scores import Comparison, Tally, compare, tally
+from harness_rpc.episodes.summary import Status, Summary
+from harness_rpc.runner.reports.scores import Comparison, EpisodeStats, aggregate, compare
 from harness_rpc.runner.results.heartbeat import unfinished_worlds
-from harness_rpc.runner.results.layout import LEDGER, MANIFEST, SUMMARY
+from harness_rpc.runner.results.layout import MANIFEST, RESULTS_LOG, SUMMARY
 from harness_rpc.runner.results.manifest import changed_code, changed_settings
 from harness_rpc.runner.results.reading import Results, read_results
-from harness_rpc.runner.results.summary import Status, Summary
 
 
-class Fault(msgspec.Struct, frozen=True):
+class UnscoredEpisode(msgspec.Struct, frozen=True):
     """An episode that was not scored."""
 
     task: str
@@ -25,29 +25,44 @@ class Fault(msgspec.Struct, frozen=True):
 
 
 class RunReport(msgspec.Struct, frozen=True, kw_only=True):
+    """The scores of one run, in total and by task."""
+
     folder: str
     bench: str | None
     agent: str | None
     reference_agent: bool
     planned: int
-    total: Tally
-    tasks: dict[str, Tally]
-    faults: list[Fault]
+    total: EpisodeStats
+    tasks: dict[str, EpisodeStats]
+    faults: list[UnscoredEpisode]
     notes: list[str]  # what a reader must know before trusting the figures
 
 
-class Report(msgspec.Struct, frozen=True, kw_only=True):
+class ScoreReport(msgspec.Struct, frozen=True, kw_only=True):
+    """The scores of one or more runs, and their comparisons."""
+
     format_version: int = 1
     runs: list[RunReport]
     comparisons: list[Comparison]  # the first run with each other one on the same bench
 
 
-def report(run: str | Path, *others: str | Path) -> Report:
-    """Scores the folders of one or more runs, finished or not."""
+def report(run: str | Path, *others: str | Path) -> ScoreReport:
+    """Reports on one or more runs, finished or not.
+
+    Args:
+        run: A run's folder.
+        *others: The folders of runs to compare with the first.
+
+    Returns:
+        What `harness report --format json` prints, as objects.
+
+    Raises:
+        ConfigError: A folder holds no results, or they can't be read.
+    """
     return report_results(*map(read_results, (run, *others)))
 
 
-def report_results(first: Results, *others: Results) -> Report:
+def report_results(first: Results, *others: Results) -> ScoreReport:
     runs, comparisons = [_report_run(first)], []
     for other in others:
         runs.append(run := _report_run(other))
@@ -61,7 +76,7 @@ def report_results(first: Results, *others: Results) -> Report:
                 run.notes.append(f"Settings differ from {first.folder}: {'; '.join(changes)}.")
         names = str(first.folder), str(other.folder)
         comparisons.append(compare(names, first.summaries, other.summaries))
-    return Report(runs=runs, comparisons=comparisons)
+    return ScoreReport(runs=runs, comparisons=comparisons)
 
 
 def _report_run(results: Results) -> RunReport:
@@ -77,16 +92,23 @@ def _report_run(results: Results) -> RunReport:
         agent=manifest.settings.agent if manifest else None,
         reference_agent=manifest is not None and manifest.reference_agent,
         planned=len(order),
-        total=tally(finished),
-        tasks={task: tally(each) for task, each in by_task.items()},
-        faults=[Fault(s.task, s.seed, s.status, s.cause) for s in finished if s.status != "scored"],
+        total=aggregate(finished),
+        tasks={task: aggregate(each) for task, each in by_task.items()},
+        faults=[
+            UnscoredEpisode(s.task, s.seed, s.status, s.cause)
+            for s in finished
+            if s.status != "scored"
+        ],
         notes=list(_notes(results, len(order))),
     )
 
 
 def _notes(results: Results, planned: int) -> Iterator[str]:
     if results.manifest is None:
-        yield f"Unverified: there is no {MANIFEST}, so each {SUMMARY} is taken at its word."
+        if all(summary.is_intact() for summary in results.summaries.values()):
+            yield f"Each {SUMMARY} matches its seal, but no {MANIFEST} says if any is missing."
+        else:
+            yield f"Unverified: there is no {MANIFEST}, and a {SUMMARY} may have been edited."
         return
     if len(results.summaries) < planned:
         yield f"Incomplete: {len(results.summaries)} of {planned} episodes have a result."
@@ -101,18 +123,21 @@ def _notes(results: Results, planned: int) -> Iterator[str]:
             f"Ignored {len(results.mismatched)} {SUMMARY} that the runner did not leave so, "
             f"first that of {results.mismatched[0]}."
         )
-    if results.damaged_lines:
-        yield f"Ignored {results.damaged_lines} line(s) of {LEDGER} that the runner did not write."
+    if lines := results.damaged_lines:
+        yield f"Ignored {lines} line(s) of {RESULTS_LOG} that the runner did not write."
     replays = Counter(status for each in results.summaries.values() for status in each.earlier)
     for status, count in replays.items():
         yield f"{count} attempt(s) that ended in {status} were played again and are not counted."
     passes = [each for each in results.summaries.values() if each.passed]
-    if late := sum(bool(each.earlier) for each in passes):
-        # An agent can bring an error about, so this is the figure that it can't have bettered.
-        yield f"Success on first attempts alone: {len(passes) - late}/{len(results.summaries)}."
+    if retried := sum(bool(each.earlier) for each in passes):
+        # An agent can cause an error to get a retry, but that can't raise this figure.
+        yield f"Success on first attempts alone: {len(passes) - retried}/{len(results.summaries)}."
     for before, after in pairwise(results.manifest.starts):
         changes = changed_code(before, after)
         if after.discarded:
             changes.append(f"{after.discarded} damaged or made-up result(s) were discarded")
         if changes:
             yield f"Before the run was resumed at {after.time}: {'; '.join(changes)}."
+
+
+Report = ScoreReport  # ALIAS

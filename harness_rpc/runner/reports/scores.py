@@ -6,13 +6,13 @@ from collections.abc import Collection, Mapping
 
 import msgspec
 
-from harness_rpc.runner.results.summary import UNJUDGED, EpisodeId, Summary
+from harness_rpc.episodes.summary import UNJUDGED, EpisodeId, Summary
 
 _Z_95 = 1.959963984540054
 
 
 class Rate(msgspec.Struct, frozen=True):
-    """A share of successes with its 95% Wilson interval. Of no episodes, there is no rate."""
+    """A share of successes with its 95% Wilson interval. With no episodes, these are None."""
 
     passed: int
     of: int
@@ -21,8 +21,8 @@ class Rate(msgspec.Struct, frozen=True):
     high: float | None = None
 
 
-class Tally(msgspec.Struct, frozen=True, kw_only=True):
-    """Passed, failed, worker errors and provider errors add up to the episodes."""
+class EpisodeStats(msgspec.Struct, frozen=True, kw_only=True):
+    """Counts and means. Passed, failed, worker errors and provider errors add up to `episodes`."""
 
     episodes: int
     passed: int
@@ -59,16 +59,16 @@ class Comparison(msgspec.Struct, frozen=True, kw_only=True):
 def wilson(passed: int, of: int) -> Rate:
     if of == 0:
         return Rate(0, 0)
-    rate, pull = passed / of, _Z_95**2 / of
-    centre = (rate + pull / 2) / (1 + pull)
-    reach = math.sqrt(pull * rate * (1 - rate) + pull**2 / 4) / (1 + pull)
-    low = 0.0 if passed == 0 else centre - reach
-    high = 1.0 if passed == of else centre + reach
+    rate, z2_n = passed / of, _Z_95**2 / of
+    centre = (rate + z2_n / 2) / (1 + z2_n)
+    margin = math.sqrt(z2_n * rate * (1 - rate) + z2_n**2 / 4) / (1 + z2_n)
+    low = 0.0 if passed == 0 else centre - margin
+    high = 1.0 if passed == of else centre + margin
     return Rate(passed, of, rate, low, high)
 
 
 def mcnemar(only_first: int, only_second: int) -> float:
-    """The chance of a split at least this uneven, were each pair that differs a toss of a coin."""
+    """The chance of a split at least this uneven, if each differing pair were a coin toss."""
     pairs = only_first + only_second
     scale = math.lgamma(pairs + 1) - pairs * math.log(2)
     tail = math.fsum(
@@ -78,11 +78,11 @@ def mcnemar(only_first: int, only_second: int) -> float:
     return min(1.0, 2 * tail)
 
 
-def tally(summaries: Collection[Summary]) -> Tally:
+def aggregate(summaries: Collection[Summary]) -> EpisodeStats:
     statuses = Counter(summary.status for summary in summaries)
     judged = [summary for summary in summaries if summary.status not in UNJUDGED]
     passed = sum(summary.passed for summary in judged)
-    return Tally(
+    return EpisodeStats(
         episodes=len(summaries),
         passed=passed,
         failed=len(judged) - passed,

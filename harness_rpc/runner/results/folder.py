@@ -1,4 +1,4 @@
-"""Writes a run's folder. One runner at a time holds it, and what it remembers is the truth."""
+"""Writes a run's folder. One runner at a time locks it."""
 
 import contextlib
 import errno
@@ -12,9 +12,11 @@ from pathlib import Path
 from typing import BinaryIO
 
 import msgspec
+from msgspec.structs import replace
 
+from harness_rpc.episodes.summary import EpisodeId, Status, Summary, pretty_json
 from harness_rpc.errors import ConfigError
-from harness_rpc.runner.results.layout import LEDGER, MANIFEST, PRACTICE, SUMMARY, task_folders
+from harness_rpc.runner.results.layout import MANIFEST, PRACTICE, RESULTS_LOG, SUMMARY, task_folders
 from harness_rpc.runner.results.manifest import (
     Manifest,
     RunSettings,
@@ -23,7 +25,6 @@ from harness_rpc.runner.results.manifest import (
     read_manifest,
 )
 from harness_rpc.runner.results.reading import read_sealed
-from harness_rpc.runner.results.summary import EpisodeId, Status, Summary, pretty_json
 from harness_rpc.trees import remove_tree
 
 _LOCK = ".lock"
@@ -32,12 +33,15 @@ _NEARLY_FULL_BYTES = 1 << 16
 
 
 class RunFolder:
-    """The methods that write raise OSError when the disk is full."""
+    """A locked run folder. The results in memory are authoritative: `repair` rewrites the files.
+
+    The methods that write raise OSError when the disk is full.
+    """
 
     def __init__(self, path: Path, manifest: Manifest, lock: BinaryIO) -> None:
         self.path, self.manifest, self._lock = path, manifest, lock
         for leftover in list(path.iterdir()):
-            if _SLOT_SCRATCH.fullmatch(leftover.name):  # of a killed run, maybe with more slots
+            if _SLOT_SCRATCH.fullmatch(leftover.name):  # left by a killed run
                 remove_tree(leftover)
         found = read_sealed(path, manifest)
         self.summaries = found.summaries
@@ -47,93 +51,83 @@ class RunFolder:
         self._tasks = task_folders(manifest.settings.tasks)
         self._practice_seeds = frozenset(manifest.settings.practice_seeds)
         self._begun: set[EpisodeId] = set()
-        self._writing = threading.Lock()
-        self._ledger_stamp: tuple[int, ...] | None = None
+        self._writing = threading.RLock()
+        self._log_stamp: tuple[int, ...] | None = None
 
     def add_start(self, start: StartInfo) -> None:
         self._wrong = None
-        starts = (*self.manifest.starts, msgspec.structs.replace(start, discarded=self._discarded))
-        self.manifest = msgspec.structs.replace(self.manifest, starts=starts)
-        self._write_manifest()
+        start = replace(start, discarded=self._discarded)
+        self._write_manifest(starts=(*self.manifest.starts, start))
 
     def add_gap(self, gap: str) -> None:
         *before, last = self.manifest.starts
-        last = msgspec.structs.replace(last, gaps=(*last.gaps, gap))
-        self.manifest = msgspec.structs.replace(self.manifest, starts=(*before, last))
-        self._write_manifest()
+        self._write_manifest(starts=(*before, replace(last, gaps=(*last.gaps, gap))))
 
-    def practised(self, status: Status) -> None:
+    def add_practice(self, status: Status) -> None:
         ends = {**self.manifest.practised, status: self.manifest.practised.get(status, 0) + 1}
-        self.manifest = msgspec.structs.replace(self.manifest, practised=ends)
-        self._write_manifest()
+        self._write_manifest(practised=ends)
 
     def discard_if_unplayed(self) -> None:
-        """A mistake that shows only as the first worker starts leaves no run behind."""
+        """Removes a run that failed before its first result, as on a wrong worker option."""
         if self.summaries or self.manifest.practised or len(self.manifest.starts) != 1:
             return
-        for folder in [self._episode_folder(episode) for episode in self._begun]:
+        for folder in [self.episode_folder(episode) for episode in self._begun]:
             remove_tree(folder)
             with contextlib.suppress(OSError):
                 folder.parent.rmdir()
                 (self.path / PRACTICE).rmdir()
-        for name in (MANIFEST, LEDGER):
+        for name in (MANIFEST, RESULTS_LOG):
             remove_tree(self.path / name)
-        self.manifest = msgspec.structs.replace(self.manifest, starts=())
+        self.manifest = replace(self.manifest, starts=())
 
-    def vacate(self, episode: EpisodeId, name: str) -> Path:
-        """The path for one of an episode's files, cleared of what an agent put there."""
-        with self._writing:
-            remove_tree(path := self._episode_folder(episode) / name)
+    def clear_path(self, episode: EpisodeId, name: str) -> Path:
+        """The path for one of an episode's files, cleared of whatever an agent put there."""
+        remove_tree(path := self.episode_folder(episode) / name)
         return path
 
-    def file(self, episode: EpisodeId, name: str) -> Path:
-        """The path for one of an episode's files, in a real folder."""
-        with self._writing:
-            return self._episode_folder(episode) / name
-
-    def _episode_folder(self, episode: EpisodeId) -> Path:
-        """Makes sure of a real folder, whatever stood in its place."""
+    def episode_folder(self, episode: EpisodeId) -> Path:
+        """Returns the episode's folder, after replacing any file or link that is in its place."""
         root = self.path / PRACTICE if episode.seed in self._practice_seeds else self.path
         task = root / self._tasks[episode.task]
         folder = task / f"seed-{episode.seed}"
-        for each in (task, folder):
-            if each.is_symlink() or not each.is_dir():
-                remove_tree(each)
-                each.mkdir(parents=True, exist_ok=True)
+        with self._writing:
+            for each in (task, folder):
+                if each.is_symlink() or not each.is_dir():
+                    remove_tree(each)
+                    each.mkdir(parents=True, exist_ok=True)
         return folder
 
     def begin(self, episode: EpisodeId) -> Path:
-        """An empty folder for an episode that is about to be played."""
-        with self._writing:
-            self._begun.add(episode)
-            folder = self._episode_folder(episode)
+        """Returns an empty folder for an episode that is about to be played."""
+        self._begun.add(episode)
+        folder = self.episode_folder(episode)
         for leftover in folder.iterdir():
             remove_tree(leftover)
         return folder
 
     def finish(self, summary: Summary) -> Summary:
-        """Keeps a result for good, first in the ledger and then as its summary.json."""
+        """Seals and stores a result, first in results.jsonl and then as its summary.json."""
         with self._writing:
             if old := self.summaries.get(summary.episode):
                 earlier = (*old.earlier, old.status, *summary.earlier)
-                summary = msgspec.structs.replace(summary, earlier=earlier)
+                summary = replace(summary, earlier=earlier)
             summary = summary.sealed(self._key)
-            self._mend_ledger()
-            with (self.path / LEDGER).open("ab") as ledger:
-                ledger.write(msgspec.json.encode(summary) + b"\n")
-                ledger.flush()
-                os.fsync(ledger.fileno())
-            self._ledger_stamp = _stamp(self.path / LEDGER)
+            self._repair_results_log()
+            with (self.path / RESULTS_LOG).open("ab") as log:
+                log.write(msgspec.json.encode(summary) + b"\n")
+                log.flush()
+                os.fsync(log.fileno())
+            self._log_stamp = _stamp(self.path / RESULTS_LOG)
             self.summaries[summary.episode] = summary
             self._write_summary(summary.episode)
         return summary
 
-    def mend(self) -> list[EpisodeId]:
-        """Undoes what others did to the results. Gives the episodes whose summary was wrong."""
+    def repair(self) -> list[EpisodeId]:
+        """Undoes outside changes to the results. Returns the episodes whose summary was wrong."""
         if not self.manifest.starts:
             return []
         with self._writing:
-            self._mend_ledger()
+            self._repair_results_log()
             wrong, self._wrong = self._wrong, None
             if wrong is None:
                 wrong = read_sealed(self.path, self.manifest).mismatched
@@ -150,24 +144,25 @@ class RunFolder:
                 self.path.rmdir()
         self._lock.close()
 
-    def _write_manifest(self) -> None:
+    def _write_manifest(self, **changes: object) -> None:
+        self.manifest = replace(self.manifest, **changes)
         self.path.mkdir(parents=True, exist_ok=True)
         write_atomically(self.path / MANIFEST, pretty_json(self.manifest), durable=True)
 
     def _write_summary(self, episode: EpisodeId) -> None:
-        file = self._episode_folder(episode) / SUMMARY
+        file = self.episode_folder(episode) / SUMMARY
         if summary := self.summaries.get(episode):
             write_atomically(file, pretty_json(summary))
         else:
             remove_tree(file)
 
-    def _mend_ledger(self) -> None:
-        file = self.path / LEDGER
-        if self._ledger_stamp is None or self._ledger_stamp != _stamp(file):
+    def _repair_results_log(self) -> None:
+        file = self.path / RESULTS_LOG
+        if self._log_stamp is None or self._log_stamp != _stamp(file):
             self._write_manifest()
             lines = msgspec.json.Encoder().encode_lines(self.summaries.values())
             write_atomically(file, lines, durable=True)
-            self._ledger_stamp = _stamp(file)
+            self._log_stamp = _stamp(file)
 
 
 def choose_folder(name: str, settings: RunSettings, output: Path | None, resume: bool) -> Path:
@@ -195,7 +190,7 @@ def earlier_run(path: Path, settings: RunSettings, resume: bool) -> Manifest | N
     """The run to resume at `path`, if there is one. Refuses to overwrite or to mix results."""
     manifest = read_manifest(path)
     if manifest is None:
-        if (path / LEDGER).exists() or next(path.glob("*/seed-*"), None):
+        if (path / RESULTS_LOG).exists() or next(path.glob("*/seed-*"), None):
             raise ConfigError(f"{path} holds results but no {MANIFEST}; choose another --output")
         for name in task_folders(settings.tasks).values() if path.is_dir() else ():
             if (taken := path / name).is_file() or taken.is_symlink():
@@ -211,7 +206,7 @@ def earlier_run(path: Path, settings: RunSettings, resume: bool) -> Manifest | N
 
 
 def open_folder(new: Manifest, output: Path | None, resume: bool) -> RunFolder:
-    """Takes hold of the folder of `choose_folder`, for the run `new` or the one that it resumes."""
+    """Locks the folder of `choose_folder`, for the run `new` or the one that it resumes."""
     while True:
         path = choose_folder(new.name, new.settings, output, resume)
         try:
@@ -232,30 +227,30 @@ def open_folder(new: Manifest, output: Path | None, resume: bool) -> RunFolder:
             raise ConfigError(f"another run is writing to {path}; wait for it to end") from None
         except OSError as error:
             raise _unusable(path, error) from None
-        # Only now can nobody else change the answer.
+        # Check again, now that the lock keeps other runners out.
         folder = RunFolder(path, earlier_run(path, new.settings, resume) or new, lock)
         on_failure.pop_all()
     return folder
 
 
 def write_atomically(file: Path, content: bytes, durable: bool = False) -> None:
-    draft = file.with_name(f".{file.name}.draft")
-    remove_tree(draft)
+    temporary = file.with_name(f".{file.name}.draft")
+    remove_tree(temporary)
     try:
-        with draft.open("xb") as stream:
+        with temporary.open("xb") as stream:
             stream.write(content)
             if durable:
                 stream.flush()
                 os.fsync(stream.fileno())
         if file.is_dir():
             remove_tree(file)
-        draft.replace(file)
+        temporary.replace(file)
     finally:
-        draft.unlink(missing_ok=True)
+        temporary.unlink(missing_ok=True)
 
 
-def blame_a_full_disk(folder: Path) -> None:
-    """A fault on a full disk says nothing of the worker or the agent, so it is not kept."""
+def raise_if_disk_full(folder: Path) -> None:
+    """A failure on a full disk is not the worker's or the agent's, so it must not be a result."""
     if shutil.disk_usage(folder).free < _NEARLY_FULL_BYTES:
         raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
 
@@ -272,8 +267,12 @@ def _numbered(base: Path) -> Iterator[tuple[int, Path]]:
 
 
 def _stamp(file: Path) -> tuple[int, ...] | None:
+    """A value that changes whenever the file does."""
     try:
         status = file.lstat()
     except FileNotFoundError:
         return None
     return status.st_ino, status.st_size, status.st_ctime_ns
+
+
+blame_a_full_disk = raise_if_disk_full  # ALIAS

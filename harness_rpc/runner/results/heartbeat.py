@@ -1,4 +1,4 @@
-"""heartbeat.json, by which a report tells an episode that is being played from one that died."""
+"""heartbeat.json, which lets a report tell a running episode from one that died."""
 
 import contextlib
 import threading
@@ -24,7 +24,7 @@ class Beat(msgspec.Struct, frozen=True):
 
 
 class Heartbeat:
-    """Beats from a thread, so a step that blocks still counts as alive."""
+    """Writes heartbeat.json from a thread, so that a step that blocks still counts as alive."""
 
     def __init__(self, folder: Path) -> None:
         self.doing = "its start"
@@ -42,7 +42,7 @@ class Heartbeat:
     def _keep_beating(self) -> None:
         draft, ended = self._file.with_name(f".{HEARTBEAT}.draft"), False
         while True:
-            with contextlib.suppress(OSError):  # A full disk is for the log to report.
+            with contextlib.suppress(OSError):  # writing the log will report a full disk
                 draft.write_bytes(msgspec.json.encode(Beat(time.time(), self.doing, ended)))
                 draft.replace(self._file)
             if ended:

@@ -7,7 +7,8 @@ from collections import Counter
 from collections.abc import Sequence
 
 MANIFEST = "run.json"
-LEDGER = "results.jsonl"
+RESULTS_LOG = "results.jsonl"
+LEDGER = RESULTS_LOG  # ALIAS
 SUMMARY = "summary.json"
 AGENT_LOG = "agent.log"
 WORKER_LOG = "worker.log"
@@ -19,14 +20,14 @@ PRACTICE = "@practice"
 _PLAIN = re.compile(r"\w([\w.-]{0,98}\w)?", re.ASCII)
 # Windows reserves the device names, and results get copied there.
 _RESERVED = re.compile(
-    rf"(con|prn|aux|nul|com\d|lpt\d)(\..*)?|{re.escape(MANIFEST)}|{re.escape(LEDGER)}", re.I
+    rf"(con|prn|aux|nul|com\d|lpt\d)(\..*)?|{re.escape(MANIFEST)}|{re.escape(RESULTS_LOG)}", re.I
 )
 
 
 def task_folders(tasks: Sequence[str]) -> dict[str, str]:
     """A folder for each task, distinct even on a disk that ignores case or normalises Unicode.
 
-    A plain name stands as it is. Any other keeps its letters and gets a hash after a `~`.
+    A simple ASCII name is used unchanged. Any other keeps its letters and gets a hash after a `~`.
     """
     names = {task: task or "default" for task in tasks}
     spellings = Counter(name.lower() for name in names.values())

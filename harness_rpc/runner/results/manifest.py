@@ -1,4 +1,4 @@
-"""run.json: what a run is, and with which code each of its starts was made."""
+"""run.json: a run's settings, and the versions of the code at each of its starts."""
 
 import hashlib
 from collections.abc import Iterator, Mapping
@@ -8,13 +8,13 @@ from typing import Any, Literal
 
 import msgspec
 
+from harness_rpc.episodes.summary import EpisodeId, Status
 from harness_rpc.errors import ConfigError
 from harness_rpc.runner.results.layout import MANIFEST
-from harness_rpc.runner.results.summary import EpisodeId, Status
 
 
 class RunSettings(msgspec.Struct, frozen=True, kw_only=True):
-    """All that makes results comparable. A run resumes only with the same."""
+    """The settings that affect scores. A run can be resumed only if they are unchanged."""
 
     bench: str | None = None
     factory: str | None = None
@@ -44,15 +44,17 @@ class StartInfo(msgspec.Struct, frozen=True, kw_only=True):
     slots: int
     gpus: tuple[int, ...]
     code: dict[str, Any]  # versions and hashes
-    discarded: int = 0  # summaries found damaged or made up, with no sound copy
-    gaps: tuple[str, ...] = ()  # a sentence for each way in which the agent had to be trusted
+    discarded: int = 0  # summaries found damaged or made up, with no intact copy
+    gaps: tuple[str, ...] = ()  # a sentence for each gap in the agent's isolation
 
 
 class Manifest(msgspec.Struct, frozen=True, kw_only=True):
+    """The content of run.json."""
+
     format_version: Literal[1] = 1
     id: str
     name: str
-    experiment: dict[str, Any] = {}  # its file, with the command line laid over it
+    experiment: dict[str, Any] = {}  # its file, with the command line's overrides
     reference_agent: bool = False
     settings: RunSettings
     starts: tuple[StartInfo, ...] = ()
@@ -60,7 +62,7 @@ class Manifest(msgspec.Struct, frozen=True, kw_only=True):
 
     @property
     def key(self) -> bytes:
-        """Seals this run's summaries."""
+        """The key that seals this run's summaries."""
         return hashlib.sha256(msgspec.json.encode([self.id, self.settings])).digest()
 
 
@@ -76,7 +78,7 @@ def changed_settings(old: RunSettings, new: RunSettings) -> list[str]:
     """A phrase for each difference. The order of tasks and of seeds makes none."""
     before, after = (msgspec.json.decode(msgspec.json.encode(each)) for each in (old, new))
     changes = []
-    for name in set(old.tasks) ^ set(new.tasks):  # told below, as a task gained or lost
+    for name in set(old.tasks) ^ set(new.tasks):  # reported below, as a task gained or lost
         before["definitions"][name] = after["definitions"][name] = None
     for key in ("tasks", "seeds"):
         was, now = set(before.pop(key)), set(after.pop(key))
@@ -87,13 +89,15 @@ def changed_settings(old: RunSettings, new: RunSettings) -> list[str]:
 
 
 def changed_code(old: StartInfo, new: StartInfo) -> list[str]:
-    # These two sum up what is named more exactly beside them, or files that are no code.
-    sums = ("package.sha256", "environment.sha256", "depends ")
-    changes = [each for each in _differences(old.code, new.code) if not each.startswith(sums)]
+    # Skip the hashes that repeat more exact entries, or that cover files other than code.
+    skipped = ("package.sha256", "environment.sha256", "depends ")
+    changes = [each for each in _differences(old.code, new.code) if not each.startswith(skipped)]
     before, after = (
         [each["code_sha256"] for each in s.code.get("depends", ())] for s in (old, new)
     )
-    return changes + ["a package that the bench depends on changed"] * (before != after)
+    if before != after:
+        changes.append("a package that the bench depends on changed")
+    return changes
 
 
 def _differences(old: Mapping[str, Any], new: Mapping[str, Any], prefix: str = "") -> Iterator[str]:

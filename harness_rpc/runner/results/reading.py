@@ -1,7 +1,7 @@
-"""Reads a run's results, and believes only what the runner wrote.
+"""Reads a run's results, accepting only those with a valid seal.
 
-Each result is kept twice, sealed: as a line of the ledger and as its episode's summary.json. Either
-copy is enough. Reading opens no record and no log.
+Each result is kept twice, sealed: as a line of results.jsonl and as its episode's summary.json.
+Either copy is enough. Reading opens no record and no log.
 """
 
 import math
@@ -11,10 +11,10 @@ from pathlib import Path
 
 import msgspec
 
+from harness_rpc.episodes.summary import EpisodeId, Summary, pretty_json
 from harness_rpc.errors import ConfigError
-from harness_rpc.runner.results.layout import LEDGER, SUMMARY, task_folders
+from harness_rpc.runner.results.layout import RESULTS_LOG, SUMMARY, task_folders
 from harness_rpc.runner.results.manifest import Manifest, read_manifest
-from harness_rpc.runner.results.summary import EpisodeId, Summary, pretty_json
 
 _MAX_SUMMARY_BYTES = 256 << 20
 _decoder = msgspec.json.Decoder(Summary)
@@ -22,8 +22,10 @@ _decoder = msgspec.json.Decoder(Summary)
 
 @dataclass
 class Results:
+    """The summaries in a folder, and the damage that was found while reading them."""
+
     folder: Path
-    manifest: Manifest | None  # None for loose summaries, which nothing vouches for
+    manifest: Manifest | None  # None for a folder without run.json
     summaries: dict[EpisodeId, Summary] = field(default_factory=dict)
     # Episodes whose summary.json is missing, altered or made up.
     mismatched: list[EpisodeId] = field(default_factory=list)
@@ -31,6 +33,17 @@ class Results:
 
 
 def read_results(folder: str | Path) -> Results:
+    """Reads the summaries of a run, finished or not.
+
+    Args:
+        folder: A folder that `harness run` or `harness mcp` wrote.
+
+    Returns:
+        The results, with `summaries` by task and seed.
+
+    Raises:
+        ConfigError: The folder holds no results, or they can't be read.
+    """
     folder = Path(folder)
     if manifest := read_manifest(folder):
         return read_sealed(folder, manifest)
@@ -47,17 +60,17 @@ def read_results(folder: str | Path) -> Results:
 
 def read_sealed(folder: Path, manifest: Manifest) -> Results:
     results, key = Results(folder, manifest), manifest.key
-    ledger: dict[EpisodeId, Summary] = {}
+    logged: dict[EpisodeId, Summary] = {}
     # What follows the last newline was cut short, or is being written.
-    for line in _read(folder / LEDGER, limit=math.inf).split(b"\n")[:-1]:
+    for line in _read(folder / RESULTS_LOG, limit=math.inf).split(b"\n")[:-1]:
         if summary := _verified(line, key):
-            ledger[summary.episode] = _later(ledger.get(summary.episode), summary)
+            logged[summary.episode] = _later(logged.get(summary.episode), summary)
         else:
             results.damaged_lines += 1
     folders = task_folders(manifest.settings.tasks)
     for episode in manifest.settings.episodes():
         content = _read(f"{folder}/{folders[episode.task]}/seed-{episode.seed}/{SUMMARY}")
-        summary = ledger.get(episode)
+        summary = logged.get(episode)
         if content != (pretty_json(summary) if summary else b""):
             copy = _verified(content, key)
             if copy and copy.episode == episode:
@@ -75,7 +88,7 @@ def _later(first: Summary | None, second: Summary) -> Summary:
 
 def _verified(content: bytes, key: bytes) -> Summary | None:
     summary = _decode(content)
-    return summary if summary and summary.sealed(key).seal == summary.seal else None
+    return summary if summary and summary.is_intact(key) else None
 
 
 def _decode(content: bytes) -> Summary | None:

@@ -17,18 +17,19 @@ _ANSWER_SECONDS = 10
 
 
 @contextlib.contextmanager
-def joined(address: str) -> Iterator[None]:
+def connected(address: str) -> Iterator[None]:
     """An empty address leaves the choice to Ray: RAY_ADDRESS, a running cluster, or a new one."""
-    if ray.is_initialized():  # by the program that called us, which also ends it
+    if ray.is_initialized():  # by the calling program, which also shuts it down
         yield
         return
     if address not in ("", "auto", "local"):
-        _knock(address.removeprefix("ray://"))
+        _check_reachable(address.removeprefix("ray://"))
     os.environ.setdefault("RAY_USAGE_STATS_ENABLED", "0")
     on_term = signal.getsignal(signal.SIGTERM)
     try:
         try:
-            # Ray puts the current folder on each node's path, where a checkout would hide us.
+            # Ray puts the current folder on each node's path, where a source checkout
+            # would shadow the installed package.
             with contextlib.chdir("/"):
                 ray.init(
                     address or None,
@@ -40,14 +41,14 @@ def joined(address: str) -> Iterator[None]:
             cause = " ".join(str(error).split())[:400]
             raise ConfigError(f"can't join the Ray cluster {address or 'here'}: {cause}") from None
         if threading.current_thread() is threading.main_thread():
-            signal.signal(signal.SIGTERM, on_term)  # Ray's would leave without a word
+            signal.signal(signal.SIGTERM, on_term)  # Ray's handler would exit with no message
         yield
     finally:
         ray.shutdown()
 
 
-def _knock(address: str) -> None:
-    """Ray would try a wrong address for minutes."""
+def _check_reachable(address: str) -> None:
+    """Fails quickly where Ray would retry a wrong address for minutes."""
     try:
         socket.create_connection(split_address(address), _ANSWER_SECONDS).close()
     except (OSError, UnicodeError) as error:

@@ -1,4 +1,4 @@
-"""Files in pieces, as they travel between the driver and a node."""
+"""Sends files between the driver and a node, in batches of chunks."""
 
 import os
 import stat
@@ -7,36 +7,36 @@ from pathlib import Path
 from typing import NamedTuple
 
 BATCH_BYTES = 16 << 20
-_ENTRY_BYTES = 256  # what a piece counts for besides its data
+_ENTRY_BYTES = 256  # added to each chunk's size for its name and mode
 _MAX_DEPTH = 64
 _MAX_NAME_BYTES = 2000
 
 
-class Piece(NamedTuple):
+class FileChunk(NamedTuple):
     name: str  # a relative path
     mode: int
-    data: bytes  # more of a file, or where a link leads
+    data: bytes  # the next part of a file, or a link's target
 
 
-Batch = list[Piece]
+Batch = list[FileChunk]
 
 
-def pieces_of(path: Path, name: str, follow: bool = False) -> Iterator[Piece]:
-    """Of one file, link or empty folder. A pipe or a socket has none."""
+def chunks_of(path: Path, name: str, follow: bool = False) -> Iterator[FileChunk]:
+    """The chunks of one file, link or empty folder. A pipe or a socket has none."""
     mode = path.stat(follow_symlinks=follow).st_mode
     if stat.S_ISLNK(mode):
-        yield Piece(name, mode, os.fsencode(path.readlink()))
+        yield FileChunk(name, mode, os.fsencode(path.readlink()))
     elif stat.S_ISDIR(mode):
-        yield Piece(name, mode, b"")
+        yield FileChunk(name, mode, b"")
     elif stat.S_ISREG(mode):
         with path.open("rb") as file:
             while len(data := file.read(BATCH_BYTES)) == BATCH_BYTES:
-                yield Piece(name, mode, data)
-            yield Piece(name, mode, data)
+                yield FileChunk(name, mode, data)
+            yield FileChunk(name, mode, data)
 
 
-def pieces_under(folder: Path, max_bytes: int, left_out: list[str]) -> Iterator[Piece]:
-    """Of a folder that an agent filled. It follows no link, and names what can't travel."""
+def chunks_under(folder: Path, max_bytes: int, left_out: list[str]) -> Iterator[FileChunk]:
+    """The chunks of an agent's folder, following no link. Skipped paths go in `left_out`."""
     pending = [folder] if folder.is_dir() and not folder.is_symlink() else []
     while pending:
         path = pending.pop()
@@ -49,27 +49,27 @@ def pieces_under(folder: Path, max_bytes: int, left_out: list[str]) -> Iterator[
                 left_out.append(str(name))
                 continue
             max_bytes -= cost
-            yield from pieces_of(path, str(name))
+            yield from chunks_of(path, str(name))
             if stat.S_ISDIR(status.st_mode):
                 pending += path.iterdir()
         except PermissionError:
             left_out.append(str(name))
 
 
-def batches(pieces: Iterable[Piece]) -> Iterator[tuple[Batch, bool]]:
-    """Each with whether another follows. There is always one."""
+def batches(chunks: Iterable[FileChunk]) -> Iterator[tuple[Batch, bool]]:
+    """Yields at least one batch, each with whether another follows."""
     batch, size = Batch(), 0
-    for piece in pieces:
+    for chunk in chunks:
         if size >= BATCH_BYTES:
             yield batch, True
             batch, size = [], 0
-        batch.append(piece)
-        size += len(piece.data) + _ENTRY_BYTES
+        batch.append(chunk)
+        size += len(chunk.data) + _ENTRY_BYTES
     yield batch, False
 
 
 def write(batch: Batch, folder: Path) -> None:
-    """Into a folder that held nothing before the first batch."""
+    """Appends a batch to a folder that was empty before the first batch."""
     for name, mode, data in batch:
         path = folder / name
         (path if stat.S_ISDIR(mode) else path.parent).mkdir(parents=True, exist_ok=True)

@@ -1,7 +1,7 @@
-"""What a node needs to play a plan, and the plan as it reads there.
+"""Packs a plan and its files on the driver, and unpacks them on a node.
 
-A node keeps the driver's files under one folder, each at its whole path, so that they lie to each
-other as they did. Built-in packages do not travel: the node has its own.
+A node stores the files under one folder, each at its full original path, so that relative paths
+between them still work. Built-in packages are not sent: the node has its own.
 """
 
 import hashlib
@@ -22,8 +22,8 @@ from harness_rpc.packages.scratch import locked_scratch, prune
 from harness_rpc.packages.store import KEEP_SECONDS, dependency_folders
 from harness_rpc.runner.agents import isolation
 from harness_rpc.runner.agents.sight import Secrets
-from harness_rpc.runner.cluster import pieces
-from harness_rpc.runner.cluster.pieces import Batch
+from harness_rpc.runner.cluster import transfer
+from harness_rpc.runner.cluster.transfer import Batch
 from harness_rpc.runner.planning.agent_forms import holds
 from harness_rpc.runner.planning.plan import Plan
 from harness_rpc.runner.results.manifest import RunSettings
@@ -33,80 +33,83 @@ _OUR_CODE = {"harness_rpc", "harness_workers"}
 
 
 @dataclass(frozen=True)
-class Cargo:
-    """All paths are the driver's."""
+class JobBundle:
+    """The plan, as the driver sends it to each node with its files. Paths are the driver's."""
 
     digest: str  # of the files
     experiment: Experiment
     bench: Bench
     settings: RunSettings
-    named_files: tuple[str, ...]  # those of the agent and the tasks
+    named_files: tuple[str, ...]  # the agent's and the tasks' files
     dependencies: tuple[str, ...]
     secrets: Secrets
     cwd: Path
     built_in: Path
 
-    def unload(self, fetch: Callable[[], Iterable[Batch]]) -> Path:
-        """Gives the folder of the files, which are fetched only if this node lacks them."""
-        root = node_folder() / "cargo" / self.digest[:24]
-        with locked_scratch(root.parent, "cargo") as scratch:
+    def unpack(self, fetch: Callable[[], Iterable[Batch]]) -> Path:
+        """Returns the folder of the files, which are fetched only if this node lacks them."""
+        root = node_folder() / "bundles" / self.digest[:24]
+        with locked_scratch(root.parent, "bundles") as scratch:
             if not root.is_dir():
                 (scratch / "files").mkdir()
                 for batch in fetch():
-                    pieces.write(batch, scratch / "files")
+                    transfer.write(batch, scratch / "files")
                 (scratch / "files").rename(root)
             root.touch()
             prune(scratch, KEEP_SECONDS)
         return root
 
-    def move_in(self, root: Path, gpus: tuple[int, ...]) -> tuple[Plan, list[str]]:
-        """Makes this process stand where the driver does. Also gives the dependencies' folders."""
+    def localize(self, root: Path, gpus: tuple[int, ...]) -> tuple[Plan, list[str]]:
+        """Returns the plan with this node's paths, and the folders of the bench's dependencies.
 
-        def moved(path: Path | str) -> Path:
+        Also changes into the copy of the driver's working directory, and extends `sys.path`.
+        """
+
+        def local(path: Path | str) -> Path:
             if Path(path).is_relative_to(self.built_in):
                 return _built_in() / Path(path).relative_to(self.built_in)
             return root / Path(path).relative_to("/")
 
-        def found(paths: Iterable[str]) -> tuple[str, ...]:
-            """What did not travel may be on the node by other means, as a data set is."""
-            return tuple(str(moved(path)) if moved(path).exists() else path for path in paths)
+        def local_if_sent(paths: Iterable[str]) -> tuple[str, ...]:
+            """A path that was not sent, such as a data set's, may exist on the node as it is."""
+            return tuple(str(local(path)) if local(path).exists() else path for path in paths)
 
-        def renamed(text: str) -> str:
+        def with_local_paths(text: str) -> str:
             for file in set(self.named_files):
-                text = text.replace(file, str(moved(file)))
+                text = text.replace(file, str(local(file)))
             return text
 
         (cwd := root / self.cwd.relative_to("/")).mkdir(parents=True, exist_ok=True)
         os.chdir(cwd)
-        needed = list(found(self.dependencies))
+        needed = list(local_if_sent(self.dependencies))
         sys.path += needed
         bench, experiment, given = self.bench, self.experiment, self.experiment.isolation
         variables = dict(bench.environment.env)
         if needed:
             rest = variables.get("PYTHONPATH", os.environ.get("PYTHONPATH"))
             variables["PYTHONPATH"] = os.pathsep.join(filter(None, [*needed, rest]))
-        folder = moved(bench.folder)
+        folder = local(bench.folder)
         bench = replace(
             bench,
-            file=moved(bench.file),
+            file=local(bench.file),
             folder=folder,
-            embodiment_file=bench.embodiment_file and moved(bench.embodiment_file),
+            embodiment_file=bench.embodiment_file and local(bench.embodiment_file),
             package=bench.package and replace(bench.package, folder=folder, depends=()),
             environment=replace(bench.environment, env=variables),
         )
         experiment = replace(
             experiment,
-            tasks=tuple(map(renamed, experiment.tasks)),
-            file=experiment.file and moved(experiment.file),
-            folder=experiment.folder and moved(experiment.folder),
+            tasks=tuple(map(with_local_paths, experiment.tasks)),
+            file=experiment.file and local(experiment.file),
+            folder=experiment.folder and local(experiment.folder),
             isolation=replace(
                 given,
-                readable=found(given.readable),
-                writable=found(given.writable),
-                hidden=tuple(filter(os.path.exists, found(given.hidden))),
+                readable=local_if_sent(given.readable),
+                writable=local_if_sent(given.writable),
+                hidden=tuple(filter(os.path.exists, local_if_sent(given.hidden))),
             ),
         )
-        settings = replace(self.settings, agent=renamed(self.settings.agent))
+        settings = replace(self.settings, agent=with_local_paths(self.settings.agent))
         plan = Plan(experiment, bench, packages.load_hooks(bench), settings, 1, gpus)
         plan.defined.expand(experiment, bench)
         return plan, needed
@@ -116,7 +119,7 @@ def node_folder() -> Path:
     return packages.harness_home() / "ray"
 
 
-def load(plan: Plan, run: Path) -> tuple[Cargo, list[Batch]]:
+def make_bundle(plan: Plan, run: Path) -> tuple[JobBundle, list[Batch]]:
     assert plan.bench
     needed = dependency_folders(plan.bench.package)
     secrets = isolation.secrets_of(plan, run)
@@ -127,18 +130,18 @@ def load(plan: Plan, run: Path) -> tuple[Cargo, list[Batch]]:
             f"the bench's and the agent's folders hold more than the {MAX_BYTES >> 30} GiB that go "
             f"to a node, most of all {max(sizes, key=sizes.__getitem__)}; move it out of them"
         )
-    digest, parts = hashlib.sha256(), list[pieces.Piece]()
+    digest, parts = hashlib.sha256(), list[transfer.FileChunk]()
     for file in files:
-        for piece in pieces.pieces_of(file, str(file.relative_to("/")), follow=file.is_file()):
-            digest.update(os.fsencode(f"{piece.name}\0{piece.mode}\0{len(piece.data)}\0"))
-            digest.update(piece.data)
-            parts.append(piece)
+        for chunk in transfer.chunks_of(file, str(file.relative_to("/")), follow=file.is_file()):
+            digest.update(os.fsencode(f"{chunk.name}\0{chunk.mode}\0{len(chunk.data)}\0"))
+            digest.update(chunk.data)
+            parts.append(chunk)
     paths = {
         key: tuple(map(os.path.abspath, isolation.given_paths(plan, key)))
         for key in ("readable", "writable", "hidden")
     }
     experiment = replace(plan.experiment, isolation=replace(plan.experiment.isolation, **paths))
-    cargo = Cargo(
+    bundle = JobBundle(
         digest=digest.hexdigest(),
         experiment=experiment,
         bench=plan.bench,
@@ -149,7 +152,7 @@ def load(plan: Plan, run: Path) -> tuple[Cargo, list[Batch]]:
         cwd=Path.cwd(),
         built_in=_built_in(),
     )
-    return cargo, [batch for batch, _ in pieces.batches(parts)]
+    return bundle, [batch for batch, _ in transfer.batches(parts)]
 
 
 def _files(plan: Plan, package_folders: list[Path], secrets: Secrets) -> Iterator[Path]:
@@ -164,11 +167,11 @@ def _files(plan: Plan, package_folders: list[Path], secrets: Secrets) -> Iterato
             continue
         # What is hidden from the agent must not reach it as a copy. A package is hidden whole.
         hidden = () if folder in package_folders else secrets.hidden
-        barred = [each for each in hidden if not folder.is_relative_to(each)]
+        excluded = [each for each in hidden if not folder.is_relative_to(each)]
         for file in package_files(folder):
             names = file.relative_to(folder).parts
             private = any(name.startswith(".") or name in _OUR_CODE for name in names)
-            if not private and not any(map(file.is_relative_to, barred)):
+            if not private and not any(map(file.is_relative_to, excluded)):
                 yield file
     named += filter(None, [bench.file, bench.embodiment_file])
     yield from (file for file in named if not file.is_relative_to(_built_in()))

@@ -1,0 +1,86 @@
+"""One episode's result, as summary.json holds it."""
+
+import hashlib
+from typing import Any, Literal, NamedTuple
+
+import msgspec
+
+from harness_rpc.wire.free_form import valid_text
+
+Status = Literal["scored", "agent_error", "timeout", "worker_error", "provider_error"]
+# These say nothing of the agent, so they are neither a pass nor a failure.
+UNJUDGED: tuple[Status, ...] = ("worker_error", "provider_error")
+_OUTCOME_FIELDS = (
+    *("success", "reward", "process_score", "steps"),
+    *("terminated", "truncated", "reason", "details"),
+)
+
+
+class EpisodeId(NamedTuple):
+    """Names an episode within a run."""
+
+    task: str  # empty leaves the choice to the worker
+    seed: int
+
+    def __str__(self) -> str:
+        return f"{self.task or 'default'} seed {self.seed}"
+
+
+class Summary(msgspec.Struct, frozen=True, kw_only=True):
+    """One episode's result. With a status in UNJUDGED, the score's fields are None, never 0."""
+
+    format_version: Literal[1] = 1
+    task: str
+    seed: int
+    status: Status
+    success: bool | None = None
+    reward: float | None = None
+    process_score: float | None = None
+    steps: int | None = None
+    terminated: bool | None = None
+    truncated: bool | None = None
+    reason: str | None = None
+    details: dict[str, Any] = {}
+    wall_seconds: float = 0.0
+    isolation: Literal["bubblewrap", "container", "none"] = "none"
+    usage: dict[str, int] = {}  # of a model: its calls and tokens
+    error: str | None = None  # one line with the cause, then the end of the log
+    earlier: tuple[Status, ...] = ()  # how the attempts that this one replaces ended
+    seal: str = ""
+
+    @property
+    def episode(self) -> EpisodeId:
+        return EpisodeId(self.task, self.seed)
+
+    @property
+    def passed(self) -> bool:
+        return self.status == "scored" and self.success is True
+
+    @property
+    def cause(self) -> str:
+        return (self.error or "").partition("\n")[0]
+
+    def sealed(self, key: bytes = b"") -> "Summary":
+        """Adds a checksum that reveals edits. A run's key also ties the summary to that run."""
+        content = msgspec.json.encode(msgspec.structs.replace(self, seal=""))
+        seal = hashlib.blake2b(content, key=key, digest_size=16).hexdigest()
+        return msgspec.structs.replace(self, seal=seal)
+
+    def is_intact(self, key: bytes = b"") -> bool:
+        return self.sealed(key).seal == self.seal
+
+
+def score_fields(outcome: object) -> dict[str, Any]:
+    return {name: _valid_json(getattr(outcome, name)) for name in _OUTCOME_FIELDS}
+
+
+def _valid_json(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {_valid_json(key): _valid_json(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_valid_json(item) for item in value]
+    return valid_text(value) if isinstance(value, str) else value
+
+
+def pretty_json(value: object) -> bytes:
+    return msgspec.json.format(msgspec.json.encode(value)) + b"\n"

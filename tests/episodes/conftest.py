@@ -1,0 +1,1 @@
+from tests.runner.conftest import project  # noqa: F401
