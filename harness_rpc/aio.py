@@ -2,14 +2,15 @@
 
 import asyncio
 from collections.abc import Coroutine, Generator, Mapping
-from typing import TYPE_CHECKING, Any, Unpack
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 from harness_rpc.addresses import AddressLike
-from harness_rpc.client.async_links import AsyncGrpcLink, AsyncLaneLink
-from harness_rpc.client.connection import Waiter
+from harness_rpc.client.async_transports import AsyncGrpcTransport, AsyncLaneTransport
+from harness_rpc.client.connection import IoBackend
 from harness_rpc.client.env import AsyncEnv as Env
-from harness_rpc.client.opening import Transport, open_env, open_worker, start_worker
-from harness_rpc.client.spawning import Launch, LaunchOptions
+from harness_rpc.client.opening import TransportChoice, open_env, open_worker, start_worker
+from harness_rpc.client.spawning import Launch
 from harness_rpc.client.worker import AsyncWorker as Worker
 
 if TYPE_CHECKING:
@@ -17,47 +18,70 @@ if TYPE_CHECKING:
 
 __all__ = ["Env", "Worker", "attach", "connect", "launch"]
 
-_WAITER = Waiter(AsyncLaneLink, AsyncGrpcLink, asyncio.Lock, asyncio.sleep, asyncio.to_thread)
+_ASYNC_IO = IoBackend(
+    AsyncLaneTransport, AsyncGrpcTransport, asyncio.Lock, asyncio.sleep, asyncio.to_thread
+)
 
 
-class _Opening:
-    """A worker on its way: `await` it, or enter it with `async with`."""
+class PendingWorker:
+    """Gives a `Worker` to `await`, or to `async with`, which also closes it."""
 
-    def __init__(self, opening: Coroutine[Any, Any, Worker]) -> None:
-        self._opening = opening
+    def __init__(self, coroutine: Coroutine[Any, Any, Worker]) -> None:
+        self._coroutine = coroutine
 
     def __await__(self) -> Generator[Any, None, Worker]:
-        return self._opening.__await__()
+        return self._coroutine.__await__()
 
     async def __aenter__(self) -> Worker:
-        self._worker = await self._opening
+        self._worker = await self._coroutine
         return self._worker
 
     async def __aexit__(self, *_: object) -> None:
         await self._worker.close()
 
 
-def launch(bench: "str | Bench | None" = None, **options: Unpack[LaunchOptions]) -> _Opening:
-    """Starts a bench's worker, or that of `factory="module:callable"`, in a process of its own."""
-    return _Opening(start_worker(_WAITER, Launch(bench, **options)))
+def launch(
+    bench: "str | Bench | None" = None,
+    *,
+    factory: str | None = None,
+    options: Mapping[str, Any] | None = None,
+    embodiment: str | Path | None = None,
+    transport: TransportChoice = "auto",
+    env: Mapping[str, str] | None = None,
+    log: Path | None = None,
+    start_timeout: float = 120,
+    timeout: float | None = None,
+) -> PendingWorker:
+    """Starts a worker in a new process, with the arguments and errors of `harness_rpc.launch`.
+
+    Returns:
+        An object that gives the run's handle to `await` or to `async with`.
+    """
+    spec = Launch(bench, factory, options, embodiment, transport, env, log, start_timeout, timeout)
+    return PendingWorker(start_worker(_ASYNC_IO, spec))
 
 
 def connect(
     address: AddressLike,
     token: str | None = None,
     *,
-    transport: Transport = "auto",
+    transport: TransportChoice = "auto",
     timeout: float | None = None,
-) -> _Opening:
-    """Reaches a running worker by the line that it printed, or by `HOST:PORT[#FINGERPRINT]`.
+) -> PendingWorker:
+    """Connects to a running worker, with the arguments and errors of `harness_rpc.connect`.
 
-    The token defaults to HARNESS_WORKER_TOKEN.
+    Returns:
+        An object that gives the run's handle to `await` or to `async with`.
     """
-    return _Opening(open_worker(_WAITER, address, token, transport, timeout))
+    return PendingWorker(open_worker(_ASYNC_IO, address, token, transport, timeout))
 
 
 async def attach(
     variables: Mapping[str, str] | None = None, *, timeout: float | None = None
 ) -> Env:
-    """The handle of an agent in a process of its own, from the variables that the run set."""
-    return await open_env(_WAITER, variables, timeout)
+    """Joins a run's episode, with the arguments and errors of `harness_rpc.attach`.
+
+    Returns:
+        The agent's handle.
+    """
+    return await open_env(_ASYNC_IO, variables, timeout)

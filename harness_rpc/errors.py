@@ -4,7 +4,12 @@ from typing import ClassVar
 
 
 class HarnessError(Exception):
-    """The base of all our errors. Its text is one line that names the cause."""
+    """The base of all harness-rpc errors. Its text is one line that names the cause.
+
+    Attributes:
+        code: The name of its `ErrorCode` in the protocol.
+        status: The name of its gRPC status.
+    """
 
     code: ClassVar[str] = "UNSPECIFIED"
     status: ClassVar[str] = "INTERNAL"
@@ -19,7 +24,7 @@ class MissingDependency(ConfigError):
 
 
 class LaunchError(HarnessError):
-    """A worker's process did not come up."""
+    """A worker's process exited or timed out before it was ready."""
 
 
 class EvaluationError(HarnessError):
@@ -31,7 +36,7 @@ class Unreachable(HarnessError):
 
 
 class WrongCertificate(Unreachable):
-    """What answers at the address is not the worker of the fingerprint. It was sent nothing."""
+    """The server's certificate does not match the address's fingerprint. It was sent nothing."""
 
 
 class DeadlineExceeded(HarnessError, TimeoutError):
@@ -58,7 +63,7 @@ class Unauthenticated(HarnessError):
 
 
 class PermissionDenied(HarnessError):
-    """An agent made one of the run's calls."""
+    """An agent made a call that only the run may make, such as `reset` or `outcome`."""
 
     code, status = "PERMISSION_DENIED", "PERMISSION_DENIED"
 
@@ -100,7 +105,7 @@ class WorkerError(HarnessError):
 
 
 class LimitExceeded(HarnessError):
-    """A stated limit of size or count was passed."""
+    """A stated limit of size or count was exceeded."""
 
     code, status = "LIMIT_EXCEEDED", "RESOURCE_EXHAUSTED"
 

@@ -1,5 +1,5 @@
 # cython: language_level=3, boundscheck=False, wraparound=False
-"""The system calls of the local lane: waiting with a short spin, and mapping shared slots."""
+"""The system calls of the local lane: waiting with a short spin, and mapping shared memory."""
 
 from cpython.buffer cimport PyBuffer_FillInfo
 from cpython.dict cimport PyDict_Next
@@ -66,12 +66,12 @@ cdef enum:
 
 # Waking a sleeping core costs more than a whole tick, so a wait that is likely short spins.
 cdef double SPIN_SECONDS = 300e-6
-# A spin offers its core to others this often. An offer that lasts long was taken.
-cdef double OFFER_SECONDS = 25e-6, TAKEN_SECONDS = 8e-6
+# A spin yields its core this often. A slow yield means that another thread wants the core.
+cdef double YIELD_EVERY_SECONDS = 25e-6, CONTENDED_SECONDS = 8e-6
 # The kernel tends to wake a worker on its client's core and to leave both there. After a few
-# crowded spins the worker moves; if that doesn't help, no core is idle and spinning rests.
-cdef int SPINS_TO_MOVE = 3, SPINS_TO_REST = 12
-cdef double REST_SECONDS = 0.05
+# contended spins the worker changes core. If that doesn't help, no core is idle: spinning pauses.
+cdef int SPINS_TO_MOVE = 3, SPINS_TO_PAUSE = 12
+cdef double PAUSE_SECONDS = 0.05
 cdef double LONGEST_SLEEP_SECONDS = 3600
 
 
@@ -81,7 +81,7 @@ cdef inline double now() noexcept nogil:
     return time.tv_sec + time.tv_nsec * 1e-9
 
 
-cdef struct Mail:  # the message follows
+cdef struct MailboxHeader:  # the message follows
     uint64_t serial
     uint64_t length
 
@@ -104,9 +104,9 @@ cdef class Mapping:
         PyBuffer_FillInfo(view, self, self.address, self.size, not self.writable, flags)
 
     def post(self, uint64_t serial, bytes message not None):
-        """Leaves a message for `Poller.collect`, if it fits."""
-        cdef Mail *mail = <Mail *>self.address
-        if self.writable and len(message) <= self.size - <Py_ssize_t>sizeof(Mail):
+        """Uses this memory as a mailbox: writes a message for `Poller.collect`, if it fits."""
+        cdef MailboxHeader *mail = <MailboxHeader *>self.address
+        if self.writable and len(message) <= self.size - <Py_ssize_t>sizeof(MailboxHeader):
             mail.length = len(message)
             memcpy(mail + 1, <const char *>message, mail.length)
             store_release(&mail.serial, serial)
@@ -117,12 +117,12 @@ cdef class Mapping:
 
 
 cdef class Poller:
-    """Waits for descriptors. It spins only after a short wait, so an idle process sleeps."""
+    """Waits for descriptors. It busy-waits only after a short wait, and otherwise sleeps."""
 
     cdef pollfd fds[MAX_WATCHED]
     cdef size_t count
-    cdef double last_wait, spun, no_spin_until
-    cdef int crowding
+    cdef double last_wait, spin_time, no_spin_until
+    cdef int contention
     cdef bint may_move
 
     def __init__(self, bint may_move=False):
@@ -157,48 +157,51 @@ cdef class Poller:
         if ready < 0 and errno != EINTR:
             PyErr_SetFromErrno(OSError)
         if seconds > 0:
-            self.last_wait, self.spun = self.spun + now() - start, 0
+            self.last_wait, self.spin_time = self.spin_time + now() - start, 0
         if ready <= 0:
             PyErr_CheckSignals()
             return []
         return [self.fds[i].fd for i in range(self.count) if self.fds[i].revents]
 
     def collect(self, Mapping mailbox not None, uint64_t serial):
-        """Spins for a posted message. None means that the descriptors must be waited for."""
-        cdef Mail *mail = <Mail *>mailbox.address
+        """Busy-waits briefly for message number `serial`. Returns None if it has not come."""
+        cdef MailboxHeader *mail = <MailboxHeader *>mailbox.address
+        cdef size_t capacity = mailbox.size - sizeof(MailboxHeader)
         cdef double start = now()
         with nogil:
             self.spin(start, SPIN_SECONDS, mail, serial)
-        if load_acquire(&mail.serial) != serial or mail.length > mailbox.size - sizeof(Mail):
-            self.spun = now() - start
+        if load_acquire(&mail.serial) != serial or mail.length > capacity:
+            self.spin_time = now() - start
             return None
         self.last_wait = now() - start
         return (<const char *>(mail + 1))[:mail.length]
 
-    cdef int spin(self, double time, double seconds, Mail *mail, uint64_t serial) noexcept nogil:
-        """Polls the descriptors, or the mail. On a core that others want, it only delays them."""
-        if self.last_wait >= SPIN_SECONDS or time < self.no_spin_until or self.spun:
+    cdef int spin(
+        self, double time, double seconds, MailboxHeader *mail, uint64_t serial
+    ) noexcept nogil:
+        """Busy-waits on the descriptors or the mailbox, and backs off on a contended core."""
+        if self.last_wait >= SPIN_SECONDS or time < self.no_spin_until or self.spin_time:
             return 0
-        cdef double offer_at = time, end = time + min(seconds, SPIN_SECONDS)
-        cdef bint shared = False
+        cdef double yield_at = time, end = time + min(seconds, SPIN_SECONDS)
+        cdef bint contended = False
         cdef int ready = 0
         while time < end and not ready:
-            if time >= offer_at:
+            if time >= yield_at:
                 sched_yield()
-                offer_at = now()
-                shared |= offer_at - time > TAKEN_SECONDS
-                offer_at += OFFER_SECONDS
+                yield_at = now()
+                contended |= yield_at - time > CONTENDED_SECONDS
+                yield_at += YIELD_EVERY_SECONDS
                 ready = poll_seconds(self.fds, self.count, 0)
             elif mail == NULL:
                 ready = poll_seconds(self.fds, self.count, 0)
             if mail != NULL and load_acquire(&mail.serial) == serial:
                 break
             time = now()
-        self.crowding = self.crowding + 1 if shared else max(self.crowding - 1, 0)
-        if shared and self.crowding == SPINS_TO_MOVE and self.may_move:
+        self.contention = self.contention + 1 if contended else max(self.contention - 1, 0)
+        if contended and self.contention == SPINS_TO_MOVE and self.may_move:
             leave_core()
-        elif self.crowding == SPINS_TO_REST:
-            self.crowding, self.no_spin_until = 0, time + REST_SECONDS
+        elif self.contention == SPINS_TO_PAUSE:
+            self.contention, self.no_spin_until = 0, time + PAUSE_SECONDS
         return ready
 
 

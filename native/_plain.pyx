@@ -1,5 +1,5 @@
 # cython: language_level=3
-"""Turns a free-form value into the types of JSON, which a fast encoder then can't misread."""
+"""Converts a value to JSON's built-in types, so that msgspec encodes it as `json` would."""
 
 from libc.math cimport isfinite
 
@@ -23,20 +23,20 @@ def plain(value):
 
 cdef object convert(object value, int depth):
     cdef double number
-    kind = type(value)
-    if kind is float:
+    cls = type(value)
+    if cls is float:
         number = value
         if isfinite(number):
             return value
         return INFINITY if number > 0 else MINUS_INFINITY if number < 0 else NAN
-    if kind is str or kind is int or kind is bool or value is None:
+    if cls is str or cls is int or cls is bool or value is None:
         return value
-    if kind is not dict and kind is not list:
-        return convert(nearest(value), depth)
+    if cls is not dict and cls is not list:
+        return convert(to_builtin(value), depth)
     if depth >= MAX_DEPTH:
         raise ValueError(f"it is nested more than {MAX_DEPTH} deep, or holds itself")
     depth += 1
-    if kind is dict:
+    if cls is dict:
         return {
             key if type(key) is str else key_text(key): convert(item, depth)
             for key, item in (<dict>value).items()
@@ -44,8 +44,8 @@ cdef object convert(object value, int depth):
     return [convert(item, depth) for item in <list>value]
 
 
-cdef object nearest(object value):
-    """The value of a plain type that stands for this one, though not yet its contents."""
+cdef object to_builtin(object value):
+    """Converts the value itself to a built-in type, but not the items inside it."""
     if isinstance(value, (list, tuple)):
         return list(value)
     if hasattr(value, "tolist"):  # NumPy's arrays and scalars
@@ -67,7 +67,7 @@ cdef object nearest(object value):
 
 cdef object key_text(object key):
     if key is not None and type(key) not in (bool, int, float):
-        key = nearest(key)
+        key = to_builtin(key)
     if isinstance(key, (list, tuple, dict)):
         raise TypeError("a key must be a string or a number")
     return key if type(key) is str else json.dumps(key)

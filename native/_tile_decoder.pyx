@@ -5,9 +5,9 @@ from cpython.bytes cimport PyBytes_AsString
 from libc.stdint cimport uint8_t, uint32_t, uint64_t
 from libc.string cimport memcpy, memset
 
-from picture cimport kernel, row_of
+from image cimport kernel, row_of
 from tiles cimport (
-    ABOVE, IN_PLACE, MAX_COLUMNS, TILE_HEIGHT, TILE_WIDTH, UNCHANGED, Change, Tile, change_of,
+    ABOVE, IN_PLACE, MAX_COLUMNS, TILE_HEIGHT, TILE_WIDTH, UNCHANGED, StripeJob, Tile, stripe_job,
     copy_span, in_base, lowest_bit, restamp, tile_at,
 )
 
@@ -25,9 +25,9 @@ cdef struct Input:
 
 
 cdef enum:
-    SOUND, CUT_SHORT, TOO_LONG, NO_PREDICTION, STRAY_BIT
+    OK, CUT_SHORT, TOO_LONG, NO_PREDICTION, STRAY_BIT
 
-FAULTS = {
+ERRORS = {
     CUT_SHORT: "a stripe is cut short",
     TOO_LONG: "a stripe has bytes left over",
     NO_PREDICTION: "a tile is predicted from pixels that don't exist",
@@ -40,46 +40,46 @@ def decode_stripe(
     Py_ssize_t top, Py_ssize_t bottom,
 ):
     """Paints rows `top` to `bottom` of `new`. Raises ValueError if the bytes break the format."""
-    cdef Change change = change_of(base, new, moves, top, bottom)
+    cdef StripeJob job = stripe_job(base, new, moves, top, bottom)
     cdef Input source
-    cdef int fault
+    cdef int error
     source.layout = <const uint8_t*>PyBytes_AsString(layout)
     source.residuals = <const uint8_t*>PyBytes_AsString(residuals)
     source.layout_end = source.layout + len(layout)
     source.residuals_end = source.residuals + len(residuals)
     source.unchanged = not layout
     with nogil:
-        fault = decode_bands(&change, &source)
-    if fault:
-        raise ValueError(FAULTS[fault])
+        error = decode_bands(&job, &source)
+    if error:
+        raise ValueError(ERRORS[error])
 
 
-cdef kernel decode_bands(const Change* change, Input* source) noexcept nogil:
+cdef kernel decode_bands(const StripeJob* job, Input* source) noexcept nogil:
     cdef Tile[MAX_COLUMNS] tiles
-    cdef Py_ssize_t top = change.top, height, count = 0
-    cdef int fault
-    while top < change.bottom:
-        height = min(<Py_ssize_t>TILE_HEIGHT, change.bottom - top)
-        fault = read_tiles(change, source, top, height, tiles, &count)
-        if fault:
-            return fault
+    cdef Py_ssize_t top = job.top, height, count = 0
+    cdef int error
+    while top < job.bottom:
+        height = min(<Py_ssize_t>TILE_HEIGHT, job.bottom - top)
+        error = read_tiles(job, source, top, height, tiles, &count)
+        if error:
+            return error
         # A constant pixel size gives each type loops of its own.
-        if change.new.size == 3:
-            fault = paint_rows(change, source, top, height, tiles, count, 3)
-        elif change.new.size == 1:
-            fault = paint_rows(change, source, top, height, tiles, count, 1)
+        if job.new.size == 3:
+            error = paint_rows(job, source, top, height, tiles, count, 3)
+        elif job.new.size == 1:
+            error = paint_rows(job, source, top, height, tiles, count, 1)
         else:
-            fault = paint_rows(change, source, top, height, tiles, count, 4)
-        if fault:
-            return fault
+            error = paint_rows(job, source, top, height, tiles, count, 4)
+        if error:
+            return error
         top += TILE_HEIGHT
     if source.layout != source.layout_end or source.residuals != source.residuals_end:
         return TOO_LONG
-    return SOUND
+    return OK
 
 
 cdef inline int read_tiles(
-    const Change* change, Input* source, Py_ssize_t top, Py_ssize_t height, Tile* tiles,
+    const StripeJob* job, Input* source, Py_ssize_t top, Py_ssize_t height, Tile* tiles,
     Py_ssize_t* count,
 ) noexcept nogil:
     """Lists the tiles of a band that must be painted."""
@@ -87,8 +87,8 @@ cdef inline int read_tiles(
     cdef int prediction = UNCHANGED
     cdef Tile tile
     count[0] = 0
-    for column in range(change.columns):
-        tile = tile_at(change, column)
+    for column in range(job.columns):
+        tile = tile_at(job, column)
         if not source.unchanged:
             if source.layout == source.layout_end:
                 return CUT_SHORT
@@ -102,70 +102,70 @@ cdef inline int read_tiles(
             if tile.corrected_rows >> height:
                 return STRAY_BIT
         if prediction != ABOVE:
-            if prediction > change.last_prediction or not change.base_stamps:
+            if prediction > job.last_prediction or not job.base_stamps:
                 return NO_PREDICTION
-            tile.predicted = in_base(change, &tile, top, height, max(prediction, <int>IN_PLACE))
+            tile.predicted = in_base(job, &tile, top, height, max(prediction, <int>IN_PLACE))
             if not tile.predicted:
                 return NO_PREDICTION
-        if restamp(change, top, column, prediction != UNCHANGED):
+        if restamp(job, top, column, prediction != UNCHANGED):
             tiles[count[0]] = tile
             count[0] += 1
-    return SOUND
+    return OK
 
 
 cdef inline int paint_rows(
-    const Change* change, Input* source, Py_ssize_t top, Py_ssize_t height, const Tile* tiles,
+    const StripeJob* job, Input* source, Py_ssize_t top, Py_ssize_t height, const Tile* tiles,
     Py_ssize_t count, Py_ssize_t size,
 ) noexcept nogil:
-    cdef Py_ssize_t row, i, length = change.new.row_step
+    cdef Py_ssize_t row, i, length = job.new.row_step
     cdef uint8_t* pixels
     cdef const Tile* tile
-    cdef int fault
+    cdef int error
     for row in range(height):
         # A whole row is predicted first: reading bytes just written one by one would stall.
         for i in range(count):
             tile = &tiles[i]
-            pixels = row_of(&change.new, top + row) + tile.left * size
+            pixels = row_of(&job.new, top + row) + tile.left * size
             if tile.predicted:
                 copy_span(pixels, tile.predicted + row * length, tile.width, size)
-            elif top + row == change.top:
+            elif top + row == job.top:
                 memset(pixels, 0, tile.width * size)
             else:
                 copy_span(pixels, pixels - length, tile.width, size)
         for i in range(count):
             tile = &tiles[i]
             if tile.corrected_rows >> row & 1:
-                pixels = row_of(&change.new, top + row) + tile.left * size
-                fault = correct(pixels, tile, source, size)
-                if fault:
-                    return fault
-    return SOUND
+                pixels = row_of(&job.new, top + row) + tile.left * size
+                error = apply_residuals(pixels, tile, source, size)
+                if error:
+                    return error
+    return OK
 
 
-cdef inline int correct(
+cdef inline int apply_residuals(
     uint8_t* pixels, const Tile* tile, Input* source, Py_ssize_t size
 ) noexcept nogil:
     cdef const uint8_t* residual = source.residuals
-    cdef uint64_t fresh, repeated
+    cdef uint64_t coded, repeated
     cdef uint32_t value, addend, last = 0
     cdef uint8_t* pixel
     cdef uint8_t red = 0, green = 0, blue = 0
-    cdef bint running = tile.predicted != NULL
+    cdef bint cumulative = tile.predicted != NULL
     if source.layout_end - source.layout < 16:
         return CUT_SHORT
-    memcpy(&fresh, source.layout, 8)
+    memcpy(&coded, source.layout, 8)
     memcpy(&repeated, source.layout + 8, 8)
     source.layout += 16
-    if fresh & repeated or (fresh | repeated) >> (tile.width - 1) > 1:
+    if coded & repeated or (coded | repeated) >> (tile.width - 1) > 1:
         return STRAY_BIT
     if tile.left == 0 and repeated & 1:
         return STRAY_BIT
-    if source.residuals_end - residual < count_bits(fresh) * size:
+    if source.residuals_end - residual < count_bits(coded) * size:
         return CUT_SHORT
-    while fresh:
-        pixel = pixels + lowest_bit(fresh) * size
-        fresh &= fresh - 1
-        if not running:
+    while coded:
+        pixel = pixels + lowest_bit(coded) * size
+        coded &= coded - 1
+        if not cumulative:
             last = red = green = blue = 0
         if size == 3:
             red += residual[0]
@@ -190,4 +190,4 @@ cdef inline int correct(
             pixel[0], pixel[1], pixel[2] = (pixel - 3)[0], (pixel - 3)[1], (pixel - 3)[2]
         else:
             memcpy(pixel, pixel - size, size)
-    return SOUND
+    return OK

@@ -11,8 +11,8 @@
 #else
 #define KERNEL
 #endif
-/* Cython has no syntax for attributes, so this one rides on the return type, where the variable
- * that holds the result meets it too. */
+/* Cython has no syntax for attributes, so this one is part of the return type. It then also
+ * lands on the variable that holds the result, where GCC would warn of it. */
 #pragma GCC diagnostic ignored "-Wattributes"
 #define KERNEL_INT KERNEL int
 

@@ -1,12 +1,12 @@
-# What both ends of the tile codec share. image.proto defines the format.
+# What the tile encoder and decoder share. image.proto defines the format. A band is a row of tiles.
 #
-# Each end writes the new picture onto a canvas that holds an older one. A canvas stamps each tile
-# with the number of the picture that last changed it, so only tiles with a wrong stamp are copied.
+# Each end writes the new image onto a canvas that holds an older one. A canvas stamps each tile
+# with the number of the image that last changed it, so only tiles with a wrong stamp are copied.
 
 from libc.stdint cimport int64_t, uint8_t, uint16_t, uint64_t
 from libc.string cimport memcpy
 
-from picture cimport Picture, memory_of, picture_of, row_of, same_shape
+from image cimport Image, memory_of, image_of, row_of, same_shape
 
 
 cdef extern from "simd.h" nogil:
@@ -25,10 +25,10 @@ cdef enum:
     IN_PLACE = 2  # and each value after it is one of the moves
 
 
-cdef struct Change:
-    # One stripe's way from the base to the new picture.
-    Picture base
-    Picture new
+cdef struct StripeJob:
+    # All that is needed to encode or decode one stripe. `base` is the previous image.
+    Image base
+    Image new
     int64_t* base_stamps  # NULL in a key frame
     int64_t* new_stamps
     int64_t number
@@ -47,61 +47,61 @@ cdef struct Tile:
     uint16_t corrected_rows
 
 
-cdef inline Change change_of(base, new, moves, Py_ssize_t top, Py_ssize_t bottom) except *:
+cdef inline StripeJob stripe_job(base, new, moves, Py_ssize_t top, Py_ssize_t bottom) except *:
     """The caller keeps the canvases `base` (None in a key frame) and `new` alive."""
-    cdef Change change
-    change.new = picture_of(new.pixels, True)
-    change.columns = (change.new.width + TILE_WIDTH - 1) // TILE_WIDTH
-    change.new_stamps = stamps_of(new, &change)
-    change.number, change.top, change.bottom = new.number, top, bottom
-    if change.columns > MAX_COLUMNS or len(moves) > MAX_MOVES:
-        raise ValueError("too wide a picture or too many moves")
-    if top % TILE_HEIGHT or not 0 <= top < bottom <= change.new.height:
-        raise ValueError("the stripe lies outside the picture")
-    change.base, change.base_stamps, change.last_prediction = change.new, NULL, ABOVE
+    cdef StripeJob job
+    job.new = image_of(new.pixels, True)
+    job.columns = (job.new.width + TILE_WIDTH - 1) // TILE_WIDTH
+    job.new_stamps = stamps_of(new, &job)
+    job.number, job.top, job.bottom = new.number, top, bottom
+    if job.columns > MAX_COLUMNS or len(moves) > MAX_MOVES:
+        raise ValueError("too wide an image or too many moves")
+    if top % TILE_HEIGHT or not 0 <= top < bottom <= job.new.height:
+        raise ValueError("the stripe lies outside the image")
+    job.base, job.base_stamps, job.last_prediction = job.new, NULL, ABOVE
     if base is not None:
-        change.base = picture_of(base.pixels, True)
-        if not same_shape(&change.base, &change.new):
+        job.base = image_of(base.pixels, True)
+        if not same_shape(&job.base, &job.new):
             raise ValueError("the canvases differ in shape")
-        change.base_stamps = stamps_of(base, &change)
+        job.base_stamps = stamps_of(base, &job)
         for dx, dy in ((0, 0), *moves):
-            change.last_prediction += 1
-            change.dx[change.last_prediction] = <int>dx
-            change.dy[change.last_prediction] = <int>dy
-    return change
+            job.last_prediction += 1
+            job.dx[job.last_prediction] = <int>dx
+            job.dy[job.last_prediction] = <int>dy
+    return job
 
 
-cdef inline int64_t* stamps_of(canvas, const Change* change) except NULL:
-    cdef Py_ssize_t bands = (change.new.height + TILE_HEIGHT - 1) // TILE_HEIGHT
-    return <int64_t*>memory_of(canvas.stamps, change.columns * bands * sizeof(int64_t))
+cdef inline int64_t* stamps_of(canvas, const StripeJob* job) except NULL:
+    cdef Py_ssize_t bands = (job.new.height + TILE_HEIGHT - 1) // TILE_HEIGHT
+    return <int64_t*>memory_of(canvas.stamps, job.columns * bands * sizeof(int64_t))
 
 
-cdef inline Tile tile_at(const Change* change, Py_ssize_t column) noexcept nogil:
+cdef inline Tile tile_at(const StripeJob* job, Py_ssize_t column) noexcept nogil:
     cdef Tile tile
     tile.left = column * TILE_WIDTH
-    tile.width = min(<Py_ssize_t>TILE_WIDTH, change.new.width - tile.left)
+    tile.width = min(<Py_ssize_t>TILE_WIDTH, job.new.width - tile.left)
     tile.predicted, tile.corrected_rows = NULL, 0
     return tile
 
 
 cdef inline const uint8_t* in_base(
-    const Change* change, const Tile* tile, Py_ssize_t top, Py_ssize_t height, int prediction
+    const StripeJob* job, const Tile* tile, Py_ssize_t top, Py_ssize_t height, int prediction
 ) noexcept nogil:
     """Where the base predicts a tile from, or NULL if that is not wholly inside it."""
-    cdef Py_ssize_t x = tile.left + change.dx[prediction], y = top + change.dy[prediction]
-    if x < 0 or y < 0 or x + tile.width > change.base.width or y + height > change.base.height:
+    cdef Py_ssize_t x = tile.left + job.dx[prediction], y = top + job.dy[prediction]
+    if x < 0 or y < 0 or x + tile.width > job.base.width or y + height > job.base.height:
         return NULL
-    return row_of(&change.base, y) + x * change.base.size
+    return row_of(&job.base, y) + x * job.base.size
 
 
 cdef inline bint restamp(
-    const Change* change, Py_ssize_t top, Py_ssize_t column, bint changed
+    const StripeJob* job, Py_ssize_t top, Py_ssize_t column, bint changed
 ) noexcept nogil:
     """Stamps a tile of the new canvas, and says whether its pixels must be written."""
-    cdef Py_ssize_t index = top // TILE_HEIGHT * change.columns + column
-    cdef int64_t stamp = change.number if changed else change.base_stamps[index]
-    cdef bint stale = changed or change.new_stamps[index] != stamp
-    change.new_stamps[index] = stamp
+    cdef Py_ssize_t index = top // TILE_HEIGHT * job.columns + column
+    cdef int64_t stamp = job.number if changed else job.base_stamps[index]
+    cdef bint stale = changed or job.new_stamps[index] != stamp
+    job.new_stamps[index] = stamp
     return stale
 
 

@@ -1,4 +1,13 @@
-"""The Python client. Its logic is written once, as coroutines; these are the blocking handles."""
+"""The Python client. This module exports the blocking handles, and `harness_rpc.aio` the others.
+
+The logic is written once, as coroutines. One tick passes through these modules:
+
+1. `blocking`: `Env.tick` runs `AsyncEnv.tick` on the calling thread.
+2. `env`: packs the command into a `TickRequest`, and adds the episode's id and the step.
+3. `connection`: sends it, and sends it again if the connection is lost.
+4. `lane_transport` (a Unix socket and shared memory) or `grpc_transport` moves the bytes.
+5. `replies`: wraps the `TickResponse` in a `TickResult`, with its images decoded.
+"""
 
 from harness_rpc.client.blocking import Env, Worker, attach, connect, launch
 from harness_rpc.client.replies import Snapshot, TickResult, View

@@ -1,17 +1,20 @@
-"""The blocking handles. They run the coroutines of the asyncio ones over links that never suspend,
-so they need no event loop and work inside one, as in a notebook."""
+"""The blocking handles. Each method runs the coroutine of its asyncio twin on the calling thread.
 
-from collections.abc import Callable, Coroutine, Iterator, Mapping
+They need no event loop, and they also work inside one, as in a notebook.
+"""
+
+from collections.abc import AsyncGenerator, Callable, Coroutine, Iterator, Mapping
 from functools import wraps
-from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, Self, TypeVar, Unpack
+from inspect import signature
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, Self, TypeVar
 
 from harness_rpc.addresses import AddressLike
-from harness_rpc.client.blocking_waiter import WAITER, finish
+from harness_rpc.client.blocking_io import BLOCKING_IO, run_sync
 from harness_rpc.client.env import AsyncEnv
-from harness_rpc.client.image_options import ImageOptions
-from harness_rpc.client.opening import Transport, open_env, open_worker, start_worker
+from harness_rpc.client.opening import TransportChoice, open_env, open_worker, start_worker
 from harness_rpc.client.replies import View
-from harness_rpc.client.spawning import Launch, LaunchOptions
+from harness_rpc.client.spawning import Launch
 from harness_rpc.client.worker import AsyncWorker
 
 if TYPE_CHECKING:
@@ -26,40 +29,69 @@ def _blocking(
 ) -> Callable[Concatenate[Any, _P], _R]:
     @wraps(method)
     def call(self: Any, /, *args: _P.args, **kwargs: _P.kwargs) -> _R:
-        return finish(method(self._inner, *args, **kwargs))
+        return run_sync(method(self._inner, *args, **kwargs))
 
     return call
 
 
+def _blocking_iterator(
+    method: Callable[Concatenate[Any, _P], AsyncGenerator[View, None]],
+) -> Callable[Concatenate[Any, _P], Iterator[View]]:
+    @wraps(method)
+    def iterate(self: Any, /, *args: _P.args, **kwargs: _P.kwargs) -> Iterator[View]:
+        views = method(self._inner, *args, **kwargs)
+        try:
+            while True:
+                yield run_sync(views.__anext__())
+        except StopAsyncIteration:
+            return
+        finally:
+            run_sync(views.aclose())
+
+    vars(iterate)["__signature__"] = signature(method).replace(return_annotation=Iterator[View])
+    return iterate
+
+
 class Env:
-    """The agent's handle: observes and acts within one episode. Threads may share it."""
+    """The agent's handle: observes and acts within one episode. It can't reset or read the score.
+
+    `Worker.reset` and `attach` give one. Threads may share it: its calls run one at a time.
+
+    A call's `timeout` is in seconds. It defaults to that given to `launch`, `connect` or `attach`;
+    with none, the call waits for as long as the worker lives. Any call may raise DeadlineExceeded,
+    Unreachable or WorkerError and, once the run has reset, Unauthenticated or WrongEpisode.
+    """
 
     def __init__(self, inner: AsyncEnv) -> None:
         self._inner = inner
 
     @property
     def instruction(self) -> str:
+        """The task, in words."""
         return self._inner.instruction
 
     @property
     def episode_id(self) -> str:
+        """The episode's unique name."""
         return self._inner.episode_id
 
     @property
     def step(self) -> int:
-        """As of the latest reply, like `ended`."""
+        """How many commands have run, as of the latest reply."""
         return self._inner.step
 
     @property
     def ended(self) -> bool:
+        """Whether the episode is over, as of the latest reply."""
         return self._inner.ended
 
     @property
     def transport(self) -> str:
+        """Either "lane" (shared memory, on one host) or "grpc"."""
         return self._inner.transport
 
     def attachment(self) -> dict[str, str]:
-        """The environment variables with which `attach` gives another process this episode."""
+        """Returns the environment variables with which another process can `attach`."""
         return self._inner.attachment()
 
     profile = _blocking(AsyncEnv.profile)
@@ -67,6 +99,7 @@ class Env:
     observe = _blocking(AsyncEnv.observe)
     tick = _blocking(AsyncEnv.tick)
     ticks = _blocking(AsyncEnv.ticks)
+    frames = _blocking_iterator(AsyncEnv.frames)
     call = _blocking(AsyncEnv.call)
     windows = _blocking(AsyncEnv.windows)
     elements = _blocking(AsyncEnv.elements)
@@ -75,48 +108,46 @@ class Env:
     ik = _blocking(AsyncEnv.ik)
     plan = _blocking(AsyncEnv.plan)
 
-    def frames(self, **options: Unpack[ImageOptions]) -> Iterator[View]:
-        """Gives the present frame, then each time the newest, until the episode is over."""
-        views = self._inner.frames(**options)
-        try:
-            while True:
-                yield finish(views.__anext__())
-        except StopAsyncIteration:
-            return
-        finally:
-            finish(views.aclose())
 
-
-def _giving_env(
+def _blocking_env(
     method: Callable[Concatenate[Any, _P], Coroutine[Any, Any, AsyncEnv]],
 ) -> Callable[Concatenate[Any, _P], Env]:
     @wraps(method)
     def call(self: Any, /, *args: _P.args, **kwargs: _P.kwargs) -> Env:
-        return Env(finish(method(self._inner, *args, **kwargs)))
+        return Env(run_sync(method(self._inner, *args, **kwargs)))
 
+    vars(call)["__signature__"] = signature(method).replace(return_annotation=Env)  # for help()
     return call
 
 
 class Worker:
-    """The run's handle: resets and reads scores. Closing it stops a worker that it launched."""
+    """The run's handle: starts episodes and reads their scores. `launch` and `connect` give one.
+
+    Closing it, or leaving its `with` block, stops the worker if this handle launched it. Any call
+    may raise DeadlineExceeded or Unreachable, and takes `timeout` as `Env`'s calls do.
+    """
 
     def __init__(self, inner: AsyncWorker) -> None:
         self._inner = inner
 
     @property
     def address(self) -> str:
+        """The worker's address, in a form that `connect` takes."""
         return self._inner.address
 
     @property
     def token(self) -> str:
+        """The run's token, for `connect`. It can read scores, so keep it from the agent."""
         return self._inner.token
 
     @property
     def transport(self) -> str:
+        """Either "lane" (shared memory, on one host) or "grpc"."""
         return self._inner.transport
 
     @property
     def pid(self) -> int | None:
+        """The worker's process id, if this handle launched it."""
         return self._inner.pid
 
     profile = _blocking(AsyncWorker.profile)
@@ -125,9 +156,9 @@ class Worker:
     finish_record = _blocking(AsyncWorker.finish_record)
     snapshot = _blocking(AsyncWorker.snapshot)
     close = _blocking(AsyncWorker.close)
-    reset = _giving_env(AsyncWorker.reset)
-    restore = _giving_env(AsyncWorker.restore)
-    join = _giving_env(AsyncWorker.join)
+    reset = _blocking_env(AsyncWorker.reset)
+    restore = _blocking_env(AsyncWorker.restore)
+    join = _blocking_env(AsyncWorker.join)
 
     def __enter__(self) -> Self:
         return self
@@ -136,25 +167,81 @@ class Worker:
         self.close()
 
 
-def launch(bench: "str | Bench | None" = None, **options: Unpack[LaunchOptions]) -> Worker:
-    """Starts a bench's worker, or that of `factory="module:callable"`, in a process of its own."""
-    return Worker(finish(start_worker(WAITER, Launch(bench, **options))))
+def launch(
+    bench: "str | Bench | None" = None,
+    *,
+    factory: str | None = None,
+    options: Mapping[str, Any] | None = None,
+    embodiment: str | Path | None = None,
+    transport: TransportChoice = "auto",
+    env: Mapping[str, str] | None = None,
+    log: Path | None = None,
+    start_timeout: float = 120,
+    timeout: float | None = None,
+) -> Worker:
+    """Starts a worker in a new process, which ends with the handle or with this process.
+
+    Args:
+        bench: The bench whose worker to start, such as "fakegame".
+        factory: In place of a bench, the "module:callable" that makes the worker.
+        options: The factory's keyword arguments.
+        embodiment: An embodiment's name or file, in place of the bench's own.
+        transport: "auto" uses the local lane where it can, and "grpc" never does.
+        env: Environment variables to add to those of this process.
+        log: A file for what the worker prints. By default it goes to standard error.
+        start_timeout: Seconds to wait for the worker to listen.
+        timeout: The default timeout of each call, in seconds.
+
+    Returns:
+        The run's handle. Use it in a `with` block, or close it.
+
+    Raises:
+        ConfigError: The bench, the factory or another argument is wrong.
+        LaunchError: The worker exited, or did not listen in time.
+    """
+    spec = Launch(bench, factory, options, embodiment, transport, env, log, start_timeout, timeout)
+    return Worker(run_sync(start_worker(BLOCKING_IO, spec)))
 
 
 def connect(
     address: AddressLike,
     token: str | None = None,
     *,
-    transport: Transport = "auto",
+    transport: TransportChoice = "auto",
     timeout: float | None = None,
 ) -> Worker:
-    """Reaches a running worker by the line that it printed, or by `HOST:PORT[#FINGERPRINT]`.
+    """Connects to a running worker.
 
-    The token defaults to HARNESS_WORKER_TOKEN.
+    Args:
+        address: The line that `harness serve` printed, or `HOST:PORT[#FINGERPRINT]`.
+        token: The run's token. By default, the value of HARNESS_WORKER_TOKEN.
+        transport: "auto" uses the local lane where it can, and "grpc" never does.
+        timeout: The default timeout of each call, in seconds.
+
+    Returns:
+        The run's handle. Closing it leaves the worker running.
+
+    Raises:
+        ConfigError: The address or the token is malformed.
+        Unreachable: Nothing answers there, or its certificate is not the expected one.
+        Unauthenticated: The token is wrong.
     """
-    return Worker(finish(open_worker(WAITER, address, token, transport, timeout)))
+    return Worker(run_sync(open_worker(BLOCKING_IO, address, token, transport, timeout)))
 
 
 def attach(variables: Mapping[str, str] | None = None, *, timeout: float | None = None) -> Env:
-    """The handle of an agent in a process of its own, from the variables that the run set."""
-    return Env(finish(open_env(WAITER, variables, timeout)))
+    """Joins the episode that a run started for this process's agent.
+
+    Args:
+        variables: What `Env.attachment` returned. By default, this process's environment.
+        timeout: The default timeout of each call, in seconds.
+
+    Returns:
+        The agent's handle.
+
+    Raises:
+        ConfigError: HARNESS_ADDRESS or HARNESS_AGENT_TOKEN is missing or malformed.
+        Unreachable: The worker does not answer.
+        Unauthenticated: The run has since started another episode.
+    """
+    return Env(run_sync(open_env(BLOCKING_IO, variables, timeout)))

@@ -1,4 +1,4 @@
-"""One line to a worker: takes turns, reconnects, retries and turns refusals into errors."""
+"""A connection to a worker: picks the transport, reconnects, retries and raises typed errors."""
 
 import os
 import weakref
@@ -10,22 +10,23 @@ from typing import Any, Protocol
 
 from google.protobuf.message import DecodeError
 
-from harness_rpc.client.lane import LaneLink
-from harness_rpc.client.link import Link, Refused
-from harness_rpc.errors import DeadlineExceeded, HarnessError, Unreachable
+from harness_rpc.addresses import Target
+from harness_rpc.client.lane_transport import LaneTransport
+from harness_rpc.client.transport import ErrorReply, Transport
+from harness_rpc.errors import DeadlineExceeded, Unreachable
 from harness_rpc.v1 import common_pb2
 from harness_rpc.wire import failures
-from harness_rpc.wire.rpcs import Rpc
+from harness_rpc.wire.rpcs import Request, Response, Rpc
 
-# How long a lost connection is tried again. Every call is safe to repeat.
-RECONNECT_SECONDS = 10.0
+# How long to retry after losing a connection, and when making the first. Every call is idempotent.
+RECONNECT_SECONDS, CONNECT_SECONDS = 10.0, 2.0
+# One attempt that gets no answer can use up all of RECONNECT_SECONDS.
+_MIN_RECONNECT_ATTEMPTS = 3
 _CLOSED = "this handle is closed"
-# One try that meets silence can use up that time, so it is tried at least this often.
-_LEAST_TRIES = 3
 
 
-class Lock(AbstractAsyncContextManager[None], Protocol):
-    """As `asyncio.Lock`."""
+class AsyncLock(AbstractAsyncContextManager[None], Protocol):
+    """The part of `asyncio.Lock` that the client uses."""
 
     async def acquire(self) -> object: ...
 
@@ -33,109 +34,128 @@ class Lock(AbstractAsyncContextManager[None], Protocol):
 
 
 @dataclass(frozen=True)
-class Waiter:
-    """All that differs between the blocking client and the asyncio one."""
+class IoBackend:
+    """How the client waits. Only this differs between the blocking and the asyncio client."""
 
-    lane: Callable[[str], LaneLink]
-    grpc: Callable[[str], Link]
-    lock: Callable[[], Lock]
+    lane: Callable[[str], LaneTransport]
+    grpc: Callable[[str], Transport]
+    lock: Callable[[], AsyncLock]
     sleep: Callable[[float], Awaitable[None]]
-    off_loop: Callable[[Callable[[], Any]], Awaitable[Any]]
+    to_thread: Callable[[Callable[[], Any]], Awaitable[Any]]
 
 
 @dataclass(frozen=True)
-class Route:
-    waiter: Waiter
+class ConnectionSettings:
+    """All that is needed to open a connection to one worker."""
+
+    io: IoBackend
     address: str
-    lane: str = ""  # empty for gRPC
-    timeout: float | None = None  # for each call that gives none
-    # For a worker that this process started: how it ended, if it has.
+    lane: str = ""  # the name of the local lane's socket; empty for gRPC
+    timeout: float | None = None  # the default for each call
+    # For a worker that this process started: how it exited, or None while it runs.
     exit_reason: Callable[[], str | None] = lambda: None
 
 
 class Connection:
-    def __init__(self, route: Route) -> None:
-        self.link, self.route = _open(route)
-        self.decode = self.link.decode
-        # Held from making a request until its reply is read.
-        self.turn = route.waiter.lock()
-        self.failed_at: common_pb2.Header | None = None  # where the last refusal found the episode
-        self._closed = False
-        self._forked = False
+    """Makes calls over the local lane if it can be opened, and otherwise over gRPC."""
+
+    def __init__(self, settings: ConnectionSettings) -> None:
+        self.transport, self.settings = _open_transport(settings)
+        self.decode = self.transport.decode
+        # Callers that share the connection hold this from the request until its reply is decoded.
+        self.lock = settings.io.lock()
+        self.error_header: common_pb2.Header | None = None  # of the last error reply
+        self._closed = self._forked = False
         _connections.add(self)
 
     async def call(
         self,
-        rpc: Rpc,
-        request: Any,
+        rpc: Rpc[Request, Response],
+        request: Request,
         token: str,
         timeout: float | None = None,
-        patience: float = RECONNECT_SECONDS,
-    ) -> Any:
-        link = self.link
+        retry_timeout: float = RECONNECT_SECONDS,
+    ) -> Response:
+        """Returns the reply, or raises the worker's error.
+
+        Raises DeadlineExceeded after `timeout`, and Unreachable if the connection is lost for more
+        than `retry_timeout`. Both are in seconds.
+        """
+        transport = self.transport
         if self._forked:
             self._forked = False
-            link.close()
+            transport.close()
         if timeout is None:
-            timeout = self.route.timeout
-        started, left, pause, give_up = monotonic(), timeout, 0.0, None
-        tries = 0
+            timeout = self.settings.timeout
+        started, remaining, backoff, give_up_at = monotonic(), timeout, 0.0, None
+        attempts = 0
         while not self._closed:
             try:
-                return await link.call(rpc, request, token, left)
-            except Refused as refusal:
-                self.failed_at = refusal.error.header
-                raise failures.from_message(refusal.error) from None
+                return await transport.call(rpc, request, token, remaining)
+            except ErrorReply as reply:
+                self.error_header = reply.error.header
+                raise failures.from_message(reply.error) from None
             except TimeoutError:
-                link.close()
-                if timeout is None:  # the caller's own, from a signal's handler
+                transport.close()
+                if timeout is None:  # not ours: the caller's signal handler raised it
                     raise
-                raise _late(rpc, timeout) from None
+                raise _deadline_exceeded(rpc, timeout) from None
             except (ConnectionError, DecodeError) as error:
-                link.close()
-                give_up = give_up or monotonic() + patience
-                tries += 1
-                spent = monotonic() >= give_up and (
-                    tries >= _LEAST_TRIES or patience < RECONNECT_SECONDS
+                transport.close()
+                give_up_at = give_up_at or monotonic() + retry_timeout
+                attempts += 1
+                exhausted = monotonic() >= give_up_at and (
+                    attempts >= _MIN_RECONNECT_ATTEMPTS or retry_timeout < RECONNECT_SECONDS
                 )
-                # Nobody listening on a lane means that its process is gone.
-                gone = isinstance(error, ConnectionRefusedError)
-                if self._closed or gone or self.route.exit_reason() or spent:
-                    raise await self._unreachable(error, gone) from None
+                # Only the lane raises this, and it means that the worker's process has exited.
+                if isinstance(error, ConnectionRefusedError):
+                    if not self.settings.exit_reason():
+                        await self.settings.io.sleep(0.1)  # sockets close just before the exit
+                    raise self._unreachable("it has stopped") from None
+                if self._closed or self.settings.exit_reason():
+                    raise self._unreachable(error) from None
+                if exhausted:
+                    cause = await self._diagnose() if retry_timeout else None
+                    raise self._unreachable(cause or error) from None
             except BaseException as error:
-                link.close()  # or the next call would get this one's reply
+                transport.close()  # or the next call would get this one's reply
                 if self._closed and isinstance(error, OSError):
                     raise Unreachable(_CLOSED) from None
                 raise
-            await self.route.waiter.sleep(pause)
-            pause = min(2 * pause + 0.01, 0.5)
-            if timeout is not None and (left := started + timeout - monotonic()) <= 0:
-                raise _late(rpc, timeout)
+            await self.settings.io.sleep(backoff)
+            backoff = min(2 * backoff + 0.01, 0.5)
+            if timeout is not None and (remaining := started + timeout - monotonic()) <= 0:
+                raise _deadline_exceeded(rpc, timeout)
         raise Unreachable(_CLOSED)
 
     def close(self) -> None:
         self._closed = True
-        self.link.close()
+        self.transport.close()
 
-    async def _unreachable(self, error: Exception, gone: bool) -> HarnessError:
-        if gone and not self.route.exit_reason():
-            await self.route.waiter.sleep(0.1)  # a process closes its sockets just before it ends
-        cause = "it has stopped" if gone else str(error)
-        return Unreachable(
-            self.route.exit_reason() or f"can't reach the worker at {self.route.address}: {cause}"
+    async def _diagnose(self) -> object:
+        from harness_rpc.client.tls import diagnose  # slow to import
+
+        if self.settings.lane:
+            return None
+        return await self.settings.io.to_thread(
+            lambda: diagnose(Target.parse(self.settings.address))
         )
 
-
-def _open(route: Route) -> tuple[Link, Route]:
-    if route.lane:
-        link = route.waiter.lane(route.lane)
-        with suppress(OSError):  # another host, container or user
-            link.open()
-            return link, route
-    return route.waiter.grpc(route.address), replace(route, lane="")
+    def _unreachable(self, cause: object) -> Unreachable:
+        message = f"can't reach the worker at {self.settings.address}: {cause}"
+        return Unreachable(self.settings.exit_reason() or message)
 
 
-def _late(rpc: Rpc, timeout: float | None) -> DeadlineExceeded:
+def _open_transport(settings: ConnectionSettings) -> tuple[Transport, ConnectionSettings]:
+    if settings.lane:
+        transport = settings.io.lane(settings.lane)
+        with suppress(OSError):  # the worker is on another host, in a container, or another user's
+            transport.open()
+            return transport, settings
+    return settings.io.grpc(settings.address), replace(settings, lane="")
+
+
+def _deadline_exceeded(rpc: Rpc, timeout: float) -> DeadlineExceeded:
     return DeadlineExceeded(f"{rpc.name} got no reply in {timeout:g} s; it may still run")
 
 
@@ -143,15 +163,18 @@ _connections: weakref.WeakSet[Connection] = weakref.WeakSet()
 
 
 def _after_fork_in_parent() -> None:
-    """The child now shares our frames, so their slots must never be written again."""
+    """Reconnects each lane: the child still reads its shared memory, which must not be reused."""
     for connection in _connections:
-        connection._forked = bool(connection.route.lane)
+        connection._forked = bool(connection.settings.lane)
 
 
 def _after_fork_in_child() -> None:
     for connection in _connections:
         connection._forked = True
-        connection.turn = connection.route.waiter.lock()
+        connection.lock = connection.settings.io.lock()
 
 
 os.register_at_fork(after_in_parent=_after_fork_in_parent, after_in_child=_after_fork_in_child)
+
+Route = ConnectionSettings  # ALIAS
+Waiter = IoBackend  # ALIAS

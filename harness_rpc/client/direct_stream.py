@@ -1,7 +1,7 @@
-"""A two-way gRPC stream that the calling thread drives by itself.
+"""A bidirectional gRPC stream that sends and receives on the calling thread.
 
 grpcio's own stream passes each message through two more threads, which is two fifths of its round
-trip. This uses its lower layer, in the way that its blocking calls do.
+trip. This uses grpcio's Cython layer directly, as its own blocking unary calls do.
 """
 
 import os
@@ -16,11 +16,13 @@ _CODES = {code.value[0]: code for code in grpc.StatusCode}
 
 
 class StreamEnded(grpc.RpcError):
+    """The final status of a stream, with the methods of grpcio's own errors."""
+
     def __init__(self, status: Any) -> None:
         self._status = status
 
     def code(self) -> grpc.StatusCode:
-        # A stream never ends well before we close it.
+        # Only the client ends this stream, so the status OK also means a lost connection.
         return _CODES[self._status.code() or grpc.StatusCode.UNAVAILABLE.value[0]]
 
     def details(self) -> Any:
@@ -31,9 +33,11 @@ class StreamEnded(grpc.RpcError):
 
 
 class DirectStream:
+    """One call of a streaming method. gRPC runs its operations in batches, each with a tag."""
+
     def __init__(self, channel: Any, path: str, metadata: tuple[tuple[str, str], ...]) -> None:
-        self._due: set[str] = set()  # the batches in flight; the call is freed when none is left
-        self._reading = threading.Lock()
+        self._pending: set[str] = set()  # tags in flight; gRPC frees the call after the last
+        self._lock = threading.Lock()
         self._pid = os.getpid()
         self._status = _core.ReceiveStatusOnClientOperation(0)
         batches = (
@@ -44,15 +48,15 @@ class DirectStream:
         self._call = channel._channel.segregated_call(
             flags, path.encode(), None, None, metadata, None, batches
         )
-        self._due = {tag for _, tag in batches}
+        self._pending = {tag for _, tag in batches}
 
     def send(self, request: bytes) -> None:
-        with self._reading:
+        with self._lock:
             self._run((_core.SendMessageOperation(request, 0),))
 
     def exchange(self, request: bytes | None) -> bytes:
-        """Sends one message, if given one, and gives the next. Raises StreamEnded."""
-        with self._reading:
+        """Sends one message, if given one, and returns the next reply. Raises StreamEnded."""
+        with self._lock:
             receive = _core.ReceiveMessageOperation(0)
             sending = () if request is None else (_core.SendMessageOperation(request, 0),)
             if self._run((*sending, receive)) and (reply := receive.message()) is not None:
@@ -64,34 +68,34 @@ class DirectStream:
         """May be called from any thread."""
         if self._pid != os.getpid():
             return  # a fork can neither use nor free its parent's call
-        if self._due:
+        if self._pending:
             self._call.cancel(_core.StatusCode.cancelled, "closed by the client")
-        if self._reading.acquire(blocking=False):
+        if self._lock.acquire(blocking=False):
             try:
                 self._drain()
             finally:
-                self._reading.release()
+                self._lock.release()
 
     __del__ = cancel
 
     def _run(self, batch: tuple[Any, ...]) -> bool:
-        """False if the call is over."""
-        if "status" not in self._due or not self._call.operate(batch, "message"):
+        """Runs a batch to its end. Returns False if the call is already over."""
+        if "status" not in self._pending or not self._call.operate(batch, "message"):
             return False
-        self._due.add("message")
-        while "message" in self._due:
-            self._finish_one()
+        self._pending.add("message")
+        while "message" in self._pending:
+            self._wait_for_batch()
         return True
 
     def _drain(self) -> None:
-        while self._due:
-            self._finish_one()
+        while self._pending:
+            self._wait_for_batch()
 
-    def _finish_one(self) -> None:
+    def _wait_for_batch(self) -> None:
         try:
-            self._due.remove(self._call.next_event().tag)
+            self._pending.remove(self._call.next_event().tag)
         except BaseException:
             # Interrupted, as by Ctrl-C. grpcio may have freed the call: never wait on it again.
-            self._due.clear()
+            self._pending.clear()
             self._call.cancel(_core.StatusCode.cancelled, "interrupted")
             raise

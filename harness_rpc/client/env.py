@@ -1,10 +1,11 @@
 """The agent's handle."""
 
-from collections.abc import AsyncGenerator, Callable, Iterable
-from typing import Any, TypeVar, Unpack
+from collections.abc import AsyncGenerator, Callable, Iterable, Mapping, Sequence
+from contextlib import closing
+from typing import Any, TypeVar
 
 from harness_rpc.client.connection import Connection
-from harness_rpc.client.image_options import ImageOptions, ask_for_images
+from harness_rpc.client.image_options import FormatName, pack_image_options
 from harness_rpc.client.replies import Decode, TickResult, View
 from harness_rpc.errors import (
     CorruptFrame,
@@ -13,37 +14,52 @@ from harness_rpc.errors import (
     Unsupported,
     WrongEpisode,
 )
+from harness_rpc.frames import Pixels
 from harness_rpc.kinds import kind_of, profile_dict
-from harness_rpc.v1 import profile_pb2, worker_pb2
-from harness_rpc.v1.common_pb2 import ACCESS_ACT
-from harness_rpc.wire.rpcs import RPCS, Rpc
+from harness_rpc.v1 import profile_pb2
+from harness_rpc.v1.worker_pb2 import (
+    Episode,
+    ObserveRequest,
+    StateRequest,
+    TickRequest,
+    TicksRequest,
+)
+from harness_rpc.wire.rpcs import OBSERVE, RPCS, STATE, TICK, TICKS, Response, Rpc
 
 ADDRESS_VARIABLE = "HARNESS_ADDRESS"
 LANE_VARIABLE = "HARNESS_LANE"
 TOKEN_VARIABLE = "HARNESS_AGENT_TOKEN"
 
+Vector = Sequence[float] | Pixels
+_Request = TypeVar("_Request", bound=TickRequest | TicksRequest | ObserveRequest | StateRequest)
 _Result = TypeVar("_Result")
-_TICK, _TICKS, _OBSERVE, _STATE = RPCS["tick"], RPCS["ticks"], RPCS["observe"], RPCS["state"]
+_STEPPING = (TickRequest, TicksRequest)
 
 
 class AsyncEnv:
-    """Observes and acts within one episode. It has no way to reset or to read the score.
+    """The agent's handle: observes and acts within one episode. It can't reset or read the score.
 
-    Every call takes `timeout`, in seconds; by default it waits for as long as the worker lives.
+    A call's `timeout` is in seconds. It defaults to that given to `launch`, `connect` or `attach`;
+    with none, the call waits for as long as the worker lives. Any call may raise DeadlineExceeded,
+    Unreachable or WorkerError and, once the run has reset, Unauthenticated or WrongEpisode.
+
+    Attributes:
+        instruction: The task, in words.
+        episode_id: The episode's unique name.
+        step: How many commands have run, as of the latest reply.
+        ended: Whether the episode is over, as of the latest reply.
     """
 
     def __init__(self, connection: Connection, profile: profile_pb2.Profile) -> None:
         self._connection = connection
         self._profile = profile
         self._kind = kind_of(profile)
-        self._token = self._agent_token = ""
-        self.episode_id = ""
-        self.instruction = ""
-        # As of the latest reply.
+        self._token = self._agent_token = self.episode_id = self.instruction = ""
         self.step = 0
         self.ended = False
 
-    def _join(self, episode: worker_pb2.Episode, token: str) -> None:
+    def _bind(self, episode: Episode, token: str) -> None:
+        """Points this handle at an episode. Its calls then carry `token`."""
         header = episode.observation.header
         self._token, self._agent_token = token, episode.agent_token
         self.episode_id, self.instruction = header.episode_id, episode.instruction
@@ -51,85 +67,154 @@ class AsyncEnv:
 
     @property
     def transport(self) -> str:
-        return "lane" if self._connection.route.lane else "grpc"
+        """Either "lane" (shared memory, on one host) or "grpc"."""
+        return "lane" if self._connection.settings.lane else "grpc"
 
     def attachment(self) -> dict[str, str]:
-        """The environment variables with which `attach` gives another process this episode."""
-        route = self._connection.route
+        """Returns the environment variables with which another process can `attach`."""
+        settings = self._connection.settings
         return {
-            ADDRESS_VARIABLE: route.address,
-            LANE_VARIABLE: route.lane,
+            ADDRESS_VARIABLE: settings.address,
+            LANE_VARIABLE: settings.lane,
             TOKEN_VARIABLE: self._agent_token,
         }
 
     async def profile(self) -> dict[str, Any]:
-        """The worker's kind, name, pace, controls and limits."""
+        """Returns the worker's kind, name, control rate, controls, limits and optional calls."""
         return profile_dict(self._profile)
 
     async def state(self, *, timeout: float | None = None) -> dict[str, Any]:
-        """`step`, `ended` and the environment's own. It waits for a tick that is still running."""
-        return (await self._ask(_STATE, worker_pb2.StateRequest(), timeout, View)).state
+        """Returns the environment's state, with `step` and `ended`, after any tick in flight."""
+        return (await self._request(STATE, StateRequest(), timeout, View)).state
 
     async def observe(
-        self, *, timeout: float | None = None, **options: Unpack[ImageOptions]
+        self,
+        *,
+        cameras: Sequence[str] | None = None,
+        format: FormatName | None = None,
+        quality: int | None = None,
+        max_side: int | None = None,
+        crop: Sequence[int] | None = None,
+        timeout: float | None = None,
     ) -> View:
-        """The state and the images of this moment."""
-        request = worker_pb2.ObserveRequest()
-        ask_for_images(options, request.images)
-        return await self._ask(_OBSERVE, request, timeout, View)
+        """Reads the current state and images. It also works after the episode's end.
+
+        Args:
+            cameras: The names of the cameras to read. By default, all.
+            format: "array" (the default) gives exact pixels by the fastest way, and "raw" the same
+                without compression. "png" and "jpeg" give an `EncodedImage`.
+            quality: A JPEG's quality, 1 to 100. By default 90.
+            max_side: Shrinks each image, after cropping, until neither side has more pixels.
+            crop: `(x, y, width, height)`, in pixels of the full image.
+            timeout: Seconds to wait for the reply.
+
+        Returns:
+            The step, state and images of one moment.
+
+        Raises:
+            BadRequest: A camera is unknown, or another option is invalid.
+        """
+        request = ObserveRequest()
+        pack_image_options(request.images, cameras, format, quality, max_side, crop)
+        return await self._request(OBSERVE, request, timeout, View)
 
     async def tick(
         self,
         command: object,
         observe: bool = False,
         *,
+        cameras: Sequence[str] | None = None,
+        format: FormatName | None = None,
+        quality: int | None = None,
+        max_side: int | None = None,
+        crop: Sequence[int] | None = None,
         timeout: float | None = None,
-        **options: Unpack[ImageOptions],
     ) -> TickResult:
-        """Runs one command, exactly once, if the shield passes it.
+        """Runs one command, exactly once, if the shield passes it. Like Gymnasium's `step`.
 
-        With `observe` or any image option, the result has the images after it.
+        Args:
+            command: A command of the worker's kind, such as `{"keys": ["w"]}` for a game.
+            observe: Whether to return the images after the command. Any image option implies it.
+            cameras, format, quality, max_side, crop: The image options of `observe`.
+            timeout: Seconds to wait for the reply.
+
+        Returns:
+            The verdict and the moment after the command. A rejected command changes nothing and
+            raises nothing: `executed` is false, and `reasons` says why.
+
+        Raises:
+            EpisodeEnded: The episode is over.
+            BadRequest: An image option is invalid. The command did not run.
+            DeadlineExceeded: The command may still run. Sending it again is safe.
+            StaleStep: Another tick ran since this handle's last reply. This one did not run.
         """
-        request = worker_pb2.TickRequest()
+        request = TickRequest()
         self._kind.pack(command, request.command)
-        if observe or options:
-            ask_for_images(options, request.images)
-        return await self._ask(_TICK, request, timeout, TickResult)
+        if observe or cameras or format or not (quality is max_side is None and crop is None):
+            pack_image_options(request.images, cameras, format, quality, max_side, crop)
+        return await self._request(TICK, request, timeout, TickResult)
 
     async def ticks(
         self,
         commands: Iterable[object],
         observe: bool = False,
         *,
+        cameras: Sequence[str] | None = None,
+        format: FormatName | None = None,
+        quality: int | None = None,
+        max_side: int | None = None,
+        crop: Sequence[int] | None = None,
         timeout: float | None = None,
-        **options: Unpack[ImageOptions],
     ) -> TickResult:
         """Runs commands in one round trip, up to the first rejection or the episode's end.
 
-        The result is that of the last one tried, and its `count` says how many ran.
+        Args:
+            commands: Up to 4096 commands. The shield checks each just before it runs.
+            observe: Whether to return the images after the last. Any image option implies it.
+            cameras, format, quality, max_side, crop: The image options of `observe`.
+            timeout: Seconds to wait for the whole batch.
+
+        Returns:
+            The result of the last command that was tried. Its `count` says how many ran.
+
+        Raises:
+            LimitExceeded: There are too many commands. Otherwise it raises what `tick` does.
         """
-        request = worker_pb2.TicksRequest()
+        request = TicksRequest()
         pack, add = self._kind.pack, request.commands.add
         for command in commands:
             pack(command, add())
-        if observe or options:
-            ask_for_images(options, request.images)
-        return await self._ask(_TICKS, request, timeout, TickResult.of_batch)
+        if observe or cameras or format or not (quality is max_side is None and crop is None):
+            pack_image_options(request.images, cameras, format, quality, max_side, crop)
+        return await self._request(TICKS, request, timeout, TickResult.of_batch)
 
-    async def frames(self, **options: Unpack[ImageOptions]) -> AsyncGenerator[View, None]:
-        """Gives the present frame, then each time the newest, until the episode is over.
+    async def frames(
+        self,
+        *,
+        cameras: Sequence[str] | None = None,
+        format: FormatName | None = None,
+        quality: int | None = None,
+        max_side: int | None = None,
+        crop: Sequence[int] | None = None,
+    ) -> AsyncGenerator[View, None]:
+        """Watches the episode on a connection of its own, so that ticks can go on meanwhile.
 
-        Each is asked for when the loop wants it, or one ahead for a quick loop on a far link, so
-        none is stale; `dropped` counts those left out. It has a connection of its own, so
-        ticks go on beside it.
+        Args:
+            cameras, format, quality, max_side, crop: The image options of `observe`.
+
+        Yields:
+            The current view, then each time the newest, until the episode ends or the run resets.
+            A slow loop skips frames and never falls behind; `dropped` counts those skipped.
+
+        Raises:
+            BadRequest: An image option is invalid.
         """
-        request = worker_pb2.ObserveRequest(episode_id=self.episode_id)
-        ask_for_images(options, request.images)
-        connection, token = Connection(self._connection.route), self._token
-        try:
+        request, token = ObserveRequest(episode_id=self.episode_id), self._token
+        pack_image_options(request.images, cameras, format, quality, max_side, crop)
+        with closing(Connection(self._connection.settings)) as connection:
             while True:
                 try:
-                    reply = await connection.call(_OBSERVE, request, token)
+                    reply = await connection.call(OBSERVE, request, token)
                 except (WrongEpisode, Unauthenticated):
                     if request.HasField("after_frame"):
                         return  # the run has started another episode
@@ -139,64 +224,169 @@ class AsyncEnv:
                 yield view
                 if view.ended:
                     return
-        finally:
-            connection.close()
 
-    async def call(self, name: str, /, *, timeout: float | None = None, **arguments: Any) -> Any:
-        """One of the kind's own calls, by name. None of them changes the environment."""
+    async def call(
+        self, name: str, /, *, timeout: float | None = None, **arguments: object
+    ) -> dict[str, Any]:
+        """Makes one of the read-only calls of the worker's kind, such as "elements" or "ik".
+
+        Args:
+            name: The call's name. The methods below are short forms of this one.
+            timeout: Seconds to wait for the reply.
+            **arguments: The call's arguments. None means the default.
+
+        Returns:
+            The reply, as dicts and lists.
+
+        Raises:
+            Unsupported: The kind or this worker lacks the call.
+            BadRequest: An argument is unknown or invalid.
+        """
         call = self._kind.calls.get(name)
         if call is None:
             known = ", ".join(self._kind.calls) or "none"
             raise Unsupported(f"the kind {self._kind.name} has no call {name!r}; it has: {known}")
         request = call.pack(arguments)
-        return await self._ask(RPCS[name], request, timeout, lambda reply, _: call.result(reply))
+        return await self._request(
+            RPCS[name], request, timeout, lambda reply, _: call.result(reply)
+        )
 
-    async def windows(self, /, **arguments: Any) -> Any:
-        """Desktop and browser: the windows or tabs."""
-        return await self.call("windows", **arguments)
+    async def windows(self, *, timeout: float | None = None) -> dict[str, Any]:
+        """Lists a desktop's windows or a browser's tabs, under "windows". Raises as `call` does."""
+        return await self.call("windows", timeout=timeout)
 
-    async def elements(self, /, **arguments: Any) -> Any:
-        """Desktop and browser: the elements, by `window`, `role`, `text` and `limit`."""
-        return await self.call("elements", **arguments)
+    async def elements(
+        self,
+        window: str | None = None,
+        role: str | None = None,
+        text: str | None = None,
+        limit: int | None = None,
+        include_hidden: bool | None = None,
+        *,
+        timeout: float | None = None,
+    ) -> dict[str, Any]:
+        """Lists the accessibility tree of a desktop or a browser. Raises as `call` does.
 
-    async def page_text(self, /, **arguments: Any) -> Any:
-        """Browser: the page's visible text and links, by `offset` and `limit`."""
-        return await self.call("page_text", **arguments)
+        Args:
+            window: Keeps only the elements of the window with this id.
+            role: Keeps only the elements with this role, such as "button".
+            text: Keeps only the elements whose name or value contains this.
+            limit: The most elements to list.
+            include_hidden: Whether to list elements that are out of view too.
+            timeout: Seconds to wait for the reply.
 
-    async def fk(self, /, joints: object = None, **arguments: Any) -> Any:
-        """Robot: the hand poses for these joints, by default the present ones."""
-        return await self.call("fk", joints=joints, **arguments)
+        Returns:
+            "elements", their "outline" as lines of text, and a "status" that says if that is all.
+        """
+        filters = {"window": window, "role": role, "text": text, "include_hidden": include_hidden}
+        return await self.call("elements", limit=limit, timeout=timeout, **filters)
 
-    async def ik(self, /, pose: object = None, **arguments: Any) -> Any:
-        """Robot: joints that put a hand at `pose`."""
-        return await self.call("ik", pose=pose, **arguments)
+    async def page_text(
+        self, offset: int | None = None, limit: int | None = None, *, timeout: float | None = None
+    ) -> dict[str, Any]:
+        """Reads the visible text of a browser's page. Raises as `call` does.
 
-    async def plan(self, /, **arguments: Any) -> Any:
-        """Robot: waypoints at the control rate that pass the shield."""
-        return await self.call("plan", **arguments)
+        Args:
+            offset: The first character to return.
+            limit: The most characters to return.
+            timeout: Seconds to wait for the reply.
 
-    async def _ask(
-        self, rpc: Rpc, request: Any, timeout: float | None, read: Callable[[Any, Decode], _Result]
+        Returns:
+            The "text", and the "links" that start in it.
+        """
+        return await self.call("page_text", offset=offset, limit=limit, timeout=timeout)
+
+    async def fk(
+        self, joints: Vector | None = None, *, timeout: float | None = None
+    ) -> dict[str, Any]:
+        """Computes a robot's forward kinematics. Raises as `call` does.
+
+        Args:
+            joints: The joint positions. By default, the measured ones.
+            timeout: Seconds to wait for the reply.
+
+        Returns:
+            "poses": each group's hand pose, as `[x, y, z, qw, qx, qy, qz]`.
+        """
+        return await self.call("fk", joints=joints, timeout=timeout)
+
+    async def ik(
+        self,
+        pose: Vector | None = None,
+        group: str | None = None,
+        start: Vector | None = None,
+        poses: Mapping[str, Vector] | None = None,
+        *,
+        timeout: float | None = None,
+    ) -> dict[str, Any]:
+        """Computes a robot's inverse kinematics. Raises as `call` does.
+
+        Args:
+            pose: The hand's goal: `[x, y, z, qw, qx, qy, qz]`, or `[x, y, z]` for any orientation.
+            group: Whose hand, if the robot has several.
+            start: The joint positions to search from. By default, the measured ones.
+            poses: A goal for each of several groups, in place of `pose` and `group`.
+            timeout: Seconds to wait for the reply.
+
+        Returns:
+            "success", "joints", "position_error_m", "orientation_error_rad" and "reason".
+        """
+        goal = {"pose": pose, "group": group, "poses": poses}
+        return await self.call("ik", start=start, timeout=timeout, **goal)
+
+    async def plan(
+        self,
+        *,
+        joints: Vector | None = None,
+        pose: Vector | None = None,
+        group: str | None = None,
+        poses: Mapping[str, Vector] | None = None,
+        straight: bool | None = None,
+        seconds: float | None = None,
+        timeout: float | None = None,
+    ) -> dict[str, Any]:
+        """Plans a robot's motion, and does not run it. Raises as `call` does.
+
+        Args:
+            joints: The goal, as joint positions.
+            pose, group, poses: The goal as for `ik`, in place of `joints`.
+            straight: Whether the hand must move in a straight line.
+            seconds: How long the motion should take.
+            timeout: Seconds to wait for the reply.
+
+        Returns:
+            "success", "waypoints" (a command for each control period), "collisions" and "reason".
+        """
+        goal = {"joints": joints, "pose": pose, "group": group, "poses": poses}
+        return await self.call("plan", straight=straight, seconds=seconds, timeout=timeout, **goal)
+
+    async def _request(
+        self,
+        rpc: Rpc[_Request, Response],
+        request: _Request,
+        timeout: float | None,
+        make_result: Callable[[Response, Decode], _Result],
     ) -> _Result:
-        """Names the episode and the step only in its turn, so that no two ticks share a step."""
+        """Sends a request within this episode, and updates `step` and `ended` from the reply."""
         connection = self._connection
-        await connection.turn.acquire()
+        await connection.lock.acquire()
         try:
+            # The step is read under the lock, so that two threads never send the same one.
             request.episode_id = self.episode_id
-            if rpc.access == ACCESS_ACT:
+            if isinstance(request, _STEPPING):
                 request.step = self.step
             reply = await connection.call(rpc, request, self._token, timeout)
-            result = read(reply, connection.decode)
+            result = make_result(reply, connection.decode)
             if isinstance(result, View):
                 self.step, self.ended = result.step, result.ending is not None
             return result
         except CorruptFrame:
-            connection.link.close()  # to start again from a key frame
+            connection.transport.close()  # a new connection starts with a key frame
             raise
         except HarnessError:
-            header, connection.failed_at = connection.failed_at, None
+            header, connection.error_header = connection.error_header, None
             if header and header.episode_id == self.episode_id:
                 self.step, self.ended = header.step, bool(header.ending)
             raise
         finally:
-            connection.turn.release()
+            connection.lock.release()

@@ -1,10 +1,12 @@
-"""How a caller asks for images."""
+"""Turns the image arguments of `observe`, `tick`, `ticks` and `frames` into a message."""
 
 from collections.abc import Sequence
 from typing import Literal, TypedDict
 
 from harness_rpc.errors import BadRequest
 from harness_rpc.v1 import image_pb2
+
+FormatName = Literal["array", "lossless", "raw", "png", "jpeg"]
 
 _FORMATS = {
     "array": image_pb2.IMAGE_FORMAT_LOSSLESS,
@@ -17,37 +19,41 @@ _FORMATS = {
 
 
 class ImageOptions(TypedDict, total=False):
-    cameras: Sequence[str] | None  # all by default
-    format: Literal["array", "lossless", "raw", "png", "jpeg"]  # an exact array by default
-    quality: int | None  # of a JPEG, 1 to 100
-    max_side: int | None  # shrinks the image until neither side is longer
-    crop: Sequence[int] | None  # x, y, width, height, in the source
+    """The image arguments of `Env.observe`, for code that passes them on."""
+
+    cameras: Sequence[str] | None
+    format: FormatName
+    quality: int | None
+    max_side: int | None
+    crop: Sequence[int] | None
 
 
-def ask_for_images(options: ImageOptions, message: image_pb2.ImageOptions) -> None:
-    if not options:
-        message.format = image_pb2.IMAGE_FORMAT_LOSSLESS
-        return
-    if unknown := options.keys() - ImageOptions.__annotations__.keys():
-        known = ", ".join(ImageOptions.__annotations__)
-        raise BadRequest(f"there is no image option {min(unknown)!r}; there are: {known}")
-    name = str(options.get("format") or "array").lower()
-    if name not in _FORMATS:
-        raise BadRequest(f"there is no format {name!r}; there are: array, png, jpeg, raw")
-    message.format = _FORMATS[name]
+def pack_image_options(
+    message: image_pb2.ImageOptions,
+    cameras: Sequence[str] | None,
+    format: FormatName | None,
+    quality: int | None,
+    max_side: int | None,
+    crop: Sequence[int] | None,
+) -> None:
+    name = str(format).lower() if format else "array"
     try:
-        cameras = options.get("cameras") or ()
-        message.cameras.extend([cameras] if isinstance(cameras, str) else cameras)
-        for key in ("quality", "max_side"):
-            if (value := options.get(key)) is not None:
-                setattr(message, key, value)
-                if not value:
-                    raise ValueError
-        if (crop := options.get("crop")) is not None:
-            rect = message.crop
-            rect.x, rect.y, rect.width, rect.height = crop
+        message.format = _FORMATS[name]
+        if cameras:
+            message.cameras.extend([cameras] if isinstance(cameras, str) else cameras)
+        if quality is not None:
+            message.quality = quality
+        if max_side is not None:
+            message.max_side = max_side
+        if quality == 0 or max_side == 0:
+            raise ValueError  # the worker would read 0 as "not given"
+        if crop is not None:
+            message.crop.x, message.crop.y, message.crop.width, message.crop.height = crop
+    except KeyError:
+        raise BadRequest(f"there is no format {name!r}; there are: array, png, jpeg, raw") from None
     except (TypeError, ValueError):
         raise BadRequest(
-            f"bad image options {options!r:.200}: cameras are names, quality and max_side are "
-            "whole numbers from 1, and crop is (x, y, width, height) in whole pixels"
+            f"bad image options ({cameras=!r:.80}, {quality=!r:.20}, {max_side=!r:.20}, "
+            f"{crop=!r:.80}): cameras are names, quality and max_side are whole numbers from 1, "
+            "and crop is (x, y, width, height) in whole pixels"
         ) from None

@@ -1,57 +1,65 @@
-"""What the calls give back."""
+"""The results of the client's calls."""
 
 from collections.abc import Callable
 from functools import cached_property
 from typing import Any, NamedTuple
 
-from harness_rpc.frames import Calibration, Placement
+from harness_rpc.frames import CameraCalibration, EncodedImage, Pixels, Placement
 from harness_rpc.kinds import Reason
 from harness_rpc.v1 import image_pb2, worker_pb2
-from harness_rpc.wire import free_form
+from harness_rpc.wire import json_codec
 from harness_rpc.wire.outcome import ENDINGS
 
-Decode = Callable[[image_pb2.Image], Any]
+Decode = Callable[[image_pb2.Image], Pixels | EncodedImage]
+_ObservationReply = worker_pb2.TickResponse | worker_pb2.ObserveResponse | worker_pb2.StateResponse
 
 
 class View:
-    """One moment of an episode. Its arrays are read-only, and never change."""
+    """An observation: the state and images of one moment of an episode.
+
+    Attributes:
+        step: How many commands had run.
+        ending: "terminated", "step_limit", "outcome_read" or "worker_error"; None while it runs.
+        images: By camera, a read-only array that never changes: (height, width, 3) for RGB, and
+            (height, width) for grey or depth. PNG and JPEG give an `EncodedImage` instead. Type
+            checkers take an image for an array until `isinstance(image, EncodedImage)` narrows it.
+    """
 
     step: int
-    # "terminated", "step_limit", "outcome_read" or "worker_error"; None while it goes on.
     ending: str | None
-    # By camera: an array, or an `EncodedImage` where PNG or JPEG was asked for.
-    images: dict[str, Any]
+    images: dict[str, Any]  # becomes dict[str, Pixels | Any]  # ALIAS
 
-    def __init__(self, reply: Any, decode: Decode) -> None:
-        """`reply` is any that has an observation. What few agents read is left in it till asked."""
+    def __init__(self, reply: _ObservationReply, decode: Decode) -> None:
+        # Fields that few agents read stay in the message, and the properties convert them on use.
         self._reply = reply
         self._observation = observation = reply.observation
         header = observation.header
         self.step = header.step
         self.ending = ENDINGS.get(header.ending)
         self.images = images = {}
-        for image in observation.images[:]:  # a slice is quicker to go through
+        for image in observation.images[:]:  # a list iterates faster than a repeated field
             images[image.camera] = decode(image)
 
     @property
     def frame(self) -> int:
-        """Rises with each step and, in a world that moves by itself, with each period."""
-        return int(self._observation.header.frame)
+        """A counter that rises with each step and, in real time, with each control period."""
+        return self._observation.header.frame
 
     @property
     def dropped(self) -> int:
-        """From `frames`: how many frames were left out before this one."""
-        return int(self._observation.dropped)
+        """In `Env.frames`: how many frames were skipped before this one."""
+        return self._observation.dropped
 
     @property
     def ended(self) -> bool:
+        """Whether the episode is over."""
         return self.ending is not None
 
     @cached_property
     def state(self) -> dict[str, Any]:
         """The environment's own state, with `step` and `ended`."""
         return {
-            **free_form.loads(self._observation.state_json),
+            **json_codec.loads(self._observation.state_json),
             "step": self.step,
             "ended": self.ended,
         }
@@ -62,10 +70,13 @@ class View:
         return {image.camera: Placement.of(image) for image in self._observation.images}
 
     @cached_property
-    def calibration(self) -> dict[str, Calibration]:
+    def calibration(self) -> dict[str, CameraCalibration]:
+        """By camera: the intrinsics and the pose, where the worker gives them."""
         images = self._observation.images
         return {
-            each.camera: Calibration.of(each) for each in images if each.HasField("calibration")
+            each.camera: CameraCalibration.of(each)
+            for each in images
+            if each.HasField("calibration")
         }
 
     def __repr__(self) -> str:
@@ -73,7 +84,7 @@ class View:
 
 
 class TickResult(View):
-    """A tick's verdict, and the moment after it. A rejection is a value, not an error."""
+    """The shield's verdict on a command, and the observation after it."""
 
     _reply: worker_pb2.TickResponse
     _count: int | None = None
@@ -86,15 +97,17 @@ class TickResult(View):
 
     @property
     def executed(self) -> bool:
+        """Whether the command ran. If not, the shield rejected it and nothing changed."""
         return self._reply.executed
 
     @property
     def reasons(self) -> list[Reason]:
+        """Why the command was rejected. Empty if it ran."""
         return [Reason.from_message(reason) for reason in self._reply.reasons]
 
     @property
     def count(self) -> int:
-        """How many commands ran. After `ticks`, the rest describes the last one that was tried."""
+        """How many commands ran. After `ticks`, the other fields describe the last one tried."""
         return int(self.executed) if self._count is None else self._count
 
     @property
@@ -104,11 +117,12 @@ class TickResult(View):
 
     @property
     def reward(self) -> float | None:
-        """Only on a handle that the run made with `rewards=True`."""
+        """The reward of the tick or the batch. None unless `reset` was given `rewards=True`."""
         return self._reply.reward if self._reply.HasField("reward") else None
 
     @property
     def verdict(self) -> str:
+        """Either "pass" or "rejected"."""
         return "pass" if self.executed else "rejected"
 
     def __repr__(self) -> str:
@@ -117,7 +131,7 @@ class TickResult(View):
 
 
 class Snapshot(NamedTuple):
-    """Names a saved moment inside the worker that took it."""
+    """A reference to a state saved by `Worker.snapshot`. The state itself stays in the worker."""
 
     id: str
     step: int

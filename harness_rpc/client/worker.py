@@ -4,9 +4,9 @@ import os
 import secrets
 import warnings
 from collections.abc import Mapping
-from typing import Any, Self
+from typing import Any, Self, TypeVar
 
-from harness_rpc.client.connection import Connection
+from harness_rpc.client.connection import CONNECT_SECONDS, Connection
 from harness_rpc.client.env import AsyncEnv
 from harness_rpc.client.record_file import RecordFile
 from harness_rpc.client.replies import Snapshot
@@ -20,18 +20,22 @@ from harness_rpc.errors import (
 )
 from harness_rpc.kinds import profile_dict
 from harness_rpc.v1 import profile_pb2, worker_pb2
-from harness_rpc.wire import free_form
+from harness_rpc.wire import json_codec, rpcs
 from harness_rpc.wire.outcome import Outcome
-from harness_rpc.wire.rpcs import RPCS
+from harness_rpc.wire.rpcs import Request, Response, Rpc
 
-# A worker that was never reached is not waited for as long as one that was.
-CONNECT_SECONDS = 2.0
-# How long `close` waits for each piece of a record.
-_PARTING_SECONDS = 5.0
+# How long `close` waits for each chunk of a record.
+_CLOSE_SECONDS = 5.0
+_StartRequest = TypeVar("_StartRequest", worker_pb2.ResetRequest, worker_pb2.RestoreRequest)
+_StartResponse = TypeVar("_StartResponse", worker_pb2.ResetResponse, worker_pb2.RestoreResponse)
 
 
 class AsyncWorker:
-    """Resets a worker and reads its scores. Closing it stops the worker only if it launched it."""
+    """The run's handle: starts episodes and reads their scores.
+
+    Closing it, or leaving its `async with` block, stops the worker if this handle launched it. Any
+    call may raise DeadlineExceeded or Unreachable, and takes `timeout` as `Env`'s calls do.
+    """
 
     def __init__(
         self,
@@ -51,7 +55,8 @@ class AsyncWorker:
 
     @property
     def address(self) -> str:
-        return self._connection.route.address
+        """The worker's address, in a form that `connect` takes."""
+        return self._connection.settings.address
 
     @property
     def token(self) -> str:
@@ -60,14 +65,16 @@ class AsyncWorker:
 
     @property
     def transport(self) -> str:
-        return "lane" if self._connection.route.lane else "grpc"
+        """Either "lane" (shared memory, on one host) or "grpc"."""
+        return "lane" if self._connection.settings.lane else "grpc"
 
     @property
     def pid(self) -> int | None:
-        """Of a worker that this handle launched."""
+        """The worker's process id, if this handle launched it."""
         return self._process.pid if self._process else None
 
     async def profile(self) -> dict[str, Any]:
+        """Returns the worker's kind, name, control rate, controls, limits and optional calls."""
         return profile_dict(self._profile)
 
     async def reset(
@@ -83,13 +90,29 @@ class AsyncWorker:
         record_images: bool = True,
         timeout: float | None = None,
     ) -> AsyncEnv:
-        """Starts an episode and gives its agent's handle. Earlier handles stop working.
+        """Starts an episode. The handles of earlier episodes stop working.
 
-        `parameters` go to the worker's `reset`, for a task that the run defines.
-        `step_limit` can only lower the profile's. With `rewards` the handle carries the run's
-        token and its ticks give rewards: that is for a trainer, never for an agent under test.
-        `real_time` holds the ticks to the control rate, so that a person can follow them.
-        `record` is a new file for the episode, whole after `outcome`, the next `reset` or `close`.
+        Args:
+            task: The task's name. By default the worker chooses.
+            seed: A signed 64-bit integer.
+            parameters: JSON values for the worker's `reset`, for a task that the run defines.
+            step_limit: Ends the episode after this many steps. It can only lower the profile's.
+            rewards: Whether ticks carry `reward`. The handle then holds the run's token, so this
+                is for a trainer and never for an agent under test.
+            real_time: Whether to slow ticks to the control rate, so that a person can follow them.
+            record: A new file for the episode's record. It is complete after `outcome`, the next
+                `reset` or `close`.
+            record_images: Whether the record includes the images.
+            timeout: Seconds to wait for the reply.
+
+        Returns:
+            The agent's handle.
+
+        Raises:
+            BadRequest: The task is unknown, or an argument has the wrong type.
+            ConfigError: The file `record` exists.
+            RecordError: The record can't be written.
+            WorkerError: The worker's `reset` failed.
         """
         try:
             request = worker_pb2.ResetRequest(
@@ -102,26 +125,37 @@ class AsyncWorker:
             ) from None
         if parameters is not None:
             try:
-                request.parameters_json = free_form.dumps(parameters)
+                request.parameters_json = json_codec.dumps(parameters)
             except (TypeError, ValueError) as error:
                 raise BadRequest(f"the parameters can't be sent: {error}") from None
-        reply = await self._begin("reset", request, record, record_images, timeout)
+        episode = await self._start_episode(rpcs.RESET, request, record, record_images, timeout)
         self._env, self._rewards = None, rewards
-        return self._enter(reply.episode)
+        return self._env_for(episode)
 
     async def join(self, *, timeout: float | None = None) -> AsyncEnv:
-        """A handle on the current episode, whoever began it. Raises WrongEpisode if there is none.
+        """Joins the current episode, whoever started it, without a reset.
 
-        It has a connection of its own and carries this handle's token: it is not for an agent.
+        Returns:
+            A handle with its own connection. It holds the run's token, so it is not for an agent.
+
+        Raises:
+            WrongEpisode: No episode has started.
         """
-        state = await self._call("state", worker_pb2.StateRequest(), timeout)
+        state = await self._call(rpcs.STATE, worker_pb2.StateRequest(), timeout)
         episode = worker_pb2.Episode(instruction=state.instruction, observation=state.observation)
-        env = AsyncEnv(Connection(self._connection.route), self._profile)
-        env._join(episode, self._token)
+        env = AsyncEnv(Connection(self._connection.settings), self._profile)
+        env._bind(episode, self._token)
         return env
 
     async def claim_outcome(self, *, timeout: float | None = None) -> str:
-        """Reserves this episode's outcome. It succeeds once; `outcome` does it if need be."""
+        """Reserves the right to read this episode's outcome. `outcome` does so if nobody has.
+
+        Returns:
+            The token for `outcome`.
+
+        Raises:
+            OutcomeClaimed: The outcome was claimed before.
+        """
         claim_id = secrets.token_hex(8)
         token = await self._claim(claim_id, timeout)
         self._claim_id = claim_id
@@ -130,13 +164,25 @@ class AsyncWorker:
     async def outcome(
         self, token: str | None = None, *, finish_record: bool = True, timeout: float | None = None
     ) -> Outcome:
-        """Ends the episode and gives its score. Raises WorkerError if the worker failed in it.
+        """Ends the episode and reads its score. A second call gives the same score.
 
-        Raises RecordError if its record could not be written; a second call then gives the score.
+        Args:
+            token: What `claim_outcome` returned, if another handle made the claim.
+            finish_record: Whether to complete the episode's record before returning.
+            timeout: Seconds to wait for each reply.
+
+        Returns:
+            The score, and how the episode ended.
+
+        Raises:
+            WorkerError: The worker failed during the episode, so there is no score.
+            RecordError: The record could not be written. A second call then gives the score.
+            OutcomeClaimed: Another handle has claimed the outcome.
+            WrongEpisode: No episode has started, or another run has reset the worker.
         """
         try:
             token = token or await self._claim(self._claim_id, timeout)
-            reply = await self._call("outcome", worker_pb2.OutcomeRequest(token=token), timeout)
+            reply = await self._call(rpcs.OUTCOME, worker_pb2.OutcomeRequest(token=token), timeout)
         except WorkerError:
             if finish_record:
                 await self.finish_record(timeout=timeout)
@@ -148,21 +194,35 @@ class AsyncWorker:
         return Outcome.of(reply)
 
     async def finish_record(self, *, timeout: float | None = None) -> None:
-        """Ends a recorded episode and completes its file. `timeout` is for each piece fetched."""
+        """Ends the episode and completes its record. Does nothing if it is not being recorded.
+
+        Args:
+            timeout: Seconds to wait for each chunk of the file.
+
+        Raises:
+            RecordError: The record could not be written.
+        """
         if record := self._record:
             try:
-                await record.collect(self._connection, self._token, timeout)
+                await record.finish(self._connection, self._token, timeout)
             except (DeadlineExceeded, Unreachable):
-                raise  # the worker may still write; another call, or `close`, goes on from here
+                raise  # the worker may still write; another call, or `close`, resumes
             except HarnessError:
                 self._close_record()
                 raise
             self._close_record()
 
     async def snapshot(self, *, timeout: float | None = None) -> Snapshot:
-        """Saves the whole episode inside the worker, score and shield memory included."""
+        """Saves the episode, with its score and the shield's state. The worker keeps the last 256.
+
+        Returns:
+            A reference to the saved state, for `restore`.
+
+        Raises:
+            Unsupported: The worker can't take snapshots.
+        """
         request = worker_pb2.SnapshotRequest(episode_id=self._episode_id())
-        reply = await self._call("snapshot", request, timeout)
+        reply = await self._call(rpcs.SNAPSHOT, request, timeout)
         return Snapshot(reply.snapshot_id, reply.header.step)
 
     async def restore(
@@ -173,18 +233,31 @@ class AsyncWorker:
         record_images: bool = True,
         timeout: float | None = None,
     ) -> AsyncEnv:
-        """Goes back to a snapshot. The handle from the last `reset` follows, and is returned."""
+        """Starts a new episode from a snapshot.
+
+        Args:
+            snapshot: What `snapshot` returned.
+            record, record_images: As for `reset`.
+            timeout: Seconds to wait for the reply.
+
+        Returns:
+            The agent's handle. The one from the last `reset` moves to the new episode too.
+
+        Raises:
+            BadRequest: The worker does not have this snapshot.
+        """
         request = worker_pb2.RestoreRequest(snapshot_id=snapshot.id, skip_images=True)
-        reply = await self._begin("restore", request, record, record_images, timeout)
-        return self._enter(reply.episode)
+        episode = await self._start_episode(rpcs.RESTORE, request, record, record_images, timeout)
+        return self._env_for(episode)
 
     async def close(self) -> None:
+        """Disconnects, completes any record, and stops the worker if this handle launched it."""
         self._connection.close()
         try:
             if self._process:
-                await self._connection.route.waiter.off_loop(self._process.stop)
+                await self._connection.settings.io.to_thread(self._process.stop)
             elif self._record:
-                await self._fetch_at_parting(self._record)
+                await self._finish_record_on_close(self._record)
         finally:
             self._close_record()
 
@@ -194,32 +267,32 @@ class AsyncWorker:
     async def __aexit__(self, *_: object) -> None:
         await self.close()
 
-    async def _begin(
+    async def _start_episode(
         self,
-        name: str,
-        request: Any,
+        rpc: Rpc[_StartRequest, _StartResponse],
+        request: _StartRequest,
         path: str | os.PathLike[str] | None,
         images: bool,
         timeout: float | None,
-    ) -> Any:
+    ) -> worker_pb2.Episode:
         await self.finish_record(timeout=timeout)
         if path is None:
-            return await self._call(name, request, timeout)
+            return (await self._call(rpc, request, timeout)).episode
         record = RecordFile(path, images, self._process)
         request.record.CopyFrom(record.options)
         try:
-            reply = await self._call(name, request, timeout)
+            episode = (await self._call(rpc, request, timeout)).episode
         except BaseException:
             record.discard()
             raise
-        record.episode_id, self._record = reply.episode.observation.header.episode_id, record
-        record.follow(self._connection.route, self._token)
-        return reply
+        record.episode_id, self._record = episode.observation.header.episode_id, record
+        record.start_download(self._connection.settings, self._token)
+        return episode
 
-    async def _fetch_at_parting(self, record: RecordFile) -> None:
-        connection = Connection(self._connection.route)  # ours may be stuck in a call
+    async def _finish_record_on_close(self, record: RecordFile) -> None:
+        connection = Connection(self._connection.settings)  # ours may be stuck in a call
         try:
-            await record.collect(connection, self._token, _PARTING_SECONDS, CONNECT_SECONDS)
+            await record.finish(connection, self._token, _CLOSE_SECONDS, CONNECT_SECONDS)
         except HarnessError as error:
             warnings.warn(f"the episode's record did not come back: {error}", stacklevel=1)
         finally:
@@ -230,20 +303,21 @@ class AsyncWorker:
         if record:
             record.close()
 
-    def _enter(self, episode: worker_pb2.Episode) -> AsyncEnv:
+    def _env_for(self, episode: worker_pb2.Episode) -> AsyncEnv:
         self._env = self._env or AsyncEnv(self._connection, self._profile)
-        self._env._join(episode, self._token if self._rewards else episode.agent_token)
+        self._env._bind(episode, self._token if self._rewards else episode.agent_token)
         return self._env
 
     def _episode_id(self) -> str:
-        """Named in each call, so that another run's reset can't hand us its episode's score."""
+        """Sent with each call, so that after another run's reset we get an error, not its score."""
         return self._env.episode_id if self._env else ""
 
     async def _claim(self, claim_id: str, timeout: float | None) -> str:
         request = worker_pb2.ClaimOutcomeRequest(episode_id=self._episode_id(), claim_id=claim_id)
-        token: str = (await self._call("claim_outcome", request, timeout)).token
-        return token
+        return (await self._call(rpcs.CLAIM_OUTCOME, request, timeout)).token
 
-    async def _call(self, name: str, request: Any, timeout: float | None) -> Any:
-        async with self._connection.turn:
-            return await self._connection.call(RPCS[name], request, self._token, timeout)
+    async def _call(
+        self, rpc: Rpc[Request, Response], request: Request, timeout: float | None
+    ) -> Response:
+        async with self._connection.lock:
+            return await self._connection.call(rpc, request, self._token, timeout)

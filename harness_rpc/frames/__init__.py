@@ -1,6 +1,6 @@
 """The frame path: a worker's pixels in, `Image` messages out, and back to arrays."""
 
-from harness_rpc.frames.calibration import Calibration
+from harness_rpc.frames.calibration import CameraCalibration
 from harness_rpc.frames.decoder import ImageDecoder
 from harness_rpc.frames.encoded import EncodedImage
 from harness_rpc.frames.encoder import ImageEncoder
@@ -11,11 +11,13 @@ from harness_rpc.frames.placement import Placement
 from harness_rpc.frames.png import encode_png
 from harness_rpc.frames.rendering import check_options, describe, render
 
+Calibration = CameraCalibration  # ALIAS
+
 __all__ = [
     "DTYPES",
     "MAX_PIXELS",
     "MAX_SIDE",
-    "Calibration",
+    "CameraCalibration",
     "EncodedImage",
     "Frame",
     "ImageDecoder",

@@ -1,4 +1,4 @@
-"""The entropy coders, and which one a link is worth. Loopback needs none, and imports none."""
+"""LZ4 and Zstandard for tiles, chosen by bandwidth. Each is imported only when it is needed."""
 
 import threading
 
@@ -6,9 +6,9 @@ from harness_rpc.v1 import image_pb2 as pb
 
 NONE, LZ4, ZSTD = pb.COMPRESSION_UNSPECIFIED, pb.COMPRESSION_LZ4, pb.COMPRESSION_ZSTD
 
-# Up to these speeds, the bytes that a coder saves take longer to send than it takes to run.
+# Up to these speeds, compressing takes less time than sending the bytes that it saves.
 _ZSTD_MEGABITS, _LZ4_MEGABITS = 1200, 4000
-_SMALLEST_WORTH_PACKING = 64
+_MIN_BYTES = 64
 
 # A Zstandard context is slow to make, and must stay on one thread.
 _contexts = threading.local()
@@ -20,45 +20,45 @@ def compression_for(link_megabits: int) -> pb.Compression:
     return ZSTD if link_megabits <= _ZSTD_MEGABITS else LZ4
 
 
-def pack(data: bytes, compression: int) -> bytes:
+def compress(data: bytes, compression: int) -> bytes:
     """The compressed data if that is shorter, else the data."""
-    if compression == NONE or len(data) < _SMALLEST_WORTH_PACKING:
+    if compression == NONE or len(data) < _MIN_BYTES:
         return data
     if compression == LZ4:
         import lz4.block
 
-        packed: bytes = lz4.block.compress(data, store_size=False)
+        compressed: bytes = lz4.block.compress(data, store_size=False)
     else:
         import zstandard
 
-        if not hasattr(_contexts, "packer"):
-            # Few, long matches: the masks took the short ones, and Huffman coding does the rest.
-            quick = zstandard.ZstdCompressionParameters.from_level(1, min_match=7, hash_log=10)
-            _contexts.packer = zstandard.ZstdCompressor(compression_params=quick)
-        packed = _contexts.packer.compress(data)
-    return packed if len(packed) < len(data) else data
+        if not hasattr(_contexts, "compressor"):
+            # Look only for long matches: the tiles' bit masks already cover the short ones.
+            tuned = zstandard.ZstdCompressionParameters.from_level(1, min_match=7, hash_log=10)
+            _contexts.compressor = zstandard.ZstdCompressor(compression_params=tuned)
+        compressed = _contexts.compressor.compress(data)
+    return compressed if len(compressed) < len(data) else data
 
 
-def unpack(packed: bytes, size: int, compression: int) -> bytes:
+def decompress(compressed: bytes, size: int, compression: int) -> bytes:
     """Gives exactly `size` bytes and allocates no more, or raises ValueError."""
-    if len(packed) == size:
-        return packed
+    if len(compressed) == size:
+        return compressed
     data = b""
     if compression == LZ4 and size:
         import lz4.block
 
         try:
-            data = lz4.block.decompress(packed, uncompressed_size=size)
+            data = lz4.block.decompress(compressed, uncompressed_size=size)
         except lz4.block.LZ4BlockError:
             raise ValueError("a stripe is not valid LZ4") from None
     elif compression == ZSTD:
         import zstandard
 
-        if not hasattr(_contexts, "unpacker"):
-            _contexts.unpacker = zstandard.ZstdDecompressor()
+        if not hasattr(_contexts, "decompressor"):
+            _contexts.decompressor = zstandard.ZstdDecompressor()
         try:
-            if zstandard.frame_content_size(packed) == size:
-                data = _contexts.unpacker.decompress(packed, allow_extra_data=False)
+            if zstandard.frame_content_size(compressed) == size:
+                data = _contexts.decompressor.decompress(compressed, allow_extra_data=False)
         except zstandard.ZstdError:
             raise ValueError("a stripe is not valid Zstandard") from None
     if not data or len(data) != size:

@@ -1,4 +1,4 @@
-"""Spreads the stripes of one image over the cores."""
+"""Processes the stripes (horizontal slices) of one image on several cores."""
 
 import os
 import threading
@@ -10,11 +10,13 @@ from typing import Any, Generic, TypeVar
 Part = TypeVar("Part")
 Result = TypeVar("Result")
 
-# Past four cores, memory and the GIL set the pace.
+# Past four cores, memory bandwidth and the GIL are the limit.
 _MAX_CORES = 4
 
 
-class _Job(Generic[Part, Result]):
+class _MapJob(Generic[Part, Result]):
+    """The parts of one `map_on_cores` call. Threads take from it until none is left."""
+
     def __init__(self, work: Callable[[Part], Result], parts: Sequence[Part]) -> None:
         self.work = work
         self.waiting = deque(enumerate(parts))
@@ -32,18 +34,18 @@ class _Job(Generic[Part, Result]):
                 self.finished.put((index, error))
 
 
-class _Helpers:
+class _ThreadPool:
     """Threads that start when first needed, and sleep between images."""
 
     def __init__(self) -> None:
-        self.forget()
-        os.register_at_fork(after_in_child=self.forget)
+        self.reset()
+        os.register_at_fork(after_in_child=self.reset)
 
-    def forget(self) -> None:
-        self.jobs: SimpleQueue[_Job[Any, Any]] = SimpleQueue()
+    def reset(self) -> None:
+        self.jobs: SimpleQueue[_MapJob[Any, Any]] = SimpleQueue()
         self.count: int | None = None
 
-    def offer(self, job: _Job[Any, Any]) -> None:
+    def submit(self, job: _MapJob[Any, Any]) -> None:
         if self.count is None:
             self.count = min(usable_cores(), _MAX_CORES) - 1
             for _ in range(self.count):
@@ -62,24 +64,24 @@ def usable_cores() -> int:
     return os.cpu_count() or 1
 
 
-_helpers = _Helpers()
+_pool = _ThreadPool()
 
 
 def map_on_cores(
-    work: Callable[[Part], Result], parts: Sequence[Part], worthwhile: bool = True
+    work: Callable[[Part], Result], parts: Sequence[Part], parallel: bool = True
 ) -> list[Result]:
     """Like `map`, for work that releases the GIL. Raises only once every part has ended.
 
-    The caller takes parts too, so it never waits for a helper to wake. Still, threads are
-    `worthwhile` only for some 300 µs of work or more.
+    The caller takes parts too, so it never waits for a thread to wake. Even so, `parallel`
+    pays only for about 300 µs of work or more.
     """
-    if len(parts) < 2 or not worthwhile:
+    if len(parts) < 2 or not parallel:
         return [work(part) for part in parts]
-    job = _Job(work, parts)
-    _helpers.offer(job)
+    job = _MapJob(work, parts)
+    _pool.submit(job)
     job.run()
     finished = dict(job.finished.get() for _ in parts)
-    # A helper that is yet to wake holds the job, and must not keep the caller's buffers alive.
+    # A thread that is yet to wake holds the job, and must not keep the caller's buffers alive.
     del job.work
     results = []
     for index in range(len(parts)):

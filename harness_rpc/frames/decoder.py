@@ -18,16 +18,21 @@ MAX_KEPT_PIXELS = 4 * MAX_PIXELS
 
 
 class ImageDecoder:
-    """One for each stream, used by one thread at a time."""
+    """Decodes the images of one stream, in order. Only one thread may use it at a time."""
 
     def __init__(self) -> None:
         self._tiles: dict[str, TileDecoder] = {}
 
     def decode(self, image: pb.Image) -> Pixels | EncodedImage:
-        """Tiles and raw pixels give a read-only array that never changes; PNG and JPEG a file.
+        """Decodes the stream's next image.
 
-        Raises CorruptFrame, and forgets nothing, if the image is damaged, too large, or builds
-        on tiles that this decoder was not given.
+        Returns:
+            For tiles and raw pixels, a read-only array that never changes. For PNG and JPEG, an
+            `EncodedImage`.
+
+        Raises:
+            CorruptFrame: The image is damaged or too large, or builds on one that this decoder did
+                not get. The decoder stays as it was.
         """
         shape = shape_of(image)
         dtype = DTYPES[image.pixel_type]

@@ -4,7 +4,7 @@ from harness_rpc._frames import draw_rows
 from harness_rpc.frames.cores import map_on_cores
 from harness_rpc.frames.pixels import Pixels
 
-# Bytes of source from which a second thread saves more than waking it costs.
+# From this many source bytes, a second thread saves more time than it takes to wake.
 _LARGE_TO_COPY, _LARGE_TO_SHRINK = 4_000_000, 600_000
 _STRIPES = 4
 

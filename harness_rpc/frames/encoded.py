@@ -1,5 +1,6 @@
 """An image that arrived as a PNG or JPEG file."""
 
+import base64
 import io
 from typing import Literal
 
@@ -16,7 +17,14 @@ _FIRST_AND_LAST_BYTES = {
 
 
 class EncodedImage:
-    """The file's bytes, ready for a model or a disk. `scale` and `origin` are as in Placement."""
+    """An image as a PNG or JPEG file, ready to send to a model or to save.
+
+    Attributes:
+        data: The file's bytes.
+        format: "png" or "jpeg".
+        width, height: Its size in pixels.
+        origin, scale: Where it lies in the camera's full image, as in `Placement`.
+    """
 
     __slots__ = ("data", "format", "height", "origin", "scale", "width")
 
@@ -37,7 +45,7 @@ class EncodedImage:
         self.origin, self.scale = placement
 
     def array(self) -> Pixels:
-        """Decodes the file to a read-only RGB or grey array."""
+        """Returns the pixels as a read-only RGB or grey array. Raises CorruptFrame."""
         try:
             return self._from_png() if self.format == "png" else self._from_jpeg()
         except (OSError, SyntaxError, ValueError, LookupError) as error:
@@ -70,8 +78,7 @@ class EncodedImage:
             raise ValueError(f"it holds {width}x{height} in mode {mode}")
 
     def data_url(self) -> str:
-        import base64
-
+        """Returns the file as a base64 `data:` URL, the form that model APIs take."""
         return f"data:image/{self.format};base64,{base64.b64encode(self.data).decode()}"
 
     def __repr__(self) -> str:

@@ -14,10 +14,10 @@ from harness_rpc.v1 import image_pb2 as pb
 
 
 class ImageEncoder:
-    """One for each stream, used by one thread at a time.
+    """Encodes the images of one stream. Only one thread may use it at a time.
 
-    Tiles build on the camera's tiles before them, so all must reach one decoder, in order. If some
-    may be lost, go on with a new encoder: its first tiles are a key frame.
+    A lossless image builds on the camera's previous one, so all must reach one decoder, in order.
+    If one may have been lost, use a new encoder: it starts with a key frame.
     """
 
     def __init__(self) -> None:
@@ -25,7 +25,17 @@ class ImageEncoder:
         self._tiles: dict[str, TileEncoder] = {}
 
     def encode(self, camera: str, frame: Frame, options: pb.ImageOptions, image: pb.Image) -> None:
-        """Fills in `image`, all but its calibration. Keeps no reference to the frame's memory."""
+        """Encodes one frame, and keeps no reference to its memory.
+
+        Args:
+            camera: The camera's name.
+            frame: The pixels.
+            options: The format, crop and size that are wanted.
+            image: The message to fill in. Its calibration is left alone.
+
+        Raises:
+            BadRequest: The crop lies outside the frame.
+        """
         image.camera = camera
         shape = describe(frame, options, image)
         pixels = cropped(frame, options)

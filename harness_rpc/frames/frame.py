@@ -1,5 +1,7 @@
 """A worker's image, in whatever layout its source made it."""
 
+import base64
+import io
 import sys
 from typing import TYPE_CHECKING, Any
 
@@ -12,7 +14,7 @@ if TYPE_CHECKING:
     from PIL.Image import Image as PillowImage
 
 _FORWARD, _BACKWARD = slice(0, 3), slice(2, None, -1)
-# What follows height and width in the shape, where red, green and blue lie, dtype, pixel type.
+# For each layout: the shape after height and width, the slice that gives RGB, dtype, pixel type.
 _LAYOUTS = {
     "rgb": ((3,), None, BYTE, RGB),
     "bgr": ((3,), _BACKWARD, BYTE, RGB),
@@ -26,11 +28,18 @@ _LAYOUTS = {
 
 
 class Frame:
-    """Names the layout of an array, so that it is converted once, on its way out.
+    """An array with its pixel layout, for a worker to return as an image.
 
-    `layout` is rgb, bgr, rgbx, rgba, bgrx, bgra (uint8; the fourth byte is ignored), grey (uint8)
-    or depth (float32, metres). `bottom_up` says that the first row is the lowest, as in OpenGL.
-    Any strides will do. Nothing is copied: `pixels` is an upright view in RGB order.
+    Nothing is copied here. The pixels are converted once, while they are sent.
+
+    Args:
+        pixels: The array, with any strides. The attribute `pixels` is an upright RGB view of it.
+        layout: "rgb", "bgr", "rgbx", "rgba", "bgrx" or "bgra" (uint8; a fourth byte is ignored),
+            "grey" (uint8) or "depth" (float32, in metres).
+        bottom_up: Whether the first row is the lowest, as in OpenGL.
+
+    Raises:
+        ValueError: The layout is unknown, the array does not fit it, or the image is too large.
     """
 
     __slots__ = ("height", "pixel_type", "pixels", "width")
@@ -68,15 +77,20 @@ class Frame:
 
 
 def as_frame(image: object) -> Frame:
-    """Takes an RGB, RGBA, grey or depth array, a Pillow image, a Surface, a data URL or a Frame.
+    """Wraps any image that a worker may return in a `Frame`.
 
-    Raises ValueError for anything else.
+    Args:
+        image: An RGB, RGBA, grey or depth array, a Pillow image, a pygame Surface, a base64 data
+            URL or a `Frame`.
+
+    Raises:
+        ValueError: It is none of these, or it is too large.
     """
     if isinstance(image, np.ndarray):
         shape = image.shape
         if image.dtype is not BYTE or len(shape) != 3 or shape[2] != 3:
             return _from_array(image)
-        # Plain RGB comes with every tick, and has no layout to work out.
+        # Plain RGB is the common case on every tick, so it skips the checks of `__init__`.
         frame = object.__new__(Frame)
         frame.height, frame.width, _ = shape
         frame.pixels, frame.pixel_type = image, RGB
@@ -107,10 +121,10 @@ def _from_array(array: Pixels) -> Frame:
     if channels == (1,):
         return _from_array(array[:, :, 0])
     if array.ndim != 2:
-        first = array.ndim == 3 and array.shape[0] in (1, 3, 4)
+        channels_first = array.ndim == 3 and array.shape[0] in (1, 3, 4)
         raise ValueError(
             f"an image has the shape (height, width) or (height, width, 3 or 4), not {array.shape}"
-            + ("; put the channels last with .transpose(1, 2, 0)" if first else "")
+            + ("; put the channels last with .transpose(1, 2, 0)" if channels_first else "")
         )
     if array.dtype == BYTE:
         return Frame(array, "grey")
@@ -145,9 +159,6 @@ def _from_pillow(image: "PillowImage") -> Frame:
 
 
 def _from_data_url(url: str) -> Frame:
-    import base64
-    import io
-
     from PIL import Image, UnidentifiedImageError
 
     header, _, payload = url.partition(",")

@@ -9,7 +9,7 @@ DEFAULT_QUALITY = 90
 
 
 def encode_jpeg(array: Pixels, quality: int = DEFAULT_QUALITY) -> bytes:
-    """A JPEG file of an RGB or grey array of any strides. `quality` is 1 to 100."""
+    """Returns an RGB or grey array as a JPEG of `quality` 1 to 100. Raises ValueError."""
     import simplejpeg
 
     frame = as_frame(array)

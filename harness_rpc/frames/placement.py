@@ -8,7 +8,12 @@ from harness_rpc.v1 import image_pb2 as pb
 
 
 class Placement(NamedTuple):
-    """The image's top left corner in the source, and its scale (at most 1), each as (x, y)."""
+    """Where a cropped or scaled image lies in the camera's full image, which is its source.
+
+    Attributes:
+        origin: The image's top left corner in the source, as (x, y) in pixels.
+        scale: Image pixels for each source pixel, as (x, y). At most 1.
+    """
 
     origin: tuple[int, int] = (0, 0)
     scale: tuple[float, float] = (1.0, 1.0)
@@ -16,7 +21,7 @@ class Placement(NamedTuple):
     @staticmethod
     def of(image: pb.Image) -> "Placement":
         if not image.HasField("placement"):
-            return _WHOLE
+            return _IDENTITY
         placement = image.placement
         scale = (placement.scale_x, placement.scale_y)
         if not all(0 < factor < math.inf for factor in scale):
@@ -24,8 +29,11 @@ class Placement(NamedTuple):
         return Placement((placement.origin_x, placement.origin_y), scale)
 
     def to_source(self, x: float, y: float) -> tuple[float, float]:
-        """The point of the source that (x, y) shows. A pixel's centre is at (x + 0.5, y + 0.5)."""
+        """Returns the point of the source that the image shows at (x, y), such as where to click.
+
+        A pixel's centre is at (x + 0.5, y + 0.5).
+        """
         return self.origin[0] + x / self.scale[0], self.origin[1] + y / self.scale[1]
 
 
-_WHOLE = Placement()
+_IDENTITY = Placement()

@@ -17,7 +17,7 @@ _LEVEL = 1
 
 
 def encode_png(array: Pixels) -> bytes:
-    """An 8-bit PNG file of an RGB or grey array of any strides."""
+    """Returns an RGB or grey array, of any strides, as an 8-bit PNG. Raises ValueError."""
     frame = as_frame(array)
     if frame.pixel_type == DEPTH:
         raise ValueError("PNG can't hold depth")
@@ -26,11 +26,13 @@ def encode_png(array: Pixels) -> bytes:
 
     def deflate(top: int) -> tuple[bytes, int, int]:
         bottom = min(top + step, height)
-        rows = _png.filter_rows(pixels, top, bottom, _gains_by_up(pixels, top, bottom))
-        packer = isal_zlib.compressobj(_LEVEL, wbits=-15)
+        rows = _png.filter_rows(pixels, top, bottom, _up_filter_helps(pixels, top, bottom))
+        compressor = isal_zlib.compressobj(_LEVEL, wbits=-15)
         # A flush ends a stripe on a byte boundary, so the stripes join into one deflate stream.
         ending = isal_zlib.Z_FINISH if bottom == height else isal_zlib.Z_SYNC_FLUSH
-        data = b"".join((b"" if top else _ZLIB_HEADER, packer.compress(rows), packer.flush(ending)))
+        data = b"".join(
+            (b"" if top else _ZLIB_HEADER, compressor.compress(rows), compressor.flush(ending))
+        )
         return _chunk(b"IDAT", data), isal_zlib.adler32(rows), len(rows)
 
     colour_type = 0 if frame.pixel_type == GREY else 2
@@ -43,8 +45,8 @@ def encode_png(array: Pixels) -> bytes:
     return b"".join([*parts, _chunk(b"IDAT", adler.to_bytes(4)), _chunk(b"IEND", b"")])
 
 
-def _gains_by_up(pixels: Pixels, top: int, bottom: int) -> bool:
-    """Tries both filters on a sample: photos and walls gain by Up, text and floors lose."""
+def _up_filter_helps(pixels: Pixels, top: int, bottom: int) -> bool:
+    """Tries both filters on a sample: PNG's Up filter shrinks photos, but enlarges text."""
     start, count = (top + bottom) // 2, max(1, (bottom - top) // 16)
     plain, filtered = (
         len(isal_zlib.compress(_png.filter_rows(pixels, start, start + count, up), _LEVEL))
@@ -59,7 +61,7 @@ def _chunk(name: bytes, data: bytes) -> bytes:
 
 
 def _join_adler(first: int, second: int, second_length: int) -> int:
-    """The Adler-32 of two texts in a row, from that of each."""
+    """The Adler-32 of two byte strings joined, from the checksum of each."""
     carried = (first & 0xFFFF) - 1
     low = (carried + (second & 0xFFFF)) % _ADLER_MODULUS
     high = ((first >> 16) + (second >> 16) + carried * second_length) % _ADLER_MODULUS

@@ -1,4 +1,4 @@
-"""The receiving end of one camera's tiles."""
+"""Decodes one camera's lossless images from tiles."""
 
 import weakref
 from typing import Any
@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from harness_rpc._tile_decoder import decode_stripe
-from harness_rpc.frames.compression import unpack
+from harness_rpc.frames.compression import decompress
 from harness_rpc.frames.cores import map_on_cores
 from harness_rpc.frames.pixels import MAX_SIDE, Pixels
 from harness_rpc.frames.tiles import (
@@ -25,20 +25,22 @@ _MAX_CANVASES = 16
 _MAX_IDLE_CANVASES = 2
 
 
-class _LentCanvas(Canvas):
-    _loan: "weakref.ref[Pixels] | None" = None
+class _SharedCanvas(Canvas):
+    """A canvas whose pixels an agent may refer to. It is not reused while the agent does."""
 
-    def loan(self) -> Pixels | None:
-        """The array that every view given out descends from, while one is alive."""
-        return self._loan() if self._loan else None
+    _shared: "weakref.ref[Pixels] | None" = None
 
-    def lend(self) -> Pixels:
-        loan = self.loan()
-        if loan is None:
+    def shared_array(self) -> Pixels | None:
+        """The base array of all views given out, or None once they are all gone."""
+        return self._shared() if self._shared else None
+
+    def read_only_view(self) -> Pixels:
+        array = self.shared_array()
+        if array is None:
             # Through a read-only buffer, so that no flag can make it writable again.
-            loan = np.frombuffer(self.pixels.data.toreadonly(), self.pixels.dtype)
-            self._loan = weakref.ref(loan)
-        return loan.reshape(self.pixels.shape)
+            array = np.frombuffer(self.pixels.data.toreadonly(), self.pixels.dtype)
+            self._shared = weakref.ref(array)
+        return array.reshape(self.pixels.shape)
 
 
 class TileDecoder:
@@ -46,7 +48,7 @@ class TileDecoder:
 
     def __init__(self, shape: tuple[int, ...], dtype: np.dtype[Any]) -> None:
         self.shape, self.dtype = shape, dtype
-        self._canvases: list[_LentCanvas] = []  # Newest first.
+        self._canvases: list[_SharedCanvas] = []  # Newest first.
         self._checksum: int | None = None
         self._count = 0
 
@@ -63,22 +65,22 @@ class TileDecoder:
         size = sum(stripe.layout_size + stripe.residuals_size for stripe in stripes)
         if base is not None and not size:
             self._checksum = tiles.checksum
-            return base.lend()
+            return base.read_only_view()
         new = self._idle_canvas()
         new.number = self._count = self._count + 1
         moves, compression = [(move.dx, move.dy) for move in tiles.moves], tiles.compression
 
         def decode(index: int) -> None:
             stripe, top = stripes[index], index * rows
-            layout = unpack(stripe.layout, stripe.layout_size, compression)
-            residuals = unpack(stripe.residuals, stripe.residuals_size, compression)
+            layout = decompress(stripe.layout, stripe.layout_size, compression)
+            residuals = decompress(stripe.residuals, stripe.residuals_size, compression)
             decode_stripe(layout, residuals, base, new, moves, top, min(top + rows, height))
 
-        painted = new.pixels.nbytes if moves or base is None else 0
-        map_on_cores(decode, range(len(stripes)), worth_threads(painted, size))
+        copied = new.pixels.nbytes if moves or base is None else 0
+        map_on_cores(decode, range(len(stripes)), worth_threads(copied, size))
         self._canvases = [new, *self._canvases[: _MAX_CANVASES - 1]]
         self._checksum = tiles.checksum
-        return new.lend()
+        return new.read_only_view()
 
     def _checked_stripes(self, image: pb.Image) -> list[Stripe]:
         tiles, (height, width) = image.tiles, self.shape[:2]
@@ -103,9 +105,9 @@ class TileDecoder:
                 raise ValueError("an unchanged stripe has bytes")
         return stripes
 
-    def _idle_canvas(self) -> _LentCanvas:
-        """Takes out the newest canvas that is neither the base nor in an agent's hands."""
-        idle = [canvas for canvas in self._canvases[1:] if canvas.loan() is None]
+    def _idle_canvas(self) -> _SharedCanvas:
+        """Removes and returns the newest canvas that is neither the base nor used by an agent."""
+        idle = [canvas for canvas in self._canvases[1:] if canvas.shared_array() is None]
         for canvas in idle[:1] + idle[1 + _MAX_IDLE_CANVASES :]:
             self._canvases.remove(canvas)
-        return idle[0] if idle else _LentCanvas(self.shape, self.dtype)
+        return idle[0] if idle else _SharedCanvas(self.shape, self.dtype)

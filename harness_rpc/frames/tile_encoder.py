@@ -1,11 +1,11 @@
-"""The sending end of one camera's lossless images."""
+"""Encodes one camera's lossless images as tiles."""
 
 import numpy as np
 
 from harness_rpc import _frames
 from harness_rpc._survey import survey
 from harness_rpc._tile_encoder import encode_stripe
-from harness_rpc.frames.compression import ZSTD, compression_for, pack
+from harness_rpc.frames.compression import ZSTD, compress, compression_for
 from harness_rpc.frames.cores import map_on_cores
 from harness_rpc.frames.pixels import Pixels
 from harness_rpc.frames.tiles import (
@@ -18,16 +18,16 @@ from harness_rpc.frames.tiles import (
 )
 from harness_rpc.v1 import image_pb2 as pb
 
-# An image this small, on a link that carries it in this time, arrives before its tiles could.
+# An image this small goes raw if the network carries it in this time: encoding would take longer.
 _TINY_BYTES, _TINY_MICROSECONDS = 64 * 1024, 200
-# With fewer pixels predicted than this, only Zstandard makes tiles smaller than raw pixels.
-_NOISE = 0.25
+# Below this share of predictable pixels, only Zstandard makes tiles smaller than raw pixels.
+_MIN_PREDICTABLE = 0.25
 _STRIPE_BYTES = 480 * 1024
 _MAX_STRIPES = 8
 
 
 class TileEncoder:
-    """Codes images of one shape and type, each against the one before."""
+    """Encodes images of one shape and type, each against the one before."""
 
     def __init__(self, like: Pixels) -> None:
         self._base, self._new = Canvas(like.shape, like.dtype), Canvas(like.shape, like.dtype)
@@ -47,7 +47,7 @@ class TileEncoder:
         return pixels.shape == self._new.pixels.shape and pixels.dtype == self._new.pixels.dtype
 
     def encode(self, pixels: Pixels, link_megabits: int, image: pb.Image) -> None:
-        """Sets the content of `image`, which is described already: tiles or, if quicker, raw."""
+        """Adds tiles to `image`, or raw pixels if that is faster. Its size must be set already."""
         size = pixels.nbytes
         if size <= _TINY_BYTES and (
             not link_megabits or 8 * size / link_megabits < _TINY_MICROSECONDS
@@ -56,7 +56,7 @@ class TileEncoder:
             return
         compression = compression_for(link_megabits)
         moves, predictable = survey(pixels, self._previous)
-        if predictable < _NOISE and compression != ZSTD:
+        if predictable < _MIN_PREDICTABLE and compression != ZSTD:
             image.raw = raw = _frames.to_bytes(pixels)
             self._previous, self._base_checksum = np.ndarray(pixels.shape, pixels.dtype, raw), None
             return
@@ -84,7 +84,10 @@ class TileEncoder:
                 pixels, base, new, moves, top, bottom, self._scratch[top]
             )
             return Stripe(
-                pack(layout, compression), len(layout), pack(residuals, compression), len(residuals)
+                compress(layout, compression),
+                len(layout),
+                compress(residuals, compression),
+                len(residuals),
             )
 
         expected = pixels.nbytes if base is None else self._coded_bytes
@@ -92,7 +95,7 @@ class TileEncoder:
         self._coded_bytes = sum(stripe.layout_size + stripe.residuals_size for stripe in stripes)
         for stripe in stripes:
             sent = tiles.stripes.add()
-            if stripe.layout:
+            if stripe.layout:  # an unchanged stripe stays empty
                 sent.layout, sent.layout_size, sent.residuals, sent.residuals_size = stripe
         tiles.checksum = self._base_checksum = checksum_of(image, stripes)
         self._base, self._new, self._previous = new, self._base, new.pixels

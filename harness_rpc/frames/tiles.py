@@ -1,4 +1,9 @@
-"""What both ends of the tile codec share. image.proto defines the format."""
+"""What the tile encoder and decoder share. image.proto defines the format.
+
+An image is cut into stripes, which threads code independently, and those into tiles. Each tile is
+predicted from the previous image (the base), from the base shifted by a move, or from the row
+above. A stripe's layout says which, and where that is wrong; its residuals hold the corrections.
+"""
 
 import struct
 from collections.abc import Iterable
@@ -15,20 +20,23 @@ MAX_MOVES = 4
 
 
 class Canvas:
-    """An image, and for each tile the number of the image that last changed it.
+    """A reusable image buffer.
 
-    `number` is that of the image it holds or is about to. Two canvases of one camera agree in
-    every tile that has the same stamp, so reusing an old one costs only what has changed since.
+    `number` is the sequence number of the image that it holds, or is about to. `stamps` has, for
+    each tile, the number of the image that last changed it. Two canvases of one camera agree in
+    every tile with the same stamp, so reusing an old one costs only what has changed since.
     """
 
     def __init__(self, shape: tuple[int, ...], dtype: np.dtype[Any]) -> None:
         self.pixels: Pixels = np.empty(shape, dtype)
-        self.stamps = np.zeros(_cover(shape[0], TILE_HEIGHT) * _cover(shape[1], TILE_WIDTH), "q")
+        self.stamps = np.zeros(
+            _ceil_div(shape[0], TILE_HEIGHT) * _ceil_div(shape[1], TILE_WIDTH), "q"
+        )
         self.number = 0
 
 
 class Stripe(NamedTuple):
-    """The message's fields, read once: protobuf copies its bytes at every access."""
+    """The fields of a `Stripe` message, read once: protobuf copies bytes at every access."""
 
     layout: bytes
     layout_size: int
@@ -37,11 +45,12 @@ class Stripe(NamedTuple):
 
 
 def largest_layout(width: int, rows: int) -> int:
-    return _cover(width, TILE_WIDTH) * (3 * _cover(rows, TILE_HEIGHT) + 16 * rows)
+    """The most bytes that a stripe's layout can take: 3 for each tile, 16 for each of its rows."""
+    return _ceil_div(width, TILE_WIDTH) * (3 * _ceil_div(rows, TILE_HEIGHT) + 16 * rows)
 
 
 def worth_threads(pixel_bytes: int, coded_bytes: int) -> bool:
-    """A byte of layout or residual takes about as long as 16 that are compared or copied."""
+    """Whether threads pay. Coding a byte takes about as long as comparing or copying 16."""
     return pixel_bytes + 16 * coded_bytes > 2_500_000
 
 
@@ -57,5 +66,5 @@ def checksum_of(image: pb.Image, stripes: Iterable[Stripe]) -> int:
     return total
 
 
-def _cover(length: int, step: int) -> int:
+def _ceil_div(length: int, step: int) -> int:
     return -(-length // step)

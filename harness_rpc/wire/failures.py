@@ -1,4 +1,4 @@
-"""Errors as messages."""
+"""Converts between a HarnessError and the `Error` message that carries it over the wire."""
 
 from harness_rpc.errors import HarnessError
 from harness_rpc.v1 import common_pb2

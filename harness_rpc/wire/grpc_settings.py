@@ -9,7 +9,7 @@ Options = list[tuple[str, int]]
 
 
 def _keepalive() -> Options:
-    """Pings find a peer that went silent; however many there are, neither end takes offence."""
+    """Pings detect a dead peer. Neither end limits how many the other may send."""
     setting = os.environ.get("HARNESS_KEEPALIVE_SECONDS", "10")
     try:
         interval_ms = max(100, int(float(setting) * 1000))
@@ -19,7 +19,7 @@ def _keepalive() -> Options:
         ("grpc.keepalive_time_ms", interval_ms),
         ("grpc.keepalive_timeout_ms", 2 * interval_ms),
         ("grpc.http2.ping_timeout_ms", 2 * interval_ms),
-        ("grpc.min_reconnect_backoff_ms", max(2000, 2 * interval_ms)),  # a handshake's time
+        ("grpc.min_reconnect_backoff_ms", max(2000, 2 * interval_ms)),  # also limits a handshake
         ("grpc.keepalive_permit_without_calls", 1),
         ("grpc.http2.max_pings_without_data", 0),
     ]

@@ -1,10 +1,12 @@
 """The framing of the local lane: one request, then one reply, over a Unix socket.
 
-A request is its head, a route (`NAME TOKEN`) and the call's request message. A reply is its head
-and the response or an `Error`, with the descriptors of any new slots attached, lowest first.
+A request is a fixed-size head, a route (the method's name, a space and the token) and the request
+message. A reply is a head and the response or an `Error`. Images travel in slots, which are blocks
+of shared memory; a reply carries the file descriptors of any new slots, lowest number first.
 
-The first reply brings the slot `MAILBOX`. The worker posts each later one there, with its count,
-just before it sends it. A client that is polling gets it sooner that way, and skips the sent copy.
+The first reply brings the slot `MAILBOX`. The worker copies each later reply there, with its
+sequence number, just before sending it. A client that busy-waits on the mailbox gets the reply
+without a system call, and later discards the copy in the socket.
 """
 
 import os

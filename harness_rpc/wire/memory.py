@@ -1,10 +1,10 @@
-"""Keeps large messages from costing more in page faults than in work."""
+"""Tunes malloc so that large messages do not cause page faults on every call."""
 
 
 def keep_freed_pages() -> None:
-    """glibc gives a freed image's pages back at once, and faults them in again for the next.
+    """Stops glibc from returning each freed image's pages to the kernel.
 
-    It raises its thresholds to the largest block that it has seen freed, up to 32 MiB (mallopt(3)).
-    This block is never touched, and a program's own malloc settings still hold.
+    glibc raises its mmap and trim thresholds to the largest block freed so far, up to 32 MiB (see
+    mallopt(3)). So allocate and free one. It is never touched, and explicit settings still hold.
     """
     bytes(31 << 20)

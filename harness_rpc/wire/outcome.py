@@ -4,24 +4,38 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from harness_rpc.v1 import common_pb2, worker_pb2
-from harness_rpc.wire import free_form
+from harness_rpc.wire import json_codec
 
 RECORD_FILE = "episode.mcap"  # in an episode's folder
-VERDICT = "verdict.json"  # a record's attachment: the outcome of a task that the run scored
-ERROR = "error.json"  # another: the `status` and `error` of an episode that was not scored
+# The names of a record's attachments.
+VERDICT = "verdict.json"  # the outcome of a task that the run scored
+ERROR = "error.json"  # the `status` and `error` of an episode that was not scored
 ENDINGS = {n: name.removeprefix("ENDING_").lower() for name, n in common_pb2.Ending.items() if n}
 
 
 @dataclass(frozen=True)
 class Outcome:
+    """An episode's score, and how it ended.
+
+    Attributes:
+        success: Whether the task was done.
+        reward: The episode's reward.
+        process_score: Progress from 0 to 100, if the worker gives it.
+        steps: How many commands ran.
+        terminated: Whether the environment ended the episode.
+        truncated: Whether a limit or the run ended it.
+        reason: Why it ended, in words.
+        details: The other keys of the worker's outcome.
+    """
+
     success: bool
     reward: float
-    process_score: float | None  # 0 to 100
+    process_score: float | None
     steps: int
-    terminated: bool  # the environment ended the episode
-    truncated: bool  # a limit or the run ended it
+    terminated: bool
+    truncated: bool
     reason: str
-    details: dict[str, Any] = field(default_factory=dict)  # the other keys of the worker's outcome
+    details: dict[str, Any] = field(default_factory=dict)
 
     @classmethod
     def of(cls, reply: worker_pb2.OutcomeResponse) -> "Outcome":
@@ -33,5 +47,5 @@ class Outcome:
             reply.terminated,
             reply.truncated,
             reply.reason,
-            free_form.loads(reply.details_json),
+            json_codec.loads(reply.details_json),
         )

@@ -1,49 +1,56 @@
-"""The table of calls, read from the proto's own descriptors."""
+"""The table of RPC methods, built from the proto descriptors, and the size limits of messages."""
 
 import re
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Generic
 
 from google.protobuf.descriptor import MethodDescriptor
-from google.protobuf.message import DecodeError
+from google.protobuf.message import DecodeError, Message
 from google.protobuf.message_factory import GetMessageClass
+from typing_extensions import TypeVar
 
 from harness_rpc.errors import BadRequest, LimitExceeded
-from harness_rpc.v1 import browser_pb2, common_pb2, desktop_pb2, robot_pb2, worker_pb2
+from harness_rpc.v1 import browser_pb2, common_pb2, desktop_pb2, robot_pb2
+from harness_rpc.v1 import worker_pb2 as pb
 
-# A list of empty entries takes some twenty times its size once parsed.
+# Kept small because a request can take twenty times its size in memory once parsed.
 MAX_REQUEST_BYTES = 8 << 20
 MAX_REPLY_BYTES = 256 << 20
 MAX_BATCH = 4096
 
+Request = TypeVar("Request", bound=Message, default=Any)
+Response = TypeVar("Response", bound=Message, default=Any)
+
 
 @dataclass(frozen=True, slots=True)
-class Rpc:
+class Rpc(Generic[Request, Response]):
+    """One method of the protocol, with the classes of its messages."""
+
     name: str  # in snake case, as the worker's method is called
     service: str
     method: str
-    access: int
-    request: Any  # message classes
-    response: Any
+    access: int  # a `common_pb2.Access`: who may call it
+    request: type[Request]
+    response: type[Response]
 
     @property
     def path(self) -> str:
         return f"/{self.service}/{self.method}"
 
-    def parse(self, data: bytes | bytearray) -> Any:
+    def parse(self, data: bytes | bytearray) -> Request:
         try:
-            return self.request.FromString(data)
+            return self.request.FromString(data)  # type: ignore[arg-type]  # takes both
         except DecodeError:
             raise BadRequest(f"the {self.method} request is malformed") from None
 
     def is_watching(self, request: Any) -> bool:
-        """Whether the call waits for a later frame."""
+        """Whether this is an `observe` that waits for a later frame, as `Env.frames` sends."""
         return self.name == "observe" and request.HasField("after_frame")
 
-    @classmethod
-    def of(cls, method: MethodDescriptor) -> "Rpc":
+    @staticmethod
+    def of(method: MethodDescriptor) -> "Rpc":
         options: Any = method.GetOptions()
-        return cls(
+        return Rpc(
             name=re.sub(r"(?<=.)([A-Z])", r"_\1", method.name).lower(),
             service=method.containing_service.full_name,
             method=method.name,
@@ -55,12 +62,24 @@ class Rpc:
 
 RPCS: dict[str, Rpc] = {
     rpc.name: rpc
-    for module in (worker_pb2, desktop_pb2, browser_pb2, robot_pb2)
+    for module in (pb, desktop_pb2, browser_pb2, robot_pb2)
     for service in module.DESCRIPTOR.services_by_name.values()
     for rpc in map(Rpc.of, service.methods)
 }
+# The same objects with their message types, so that a type checker sees each field.
+PROFILE: Rpc[pb.ProfileRequest, pb.ProfileResponse] = RPCS["profile"]
+RESET: Rpc[pb.ResetRequest, pb.ResetResponse] = RPCS["reset"]
+STATE: Rpc[pb.StateRequest, pb.StateResponse] = RPCS["state"]
+OBSERVE: Rpc[pb.ObserveRequest, pb.ObserveResponse] = RPCS["observe"]
+TICK: Rpc[pb.TickRequest, pb.TickResponse] = RPCS["tick"]
+TICKS: Rpc[pb.TicksRequest, pb.TicksResponse] = RPCS["ticks"]
+CLAIM_OUTCOME: Rpc[pb.ClaimOutcomeRequest, pb.ClaimOutcomeResponse] = RPCS["claim_outcome"]
+OUTCOME: Rpc[pb.OutcomeRequest, pb.OutcomeResponse] = RPCS["outcome"]
+SNAPSHOT: Rpc[pb.SnapshotRequest, pb.SnapshotResponse] = RPCS["snapshot"]
+RESTORE: Rpc[pb.RestoreRequest, pb.RestoreResponse] = RPCS["restore"]
+READ_RECORD: Rpc[pb.ReadRecordRequest, pb.ReadRecordResponse] = RPCS["read_record"]
 
-# These carry other calls and are no calls of their own.
+# The streaming methods. They only carry the calls above.
 STREAMS = frozenset({"control", "watch"})
 
 
@@ -69,8 +88,8 @@ def check_request_size(size: int) -> None:
         raise LimitExceeded(f"the request has {size} bytes; the limit is {MAX_REQUEST_BYTES}")
 
 
-def serialise_reply(reply: Any) -> bytes:
-    data: bytes = reply.SerializeToString()
+def serialise_reply(reply: Message) -> bytes:
+    data = reply.SerializeToString()
     check_reply_size(len(data))
     return data
 

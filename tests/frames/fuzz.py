@@ -17,7 +17,7 @@ from harness_rpc.errors import CorruptFrame
 from harness_rpc.frames import ImageDecoder, ImageEncoder
 from harness_rpc.v1 import image_pb2 as pb
 from tests.frames import reference
-from tests.frames.pictures import LAYOUTS, clip, encoded, kind_of, laid_out, same_bits
+from tests.frames.images import LAYOUTS, clip, encoded, kind_of, laid_out, same_bits
 
 EXTREMES = (0, 1, 2, 3, 15, 16, 17, 32, 63, 64, 65, 255, 16384, 16385, 2**31 - 1)
 
@@ -79,7 +79,7 @@ def replayed(history):
     return decoder
 
 
-def attack_tiles(random, history, image, picture, base, tally):
+def attack_tiles(random, history, image, truth, base, tally):
     decoder = replayed(history)
     for attempt in range(24):
         hostile = attempt % 4
@@ -97,10 +97,10 @@ def attack_tiles(random, history, image, picture, base, tally):
         tally["decoded"] += 1
         if damaged.HasField("raw"):  # The tag was hit, and the length happens to fit.
             continue
-        expected = reference.decode(damaged, base) if hostile else picture
+        expected = reference.decode(damaged, base) if hostile else truth
         assert pixels.tobytes() == expected.tobytes()
         decoder = replayed(history)
-    assert same_bits(decoder.decode(image), picture)
+    assert same_bits(decoder.decode(image), truth)
 
 
 def attack_file(random, frame, tally):
@@ -122,14 +122,14 @@ def fuzz(seed, tally):
     if link > 1:  # LZ4 is used only above a certain size.
         height, width = height + 150, width + 210
     encoder, history, base = ImageEncoder(), [], None
-    for picture in clip(random, height, width, kind_of(layout), length=2 if link > 1 else 5):
-        frame = laid_out(random, picture, layout)
+    for truth in clip(random, height, width, kind_of(layout), length=2 if link > 1 else 5):
+        frame = laid_out(random, truth, layout)
         image = encoded(frame, encoder, link_megabits=link)
         attack_file(random, frame, tally)
         if image.HasField("tiles"):
-            attack_tiles(random, history, image, picture, base, tally)
+            attack_tiles(random, history, image, truth, base, tally)
             history.append(image)
-            base = picture.view(np.uint8).reshape(height, width, -1)
+            base = truth.view(np.uint8).reshape(height, width, -1)
 
 
 if __name__ == "__main__":

@@ -8,7 +8,7 @@ from PIL import Image
 from harness_rpc.errors import CorruptFrame
 from harness_rpc.frames import ImageDecoder, as_frame, encode_jpeg, encode_png
 from harness_rpc.v1 import image_pb2 as pb
-from tests.frames.pictures import blocks, encoded, kind_of, laid_out, noise, same_bits
+from tests.frames.images import blocks, encoded, kind_of, laid_out, noise, same_bits
 
 PNG, JPEG = pb.IMAGE_FORMAT_PNG, pb.IMAGE_FORMAT_JPEG
 ROWS, COLUMNS = np.mgrid[:91, :123]
@@ -32,9 +32,9 @@ def test_a_png_is_exact_and_valid_under_both_filters(layout):
     for height, width in (1, 1), (2, 7), (33, 65), (701, 803), (40, 16384):
         rough = noise(random, height, width, kind_of(layout))
         smooth = np.cumsum(rough % 3, axis=0, dtype=np.uint8) + rough[0]
-        for picture in smooth, blocks(random, height, width, kind_of(layout)), rough:
-            png = encode_png(laid_out(random, picture, layout).pixels)
-            assert same_bits(np.asarray(Image.open(io.BytesIO(png))), picture)
+        for pixels in smooth, blocks(random, height, width, kind_of(layout)), rough:
+            png = encode_png(laid_out(random, pixels, layout).pixels)
+            assert same_bits(np.asarray(Image.open(io.BytesIO(png))), pixels)
             rows = deflated_rows(png)
             filters |= set(rows[:: len(rows) // height])
     assert filters == {0, 2}
@@ -42,11 +42,11 @@ def test_a_png_is_exact_and_valid_under_both_filters(layout):
 
 @pytest.mark.parametrize("layout", ["rgb", "bgrx", "grey"])
 def test_a_jpeg_is_close_to_its_source_and_grows_with_its_quality(layout):
-    picture = GRADIENT[:, :, 0] if layout == "grey" else GRADIENT
-    frame = laid_out(np.random.default_rng(0), picture, layout)
+    pixels = GRADIENT[:, :, 0] if layout == "grey" else GRADIENT
+    frame = laid_out(np.random.default_rng(0), pixels, layout)
     low, high = (ImageDecoder().decode(encoded(frame, format=JPEG, quality=q)) for q in (20, 0))
     assert len(low.data) < len(high.data)
-    assert np.abs(high.array().astype(int) - picture).mean() < 2
+    assert np.abs(high.array().astype(int) - pixels).mean() < 2
 
 
 def test_a_request_for_nothing_special_gets_a_png_that_knows_its_place():

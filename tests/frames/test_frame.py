@@ -8,7 +8,7 @@ from PIL import Image
 
 from harness_rpc.frames import Frame, as_frame
 from harness_rpc.v1 import image_pb2 as pb
-from tests.frames.pictures import LAYOUTS, kind_of, laid_out, noise, same_bits
+from tests.frames.images import LAYOUTS, kind_of, laid_out, noise, same_bits
 
 RGB = noise(np.random.default_rng(0), 5, 7)
 
@@ -23,12 +23,12 @@ def data_url(image, format="png"):
 def test_a_copy_is_upright_rgb_in_its_own_memory_at_every_width(layout):
     random = np.random.default_rng(1)
     for height, width in [*((3, width) for width in range(1, 40)), (1, 1), (1, 9), (1001, 701)]:
-        picture = noise(random, height, width, kind_of(layout))
-        frame = laid_out(random, picture, layout)
+        pixels = noise(random, height, width, kind_of(layout))
+        frame = laid_out(random, pixels, layout)
         copy = frame.copy()
         assert (copy.width, copy.height, copy.pixel_type) == (width, height, frame.pixel_type)
         frame.pixels[...] = 0
-        assert same_bits(copy.pixels, picture)
+        assert same_bits(copy.pixels, pixels)
 
 
 def test_an_array_is_typed_by_its_shape_and_dtype_and_not_copied():
@@ -92,7 +92,7 @@ def test_a_data_url_is_decoded():
     ],
     ids=lambda value: value if isinstance(value, str) and len(value) < 30 else "",
 )
-def test_what_is_no_picture_is_refused_with_its_cause(image, words):
+def test_what_is_no_image_is_refused_with_its_cause(image, words):
     with pytest.raises(ValueError, match=words):
         as_frame(image)
 

@@ -3,7 +3,7 @@ from collections import Counter
 from tests.frames.fuzz import fuzz
 
 
-def test_damaged_pictures_are_refused_or_decoded_as_the_format_says():
+def test_damaged_images_are_refused_or_decoded_as_the_format_says():
     tally = Counter()
     for seed in range(24):
         fuzz(seed, tally)

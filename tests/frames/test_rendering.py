@@ -4,11 +4,11 @@ import pytest
 from harness_rpc.errors import BadRequest
 from harness_rpc.frames import Placement, as_frame, check_options, describe, render
 from harness_rpc.v1 import image_pb2 as pb
-from tests.frames.pictures import LAYOUTS, kind_of, laid_out, noise, same_bits
+from tests.frames.images import LAYOUTS, kind_of, laid_out, noise, same_bits
 
 
-def rendered(picture, **options):
-    frame, options, image = as_frame(picture), pb.ImageOptions(**options), pb.Image()
+def rendered(pixels, **options):
+    frame, options, image = as_frame(pixels), pb.ImageOptions(**options), pb.Image()
     out = np.empty(describe(frame, options, image), frame.pixels.dtype)
     render(frame, options, out)
     assert (image.height, image.width) == out.shape[:2]
@@ -28,10 +28,10 @@ def area_weights(sources, targets):
 def test_a_crop_is_cut_to_the_frame_in_every_layout(layout):
     random = np.random.default_rng(0)
     for _ in range(20):
-        picture = noise(random, 31, 47, kind_of(layout))
+        pixels = noise(random, 31, 47, kind_of(layout))
         x, y = random.integers(-10, 30, 2).tolist()
-        out, image = rendered(laid_out(random, picture, layout), crop=rect(x, y, 25, 15))
-        assert same_bits(out, picture[max(y, 0) : y + 15, max(x, 0) : x + 25])
+        out, image = rendered(laid_out(random, pixels, layout), crop=rect(x, y, 25, 15))
+        assert same_bits(out, pixels[max(y, 0) : y + 15, max(x, 0) : x + 25])
         assert Placement.of(image) == ((max(x, 0), max(y, 0)), (1, 1))
 
 
@@ -39,12 +39,12 @@ def test_a_crop_is_cut_to_the_frame_in_every_layout(layout):
 def test_shrinking_gives_each_pixel_the_mean_of_its_area(layout):
     random = np.random.default_rng(0)
     for height, width in [*random.integers(1, 90, (60, 2)), (500, 611), (1, 300), (300, 1)]:
-        picture = noise(random, height, width, kind_of(layout))
+        pixels = noise(random, height, width, kind_of(layout))
         side = random.integers(1, max(height, width) + 1)
-        out, _ = rendered(laid_out(random, picture, layout), max_side=side)
+        out, _ = rendered(laid_out(random, pixels, layout), max_side=side)
         assert max(out.shape[:2]) == side
         down, across = area_weights(height, len(out)), area_weights(width, out.shape[1])
-        means = np.einsum("ay,yx...,bx->ab...", down, picture, across, optimize=True)
+        means = np.einsum("ay,yx...,bx->ab...", down, pixels, across, optimize=True)
         assert np.abs(out - means).max() <= 0.501
 
 
@@ -56,15 +56,15 @@ def test_shrunk_depth_invents_no_distance_between_two_surfaces():
 
 
 @pytest.mark.parametrize("options", [{}, {"max_side": 5000}, {"crop": rect(-5, -5, 99, 99)}])
-def test_a_whole_picture_is_never_enlarged_and_has_no_placement(options):
-    picture = noise(np.random.default_rng(0), 20, 30)
-    out, image = rendered(picture, **options)
-    assert same_bits(out, picture)
+def test_a_whole_image_is_never_enlarged_and_has_no_placement(options):
+    pixels = noise(np.random.default_rng(0), 20, 30)
+    out, image = rendered(pixels, **options)
+    assert same_bits(out, pixels)
     assert not image.HasField("placement")
     assert Placement.of(image).to_source(3, 4) == (3, 4)
 
 
-def test_a_small_target_in_a_cropped_and_scaled_picture_maps_back_onto_itself():
+def test_a_small_target_in_a_cropped_and_scaled_image_maps_back_onto_itself():
     screen = np.zeros((1080, 1920), np.uint8)
     screen[700:706, 1500:1506] = 255
     out, image = rendered(screen, crop=rect(333, 211, 1400, 801), max_side=500)

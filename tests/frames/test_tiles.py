@@ -8,7 +8,7 @@ from harness_rpc.errors import CorruptFrame
 from harness_rpc.frames import ImageDecoder, ImageEncoder, Placement
 from harness_rpc.v1 import image_pb2 as pb
 from tests.frames import reference
-from tests.frames.pictures import (
+from tests.frames.images import (
     KINDS,
     LAYOUTS,
     LINKS,
@@ -31,33 +31,33 @@ class Stream:
     def __init__(self, **options):
         self.encoder, self.decoder, self.options = ImageEncoder(), ImageDecoder(), options
 
-    def encode(self, picture, **options):
-        return encoded(picture, self.encoder, **self.options, **options)
+    def encode(self, original, **options):
+        return encoded(original, self.encoder, **self.options, **options)
 
-    def send(self, picture, frame=None, **options):
+    def send(self, original, frame=None, **options):
         """Checks that the image arrives exact; gives the message."""
-        image = self.encode(frame or picture, **options)
+        image = self.encode(frame or original, **options)
         self.received = self.decoder.decode(image)
-        assert same_bits(self.received, picture)
+        assert same_bits(self.received, original)
         return image
 
 
 @pytest.mark.parametrize("link", LINKS)
 @pytest.mark.parametrize("layout", LAYOUTS)
-def test_pictures_arrive_bit_for_bit_across_changes_of_size(random, layout, link):
+def test_images_arrive_bit_for_bit_across_changes_of_size(random, layout, link):
     stream, compressions = Stream(link_megabits=link), set()
     for height, width in (1, 1), (1, 70), (70, 1), (17, 65), (16, 64), (257, 259), (5, 16384):
-        for picture in clip(random, height, width, kind_of(layout)):
-            image = stream.send(picture, laid_out(random, picture, layout))
+        for original in clip(random, height, width, kind_of(layout)):
+            image = stream.send(original, laid_out(random, original, layout))
             compressions |= {image.tiles.compression} if image.HasField("tiles") else set()
     assert compressions == {LINKS.index(link)}
 
 
 @pytest.mark.parametrize("link", LINKS)
 @pytest.mark.parametrize("kind", KINDS)
-def test_large_pictures_arrive_bit_for_bit_in_stripes(random, kind, link):
+def test_large_images_arrive_bit_for_bit_in_stripes(random, kind, link):
     stream = Stream(link_megabits=link)
-    images = [stream.send(picture) for picture in clip(random, 723, 1283, kind, length=14)]
+    images = [stream.send(original) for original in clip(random, 723, 1283, kind, length=14)]
     assert len(images[0].tiles.stripes) > 1
 
 
@@ -68,10 +68,10 @@ def test_the_protos_comments_suffice_to_decode(random, kind):
     first[-70:, -900:] = blocks(random, 70, 900, kind)
     patched = first.copy()
     patched[-40:-30, -50:-20] = 7
-    for picture in first, patched, np.roll(patched, -9, 0), np.roll(patched, (-9, -5), (0, 1)):
-        image = stream.send(picture)
+    for original in first, patched, np.roll(patched, -9, 0), np.roll(patched, (-9, -5), (0, 1)):
+        image = stream.send(original)
         base = reference.decode(image, base)
-        assert base.tobytes() == picture.tobytes()
+        assert base.tobytes() == original.tobytes()
         predictions |= {(move.dx, move.dy) for move in image.tiles.moves}
     assert predictions >= {(0, 9), (5, 0)}
 
@@ -94,25 +94,25 @@ def test_a_camera_may_change_its_pixel_type(random):
 
 def test_a_scaled_crop_is_the_same_as_tiles_and_as_raw(random):
     stream = Stream(crop={"x": 5, "y": 7, "width": 400, "height": 300}, max_side=250)
-    for picture in clip(random, 350, 450):
-        image, raw = stream.encode(picture), stream.encode(picture, format=pb.IMAGE_FORMAT_RAW)
+    for original in clip(random, 350, 450):
+        image, raw = stream.encode(original), stream.encode(original, format=pb.IMAGE_FORMAT_RAW)
         assert stream.decoder.decode(image).tobytes() == raw.raw
         assert Placement.of(image).origin == (5, 7)
 
 
-def test_a_worker_may_draw_every_picture_in_one_buffer(random):
+def test_a_worker_may_draw_every_image_in_one_buffer(random):
     stream, buffer = Stream(), np.empty((200, 300, 3), np.uint8)
-    for picture in clip(random, 200, 300, length=30):
-        buffer[...] = picture
+    for original in clip(random, 200, 300, length=30):
+        buffer[...] = original
         stream.send(buffer)
 
 
 def test_only_what_changed_is_sent(random):
-    stream, picture = Stream(), blocks(random, 720, 1280)
-    stream.send(picture)
-    assert stream.send(picture).ByteSize() < 64
-    picture[300:310, 500:508] = noise(random, 10, 8)
-    assert stream.send(picture).ByteSize() < 1000
+    stream, original = Stream(), blocks(random, 720, 1280)
+    stream.send(original)
+    assert stream.send(original).ByteSize() < 64
+    original[300:310, 500:508] = noise(random, 10, 8)
+    assert stream.send(original).ByteSize() < 1000
 
 
 @pytest.mark.parametrize(("dx", "dy"), [(0, 37), (0, -120), (21, 0), (-3, 0)])
@@ -125,22 +125,22 @@ def test_a_scroll_under_a_fixed_header_is_sent_as_a_move(random, dx, dy):
     assert image.ByteSize() < key.ByteSize() / 4
 
 
-def test_tiny_pictures_and_noise_go_raw_on_loopback_until_they_stand_still(random):
+def test_tiny_images_and_noise_go_raw_on_loopback_until_they_stand_still(random):
     assert Stream().send(blocks(random, 84, 84)).HasField("raw")
     stream = Stream()
     stream.send(blocks(random, 200, 300))
     for _ in range(3):
-        picture = noise(random, 200, 300)
-        assert stream.send(picture).HasField("raw")
-    stream.send(picture)
-    assert stream.send(picture).ByteSize() < 64
+        original = noise(random, 200, 300)
+        assert stream.send(original).HasField("raw")
+    stream.send(original)
+    assert stream.send(original).ByteSize() < 64
 
 
 def test_arrays_never_change_while_any_view_of_them_is_held(random):
     stream, held = Stream(), []
     views = [lambda a: a, lambda a: a[5:, ::2], memoryview, lambda a: a.T[0], np.ravel]
-    for picture in clip(random, 150, 200, length=300):
-        stream.send(picture)
+    for original in clip(random, 150, 200, length=300):
+        stream.send(original)
         view = views[random.integers(len(views))](stream.received)
         held.append((view, view.tobytes()))
         while held and random.random() < 0.45:
@@ -158,8 +158,8 @@ def test_an_array_can_not_be_made_writable(random, format):
 
 
 def test_the_decoder_reuses_the_memory_of_arrays_that_are_gone(random):
-    encoder, decoder, picture = ImageEncoder(), ImageDecoder(), blocks(random, 400, 600)
-    images = [encoded(picture := np.roll(picture, 1, 0), encoder) for _ in range(20)]
+    encoder, decoder, original = ImageEncoder(), ImageDecoder(), blocks(random, 400, 600)
+    images = [encoded(original := np.roll(original, 1, 0), encoder) for _ in range(20)]
     for image in images[:5]:
         pixels = decoder.decode(image)
     tracemalloc.start()
@@ -171,12 +171,12 @@ def test_the_decoder_reuses_the_memory_of_arrays_that_are_gone(random):
 
 
 def test_tiles_out_of_sequence_are_refused_and_a_new_encoder_recovers(random):
-    stream, pictures = Stream(), [blocks(random, 200, 300) for _ in range(4)]
-    stream.send(pictures[0])
-    second = stream.send(pictures[1])
-    lost, late = stream.encode(pictures[2]), stream.encode(pictures[3])
+    stream, originals = Stream(), [blocks(random, 200, 300) for _ in range(4)]
+    stream.send(originals[0])
+    second = stream.send(originals[1])
+    lost, late = stream.encode(originals[2]), stream.encode(originals[3])
     stranger = Stream()
-    stranger.send(pictures[3])
+    stranger.send(originals[3])
     for decoder, image in [
         (stream.decoder, late),
         (stream.decoder, second),
@@ -185,9 +185,9 @@ def test_tiles_out_of_sequence_are_refused_and_a_new_encoder_recovers(random):
     ]:
         with pytest.raises(CorruptFrame, match="did not arrive"):
             decoder.decode(image)
-    assert same_bits(stream.decoder.decode(lost), pictures[2])
+    assert same_bits(stream.decoder.decode(lost), originals[2])
     stream.encoder = ImageEncoder()
-    stream.send(pictures[0])
+    stream.send(originals[0])
 
 
 def black(camera="screen", **stripe):
@@ -218,7 +218,7 @@ RGB = pb.PIXEL_TYPE_RGB
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )
-def test_a_picture_that_lies_is_refused_with_no_large_allocation(image, words):
+def test_an_image_that_lies_is_refused_with_no_large_allocation(image, words):
     tracemalloc.start()
     with pytest.raises(CorruptFrame, match=words):
         ImageDecoder().decode(image)
@@ -227,7 +227,7 @@ def test_a_picture_that_lies_is_refused_with_no_large_allocation(image, words):
     assert peak < 2**20
 
 
-def test_a_stream_can_not_make_the_decoder_keep_pictures_without_end():
+def test_a_stream_can_not_make_the_decoder_keep_images_without_end():
     decoder = ImageDecoder()
     for camera in range(256):
         assert not decoder.decode(black(str(camera))).any()

@@ -21,7 +21,7 @@ class Relay:
         self._silenced.update(self._sockets)
 
     def cut(self):
-        for each in self._sockets:
+        for each in self._sockets.copy():  # the client may reconnect before this loop ends
             with suppress(OSError):
                 each.shutdown(socket.SHUT_RDWR)
 

@@ -162,7 +162,7 @@ def test_asyncio_has_the_same_calls(transport):
     assert asyncio.run(play()).success
 
 
-def test_the_plain_client_works_inside_an_event_loop(env):
+def test_the_blocking_client_works_inside_an_event_loop(env):
     async def as_in_a_notebook():
         return env.tick({}).step
 
@@ -189,9 +189,9 @@ def test_closing_leaves_no_descriptor_thread_or_process(transport):
 @pytest.mark.parametrize("megabits", [20, 100, 1000])
 def test_the_links_speed_is_told_apart_from_its_latency(megabits):
     speed = LinkSpeed()
-    speed.note(0, 0.02)
+    speed.record(0, 0.02)
     for size, hiccup in ((50_000, 0.03), (300, 0), (200_000, 0), (90_000, 0.01)):
-        speed.note(size, 0.02 + size * 8e-6 / megabits + hiccup)
+        speed.record(size, 0.02 + size * 8e-6 / megabits + hiccup)
     assert speed.megabits == pytest.approx(megabits, rel=0.2)
 
 

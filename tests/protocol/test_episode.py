@@ -12,7 +12,7 @@ from tests.protocol.probe import MARKER, picture
 from tests.protocol.support import eventually, launch
 
 
-def test_a_tick_gives_the_new_step_state_and_picture(env):
+def test_a_tick_gives_the_new_step_state_and_image(env):
     result = env.tick({"keys": ["w"], "dx": 4}, observe=True)
     assert (result.executed, result.reasons, result.step, result.ended) == (True, [], 1, False)
     assert result.state["commands"] == [{"keys": ["w"], "buttons": [], "dx": 4, "dy": 0}]
@@ -87,14 +87,25 @@ def test_a_batch_has_stated_bounds(env):
         {"crop": (1, 2)},
         {"quality": 101, "format": "jpeg"},
         {"max_side": -1},
+        {"max_side": 0},
         {"format": "gif"},
-        {"colour": 1},
     ],
 )
-def test_bad_picture_options_are_refused_before_the_command_runs(env, options):
+def test_bad_image_options_are_refused_before_the_command_runs(env, options):
     with pytest.raises(harness_rpc.BadRequest):
         env.tick({}, **options)
     assert env.state()["ticks"] == 0
+
+
+def test_a_misspelt_option_is_refused_before_the_command_runs(env):
+    with pytest.raises(TypeError, match="colour"):
+        env.tick({}, colour=1)
+    assert env.state()["ticks"] == 0
+
+
+@pytest.mark.parametrize("option", [{"format": "raw"}, {"max_side": 999}, {"crop": (0, 0, 4, 4)}])
+def test_an_image_option_implies_observe(env, option):
+    assert (list(env.tick({}).images), list(env.tick({}, **option).images)) == ([], ["screen"])
 
 
 def test_a_late_reply_never_answers_the_next_call(env):
@@ -228,7 +239,7 @@ def test_after_a_restore_the_same_steps_repeat_exactly(worker, env):
         assert worker.outcome() == score
 
 
-def test_free_form_state_survives_exactly(transport):
+def test_json_state_survives_exactly(transport):
     with launch("Exact", transport) as worker:
         state = worker.reset().state()
     expected = [0, False, "", None, 3, 3.0, 2**63 - 1, math.inf, "é\ud83d\0"]

@@ -105,6 +105,11 @@ def test_another_certificate_than_the_pinned_one_is_refused(line):
         harness_rpc.connect(f"{Target.parse(line).host_port}#{PIN}", TOKEN)
 
 
+def test_a_client_without_tls_is_told_that_the_worker_speaks_it(line):
+    with pytest.raises(Unreachable, match="it speaks TLS; give the whole line"):
+        harness_rpc.connect(Target.parse(line).host_port, TOKEN)
+
+
 def test_a_pin_holds_when_another_takes_the_port_later(own):
     with serving("--tls") as (_, line):
         harness_rpc.connect(line, TOKEN).close()
@@ -154,7 +159,7 @@ def test_plaintext_and_a_certificate_exclude_each_other():
     assert (done.returncode, done.stdout) == (2, b"") and b"--plaintext" in done.stderr
 
 
-def test_the_http_form_speaks_tls_and_its_bridge_pins():
+def test_the_http_api_speaks_tls_and_its_bridge_pins():
     from harness_workers.http_bridge.remote import Remote
 
     with serving("--http", "--tls") as (_, line):

@@ -46,7 +46,7 @@ def test_every_camera_is_exact_in_its_layout_across_changes_of_size(transport):
         assert list(env.observe(cameras=["grey"]).images) == ["grey"]
 
 
-def test_a_cropped_or_scaled_picture_says_where_it_lies(env):
+def test_a_cropped_or_scaled_image_says_where_it_lies(env):
     view = env.observe(crop=(10, 8, 20, 16))
     assert np.array_equal(view.images["screen"], picture(3, 0)[8:24, 10:30])
     assert view.placement["screen"].origin == (10, 8)
@@ -56,7 +56,7 @@ def test_a_cropped_or_scaled_picture_says_where_it_lies(env):
     assert env.observe(format="jpeg").images["screen"].data[:2] == b"\xff\xd8"
 
 
-def test_a_picture_drawn_in_place_can_be_cropped_and_encoded(transport):
+def test_an_image_drawn_in_place_can_be_cropped_and_encoded(transport):
     with launch("InPlace", transport) as worker:
         env = worker.reset()
         assert np.array_equal(

@@ -12,7 +12,7 @@ from unittest.mock import Mock
 import numpy as np
 import pytest
 
-from harness_rpc.wire.free_form import dumps, loads
+from harness_rpc.wire.json_codec import dumps, loads
 
 LEAVES = [None, True, False, 0, 3, 3.0, -0.0, 1e16, 2**63 - 1, -(2**63) - 1, 10**30, "", "null"]
 LEAVES += [float("nan"), float("inf"), -float("inf"), 'é"\\\n\0😀', "\ud800"]

@@ -30,55 +30,55 @@ def blocks(random, height, width, kind="rgb"):
 
 def clip(random, height, width, kind="rgb", length=10):
     """Images that each follow from the last by a scroll, a patch, a cut or nothing."""
-    picture = blocks(random, height, width, kind)
+    pixels = blocks(random, height, width, kind)
     for _ in range(length):
-        yield picture
-        picture = picture.copy()
+        yield pixels
+        pixels = pixels.copy()
         y, x = random.integers(height), random.integers(width)
         match random.integers(7):
             case 0:
-                picture = np.roll(picture, random.integers(-20, 21), axis=0)
+                pixels = np.roll(pixels, random.integers(-20, 21), axis=0)
             case 1:
-                picture = np.roll(picture, random.integers(-20, 21), axis=1)
+                pixels = np.roll(pixels, random.integers(-20, 21), axis=1)
             case 2:
-                patch = picture[y : y + 20, x : x + 90]
+                patch = pixels[y : y + 20, x : x + 90]
                 patch[...] = noise(random, *patch.shape[:2], kind)
             case 3:
-                picture.view(np.uint8).reshape(-1)[random.integers(picture.nbytes)] ^= 1
+                pixels.view(np.uint8).reshape(-1)[random.integers(pixels.nbytes)] ^= 1
             case 4:
-                picture = random.choice([blocks, noise])(random, height, width, kind)
+                pixels = random.choice([blocks, noise])(random, height, width, kind)
             case 5:
-                picture[y:, :x] = picture[0, 0]
+                pixels[y:, :x] = pixels[0, 0]
 
 
-def laid_out(random, picture, layout):
-    """A Frame of `picture` in that layout, with a random way up and random strides."""
+def laid_out(random, pixels, layout):
+    """A Frame of `pixels` in that layout, with a random way up and random strides."""
     if layout.startswith("bgr"):
-        picture = picture[:, :, ::-1]
+        pixels = pixels[:, :, ::-1]
     if layout in ("rgbx", "rgba", "bgrx", "bgra"):
-        picture = np.dstack([picture, noise(random, *picture.shape[:2], "grey")])
+        pixels = np.dstack([pixels, noise(random, *pixels.shape[:2], "grey")])
     bottom_up = bool(random.integers(2))
     if bottom_up:
-        picture = picture[::-1]
-    height, width, *channels = picture.shape
+        pixels = pixels[::-1]
+    height, width, *channels = pixels.shape
     match random.integers(6):
         case 0:
-            memory = np.empty((height, width + 5, *channels), picture.dtype)[:, 2:-3]
+            memory = np.empty((height, width + 5, *channels), pixels.dtype)[:, 2:-3]
         case 1:
-            memory = np.empty((2 * height, 2 * width, *channels), picture.dtype)[::2, ::-2]
+            memory = np.empty((2 * height, 2 * width, *channels), pixels.dtype)[::2, ::-2]
         case 2:
-            memory = np.empty(picture.shape, picture.dtype, order="F")
+            memory = np.empty(pixels.shape, pixels.dtype, order="F")
         case _:
-            memory = np.empty(picture.shape, picture.dtype)
-    memory[...] = picture
+            memory = np.empty(pixels.shape, pixels.dtype)
+    memory[...] = pixels
     return Frame(memory, layout, bottom_up)
 
 
-def encoded(picture, encoder=None, camera="screen", **options):
+def encoded(pixels, encoder=None, camera="screen", **options):
     """The message as it comes off the wire; lossless unless `format` says otherwise."""
     image = pb.Image()
     options = pb.ImageOptions(**{"format": pb.IMAGE_FORMAT_LOSSLESS, **options})
-    (encoder or ImageEncoder()).encode(camera, as_frame(picture), options, image)
+    (encoder or ImageEncoder()).encode(camera, as_frame(pixels), options, image)
     return pb.Image.FromString(image.SerializeToString())
 
 

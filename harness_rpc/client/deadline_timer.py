@@ -1,4 +1,4 @@
-"""A deadline for each call of a quick loop. A new timer's thread would cost as much as the call."""
+"""Enforces the timeouts of many short calls without starting a thread for each."""
 
 import math
 import threading
@@ -6,24 +6,27 @@ from collections.abc import Callable
 from time import perf_counter
 
 
-class Alarm:
-    """Keeps one timer, which on waking sleeps on to the deadline that is then set."""
+class DeadlineTimer:
+    """Runs a callback when a deadline passes. Deadlines are `perf_counter` times.
+
+    A later deadline reuses the running timer, which wakes early and then sleeps again.
+    """
 
     def __init__(self) -> None:
         self._lock = threading.Lock()
-        self._due: tuple[float, Callable[[], None]] | None = None
+        self._deadline = self._wakes_at = math.inf
+        self._callback: Callable[[], None] | None = None
         self._timer: threading.Timer | None = None
-        self._wakes_at = math.inf
 
-    def set(self, deadline: float, ring: Callable[[], None]) -> None:
+    def set(self, deadline: float, callback: Callable[[], None]) -> None:
         with self._lock:
-            self._due = deadline, ring
+            self._deadline, self._callback = deadline, callback
             if deadline < self._wakes_at:
                 self._wake_at(deadline)
 
     def clear(self) -> None:
         with self._lock:
-            self._due = None
+            self._deadline, self._callback = math.inf, None
 
     def close(self) -> None:
         with self._lock:
@@ -40,10 +43,7 @@ class Alarm:
 
     def _wake(self) -> None:
         with self._lock:
-            due = self._due
-            if due and perf_counter() < due[0]:
-                self._wake_at(due[0])
-                return
-            self._wake_at(math.inf)
-        if due:
-            due[1]()
+            expired, callback = perf_counter() >= self._deadline, self._callback
+            self._wake_at(math.inf if expired else self._deadline)
+        if expired and callback:
+            callback()

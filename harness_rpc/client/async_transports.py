@@ -10,24 +10,28 @@ from typing import Any
 
 import grpc
 
-from harness_rpc.client.channels import open_channel, prepare
-from harness_rpc.client.grpc_link import CONTROL, GrpcLink, Metadata
-from harness_rpc.client.lane import LaneLink
+from harness_rpc.client.channels import open_channel
+from harness_rpc.client.grpc_transport import CONTROL_PATH, GrpcTransport, Metadata
+from harness_rpc.client.lane_transport import LaneTransport
 
 
-class AsyncLaneLink(LaneLink):
+class AsyncLaneTransport(LaneTransport):
+    """The local lane, waiting through the event loop."""
+
     spins = False
     _stop_waiting: Callable[[], None] | None = None
 
     def close(self) -> None:
-        """The loop would never hear of a closed socket, and would mistake the next for it."""
+        """Unregisters the socket first: the loop would confuse it with the next to get its fd."""
         if self._stop_waiting:
             self._stop_waiting()
         super().close()
 
-    async def _ready(self, peer: socket.socket, deadline: float, writing: bool = False) -> None:
+    async def _wait_ready(
+        self, peer: socket.socket, deadline: float, writing: bool = False
+    ) -> None:
         if not writing:
-            # A quick reply is there after a turn or two of the loop, at no cost of a wake-up.
+            # A quick reply arrives within a few passes of the loop. Polling saves a wake-up.
             for _ in range(8):
                 await asyncio.sleep(0)
                 if peer is not self._socket or self._poller.wait(0):
@@ -51,8 +55,8 @@ class AsyncLaneLink(LaneLink):
 
 
 @contextmanager
-def _closing_as_an_error() -> Iterator[None]:
-    """grpc.aio cancels the task whose call another task has closed."""
+def _close_as_connection_error() -> Iterator[None]:
+    """When another task closes a call, grpc.aio raises CancelledError in the one that waits."""
     try:
         yield
     except asyncio.CancelledError:
@@ -61,18 +65,24 @@ def _closing_as_an_error() -> Iterator[None]:
         raise ConnectionError("the call was cancelled") from None
 
 
-class AsyncGrpcLink(GrpcLink):
+class AsyncGrpcTransport(GrpcTransport):
+    """gRPC, through `grpc.aio`."""
+
     async def _connect(self) -> Any:
         if self._target.fingerprint:
-            await asyncio.to_thread(prepare, self._target)
+            from harness_rpc.client.tls import fetch_pinned_certificate  # slow to import
+
+            await asyncio.to_thread(fetch_pinned_certificate, self._target)  # fills its cache
         return open_channel(grpc.aio, self._target)
 
     def _open_stream(self, metadata: Metadata) -> Any:
-        return self._channel.stream_stream(CONTROL)(metadata=metadata)
+        return self._channel.stream_stream(CONTROL_PATH)(metadata=metadata)
 
-    async def _unary(self, path: str, data: bytes, metadata: Metadata, timeout: Any) -> bytes:
+    async def _unary(
+        self, path: str, data: bytes, metadata: Metadata, timeout: float | None
+    ) -> bytes:
         call = self._channel.unary_unary(path)
-        with _closing_as_an_error():
+        with _close_as_connection_error():
             reply: bytes = await call(data, metadata=metadata, timeout=timeout)
         return reply
 
@@ -86,7 +96,7 @@ class AsyncGrpcLink(GrpcLink):
     async def _exchange(self, data: bytes | None, timeout: float | None) -> bytes:
         stream = self._stream
         async with asyncio.timeout(timeout):
-            with _closing_as_an_error():
+            with _close_as_connection_error():
                 if data is not None:
                     await self._send(data)
                 reply: bytes = await stream.read()

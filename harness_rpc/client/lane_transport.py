@@ -1,43 +1,48 @@
-"""The client's side of the local lane."""
+"""The client's side of the local lane: messages over a Unix socket, images in shared memory.
+
+The worker draws each image into a slot (a block of shared memory), and the agent gets a view of
+it. Each request lists the slots that the agent still refers to, and the worker leaves those alone.
+`wire/lane.py` defines the format.
+"""
 
 import array
 import math
 import os
 import socket
 from time import monotonic
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
 from harness_rpc._lane import Mapping, Poller, held
-from harness_rpc.client.link import Refused
+from harness_rpc.client.transport import ErrorReply
 from harness_rpc.errors import CorruptFrame
-from harness_rpc.frames import DTYPES, ImageDecoder, Pixels, shape_of
+from harness_rpc.frames import DTYPES, EncodedImage, ImageDecoder, Pixels, shape_of
 from harness_rpc.v1 import common_pb2, image_pb2
 from harness_rpc.wire import lane
 from harness_rpc.wire.lane import MAILBOX, MAX_SLOTS, READ_BYTES, REPLY_HEAD, REQUEST_HEAD
-from harness_rpc.wire.rpcs import Rpc, check_reply_size, check_request_size
+from harness_rpc.wire.rpcs import Request, Response, Rpc, check_reply_size, check_request_size
 
-# An agent that holds this many frames gets copies, so that slots stay free.
+# An agent that keeps this many images gets copies of further ones, so that slots stay free.
 _MAX_HELD = 16
 _CLOSED = "the worker closed the connection"
-_FD_SPACE = socket.CMSG_SPACE(4 * MAX_SLOTS)
+_ANCILLARY_BYTES = socket.CMSG_SPACE(4 * MAX_SLOTS)
 _CLOSE_ON_EXEC = getattr(socket, "MSG_CMSG_CLOEXEC", 0)
 
 
-class LaneLink:
-    """The blocking form. A subclass changes how it waits."""
+class LaneTransport:
+    """One connection to the local lane. It blocks; a subclass may override `_wait_ready`."""
 
-    spins = True  # whether a call may poll for its reply before it first waits
+    spins = True  # whether to busy-wait briefly on the mailbox before sleeping on the socket
 
     def __init__(self, name: str) -> None:
         self._name = name
         self._socket: socket.socket | None = None
         self._slots: dict[int, Mapping] = {}
-        # For each slot, the array of which the agent gets views, and the image that it fits.
+        # By slot: the array that the agent gets views of, and its width, height and pixel type.
         self._arrays: dict[int, Pixels] = {}
         self._layouts: dict[int, tuple[int, int, int]] = {}
-        self._crowded = False
+        self._must_copy = False
         self._decoder = ImageDecoder()
 
     def open(self) -> socket.socket:
@@ -55,44 +60,46 @@ class LaneLink:
             raise
         self._socket, self._pid, self._poller = peer, os.getpid(), Poller()
         self._poller.watch(peer.fileno())
-        self._replies = 0
-        self._skip = 0  # bytes in the socket that came by the mailbox already
+        self._reply_count = 0
+        self._duplicate_bytes = 0  # the socket's copy of a reply that came by the mailbox
         return peer
 
-    async def call(self, rpc: Rpc, request: Any, token: str, timeout: float | None) -> Any:
+    async def call(
+        self, rpc: Rpc[Request, Response], request: Request, token: str, timeout: float | None
+    ) -> Response:
         peer = self._socket or self.open()
         deadline = math.inf if timeout is None else monotonic() + timeout
         route = f"{rpc.name} {token}".encode()
         payload = request.SerializeToString()
         size = REQUEST_HEAD.size + len(route) + len(payload)
-        holding = held(self._arrays)
-        self._crowded = holding.bit_count() >= _MAX_HELD
-        if size <= READ_BYTES:  # an empty socket takes this much whole
-            peer.send(REQUEST_HEAD.pack(size, len(route), holding) + route + payload)
+        held_slots = held(self._arrays)
+        self._must_copy = held_slots.bit_count() >= _MAX_HELD
+        message = REQUEST_HEAD.pack(size, len(route), held_slots) + route + payload
+        if size <= READ_BYTES:  # this much always fits an empty socket's buffer
+            peer.send(message)
         else:
             check_request_size(size)
-            data = REQUEST_HEAD.pack(size, len(route), holding) + route + payload
-            await self._send_in_parts(peer, memoryview(data), deadline)
+            await self._send_in_parts(peer, memoryview(message), deadline)
 
-        # While the worker works, clear up after the call before.
-        self._spent: object = None
-        self._replies += 1
-        if self._skip:
-            await self._skip_copy(peer, deadline)
+        # Free the previous call's messages now, while the worker is busy and we would only wait.
+        self._last_messages: object = None
+        self._reply_count += 1
+        if self._duplicate_bytes:
+            await self._discard_duplicate(peer, deadline)
         mailbox = self._slots.get(MAILBOX) if self.spins else None
-        if mailbox and (posted := self._poller.collect(mailbox, self._replies)):
-            data, self._skip = posted, len(posted)
+        if mailbox and (data := self._poller.collect(mailbox, self._reply_count)):
+            self._duplicate_bytes = len(data)
         else:
             data = await self._receive(peer, deadline)
         failed = REPLY_HEAD.unpack_from(data)[1]
         if failed:
-            self._decoder = ImageDecoder()
-            raise Refused(common_pb2.Error.FromString(data[REPLY_HEAD.size :]))
+            self._decoder = ImageDecoder()  # after an error the worker sends key frames
+            raise ErrorReply(common_pb2.Error.FromString(data[REPLY_HEAD.size :]))
         reply = rpc.response.FromString(data[REPLY_HEAD.size :])
-        self._spent = request, reply
+        self._last_messages = request, reply
         return reply
 
-    def decode(self, image: image_pb2.Image) -> Any:
+    def decode(self, image: image_pb2.Image) -> Pixels | EncodedImage:
         if not image.HasField("slot"):
             return self._decoder.decode(image)
         number, layout = image.slot, (image.width, image.height, image.pixel_type)
@@ -104,16 +111,16 @@ class LaneLink:
                 raise CorruptFrame("an image does not fit the slot that it names") from None
             self._layouts[number] = layout
         pixels = self._arrays[number].view()
-        if self._crowded:
+        if self._must_copy:
             pixels = pixels.copy()
             pixels.flags.writeable = False
         return pixels
 
     def close(self) -> None:
-        """Frames that the agent holds stay as they are: no later connection gets their slots."""
+        """Images that the agent still has stay valid: a new connection gets new slots."""
         if self._socket:
             peer, self._socket = self._socket, None
-            if self._pid == os.getpid():  # a fork's copy must not keep the connection open
+            if self._pid == os.getpid():  # or a forked child's copy would keep it open
                 peer.shutdown(socket.SHUT_RDWR)
             peer.close()
         self._slots, self._arrays, self._layouts, self._decoder = {}, {}, {}, ImageDecoder()
@@ -121,7 +128,9 @@ class LaneLink:
     def __del__(self) -> None:
         self.close()
 
-    async def _ready(self, peer: socket.socket, deadline: float, writing: bool = False) -> None:
+    async def _wait_ready(
+        self, peer: socket.socket, deadline: float, writing: bool = False
+    ) -> None:
         poller = self._poller
         if writing:
             poller = Poller()
@@ -132,40 +141,41 @@ class LaneLink:
 
     async def _send_in_parts(self, peer: socket.socket, data: memoryview, deadline: float) -> None:
         while data := data[peer.send(data) :]:
-            await self._ready(peer, deadline, writing=True)
+            await self._wait_ready(peer, deadline, writing=True)
 
-    async def _skip_copy(self, peer: socket.socket, deadline: float) -> None:
-        while self._skip:
+    async def _discard_duplicate(self, peer: socket.socket, deadline: float) -> None:
+        while self._duplicate_bytes:
             try:
-                if not (count := len(peer.recv(self._skip))):
+                if not (count := len(peer.recv(self._duplicate_bytes))):
                     raise ConnectionResetError(_CLOSED)
-                self._skip -= count
+                self._duplicate_bytes -= count
             except BlockingIOError:
-                await self._ready(peer, deadline)
+                await self._wait_ready(peer, deadline)
 
-    async def _receive(self, peer: socket.socket, deadline: float) -> Any:
-        await self._ready(peer, deadline)
-        start, extras, _, _ = peer.recvmsg(READ_BYTES, _FD_SPACE, _CLOSE_ON_EXEC)
+    async def _receive(self, peer: socket.socket, deadline: float) -> bytes:
+        await self._wait_ready(peer, deadline)
+        start, ancillary, _, _ = peer.recvmsg(READ_BYTES, _ANCILLARY_BYTES, _CLOSE_ON_EXEC)
         if len(start) < REPLY_HEAD.size:
             raise ConnectionResetError(_CLOSED)
-        size, _, fresh = REPLY_HEAD.unpack_from(start)
-        if fresh:
-            self._map(fresh, extras)
+        size, _, new_slots = REPLY_HEAD.unpack_from(start)
+        if new_slots:
+            self._map_slots(new_slots, ancillary)
         if len(start) == size:
             return start
         check_reply_size(size - REPLY_HEAD.size)
         whole, filled = memoryview(bytearray(size)), len(start)
         whole[:filled] = start
         while filled < size:
-            await self._ready(peer, deadline)
+            await self._wait_ready(peer, deadline)
             if not (count := peer.recv_into(whole[filled:])):
                 raise ConnectionResetError(_CLOSED)
             filled += count
-        return whole
+        return cast("bytes", whole)  # protobuf parses a memoryview too, without a copy
 
-    def _map(self, fresh: int, extras: list[tuple[int, int, bytes]]) -> None:
-        fds = array.array("i", b"".join(data for _, _, data in extras))
-        numbers = [number for number in range(MAX_SLOTS) if fresh >> number & 1]
+    def _map_slots(self, new_slots: int, ancillary: list[tuple[int, int, bytes]]) -> None:
+        """Maps the descriptors that came with a reply. `new_slots` is their bit mask."""
+        fds = array.array("i", b"".join(data for _, _, data in ancillary))
+        numbers = [number for number in range(MAX_SLOTS) if new_slots >> number & 1]
         try:
             if len(fds) != len(numbers):
                 raise CorruptFrame("shared memory did not arrive: too many open files?")

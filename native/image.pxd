@@ -1,4 +1,4 @@
-# A picture in someone else's memory, and the one place where its rows become packed pixels.
+# A strided view of an array's pixels, and the functions that copy its rows to packed form.
 
 from cpython.buffer cimport PyBUF_STRIDES, PyBUF_WRITABLE, PyBuffer_Release, PyObject_GetBuffer
 from libc.stdint cimport uint8_t
@@ -13,7 +13,7 @@ cdef extern from "simd.h" nogil:
     void four_from_bgr(uint8_t* out, const uint8_t* source)
 
 
-cdef struct Picture:
+cdef struct Image:
     uint8_t* origin  # the first channel of the top left pixel
     Py_ssize_t width
     Py_ssize_t height
@@ -23,28 +23,28 @@ cdef struct Picture:
     Py_ssize_t channel_step
 
 
-cdef inline Picture picture_of(object array, bint writable) except *:
-    """The caller keeps `array` alive. A picture to be written must be contiguous."""
+cdef inline Image image_of(object array, bint writable) except *:
+    """The caller keeps `array` alive. An image to be written must be contiguous."""
     cdef Py_buffer view
-    cdef Picture picture
+    cdef Image image
     PyObject_GetBuffer(array, &view, PyBUF_STRIDES | (PyBUF_WRITABLE if writable else 0))
     try:
         if view.ndim == 3 and view.shape[2] == 3 and view.itemsize == 1:
-            picture.size, picture.channel_step = 3, view.strides[2]
+            image.size, image.channel_step = 3, view.strides[2]
         elif view.ndim == 2 and view.itemsize in (1, 4):
-            picture.size, picture.channel_step = view.itemsize, 1
+            image.size, image.channel_step = view.itemsize, 1
         else:
             raise ValueError("not an RGB, grey or depth array")
-        picture.origin = <uint8_t*>view.buf
-        picture.height, picture.width = view.shape[0], view.shape[1]
-        picture.row_step, picture.pixel_step = view.strides[0], view.strides[1]
+        image.origin = <uint8_t*>view.buf
+        image.height, image.width = view.shape[0], view.shape[1]
+        image.row_step, image.pixel_step = view.strides[0], view.strides[1]
     finally:
         PyBuffer_Release(&view)
-    if picture.width == 0 or picture.height == 0:
+    if image.width == 0 or image.height == 0:
         raise ValueError("the array is empty")
-    if writable and not is_contiguous(&picture):
+    if writable and not is_contiguous(&image):
         raise ValueError("the array to be written is not contiguous")
-    return picture
+    return image
 
 
 cdef inline uint8_t* memory_of(object array, Py_ssize_t needed) except NULL:
@@ -59,32 +59,32 @@ cdef inline uint8_t* memory_of(object array, Py_ssize_t needed) except NULL:
     return start
 
 
-cdef inline bint has_packed_rows(const Picture* picture) noexcept nogil:
-    return picture.pixel_step == picture.size and picture.channel_step == 1
+cdef inline bint has_packed_rows(const Image* image) noexcept nogil:
+    return image.pixel_step == image.size and image.channel_step == 1
 
 
-cdef inline bint is_contiguous(const Picture* picture) noexcept nogil:
-    return has_packed_rows(picture) and picture.row_step == picture.width * picture.size
+cdef inline bint is_contiguous(const Image* image) noexcept nogil:
+    return has_packed_rows(image) and image.row_step == image.width * image.size
 
 
-cdef inline bint same_shape(const Picture* a, const Picture* b) noexcept nogil:
+cdef inline bint same_shape(const Image* a, const Image* b) noexcept nogil:
     return a.width == b.width and a.height == b.height and a.size == b.size
 
 
-cdef inline uint8_t* row_of(const Picture* picture, Py_ssize_t y) noexcept nogil:
-    return picture.origin + y * picture.row_step
+cdef inline uint8_t* row_of(const Image* image, Py_ssize_t y) noexcept nogil:
+    return image.origin + y * image.row_step
 
 
-cdef inline void pack_row(const Picture* picture, Py_ssize_t y, uint8_t* out) noexcept nogil:
-    cdef const uint8_t* row = row_of(picture, y)
-    cdef Py_ssize_t width = picture.width, step = picture.pixel_step
-    cdef Py_ssize_t channel = picture.channel_step, x = 0
-    if has_packed_rows(picture):
-        memcpy(out, row, width * picture.size)
-    elif picture.size == 1:
+cdef inline void pack_row(const Image* image, Py_ssize_t y, uint8_t* out) noexcept nogil:
+    cdef const uint8_t* row = row_of(image, y)
+    cdef Py_ssize_t width = image.width, step = image.pixel_step
+    cdef Py_ssize_t channel = image.channel_step, x = 0
+    if has_packed_rows(image):
+        memcpy(out, row, width * image.size)
+    elif image.size == 1:
         for x in range(width):
             out[x] = row[x * step]
-    elif picture.size == 4:
+    elif image.size == 4:
         for x in range(width):
             memcpy(out + 4 * x, row + x * step, 4)
     else:
@@ -109,10 +109,10 @@ cdef inline void pack_row(const Picture* picture, Py_ssize_t y, uint8_t* out) no
 
 
 cdef inline const uint8_t* packed_row(
-    const Picture* picture, Py_ssize_t y, uint8_t* spare
+    const Image* image, Py_ssize_t y, uint8_t* buffer
 ) noexcept nogil:
-    """Row `y` as packed pixels: where it lies if it is packed already, else in `spare`."""
-    if has_packed_rows(picture):
-        return row_of(picture, y)
-    pack_row(picture, y, spare)
-    return spare
+    """Row `y` as packed pixels: where it lies if it is packed already, else in `buffer`."""
+    if has_packed_rows(image):
+        return row_of(image, y)
+    pack_row(image, y, buffer)
+    return buffer
