@@ -46,9 +46,7 @@ def command(
 ) -> None:
     """Send a record's commands to a new worker. Exits with 1 if anything comes out differently."""
     if (episode / "world.log").exists():
-        raise ConfigError(
-            f"{episode} is a world's episode, with no commands to replay; see `harness view`"
-        )
+        raise ConfigError(f"{episode}: a world's episode can't be replayed; see `harness view`")
     if not record_file(episode).exists():
         raise ConfigError(f"{episode} holds no record; give a folder such as RUN/TASK/seed-0")
     if not (check or video):
@@ -59,33 +57,24 @@ def command(
             print(f"Wrote {video}", flush=True)
         if not check:
             return
-        check_replayable(record, ignored := list(ignore))
+        check_replayable(record, ignore)  # before a worker is started for nothing
         given = load_toml(options, dict) if options else None
         with replaying.launch_for(
             record, bench, factory=factory, options=given, embodiment=embodiment
         ) as worker:
-            difference = replaying.replay(record, worker, ignored)
-        print(
-            f"{difference}{_timing_note(record)}"
-            if difference
-            else _describe_match(record, ignored)
-        )
-    raise SystemExit(1 if difference else 0)
-
-
-def _describe_match(record: Record, ignored: list[str]) -> str:
-    parts = {"state": True, "frames": record.has_images, "outcome": record.outcome is not None}
-    compared = ", ".join(
-        name for name, recorded in parts.items() if recorded and name not in ignored
-    )
-    notes = [f"The record has no {name}." for name, recorded in parts.items() if not recorded]
-    notes += [f"Ignored: {', '.join(ignored)}."] if ignored else []
-    return " ".join(
-        [f"Exact: {len(record.steps):,} step(s), with the same {compared or 'verdicts'}.", *notes]
-    )
-
-
-def _timing_note(record: Record) -> str:
+            difference = replaying.replay(record, worker, ignore)
+    if difference is None:
+        print(_describe_match(record, ignore))
+        return
+    print(difference)
     if "max_hz" in record.profile or KINDS[record.profile["kind"]].live:
-        return "\nThis world moves by itself, so timing alone may be the cause. See --ignore."
-    return ""
+        print("This world moves by itself, so timing alone may be the cause. See --ignore.")
+    raise SystemExit(1)
+
+
+def _describe_match(record: Record, ignore: Sequence[str]) -> str:
+    parts = {"state": True, "frames": record.has_images, "outcome": record.outcome is not None}
+    same = ", ".join(name for name in parts if parts[name] and name not in ignore) or "verdicts"
+    notes = [f"The record has no {name}." for name in parts if not parts[name]]
+    notes += [f"Ignored: {', '.join(ignore)}."] if ignore else []
+    return " ".join([f"Exact: {len(record.steps):,} step(s), with the same {same}.", *notes])

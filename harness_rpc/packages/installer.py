@@ -59,9 +59,8 @@ class Installation:
 
     def add(self, source: Source) -> None:
         if source.kind == "registry":
-            self._add_requirement(
-                parse_requirement(source.location, "the source"), "no folder or archive is"
-            )
+            wanted = parse_requirement(source.location, "the source")
+            self._add_from_registry(wanted, "no folder or archive is")
         else:
             self._fetch(source)
 
@@ -85,11 +84,12 @@ class Installation:
         for package in pending:
             for wanted in check_package(package):
                 name = canonical(wanted.name)
-                found = self._find(name)
+                staged = self.staged.get(name)
+                found = staged.package if staged else store.find_package(name)
                 if found is None or not accepts(wanted, found.version):
-                    if found and (name in self.staged or not self.may_replace(found)):
+                    if found and (staged or not self.may_replace(found)):
                         raise _conflict(package, wanted, found)
-                    self._add_requirement(wanted, f"{package.name} depends on a package")
+                    self._add_from_registry(wanted, f"{package.name} depends on a package")
                     found = self.staged[name].package
                 if found not in pending:
                     pending.append(found)
@@ -104,10 +104,7 @@ class Installation:
         order = reversed(self.staged.values())
         return [store.publish(each.package, each.receipt, self._scratch) for each in order]
 
-    def _find(self, name: str) -> Package | None:
-        return self.staged[name].package if name in self.staged else store.find_package(name)
-
-    def _add_requirement(self, wanted: Requirement, why: str) -> None:
+    def _add_from_registry(self, wanted: Requirement, why: str) -> None:
         if self.registry is None:
             raise ConfigError(
                 f"{why} named {str(wanted)!r}, and HARNESS_REGISTRY is not set; "
@@ -130,7 +127,7 @@ class Installation:
     def _stage(self, staged: StagedPackage) -> Package:
         name = canonical(staged.package.name)
         if name in self.staged:
-            raise ConfigError(f"{self.staged[name]} and {staged} have one name; choose one")
+            raise ConfigError(f"{self.staged[name]} and {staged} have the same name; choose one")
         if len(self.staged) == MAX_PACKAGES:
             raise ConfigError(f"one install takes at most {MAX_PACKAGES} packages")
         self.staged[name] = staged
