@@ -12,7 +12,7 @@ from harness_rpc import runner
 from harness_rpc.errors import ConfigError
 from harness_rpc.packages import Experiment, NotFound
 from harness_rpc.runner.planning.plan import choose_experiment
-from harness_rpc.runner.progress import ShownProgress
+from harness_rpc.runner.progress import ConsoleProgress
 
 EPISODE_ERRORS, INCOMPLETE, INTERRUPTED = 3, 4, 130
 _RAY_ADDRESS = re.compile(r"auto|local|[^-].*:\d+")
@@ -78,7 +78,7 @@ def command(
             print(describe(experiment, **options), end="")
         else:
             cluster = False if ray is None else ray or True
-            show_run(experiment, ray=cluster, progress=ShownProgress(), **options)
+            show_run(experiment, ray=cluster, progress=ConsoleProgress(), **options)
     except NotFound:
         from harness_rpc.worlds.registry import world_names
 

@@ -9,6 +9,7 @@ from pathlib import Path
 import msgspec
 
 from harness_rpc import packages
+from harness_rpc.episodes.summary import EpisodeId
 from harness_rpc.packages import Experiment
 from harness_rpc.runner.agents.isolation import gaps, why_not_isolated
 from harness_rpc.runner.planning.plan import NO_AGENT, Plan, agent_of, make_plan
@@ -16,7 +17,6 @@ from harness_rpc.runner.reports.formats import align, printable
 from harness_rpc.runner.results.folder import choose_folder, earlier_run
 from harness_rpc.runner.results.layout import task_folders
 from harness_rpc.runner.results.reading import read_sealed
-from harness_rpc.runner.results.summary import EpisodeId
 from harness_rpc.runner.runs import still_to_play, to_rerun
 
 

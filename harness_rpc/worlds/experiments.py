@@ -10,17 +10,17 @@ from pathlib import Path
 from typing import Any
 
 from harness_rpc import __version__
+from harness_rpc.episodes.summary import EpisodeId
 from harness_rpc.errors import ConfigError
 from harness_rpc.packages import Experiment
 from harness_rpc.packages.contents import content_hash
 from harness_rpc.packages.credentials import redact_logins
 from harness_rpc.packages.experiment import Isolation
 from harness_rpc.runner.planning.plan import Plan, scoring_budget
-from harness_rpc.runner.playing.slots import note_start, play_in_slots
-from harness_rpc.runner.progress import Progress
+from harness_rpc.runner.playing.slots import play_in_slots, record_start
+from harness_rpc.runner.progress import ProgressReporter
 from harness_rpc.runner.results.folder import RunFolder
 from harness_rpc.runner.results.manifest import RunSettings, StartInfo
-from harness_rpc.runner.results.summary import EpisodeId
 from harness_rpc.suggestions import suggest
 from harness_rpc.worlds.config import Agent, AgentConfig, RunConfig, Secret
 from harness_rpc.worlds.config_files import read_table, validate
@@ -62,13 +62,17 @@ class WorldExperiment:
         )
 
     def execute(
-        self, plan: Plan, folder: RunFolder, episodes: Sequence[EpisodeId], progress: Progress
+        self,
+        plan: Plan,
+        folder: RunFolder,
+        episodes: Sequence[EpisodeId],
+        progress: ProgressReporter,
     ) -> None:
         source = content_hash(Path(inspect.getfile(self._world)))
         code = {"harness": {"version": __version__}, "world": {"code_sha256": source}}
         if scripts := sorted({file for task in self._tasks.values() for file in task.scripts}):
             code["agent"] = {"code_sha256": _digest(list(map(content_hash, scripts)))}
-        note_start(StartInfo(slots=plan.slots, gpus=plan.gpus, code=code), folder, progress)
+        record_start(StartInfo(slots=plan.slots, gpus=plan.gpus, code=code), folder, progress)
         stop = threading.Event()
         slots = [
             WorldSlot(plan, number, self._tasks, folder, progress, stop)

@@ -16,9 +16,9 @@ from typing import Any
 
 import msgspec
 
+from harness_rpc.episodes.summary import EpisodeId, Status, Summary
 from harness_rpc.errors import ConfigError, HarnessError
 from harness_rpc.packages.importing import describe_exception, import_object
-from harness_rpc.runner.results.summary import EpisodeId, Status, Summary
 from harness_rpc.worlds.config_files import validate
 from harness_rpc.worlds.context import as_json_data
 from harness_rpc.worlds.errors import AgentFailed, StepLimit, WorldError, WorldTimeout

@@ -13,14 +13,14 @@ from typing import Any, Literal, NamedTuple
 import msgspec
 
 from harness_rpc import packages
+from harness_rpc.episodes.logs import BoundedLog
+from harness_rpc.episodes.summary import EpisodeId, Summary
 from harness_rpc.errors import ConfigError
 from harness_rpc.isolation import processes
-from harness_rpc.runner.logs import BoundedLog
 from harness_rpc.runner.planning.plan import Plan
-from harness_rpc.runner.progress import Progress, ShownProgress
-from harness_rpc.runner.results.folder import RunFolder, blame_a_full_disk
+from harness_rpc.runner.progress import ConsoleProgress, ProgressReporter
+from harness_rpc.runner.results.folder import RunFolder, raise_if_disk_full
 from harness_rpc.runner.results.layout import WORKER_LOG
-from harness_rpc.runner.results.summary import EpisodeId, Summary
 from harness_rpc.trees import remove_tree
 from harness_rpc.worlds.host import EpisodeRequest
 from harness_rpc.worlds.masking import MaskedStream, SecretMask
@@ -42,7 +42,7 @@ class WorldTask(NamedTuple):
     scripts: tuple[Path, ...]  # the files that its agents' commands name
 
 
-class StreamedProgress(ShownProgress):
+class StreamedProgress(ConsoleProgress):
     """Shows the world's log and its agents' output as they come, in place of a bar."""
 
     @contextmanager
@@ -60,7 +60,7 @@ class WorldSlot:
         number: int,
         tasks: Mapping[str, WorldTask],
         folder: RunFolder,
-        progress: Progress,
+        progress: ProgressReporter,
         stop: threading.Event,
     ) -> None:
         self._world, self._tasks = str(plan.settings.factory), tasks
@@ -100,7 +100,7 @@ class WorldSlot:
             error = f"{cause}\n{processes.log_tail(output / WORKER_LOG)}".strip()
             summary = Summary(**episode._asdict(), status="worker_error", error=error)
         if summary.status != "scored":
-            blame_a_full_disk(output)
+            raise_if_disk_full(output)
         seconds = round(time.monotonic() - started, 3)
         return msgspec.structs.replace(summary, wall_seconds=seconds, isolation=task.isolation)
 

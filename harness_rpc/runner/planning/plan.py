@@ -10,16 +10,16 @@ from typing import Any, Protocol
 import msgspec
 
 from harness_rpc import packages
+from harness_rpc.episodes.summary import EpisodeId
 from harness_rpc.errors import ConfigError
 from harness_rpc.packages import Bench, Experiment, Hooks, NotFound
 from harness_rpc.packages.experiment import check_seeds_apart, parse_endpoint
 from harness_rpc.packages.hooks import MAX_SLOTS
 from harness_rpc.runner.planning.agent_forms import AgentCode, locate_agent, model_of
 from harness_rpc.runner.planning.defined_tasks import DefinedTasks
-from harness_rpc.runner.progress import Progress
+from harness_rpc.runner.progress import ProgressReporter
 from harness_rpc.runner.results.folder import RunFolder
 from harness_rpc.runner.results.manifest import RunSettings
-from harness_rpc.runner.results.summary import EpisodeId
 from harness_rpc.toml_files import load_toml
 
 MAX_EPISODES = 1_000_000
@@ -34,7 +34,11 @@ class Worlds(Protocol):
     settings: RunSettings
 
     def execute(
-        self, plan: "Plan", folder: RunFolder, episodes: Sequence[EpisodeId], progress: Progress
+        self,
+        plan: "Plan",
+        folder: RunFolder,
+        episodes: Sequence[EpisodeId],
+        progress: ProgressReporter,
     ) -> None: ...
 
 
