@@ -1,6 +1,7 @@
 """`harness check`."""
 
 from pathlib import Path
+from typing import Any
 
 import click
 from rich.console import Console
@@ -23,17 +24,7 @@ _STYLES = {"passed": "green", "failed": "bold red", "not checked": "yellow"}
 @click.option("--seeds", default="0-2", help="The seeds that agents play.")
 @click.option("--steps", type=int, default=40, help="How many steps of two episodes to compare.")
 @click.option("--timeout", type=float, default=300, help="The seconds that each check may take.")
-def command(
-    bench: str | None,
-    factory: str | None,
-    options: Path | None,
-    embodiment: str | None,
-    agent: str | None,
-    task: str | None,
-    seeds: str,
-    steps: int,
-    timeout: float,
-) -> None:
+def command(bench: str | None, options: Path | None, **arguments: Any) -> None:
     """Find what is wrong with a worker. Exits with 1 if a check fails."""
     console = Console()
     if not console.is_terminal:
@@ -48,17 +39,7 @@ def command(
             text.rstrip()
             console.print(text)
 
-    report = compliance.check(
-        bench,
-        factory=factory,
-        options=load_toml(options, dict) if options else None,
-        embodiment=embodiment,
-        agent=agent,
-        task=task,
-        seeds=seeds,
-        steps=steps,
-        timeout=timeout,
-        on_finding=show,
-    )
+    worker_options = load_toml(options, dict) if options else None
+    report = compliance.check(bench, options=worker_options, on_finding=show, **arguments)
     console.print(Text(f"\n{report.headline}", "bold"))
     raise SystemExit(0 if report else 1)

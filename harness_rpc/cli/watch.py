@@ -1,5 +1,7 @@
 """`harness watch`."""
 
+from typing import Any
+
 import click
 
 from harness_rpc import viewer
@@ -19,29 +21,9 @@ from harness_rpc.cli.view import PORT, show
 @click.option("--fps", type=float, help="A fixed frame rate, even if it slows the worker.")
 @click.option("--no-isolation", is_flag=True, help="Run the agent without a sandbox.")
 @PORT
-def command(
-    source: str,
-    agent: str | None,
-    task: str | None,
-    seed: int | None,
-    play: bool,
-    fps: float | None,
-    no_isolation: bool,
-    port: int,
-) -> None:
+def command(source: str, no_isolation: bool, **options: Any) -> None:
     """Show a worker live in a local page.
 
     A worker at an address is only read, with HARNESS_WORKER_TOKEN, unless you add --play.
     """
-    show(
-        viewer.watch(
-            source,
-            agent=agent,
-            task=task,
-            seed=seed,
-            play=play,
-            fps=fps,
-            isolate=not no_isolation,
-            port=port,
-        )
-    )
+    show(viewer.watch(source, isolate=not no_isolation, **options))

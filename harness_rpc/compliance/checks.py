@@ -9,7 +9,6 @@ from typing import Any
 from harness_rpc.client import Env
 from harness_rpc.compliance import traces
 from harness_rpc.compliance.leaks import SCORES, Ending, find_leaks
-from harness_rpc.compliance.probes import idle_command, probe_commands
 from harness_rpc.compliance.traces import TraceStep
 from harness_rpc.compliance.worker_under_test import WorkerUnderTest
 from harness_rpc.kinds import KINDS
@@ -46,7 +45,7 @@ class Checks:
         self._session = subject.session
         self._seed, self._other_seed = seeds[0], seeds[0] ^ 1
         self._profile: dict[str, Any] = {}
-        self._commands: list[Any] = []
+        self._commands: Sequence[Any] = ()
         self._idle: Any = None
         self._first_episode: list[TraceStep] = []
         self._endings: list[Ending] = []
@@ -61,7 +60,7 @@ class Checks:
         self._first_env = self._subject.reset(self._seed)
         profile, bench = self._session.worker.profile(), self._session.config.bench
         view = self._first_env.observe()
-        self._profile, self.can_continue = profile, True
+        self._profile, self._kind, self.can_continue = profile, KINDS[profile["kind"]], True
         if bench and bench.kind not in (profile["kind"], "any"):
             raise Failed(f"{bench.file} says kind {bench.kind!r}, the worker {profile['kind']!r}")
         drawn = {name: f"{image.shape[1]}x{image.shape[0]}" for name, image in view.images.items()}
@@ -82,8 +81,8 @@ class Checks:
         env = self._first_env
         if env.ended:
             raise Failed("the state says `ended` right after a reset")
-        self._idle = idle_command(self._profile, env.state())
-        self._commands = probe_commands(self._profile, env.state(), self._steps)
+        self._idle = self._kind.idle_command(self._profile, env.state())
+        self._commands = self._kind.probe_commands(self._profile, env.state(), self._steps)
         trace = self._play_out(env, self._commands)
         if trace[-1].step == 0:
             reason = self._subject.reset(self._seed).tick(self._idle).reasons[0]
@@ -110,7 +109,7 @@ class Checks:
             if self._finish(self._subject.reset(seed)).outcome.success:
                 raise Failed(f"seed {seed} is a success before any command")
             env, deadline = self._subject.reset(seed), time.monotonic() + IDLE_SECONDS
-            command = idle_command(self._profile, env.state())
+            command = self._kind.idle_command(self._profile, env.state())
             while not env.ended and env.step < IDLE_STEPS and time.monotonic() < deadline:
                 if not env.tick(command).executed:
                     break
@@ -208,14 +207,15 @@ class Checks:
             return
         # On a live screen a caret blinks and window ids vary. Its images may differ, and its states
         # must repeat only if they did between two new workers.
-        if KINDS[self._profile["kind"]].live and not (values and self._repeatable):
+        if self._kind.live and not (values and self._repeatable):
             self._repeatable = not values
             raise NotChecked(f"a live screen need not repeat exactly, and here {difference}")
         raise Failed(f"{setup}, but {difference}. {fix}")
 
     def _replay(self, seed: int) -> list[TraceStep]:
         env = self._subject.reset(seed)
-        return self._play_out(env, probe_commands(self._profile, env.state(), self._steps))
+        commands = self._kind.probe_commands(self._profile, env.state(), self._steps)
+        return self._play_out(env, commands)
 
     def _play_out(self, env: Env, commands: Sequence[Any]) -> list[TraceStep]:
         trace = traces.play(env, commands, self._idle)

@@ -10,10 +10,6 @@ from harness_rpc.wire.free_form import valid_text
 Status = Literal["scored", "agent_error", "timeout", "worker_error", "provider_error"]
 # These say nothing of the agent, so they are neither a pass nor a failure.
 UNJUDGED: tuple[Status, ...] = ("worker_error", "provider_error")
-_OUTCOME_FIELDS = (
-    *("success", "reward", "process_score", "steps"),
-    *("terminated", "truncated", "reason", "details"),
-)
 
 
 class EpisodeId(NamedTuple):
@@ -71,7 +67,8 @@ class Summary(msgspec.Struct, frozen=True, kw_only=True):
 
 
 def score_fields(outcome: object) -> dict[str, Any]:
-    return {name: _valid_json(getattr(outcome, name)) for name in _OUTCOME_FIELDS}
+    """The fields of an `Outcome`, each of which a summary also has."""
+    return {name: _valid_json(value) for name, value in vars(outcome).items()}
 
 
 def _valid_json(value: Any) -> Any:

@@ -147,7 +147,7 @@ def test_a_long_call_gives_way_to_the_clients_end_and_only_replies_are_written(
 
     env = {"PYTHONPATH": str(Path(__file__).parents[1] / "skills")}
     with harness_rpc.launch(factory="rigs:Glide", options={"max_hz": 30}, env=env) as worker:
-        variables = os.environ | {"HARNESS_WORKER_TOKEN": worker._inner._token}
+        variables = os.environ | {"HARNESS_WORKER_TOKEN": worker.token}
         words = [*HARNESS_MCP, worker.address, "--package", "."]
         with subprocess.Popen(words, env=variables, **pipes) as server:
             send("initialize", hello | {"clientInfo": {"name": "test", "version": "1"}}, id=0)

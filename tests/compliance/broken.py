@@ -120,7 +120,7 @@ class Hangs(Sound):
         time.sleep(600)
 
 
-class ByTheClock(Sound):
+class RealTime(Sound):
     def profile(self):
         return super().profile() | {"max_hz": 200}
 

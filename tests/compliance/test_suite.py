@@ -67,8 +67,8 @@ def test_a_worker_that_hangs_fails_in_bounded_time():
     assert "did not finish in 2 s" in str(findings("Hangs", "failed", timeout=2))
 
 
-def test_by_the_clock_exactness_is_not_checked_and_the_report_says_why():
-    skipped = findings("ByTheClock", "not checked", agent="broken:walker")
+def test_in_real_time_exactness_is_not_checked_and_the_report_says_why():
+    skipped = findings("RealTime", "not checked", agent="broken:walker")
     assert list(skipped) == ["same seed", "reset", "snapshots"]
     assert all("in real time" in message for message in skipped.values())
 

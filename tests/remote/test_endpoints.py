@@ -6,8 +6,8 @@ import pytest
 
 import harness_rpc
 from harness_rpc import ConfigError, runner
+from harness_rpc.addresses import Target
 from harness_rpc.runner.progress import ProgressReporter
-from harness_rpc.wire.target import Target
 from tests.protocol.relay import Relay
 from tests.protocol.support import eventually
 from tests.remote.support import TOKEN, serving

@@ -10,8 +10,8 @@ from collections.abc import Iterator
 
 import ray
 
+from harness_rpc.addresses import split_address
 from harness_rpc.errors import ConfigError
-from harness_rpc.wire.address import split_address
 
 _ANSWER_SECONDS = 10
 

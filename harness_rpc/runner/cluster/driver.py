@@ -82,9 +82,8 @@ class _Driver:
         self._job_refs = ray.put(blank), ray.put(bundle), [ray.put(batch) for batch in files]
         self._notes_folder = NotesFolder(folder.path / NOTES)
         self._lost = Counter[EpisodeId]()
-        self._gaps: set[str] | None = (
-            None  # those reported so far; None until the start is recorded
-        )
+        # The gaps in isolation that were reported so far; None until the start is recorded.
+        self._gaps: set[str] | None = None
         self._ready = 0
 
     def play(self, episodes: Sequence[EpisodeId], count: int, practice: bool) -> None:

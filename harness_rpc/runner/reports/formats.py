@@ -28,11 +28,9 @@ def render(report: ScoreReport, format: str = "table") -> str:
     Raises:
         ConfigError: The format is unknown.
     """
-    try:
-        writer = _WRITERS[format.lower()]
-    except KeyError:
-        raise ConfigError(f"there is no format {format!r}; use {', '.join(_WRITERS)}") from None
-    return writer(report)
+    if format.lower() not in _WRITERS:
+        raise ConfigError(f"there is no format {format!r}; use {', '.join(_WRITERS)}")
+    return _WRITERS[format.lower()](report)
 
 
 def printable(text: str) -> str:
@@ -79,10 +77,8 @@ def _markdown(report: ScoreReport) -> str:
     for run in report.runs:
         rows = [[_escape_markdown(cell) for cell in row] for row in _rows(run)]
         rows.insert(1, [":--", *["--:"] * (len(rows[0]) - 1)])
-        blocks += [
-            [f"## {_escape_markdown(_title(run))}"],
-            [f"| {' | '.join(row)} |" for row in rows],
-        ]
+        blocks.append([f"## {_escape_markdown(_title(run))}"])
+        blocks.append([f"| {' | '.join(row)} |" for row in rows])
         blocks.append([f"- {_escape_markdown(line)}" for line in (*_verdict(run), *_faults(run))])
     for comparison in report.comparisons:
         title, *lines = map(_escape_markdown, _comparison(comparison))

@@ -83,6 +83,7 @@ def _report_run(results: Results) -> RunReport:
     manifest, summaries = results.manifest, results.summaries
     order = list(manifest.settings.episodes() if manifest else sorted(summaries))
     finished = [summaries[episode] for episode in order if episode in summaries]
+    unscored = [summary for summary in finished if summary.status != "scored"]
     by_task: dict[str, list[Summary]] = {}
     for summary in finished:
         by_task.setdefault(summary.task, []).append(summary)
@@ -94,11 +95,7 @@ def _report_run(results: Results) -> RunReport:
         planned=len(order),
         total=aggregate(finished),
         tasks={task: aggregate(each) for task, each in by_task.items()},
-        faults=[
-            UnscoredEpisode(s.task, s.seed, s.status, s.cause)
-            for s in finished
-            if s.status != "scored"
-        ],
+        faults=[UnscoredEpisode(s.task, s.seed, s.status, s.cause) for s in unscored],
         notes=list(_notes(results, len(order))),
     )
 
