@@ -1,10 +1,11 @@
 """Lists and removes what an untrusted program left in a folder."""
 
 import os
-import subprocess
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+
+from harness_rpc.isolation import processes
 
 _REMOVERS = 4
 
@@ -27,7 +28,7 @@ def walk(root: Path, skip: bytes = b"") -> Iterator[tuple[bytes, os.DirEntry[byt
 def unlock_folders(path: Path) -> None:
     """Gives back the permissions that an agent took away from folders."""
     locked = ["find", str(path.absolute()), "-type", "d", "!", "-perm", "-700"]
-    subprocess.run([*locked, "-exec", "chmod", "u+rwx", "{}", ";"], capture_output=True)
+    processes.run([*locked, "-exec", "chmod", "u+rwx", "{}", ";"], capture_output=True)
 
 
 def remove_tree(path: Path) -> None:
@@ -39,9 +40,9 @@ def remove_tree(path: Path) -> None:
         path.rmdir()
     except OSError:
         remove = ["rm", "-rf", "--", str(path)]
-        if subprocess.run(remove, capture_output=True).returncode:
+        if processes.run(remove, capture_output=True).returncode:
             unlock_folders(path)
-            subprocess.run(remove, capture_output=True)
+            processes.run(remove, capture_output=True)
 
 
 def remove_large_tree(path: Path) -> None:
@@ -51,7 +52,7 @@ def remove_large_tree(path: Path) -> None:
 
     def remove_share(first: int) -> None:
         share = b"\0".join(names[first::_REMOVERS])
-        subprocess.run(
+        processes.run(
             ["xargs", "-0", "rm", "-rf", "--"], input=share, cwd=path, capture_output=True
         )
 

@@ -98,3 +98,21 @@ def test_what_a_crashed_program_left_gets_to_clean_up(tmp_path):
     process.wait()
     processes.stop(process)
     assert (tmp_path / "cleaned").exists() and not survivors([pid])
+
+
+def test_a_cleanup_runs_when_its_owner_is_killed(tmp_path):
+    code = f"""
+import os, time
+from harness_rpc.isolation.watchdog import WATCHDOG
+with WATCHDOG.cleanup(["rmdir", {str(tmp_path)!r}]):
+    print(os.getpid(), flush=True)
+    time.sleep(60)
+"""
+    owner, _ = start(code, subprocess.Popen)
+    assert tmp_path.exists()
+    owner.kill()
+    owner.wait()
+    deadline = time.monotonic() + 10
+    while tmp_path.exists() and time.monotonic() < deadline:
+        time.sleep(0.05)
+    assert not tmp_path.exists()

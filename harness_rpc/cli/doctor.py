@@ -1,38 +1,31 @@
 """`harness doctor`."""
 
 from collections.abc import Iterator, Sequence
-from enum import StrEnum
 from pathlib import Path
 
 import click
 
 from harness_rpc.errors import ConfigError
 from harness_rpc.isolation import sandbox
+from harness_rpc.kinds import KINDS
 from harness_rpc.packages import needs
 from harness_rpc.packages.bench import load_bench
 from harness_rpc.packages.lookup import LAYOUT, names_in, search_folders
 from harness_rpc.packages.package import Package
 from harness_rpc.runner.reports.formats import printable
 
-
-class Topic(StrEnum):
-    game = "game"
-    desktop = "desktop"
-    browser = "browser"
-    robot = "robot"
-    any = "any"
-    isolation = "isolation"
+_TOPICS = (*KINDS, "any", "isolation")
 
 
 @click.command()
 @click.argument(
-    "topics", type=click.Choice(Topic, case_sensitive=False), nargs=-1, help="Only these."
+    "topics", type=click.Choice(_TOPICS, case_sensitive=False), nargs=-1, help="Only these."
 )
-def command(topics: Sequence[Topic]) -> None:
+def command(topics: Sequence[str]) -> None:
     """Say what this machine lacks for each kind, and what installs it. If anything, exit with 1."""
-    findings = [*_benches(), (Topic.isolation, "bubblewrap", _isolation())]
+    findings = [*_benches(), ("isolation", "bubblewrap", _isolation())]
     lacking = False
-    for topic in topics or Topic:
+    for topic in topics or _TOPICS:
         print(topic)
         for _, name, problems in (each for each in findings if each[0] in (topic, None)):
             lines = [f"{name:<12} {problems[0] if problems else 'ready'}"]

@@ -2,7 +2,6 @@
 
 import os
 import secrets
-import selectors
 import socket
 import subprocess
 from collections.abc import Mapping
@@ -47,15 +46,15 @@ class Launch:
 
 
 class WorkerProcess:
-    """It ends when its standard input closes, so also when this process is killed."""
+    """A worker's process, from the side that launches it."""
 
     def __init__(self, launch: Launch) -> None:
         self._launch = launch
-        self._process: subprocess.Popen[bytes] | None = None
-        self._owner = os.getpid()
+        self._process: processes.Process | None = None
+        self._parent_pid = os.getpid()
         self.token = secrets.token_urlsafe(24)
-        self._files, self._their_end = socket.socketpair(type=socket.SOCK_DGRAM)
-        self._files.setblocking(False)
+        self._record_socket, self._worker_end = socket.socketpair(type=socket.SOCK_DGRAM)
+        self._record_socket.setblocking(False)
 
     @property
     def pid(self) -> int | None:
@@ -71,27 +70,26 @@ class WorkerProcess:
             launch.embodiment,
             token=self.token,
             copies=copies,
-            record_socket=self._their_end.fileno(),
+            record_socket=self._worker_end.fileno(),
         )
-        with self._their_end, _open_log(launch.log) if launch.log else nullcontext() as log:
+        with self._worker_end, _open_log(launch.log) if launch.log else nullcontext() as log:
             process = self._process = processes.spawn(
                 start.argv,
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 stderr=log,
-                pass_fds=[self._their_end.fileno()],
+                pass_fds=[self._worker_end.fileno()],
                 env={**start.variables, **(launch.env or {})},
             )
         assert process.stdin and process.stdout
-        with suppress(BrokenPipeError):
+        with suppress(BrokenPipeError), process.stdin:
             process.stdin.write(start.settings)
-            process.stdin.flush()
-        with process.stdout, selectors.DefaultSelector() as selector:
-            selector.register(process.stdout, selectors.EVENT_READ)
-            if not selector.select(launch.start_timeout):
+        with process.stdout:
+            try:
+                line = processes.read_ready(process.stdout.fileno(), launch.start_timeout)
+            except TimeoutError:
                 cause = f"the worker did not start within {launch.start_timeout:g} s"
-                raise LaunchError(self._with_log(cause))
-            line = process.stdout.readline()
+                raise LaunchError(self._with_log(cause)) from None
         if not line:
             process.wait()
             raise LaunchError(self.exit_reason())
@@ -99,28 +97,25 @@ class WorkerProcess:
         if "error" in said:
             raise getattr(errors, said["error"], ConfigError)(said["message"])
         host, port = said["address"]
-        places = [(port, said["lane"]), *said["copies"]]
-        return [(join_address(host, port), lane) for port, lane in places]
+        endpoints = [(port, said["lane"]), *said["copies"]]
+        return [(join_address(host, port), lane) for port, lane in endpoints]
 
     def hand_over(self, name: str, fd: int) -> None:
         """Gives the worker an open file to record to."""
         with suppress(OSError):  # it is gone, as the call that follows will say
-            socket.send_fds(self._files, [name.encode()], [fd])
+            socket.send_fds(self._record_socket, [name.encode()], [fd])
 
     def exit_reason(self) -> str | None:
-        if self._owner != os.getpid() or not self._process or self._process.poll() is None:
+        if self._parent_pid != os.getpid() or not self._process or self._process.poll() is None:
             return None
         return self._with_log(f"the worker {processes.describe_exit(self._process.returncode)}")
 
     def stop(self) -> None:
-        self._files.close()
-        self._their_end.close()
-        if self._process and self._owner == os.getpid():
+        self._record_socket.close()
+        self._worker_end.close()
+        if self._process and self._parent_pid == os.getpid():
             process, self._process = self._process, None
             processes.stop(process)
-            assert process.stdin
-            with suppress(BrokenPipeError):
-                process.stdin.close()
 
     def _with_log(self, cause: str) -> str:
         tail = processes.log_tail(self._launch.log) if self._launch.log else ""

@@ -1,30 +1,15 @@
 """Waits that end at a deadline, or when the run is stopped."""
 
-import math
 import threading
-import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from concurrent.futures import Future, wait
 from typing import TypeVar
 
 from harness_rpc.errors import DeadlineExceeded
+from harness_rpc.isolation.waiting import Stopped as Stopped  # ALIAS
+from harness_rpc.isolation.waiting import intervals as intervals
 
 T = TypeVar("T")
-
-_STOP_POLL_SECONDS = 0.1
-
-
-class Stopped(Exception):
-    """The run is ending. The current episode gets no result, so resuming plays it again."""
-
-
-def intervals(seconds: float | None, stop: threading.Event) -> Iterator[float]:
-    """Yields short timeouts until `seconds` have passed. Raises Stopped once `stop` is set."""
-    deadline = math.inf if seconds is None else time.monotonic() + seconds
-    while (left := deadline - time.monotonic()) > 0:
-        if stop.is_set():
-            raise Stopped
-        yield min(left, _STOP_POLL_SECONDS)
 
 
 def call_within(

@@ -14,7 +14,9 @@ if TYPE_CHECKING:
     from harness_rpc.packages import Bench, Experiment
 
 
-class Start(NamedTuple):
+class WorkerCommand(NamedTuple):
+    """How to start a worker's process."""
+
     argv: list[str]
     variables: dict[str, str]
     settings: bytes  # one line; it holds the token, so it goes in neither of the above
@@ -44,7 +46,7 @@ def prepare_start(
     options: Mapping[str, Any],
     embodiment: str | Path | None,
     **settings: Any,
-) -> Start:
+) -> WorkerCommand:
     """Builds the bench's environment if need be. `settings` are the server's other ones."""
     if (bench is None) == (factory is None):
         raise ConfigError('name either a bench or a factory ("module:callable")')
@@ -67,4 +69,6 @@ def prepare_start(
     variables = {**os.environ, **variables}
     variables.pop("HARNESS_WORKER_TOKEN", None)
     # Without -P, a checkout in the current folder would hide the installed, built package.
-    return Start([python, "-P", "-m", "harness_rpc.server"], variables, f"{line}\n".encode())
+    return WorkerCommand(
+        [python, "-P", "-m", "harness_rpc.server"], variables, f"{line}\n".encode()
+    )

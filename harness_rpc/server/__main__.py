@@ -1,4 +1,4 @@
-"""A worker's process. `launch` sends its settings through standard input, and hears how the start
+"""A worker's process. `launch` sends its settings through standard input, and reads how the start
 went; `harness serve` names a descriptor that holds them, and a person reads the result."""
 
 import sys
@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from harness_rpc.errors import HarnessError
 from harness_rpc.server.binding import advertised
-from harness_rpc.server.process import WorkerProcess
+from harness_rpc.server.process import ServerProcess
 from harness_rpc.wire.target import is_loopback
 
 if TYPE_CHECKING:
@@ -15,28 +15,28 @@ if TYPE_CHECKING:
 
 
 def main() -> None:
-    by_hand = len(sys.argv) > 1
+    from_serve = len(sys.argv) > 1
 
-    def announce(listening: "Listening") -> dict[str, Any]:
+    def describe(listening: "Listening") -> dict[str, Any]:
         host = advertised(listening.host)
         line: dict[str, Any] = {"worker": listening.name, "address": [host, listening.port]}
         if settings.fingerprint:
             line["fingerprint"] = settings.fingerprint
         elif not is_loopback(listening.host):
             line["plaintext"] = True
-        return line if by_hand else {**line, "lane": listening.lane, "copies": listening.copies}
+        return line if from_serve else {**line, "lane": listening.lane, "copies": listening.copies}
 
-    process = WorkerProcess()
+    process = ServerProcess()
     try:
-        settings = process.read_settings(int(sys.argv[1]) if by_hand else None)
-        process.serve(settings, announce)
+        settings = process.read_settings(int(sys.argv[1]) if from_serve else None)
+        process.serve(settings, describe)
     except HarnessError as error:
-        if by_hand:
+        if from_serve:
             print(f"harness: {error}", file=sys.stderr)
         else:
             if error.__cause__:
                 traceback.print_exception(error.__cause__)
-            process.say({"error": type(error).__name__, "message": str(error)})
+            process.announce({"error": type(error).__name__, "message": str(error)})
         process.exit(2)
     process.exit()
 

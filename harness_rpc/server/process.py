@@ -12,6 +12,7 @@ from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Any, NoReturn
 
 from harness_rpc.isolation import processes
+from harness_rpc.isolation.watchdog import WATCHDOG
 from harness_rpc.server.settings import ServerSettings
 from harness_rpc.wire.memory import keep_freed_pages
 
@@ -22,7 +23,9 @@ if TYPE_CHECKING:
 _GRACE_SECONDS = 2.5
 
 
-class WorkerProcess:
+class ServerProcess:
+    """This process, while it serves a worker."""
+
     def __init__(self) -> None:
         # Whatever the worker and its programs print, standard output holds our one line alone.
         self._output, self._input = os.dup(1), os.dup(0)
@@ -41,17 +44,17 @@ class WorkerProcess:
         with os.fdopen(self._input if fd is None else fd, "rb", closefd=fd is not None) as stream:
             return ServerSettings(**json.loads(stream.readline()))
 
-    def say(self, line: Mapping[str, Any]) -> None:
+    def announce(self, line: Mapping[str, Any]) -> None:
         os.write(self._output, f"{json.dumps(line)}\n".encode())
 
     def serve(
-        self, settings: ServerSettings, announce: Callable[["Listening"], Mapping[str, Any]]
+        self, settings: ServerSettings, describe: Callable[["Listening"], Mapping[str, Any]]
     ) -> None:
         from harness_rpc.server.serving import serve
 
         def ready(listening: "Listening") -> None:
             self._stop = listening.stop
-            self.say(announce(listening))
+            self.announce(describe(listening))
             gc.freeze()  # what was loaded stays, so no collection need look at it again
 
         for number in (signal.SIGINT, signal.SIGTERM):
@@ -64,30 +67,31 @@ class WorkerProcess:
         serve(settings, ready)
 
     def exit(self, status: int | None = None) -> NoReturn:
-        """Leaves without waiting for threads, which a worker or a blocked call may have left."""
+        """Exits without waiting for threads, which a worker or a blocked call may have left."""
         try:
             atexit._run_exitfuncs()
             sys.stdout.flush()
         finally:
-            self._leave(self._status if status is None else status)
+            self._exit_now(self._status if status is None else status)
 
     def _on_signal(self, number: int, _: object) -> None:
         self._status = 130 if number == signal.SIGINT else 0
         if self._stop is None:
-            self._leave(self._status)
-        threading.Thread(target=self._wind_down, daemon=True).start()
+            self._exit_now(self._status)
+        threading.Thread(target=self._shut_down, daemon=True).start()
 
     def _wait_for_stdin(self) -> None:
         while os.read(self._input, 1 << 16):
             pass
-        self._wind_down()
+        self._shut_down()
 
-    def _wind_down(self) -> None:
+    def _shut_down(self) -> None:
         if self._stop:
             self._stop()
             time.sleep(_GRACE_SECONDS)
-        self._leave(self._status)
+        self._exit_now(self._status)
 
-    def _leave(self, status: int) -> NoReturn:
+    def _exit_now(self, status: int) -> NoReturn:
         processes.kill_descendants()
+        WATCHDOG.dismiss()
         os._exit(status)

@@ -6,6 +6,8 @@ from typing import Any
 
 @dataclass(frozen=True)
 class ServerSettings:
+    """What a worker's process is told as it starts."""
+
     factory: str
     folder: str  # where the factory's module is looked for first
     options: dict[str, Any] = field(default_factory=dict)
@@ -17,7 +19,7 @@ class ServerSettings:
     tls_key: str = ""
     fingerprint: str = ""
     token: str = field(default="", repr=False)
-    exit_with_stdin: bool = True
-    record_socket: int | None = None  # through which the launcher hands over files
+    exit_with_stdin: bool = False
+    record_socket: int | None = None  # a socket on which the launcher sends open files
     copies: int = 1  # how many to serve, if the worker's profile says `shares_process`
     path: list[str] = field(default_factory=list)  # further places to import from

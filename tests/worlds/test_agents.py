@@ -10,8 +10,8 @@ from pathlib import Path
 import pytest
 
 from harness_rpc import ConfigError, MissingDependency
+from harness_rpc.isolation.containers import find_engine
 from harness_rpc.worlds import AgentFailed, AgentTimeout, WorldError, run_agent
-from harness_rpc.worlds.containers import find_engine
 from tests.worlds import rig
 
 KEY = "first-line-of-k3y\nsecond-line-of-k3y"

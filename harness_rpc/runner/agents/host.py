@@ -24,11 +24,12 @@ from pathlib import Path
 from typing import Any, NoReturn
 
 import harness_rpc.client
-from harness_rpc.errors import ConfigError, EpisodeEnded, HarnessError
-from harness_rpc.isolation import processes, sandbox
+from harness_rpc.errors import ConfigError, EpisodeEnded, HarnessError, LaunchError
+from harness_rpc.isolation import processes
+from harness_rpc.isolation.forks import run_in_fork
 from harness_rpc.packages.importing import describe_exception, import_object
 from harness_rpc.runner.agents import bytecode
-from harness_rpc.runner.agents.sight import Secrets, Sight
+from harness_rpc.runner.agents.mounts import MountPolicy, Secrets
 from harness_rpc.runner.planning.agent_forms import AgentCode
 
 NOTES_VARIABLE = "HARNESS_NOTES"
@@ -49,8 +50,10 @@ def serve(control: socket.socket, code: AgentCode, secrets: Secrets | None) -> N
     The status is null if no sandbox could be had, which is no fault of the agent's.
     """
     processes.adopt_orphans()
-    sight = Sight(secrets, code) if secrets else None
+    mounts = MountPolicy(secrets, code) if secrets else None
     gc.freeze()
+    control.set_inheritable(False)
+    os.register_at_fork(after_in_child=control.close)
     control.sendall(b"\n")
     while True:
         request, descriptors, _, _ = socket.recv_fds(control, MAX_MESSAGE_BYTES, 1)
@@ -58,73 +61,48 @@ def serve(control: socket.socket, code: AgentCode, secrets: Secrets | None) -> N
             return
         end: tuple[str | None, str | None]
         try:
-            end = _host(control, code, sight, json.loads(request), descriptors[0])
-        except ConfigError as error:
+            end = _run_agent(code, mounts, json.loads(request), descriptors[0])
+        except (ConfigError, LaunchError) as error:
             end = (None, str(error))
         control.sendall(json.dumps(end).encode())
 
 
-def _host(
-    control: socket.socket,
-    code: AgentCode,
-    sight: Sight | None,
-    attachment: dict[str, str],
-    log: int,
+def _run_agent(
+    code: AgentCode, mounts: MountPolicy | None, attachment: dict[str, str], log: int
 ) -> tuple[str, str | None]:
     cwd = Path(code.folder) if code.form in ("script", "command") else Path.cwd()
     own = [attachment[name] for name in (NOTES_VARIABLE, OUTPUT_VARIABLE) if name in attachment]
-    box = sight.sandbox(cwd, own) if sight else None
-    listing = os.memfd_create("uncached") if box and not attachment else None
-    last_words, mouth = os.pipe()
-    if (pid := os.fork()) == 0:
-        control.close()
-        os.close(last_words)
-        if box:
-            _move_in(box, mouth)
-        if listing is not None:
-            atexit.register(bytecode.list_uncached, listing)
-        _be_agent(code, cwd, box is not None, attachment, log, mouth)
-    os.close(log)
-    returncode = os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1])
-    if box:
-        box.close()
-    processes.kill_descendants()
-    if listing is not None:
-        bytecode.compile_listed(listing)
-        os.close(listing)
-    # The read must not wait for an agent that said nothing.
-    os.set_blocking(last_words, False)
-    with os.fdopen(last_words, "rb", buffering=0) as pipe:
+    policy = mounts.policy(cwd, own) if mounts else None
+    uncached = os.memfd_create("uncached") if policy and not attachment else None
+    error_pipe, write_fd = os.pipe()
+
+    def work() -> NoReturn:
+        os.close(error_pipe)
+        if uncached is not None:
+            atexit.register(bytecode.list_uncached, uncached)
+        _be_agent(code, cwd, policy is not None, attachment, log, write_fd)
+
+    with os.fdopen(error_pipe, "rb") as pipe:
+        try:
+            returncode = run_in_fork(work, policy)
+        finally:
+            os.close(log)
+            os.close(write_fd)
+        os.set_blocking(error_pipe, False)  # a process that can't be killed may hold it open
         said = (pipe.read(_MAX_ERROR_BYTES) or b"").decode(errors="replace").partition("\n")[0]
-    os.close(mouth)
+    if uncached is not None:
+        bytecode.compile_listed(uncached)
+        os.close(uncached)
     if not returncode:
         return "scored", None
     return "agent_error", said or f"the agent {processes.describe_exit(returncode)}"
 
 
-def _move_in(box: sandbox.Vacant, mouth: int) -> None:
-    """Returns in a fork within the sandbox. This process waits for it, and ends as it does."""
-    returncode = 1
-    try:
-        box.enter()
-        if (pid := os.fork()) == 0:
-            return
-        returncode = os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1])
-    except BaseException as error:
-        os.write(mouth, f"{error}; try --no-isolation".encode(errors="replace"))
-    if returncode < 0:
-        with contextlib.suppress(OSError):
-            signal.signal(-returncode, signal.SIG_DFL)
-        os.kill(os.getpid(), -returncode)
-    os._exit(returncode)
-
-
 def _be_agent(
-    code: AgentCode, cwd: Path, isolated: bool, attachment: dict[str, str], log: int, mouth: int
+    code: AgentCode, cwd: Path, isolated: bool, attachment: dict[str, str], log: int, error_fd: int
 ) -> NoReturn:
     pid, status = os.getpid(), 1
     try:
-        os.setsid()
         os.dup2(log, 1)
         os.dup2(log, 2)
         os.close(log)
@@ -149,16 +127,16 @@ def _be_agent(
         elif os.getpid() == pid:
             cause = str(error) if not attachment and isinstance(error, HarnessError) else None
             text = cause or f"the agent raised {describe_exception(error)}"
-            text += _ISOLATION_HINT * (isolated and _may_be_isolations_doing(error))
-            os.write(mouth, text.encode(errors="replace")[:_MAX_ERROR_BYTES])
+            text += _ISOLATION_HINT * (isolated and _may_come_from_isolation(error))
+            os.write(error_fd, text.encode(errors="replace")[:_MAX_ERROR_BYTES])
             traceback.print_exc()
     finally:
         with contextlib.suppress(BaseException):
-            _wind_down()
+            _flush_and_finalize()
         os._exit(status)
 
 
-def _may_be_isolations_doing(error: BaseException) -> bool:
+def _may_come_from_isolation(error: BaseException) -> bool:
     return any(
         isinstance(each, ImportError) or getattr(each, "errno", 0) in (errno.ENOENT, errno.EROFS)
         for each in (error, error.__cause__)
@@ -195,10 +173,10 @@ async def _play_async(agent: Any, attachment: dict[str, str]) -> None:
     await agent(await aio.attach(attachment))
 
 
-def _wind_down() -> None:
-    """What a normal exit owes the agent, without its wait for threads and its slow teardown."""
+def _flush_and_finalize() -> None:
+    """Does what a normal exit would, without its wait for threads and its slow teardown."""
     atexit._run_exitfuncs()
-    # What was frozen is not listed, so these are the agent's own objects.
+    # `gc.freeze` left out all that was loaded before the fork, so these are the agent's own.
     for file in [each for each in gc.get_objects() if issubclass(type(each), io.IOBase)]:
         with contextlib.suppress(Exception):
             file.flush()

@@ -9,9 +9,10 @@ from pathlib import Path
 from harness_rpc import packages
 from harness_rpc.errors import ConfigError
 from harness_rpc.isolation import sandbox
+from harness_rpc.isolation.policy import HIDDEN_VARIABLE, credentials, private_paths, repositories
 from harness_rpc.packages.importing import is_reference
 from harness_rpc.packages.store import dependencies, receipt_of
-from harness_rpc.runner.agents.sight import Secrets, histories
+from harness_rpc.runner.agents.mounts import Secrets
 from harness_rpc.runner.planning.agent_forms import model_of
 from harness_rpc.runner.planning.plan import Plan
 from harness_rpc.runner.results.layout import MANIFEST
@@ -24,17 +25,6 @@ DISPLAY_VARIABLES = (
     "WAYLAND_DISPLAY",
     "XAUTHORITY",
     "XDG_RUNTIME_DIR",
-)
-# Where programs keep their user's keys, logins and typed commands, from the home folder.
-_KEYS = (
-    *(".ssh", ".gnupg", ".password-store", ".local/share/keyrings", ".pki", ".vault-token"),
-    *(".aws", ".azure", ".config/gcloud", ".oci", ".s3cfg", ".config/rclone", ".terraform.d"),
-    *(".kube", ".docker", ".config/containers/auth.json", ".ray", ".modal.toml", ".kaggle"),
-    *(".netrc", ".git-credentials", ".config/git/credentials", ".config/gh", ".config/glab-cli"),
-    *(".pypirc", ".npmrc", ".cargo/credentials.toml", ".pgpass", ".my.cnf"),
-    *(".cache/huggingface/token", ".cache/huggingface/stored_tokens"),
-    *(".mozilla", ".thunderbird", ".config/google-chrome", ".config/chromium"),
-    *(".bash_history", ".zsh_history", ".local/share/fish/fish_history"),
 )
 # Each hidden folder is a mount, which every episode pays for.
 _MAX_HIDDEN_RUNS = 32
@@ -68,7 +58,7 @@ def secrets_of(plan: Plan, run: Path) -> Secrets:
     if plan.bench:
         folders = [plan.bench.folder, *(each.folder for each in dependencies(plan.bench.package))]
     # A model is given no file, and its provider's client may need one of these.
-    keys = () if model_of(plan.settings.agent) else _keys()
+    needed = {path.resolve() for path in credentials() if model_of(plan.settings.agent)}
     hidden = [
         run := run.resolve(),
         *_runs_in(run.parent, run),
@@ -77,11 +67,8 @@ def secrets_of(plan: Plan, run: Path) -> Secrets:
         packages.harness_home(),
         plan.experiment.file,
         *plan.defined.files,
-        *histories(plan.defined.files),
-        os.environ.get("HARNESS_REGISTRY"),
-        os.environ.get("XAUTHORITY"),
-        Path.home() / ".Xauthority",
-        *keys,
+        *repositories(plan.defined.files),
+        *(path for path in private_paths() if path not in needed),
     ]
     return Secrets(
         packages=list(map(str, folders)),
@@ -97,12 +84,7 @@ def worker_variables(plan: Plan, run: Path) -> dict[str, str]:
     """For a worker that runs programs at the agent's word, which must see no more than it."""
     found = secrets(plan, run)
     hidden = [*found.hidden, *found.packages] if found else [str(run.resolve())]
-    return {"HARNESS_HIDDEN": json.dumps(hidden)}
-
-
-def _keys() -> list[Path]:
-    own = filter(os.path.exists, (Path.home() / name for name in _KEYS))
-    return [*own, *sandbox.system_secrets()]
+    return {HIDDEN_VARIABLE: json.dumps(hidden)}
 
 
 def _worker_modules(plan: Plan) -> list[str]:

@@ -17,7 +17,7 @@ from harness_rpc.errors import ConfigError
 from harness_rpc.isolation import processes
 from harness_rpc.runner.agents.isolation import DISPLAY_VARIABLES, TOKEN_VARIABLES
 from harness_rpc.runner.agents.models import model_variables
-from harness_rpc.runner.agents.sight import Secrets
+from harness_rpc.runner.agents.mounts import Secrets
 from harness_rpc.runner.logs import BoundedLog
 from harness_rpc.runner.planning.agent_forms import check_command, holds, model_of
 from harness_rpc.runner.planning.plan import Plan
@@ -41,11 +41,11 @@ class AgentProcess:
     ) -> None:
         self._code, self._secrets, self._stop = plan.agent, secrets, stop
         self._python, self._env = _environment(plan, slot, isolated=secrets is not None)
-        self._host: tuple[subprocess.Popen[bytes], socket.socket] | None = None
+        self._host: tuple[processes.Process, socket.socket] | None = None
         self._host_is_ready = False
 
     def start(self) -> None:
-        """Has the host load meanwhile, so that `check` or `play` need not wait as long."""
+        """Starts the host in the background, so that `check` or `play` need not wait as long."""
         if self._host and self._host[0].poll() is None:
             return
         self.close()
@@ -75,14 +75,14 @@ class AgentProcess:
     def play(self, attachment: Mapping[str, str], log: BinaryIO, seconds: float | None) -> AgentEnd:
         """Plays one episode. When it returns, no process of the agent's is left."""
         # The agent writes to a pipe, so a full disk is the run's fault and never the agent's.
-        output, mouth = os.pipe()
+        output, write_fd = os.pipe()
         with os.fdopen(output, "rb", buffering=0) as pipe:
             try:
                 try:
                     control = self._control()
-                    socket.send_fds(control, [json.dumps(attachment).encode()], [mouth])
+                    socket.send_fds(control, [json.dumps(attachment).encode()], [write_fd])
                 finally:
-                    os.close(mouth)
+                    os.close(write_fd)
                 return self._wait(control, pipe, BoundedLog(log), seconds)
             except BaseException:
                 self.close()
@@ -100,12 +100,7 @@ class AgentProcess:
         control = self._host[1]
         if not self._host_is_ready:
             # Its start is not charged to the first episode's budget.
-            poller = select.poll()
-            poller.register(control, select.POLLIN)
-            for timeout in intervals(None, self._stop):
-                if poller.poll(1000 * timeout):
-                    break
-            if not control.recv(1):
+            if not processes.read_ready(control.fileno(), None, self._stop):
                 raise ConfigError(f"{self._python} can't start the process that runs agents")
             self._host_is_ready = True
         return control

@@ -1,7 +1,9 @@
 """A web app that is started anew for each episode, on a copy of its SQLite database."""
 
+import errno
 import os
 import shlex
+import shutil
 import socket
 import subprocess
 import tempfile
@@ -14,8 +16,9 @@ from typing import Any, Self
 
 from harness_rpc import ConfigError, LaunchError
 from harness_rpc.isolation import processes, sandbox
+from harness_rpc.isolation.network import NetworkNamespace
+from harness_rpc.isolation.policy import Policy, scratch_folders
 from harness_rpc.tasks import changes_between, check_ignored, copy_database
-from harness_workers.browser.private_network import PrivateNetwork
 
 START_SECONDS = 60
 _GRACE_SECONDS = 0.5
@@ -39,7 +42,7 @@ class App:
             raise ConfigError(f"command can't be read: {error}") from None
         self._make_database, self._ignore = make_database, ignore
         self._folder, self._variables = Path(folder), dict(variables or {})
-        self._process: subprocess.Popen[bytes] | None = None
+        self._process: processes.Process | None = None
         given = " ".join([*self._command, *self._variables.values()])
         for mark, meaning in (("{port}", "listen on"), ("{database}", "use its copy at")):
             if mark not in given and (mark == "{port}" or make_database):
@@ -47,7 +50,8 @@ class App:
         if ignore and not make_database:
             raise ConfigError("ignore needs a database")
         # Where bubblewrap fails, no agent is isolated either.
-        self.network = None if share_network or sandbox.problem() else PrivateNetwork()
+        self._confined = not (share_network or sandbox.problem())
+        self.network: NetworkNamespace | None = None
         self._scratch = tempfile.TemporaryDirectory(prefix="harness-app-")
 
     @classmethod
@@ -64,31 +68,48 @@ class App:
         self._database = Path(self._episode.name, "app.sqlite")
         if self._make_database:
             self._make_database(self._database, seed)
-        self._claim = socket.socket()
-        self._claim.bind(("127.0.0.1", 0))
-        self._port: int = self._claim.getsockname()[1]
+        self._port_holder = socket.socket()
+        self._port_holder.bind(("127.0.0.1", 0))
+        self._port: int = self._port_holder.getsockname()[1]
         # Beside a private network it stays taken, so that nothing can answer in the app's place.
-        if self.network is None:
-            self._claim.close()
+        if not self._confined:
+            self._port_holder.close()
 
         def filled(text: str) -> str:
             text = text.replace("{port}", str(self._port))
             return text.replace("{database}", str(self._database))
 
         variables = {name: filled(value) for name, value in self._variables.items()}
+        variables = {**os.environ, "HARNESS_SEED": str(seed), **variables}
         try:
-            self._process = (self.network.spawn if self.network else processes.spawn)(
-                [filled(word) for word in self._command],
-                cwd=self._folder,
-                env={**os.environ, "HARNESS_SEED": str(seed), **variables},
-                stdin=subprocess.DEVNULL,
-            )
+            self._spawn([filled(word) for word in self._command], variables)
         except OSError as error:
-            self._claim.close()
+            self._port_holder.close()
             raise LaunchError(
                 f"the app did not start: {error.filename}: {error.strerror}"
             ) from None
         return f"http://127.0.0.1:{self._port}/"
+
+    def _spawn(self, argv: list[str], variables: dict[str, str]) -> None:
+        """In a network of its own: on the host's loopback, an agent could change its database."""
+        options = {"cwd": self._folder, "stdin": subprocess.DEVNULL}
+        if not self._confined:
+            self._process = processes.spawn(argv, env=variables, **options)
+            return
+        program = self._folder.absolute() / argv[0] if "/" in argv[0] else argv[0]
+        if not shutil.which(program, path=variables.get("PATH")):
+            number = errno.EACCES if "/" in argv[0] and Path(program).exists() else errno.ENOENT
+            raise OSError(number, os.strerror(number), argv[0])
+        policy = Policy(
+            readable=(),
+            writable=["/", *scratch_folders()],
+            hide_private=False,
+            variables=variables,
+            cwd=self._folder.resolve(),
+            gpus=True,
+        )
+        self._sandbox = sandbox.Sandbox(argv, policy, **options)
+        self._process, self.network = self._sandbox.process, NetworkNamespace(self._sandbox)
 
     def wait(self) -> None:
         deadline = time.monotonic() + START_SECONDS
@@ -128,10 +149,10 @@ class App:
         if self._process:
             if self.network:
                 self.network.close()
-                with suppress(subprocess.TimeoutExpired):
-                    self._process.wait(_GRACE_SECONDS)
-            processes.stop(self._process, _GRACE_SECONDS)
-            self._claim.close()
+                self._sandbox.stop(_GRACE_SECONDS)
+            else:
+                processes.stop(self._process, _GRACE_SECONDS)
+            self._port_holder.close()
             self._process = None
             self._episode.cleanup()
 

@@ -2,14 +2,13 @@
 
 import contextlib
 import shutil
-import subprocess
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from Xlib.error import ConnectionClosedError
 
 from harness_rpc import ConfigError
-from harness_rpc.isolation import sandbox
+from harness_rpc.isolation import processes, sandbox
 
 from .capture import Capture
 from .display import Display
@@ -35,10 +34,10 @@ class Seat:
             self.capture = stack.enter_context(
                 contextlib.closing(Capture(display, settings.cursor))
             )
-            stack.callback(self._let_go)
+            stack.callback(self._release_if_connected)
             self.close = stack.pop_all().close
 
-    def launch(self, argv: Sequence[str], seconds: float) -> tuple[subprocess.Popen[bytes], bool]:
+    def launch(self, argv: Sequence[str], seconds: float) -> tuple[processes.Process, bool]:
         """Starts a program. Also says whether a window of it came up within that time."""
         before = self.windows.open()
         program = self.session.start(argv)
@@ -52,7 +51,7 @@ class Seat:
 
         self.display.wait(lambda: look() or program.poll() is not None, seconds)
         if not opened and program.poll() is not None:
-            # One that hands over to its running twin ends before the window is there.
+            # A second instance of a program may end before the window is there.
             self.display.wait(look, _HANDOVER_SECONDS)
         if opened:  # soon after typing, a window manager keeps the keyboard where it is
             self.windows.activate(opened[0])
@@ -62,7 +61,7 @@ class Seat:
         self.keyboard.release()
         self.pointer.hold([])
 
-    def _let_go(self) -> None:
+    def _release_if_connected(self) -> None:
         with contextlib.suppress(ConnectionClosedError):
             self.release()
 

@@ -2,22 +2,23 @@
 
 import contextlib
 import os
-import re
 import secrets
-import select
 import shutil
 import socket
 import struct
 import subprocess
+import sys
 import tempfile
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+import harness_rpc
 from harness_rpc import ConfigError
 from harness_rpc.isolation import processes, sandbox
+from harness_rpc.isolation.policy import SYSTEM, Policy
+from harness_rpc.isolation.watchdog import WATCHDOG
 
-from .hiding import secret_paths
 from .settings import Settings
 
 HERE = Path(__file__).resolve().parent
@@ -25,17 +26,14 @@ START_SECONDS = 30
 PATH = "/usr/local/bin:/usr/bin:/bin:/usr/local/games:/usr/games"
 _SOCKETS = Path("/tmp/.X11-unix")
 _UID = 1000
-_FIRST_PROCESS = re.compile(rb"^NSpid:\t.*\t1$", re.MULTILINE)
-# It wakes when the pipe closes, so also after the worker was killed.
-_JANITOR = """trap '' TERM; read -r _
-rm -rf -- "$@" || { sleep 1; chmod -R u+rwX -- "$1"; rm -rf -- "$@"; }"""
+# Programs may have taken away the rights to folders in their home.
+_REMOVE = ["/bin/sh", "-c", 'rm -rf -- "$@" || { chmod -R u+rwX -- "$1"; rm -rf -- "$@"; }', "rm"]
 
 
 class Session:
     """A display that is already there. Its programs run as the user, with the user's files."""
 
     private = sandboxed = False
-    _grace = 1
 
     def __init__(self, display: str) -> None:
         self.display = display
@@ -46,15 +44,15 @@ class Session:
             # These lead to the programs of another screen.
             self._environment.pop("AT_SPI_BUS_ADDRESS", None)
             self._environment["DBUS_SESSION_BUS_ADDRESS"] = "disabled:"
-        self._started: list[subprocess.Popen[bytes]] = []
+        self._started: list[processes.Process] = []
 
-    def start(self, argv: Sequence[str], **popen: Any) -> subprocess.Popen[bytes]:
+    def start(self, argv: Sequence[str], **popen: Any) -> processes.Process:
         """Runs a program on this display until `stop` or `close`."""
         return self._spawn(argv, **{"cwd": self.home} | popen)
 
-    def stop(self, process: subprocess.Popen[bytes]) -> None:
+    def stop(self, process: processes.Process) -> None:
         self._started.remove(process)
-        processes.stop(process, self._grace)
+        self._stop([process])
 
     def running(self) -> int:
         return sum(process.poll() is None for process in self._started)
@@ -64,10 +62,13 @@ class Session:
         return ""
 
     def close(self) -> None:
-        processes.stop_all(self._started, self._grace)
+        self._stop(self._started)
         self._started.clear()
 
-    def _spawn(self, argv: Sequence[str], **popen: Any) -> subprocess.Popen[bytes]:
+    def _stop(self, programs: Sequence[processes.Process]) -> None:
+        processes.stop_all(programs, grace=0 if self.private else 1)
+
+    def _spawn(self, argv: Sequence[str], **popen: Any) -> processes.Process:
         popen = {"stdin": subprocess.DEVNULL} | popen
         self._started.append(processes.spawn(argv, env=self._environment, **popen))
         return self._started[-1]
@@ -81,32 +82,32 @@ class PrivateSession(Session):
     """
 
     private = True
-    _grace = 0
 
     def __init__(self, settings: Settings, files: Mapping[str, str]) -> None:
         # In its own network an X server can't tell which numbers are taken, so chance decides.
         number = 1000 + secrets.randbelow(10**9)
         super().__init__(f":{number}")
         self.sandboxed = sandbox.problem() is None
-        self._settings, self._secrets = settings, secret_paths(settings.readable)
+        self._settings, self._hidden = settings, _own_folders(settings.readable)
+        self._sandboxes: dict[processes.Process, sandbox.Sandbox] = {}
         self._socket = _SOCKETS / f"X{number}"
         self._folder = folder = Path(tempfile.mkdtemp(prefix="harness-desktop-"))
-        self._janitor = processes.spawn(
-            ["/bin/sh", "-c", _JANITOR, "janitor", folder, self._socket], stdin=subprocess.PIPE
-        )
+        self._cleanup = contextlib.ExitStack()
+        self._cleanup.enter_context(WATCHDOG.cleanup([*_REMOVE, str(folder), str(self._socket)]))
         self._log = (folder / "log").open("ab")
         self.home, self.authority = folder / "home", str(folder / "ours/cookie")
         try:
-            self._furnish(number)
+            self._write_config(number)
             write_files(self.home, {**settings.files, **files})
             self._start_servers()
         except BaseException:
             self.close()
             raise
 
-    def start(self, argv: Sequence[str], **popen: Any) -> subprocess.Popen[bytes]:
-        self._reap()
-        return self._confine(argv, [self._socket], [], self._settings.network, **popen)
+    def start(self, argv: Sequence[str], **popen: Any) -> processes.Process:
+        for ended in [each for each in self._sandboxes if each.poll() is not None]:
+            self._sandboxes.pop(ended).stop()
+        return self._start_confined(argv, [self._socket], [], self._settings.network, **popen)
 
     def last_words(self) -> str:
         words = " ".join(processes.log_tail(self._folder / "log", lines=3, limit=600).split())
@@ -115,24 +116,23 @@ class PrivateSession(Session):
     def close(self) -> None:
         super().close()
         self._log.close()
-        self._janitor.communicate()
-        self._reap()
+        self._cleanup.close()
 
-    def _reap(self) -> None:
-        """The first process of a sandbox outlives bubblewrap, and so falls to the worker."""
-        self.running()  # which reaps our own children
-        with contextlib.suppress(OSError):
-            while ended := os.waitid(os.P_ALL, 0, os.WEXITED | os.WNOHANG | os.WNOWAIT):
-                if not _FIRST_PROCESS.search(Path(f"/proc/{ended.si_pid}/status").read_bytes()):
-                    break  # its status is another's to read
-                os.waitpid(ended.si_pid, 0)
+    def _stop(self, programs: Sequence[processes.Process]) -> None:
+        if not self.sandboxed:
+            super()._stop(programs)
+        boxes = [self._sandboxes.pop(each) for each in programs if each in self._sandboxes]
+        for box in boxes:
+            box.kill()
+        for box in boxes:
+            box.stop()
 
     def _inside(self, part: str) -> str:
         """The name under which programs know a part of this session's folder."""
         names = {"home": "/home/user", "run": f"/run/user/{_UID}", "ours": "/run/desktop"}
         return names[part] if self.sandboxed else str(self._folder / part)
 
-    def _furnish(self, number: int) -> None:
+    def _write_config(self, number: int) -> None:
         for part in ("home", "run", "ours"):
             (self._folder / part).mkdir(mode=0o700)
         ours = self._folder / "ours"
@@ -169,50 +169,68 @@ class PrivateSession(Session):
         screen = f"{settings.width}x{settings.height}x24"
         server = ["Xvfb", self.display, "-screen", "0", screen, "-dpi", "96", "-displayfd", "1"]
         server += ["-auth", f"{ours}/cookie", "-nolisten", "tcp", "-noreset", "-s", "0"]
-        self._await(self._confine(server, [], [_SOCKETS], False, stdout=subprocess.PIPE), "Xvfb")
+        self._wait_until_ready(
+            self._start_confined(server, [], [_SOCKETS], False, stdout=subprocess.PIPE), "Xvfb"
+        )
         bus = ["dbus-daemon", f"--config-file={ours}/bus.xml", "--nofork", "--print-address"]
-        self._await(self.start(bus, stdout=subprocess.PIPE), "dbus-daemon")
+        self._wait_until_ready(self.start(bus, stdout=subprocess.PIPE), "dbus-daemon")
         if settings.layout != "us" and self.start(["setxkbmap", settings.layout]).wait():
             raise ConfigError(f"there is no keyboard layout {settings.layout!r}")
-        # It reads its compose table anew for each key that typing borrows. A full one takes 40 ms.
+        # It rereads its compose table for each keycode that typing remaps. A full one takes 40 ms.
         manager = ["env", f"XCOMPOSEFILE={ours}/compose", "openbox", "--sm-disable"]
         manager += ["--config-file", f"{ours}/openbox.xml"]
-        self._await(self.start([*manager, "--startup", "echo"], stdout=subprocess.PIPE), "openbox")
+        self._wait_until_ready(
+            self.start([*manager, "--startup", "echo"], stdout=subprocess.PIPE), "openbox"
+        )
 
-    def _await(self, process: subprocess.Popen[bytes], name: str) -> None:
+    def _wait_until_ready(self, process: processes.Process, name: str) -> None:
         """Each server prints a line once it is ready."""
         assert process.stdout
-        with process.stdout as line:
-            if not (select.select([line], [], [], START_SECONDS)[0] and line.readline()):
-                raise RuntimeError(f"{name} did not start{self.last_words()}")
+        with process.stdout as pipe, contextlib.suppress(TimeoutError):
+            if processes.read_ready(pipe.fileno(), START_SECONDS):
+                return
+        raise RuntimeError(f"{name} did not start{self.last_words()}")
 
-    def _confine(
+    def _start_confined(
         self,
         argv: Sequence[str],
         readable: list[Path],
         writable: list[Path],
         network: bool,
         **popen: Any,
-    ) -> subprocess.Popen[bytes]:
+    ) -> processes.Process:
         popen = {"stdout": self._log, "stderr": self._log} | popen
         if not self.sandboxed:
             return super().start(argv, **popen)
         folder = self._folder
         given = [Path(path).absolute() for path in self._settings.readable]
-        shown = [*sandbox.SYSTEM, "/opt", "/var/cache/fontconfig", HERE / "reader", *given]
-        line = sandbox.command(
-            argv,
+        shown = [*SYSTEM, "/opt", "/var/cache/fontconfig", HERE / "reader", *given]
+        policy = Policy(
             readable={str(path): path for path in (*shown, *readable)}
             | {self._inside("ours"): folder / "ours"}
             | {f"/etc/{name}": folder / "ours" / name for name in ("passwd", "group")},
             writable={str(path): path for path in writable}
             | {self._inside(part): folder / part for part in ("home", "run")},
-            hidden=self._secrets,
+            hidden=self._hidden,
             network=network,
+            variables=self._environment,
             cwd=popen.pop("cwd", self._inside("home")),
             uid=_UID,
         )
-        return self._spawn(line, **popen)
+        box = sandbox.Sandbox(argv, policy, **{"stdin": subprocess.DEVNULL} | popen)
+        self._sandboxes[box.process] = box
+        self._started.append(box.process)
+        return box.process
+
+
+def _own_folders(readable: Iterable[str]) -> set[Path]:
+    """Where graders may lie. These stay hidden even within /usr, /opt or a readable folder."""
+    packages = [Path(folder) for folder in sys.path if Path(folder, "package.toml").is_file()]
+    names = [HERE.parent, Path(harness_rpc.__file__).parent, Path.cwd(), Path.home(), *packages]
+    paths = {Path(name).resolve() for name in names} - {Path(name).resolve() for name in readable}
+    # Hiding / or /usr, were the worker started there, would leave nothing to run.
+    needed = [Path(name) for name in ("/usr/bin", "/usr/lib", "/usr/share", "/etc")]
+    return {path for path in paths if not any(each.is_relative_to(path) for each in needed)}
 
 
 def write_files(home: Path, files: Mapping[str, str]) -> None:

@@ -6,11 +6,18 @@ import sys
 import pytest
 
 from harness_rpc.isolation import sandbox
+from harness_rpc.isolation.policy import SYSTEM, Policy
 
 
-def shell(script, **options):
-    line = sandbox.command(["/bin/sh", "-c", script], **options)
-    return subprocess.run(line, capture_output=True, text=True)
+def run(argv, **policy):
+    box = sandbox.Sandbox(argv, Policy(**policy), stdout=subprocess.PIPE, text=True)
+    output, _ = box.process.communicate()
+    box.stop()
+    return subprocess.CompletedProcess(argv, box.process.returncode, output)
+
+
+def shell(script, **policy):
+    return run(["/bin/sh", "-c", script], **policy)
 
 
 def test_bubblewrap_works_here():
@@ -28,7 +35,7 @@ def test_the_longest_path_decides(tmp_path):
         (tmp_path / name).write_text(f"{name}\n")
     done = shell(
         "cat open key secret/answer; echo x > open; echo kept > secret/notes/new",
-        readable=[*sandbox.SYSTEM, tmp_path, tmp_path / "absent"],
+        readable=[*SYSTEM, tmp_path, tmp_path / "absent"],
         writable=[tmp_path / "secret/notes"],
         hidden=[tmp_path / "secret", tmp_path / "key", tmp_path / "absent"],
         cwd=tmp_path,
@@ -53,8 +60,8 @@ def test_with_all_readable_other_processes_and_their_scratch_files_stay_unseen(t
     assert done.stdout == "/usr\n"
 
 
-def test_the_systems_secrets_can_be_hidden_even_from_root():
-    done = shell("test -e /etc/shadow && cat /etc/shadow; echo $?", hidden=sandbox.system_secrets())
+def test_the_systems_secrets_are_hidden_even_from_root():
+    done = shell("test -e /etc/shadow && cat /etc/shadow; echo $?")
     assert done.stdout == ("0\n" if os.access("/etc/shadow", os.R_OK) else "1\n")
 
 
@@ -62,9 +69,9 @@ def test_the_systems_secrets_can_be_hidden_even_from_root():
 def test_the_network_is_kept_only_on_request(network):
     with socket.create_server(("127.0.0.1", 0)) as server:
         code = f"import socket; socket.create_connection({server.getsockname()})"
-        line = sandbox.command(
+        done = run(
             [sys.executable, "-S", "-c", code],
-            readable=[*sandbox.SYSTEM, sys.prefix, sys.base_prefix],
+            readable=[*SYSTEM, sys.prefix, sys.base_prefix],
             network=network,
         )
-        assert (subprocess.run(line, capture_output=True).returncode == 0) == network
+        assert (done.returncode == 0) == network
