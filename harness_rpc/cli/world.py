@@ -45,7 +45,7 @@ def run(
     """Run a world once, show its log, and score it."""
     from harness_rpc.cli.run import show_run
     from harness_rpc.packages import Budget, Experiment
-    from harness_rpc.worlds.slot import StreamedProgress
+    from harness_rpc.runner.playing.world_slot import StreamedProgress
 
     if max_seconds is not None and not 0 < max_seconds <= 1e9:
         raise ConfigError(f"--max-seconds is {max_seconds:g}; give a time above 0")

@@ -65,10 +65,10 @@ def _settings(plan: Plan, needs_agent: bool) -> Iterator[str]:
     if plan.bench:
         yield f"Bench: {plan.bench.name} ({plan.bench.file})"
     workers = ", ".join(plan.endpoints) or settings.factory
-    yield f"{'World' if plan.worlds else 'Worker'}: {workers}"
+    yield f"{'World' if plan.world else 'Worker'}: {workers}"
     agent = f"still needed: {NO_AGENT}" if needs_agent else settings.agent
     yield f"Agent: {agent}" + (" (the bench's reference agent)" if plan.reference_agent else "")
-    if not plan.worlds:
+    if not plan.world:
         yield f"Isolation: {'none' if why_not_isolated(plan) else 'bubblewrap'}"
         yield from gaps(plan)
     if settings.practice_seeds:

@@ -130,8 +130,10 @@ def _executor(
 def _execute_here(
     plan: Plan, folder: RunFolder, episodes: Sequence[EpisodeId], progress: ProgressReporter
 ) -> None:
-    if plan.worlds:
-        return plan.worlds.execute(plan, folder, episodes, progress)
+    if plan.world:
+        from harness_rpc.runner.playing.world_slot import execute_world
+
+        return execute_world(plan, folder, episodes, progress)
     # Imported here, as a run with nothing left to play needs no gRPC.
     from harness_rpc.runner.playing.execution import execute
 

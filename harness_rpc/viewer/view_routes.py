@@ -11,11 +11,11 @@ from urllib.parse import quote
 import msgspec
 import numpy as np
 
+from harness_rpc.episodes.heartbeat import HEARTBEAT
 from harness_rpc.errors import BadRequest, ConfigError, HarnessError
 from harness_rpc.frames import encode_jpeg, encode_png
 from harness_rpc.records import Record, open_record
 from harness_rpc.replay.images import visible
-from harness_rpc.runner.results.heartbeat import HEARTBEAT
 from harness_rpc.runner.results.layout import MANIFEST, SUMMARY
 from harness_rpc.viewer import steps
 from harness_rpc.viewer.cache import RecordCache

@@ -10,8 +10,8 @@ from typing import Any, ClassVar, Generic, TypeVar, cast, get_args
 
 from pydantic import BaseModel, ConfigDict
 
+from harness_rpc.episodes.heartbeat import Heartbeat
 from harness_rpc.errors import ConfigError
-from harness_rpc.runner.results.heartbeat import Heartbeat
 from harness_rpc.worlds.config import Agent, RunConfig, Secret
 from harness_rpc.worlds.config_files import read_table, validate
 from harness_rpc.worlds.context import SPANS, WorldContext, span

@@ -11,8 +11,7 @@ import pytest
 from harness_rpc import ConfigError, runner
 from harness_rpc.cli import world
 from harness_rpc.runner.dry_run import dry_run
-from harness_rpc.runner.planning.plan import choose_experiment
-from harness_rpc.worlds.experiments import WorldExperiment
+from harness_rpc.runner.planning.plan import choose_experiment, make_plan
 from tests.packages.samples import call
 from tests.worlds import rig
 
@@ -96,7 +95,7 @@ def test_each_end_of_a_world_has_its_status_and_no_secret():
 
 
 def test_a_world_that_blocks_past_its_time_is_closed(monkeypatch):
-    monkeypatch.setattr("harness_rpc.worlds.slot._TIMEOUT_GRACE_SECONDS", 0)
+    monkeypatch.setattr("harness_rpc.runner.playing.world_slot._TIMEOUT_GRACE_SECONDS", 0)
     report = runner.run(experiment("wait", more="budget.max_wall_seconds = 1"))
     assert report.runs[0].total.timeouts == 1
 
@@ -129,7 +128,7 @@ def test_a_config_changes_with_the_query_of_an_address_but_not_with_its_login():
     def digest(address):
         file = experiment("pass")
         Path("tasks/pass.toml").write_text(f'does = "Fix https://{address}"')
-        return WorldExperiment(choose_experiment(file)).settings.worker
+        return make_plan(choose_experiment(file), None).settings.worker
 
     first = digest("a:b@h.invalid/?id=1")
     assert digest("a:c@h.invalid/?id=1") == first != digest("a:b@h.invalid/?id=2")

@@ -5,41 +5,25 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import Any, Protocol
+from typing import TYPE_CHECKING, Any
 
 import msgspec
 
 from harness_rpc import packages
-from harness_rpc.episodes.summary import EpisodeId
 from harness_rpc.errors import ConfigError
 from harness_rpc.packages import Bench, Experiment, Hooks, NotFound
 from harness_rpc.packages.experiment import check_seeds_apart, parse_endpoint
 from harness_rpc.packages.hooks import MAX_SLOTS
 from harness_rpc.runner.planning.agent_forms import AgentCode, locate_agent, model_of
 from harness_rpc.runner.planning.defined_tasks import DefinedTasks
-from harness_rpc.runner.progress import ProgressReporter
-from harness_rpc.runner.results.folder import RunFolder
 from harness_rpc.runner.results.manifest import RunSettings
 from harness_rpc.toml_files import load_toml
 
+if TYPE_CHECKING:
+    from harness_rpc.runner.planning.world_experiment import WorldExperiment
+
 MAX_EPISODES = 1_000_000
 NO_AGENT = "no agent is named and there is no reference agent; add --agent MODULE:FUNCTION"
-# Worlds are built on the runner, which reaches them as it does workers: by name.
-_WORLDS = "harness_rpc.worlds.experiments:WorldExperiment"
-
-
-class Worlds(Protocol):
-    """What plays an experiment that names a world, in place of workers and agents."""
-
-    settings: RunSettings
-
-    def execute(
-        self,
-        plan: "Plan",
-        folder: RunFolder,
-        episodes: Sequence[EpisodeId],
-        progress: ProgressReporter,
-    ) -> None: ...
 
 
 @dataclass
@@ -52,7 +36,7 @@ class Plan:
     settings: RunSettings
     slots: int
     gpus: tuple[int, ...]
-    worlds: Worlds | None = None
+    world: "WorldExperiment | None" = None
     defined: DefinedTasks = field(default_factory=DefinedTasks)
     endpoints: tuple[str, ...] = ()  # one for each slot
     _options: dict[tuple[str, int], dict[str, Any]] = field(default_factory=dict)
@@ -130,10 +114,13 @@ def make_plan(
 ) -> Plan:
     """Raises ConfigError for each mistake that can be found before anything starts."""
     if experiment.world:
-        worlds: Worlds = packages.import_object(_WORLDS)(experiment)
-        _check_episodes(experiment, worlds.settings.tasks)
+        # Imported here, as only a world's config needs pydantic, which is slow to load.
+        from harness_rpc.runner.planning.world_experiment import WorldExperiment
+
+        world = WorldExperiment(experiment, _scoring_budget(experiment))
+        _check_episodes(experiment, world.settings.tasks)
         slots = _slots(experiment, None, None, slots, gpus)
-        return Plan(experiment, None, None, worlds.settings, slots, tuple(gpus), worlds)
+        return Plan(experiment, None, None, world.settings, slots, tuple(gpus), world)
     hooks = packages.load_hooks(bench) if bench else None
     defined = DefinedTasks()
     tasks = defined.expand(experiment, bench)
@@ -150,7 +137,7 @@ def make_plan(
         endpoint=experiment.endpoint,
         embodiment=load_toml(embodiment, dict) if embodiment else {},
         worker=experiment.worker,
-        budget=scoring_budget(experiment),
+        budget=_scoring_budget(experiment),
         agent=agent,
         tasks=tuple(tasks or [""]),
         definitions=defined.digests(tasks),
@@ -169,7 +156,7 @@ def make_plan(
     return plan
 
 
-def scoring_budget(experiment: Experiment) -> dict[str, Any]:
+def _scoring_budget(experiment: Experiment) -> dict[str, Any]:
     """The limits that can change a score."""
     return {name: getattr(experiment.budget, name) for name in ("max_wall_seconds", "max_steps")}
 

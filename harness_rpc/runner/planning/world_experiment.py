@@ -1,38 +1,40 @@
-"""An experiment that names a world: each config is a task, and the runner does the rest."""
+"""An experiment that names a world: each of its configs is a task."""
 
 import glob
 import hashlib
 import inspect
 import json
-import threading
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal, NamedTuple
 
-from harness_rpc import __version__
-from harness_rpc.episodes.summary import EpisodeId
 from harness_rpc.errors import ConfigError
 from harness_rpc.packages import Experiment
 from harness_rpc.packages.contents import content_hash
 from harness_rpc.packages.credentials import redact_logins
 from harness_rpc.packages.experiment import Isolation
-from harness_rpc.runner.planning.plan import Plan, scoring_budget
-from harness_rpc.runner.playing.slots import play_in_slots, record_start
-from harness_rpc.runner.progress import ProgressReporter
-from harness_rpc.runner.results.folder import RunFolder
-from harness_rpc.runner.results.manifest import RunSettings, StartInfo
+from harness_rpc.runner.results.manifest import RunSettings
 from harness_rpc.suggestions import suggest
 from harness_rpc.worlds.config import Agent, AgentConfig, RunConfig, Secret
 from harness_rpc.worlds.config_files import read_table, validate
 from harness_rpc.worlds.isolation import named_files
 from harness_rpc.worlds.registry import get_world
-from harness_rpc.worlds.slot import WorldSlot, WorldTask
+
+
+class WorldTask(NamedTuple):
+    """One config file of a world's experiment, read and validated."""
+
+    file: Path
+    table: dict[str, Any]
+    secrets: Mapping[str, str]
+    isolation: Literal["container", "bubblewrap", "none"]
+    scripts: tuple[Path, ...]  # the files that its agents' commands name
 
 
 class WorldExperiment:
     """An experiment's world and configs. All are validated here, before the first one runs."""
 
-    def __init__(self, experiment: Experiment) -> None:
+    def __init__(self, experiment: Experiment, budget: dict[str, Any]) -> None:
         assert experiment.world
         _refuse_bench_keys(experiment)
         self._experiment = experiment
@@ -43,8 +45,8 @@ class WorldExperiment:
             raise ConfigError(f"an experiment's world must be importable; {reference} is not")
         self._agents = list(self._world.config_class.marked(Agent))
         replacement = self._replacement_agent()
-        self._tasks = {name: self._task(file, replacement) for name, file in self._files().items()}
-        tables = {name: task.table for name, task in self._tasks.items()}
+        self.tasks = {name: self._task(file, replacement) for name, file in self._files().items()}
+        tables = {name: task.table for name, task in self.tasks.items()}
         agents = {_digest([table.get(key) for key in self._agents]) for table in tables.values()}
         unhashed = {"all_secrets", *self._agents, *self._world.config_class.marked(Secret)}
         self.settings = RunSettings(
@@ -55,30 +57,18 @@ class WorldExperiment:
                 name: {"config_sha256": _digest({k: table[k] for k in table.keys() - unhashed})}
                 for name, table in tables.items()
             },
-            budget=scoring_budget(experiment),
+            budget=budget,
             agent=f"{experiment.agent or 'its own agents'} ({_digest(sorted(agents))[:8]})",
-            tasks=tuple(self._tasks),
+            tasks=tuple(self.tasks),
             seeds=experiment.seeds,
         )
 
-    def execute(
-        self,
-        plan: Plan,
-        folder: RunFolder,
-        episodes: Sequence[EpisodeId],
-        progress: ProgressReporter,
-    ) -> None:
-        source = content_hash(Path(inspect.getfile(self._world)))
-        code = {"harness": {"version": __version__}, "world": {"code_sha256": source}}
-        if scripts := sorted({file for task in self._tasks.values() for file in task.scripts}):
+    def code_hashes(self) -> dict[str, dict[str, str]]:
+        """Hashes of the world's module and of its agents' scripts, for run.json."""
+        code = {"world": {"code_sha256": content_hash(Path(inspect.getfile(self._world)))}}
+        if scripts := sorted({file for task in self.tasks.values() for file in task.scripts}):
             code["agent"] = {"code_sha256": _digest(list(map(content_hash, scripts)))}
-        record_start(StartInfo(slots=plan.slots, gpus=plan.gpus, code=code), folder, progress)
-        stop = threading.Event()
-        slots = [
-            WorldSlot(plan, number, self._tasks, folder, progress, stop)
-            for number in range(min(plan.slots, len(episodes)))
-        ]
-        play_in_slots(slots, stop, folder, episodes, progress)
+        return code
 
     def _files(self) -> dict[str, Path]:
         """The config files by task name: a file's stem or, if two stems are equal, its path."""

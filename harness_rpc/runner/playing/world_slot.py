@@ -1,28 +1,30 @@
-"""Plays a world's episodes for the runner, each in a process of its own."""
+"""Plays a world's episodes, each in a process of its own."""
 
 import os
 import sys
 import tempfile
 import threading
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, Literal, NamedTuple
 
 import msgspec
 
-from harness_rpc import packages
+from harness_rpc import __version__, packages
 from harness_rpc.episodes.logs import BoundedLog
 from harness_rpc.episodes.summary import EpisodeId, Summary
 from harness_rpc.errors import ConfigError
 from harness_rpc.isolation import processes
 from harness_rpc.runner.planning.plan import Plan
+from harness_rpc.runner.planning.world_experiment import WorldTask
+from harness_rpc.runner.playing.slots import play_in_slots, record_start
+from harness_rpc.runner.playing.world_host import EpisodeRequest
 from harness_rpc.runner.progress import ConsoleProgress, ProgressReporter
 from harness_rpc.runner.results.folder import RunFolder, raise_if_disk_full
 from harness_rpc.runner.results.layout import WORKER_LOG
+from harness_rpc.runner.results.manifest import StartInfo
 from harness_rpc.trees import remove_tree
-from harness_rpc.worlds.host import EpisodeRequest
 from harness_rpc.worlds.masking import MaskedStream, SecretMask
 from harness_rpc.worlds.programs import follow
 from harness_rpc.worlds.world import MAX_SECONDS, MAX_STEPS
@@ -32,14 +34,19 @@ _TIMEOUT_GRACE_SECONDS = 5  # Past its time limit, a world has this long to end 
 _STOP_GRACE_SECONDS = 10  # from SIGTERM to SIGKILL
 
 
-class WorldTask(NamedTuple):
-    """One config file of a world's experiment, read and validated."""
-
-    file: Path
-    table: dict[str, Any]
-    secrets: Mapping[str, str]
-    isolation: Literal["container", "bubblewrap", "none"]
-    scripts: tuple[Path, ...]  # the files that its agents' commands name
+def execute_world(
+    plan: Plan, folder: RunFolder, episodes: Sequence[EpisodeId], progress: ProgressReporter
+) -> None:
+    """Plays these episodes of a world's experiment, in the plan's slots."""
+    assert plan.world
+    code = {"harness": {"version": __version__}, **plan.world.code_hashes()}
+    record_start(StartInfo(slots=plan.slots, gpus=plan.gpus, code=code), folder, progress)
+    stop = threading.Event()
+    slots = [
+        WorldSlot(plan, number, plan.world.tasks, folder, progress, stop)
+        for number in range(min(plan.slots, len(episodes)))
+    ]
+    play_in_slots(slots, stop, folder, episodes, progress)
 
 
 class StreamedProgress(ConsoleProgress):
