@@ -12,17 +12,17 @@ from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import replace
 from typing import NoReturn
 
-from harness_rpc.errors import ConfigError
+from harness_rpc.errors import LaunchError
 from harness_rpc.isolation import namespaces, processes
 from harness_rpc.isolation.policy import Policy
-from harness_rpc.isolation.sandbox import Sandbox
+from harness_rpc.isolation.sandbox import Sandbox, failure
 
 
 def run_in_fork(work: Callable[[], NoReturn], policy: Policy | None) -> int:
     """Returns the fork's exit status, once it and all that it started have ended.
 
     Raises:
-        ConfigError: if the sandbox can't be made.
+        LaunchError: if the sandbox can't be made.
     """
     with _empty_sandbox(policy) if policy else nullcontext() as sandbox:
         failure_fd, write_fd = os.pipe()
@@ -37,8 +37,8 @@ def run_in_fork(work: Callable[[], NoReturn], policy: Policy | None) -> int:
         status = os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1])
     processes.kill_descendants()
     with os.fdopen(failure_fd) as pipe:
-        if failure := pipe.read():
-            raise ConfigError(f"can't enter the sandbox: {failure}")
+        if cause := pipe.read():
+            raise LaunchError(f"can't enter the sandbox: {cause}")
     return status
 
 
@@ -53,8 +53,7 @@ def _empty_sandbox(policy: Policy) -> Iterator[Sandbox]:
             with suppress(BrokenPipeError):
                 cat.stdin.write(b"\n")
             if (said := processes.read_ready(cat.stdout.fileno(), None)) != b"\n":
-                cause = " ".join(said.decode(errors="replace").split())
-                raise ConfigError(f"bubblewrap can't build the sandbox: {cause}")
+                raise failure(said)
             yield sandbox
         finally:
             sandbox.kill()

@@ -28,12 +28,21 @@ def problem() -> str | None:
     """Why bubblewrap can't be used here, with the remedy, or None if it works."""
     if shutil.which("bwrap") is None:
         return "bubblewrap is not installed: run sudo apt-get install bubblewrap"
-    line = ["bwrap", *_options(Policy()), "--", "/bin/sh", "-c", ":"]
-    tried = processes.run(line, capture_output=True, text=True)
-    if tried.returncode == 0:
-        return None
-    cause = " ".join(tried.stderr.split()) or f"status {tried.returncode}"
-    return f"bubblewrap fails here ({cause}): allow unprivileged user namespaces"
+    try:
+        probe = Sandbox(["/bin/sh", "-c", ":"], Policy(), **processes.CAPTURE)
+        output = probe.process.communicate()[0]
+        probe.stop()
+        if probe.process.returncode:
+            raise failure(output)
+    except LaunchError as error:
+        return f"{error}; allow unprivileged user namespaces"
+    return None
+
+
+def failure(output: bytes | None) -> LaunchError:
+    """The error for what bubblewrap printed as it gave up."""
+    cause = " ".join((output or b"").decode(errors="replace").split()) or "see the log"
+    return LaunchError(f"bubblewrap can't build the sandbox: {cause}")
 
 
 class Sandbox:
@@ -56,8 +65,7 @@ class Sandbox:
             finally:
                 os.close(write_fd)
             if not (said := info.read()):
-                ending = processes.describe_exit(self.process.wait())
-                raise LaunchError(f"bubblewrap {ending} before it had made a sandbox")
+                raise failure(self.process.communicate()[0])
         self.pid: int = json.loads(said)["child-pid"]
         self._pidfd: int | None = None
         with suppress(ProcessLookupError):

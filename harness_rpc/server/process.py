@@ -9,6 +9,7 @@ import sys
 import threading
 import time
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from typing import TYPE_CHECKING, Any, NoReturn
 
 from harness_rpc.isolation import processes
@@ -92,6 +93,9 @@ class ServerProcess:
         self._exit_now(self._status)
 
     def _exit_now(self, status: int) -> NoReturn:
+        for number in (signal.SIGINT, signal.SIGTERM):
+            with suppress(ValueError):  # only the main thread can be interrupted, or do this
+                signal.signal(number, signal.SIG_IGN)
         processes.kill_descendants()
         WATCHDOG.dismiss()
         os._exit(status)

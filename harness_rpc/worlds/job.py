@@ -12,17 +12,17 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import BinaryIO, Literal
 
+from harness_rpc.episodes.logs import MAX_LOG_BYTES, BoundedLog
 from harness_rpc.errors import ConfigError, MissingDependency
 from harness_rpc.isolation import processes, sandbox
 from harness_rpc.isolation.containers import NotStarted, find_engine
 from harness_rpc.isolation.policy import SYSTEM, Policy
 from harness_rpc.packages.credentials import one_line
-from harness_rpc.runner.logs import MAX_LOG_BYTES, BoundedLog
 from harness_rpc.trees import remove_tree, walk
-from harness_rpc.worlds.config import AgentConfig, Secrets
+from harness_rpc.worlds.config import AgentConfig, SecretValues
+from harness_rpc.worlds.context import as_json_data
 from harness_rpc.worlds.errors import AgentFailed, WorldError
-from harness_rpc.worlds.journal import as_json_data
-from harness_rpc.worlds.masking import Mask, MaskedStream
+from harness_rpc.worlds.masking import MaskedStream, SecretMask
 
 OUTPUT = "output.log"
 TRAJECTORY = Path("agent", "trajectory.json")
@@ -43,9 +43,9 @@ class Job:
     program: AgentConfig
     workspace: Path
     logs: Path  # gets the output as it comes, and in the end what the program left in /logs
-    mask: Mask
+    mask: SecretMask
     arguments: Sequence[str] = ()
-    variables: Mapping[str, str] = field(default_factory=Secrets)
+    variables: Mapping[str, str] = field(default_factory=SecretValues)
     private: Sequence[Path] = ()  # resolved; stays unreadable, also inside what is readable
     pull: bool = True
     _last_line: bytes = field(default=b"", init=False)

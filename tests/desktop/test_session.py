@@ -15,6 +15,7 @@ import harness_workers
 from benchmarks.contenders.open_desktop import until
 from harness_rpc import ConfigError, HarnessError
 from harness_rpc.isolation import sandbox
+from harness_rpc.isolation.policy import Policy
 from harness_workers.desktop.session import write_files
 from harness_workers.desktop.worker import create_environment, create_game
 from tests.desktop import driver
@@ -78,8 +79,9 @@ def test_a_sandbox_that_keeps_the_network_cannot_reach_the_display_or_the_bus(de
 
     def reaches(address, confined):
         argv = [sys.executable, "-S", "-c", probe, repr(address)]
-        line = sandbox.command(argv, readable=["/"], network=True) if confined else argv
-        return subprocess.run(line, capture_output=True).returncode == 0
+        if confined:
+            return sandbox.Sandbox(argv, Policy(readable=["/"], network=True)).process.wait() == 0
+        return subprocess.run(argv, capture_output=True).returncode == 0
 
     for address in (path, str(desk.home.parent / "run/bus")):
         assert reaches(address, confined=False) and not reaches(address, confined=True)

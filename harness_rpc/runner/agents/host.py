@@ -24,7 +24,7 @@ from pathlib import Path
 from typing import Any, NoReturn
 
 import harness_rpc.client
-from harness_rpc.errors import ConfigError, EpisodeEnded, HarnessError, LaunchError
+from harness_rpc.errors import EpisodeEnded, HarnessError, LaunchError
 from harness_rpc.isolation import processes
 from harness_rpc.isolation.forks import run_in_fork
 from harness_rpc.packages.importing import describe_exception, import_object
@@ -62,7 +62,7 @@ def serve(control: socket.socket, code: AgentCode, secrets: Secrets | None) -> N
         end: tuple[str | None, str | None]
         try:
             end = _run_agent(code, mounts, json.loads(request), descriptors[0])
-        except (ConfigError, LaunchError) as error:
+        except LaunchError as error:
             end = (None, str(error))
         control.sendall(json.dumps(end).encode())
 
