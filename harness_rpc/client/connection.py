@@ -87,8 +87,8 @@ class Connection:
             transport.close()
         if timeout is None:
             timeout = self.settings.timeout
-        started, remaining, backoff, give_up_at = monotonic(), timeout, 0.0, None
-        attempts = 0
+        started = 0.0 if timeout is None else monotonic()
+        remaining, backoff, give_up_at, attempts = timeout, 0.0, None, 0
         while not self._closed:
             try:
                 return await transport.call(rpc, request, token, remaining)
@@ -112,11 +112,10 @@ class Connection:
                     if not self.settings.exit_reason():
                         await self.settings.io.sleep(0.1)  # sockets close just before the exit
                     raise self._unreachable("it has stopped") from None
-                if self._closed or self.settings.exit_reason():
+                if exhausted and retry_timeout and not self.settings.lane:
+                    raise self._unreachable(await self._diagnose() or error) from None
+                if exhausted or self._closed or self.settings.exit_reason():
                     raise self._unreachable(error) from None
-                if exhausted:
-                    cause = await self._diagnose() if retry_timeout else None
-                    raise self._unreachable(cause or error) from None
             except BaseException as error:
                 transport.close()  # or the next call would get this one's reply
                 if self._closed and isinstance(error, OSError):
@@ -135,11 +134,8 @@ class Connection:
     async def _diagnose(self) -> object:
         from harness_rpc.client.tls import diagnose  # slow to import
 
-        if self.settings.lane:
-            return None
-        return await self.settings.io.to_thread(
-            lambda: diagnose(Target.parse(self.settings.address))
-        )
+        target = Target.parse(self.settings.address)
+        return await self.settings.io.to_thread(lambda: diagnose(target))
 
     def _unreachable(self, cause: object) -> Unreachable:
         message = f"can't reach the worker at {self.settings.address}: {cause}"

@@ -122,8 +122,8 @@ class GrpcTransport(ABC):
             request.images.link_megabits = speed.megabits
         # By default an error ends the stream, which releases the agent's held keys. Only `frames`
         # wants that: it holds no keys, and its prefetched request must be dropped.
-        call: dict[str, Any] = {rpc.name: request}
-        data = _serialise(ControlRequest(error_in_reply=not watching, **call))
+        fields: dict[str, Any] = {rpc.name: request, "error_in_reply": not watching}
+        data = _serialise(ControlRequest(**fields))
         if watching and self._speed:
             return await self._next_frame(data, self._speed.latency, timeout)
         reply = await self._round_trip(data, timeout)

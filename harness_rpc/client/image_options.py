@@ -16,6 +16,7 @@ _FORMATS = {
     "jpeg": image_pb2.IMAGE_FORMAT_JPEG,
     "jpg": image_pb2.IMAGE_FORMAT_JPEG,
 }
+_DEFAULT_FORMAT = _FORMATS["array"]
 
 
 class ImageOptions(TypedDict, total=False):
@@ -36,21 +37,18 @@ def pack_image_options(
     max_side: int | None,
     crop: Sequence[int] | None,
 ) -> None:
-    name = str(format).lower() if format else "array"
     try:
-        message.format = _FORMATS[name]
+        message.format = _FORMATS[str(format).lower()] if format else _DEFAULT_FORMAT
         if cameras:
             message.cameras.extend([cameras] if isinstance(cameras, str) else cameras)
-        if quality is not None:
-            message.quality = quality
-        if max_side is not None:
-            message.max_side = max_side
-        if quality == 0 or max_side == 0:
-            raise ValueError  # the worker would read 0 as "not given"
+        if quality is not None or max_side is not None:
+            if quality == 0 or max_side == 0:
+                raise ValueError  # the worker would read 0 as "not given"
+            message.quality, message.max_side = quality or 0, max_side or 0
         if crop is not None:
             message.crop.x, message.crop.y, message.crop.width, message.crop.height = crop
     except KeyError:
-        raise BadRequest(f"there is no format {name!r}; there are: array, png, jpeg, raw") from None
+        raise BadRequest(f"no format {format!r}; use array, png, jpeg or raw") from None
     except (TypeError, ValueError):
         raise BadRequest(
             f"bad image options ({cameras=!r:.80}, {quality=!r:.20}, {max_side=!r:.20}, "

@@ -25,6 +25,7 @@ from harness_rpc.wire.rpcs import Request, Response, Rpc, check_reply_size, chec
 
 # An agent that keeps this many images gets copies of further ones, so that slots stay free.
 _MAX_HELD = 16
+_REQUEST_HEAD_BYTES, _REPLY_HEAD_BYTES = REQUEST_HEAD.size, REPLY_HEAD.size
 _CLOSED = "the worker closed the connection"
 _ANCILLARY_BYTES = socket.CMSG_SPACE(4 * MAX_SLOTS)
 _CLOSE_ON_EXEC = getattr(socket, "MSG_CMSG_CLOEXEC", 0)
@@ -42,7 +43,7 @@ class LaneTransport:
         # By slot: the array that the agent gets views of, and its width, height and pixel type.
         self._arrays: dict[int, Pixels] = {}
         self._layouts: dict[int, tuple[int, int, int]] = {}
-        self._must_copy = False
+        self._held_slots = 0  # as a bit mask
         self._decoder = ImageDecoder()
 
     def open(self) -> socket.socket:
@@ -71,9 +72,8 @@ class LaneTransport:
         deadline = math.inf if timeout is None else monotonic() + timeout
         route = f"{rpc.name} {token}".encode()
         payload = request.SerializeToString()
-        size = REQUEST_HEAD.size + len(route) + len(payload)
-        held_slots = held(self._arrays)
-        self._must_copy = held_slots.bit_count() >= _MAX_HELD
+        size = _REQUEST_HEAD_BYTES + len(route) + len(payload)
+        held_slots = self._held_slots = held(self._arrays)
         message = REQUEST_HEAD.pack(size, len(route), held_slots) + route + payload
         if size <= READ_BYTES:  # this much always fits an empty socket's buffer
             peer.send(message)
@@ -91,11 +91,10 @@ class LaneTransport:
             self._duplicate_bytes = len(data)
         else:
             data = await self._receive(peer, deadline)
-        failed = REPLY_HEAD.unpack_from(data)[1]
-        if failed:
+        if data[lane.IS_ERROR_OFFSET]:
             self._decoder = ImageDecoder()  # after an error the worker sends key frames
-            raise ErrorReply(common_pb2.Error.FromString(data[REPLY_HEAD.size :]))
-        reply = rpc.response.FromString(data[REPLY_HEAD.size :])
+            raise ErrorReply(common_pb2.Error.FromString(data[_REPLY_HEAD_BYTES:]))
+        reply = rpc.response.FromString(data[_REPLY_HEAD_BYTES:])
         self._last_messages = request, reply
         return reply
 
@@ -111,7 +110,7 @@ class LaneTransport:
                 raise CorruptFrame("an image does not fit the slot that it names") from None
             self._layouts[number] = layout
         pixels = self._arrays[number].view()
-        if self._must_copy:
+        if self._held_slots.bit_count() >= _MAX_HELD:
             pixels = pixels.copy()
             pixels.flags.writeable = False
         return pixels
@@ -155,14 +154,14 @@ class LaneTransport:
     async def _receive(self, peer: socket.socket, deadline: float) -> bytes:
         await self._wait_ready(peer, deadline)
         start, ancillary, _, _ = peer.recvmsg(READ_BYTES, _ANCILLARY_BYTES, _CLOSE_ON_EXEC)
-        if len(start) < REPLY_HEAD.size:
+        if len(start) < _REPLY_HEAD_BYTES:
             raise ConnectionResetError(_CLOSED)
         size, _, new_slots = REPLY_HEAD.unpack_from(start)
         if new_slots:
             self._map_slots(new_slots, ancillary)
         if len(start) == size:
             return start
-        check_reply_size(size - REPLY_HEAD.size)
+        check_reply_size(size - _REPLY_HEAD_BYTES)
         whole, filled = memoryview(bytearray(size)), len(start)
         whole[:filled] = start
         while filled < size:

@@ -17,7 +17,8 @@ class LinkSpeed:
 
     def record(self, size: int, seconds: float) -> None:
         """Adds a sample: a reply's bytes, and its round trip minus the worker's own time."""
-        self.latency = min(self.latency, seconds)
+        if seconds < self.latency:
+            self.latency = seconds
         if size >= _MIN_SAMPLE_BYTES:
             # Delays only ever make a link look slower, so take the best recent sample.
             self._rates.append(size * 8e-6 / max(seconds - self.latency, 1e-6))

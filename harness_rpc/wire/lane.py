@@ -20,6 +20,7 @@ AVAILABLE = sys.platform == "linux"
 REQUEST_HEAD = struct.Struct("<IHQ")
 # Length of the whole reply, whether it is an error, bit mask of the slots that are new.
 REPLY_HEAD = struct.Struct("<I?Q")
+IS_ERROR_OFFSET = 4
 MAX_SLOTS = 64
 MAILBOX, MAILBOX_BYTES = 0, 1 << 14
 READ_BYTES = 1 << 16
