@@ -44,7 +44,7 @@ class Reason:
 
 
 class Rejection(Exception):
-    """Carries a reason out of the checks of one command."""
+    """Raised by a failed check, with the Reason to send back."""
 
     def __init__(self, check: str, got: object, limit: object, message: str) -> None:
         super().__init__(message)
@@ -56,7 +56,7 @@ def reason(check: str, got: object, limit: object, message: str) -> common_pb2.R
 
 
 def brief(value: object, depth: int = 2) -> Any:
-    """Any value as a small one that strict JSON can hold."""
+    """Any value, cut down in length and depth to one that strict JSON can hold."""
     if isinstance(value, np.generic):
         value = value.item()
     if isinstance(value, str):
@@ -77,7 +77,7 @@ def brief(value: object, depth: int = 2) -> Any:
 
 
 def show(value: object) -> str:
-    """A value as it stands in a sentence."""
+    """A short `repr` of a value, for a message."""
     return _shorten(repr(brief(value)), 2 * MAX_TEXT)
 
 

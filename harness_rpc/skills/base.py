@@ -14,7 +14,8 @@ from harness_rpc.wire.rpcs import MAX_BATCH
 MAX_SECONDS = 600
 CANCELLED = "The call was cancelled. Its earlier commands have run."
 
-# A pixel of the whole image. As a tool's argument it is one of the image that the model got.
+# A column and a row of the full-size image. A toolbox converts a model's points to these, as the
+# model sees a shrunk image.
 X = Annotated[float, "x"]
 Y = Annotated[float, "y"]
 
@@ -22,7 +23,9 @@ Profile = Mapping[str, Any]
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
 
-class Offer(NamedTuple):
+class ToolOptions(NamedTuple):
+    """The arguments of `@tool`."""
+
     reads: bool = False
     when: Callable[[Profile], object] = bool
 
@@ -30,11 +33,18 @@ class Offer(NamedTuple):
 def tool(
     *, reads: bool = False, when: Callable[[Profile], object] = bool
 ) -> Callable[[_Function], _Function]:
-    """Offers a skill to models, where `when(profile)` holds. One that only `reads` is answered
-    without an image."""
+    """Marks a skill as a tool for models. Its docstring is the tool's description.
+
+    Args:
+        reads: It changes nothing, so its reply needs no image.
+        when: Given the profile, says whether to offer the tool.
+
+    Returns:
+        A decorator that leaves the function as it is.
+    """
 
     def mark(function: _Function) -> _Function:
-        function.offer = Offer(reads, when)  # type: ignore[attr-defined]
+        function.tool_options = ToolOptions(reads, when)  # type: ignore[attr-defined]
         return function
 
     return mark
@@ -45,7 +55,14 @@ def has_call(name: str) -> Callable[[Profile], bool]:
 
 
 class Skills:
-    """Wraps an agent's handle. A skill that the episode's end cuts short returns at once."""
+    """The base of each kind's skills. If the episode ends during a skill, the skill returns.
+
+    Args:
+        env: An agent's blocking handle.
+
+    Raises:
+        ConfigError: The handle is an async one, or its worker is of another kind.
+    """
 
     kinds: ClassVar[tuple[str, ...]]
 
@@ -61,21 +78,32 @@ class Skills:
             )
         self.hz: float = profile.get("max_hz") or 1 / profile["step_seconds"]
         # A toolbox sets these, so that a long skill can be stopped between two batches.
-        self._batch = MAX_BATCH
+        self._batch_size = MAX_BATCH
         self._cancelled: Callable[[], bool] | None = None
 
     def screenshot(self, camera: str | None = None, **options: Unpack[ImageOptions]) -> Pixels:
-        """One camera's image, by default the first's. The options are those of `observe`."""
+        """Takes one camera's image.
+
+        Args:
+            camera: Its name; by default the first.
+            **options: Those of `Env.observe`.
+
+        Returns:
+            The image as an array.
+
+        Raises:
+            SkillError: The worker gives no image.
+        """
         if camera is not None:
             options["cameras"] = [camera]
         images = self.env.observe(**options).images
         if not images:
             raise SkillError(f"{self.profile['name']} gives no image")
-        picture: Pixels = images[camera] if camera else next(iter(images.values()))
-        return picture
+        image: Pixels = images[camera] if camera else next(iter(images.values()))
+        return image
 
     def tick(self, command: Any, observe: bool = False) -> TickResult:
-        """As `env.tick`, but a rejection raises."""
+        """As `env.tick`, but a rejection raises Rejected."""
         if self._cancelled and self._cancelled():
             raise SkillError(CANCELLED)
         result = self.env.tick(command, observe)
@@ -84,11 +112,11 @@ class Skills:
         return result
 
     def ticks(self, commands: Sequence[Any]) -> TickResult:
-        """As `env.ticks`, but of any length, and a rejection raises."""
-        for start in range(0, len(commands) or 1, self._batch):
+        """As `env.ticks`, but of any length, and a rejection raises Rejected."""
+        for start in range(0, len(commands) or 1, self._batch_size):
             if self._cancelled and self._cancelled():
                 raise SkillError(CANCELLED)
-            result = self.env.ticks(commands[start : start + self._batch])
+            result = self.env.ticks(commands[start : start + self._batch_size])
             if not result.executed:
                 raise Rejected(result.reasons)
             if result.ended:

@@ -12,7 +12,7 @@ Command = Mapping[str, Any]
 Routine = Callable[[View], Command | None] | Iterable[Command]
 
 
-class Mixer:
+class ChannelMixer:
     """Merges the routines' parts into one command for each period."""
 
     def __init__(

@@ -1,4 +1,4 @@
-"""A screen's elements and windows, and which of them a few words mean."""
+"""A screen's elements and windows, and how a text selects among them."""
 
 from collections.abc import Sequence
 from json.encoder import encode_basestring
@@ -13,6 +13,8 @@ Scale = tuple[float, float]
 
 
 class Element(NamedTuple):
+    """One node of the accessibility tree, such as a button or a text field."""
+
     id: str
     role: str
     name: str
@@ -36,18 +38,20 @@ class Element(NamedTuple):
     def line(self, scale: Scale = (1, 1)) -> str:
         value = "" if self.value is None else f" = {_quoted(self.value)}"
         states = f" [{', '.join(self.states)}]" if self.states else ""
-        place = "" if "offscreen" in self.states else _place(self.rect, scale)
+        place = "" if "offscreen" in self.states else _position_text(self.rect, scale)
         return f"{' ' * min(self.depth, 20)}{self.label}{value}{states}{place}"
 
 
-class Elements(list[Element]):
-    """With the `status` and `detail` of the call, which tell whether the list is whole."""
+class ElementList(list[Element]):
+    """A list of elements, whose `status` and `detail` say whether it is complete."""
 
     status = "complete"
     detail = ""
 
 
 class Window(NamedTuple):
+    """A desktop's window or a browser's tab."""
+
     id: str
     app: str
     title: str
@@ -62,39 +66,48 @@ class Window(NamedTuple):
 
     def line(self, scale: Scale = (1, 1)) -> str:
         state = " [active]" if self.active else " [minimized]" if self.minimized else ""
-        return f"{self.label}{state}{_place(self.rect, scale)}"
+        return f"{self.label}{state}{_position_text(self.rect, scale)}"
 
 
 def is_named(element: Element, text: str) -> bool:
     """Whether `text` is its whole name, but for spacing, case and a label's colon."""
-    return _tidy(element.name).casefold() == _tidy(text).casefold()
+    return _normalized(element.name).casefold() == _normalized(text).casefold()
 
 
 def best_matches(elements: Sequence[Element], text: str, action: str) -> Sequence[Element]:
-    """Of elements that hold `text`: those that offer the action beat those that don't, so a field
-    beats its label. Then the whole name beats the name in another case, and that a part of it."""
+    """The best-ranked of the elements that hold `text`.
+
+    One that offers the action ranks first, so a field beats its label. Then come an exact name,
+    the name in another letter case, and a name that only contains the text.
+    """
     if len(elements) < 2:
         return elements
-    wanted = _tidy(text)
+    wanted = _normalized(text)
     folded = wanted.casefold()
 
     def rank(element: Element) -> tuple[bool, ...]:
-        name, able = _tidy(element.name), action in element.actions
+        name, offers_action = _normalized(element.name), action in element.actions
         own = name.casefold()
-        return able and action != "click", own == folded, able, name == wanted, folded in own
+        return (
+            offers_action and action != "click",
+            own == folded,
+            offers_action,
+            name == wanted,
+            folded in own,
+        )
 
     ranks = [rank(element) for element in elements]
     top = max(ranks)
     return [element for element, own in zip(elements, ranks, strict=True) if own == top]
 
 
-def too_many(what: str, matches: Sequence[Element | Window]) -> NoMatch:
+def ambiguous(what: str, matches: Sequence[Element | Window]) -> NoMatch:
     listed = ", ".join(match.label for match in matches[:_LISTED])
     more = ", ..." if len(matches) > _LISTED else ""
     return NoMatch(f"{len(matches)} fit {what}: {listed}{more}; name one by its id")
 
 
-def _tidy(name: str) -> str:
+def _normalized(name: str) -> str:
     return " ".join(name.split()).removesuffix(":")
 
 
@@ -103,7 +116,7 @@ def _quoted(text: str) -> str:
     return " ".join(encode_basestring(cut).splitlines())
 
 
-def _place(rect: Sequence[int] | None, scale: Scale) -> str:
+def _position_text(rect: Sequence[int] | None, scale: Scale) -> str:
     """The centre, which is where a model would point."""
     if not rect or not rect[2] or not rect[3]:
         return ""

@@ -10,9 +10,9 @@ from typing import Any
 from harness_rpc.client import Env, TickResult, View
 from harness_rpc.kinds.game.profile import channel_control, control_names, periods_in_a_second
 from harness_rpc.skills.base import MAX_SECONDS, Profile, Skills, tool
-from harness_rpc.skills.channels import Mixer, Routine
+from harness_rpc.skills.channels import ChannelMixer, Routine
 from harness_rpc.skills.errors import Rejected, SkillError
-from harness_rpc.skills.presses import Held, Presses, held_by
+from harness_rpc.skills.presses import Held, PressCounter, held_by
 from harness_rpc.suggestions import suggest
 
 MAX_TAPS = 1000
@@ -20,12 +20,17 @@ MAX_TAPS = 1000
 _NOTHING: Held = frozenset()
 
 
-def _turns(profile: Profile) -> bool:
+def _has_mouse(profile: Profile) -> bool:
     return bool(profile["shield"]["fairness"]["max_turn_px"])
 
 
 class Game(Skills):
-    """A control is a key or a button by its name; `button:left` where a key has that name too."""
+    """Skills for a game. Name a button `button:left` if a key has the same name.
+
+    Args:
+        env: An agent's blocking handle.
+        channels: Channels for `drive`, added to the profile's: the controls of each, by name.
+    """
 
     kinds = ("game",)
 
@@ -34,17 +39,17 @@ class Game(Skills):
         self.channels = {**self.profile["channels"], **(channels or {})}
         caps, window = self.profile["shield"]["fairness"], periods_in_a_second(self.hz)
         self._max_turn: float = caps["max_turn_px"]
-        self._presses = Presses(caps["max_presses_per_second"], window)
+        self._presses = PressCounter(caps["max_presses_per_second"], window)
         self._chords: dict[tuple[str, ...], tuple[dict[str, Any], Held]] = {}
-        # Single commands are counted only when a skill needs the count, so a loop pays nothing.
+        # The presses of plain ticks are counted later, on demand, to keep `tick` fast.
         self._uncounted: deque[tuple[int, Any]] = deque(maxlen=window + 1)
-        self._by_clock = "max_hz" in self.profile
+        self._real_time = "max_hz" in self.profile
         self._idle_periods, self._idle_since = 0, time.monotonic()
 
     def tick(self, command: Any, observe: bool = False) -> TickResult:
         result = Skills.tick(self, command, observe)
         self._uncounted.append((result.step - 1, command))
-        if self._by_clock:
+        if self._real_time:
             self._idle_since = time.monotonic()
         return result
 
@@ -61,14 +66,14 @@ class Game(Skills):
         """Press a key or button, or several at once, for one period, and let go."""
         if not 1 <= times <= MAX_TAPS:
             raise SkillError(f"times is {times}; it must be 1 to {MAX_TAPS}")
-        (command, held), presses, now = self._chord(controls), self._presses, self._now()
+        (command, held), presses, now = self._chord(controls), self._presses, self._next_period()
         commands: list[dict[str, Any]] = []
         if held & presses.held:  # a control that is down must come up before it can be tapped
             commands.append({})
         for _ in range(times):
             presses.held = _NOTHING
             commands += [{}] * presses.delay(held, now + len(commands))
-            presses.note(held, now + len(commands))
+            presses.record(held, now + len(commands))
             commands += (command, {})
         presses.held = _NOTHING
         return self._play(commands)
@@ -80,17 +85,17 @@ class Game(Skills):
         """Hold keys and buttons for a time, while the mouse moves by dx, dy pixels in all."""
         (command, held), periods = self._chord(controls), self._periods(seconds)
         if dx or dy:
-            commands = [{**command, "dx": x, "dy": y} for x, y in self._spread(dx, dy, periods)]
+            commands = [{**command, "dx": x, "dy": y} for x, y in self._split_move(dx, dy, periods)]
         else:
             commands = [command] * periods
-        presses, now = self._presses, self._now()
+        presses, now = self._presses, self._next_period()
         if held != presses.held:
             if delay := presses.delay(held, now):
                 commands[:0] = [self._chord(sorted(held & presses.held))[0]] * delay
-            presses.note(held, now + delay)
+            presses.record(held, now + delay)
         return self._play(commands)
 
-    @tool(when=_turns)
+    @tool(when=_has_mouse)
     def turn(self, dx: float, dy: float = 0) -> TickResult:
         """Move the mouse by dx pixels to the right and dy down, as fast as the game allows."""
         return self.hold([], 0, dx, dy)
@@ -103,10 +108,19 @@ class Game(Skills):
     def drive(self, seconds: float | None = None, /, **routines: Routine) -> View:
         """Runs a routine on each named channel, until all finish, the time is up or the game ends.
 
-        A routine gives its part of each period's command. It is a function of the view, which
-        finishes by returning None; a generator, which is sent the view; or a list.
+        Args:
+            seconds: The time limit, in game time; None for none.
+            **routines: By channel, what gives its part of each command: a function of the view,
+                which finishes by returning None; a generator, which is sent the view; or a list.
+
+        Returns:
+            The last view.
+
+        Raises:
+            ChannelClash: Two channels share a control, or a routine used one outside its own.
+            Rejected: The shield rejected a merged command.
         """
-        mixer = Mixer(routines, self.channels, self.profile["controls"]["keys"])
+        mixer = ChannelMixer(routines, self.channels, self.profile["controls"]["keys"])
         last = math.inf if seconds is None else self.env.step + self._periods(seconds)
         view = self.env.observe()
         while view.ending is None and view.step < last:
@@ -128,7 +142,7 @@ class Game(Skills):
             chord = self._chords[names] = command, held_by(command)
         return chord
 
-    def _spread(self, dx: float, dy: float, periods: int) -> list[tuple[float, float]]:
+    def _split_move(self, dx: float, dy: float, periods: int) -> list[tuple[float, float]]:
         """Even moves that add up to dx, dy; in whole pixels if those are, as a mouse moves."""
         length, cap = math.hypot(dx, dy), self._max_turn
         if not length <= cap * self.hz * MAX_SECONDS:
@@ -140,8 +154,8 @@ class Game(Skills):
         periods = max(periods, math.ceil(length / cap))
         while True:
             if whole:
-                marks = [(dx * n // periods, dy * n // periods) for n in range(periods + 1)]
-                moves = [(x - u, y - v) for (u, v), (x, y) in pairwise(marks)]
+                positions = [(dx * n // periods, dy * n // periods) for n in range(periods + 1)]
+                moves = [(x - u, y - v) for (u, v), (x, y) in pairwise(positions)]
                 longest = math.hypot(-(-abs(dx) // periods), -(-abs(dy) // periods))
             else:
                 moves = [(dx / periods, dy / periods)] * periods
@@ -150,12 +164,12 @@ class Game(Skills):
                 return moves
             periods += 1 + periods // 50
 
-    def _now(self) -> int:
+    def _next_period(self) -> int:
         """The next command's period, with all earlier presses counted."""
         while self._uncounted:
             step, command = self._uncounted.popleft()
-            self._presses.note(held_by(command), step + self._idle_periods)
-        if self._by_clock and (idle := int((time.monotonic() - self._idle_since) * self.hz)):
+            self._presses.record(held_by(command), step + self._idle_periods)
+        if self._real_time and (idle := int((time.monotonic() - self._idle_since) * self.hz)):
             self._presses.held = _NOTHING  # a period without a command lets go of everything
             self._idle_periods += idle - 1
         return self.env.step + self._idle_periods
@@ -166,8 +180,9 @@ class Game(Skills):
             return Skills.ticks(self, commands)
         except SkillError as error:
             reasons = error.reasons if isinstance(error, Rejected) else []
-            # In real time, a stall lets go of the controls, so holding on is a press unforeseen.
-            if self._by_clock and {reason.check for reason in reasons} == {"press_rate"}:
+            # In real time a missed period releases the controls, so the shield counted an extra
+            # press. Pause, then send the rest.
+            if self._real_time and {reason.check for reason in reasons} == {"press_rate"}:
                 rest = commands[self.env.step - first :]
                 if len(held_by(rest[0])) <= reasons[0].limit:
                     return self._play([{}] * math.ceil(self.hz / 10) + rest)

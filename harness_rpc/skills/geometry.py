@@ -1,4 +1,4 @@
-"""Poses and camera rays. A pose is [x, y, z, qw, qx, qy, qz], or [x, y, z] with a free turn."""
+"""Poses and camera rays. A pose is [x, y, z, qw, qx, qy, qz], or [x, y, z] for a position."""
 
 import math
 
@@ -13,27 +13,27 @@ Vector = NDArray[np.float64]
 
 
 def pose_error(pose: Vector, goal: Vector) -> Vector:
-    """The shift from `pose` to `goal` and, if both have a turn, the rotation vector too."""
+    """The shift from `pose` to `goal` and, if both have an orientation, the rotation vector too."""
     shift = goal[:3] - pose[:3]
     if len(goal) == 3:
         return shift
-    w, *axis = _product(goal[3:], pose[3:] * (1, -1, -1, -1))
+    w, *axis = _quaternion_product(goal[3:], pose[3:] * (1, -1, -1, -1))
     sine = math.hypot(*axis)
     angle = math.copysign(2 * math.atan2(sine, abs(w)), w)
     return np.concatenate([shift, np.multiply(axis, angle / sine if sine else 0)])
 
 
 def pose_between(pose: Vector, goal: Vector, part: float) -> Vector:
-    """That part of the way along the straight line and the shortest turn."""
+    """The pose at the fraction `part` of the straight line and of the shortest rotation."""
     step = part * pose_error(pose, goal)
     if len(goal) == 3:
         return pose[:3] + step
     half = math.hypot(*step[3:]) / 2
     turn = np.array([math.cos(half), *(step[3:] * np.sinc(half / math.pi) / 2)])
-    return np.concatenate([pose[:3] + step[:3], _product(turn, pose[3:])])
+    return np.concatenate([pose[:3] + step[:3], _quaternion_product(turn, pose[3:])])
 
 
-def _product(first: Vector, second: Vector) -> Vector:
+def _quaternion_product(first: Vector, second: Vector) -> Vector:
     (a, b, c, d), (w, x, y, z) = first, second
     return np.array(
         [
@@ -48,10 +48,20 @@ def _product(first: Vector, second: Vector) -> Vector:
 def pixel_to_world(
     view: View, camera: str, x: ArrayLike, y: ArrayLike, z: float | None = None
 ) -> Vector:
-    """The world's point at column `x` and row `y` of a view's image; arrays give one row each.
+    """Finds the point of the world that a pixel shows.
 
-    It comes from a depth image taken from the same place or, given `z`, from where the
-    ray meets that height.
+    Args:
+        view: An observation. Its images may be scaled or cropped.
+        camera: The name of a calibrated camera.
+        x: The pixel's column, or an array of columns.
+        y: Its row, or an array of rows.
+        z: The point's height. Without it, a depth image taken from the same place is used.
+
+    Returns:
+        [x, y, z] in metres; for arrays, one such row for each pixel.
+
+    Raises:
+        SkillError: The camera has no calibration, or the pixel no depth.
     """
     if camera not in view.calibration:
         raise SkillError(f"no camera {camera!r} is calibrated; {suggest(camera, view.calibration)}")
@@ -60,13 +70,13 @@ def pixel_to_world(
     # The calibration puts a pixel's centre at whole numbers, a placement half a pixel further.
     source = origin + (np.stack(np.broadcast_arrays(x, y), axis=-1) + 0.5) / scale
     pixels = np.concatenate([source - 0.5, np.ones_like(source[..., :1])], axis=-1)
-    rays, eye = pixels @ (to_world[:3, :3] @ np.linalg.inv(intrinsics)).T, to_world[:3, 3]
+    rays, position = pixels @ (to_world[:3, :3] @ np.linalg.inv(intrinsics)).T, to_world[:3, 3]
     with np.errstate(divide="ignore", invalid="ignore"):
-        depth = _depth(view, camera, rays) if z is None else (z - eye[2]) / rays[..., 2]
+        depth = _depth(view, camera, rays) if z is None else (z - position[2]) / rays[..., 2]
     if not (np.isfinite(depth) & (depth > 0)).all():
         what = "has no depth" if z is None else f"never meets the height {z:g}"
         raise SkillError(f"that pixel of {camera} {what}")
-    points: Vector = eye + rays * depth[..., None]
+    points: Vector = position + rays * depth[..., None]
     return points
 
 

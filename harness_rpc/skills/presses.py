@@ -4,7 +4,7 @@ from collections import deque
 from collections.abc import Mapping
 from typing import Any
 
-# Buttons stand in it as "button:NAME", as a key may have the same name.
+# The controls that are down. A button is "button:NAME", as a key may have the same name.
 Held = frozenset[str]
 
 
@@ -13,15 +13,15 @@ def held_by(command: Mapping[str, Any]) -> Held:
     return frozenset([*command.get("keys", ()), *buttons])
 
 
-class Presses:
-    """Counts as the shield does: a press weighs on its own period and the `window - 1` after it."""
+class PressCounter:
+    """The latest presses. As in the shield, one counts for `window` periods, from its own on."""
 
     def __init__(self, limit: int, window: int) -> None:
         self._limit, self._window = limit, window
         self._periods: deque[int] = deque(maxlen=limit)
         self.held: Held = frozenset()
 
-    def note(self, held: Held, period: int) -> None:
+    def record(self, held: Held, period: int) -> None:
         if held != self.held:
             self._periods.extend([period] * len(held - self.held))
             self.held = held

@@ -8,14 +8,14 @@ import numpy as np
 
 from harness_rpc.client import View
 from harness_rpc.frames import EncodedImage
-from harness_rpc.skills.elements import Element, Elements, Scale, Window
+from harness_rpc.skills.elements import Element, ElementList, Scale, Window
 from harness_rpc.wire.free_form import valid_text
 
 MAX_TEXT_CHARS = 60_000
 MAX_STATE_CHARS = 4000
 
 # Without a name, these tell a model nothing.
-_LAYOUT = {"filler", "panel", "scroll pane", "viewport"}
+_LAYOUT_ROLES = {"filler", "panel", "scroll pane", "viewport"}
 _STATUSES = {
     "empty": "Nothing matches.",
     "cut_short": "The list was cut short: ask for a role or a text.",
@@ -25,29 +25,31 @@ _STATUSES = {
 
 
 class Reply(NamedTuple):
+    """A tool's answer to a model: its text, its images, and whether the call failed."""
+
     text: str
     pictures: tuple[EncodedImage, ...] = ()
     failed: bool = False
 
 
-def tell_result(result: object, scale: Scale) -> str:
-    """Elements and windows get their places in the model's image."""
+def describe_result(result: object, scale: Scale) -> str:
+    """A skill's result as text. Positions are scaled to the image that the model sees."""
     if result is None or isinstance(result, View):
         return ""
     items: list[Any] = result if isinstance(result, list) else [result]
-    if isinstance(result, Elements):
-        telling = [each for each in result if each.name or each.role not in _LAYOUT]
+    if isinstance(result, ElementList):
+        informative = [each for each in result if each.name or each.role not in _LAYOUT_ROLES]
         notes = [_STATUSES.get(result.status), _cut(result.detail, MAX_STATE_CHARS)]
-        return "\n".join(filter(None, [*notes, *_lines(telling, scale)]))
+        return "\n".join(filter(None, [*notes, *_lines(informative, scale)]))
     if items and all(isinstance(item, Element | Window) for item in items):
         return "\n".join(_lines(items, scale))
     return _cut(result if isinstance(result, str) else _json(result), MAX_TEXT_CHARS)
 
 
-def tell_view(view: View, pictures: dict[str, EncodedImage]) -> str:
+def describe_view(view: View, images: dict[str, EncodedImage]) -> str:
     state = {key: value for key, value in view.state.items() if key not in ("step", "ended")}
     lines = [f"Step {view.step}. {_cut(_json(state), MAX_STATE_CHARS) if state else ''}".strip()]
-    lines += [f"Picture: {name}, {each.width}x{each.height}" for name, each in pictures.items()]
+    lines += [f"Picture: {name}, {each.width}x{each.height}" for name, each in images.items()]
     return "\n".join(lines)
 
 

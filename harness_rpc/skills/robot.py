@@ -8,7 +8,7 @@ import numpy as np
 
 from harness_rpc.client import Env, TickResult
 from harness_rpc.skills import geometry
-from harness_rpc.skills.arms import Group, groups_of, solve
+from harness_rpc.skills.arms import JointGroup, groups_of, solve_ik
 from harness_rpc.skills.base import Profile, Skills, X, Y, has_call, tool
 from harness_rpc.skills.errors import NoPath, SkillError
 from harness_rpc.skills.geometry import Vector, pose_between, pose_error
@@ -18,7 +18,7 @@ Numbers = Sequence[float] | Vector
 
 JOINT_RAD_PER_S = 1.5
 HAND_M_PER_S = 0.25
-TURN_RAD_PER_M = 6.0  # how a hand's turning compares with its travel
+TURN_RAD_PER_M = 6.0  # the rotation that counts as much as a metre of travel
 STILL_RAD_PER_S = 0.02
 SETTLE_SECONDS = 1.0
 # The part of a jump limit that one period uses. The rest is for rounding and a curved path.
@@ -31,9 +31,12 @@ def _has_gripper(profile: Profile) -> bool:
 
 
 class Robot(Skills):
-    """`group` may be left out where there is one. What a skill does not move keeps its last
-    target, so a gripper goes on squeezing. Lengths are in metres, in the world's frame.
-    A path that the worker's `plan` finds blocked is refused, unless `touch` allows contact."""
+    """Skills for a robot. Lengths are in metres, in the world's frame.
+
+    `group` may be left out if the robot has only one. Joints that a skill does not move keep their
+    last target, so a gripper goes on squeezing. A path that the worker's `plan` finds blocked
+    raises NoPath, unless `touch` allows contact.
+    """
 
     kinds = ("robot",)
 
@@ -41,9 +44,9 @@ class Robot(Skills):
         super().__init__(env)
         self._low, self._high = (np.array(self.profile[f"action_{e}"]) for e in ("low", "high"))
         self._groups, self._limits = groups_of(self.profile), self.profile["shield"]
-        self._arms = np.zeros(len(self._low), bool)
+        self._is_arm_joint = np.zeros(len(self._low), bool)
         for group in self._groups.values():
-            self._arms[group.joints] = True
+            self._is_arm_joint[group.joints] = True
         self._target: Vector | None = None  # a copy: the caller may go on to change its own
 
     def tick(self, command: Any, observe: bool = False) -> TickResult:
@@ -73,7 +76,7 @@ class Robot(Skills):
     @tool(reads=True, when=_HAS_HANDS)
     def pose(self, group: str | None = None) -> Vector:
         """Where the hand is: [x, y, z, qw, qx, qy, qz]."""
-        return self._hand(None, self._group(group))
+        return self._hand_pose(None, self._group(group))
 
     @tool(when=lambda profile: not profile["groups"])
     def apply(self, action: Numbers, seconds: float = 0) -> TickResult:
@@ -93,16 +96,20 @@ class Robot(Skills):
         if len(joints) != (count := len(goal[moving.joints])):
             raise SkillError(f"{moving.name} has {count} joints, and got {len(joints)} values")
         goal[moving.joints] = joints
-        slack = self._limits["joint_limit_tolerance_rad"]
+        tolerance = self._limits["joint_limit_tolerance_rad"]
         for index in range(len(goal))[moving.joints]:
-            if not (low := self._low[index]) - slack <= goal[index] <= self._high[index] + slack:
+            if (
+                not (low := self._low[index]) - tolerance
+                <= goal[index]
+                <= self._high[index] + tolerance
+            ):
                 raise NoPath(
                     f"{self.profile['joint_names'][index]} can't be {goal[index]:.6g}; "
                     f"its range is {low:.6g} to {self._high[index]:.6g}"
                 )
         if "plan" in self.profile["calls"]:
             return self._follow(self._plan(moving, touch, joints=goal, seconds=seconds))
-        return self._follow(self._spaced([goal], seconds))
+        return self._follow(self._interpolate([goal], seconds))
 
     @tool(when=_HAS_HANDS)
     def move_to(
@@ -118,7 +125,9 @@ class Robot(Skills):
             return self._follow(
                 self._plan(moving, touch, pose=pose, group=moving.name, seconds=seconds)
             )
-        return self._follow(self._spaced([self._ik(_goal(pose), moving, self.target)], seconds))
+        return self._follow(
+            self._interpolate([self._ik(_goal(pose), moving, self.target)], seconds)
+        )
 
     @tool(when=_HAS_HANDS)
     def move_straight(
@@ -134,14 +143,14 @@ class Robot(Skills):
             goals = {"pose": goal, "group": moving.name, "straight": True}
             return self._follow(self._plan(moving, touch, **goals, seconds=seconds))
         path = [self.target]
-        start = self._hand(path[0], moving)
+        start = self._hand_pose(path[0], moving)
         self._ik(goal, moving, path[0])  # a goal out of reach fails here, and quickly
-        count = math.ceil(_effort(start, goal) / HAND_M_PER_S * self.hz) or 1
+        count = math.ceil(_pose_distance(start, goal) / HAND_M_PER_S * self.hz) or 1
         for number in range(1, count + 1):
             path.append(self._ik(pose_between(start, goal, number / count), moving, path[-1]))
             if np.abs(path[-1] - path[-2]).max() > math.pi / 4:
                 raise NoPath("the arm would have to flip on that line")
-        return self._follow(self._spaced(path[1:], seconds))
+        return self._follow(self._interpolate(path[1:], seconds))
 
     @tool(when=_has_gripper)
     def gripper(self, opening: float, group: str | None = None) -> TickResult:
@@ -166,14 +175,27 @@ class Robot(Skills):
         speed: float = HAND_M_PER_S,
         observe: bool = False,
     ) -> TickResult:
-        """One period's move towards a pose that may change from call to call, at up to `speed`
-        m/s and within the jump limits. It does not look for collisions."""
+        """Moves the hand for one period, within the jump limits. It does not check for collisions.
+
+        Args:
+            pose: The goal, which may change from call to call.
+            group: Whose hand to move.
+            speed: The hand's top speed, in m/s.
+            observe: Whether the result has images.
+
+        Returns:
+            The tick's result.
+
+        Raises:
+            NoPath: The next point on the way is out of reach.
+            Rejected: The shield rejected the command.
+        """
         moving, goal, start = self._group(group), _goal(pose), self.target
-        hand = self._hand(start, moving)
+        hand = self._hand_pose(start, moving)
         reach = min(speed / self.hz, _MARGIN * self._limits["max_cartesian_jump_m"])
         if not reach > 0:
             raise SkillError(f"speed is {speed}; it must be above 0")
-        part = reach / max(_effort(hand, goal), reach)
+        part = reach / max(_pose_distance(hand, goal), reach)
         step = self._ik(pose_between(hand, goal, part), moving, start) - start
         most = _MARGIN * self._limits["max_joint_jump_rad"]
         return self.tick(start + step * most / max(np.abs(step).max(), most), observe)
@@ -183,7 +205,7 @@ class Robot(Skills):
         """The point [x, y, z] that a pixel shows. Without a depth camera, give its height `z`."""
         return geometry.pixel_to_world(self.env.observe(), camera, x, y, z)
 
-    def _group(self, name: str | None) -> Group:
+    def _group(self, name: str | None) -> JointGroup:
         if name is None and len(self._groups) == 1:
             return next(iter(self._groups.values()))
         if name not in self._groups:
@@ -191,12 +213,12 @@ class Robot(Skills):
             raise SkillError(f"{wrong}; {suggest(name, self._groups)}")
         return self._groups[name]
 
-    def _hand(self, joints: Vector | None, group: Group) -> Vector:
+    def _hand_pose(self, joints: Vector | None, group: JointGroup) -> Vector:
         if (pose := self.env.fk(joints)["poses"].get(group.name)) is None:
             raise SkillError(f"{group.name} has no hand")
         return np.array(pose)
 
-    def _ik(self, goal: Vector, group: Group, start: Vector) -> Vector:
+    def _ik(self, goal: Vector, group: JointGroup, start: Vector) -> Vector:
         if "ik" in self.profile["calls"]:
             answer = self.env.ik(goal, group=group.name, start=start)
             found, reason = answer["joints"] if answer["success"] else None, answer["reason"]
@@ -206,14 +228,17 @@ class Robot(Skills):
                 self._low[group.joints],
                 self._high[group.joints],
             )
-            found, reason = solve(lambda j: self._hand(j, group), goal, start, low, high), ""
+            found, reason = (
+                solve_ik(lambda j: self._hand_pose(j, group), goal, start, low, high),
+                "",
+            )
         if found is None:
             raise NoPath(reason or f"{group.name} can't reach {goal.round(4).tolist()}")
         joints = start.copy()
         joints[group.joints] = found[group.joints]
         return joints
 
-    def _plan(self, moving: Group, touch: bool, **goal: Any) -> list[Any]:
+    def _plan(self, moving: JointGroup, touch: bool, **goal: Any) -> list[Any]:
         plan = self.env.plan(**goal)
         if not (plan["success"] or (touch and plan["collisions"])):
             hint = "; set `touch` if that is meant" if plan["collisions"] else ""
@@ -225,20 +250,24 @@ class Robot(Skills):
         before, after = kept[: place.start], kept[place.stop :]
         return [before + waypoint[place] + after for waypoint in plan["waypoints"]] or [kept]
 
-    def _spaced(self, corners: list[Vector], seconds: float | None) -> list[Vector]:
+    def _interpolate(self, waypoints: list[Vector], seconds: float | None) -> list[Vector]:
         """A waypoint for each period, along straight lines in joint space."""
         most = _MARGIN * self._limits["max_joint_jump_rad"]
         stride = min(most, JOINT_RAD_PER_S / self.hz) if seconds is None else most
-        least = math.ceil(self._periods(seconds or 0) / len(corners))
+        least = math.ceil(self._periods(seconds or 0) / len(waypoints))
         path = [self.target]
-        for corner in corners:
-            count = max(least, math.ceil(np.abs(corner - path[-1])[self._arms].max() / stride))
-            while not self._hands_keep_up(piece := np.linspace(path[-1], corner, count + 1)):
+        for waypoint in waypoints:
+            count = max(
+                least, math.ceil(np.abs(waypoint - path[-1])[self._is_arm_joint].max() / stride)
+            )
+            while not self._within_cartesian_jump(
+                piece := np.linspace(path[-1], waypoint, count + 1)
+            ):
                 count *= 2
             path.extend(piece[1:])
         return path[1:]
 
-    def _hands_keep_up(self, path: Vector) -> bool:
+    def _within_cartesian_jump(self, path: Vector) -> bool:
         if not _HAS_HANDS(self.profile) or np.abs(path[1] - path[0]).max() < 1e-4:
             return True
         hands = np.array([list(self.env.fk(joints)["poses"].values()) for joints in path])
@@ -246,16 +275,16 @@ class Robot(Skills):
         return bool(longest < self._limits["max_cartesian_jump_m"])
 
     def _follow(self, path: list[Any]) -> TickResult:
-        """Sends the path, then its end until the motors have caught up or met something."""
-        result, patience = self.ticks(path), self._periods(SETTLE_SECONDS)
+        """Sends the path, then repeats its end until the joints are still, for a limited time."""
+        result, periods_left = self.ticks(path), self._periods(SETTLE_SECONDS)
         # A gripper's range is often in metres, so its speed counts in parts of that range.
-        still = STILL_RAD_PER_S * np.where(self._arms, 1, self._high - self._low)
+        still = STILL_RAD_PER_S * np.where(self._is_arm_joint, 1, self._high - self._low)
         pause = [path[-1]] * self._periods(0.05)
-        while not result.ended and patience > 0:
+        while not result.ended and periods_left > 0:
             before, result = result.state["joints"], self.ticks(pause)
             if (np.abs(np.subtract(result.state["joints"], before)) <= still * 0.05).all():
                 break
-            patience -= len(pause)
+            periods_left -= len(pause)
         return result
 
 
@@ -266,7 +295,7 @@ def _goal(pose: Numbers) -> Vector:
     return goal
 
 
-def _effort(pose: Vector, goal: Vector) -> float:
-    """The way to a goal in metres, or its turn in metres' worth if that is more."""
+def _pose_distance(pose: Vector, goal: Vector) -> float:
+    """Metres to a goal, or its rotation over TURN_RAD_PER_M if that is more."""
     error = pose_error(pose, goal)
     return max(math.hypot(*error[:3]), math.hypot(*error[3:]) / TURN_RAD_PER_M)

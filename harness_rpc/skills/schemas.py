@@ -12,7 +12,7 @@ import msgspec
 import numpy as np
 
 from harness_rpc.errors import ConfigError
-from harness_rpc.skills.base import Offer, X, Y
+from harness_rpc.skills.base import ToolOptions, X, Y
 from harness_rpc.skills.elements import Element
 from harness_rpc.skills.errors import SkillError
 from harness_rpc.suggestions import suggest
@@ -20,6 +20,8 @@ from harness_rpc.suggestions import suggest
 
 @dataclass(frozen=True)
 class Tool:
+    """A skill as a model is offered it: a name, a description and a JSON schema."""
+
     name: str
     description: str
     schema: dict[str, Any]  # of its arguments
@@ -29,7 +31,7 @@ class Tool:
     _arguments: type[msgspec.Struct]
 
     def parse(self, given: Mapping[str, Any]) -> dict[str, Any]:
-        """Numbers in quotes and null for an argument left out are taken as meant."""
+        """Checks a model's arguments. It accepts a number in quotes, and null for one left out."""
         known = self.schema["properties"]
         for name in given:
             if name not in known:
@@ -49,9 +51,9 @@ def make_tool(function: Callable[..., Any]) -> Tool:
     name, (_, *parameters) = function.__name__, _parameters(function)
     hints = _hints(function)
     if not name.isascii():
-        raise _faulty(function, "needs a name in ASCII, as MCP and the providers ask of a tool")
+        raise _invalid(function, "needs a name in ASCII, as MCP and the providers ask of a tool")
     if not (description := inspect.getdoc(function)):
-        raise _faulty(function, "needs a docstring, which tells a model what it does")
+        raise _invalid(function, "needs a docstring, which tells a model what it does")
     fields: list[Any] = []
     axes: dict[str, int] = {}
     for each in parameters:
@@ -59,33 +61,34 @@ def make_tool(function: Callable[..., Any]) -> Tool:
             each.POSITIONAL_OR_KEYWORD,
             each.KEYWORD_ONLY,
         ):
-            raise _faulty(function, f"needs a plain parameter with an annotation for {each.name}")
-        choices = _for_a_model(hints[each.name])
+            raise _invalid(function, f"needs a plain parameter with an annotation for {each.name}")
+        choices = _json_types(hints[each.name])
         if X in choices or Y in choices:
             axes[each.name] = 0 if X in choices else 1
         elif any(map(_holds_a_point, choices)):
-            raise _faulty(function, f"has an X or Y within {each.name}; give each a parameter")
+            raise _invalid(function, f"has an X or Y within {each.name}; give each a parameter")
         default = msgspec.UNSET if each.default is None else each.default
-        fields.append((each.name, reduce(or_, choices), *[default] * (default is not each.empty)))
+        required = default is each.empty
+        fields.append((each.name, reduce(or_, choices), msgspec.NODEFAULT if required else default))
     try:
         arguments = msgspec.defstruct(name, fields, kw_only=True, forbid_unknown_fields=True)
         schema = msgspec.json.schema(arguments)
     except TypeError as error:
-        raise _faulty(function, f"has a parameter that JSON can't hold: {error}") from None
+        raise _invalid(function, f"has a parameter that JSON can't hold: {error}") from None
     others = schema["$defs"]
     schema = others.pop(name) | ({"$defs": others} if others else {})
     del schema["title"]
-    reads = getattr(function, "offer", Offer()).reads
+    reads = getattr(function, "tool_options", ToolOptions()).reads
     return Tool(name, description, schema, reads, function, axes, arguments)
 
 
-def fits(function: Callable[..., Any], skills: object) -> bool:
-    """By the annotation of the first parameter. With none, a skill fits every kind."""
+def fits_kind(function: Callable[..., Any], skills: object) -> bool:
+    """Judged by the first parameter's annotation. With none, a skill fits every kind."""
     wanted = _hints(function).get(_parameters(function)[0].name, object)
     return wanted is Any or isinstance(skills, wanted)
 
 
-def _for_a_model(hint: Any) -> list[Any]:
+def _json_types(hint: Any) -> list[Any]:
     """A union's members, less those that only a script can pass."""
     members = get_args(hint) if get_origin(hint) in (Union, UnionType) else (hint,)
     kept = [m for m in members if m not in (Element, type(None)) and not _is_array(m)]
@@ -103,9 +106,9 @@ def _is_array(hint: Any) -> bool:
 
 def _parameters(function: Callable[..., Any]) -> list[inspect.Parameter]:
     if inspect.iscoroutinefunction(function) or inspect.isgeneratorfunction(function):
-        raise _faulty(function, "must be a plain function; begin a helper's name with _")
+        raise _invalid(function, "must be a plain function; begin a helper's name with _")
     if not (parameters := list(inspect.signature(function).parameters.values())):
-        raise _faulty(function, "must take the kind's skills first; begin a helper's name with _")
+        raise _invalid(function, "must take the kind's skills first; begin a helper's name with _")
     return parameters
 
 
@@ -113,8 +116,8 @@ def _hints(function: Callable[..., Any]) -> dict[str, Any]:
     try:
         return get_type_hints(function, include_extras=True)
     except NameError as error:
-        raise _faulty(function, f"has an annotation that can't be read: {error}") from None
+        raise _invalid(function, f"has an annotation that can't be read: {error}") from None
 
 
-def _faulty(function: Callable[..., Any], fault: str) -> ConfigError:
-    return ConfigError(f"{inspect.getfile(function)}: the skill {function.__name__} {fault}")
+def _invalid(function: Callable[..., Any], problem: str) -> ConfigError:
+    return ConfigError(f"{inspect.getfile(function)}: the skill {function.__name__} {problem}")

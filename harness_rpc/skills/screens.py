@@ -11,7 +11,14 @@ from harness_rpc.kinds import KINDS
 from harness_rpc.kinds.screen.calls import DEFAULT_ELEMENTS, ELEMENT_ID, MAX_ELEMENTS, WINDOW_ID
 from harness_rpc.kinds.screen.commands import DEFAULTS
 from harness_rpc.skills.base import Skills, X, Y, has_call, tool
-from harness_rpc.skills.elements import Element, Elements, Window, best_matches, is_named, too_many
+from harness_rpc.skills.elements import (
+    Element,
+    ElementList,
+    Window,
+    ambiguous,
+    best_matches,
+    is_named,
+)
 from harness_rpc.skills.errors import NoMatch, SkillError
 
 Button = Literal["left", "right", "middle"]
@@ -24,10 +31,12 @@ _HAS_ELEMENTS, _HAS_WINDOWS = has_call("elements"), has_call("windows")
 
 
 class Screen(Skills):
-    """What a desktop and a browser share. A `target` is an element, its id, or its text.
+    """The skills that a desktop and a browser share. A `target` is an element, its id or its text.
 
-    After each command it waits up to `settle_ms` for the screen to stop changing. It waits up to
-    `patience` seconds for a target to appear.
+    Args:
+        env: An agent's blocking handle.
+        settle_ms: How long to wait, after each command, for the screen to stop changing.
+        patience: How many seconds to wait for a target to appear.
     """
 
     kinds: ClassVar[tuple[str, ...]] = tuple(name for name in KINDS if KINDS[name].pointer)
@@ -37,12 +46,12 @@ class Screen(Skills):
         super().__init__(env)
         self._limits = self.profile["shield"]
         settle_ms = min(settle_ms, self._limits["max_wait_ms"])
-        self._settling = {"settle_ms": settle_ms} if settle_ms else {}
+        self._settle_field = {"settle_ms": settle_ms} if settle_ms else {}
         self.patience = patience
 
     def send(self, name: str, /, **fields: Any) -> TickResult:
         """Any command, by its type and fields."""
-        return self.tick({"type": name, **self._settling, **fields})
+        return self.tick({"type": name, **self._settle_field, **fields})
 
     @tool(reads=True, when=_HAS_WINDOWS)
     def windows(self) -> list[Window]:
@@ -61,13 +70,13 @@ class Screen(Skills):
         role: str | None = None,
         window: str | None = None,
         limit: int = DEFAULT_ELEMENTS,
-    ) -> Elements:
+    ) -> ElementList:
         """List the elements with their ids: all, or those of a role or that hold a text."""
         window, hidden = window and self._window_id(window), self._whole_page
         found = self.env.call(
             "elements", text=text, role=role, window=window, limit=limit, include_hidden=hidden
         )
-        elements = Elements()
+        elements = ElementList()
         for each in found["elements"]:
             if "hidden" not in each["states"]:
                 elements.append(Element._make(_ELEMENT_FIELDS(each)))
@@ -81,14 +90,27 @@ class Screen(Skills):
         window: str | None = None,
         action: str = "click",
     ) -> Element:
-        """The one element that fits best. Several that fit equally well are an error."""
+        """Finds an element, waiting up to `patience` seconds for it.
+
+        Args:
+            text: A part of its name or value.
+            role: Its role, such as "button".
+            window: The id of its window, or a part of the title.
+            action: What it is wanted for. Elements that offer this are preferred.
+
+        Returns:
+            The element that fits best.
+
+        Raises:
+            NoMatch: None fits, or several fit equally well.
+        """
         found = self._search(text, role, window)
         if not found:
             failure = f"no element fits {_description(text, role)}"
             found = self._wait(lambda: self._search(text, role, window), failure, self.patience)
         matches = best_matches(found, text or "", action)
         if len(matches) > 1:
-            raise too_many(_description(text, role), matches)
+            raise ambiguous(_description(text, role), matches)
         if found.status == "cut_short" and not (text and is_named(matches[0], text)):
             raise NoMatch(
                 f"the list was cut short, so something may fit {_description(text, role)} better "
@@ -112,7 +134,19 @@ class Screen(Skills):
     def until(
         self, look: Callable[[], _T | None], failure: str, seconds: float | None = None
     ) -> _T:
-        """The first true result of `look`. Each pause between two looks is a step."""
+        """Polls a function. Each pause between two tries takes a step of the episode.
+
+        Args:
+            look: The function.
+            failure: The error's message if the time runs out.
+            seconds: The time limit; by default `patience`.
+
+        Returns:
+            Its first true result.
+
+        Raises:
+            NoMatch: The time ran out.
+        """
         return look() or self._wait(look, failure, self.patience if seconds is None else seconds)
 
     @tool(when=_HAS_ELEMENTS)
@@ -182,7 +216,7 @@ class Screen(Skills):
         most = self._limits["max_text_chars"]
         pieces = [text[start : start + most] for start in range(0, len(text) or 1, most)]
         commands: list[dict[str, Any]] = [{"type": "type", "text": piece} for piece in pieces]
-        commands[-1] |= self._settling
+        commands[-1] |= self._settle_field
         return self.ticks(commands)
 
     @tool()
@@ -197,7 +231,9 @@ class Screen(Skills):
         """Do nothing for a while."""
         self._periods(seconds)
         whole, rest = divmod(round(1000 * seconds), most := self._limits["max_wait_ms"])
-        pauses = [most] * whole + [rest] * bool(rest or not whole)
+        pauses = [most] * whole
+        if rest or not pauses:
+            pauses.append(rest)
         return self.ticks([{"type": "wait", "ms": pause} for pause in pauses])
 
     def _wait(self, look: Callable[[], _T | None], failure: str, seconds: float) -> _T:
@@ -211,7 +247,7 @@ class Screen(Skills):
             left, pause = left - pause, 2 * pause
         raise NoMatch(f"{failure} after {seconds:g} s" if seconds else failure)
 
-    def _search(self, text: str | None, role: str | None, window: str | None) -> Elements:
+    def _search(self, text: str | None, role: str | None, window: str | None) -> ElementList:
         found = self.elements(text, role, window, MAX_ELEMENTS)
         if found.status == "no_bus":
             raise SkillError(f"there are no elements to search: {found.detail or 'no bus'}")
@@ -223,7 +259,7 @@ class Screen(Skills):
         return target if ELEMENT_ID.fullmatch(target) else self.find(target, role, None, action).id
 
     def _element(self, target: str | Element, role: str | None) -> Element:
-        """As it is now: one that was listed earlier may have moved."""
+        """Lists the element anew, as it may have moved since it was last listed."""
         if isinstance(target, Element):
             role, target = target.role, target.id
         elif not ELEMENT_ID.fullmatch(target):
@@ -243,7 +279,7 @@ class Screen(Skills):
 
         matches = self.until(titled, f"no window's title holds {window!r}")
         if len(matches) > 1:
-            raise too_many(repr(window), matches)
+            raise ambiguous(repr(window), matches)
         return matches[0].id
 
 

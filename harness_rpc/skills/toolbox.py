@@ -20,13 +20,13 @@ from harness_rpc.errors import (
     WorkerError,
 )
 from harness_rpc.frames import EncodedImage, Placement
-from harness_rpc.skills.base import Offer, X, Y, tool
+from harness_rpc.skills.base import ToolOptions, X, Y, tool
 from harness_rpc.skills.elements import Element, Scale, Window
 from harness_rpc.skills.errors import SkillError
 from harness_rpc.skills.loading import package_skills, skills_for
 from harness_rpc.skills.prompt import write_prompt
-from harness_rpc.skills.replies import Reply, tell_result, tell_view
-from harness_rpc.skills.schemas import Tool, fits, make_tool
+from harness_rpc.skills.replies import Reply, describe_result, describe_view
+from harness_rpc.skills.schemas import Tool, fits_kind, make_tool
 from harness_rpc.skills.screens import Screen
 from harness_rpc.suggestions import suggest
 from harness_rpc.wire.free_form import valid_text
@@ -37,10 +37,16 @@ _OVER = "The episode is over."
 
 
 class Toolbox:
-    """The kind's skills, those of `package`, and tools to look and to finish.
+    """A model's prompt and tools: the kind's skills, a package's, and ones to look and finish.
 
-    Images are shrunk to `max_side`. Every point that a model gives or gets is one of the shrunk
-    image. The format is PNG for screens, whose text must stay sharp, and JPEG for the rest.
+    Args:
+        env: An agent's blocking handle.
+        package: A package's folder, whose `skills/*.py` add tools.
+        max_side: Images are shrunk to this. The model's points are those of the shrunk image.
+        format: By default PNG for screens, whose text must stay sharp, and JPEG for the rest.
+
+    Raises:
+        ConfigError: A package's skill can't be imported, or can't be made a tool.
     """
 
     def __init__(
@@ -56,21 +62,24 @@ class Toolbox:
         self._format = format or ("png" if isinstance(skills, Screen) else "jpeg")
         if isinstance(skills, Screen):
             skills.patience = 0  # a model has seen the screen, and each pause costs it a step
-            skills._batch = 1
+            skills._batch_size = 1
         elif "max_hz" not in skills.profile or env.transport == "lane":
-            # A second of the world's time. In real time, a far worker would let go in between.
-            skills._batch = min(math.ceil(skills.hz), MAX_BATCH)
+            # Batches of one second, so that a skill can be cancelled. Not for a remote worker in
+            # real time, which would release the controls between two batches.
+            skills._batch_size = min(math.ceil(skills.hz), MAX_BATCH)
         cameras = skills.profile.get("cameras", {})
         self._cameras = [name for name, camera in cameras.items() if not camera["depth"]] or None
-        self._shown: dict[str, tuple[EncodedImage, Placement]] = {}
+        self._last_images: dict[str, tuple[EncodedImage, Placement]] = {}
         self.finished = False
         self.prompt = write_prompt(skills.profile, env.instruction)
         self.tools: dict[str, Tool] = {}
         for owner in (self, skills):
-            for _, function in inspect.getmembers(type(owner), lambda f: hasattr(f, "offer")):
+            for _, function in inspect.getmembers(
+                type(owner), lambda f: hasattr(f, "tool_options")
+            ):
                 self.add(function, owner)
         for function in package_skills(package) if package else ():
-            if fits(function, skills):
+            if fits_kind(function, skills):
                 self.add(function, skills)
 
     @property
@@ -79,21 +88,30 @@ class Toolbox:
 
     def add(self, function: Any, owner: object) -> None:
         """Offers a function, which gets `owner` as its first argument."""
-        if not getattr(function, "offer", Offer()).when(self._skills.profile):
+        if not getattr(function, "tool_options", ToolOptions()).when(self._skills.profile):
             return
-        made = make_tool(function)
-        if made.name in self.tools:
+        new = make_tool(function)
+        if new.name in self.tools:
             raise ConfigError(
-                f"{inspect.getfile(function)}: a tool is called {made.name} already; rename it"
+                f"{inspect.getfile(function)}: a tool is called {new.name} already; rename it"
             )
-        self.tools[made.name] = replace(made, function=partial(function, owner))
+        self.tools[new.name] = replace(new, function=partial(function, owner))
 
     def call(
         self, name: str, arguments: Mapping[str, Any], cancelled: Callable[[], bool] | None = None
     ) -> Reply:
-        """A model's mistake is a failed reply. Only the loss of the worker raises.
+        """Runs one tool.
 
-        A skill sends no further commands once `cancelled()` holds.
+        Args:
+            name: A key of `tools`.
+            arguments: As the model gave them.
+            cancelled: Once this returns true, the skill sends no further commands.
+
+        Returns:
+            The reply. A model's mistake or a rejection gives one whose `failed` is true.
+
+        Raises:
+            HarnessError: The worker is lost.
         """
         self._skills._cancelled = cancelled
         reply = self._call(name, arguments)
@@ -106,10 +124,10 @@ class Toolbox:
             return Reply(f"There is no tool {name!r:.80}; {suggest(name, self.tools)}", failed=True)
         step, failed = self._env.step, False
         try:
-            result = chosen.function(**self._on_the_source(chosen, chosen.parse(arguments)))
+            result = chosen.function(**self._to_source_pixels(chosen, chosen.parse(arguments)))
             if isinstance(result, Reply):
                 return result
-            text = tell_result(result, self._scale(result))
+            text = describe_result(result, self._scale(result))
         except EpisodeEnded:
             text = ""
         except (SkillError, BadRequest, LimitExceeded, Unsupported, WorkerError) as error:
@@ -133,17 +151,17 @@ class Toolbox:
         view = self._env.observe(
             cameras=self._cameras, format=self._format, max_side=self._max_side
         )
-        pictures = {n: image for n, image in view.images.items() if isinstance(image, EncodedImage)}
-        self._shown = {name: (image, view.placement[name]) for name, image in pictures.items()}
-        text = tell_view(view, pictures)
-        return Reply(f"{text}\n{_OVER}" if view.ended else text, tuple(pictures.values()))
+        images = {n: image for n, image in view.images.items() if isinstance(image, EncodedImage)}
+        self._last_images = {name: (image, view.placement[name]) for name, image in images.items()}
+        text = describe_view(view, images)
+        return Reply(f"{text}\n{_OVER}" if view.ended else text, tuple(images.values()))
 
     @tool(reads=True)
     def zoom(self, left: X, top: Y, right: X, bottom: Y, camera: str | None = None) -> Reply:
         """See a part of the image in full detail. Points still refer to the whole image."""
         if right < left or bottom < top:
             raise SkillError("right must not be less than left, nor bottom less than top")
-        camera = camera or next(iter(self._shown))
+        camera = camera or next(iter(self._last_images))
         crop = [int(each) for each in (left, top, right - left + 1, bottom - top + 1)]
         image = self._env.observe(
             cameras=[camera], format=self._format, crop=crop, max_side=self._max_side
@@ -157,24 +175,24 @@ class Toolbox:
         return Reply(_OVER)
 
     def _scale(self, result: object) -> Scale:
-        """Only elements and windows need it."""
+        """The image's scale, where the result holds positions: elements or windows."""
         placed = isinstance(self._skills, Screen) and isinstance(result, list | Element | Window)
-        return self._picture()[1].scale if placed else (1, 1)
+        return self._last_image()[1].scale if placed else (1, 1)
 
-    def _picture(self, camera: str | None = None) -> tuple[EncodedImage, Placement]:
+    def _last_image(self, camera: str | None = None) -> tuple[EncodedImage, Placement]:
         """The last whole image of a camera, by default of the first."""
-        if not self._shown:
+        if not self._last_images:
             self.screenshot()
-        if (name := camera or next(iter(self._shown), "")) not in self._shown:
-            raise SkillError(f"there is no image {name!r}; {suggest(name, self._shown)}")
-        return self._shown[name]
+        if (name := camera or next(iter(self._last_images), "")) not in self._last_images:
+            raise SkillError(f"there is no image {name!r}; {suggest(name, self._last_images)}")
+        return self._last_images[name]
 
-    def _on_the_source(self, chosen: Tool, arguments: dict[str, Any]) -> dict[str, Any]:
+    def _to_source_pixels(self, chosen: Tool, arguments: dict[str, Any]) -> dict[str, Any]:
         """Turns each point into the source's pixel that lies under it."""
         for name, axis in chosen.axes.items():
             if (value := arguments.get(name)) is None:
                 continue
-            image, placement = self._picture(arguments.get("camera"))
+            image, placement = self._last_image(arguments.get("camera"))
             size = (image.width, image.height)[axis]
             if name in ("right", "bottom") and value == size:
                 value -= 1

@@ -22,7 +22,7 @@ def calls(*named):
     return {"role": "assistant", "content": None, "tool_calls": listed}
 
 
-def pictures(request):
+def images(request):
     parts = [p for m in request["messages"] if isinstance(m["content"], list) for p in m["content"]]
     return [part["image_url"]["url"] for part in parts if part["type"] == "image_url"]
 

@@ -16,7 +16,7 @@ from harness_rpc.packages.scaffold import new_package
 from harness_rpc.runner.agents.models import Transcript
 from harness_rpc.runner.planning.agent_forms import model_of
 
-from .provider import TRICKLE, Provider, calls, pictures
+from .provider import TRICKLE, Provider, calls, images
 
 MODEL = "openai-chat:scripted"
 DOWN = 503, {"error": {"message": "the service is down"}}
@@ -42,16 +42,16 @@ def game():
         yield worker
 
 
-def test_a_model_sees_the_task_the_tools_and_only_the_latest_pictures(provider, game):
+def test_a_model_sees_the_task_the_tools_and_only_the_latest_images(provider, game):
     provider.replies(calls(HOLD))
     env, options = game.reset(), {"max_calls": 9, "max_side": 320, "settings": {"seed": 5}}
     transcript = ModelAgent(MODEL, **options)(env)
     first, *_, last = provider.requests
     assert env.instruction in first["messages"][0]["content"]
     assert {"hold", "finish"} < {tool["function"]["name"] for tool in first["tools"]}
-    assert [len(pictures(each)) for each in provider.requests] == [1, 2, 3, 4, 2, 3, 4, 2, 3]
-    assert pictures(last)[0] == pictures(provider.requests[6])[-1] != pictures(first)[0]
-    data = base64.b64decode(pictures(last)[-1].partition(",")[2])
+    assert [len(images(each)) for each in provider.requests] == [1, 2, 3, 4, 2, 3, 4, 2, 3]
+    assert images(last)[0] == images(provider.requests[6])[-1] != images(first)[0]
+    data = base64.b64decode(images(last)[-1].partition(",")[2])
     assert (Image.open(io.BytesIO(data)).size, last["seed"]) == ((320, 180), 5)
     assert (transcript[-1]["reason"], env.step) == ("max_calls", 9)
 

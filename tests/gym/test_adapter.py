@@ -95,7 +95,7 @@ def test_workers_in_one_process_play_several_episodes_as_they_do_directly(
         closing(WorkerVectorEnv("gym", 2, task=game, **settings)) as ours,
         closing(SyncVectorEnv([lambda: gymnasium.make(game)] * 2)) as direct,
     ):
-        assert sum(bool(session.worker.pid) for session in ours._sessions) == 1
+        assert sum(bool(driver.worker.pid) for driver in ours._drivers) == 1
         assert ours.observation_space == direct.observation_space
         assert same(ours.reset(seed=5)[0], direct.reset(seed=5)[0])
         direct.action_space.seed(0)
@@ -122,7 +122,7 @@ def test_an_episode_that_the_clock_ends_between_steps_is_terminated_and_paid_in_
     with WorkerEnv(factory="tests.gym.toys:Fuse", state=["left"]) as env:
         env.reset(seed=0)
         assert env.step(env.action_space.sample())[1:3] == (1, False)
-        watcher = harness_rpc.attach(env._session._env.attachment())
+        watcher = harness_rpc.attach(env._driver._env.attachment())
         assert list(watcher.frames())[-1].ended
         left, reward, terminated, truncated, _ = env.step(env.action_space.sample())
         assert (left.tolist(), reward, terminated, truncated) == ([0], 2, True, False)
@@ -177,7 +177,7 @@ def test_a_dead_worker_is_an_error_and_closing_leaves_no_process():
         kept = first.copy()
         vector.step(vector.action_space.sample())
         assert same(first, kept) and first.flags.writeable
-        pids = [session.worker.pid for session in vector._sessions]
+        pids = [driver.worker.pid for driver in vector._drivers]
         os.kill(pids[1], signal.SIGKILL)
         with pytest.raises(Unreachable):
             vector.step(vector.action_space.sample())

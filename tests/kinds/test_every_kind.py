@@ -105,5 +105,5 @@ def test_a_reason_survives_the_wire():
 
 
 def test_a_client_does_not_import_what_reads_files():
-    code = "import sys, harness_rpc.kinds; sys.exit('harness_rpc.toml_files' in sys.modules)"
+    code = "import sys, harness_rpc.client; sys.exit('harness_rpc.toml_files' in sys.modules)"
     subprocess.run([sys.executable, "-c", code], check=True)

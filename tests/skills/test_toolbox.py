@@ -47,11 +47,11 @@ def test_the_prompt_has_the_profiles_facts(serve):
 
 
 @pytest.mark.parametrize("max_side", [2560, 1280, 777])
-def test_a_point_of_the_scaled_picture_or_the_listing_hits_a_6_px_target(serve, max_side):
+def test_a_point_of_the_scaled_image_or_the_listing_hits_a_6_px_target(serve, max_side):
     toolbox = Toolbox(serve("Form").reset(), max_side=max_side)
-    picture = toolbox.call("screenshot", {}).pictures[0].array()
-    assert picture.shape[1] == max_side
-    y, x = map(int, np.unravel_index(picture[..., 1].argmin(), picture.shape[:2]))
+    image = toolbox.call("screenshot", {}).pictures[0].array()
+    assert image.shape[1] == max_side
+    y, x = map(int, np.unravel_index(image[..., 1].argmin(), image.shape[:2]))
     toolbox.call("click_at", {"x": x, "y": y})
     x, y = toolbox.call("elements", {"text": "Dot"}).text.split()[4].split(",")
     toolbox.call("zoom", {"left": 5, "top": 5, "right": 50, "bottom": 50})
@@ -65,8 +65,8 @@ def test_a_point_of_the_scaled_picture_or_the_listing_hits_a_6_px_target(serve, 
 
 def test_a_zoom_has_the_sources_own_pixels(serve):
     corner = {"left": 1200, "top": 600, "right": 1280, "bottom": 720}
-    [picture] = Toolbox(serve("Form").reset()).call("zoom", corner).pictures
-    assert (picture.array() == (255, 0, 0)).all(axis=2).sum() == 36
+    [image] = Toolbox(serve("Form").reset()).call("zoom", corner).pictures
+    assert (image.array() == (255, 0, 0)).all(axis=2).sum() == 36
 
 
 @pytest.mark.parametrize(

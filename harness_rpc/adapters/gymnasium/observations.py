@@ -30,12 +30,12 @@ def declared_observations(profile: Mapping[str, Any], raw: bool) -> Observations
     return Observations(space, packer.element, packer.cameras)
 
 
-def observations_like(view: View, state: Sequence[str]) -> Observations:
+def inferred_observations(view: View, state: Sequence[str]) -> Observations:
     """The images in `view` and these keys of its state: a Dict of them, or the only one."""
     parts: dict[str, tuple[Space[Any], Read]] = {}
     for camera, image in view.images.items():
         top = 255 if image.dtype == np.uint8 else np.inf
-        parts[camera] = spaces.Box(0, top, image.shape, image.dtype), _picture(camera)
+        parts[camera] = spaces.Box(0, top, image.shape, image.dtype), _image_reader(camera)
     for key in state:
         if key not in view.state:
             raise ConfigError(f"the worker's state has no {key!r}; {suggest(key, view.state)}")
@@ -45,7 +45,7 @@ def observations_like(view: View, state: Sequence[str]) -> Observations:
             shape = np.array(view.state[key], np.float64, ndmin=1).shape
         except (TypeError, ValueError):
             raise ConfigError(f"the state's {key!r} is not a number or a list of them") from None
-        parts[key] = spaces.Box(-np.inf, np.inf, shape, np.float64), _numbers(key)
+        parts[key] = spaces.Box(-np.inf, np.inf, shape, np.float64), _state_reader(key)
     if not parts:
         raise ConfigError("there is nothing to observe: name some cameras, or keys of the state")
     if len(parts) == 1:
@@ -57,9 +57,9 @@ def observations_like(view: View, state: Sequence[str]) -> Observations:
     )
 
 
-def _picture(camera: str) -> Read:
+def _image_reader(camera: str) -> Read:
     return lambda view: view.images[camera]
 
 
-def _numbers(key: str) -> Read:
+def _state_reader(key: str) -> Read:
     return lambda view: np.array(view.state[key], np.float64, ndmin=1)

@@ -12,37 +12,40 @@ from harness_rpc.frames import MAX_PIXELS, MAX_SIDE
 # From about this many numbers on, an array's bytes travel faster as an image than as JSON.
 _LARGE_ARRAY = 64
 
-Path = tuple[Any, ...]  # the keys and indices that lead to a part
+KeyPath = tuple[Any, ...]  # the keys and indices that lead to a part
 
 
 class ObservationPacker:
-    """An image, or one in a Dict, is a camera. With `raw`, so is any large array at any depth."""
+    """Splits an observation into a worker's images and state, and joins them again.
+
+    An image, alone or directly in a Dict, becomes a camera. With `raw`, so does any large array.
+    """
 
     def __init__(self, space: Space[Any], raw: bool) -> None:
         self._space = space
-        self._cameras: dict[Path, tuple[str, spaces.Box, bool]] = {}
+        self._cameras: dict[KeyPath, tuple[str, spaces.Box, bool]] = {}
         for index, (path, box) in enumerate(_boxes(space, ())):
             on_top = not path or (len(path) == 1 and isinstance(space, spaces.Dict))
-            if on_top and _is_picture(box):
+            if on_top and _is_image(box):
                 self._cameras[path] = str(path[0]) if path else "screen", box, True
             elif raw and box.low.size >= _LARGE_ARRAY and box.low.nbytes <= MAX_PIXELS:
                 self._cameras[path] = f"array {index}", box, False
-        self._holders = {path[:end] for path in self._cameras for end in range(len(path))}
+        self._camera_parents = {path[:end] for path in self._cameras for end in range(len(path))}
         self.cameras = [name for name, _, _ in self._cameras.values()]
         self.has_state = () not in self._cameras
 
     def images(self, element: Any) -> dict[str, Any]:
         images = {}
-        for path, (name, box, is_picture) in self._cameras.items():
+        for path, (name, box, is_image) in self._cameras.items():
             part = element
             for key in path:
                 part = part[key]
-            images[name] = part if is_picture else _as_picture(part, box)
+            images[name] = part if is_image else _bytes_as_image(part, box)
         return images
 
-    def state(self, element: Any, path: Path = ()) -> Any:
-        """All that no camera shows."""
-        if path not in self._holders:
+    def state(self, element: Any, path: KeyPath = ()) -> Any:
+        """The parts of the observation that no camera carries."""
+        if path not in self._camera_parents:
             return None if path in self._cameras else element
         if not isinstance(element, Mapping):
             return [self.state(part, (*path, index)) for index, part in enumerate(element)]
@@ -54,18 +57,20 @@ class ObservationPacker:
         plain = view.state["observation"] if self.has_state else None
         return self._join(self._space, (), view.images, plain)
 
-    def _join(self, space: Space[Any], path: Path, images: Mapping[str, Any], plain: Any) -> Any:
+    def _join(self, space: Space[Any], path: KeyPath, images: Mapping[str, Any], plain: Any) -> Any:
         if camera := self._cameras.get(path):
-            name, box, is_picture = camera
-            return images[name] if is_picture else np.ndarray(box.shape, box.dtype, images[name])
-        kind = type(space)  # a rebuilt space is of no subclass, and this is quicker than isinstance
-        if kind is spaces.Dict or kind is spaces.Tuple:
+            name, box, is_image = camera
+            return images[name] if is_image else np.ndarray(box.shape, box.dtype, images[name])
+        space_type = type(space)  # faster than isinstance; `build_space` makes no subclasses
+        if space_type is spaces.Dict or space_type is spaces.Tuple:
             parts = {
                 key: self._join(part, (*path, key), images, _at(plain, key))
                 for key, part in _parts(space)
             }
-            return parts if kind is spaces.Dict else tuple(parts.values())
-        return plain if kind in (spaces.Discrete, spaces.Text) else np.array(plain, space.dtype)
+            return parts if space_type is spaces.Dict else tuple(parts.values())
+        return (
+            plain if space_type in (spaces.Discrete, spaces.Text) else np.array(plain, space.dtype)
+        )
 
 
 def _at(plain: Any, key: Any) -> Any:
@@ -78,20 +83,20 @@ def _parts(space: Space[Any]) -> Any:
     return enumerate(space.spaces) if isinstance(space, spaces.Tuple) else ()
 
 
-def _boxes(space: Space[Any], path: Path) -> Iterator[tuple[Path, spaces.Box]]:
+def _boxes(space: Space[Any], path: KeyPath) -> Iterator[tuple[KeyPath, spaces.Box]]:
     if isinstance(space, spaces.Box):
         yield path, space
     for key, part in _parts(space):
         yield from _boxes(part, (*path, key))
 
 
-def _is_picture(box: spaces.Box) -> bool:
+def _is_image(box: spaces.Box) -> bool:
     shaped = len(box.shape) >= 2 and box.shape[2:] in ((), (3,))
     return shaped and box.dtype == np.uint8 and max(box.shape) <= MAX_SIDE
 
 
-def _as_picture(array: Any, box: spaces.Box) -> Any:
-    """A grey one whose pixels begin with the array's bytes."""
+def _bytes_as_image(array: Any, box: spaces.Box) -> Any:
+    """A grey image whose pixels begin with the array's bytes."""
     flat = np.ascontiguousarray(array, box.dtype).reshape(box.low.size).view(np.uint8)
     rows = math.ceil(flat.size / MAX_SIDE)
     if spare := -flat.size % rows:

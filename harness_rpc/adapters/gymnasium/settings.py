@@ -16,12 +16,14 @@ from harness_rpc.frames.cores import usable_cores
 from harness_rpc.packages import find_bench, load_hooks
 from harness_rpc.suggestions import suggest
 
-# Each takes three of the descriptors that a process can poll.
+# Each worker takes three of the file descriptors that its process can poll.
 _MOST_IN_A_PROCESS = 32
 
 
 @dataclass(frozen=True)
-class Settings:
+class AdapterSettings:
+    """The checked arguments of `WorkerEnv` or `WorkerVectorEnv`."""
+
     launch: Launch
     task: str | None = None
     cameras: Sequence[str] | None = None
@@ -33,24 +35,26 @@ class Settings:
     token: str | None = None
 
     @classmethod
-    def of(cls, bench: str | None, given: Mapping[str, Any]) -> "Settings":
-        """Keys that are not ours are `launch`'s."""
+    def of(cls, bench: str | None, given: Mapping[str, Any]) -> "AdapterSettings":
+        """Sorts keyword arguments into the fields above and those of `launch`."""
         ours, launch = cls.__dataclass_fields__.keys() - {"launch"}, Launch.__dataclass_fields__
-        for key in given.keys() - ours - launch.keys():
+        if unknown := given.keys() - ours - launch.keys():
+            key = unknown.pop()
             raise ConfigError(f"unknown argument {key!r}; {suggest(key, [*ours, *launch])}")
-        settings = cls(
+        return cls(
             Launch(bench, **{key: given[key] for key in given if key not in ours}),
             **{key: given[key] for key in given if key in ours},
         )
-        if settings.on_rejection not in ("report", "raise"):
-            raise ConfigError(f'on_rejection is {settings.on_rejection!r}, not "report" or "raise"')
-        if settings.render_mode not in (None, "rgb_array"):
-            raise ConfigError(f'render_mode is {settings.render_mode!r}, not None or "rgb_array"')
-        return settings
+
+    def __post_init__(self) -> None:
+        if self.on_rejection not in ("report", "raise"):
+            raise ConfigError(f'on_rejection is {self.on_rejection!r}, not "report" or "raise"')
+        if self.render_mode not in (None, "rgb_array"):
+            raise ConfigError(f'render_mode is {self.render_mode!r}, not None or "rgb_array"')
 
 
 def open_workers(
-    waiter: Waiter, settings: Settings, count: int, addresses: Sequence[str]
+    waiter: Waiter, settings: AdapterSettings, count: int, addresses: Sequence[str]
 ) -> list[AsyncWorker]:
     """Reaches those at `addresses`, or else launches `count`. If one fails, none is left open."""
     launch, groups = settings.launch, list[list[AsyncWorker]]()
@@ -71,12 +75,13 @@ def open_workers(
                 hooks = load_hooks(find_bench(str(launch.bench)))
                 options = hooks.worker_options(settings.task, launch.options or {})
                 launch = replace(launch, options=options)
-            # More processes than cores only empty each other's caches, so workers may share.
+            # At most one process for each core: more would only evict each other's CPU caches.
+            # A worker that can't share a process starts alone, so the second round adds the rest.
             processes = min(count, max(usable_cores(), math.ceil(count / _MOST_IN_A_PROCESS)))
             finish_all([start(len(range(first, count, processes))) for first in range(processes)])
             finish_all([start(1) for _ in range(count - sum(map(len, groups)))])
     except BaseException:
         finish_all([worker.close() for worker in chain(*groups)])
         raise
-    # Each process gets its first call before any gets its second.
+    # Interleaved, so that a step reaches every process before any gets a second call.
     return list(filter(None, chain(*zip_longest(*groups))))

@@ -11,8 +11,8 @@ from gymnasium.utils import seeding
 from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space, concatenate, create_empty_array, iterate
 
-from harness_rpc.adapters.gymnasium.session import Info, RejectedAction, Session, Step
-from harness_rpc.adapters.gymnasium.settings import Settings, open_workers
+from harness_rpc.adapters.gymnasium.driver import EnvDriver, Info, RejectedAction, Step
+from harness_rpc.adapters.gymnasium.settings import AdapterSettings, open_workers
 from harness_rpc.client.lockstep import WAITER, finish_all
 from harness_rpc.errors import BadRequest, ConfigError
 
@@ -20,7 +20,19 @@ MAX_WORKERS = 1024
 
 
 class WorkerVectorEnv(VectorEnv[Any, Any, Any]):
-    """Launches `num_envs` workers, or connects to those at `addresses`."""
+    """Many workers as one Gymnasium vector environment.
+
+    Args:
+        bench: The bench whose workers to launch.
+        num_envs: How many; by default one for each address.
+        addresses: Workers that already run, in place of a bench.
+        autoreset_mode: One of Gymnasium's three.
+        **settings: The other arguments of `WorkerEnv`, for every worker.
+
+    Raises:
+        ConfigError: An argument is wrong, or the workers differ in their spaces.
+        LaunchError: A worker did not start.
+    """
 
     def __init__(
         self,
@@ -31,7 +43,7 @@ class WorkerVectorEnv(VectorEnv[Any, Any, Any]):
         autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
         **settings: Any,
     ) -> None:
-        self._sessions: list[Session] = []
+        self._drivers: list[EnvDriver] = []
         self.num_envs = count = len(addresses) if num_envs is None else num_envs
         if not 1 <= count <= MAX_WORKERS:
             raise ConfigError(f"give num_envs, from 1 to {MAX_WORKERS}, or addresses")
@@ -42,13 +54,13 @@ class WorkerVectorEnv(VectorEnv[Any, Any, Any]):
         except ValueError:
             modes = ", ".join(repr(mode.value) for mode in AutoresetMode)
             raise ConfigError(f"autoreset_mode is {autoreset_mode!r}, not one of {modes}") from None
-        shared = Settings.of(bench, settings)
+        shared = AdapterSettings.of(bench, settings)
         workers = open_workers(WAITER, shared, count, addresses)
-        self._sessions = [Session(worker, shared) for worker in workers]
-        first = self._sessions[0]
+        self._drivers = [EnvDriver(worker, shared) for worker in workers]
+        first = self._drivers[0]
         try:
-            finish_all([session.open() for session in self._sessions])
-            if any(_spaces(session) != _spaces(first) for session in self._sessions):
+            finish_all([driver.open() for driver in self._drivers])
+            if any(_spaces(driver) != _spaces(first) for driver in self._drivers):
                 raise ConfigError("the workers differ in their actions or observations")
         except BaseException:
             self.close()
@@ -73,7 +85,7 @@ class WorkerVectorEnv(VectorEnv[Any, Any, Any]):
         options: dict[str, Any] | None = None,
     ) -> tuple[Any, Info]:
         count, options = self.num_envs, dict(options or {})
-        if seed is None or isinstance(seed, int | np.integer):  # Gymnasium refuses NumPy's by name
+        if seed is None or isinstance(seed, int | np.integer):  # Gymnasium's reset refuses NumPy's
             super().reset(seed=seed)
             seed = [None if seed is None else seed + index for index in range(count)]
         mask = options.pop("reset_mask", [True] * count)
@@ -90,23 +102,25 @@ class WorkerVectorEnv(VectorEnv[Any, Any, Any]):
         return self._batch(), infos
 
     def step(self, actions: Any) -> tuple[Any, Any, Any, Any, Info]:
-        sessions = self._sessions
+        drivers = self._drivers
         listed = actions if type(actions) is np.ndarray else [*iterate(self.action_space, actions)]
         if len(listed) != self.num_envs:
             raise BadRequest(f"there are {len(listed)} actions for {self.num_envs} environments")
         if self._observations[0] is None or (
-            self._mode is AutoresetMode.DISABLED and any(session.over for session in sessions)
+            self._mode is AutoresetMode.DISABLED and any(driver.over for driver in drivers)
         ):
             raise ResetNeeded("an episode is over, or has not begun: call reset()")
         # All are translated first, so that a malformed one leaves every environment as it was.
         commands = [
-            None if session.over else session.actions.command(action)
-            for session, action in zip(sessions, listed, strict=True)
+            None if driver.over else driver.actions.command(action)
+            for driver, action in zip(drivers, listed, strict=True)
         ]
         calls = list(map(self._step, range(self.num_envs), commands))
         rejections: list[RejectedAction] = []
         if self._raises:
-            calls = [self._keep_going(*numbered, rejections) for numbered in enumerate(calls)]
+            calls = [
+                self._collect_rejection(*numbered, rejections) for numbered in enumerate(calls)
+            ]
         steps = finish_all(calls)
         observations, rewards, terminated, truncated, each_info = zip(*steps, strict=True)
         self._observations = list(observations)
@@ -115,31 +129,31 @@ class WorkerVectorEnv(VectorEnv[Any, Any, Any]):
             if info:
                 infos = self._add_info(infos, info, index)
         step = self._batch(), np.array(rewards), np.array(terminated), np.array(truncated), infos
-        for rejection in rejections:
-            rejection.step = step
-            raise rejection
+        if rejections:
+            rejections[0].step = step
+            raise rejections[0]
         return step
 
     def render(self) -> Any:
-        return tuple(finish_all([session.render() for session in self._sessions]))
+        return tuple(finish_all([driver.render() for driver in self._drivers]))
 
     def close_extras(self, **kwargs: Any) -> None:
-        finish_all([session.worker.close() for session in self._sessions])
+        finish_all([driver.worker.close() for driver in self._drivers])
 
     async def _reset(self, index: int, seed: int | None, options: Any) -> tuple[Any, Info]:
         if seed is not None:
             self._rngs[index] = seeding.np_random(seed)[0]
-        return await self._sessions[index].reset(seed, self._rngs[index], options)
+        return await self._drivers[index].reset(seed, self._rngs[index], options)
 
     def _step(self, index: int, command: Any) -> Coroutine[Any, Any, Step]:
-        session = self._sessions[index]
-        if session.over:
+        driver = self._drivers[index]
+        if driver.over:
             return self._reset_as_a_step(index)
         if self._mode is AutoresetMode.SAME_STEP:
             return self._step_and_reset(index, command)
-        return session.step(command)
+        return driver.step(command)
 
-    async def _keep_going(
+    async def _collect_rejection(
         self, index: int, step: Awaitable[Step], rejections: list[RejectedAction]
     ) -> Step:
         try:
@@ -153,8 +167,8 @@ class WorkerVectorEnv(VectorEnv[Any, Any, Any]):
         return observation, 0.0, False, False, info
 
     async def _step_and_reset(self, index: int, command: Any) -> Step:
-        step = await self._sessions[index].step(command)
-        if not self._sessions[index].over:
+        step = await self._drivers[index].step(command)
+        if not self._drivers[index].over:
             return step
         final = {"final_obs": deepcopy(step[0]), "final_info": step[4]}
         observation, info = await self._reset(index, None, None)
@@ -169,5 +183,5 @@ class WorkerVectorEnv(VectorEnv[Any, Any, Any]):
         return concatenate(space, self._observations, empty)
 
 
-def _spaces(session: Session) -> tuple[Any, Any]:
-    return session.actions.space, session.observations.space
+def _spaces(driver: EnvDriver) -> tuple[Any, Any]:
+    return driver.actions.space, driver.observations.space

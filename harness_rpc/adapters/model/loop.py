@@ -25,11 +25,11 @@ from harness_rpc.toml_files import convert
 
 ATTEMPT_SECONDS = 300
 # Why a model stops without a tool, by its answer's `finish_reason`.
-_STOPS = {"content_filter": "refused", "length": "out_of_tokens"}
-# In the providers' own words: pydantic-ai's "error" also covers a model's malformed call.
-_BREAKDOWNS = {"error", "abort", "failed", "cancelled", "timeout", "network_error"}
+_STOP_REASONS = {"content_filter": "refused", "length": "out_of_tokens"}
+# The providers' own finish reasons: pydantic-ai's "error" also covers a model's malformed call.
+_PROVIDER_FAILURES = {"error", "abort", "failed", "cancelled", "timeout", "network_error"}
 
-Entry = dict[str, Any]
+TranscriptEntry = dict[str, Any]
 
 
 class ProviderError(HarnessError):
@@ -39,57 +39,65 @@ class ProviderError(HarnessError):
 class ModelAgent:
     """An agent: `ModelAgent("anthropic:NAME")(env)` plays an episode and gives its transcript.
 
-    `options` are the keys of an experiment's `[model]`. `package` adds the skills of that folder.
-    `listen` gets each entry of the transcript as it is made.
+    Args:
+        model: "PROVIDER:NAME", as pydantic-ai takes it.
+        package: A package's folder, whose `skills/*.py` add tools.
+        listen: Gets each entry of the transcript as it is made.
+        **options: The keys of an experiment's `[model]`: `max_calls`, `max_pictures`, `max_turns`,
+            `max_side` and `settings`.
+
+    Raises:
+        ConfigError: The provider, its key or library, or an option is missing or wrong.
     """
 
     def __init__(
         self,
         model: str,
         package: Path | None = None,
-        listen: Callable[[Entry], object] = lambda entry: None,
+        listen: Callable[[TranscriptEntry], object] = lambda entry: None,
         **options: Any,
     ) -> None:
         self._name, self._package, self._listen = model, package, listen
         self._options = convert(options, ModelOptions, "the model's options")
         self._settings = _settings(self._options.settings, _connect(model))
 
-    def __call__(self, env: Env) -> list[Entry]:
-        transcript: list[Entry] = []
+    def __call__(self, env: Env) -> list[TranscriptEntry]:
+        """Plays the episode and returns its transcript. Raises ProviderError."""
+        transcript: list[TranscriptEntry] = []
 
-        def note(role: str, **fields: Any) -> None:
+        def log(role: str, **fields: Any) -> None:
             transcript.append({"role": role, "step": env.step, **fields})
             self._listen(transcript[-1])
 
         toolbox = Toolbox(env, self._package, max_side=self._options.max_side)
         offer_notes(toolbox, os.environ)
-        # The requests have a thread's loop, so the caller and the skills may each have their own.
+        # Requests run on another thread's event loop, as the caller or a skill may run one here.
         with (
             start_blocking_portal() as portal,
             portal.wrap_async_context_manager(_connect(self._name)) as model,
         ):
-            ask = partial(portal.call, self._ask, model, _offer(toolbox))
+            ask = partial(portal.call, self._ask, model, _tool_definitions(toolbox))
             try:
-                note("end", reason=self._converse(toolbox, ask, note))
+                log("end", reason=self._run_turns(toolbox, ask, log))
             except exceptions.ModelContextWindowExceededError:
-                note("end", reason="context_full")
+                log("end", reason="context_full")
             except ProviderError as error:
-                note("end", reason="provider_error", text=str(error))
+                log("end", reason="provider_error", text=str(error))
                 raise
         return transcript
 
-    def _converse(
-        self, toolbox: Toolbox, ask: Callable[[History], ModelResponse], note: Callable[..., None]
+    def _run_turns(
+        self, toolbox: Toolbox, ask: Callable[[History], ModelResponse], log: Callable[..., None]
     ) -> str:
-        """Gives the reason why it stopped."""
+        """Asks the model and runs its tools, turn by turn. Returns the reason for stopping."""
         prompt = f"{toolbox.prompt}\n\nYou have {self._options.max_calls} turns."
         history = History(prompt, first := toolbox.screenshot(), self._options)
-        note("system", text=prompt, model=self._name, tools=list(toolbox.tools))
-        note("user", text=first.text)
+        log("system", text=prompt, model=self._name, tools=list(toolbox.tools))
+        log("user", text=first.text)
         for _ in range(self._options.max_calls):
             response = ask(history)
-            note("assistant", **_entry(response))
-            calls, stop = response.tool_calls, _STOPS.get(response.finish_reason or "")
+            log("assistant", **_entry(response))
+            calls, stop = response.tool_calls, _STOP_REASONS.get(response.finish_reason or "")
             if not calls or stop == "refused":
                 return stop or "no_tool_call"
             replies, parts = [], []
@@ -97,8 +105,8 @@ class ModelAgent:
                 if stop and call is calls[-1]:
                     reply = Reply("Your answer was cut off in this call. It did not run.", (), True)
                 else:
-                    reply = _answer(toolbox, call)
-                note("tool", name=call.tool_name, text=reply.text, failed=reply.failed)
+                    reply = _run_tool(toolbox, call)
+                log("tool", name=call.tool_name, text=reply.text, failed=reply.failed)
                 replies.append(reply)
                 parts.append(ToolReturnPart(call.tool_name, reply.text, call.tool_call_id))
                 parts[-1].outcome = "failed" if reply.failed else "success"
@@ -110,7 +118,7 @@ class ModelAgent:
     async def _ask(
         self, model: Model, tools: ModelRequestParameters, history: History
     ) -> ModelResponse:
-        """The providers' own clients retry what may pass, so any other failure is final."""
+        """The providers' own clients have already retried, so a failure here is final."""
         try:
             response = await model_request(
                 model,
@@ -123,8 +131,8 @@ class ModelAgent:
         except Exception as error:
             cause = " ".join(f"{type(error).__name__.removeprefix('_HTTP')}: {error}".split())
             raise ProviderError(f"{self._name} gave no answer: {cause[:500]}") from error
-        told = str((response.provider_details or {}).get("finish_reason")).lower()
-        if told in _BREAKDOWNS or response.state != "complete":
+        finish_reason = str((response.provider_details or {}).get("finish_reason")).lower()
+        if finish_reason in _PROVIDER_FAILURES or response.state != "complete":
             raise ProviderError(f"{self._name} gave no answer: it broke off before the end")
         return response
 
@@ -134,9 +142,7 @@ def _connect(name: str) -> Model:
     try:
         return infer_model(name)
     except (exceptions.UserError, ImportError, ValueError) as error:
-        # What follows is advice for pydantic-ai's own callers.
-        cause = " ".join(str(error).split()).partition(" or pass it via")[0]
-        raise ConfigError(f"model:{name}: {cause}") from None
+        raise ConfigError(f"model:{name}: {' '.join(str(error).split())}") from None
 
 
 def _settings(given: dict[str, Any], model: Model) -> ModelSettings:
@@ -153,7 +159,7 @@ def _settings(given: dict[str, Any], model: Model) -> ModelSettings:
     return cast(ModelSettings, defaults | given)
 
 
-def _offer(toolbox: Toolbox) -> ModelRequestParameters:
+def _tool_definitions(toolbox: Toolbox) -> ModelRequestParameters:
     tools = [
         ToolDefinition(
             name=t.name, description=t.description, parameters_json_schema=t.schema, strict=False
@@ -163,7 +169,7 @@ def _offer(toolbox: Toolbox) -> ModelRequestParameters:
     return ModelRequestParameters(function_tools=tools)
 
 
-def _answer(toolbox: Toolbox, call: ToolCallPart) -> Reply:
+def _run_tool(toolbox: Toolbox, call: ToolCallPart) -> Reply:
     try:
         arguments = call.args_as_dict(raise_if_invalid=True)
     except (ValueError, AssertionError):
@@ -171,7 +177,7 @@ def _answer(toolbox: Toolbox, call: ToolCallPart) -> Reply:
     return toolbox.call(call.tool_name, arguments)
 
 
-def _entry(response: ModelResponse) -> Entry:
+def _entry(response: ModelResponse) -> TranscriptEntry:
     usage = response.usage
     counts = ("input_tokens", "output_tokens", "cache_read_tokens", "cache_write_tokens")
     return {

@@ -29,15 +29,30 @@ class Origin(NamedTuple):
 
 
 def origin_of(url: str) -> str | None:
-    """Such as `https://example.com:8443`. A WebSocket counts as its http or https origin."""
+    """The origin of an address. A WebSocket counts as its http or https origin.
+
+    Args:
+        url: Any text.
+
+    Returns:
+        An origin such as `https://example.com:8443`, or None if the address has none.
+    """
     origin = _url_origin(url)
     return str(origin) if origin else None
 
 
 def origin_allowed(url: str, allowed: Iterable[str]) -> bool:
-    """Whether `url` is on one of the origins, which may hold `*.` and `:*`.
+    """Checks an address as the browser's shield does.
 
-    False for every scheme but http, https, ws and wss.
+    Args:
+        url: The address.
+        allowed: Origins, which may hold `*.` for any subdomain and `:*` for any port.
+
+    Returns:
+        Whether one of them covers it. False for every scheme but http, https, ws and wss.
+
+    Raises:
+        ValueError: An entry of `allowed` is not an origin.
     """
     origin = _url_origin(url)
     return origin is not None and any(_covers(origin_pattern(text), origin) for text in allowed)

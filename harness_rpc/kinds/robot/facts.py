@@ -11,6 +11,8 @@ from harness_rpc.v1 import profile_pb2, robot_pb2
 
 
 class GroupSpec(Struct):
+    """One arm: its joints, by name or count, and its gripper."""
+
     name: Name
     joints: Names | Annotated[int, Meta(ge=0, le=512)]
     gripper: bool | Name = False

@@ -9,8 +9,8 @@ import numpy as np
 from gymnasium.error import ResetNeeded
 
 from harness_rpc.adapters.gymnasium.actions import actions_of
-from harness_rpc.adapters.gymnasium.observations import declared_observations, observations_like
-from harness_rpc.adapters.gymnasium.settings import Settings
+from harness_rpc.adapters.gymnasium.observations import declared_observations, inferred_observations
+from harness_rpc.adapters.gymnasium.settings import AdapterSettings
 from harness_rpc.client.env import AsyncEnv
 from harness_rpc.client.worker import AsyncWorker
 from harness_rpc.errors import BadRequest, ConfigError, EpisodeEnded, HarnessError
@@ -37,21 +37,23 @@ class RejectedAction(HarnessError):
 
 
 class RejectedActionWarning(UserWarning):
-    pass
+    """Given at an environment's first rejected action, with `on_rejection="report"`."""
 
 
-class Session:
-    def __init__(self, worker: AsyncWorker, settings: Settings) -> None:
+class EnvDriver:
+    """Runs one worker's episodes as Gymnasium's `reset`, `step` and `render`."""
+
+    def __init__(self, worker: AsyncWorker, settings: AdapterSettings) -> None:
         self.worker, self._settings = worker, settings
         self._env: AsyncEnv | None = None
         self._task = settings.task
         self._parameters: dict[str, Any] | None = None
-        self._pictures: dict[str, Any] = {}
+        self._image_options: dict[str, Any] = {}
         self._seeded = self._warned = False
         self.over = True
 
     async def open(self) -> None:
-        """Where a worker does not name its spaces, a first episode shows them."""
+        """Finds the spaces: from the profile if it declares them, else from a first episode."""
         settings = self._settings
         self.profile = profile = await self.worker.profile()
         self.actions = actions_of(profile)
@@ -59,25 +61,27 @@ class Session:
         self._step_limit = min(limits, default=None)
         chosen = (settings.cameras, settings.max_side, settings.state) != (None, None, None)
         if "observation_space" in profile and not chosen:
-            # In place of its screen, such a worker can show the bytes of its large arrays.
+            # Such a worker can send its large arrays as images, in place of its screen.
             if raw := bool(profile.get("raw_arrays") and not settings.render_mode):
                 self._parameters = {"raw_arrays": True}
             self.observations = declared_observations(profile, raw)
-            self._pictures = {"observe": bool(self.observations.cameras)}
+            self._image_options = {"observe": bool(self.observations.cameras)}
             return
         if settings.cameras is None or settings.cameras:
             options = {"cameras": settings.cameras, "max_side": settings.max_side}
-            self._pictures = {"observe": True} | {k: v for k, v in options.items() if v is not None}
-        view = await self._look(await self.worker.reset(self._task))
-        usual = ["joints"] if "joints" in view.state else []
-        state = usual if settings.state is None else settings.state
-        self.observations = observations_like(view, state)
+            self._image_options = {"observe": True} | {
+                k: v for k, v in options.items() if v is not None
+            }
+        view = await self._observe(await self.worker.reset(self._task))
+        default_keys = ["joints"] if "joints" in view.state else []
+        state = default_keys if settings.state is None else settings.state
+        self.observations = inferred_observations(view, state)
 
     async def reset(
         self, seed: int | None, rng: np.random.Generator, options: Mapping[str, Any] | None
     ) -> tuple[Any, Info]:
-        for key in (options or {}).keys() - {"task"}:
-            raise BadRequest(f"reset has no option {key!r}; it has only 'task'")
+        if unknown := (options or {}).keys() - {"task"}:
+            raise BadRequest(f"reset has no option {unknown.pop()!r}; it has only 'task'")
         task = (options or {}).get("task", self._task)
         if seed is None and self._seeded:
             seed = self.profile.get("no_seed")
@@ -92,23 +96,23 @@ class Session:
             rewards=True,
         )
         self._task, self._seeded, self.over = task, True, False
-        self._attempts, self._rewarded, self._paid = 0, False, 0.0
-        return self.observations.read(await self._look(env)), {"instruction": env.instruction}
+        self._attempts, self._had_reward, self._reward_so_far = 0, False, 0.0
+        return self.observations.read(await self._observe(env)), {"instruction": env.instruction}
 
     async def step(self, command: Any) -> Step:
         env = self._env
         if self.over or env is None:
             raise ResetNeeded("the episode is over, or has not begun: call reset()")
         try:
-            result = await env.tick(command, **self._pictures)
+            result = await env.tick(command, **self._image_options)
         except EpisodeEnded:  # in real time, while the trainer was thinking
-            return await self._last_step(self.observations.read(await self._look(env)), 0.0, {})
+            return await self._last_step(self.observations.read(await self._observe(env)), 0.0, {})
         info = {} if result.executed else self._rejection(result.reasons)
         observation, reward = self.observations.read(result), result.reward or 0.0
         # Rejections count too, or an agent that is always rejected would never be truncated.
         self._attempts += 1
         if reward:
-            self._rewarded, self._paid = True, self._paid + reward
+            self._had_reward, self._reward_so_far = True, self._reward_so_far + reward
         if result.ending is None and self._attempts != self._step_limit:
             return observation, reward, False, False, info
         return await self._last_step(observation, reward, info)
@@ -130,12 +134,12 @@ class Session:
         info |= {"is_success": outcome.success, "reason": outcome.reason}
         truncated = outcome.truncated or self._attempts == self._step_limit
         # In real time, what is earned in a period with no command is in no tick's reward.
-        if not self._rewarded or "max_hz" in self.profile:
-            reward += outcome.reward - self._paid
+        if not self._had_reward or "max_hz" in self.profile:
+            reward += outcome.reward - self._reward_so_far
         return observation, reward, outcome.terminated, truncated, info
 
-    async def _look(self, env: AsyncEnv) -> Any:
-        options = dict(self._pictures)
+    async def _observe(self, env: AsyncEnv) -> Any:
+        options = dict(self._image_options)
         if options.pop("observe", False):
             return await env.observe(**options)
         return SimpleNamespace(state=await env.state(), images={})
