@@ -46,7 +46,7 @@ class ServedEpisode:
         self._worker = worker
         self._calls = frozenset(profile.calls)
         self._hz = profile.max_hz
-        self._has_check_command = "check_command" in worker.defined_methods
+        self._worker_checks = "check_command" in worker.defined_methods
         self.id = secrets.token_hex(8)
         self.agent_token = secrets.token_urlsafe(24).encode()
         # What a worker's method may ask for besides its own arguments.
@@ -110,7 +110,7 @@ class ServedEpisode:
         self.state_json = as_json(state, "state()")
         if state.get("ended"):
             self.end(common_pb2.ENDING_TERMINATED)
-        elif self.step == self.step_limit != 0:
+        elif self.step_limit and self.step == self.step_limit:
             self.end(common_pb2.ENDING_STEP_LIMIT)
 
     def tick(self, command: profile_pb2.Command) -> CommandResult:
@@ -122,10 +122,8 @@ class ServedEpisode:
             if reasons:
                 return reasons, 0.0, 0
             arguments = {**self.context, "command": decoded}
-            if self._has_check_command and (
-                objections := self._worker.call("check_command", arguments)
-            ):
-                return [Reason(**reason).to_message() for reason in objections], 0.0, 0
+            if self._worker_checks and (extra := self._worker.call("check_command", arguments)):
+                return [Reason(**reason).to_message() for reason in extra], 0.0, 0
             self._shield.commit(period)
             self._controls_held = True
             result = self._worker.call("tick", arguments)
@@ -196,9 +194,8 @@ class ServedEpisode:
                 self.end(common_pb2.ENDING_OUTCOME_READ)
                 if self.error:
                     raise WorkerError(self.error)
-                result = self._worker.call(
-                    "outcome", {**self.context, "token": token}, expect_dict=True
-                )
+                arguments = {**self.context, "token": token}
+                result = self._worker.call("outcome", arguments, expect_dict=True)
                 self.score = outcome_message(result, self.ending, self.step, self._total_reward)
             except HarnessError as error:
                 raise self.fail(error) from error

@@ -21,8 +21,9 @@ from harness_rpc.gate.images import FrameSink, ImageSource
 from harness_rpc.gate.record_files import RecordFiles
 from harness_rpc.gate.ticks import TickRunner
 from harness_rpc.gate.worker import WorkerAdapter
-from harness_rpc.v1 import common_pb2, profile_pb2, record_pb2, worker_pb2
-from harness_rpc.wire import free_form
+from harness_rpc.v1 import common_pb2, profile_pb2, record_pb2
+from harness_rpc.v1 import worker_pb2 as pb
+from harness_rpc.wire import json_codec
 
 if TYPE_CHECKING:
     from harness_rpc.gate.recording import Recorder
@@ -41,7 +42,7 @@ class _Claim(NamedTuple):
 
 def _parse_parameters(text: str) -> dict[str, Any]:
     with suppress(ValueError, RecursionError):
-        if isinstance(parameters := free_form.loads(text), dict):
+        if isinstance(parameters := json_codec.loads(text), dict):
             return parameters
     raise BadRequest("parameters_json must hold a JSON object")
 
@@ -64,9 +65,9 @@ class EpisodeManager:
         self._files = files
         self.episode: ServedEpisode | None = None
         self.recorder: Recorder | None = None
-        self._reset_request = worker_pb2.ResetRequest()  # also holds for restored snapshots
+        self._reset_request = pb.ResetRequest()  # also holds for restored snapshots
         self._claim: _Claim | None = None
-        self._snapshots: dict[str, tuple[object, EpisodeSnapshot, worker_pb2.ResetRequest]] = {}
+        self._snapshots: dict[str, tuple[object, EpisodeSnapshot, pb.ResetRequest]] = {}
 
     def current(self, episode_id: str) -> ServedEpisode:
         """The current episode, which must be the named one unless `episode_id` is empty."""
@@ -78,17 +79,14 @@ class EpisodeManager:
         return episode
 
     def close_episode(self) -> None:
+        """Ends the current episode, if any, and leaves none."""
         self._end_episode()
         self._files.receive()
         self.episode = self._claim = self.recorder = None
         self._images.reset()
 
     def reset(
-        self,
-        request: worker_pb2.ResetRequest,
-        reply: worker_pb2.ResetResponse,
-        _: bool,
-        sink: FrameSink,
+        self, request: pb.ResetRequest, reply: pb.ResetResponse, _: bool, sink: FrameSink
     ) -> None:
         check_options(request.images)
         task: dict[str, Any] = {"task": request.task} if request.task else {}
@@ -99,14 +97,12 @@ class EpisodeManager:
         episode = ServedEpisode(self._worker, self._profile, min(limits, default=0))
         result = episode.call("reset", seed=request.seed, **task)
         if isinstance(result, Mapping):
-            episode.instruction = free_form.valid_text(str(result.get("instruction") or ""))
+            episode.instruction = json_codec.valid_text(str(result.get("instruction") or ""))
         episode.begin()
         self._reset_request = request
         self._make_current(episode, request, reply.episode, sink)
 
-    def snapshot(
-        self, request: worker_pb2.SnapshotRequest, reply: worker_pb2.SnapshotResponse, *_: object
-    ) -> None:
+    def snapshot(self, request: pb.SnapshotRequest, reply: pb.SnapshotResponse, *_: object) -> None:
         if not self._worker.supports("restore"):
             raise Unsupported(_NO_SNAPSHOTS)
         episode = self.current(request.episode_id)
@@ -120,11 +116,7 @@ class EpisodeManager:
         episode.fill_header(reply.header)
 
     def restore(
-        self,
-        request: worker_pb2.RestoreRequest,
-        reply: worker_pb2.RestoreResponse,
-        _: bool,
-        sink: FrameSink,
+        self, request: pb.RestoreRequest, reply: pb.RestoreResponse, _: bool, sink: FrameSink
     ) -> None:
         if not self._worker.supports("restore"):
             raise Unsupported(_NO_SNAPSHOTS)
@@ -141,10 +133,7 @@ class EpisodeManager:
         self._make_current(episode, request, reply.episode, sink)
 
     def claim_outcome(
-        self,
-        request: worker_pb2.ClaimOutcomeRequest,
-        reply: worker_pb2.ClaimOutcomeResponse,
-        *_: object,
+        self, request: pb.ClaimOutcomeRequest, reply: pb.ClaimOutcomeResponse, *_: object
     ) -> None:
         episode = self.current(request.episode_id)
         if self._claim is None:
@@ -154,9 +143,7 @@ class EpisodeManager:
             raise OutcomeClaimed("the outcome of this episode was claimed before")
         reply.token = self._claim.token
 
-    def outcome(
-        self, request: worker_pb2.OutcomeRequest, reply: worker_pb2.OutcomeResponse, *_: object
-    ) -> None:
+    def outcome(self, request: pb.OutcomeRequest, reply: pb.OutcomeResponse, *_: object) -> None:
         episode, claim = self.current(""), self._claim
         if claim is None or not compare_digest(request.token.encode(), claim.token.encode()):
             raise PermissionDenied("outcome needs the token from this episode's claim_outcome")
@@ -165,10 +152,7 @@ class EpisodeManager:
         reply.CopyFrom(episode.outcome(claim.worker_token))
 
     def read_record(
-        self,
-        request: worker_pb2.ReadRecordRequest,
-        reply: worker_pb2.ReadRecordResponse,
-        *_: object,
+        self, request: pb.ReadRecordRequest, reply: pb.ReadRecordResponse, *_: object
     ) -> None:
         self.current(request.episode_id)
         if self.recorder is None:
@@ -213,10 +197,11 @@ class EpisodeManager:
     def _make_current(
         self,
         episode: ServedEpisode,
-        request: worker_pb2.ResetRequest | worker_pb2.RestoreRequest,
-        reply: worker_pb2.Episode,
+        request: pb.ResetRequest | pb.RestoreRequest,
+        reply: pb.Episode,
         sink: FrameSink,
     ) -> None:
+        """Ends a reset or a restore: starts any record, and fills the reply."""
         reset = self._reset_request
         if request.HasField("record"):
             from harness_rpc.gate.recording import Recorder
@@ -229,7 +214,7 @@ class EpisodeManager:
                 parameters_json=reset.parameters_json,
                 instruction=episode.instruction,
                 step_limit=episode.step_limit,
-                restored=isinstance(request, worker_pb2.RestoreRequest),
+                restored=isinstance(request, pb.RestoreRequest),
                 first_step=episode.step,
                 skip_images=request.record.skip_images,
             )

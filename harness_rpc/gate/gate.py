@@ -29,7 +29,8 @@ from harness_rpc.gate.record_files import RecordFiles
 from harness_rpc.gate.ticks import RESUME_NOW, RESUME_ON_CHANGE
 from harness_rpc.gate.worker import WorkerAdapter
 from harness_rpc.kinds import KINDS, build_profile, kind_of
-from harness_rpc.v1 import common_pb2, profile_pb2, worker_pb2
+from harness_rpc.v1 import common_pb2, profile_pb2
+from harness_rpc.v1 import worker_pb2 as pb
 from harness_rpc.wire import failures
 from harness_rpc.wire.rpcs import MAX_BATCH, RPCS, Rpc
 
@@ -60,7 +61,7 @@ class Gate:
         profile = build_profile(declared, embodiment, calls)
         self._kind = kind_of(profile)
         profile.calls[:] = [n for n in calls if n in self._kind.calls or n not in kind_calls]
-        self.profile_reply = worker_pb2.ProfileResponse(profile=profile)
+        self.profile_reply = pb.ProfileResponse(profile=profile)
         self._profile = profile
         self._images = ImageSource(worker)
         self._episodes = EpisodeManager(worker, profile, self._images, files)
@@ -152,20 +153,14 @@ class Gate:
     def close(self) -> None:
         self._episodes.close_episode()
 
-    def _state(
-        self, request: worker_pb2.StateRequest, reply: worker_pb2.StateResponse, *_: object
-    ) -> None:
+    def _state(self, request: pb.StateRequest, reply: pb.StateResponse, *_: object) -> None:
         episode = self._episodes.current(request.episode_id)
         episode.read_state()
         episode.fill_observation(reply.observation)
         reply.instruction = episode.instruction
 
     def _observe(
-        self,
-        request: worker_pb2.ObserveRequest,
-        reply: worker_pb2.ObserveResponse,
-        _: bool,
-        sink: FrameSink,
+        self, request: pb.ObserveRequest, reply: pb.ObserveResponse, _: bool, sink: FrameSink
     ) -> Coroutine:
         episode = self._episodes.current(request.episode_id)
         cameras = self._images.check_options(request.images, episode.context)
@@ -187,20 +182,12 @@ class Gate:
         self._images.add_images(request.images, cameras, context, sink, reply.observation)
 
     def _tick(
-        self,
-        request: worker_pb2.TickRequest,
-        reply: worker_pb2.TickResponse,
-        is_run: bool,
-        sink: FrameSink,
+        self, request: pb.TickRequest, reply: pb.TickResponse, is_run: bool, sink: FrameSink
     ) -> Coroutine:
         return self._run_commands(request, (request.command,), reply, None, is_run, sink)
 
     def _ticks(
-        self,
-        request: worker_pb2.TicksRequest,
-        reply: worker_pb2.TicksResponse,
-        is_run: bool,
-        sink: FrameSink,
+        self, request: pb.TicksRequest, reply: pb.TicksResponse, is_run: bool, sink: FrameSink
     ) -> Coroutine:
         count = len(request.commands)
         if not count:
@@ -211,10 +198,10 @@ class Gate:
 
     def _run_commands(
         self,
-        request: worker_pb2.TickRequest | worker_pb2.TicksRequest,
+        request: pb.TickRequest | pb.TicksRequest,
         commands: Sequence[profile_pb2.Command],
-        reply: worker_pb2.TickResponse,
-        batch: worker_pb2.TicksResponse | None,
+        reply: pb.TickResponse,
+        batch: pb.TicksResponse | None,
         is_run: bool,
         sink: FrameSink,
     ) -> Coroutine:

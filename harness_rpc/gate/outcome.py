@@ -9,8 +9,8 @@ import numpy as np
 
 from harness_rpc.errors import WorkerError
 from harness_rpc.v1 import common_pb2, worker_pb2
-from harness_rpc.wire import free_form
-from harness_rpc.wire.leaves import leaves
+from harness_rpc.wire import json_codec
+from harness_rpc.wire.diff import flatten
 
 _STANDARD_KEYS = {
     "success",
@@ -51,7 +51,7 @@ def outcome_message(
         steps=steps,
         terminated=terminated,
         truncated=not terminated,
-        reason=free_form.valid_text(str(result.get("reason") or reason)),
+        reason=json_codec.valid_text(str(result.get("reason") or reason)),
     )
     if (score := result.get("process_score")) is not None:
         outcome.process_score = finite(score, "the outcome's process_score")
@@ -64,7 +64,7 @@ def outcome_message(
 
 def as_json(value: Mapping[str, Any], source: str) -> str:
     try:
-        return free_form.dumps(value)
+        return json_codec.dumps(value)
     except (TypeError, ValueError, RecursionError) as error:
         place = _locate_non_json(value, source)
         raise WorkerError(f"{source} returned what can't be sent: {error}{place}") from error
@@ -74,8 +74,8 @@ def _locate_non_json(value: Mapping[str, Any], source: str) -> str:
     """The path of the first value that JSON can't hold, as the end of an error message."""
     path = ""
     try:
-        for path, leaf in leaves(value, source):  # noqa: B007
-            free_form.dumps(leaf)
+        for path, leaf in flatten(value, source):  # noqa: B007
+            json_codec.dumps(leaf)
     except TypeError:
         return f" (at {path})"
     except (ValueError, RecursionError):

@@ -8,7 +8,9 @@ A "moment" is the record's entry for an observation: the state and the images at
 import math
 import time
 from time import monotonic
-from typing import Any, NamedTuple
+from typing import NamedTuple
+
+from google.protobuf.message import Message
 
 from harness_rpc.errors import HarnessError, WorkerError
 from harness_rpc.gate.element_lists import ElementLists
@@ -18,7 +20,7 @@ from harness_rpc.kinds import kind_of
 from harness_rpc.records.background import BackgroundWriter
 from harness_rpc.records.writer import Event, RecordedImage
 from harness_rpc.v1 import image_pb2, profile_pb2, record_pb2, worker_pb2
-from harness_rpc.wire.free_form import valid_text
+from harness_rpc.wire.json_codec import valid_text
 
 # Writing waits this long, so that the reply leaves first and a client's `observe` can be reused.
 _FLUSH_DELAY_SECONDS = 0.001
@@ -35,7 +37,7 @@ class _PendingCommand(NamedTuple):
     command: profile_pb2.Command
     start_time: float
     end_time: float
-    result: CommandResult
+    result: CommandResult = ((), 0.0, 0)
     error: str = ""
 
 
@@ -47,20 +49,19 @@ class Recorder:
     ) -> None:
         self.writer = BackgroundWriter(fd)
         self._episode, self._images = episode, images
-        self._changes_by_itself = bool(episode.clock) or kind_of(start.profile).live
+        kind = kind_of(start.profile)
+        self._changes_by_itself = bool(episode.clock) or kind.live
         self._epoch = time.time() - monotonic()  # so that a record's times never run backwards
         self._last_command_time = self._last_moment_time = now = monotonic()
         self._flush_at = now + _FLUSH_DELAY_SECONDS
-        self._pending_command: _PendingCommand | None = None
+        self._pending: _PendingCommand | None = None
         self._needs_moment = True  # the environment changed since the last recorded moment
         self._cameras: set[str] = set()
         self._capture: Capture | None = None  # a client's, valid until the environment changes
-        self._optional_moment: Event | None = (
-            None  # a client's latest, recorded if a command follows
-        )
+        self._optional_moment: Event | None = None  # recorded only if a command follows it
         self._rejection_budget = REJECTION_BYTES
         self._omitted_rejections = 0
-        self.element_lists = ElementLists(kind_of(start.profile))
+        self.element_lists = ElementLists(kind)
         self._finished = False
         self._skip_images = start.skip_images
         if not start.skip_images:
@@ -71,16 +72,14 @@ class Recorder:
         """Calls `ServedEpisode.tick`, and stores the result for the next `flush`."""
         if self._flush_at != math.inf:
             self.flush()
-        step, start_time = self._episode.step, monotonic()
+        step, start = self._episode.step, monotonic()
         try:
             result = self._episode.tick(command)
         except WorkerError as error:
-            self._pending_command = _PendingCommand(
-                step, command, start_time, monotonic(), ((), 0.0, 0), str(error)
-            )
+            self._pending = _PendingCommand(step, command, start, monotonic(), error=str(error))
             raise
         else:
-            self._pending_command = _PendingCommand(step, command, start_time, monotonic(), result)
+            self._pending = _PendingCommand(step, command, start, monotonic(), result)
             self._needs_moment = not result[0]
             return result
         finally:
@@ -90,9 +89,8 @@ class Recorder:
         """Calls `ServedEpisode.coast`, and schedules a moment if one is due."""
         self.flush()
         self._episode.coast()
-        now = monotonic()
-        if self._episode.ending or now - self._last_moment_time >= _IDLE_MOMENT_SECONDS:
-            self._needs_moment, self._flush_at = True, now + _FLUSH_DELAY_SECONDS
+        if self._episode.ending or self._idle_moment_due():
+            self._needs_moment, self._flush_at = True, monotonic() + _FLUSH_DELAY_SECONDS
 
     def run_timers(self) -> float:
         """Flushes if that is due. Returns when to call again."""
@@ -102,20 +100,14 @@ class Recorder:
 
     def flush(self) -> None:
         """Queues all that has happened so far for the writer."""
-        pending, capture, needs_moment = self._pending_command, self._capture, self._needs_moment
-        self._pending_command, self._capture, self._needs_moment, self._flush_at = (
-            None,
-            None,
-            False,
-            math.inf,
-        )
+        pending, capture, needs_moment = self._pending, self._capture, self._needs_moment
+        self._pending = self._capture = None
+        self._needs_moment, self._flush_at = False, math.inf
         if self.writer.fault:
             return
         if pending:
             self._write_command(pending)
-        if needs_moment or (
-            capture and monotonic() - self._last_moment_time >= _IDLE_MOMENT_SECONDS
-        ):
+        if needs_moment or (capture and self._idle_moment_due()):
             if capture:
                 self._optional_moment = None  # a client has seen a later one
             self._write_optional_moment()
@@ -143,21 +135,21 @@ class Recorder:
         self.writer.put(self._event(episode.step, monotonic(), end))
         self.writer.close()
 
+    def _idle_moment_due(self) -> bool:
+        return monotonic() - self._last_moment_time >= _IDLE_MOMENT_SECONDS
+
     def _on_capture(self, cameras: Cameras, capture: Capture) -> None:
         """A client asked for images. That may have overwritten the pixels of the last capture."""
         complete = cameras is None or (self._cameras and self._cameras <= capture[0].keys())
-        self._capture = (
-            capture if complete and (self._needs_moment or self._changes_by_itself) else None
-        )
-        if self._capture:
+        self._capture = None
+        if complete and (self._needs_moment or self._changes_by_itself):
+            self._capture = capture
             self._flush_at = min(self._flush_at, monotonic() + _FLUSH_DELAY_SECONDS)
 
     def _write_command(self, pending: _PendingCommand) -> None:
         reasons, reward, missed = pending.result
-        idle, self._last_command_time = (
-            pending.start_time - self._last_command_time,
-            pending.end_time,
-        )
+        idle = pending.start_time - self._last_command_time
+        self._last_command_time = pending.end_time
         if reasons and self._rejection_budget <= 0:
             self._omitted_rejections += 1
             return
@@ -218,6 +210,6 @@ class Recorder:
         return self._images.capture(None, self._episode.context)
 
     def _event(
-        self, step: int, when: float, message: Any, images: tuple[RecordedImage, ...] = ()
+        self, step: int, when: float, message: Message, images: tuple[RecordedImage, ...] = ()
     ) -> Event:
         return Event(step, round((self._epoch + when) * 1e9), message, images)

@@ -15,7 +15,7 @@ from harness_rpc.server.blocking_caller import BlockingCaller, CallFailed
 from harness_rpc.server.http_images import ImageArguments, images_as_json
 from harness_rpc.suggestions import suggest
 from harness_rpc.v1 import worker_pb2
-from harness_rpc.wire import failures, free_form
+from harness_rpc.wire import failures, json_codec
 from harness_rpc.wire.outcome import Outcome
 from harness_rpc.wire.rpcs import RPCS, check_reply_size
 
@@ -75,14 +75,12 @@ class ApiCall:
             request = json.loads(body)
         except (ValueError, RecursionError) as error:
             raise BadRequest(f"the body is not JSON: {error}") from None
-        request_body = _validate(request, _RequestBody, "the body")
+        rpc = _validate(request, _RequestBody, "the body")
         methods = {"describe": self._describe, "reset": self._reset, "call": self._call}
-        if request_body.method not in methods:
-            wrong = request_body.method[:80]
-            raise Unsupported(f"there is no method {wrong!r}; there are: {', '.join(methods)}")
-        reply = msgspec.json.encode(
-            {"result": methods[request_body.method](request_body.arguments or {})}
-        )
+        if rpc.method not in methods:
+            known = ", ".join(methods)
+            raise Unsupported(f"there is no method {rpc.method[:80]!r}; there are: {known}")
+        reply = msgspec.json.encode({"result": methods[rpc.method](rpc.arguments or {})})
         check_reply_size(len(reply))
         return reply
 
@@ -98,7 +96,9 @@ class ApiCall:
 
     def _reset(self, given: JsonObject) -> object:
         arguments = _validate(given, _ResetArguments, "reset")
-        parameters = None if arguments.parameters is None else free_form.dumps(arguments.parameters)
+        parameters = (
+            None if arguments.parameters is None else json_codec.dumps(arguments.parameters)
+        )
         request = worker_pb2.ResetRequest(seed=arguments.seed, parameters_json=parameters)
         return self._episode_result(self._call_gate("reset", request, task=arguments.task).episode)
 
@@ -123,9 +123,8 @@ class ApiCall:
             schema, handler = calls[call.name]
             return handler(_validate(arguments, schema, call.name))
         if kind_call := self._kind.calls.get(call.name):
-            return _raw_json(
-                kind_call.result(self._call_in_episode(call.name, kind_call.pack(arguments)))
-            )
+            reply = self._call_in_episode(call.name, kind_call.pack(arguments))
+            return _raw_json(kind_call.result(reply))
         known = [*_CALLS, *self._profile.calls]
         raise Unsupported(f"there is no call {call.name[:80]!r}; {suggest(call.name[:80], known)}")
 
@@ -137,9 +136,7 @@ class ApiCall:
         return _raw_json(profile)
 
     def _observe(self, arguments: ImageArguments) -> JsonObject:
-        observation: worker_pb2.Observation = self._call_in_episode(
-            "observe", images=arguments.options()
-        ).observation
+        observation = self._call_in_episode("observe", images=arguments.options()).observation
         return {"state": _state(observation), **images_as_json(observation.images)}
 
     def _tick(self, arguments: _TickArguments) -> JsonObject:
@@ -170,9 +167,8 @@ class ApiCall:
         return {"snapshot_id": reply.snapshot_id, "step": reply.header.step}
 
     def _restore(self, arguments: _RestoreArguments) -> JsonObject:
-        return self._episode_result(
-            self._call_gate("restore", snapshot_id=arguments.snapshot_id).episode
-        )
+        reply = self._call_gate("restore", snapshot_id=arguments.snapshot_id)
+        return self._episode_result(reply.episode)
 
     def _episode_result(self, episode: worker_pb2.Episode) -> JsonObject:
         self.headers["Harness-Agent-Token"] = episode.agent_token
@@ -212,7 +208,7 @@ def _validate(given: object, schema: type[_SchemaT], where: str) -> _SchemaT:
 
 def _raw_json(value: object) -> Raw:
     """Encodes a value now, since msgspec, which is there for the images, turns NaN into null."""
-    return Raw(free_form.dumps(value))
+    return Raw(json_codec.dumps(value))
 
 
 def _state(observation: worker_pb2.Observation) -> object:
@@ -222,4 +218,4 @@ def _state(observation: worker_pb2.Observation) -> object:
     try:
         return _SHALLOW_DECODER.decode(state_json) | ours
     except msgspec.DecodeError:  # at a NaN, or half a surrogate pair
-        return _raw_json(free_form.loads(state_json) | ours)
+        return _raw_json(json_codec.loads(state_json) | ours)

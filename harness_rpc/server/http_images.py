@@ -8,7 +8,7 @@ import msgspec
 from msgspec import Meta, Raw, Struct
 
 from harness_rpc.errors import BadRequest
-from harness_rpc.frames import Calibration, Placement
+from harness_rpc.frames import CameraCalibration, Placement
 from harness_rpc.v1 import image_pb2
 
 _Count = Annotated[int, Meta(ge=1, lt=2**31)]
@@ -53,7 +53,7 @@ def images_as_json(images: Iterable[image_pb2.Image]) -> dict[str, dict[str, Any
         if image.HasField("placement"):
             parts.setdefault("placement", {})[image.camera] = Placement.of(image)._asdict()
         if image.HasField("calibration"):
-            matrices = Calibration.of(image)._asdict()
+            matrices = CameraCalibration.of(image)._asdict()
             listed = {name: matrix.tolist() for name, matrix in matrices.items()}
             parts.setdefault("calibration", {})[image.camera] = listed
     return parts

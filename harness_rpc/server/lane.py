@@ -24,7 +24,6 @@ from harness_rpc.wire.rpcs import (
     MAX_REQUEST_BYTES,
     RPCS,
     STREAMS,
-    Rpc,
     check_request_size,
     serialise_reply,
 )
@@ -71,21 +70,21 @@ class LaneServer:
             peer.close()
 
 
-class _LaneConnection:
+class _LaneConnection(EncodingSink):
     """A `Caller` on the lane. It sends frames through shared memory where it can."""
 
     def __init__(self, server: LaneServer, peer: socket.socket) -> None:
+        super().__init__()
         self._server, self._loop, self._socket = server, server.loop, peer
         self.slots = SlotPool(server.shared_bytes)
         self._mailbox = self.slots.open_mailbox()
         self._reply_count = 0
         self._last_request: Message | None = None
-        self._encoder = EncodingSink()
         self._canvases: list[SharedSlot] = []
         self._read_buffer = bytearray()
         self._write_buffer = memoryview(b"")
         self._route: bytes | None = None  # the last request's `NAME TOKEN`
-        self._rpc_and_token: tuple[Rpc, bytes]  # the route, parsed
+        self._rpc, self._token = RPCS["profile"], b""  # the route, parsed
         self._in_call = False
         self._open = True
         self.has_been_served = False  # a call of it has succeeded
@@ -106,17 +105,17 @@ class _LaneConnection:
             shape = describe(frame, options, image)
             for canvas in self._canvases:
                 if canvas.array is frame.pixels and shape == frame.pixels.shape:
-                    image.slot = canvas.number
+                    image.slot = canvas.number  # the worker drew straight into this slot
                     return
             if slot := self.slots.take(shape, frame.pixel_type, canvas=False):
                 render(frame, options, slot.array)
                 image.slot = slot.number
                 return
-        self._encoder.put_frame(camera, frame, options, image)
+        super().put_frame(camera, frame, options, image)
 
     def send_reply(self, reply: Message) -> None:
         self.has_been_served = True
-        if self._encoder.deferred:
+        if self.deferred:
             self._server.encoders.submit(self._encode_then_reply, reply)
             return
         try:
@@ -127,7 +126,7 @@ class _LaneConnection:
             self._send(payload, False)
 
     def send_error(self, error: common_pb2.Error) -> None:
-        self._encoder.reset_encoder()
+        self.reset_encoder()
         self._send(error.SerializeToString(), True)
 
     def close(self) -> None:
@@ -141,13 +140,12 @@ class _LaneConnection:
 
     def _encode_then_reply(self, reply: Message) -> None:
         try:
-            self._encoder.encode_deferred()
+            self.encode_deferred()
         except Exception as error:
-            self._loop.call_soon_threadsafe(
-                partial(self._loop.fail_call, self, error, self._rpc_and_token[1])
-            )
+            send = partial(self._loop.fail_call, self, error, self._token)
         else:
-            self._loop.call_soon_threadsafe(partial(self.send_reply, reply))
+            send = partial(self.send_reply, reply)
+        self._loop.call_soon_threadsafe(send)
 
     def _read(self) -> None:
         try:
@@ -189,13 +187,12 @@ class _LaneConnection:
         try:
             if (route := data[REQUEST_HEAD.size : body_start]) != self._route:
                 self._parse_route(bytes(route))
-            rpc, token = self._rpc_and_token
-            request = rpc.parse(data[body_start:])
+            request = self._rpc.parse(data[body_start:])
         except HarnessError as error:
             self.send_error(failures.to_message(error))
         else:
-            self._encoder.begin_call(rpc, request)
-            self._loop.dispatch(self, rpc, token, request, rpc.response())
+            self.begin_call(self._rpc, request)
+            self._loop.dispatch(self, self._rpc, self._token, request, self._rpc.response())
             # Keep a small request until the next reply has left, so that freeing it delays no one.
             self._last_request = request if size <= READ_BYTES else None
 
@@ -209,7 +206,7 @@ class _LaneConnection:
         name, _, token = route.partition(b" ")
         if name not in _CALLS:
             raise BadRequest(f"there is no call {name[:40]!r}")
-        self._route, self._rpc_and_token = route, (_CALLS[name], token)
+        self._route, self._rpc, self._token = route, _CALLS[name], token
 
     def _send(self, payload: bytes, failed: bool) -> None:
         if not self._open:
@@ -220,7 +217,7 @@ class _LaneConnection:
         if self._mailbox and not fds:
             self._mailbox.post(self._reply_count, data)
         try:
-            # This never blocks outright: the buffer holds at most one short unread reply.
+            # At least a part always fits: the socket holds at most one short unread reply.
             sent = socket.send_fds(self._socket, [data], fds) if fds else self._socket.send(data)
         except OSError:
             self.close()

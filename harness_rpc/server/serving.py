@@ -53,7 +53,7 @@ def _open(
     token = check_token(settings.token).encode()
     embodiment = Path(settings.embodiment) if settings.embodiment else None
     files = RecordFiles(settings.record_socket)  # before the factory can start a program
-    server = _server_class(settings.http)(settings)
+    server = _bind(settings)
     worker = WorkerAdapter(_create(settings, embodiment))
     cleanup.callback(_close, worker)
     gate = Gate(worker, embodiment, token, files)
@@ -71,14 +71,15 @@ def _open(
     return loop, Listening(name, server.host, server.port, gate.profile_reply.lane, loop.stop)
 
 
-def _server_class(http: bool) -> "type[GrpcServer | HttpServer]":
-    if http:
+def _bind(settings: ServerSettings) -> "GrpcServer | HttpServer":
+    """Imports only the server that is used, to keep start-up short."""
+    if settings.http:
         from harness_rpc.server.http_server import HttpServer
 
-        return HttpServer
+        return HttpServer(settings)
     from harness_rpc.server.grpc_server import GrpcServer
 
-    return GrpcServer
+    return GrpcServer(settings)
 
 
 def _create(settings: ServerSettings, embodiment: Path | None) -> object:

@@ -8,11 +8,11 @@ from typing import Any
 
 import msgspec
 
+from harness_rpc.episodes.summary import EpisodeId, Summary
 from harness_rpc.errors import BadRequest, ConfigError
 from harness_rpc.runner.reports.report import RunReport, report_results
-from harness_rpc.runner.results.layout import LEDGER, MANIFEST, SUMMARY, task_folders
+from harness_rpc.runner.results.layout import MANIFEST, RESULTS_LOG, SUMMARY, task_folders
 from harness_rpc.runner.results.reading import read_results
-from harness_rpc.runner.results.summary import EpisodeId, Summary
 from harness_rpc.viewer.files import ConfinedFolder
 
 # Following a run takes at most this share of a core.
@@ -90,7 +90,9 @@ class RunGrid:
         if (began := time.monotonic()) < self._refresh_at:
             return
         top = self.files.entries("")
-        file_stats = [(top[n].st_size, top[n].st_mtime_ns) for n in (MANIFEST, LEDGER) if n in top]
+        file_stats = [
+            (top[n].st_size, top[n].st_mtime_ns) for n in (MANIFEST, RESULTS_LOG) if n in top
+        ]
         if changed := file_stats != self._file_stats:
             self._read()
             self._file_stats = file_stats

@@ -7,7 +7,7 @@ from typing import Any
 
 from harness_rpc.records import Attempt
 from harness_rpc.replay.captions import caption
-from harness_rpc.wire import free_form
+from harness_rpc.wire import json_codec
 
 MAX_ROWS = 300
 MAX_VALUE_CHARS = 4000
@@ -57,7 +57,7 @@ def _rows(table: Mapping[str, Any], prefix: str, depth: int) -> Iterator[tuple[s
 def as_text(value: object) -> str:
     """The value as JSON. Floats inside a list are rounded to five digits, to save room."""
     exact = isinstance(value, float | Mapping)
-    plain = json.loads(free_form.dumps(value), parse_float=float if exact else _rounded)
+    plain = json.loads(json_codec.dumps(value), parse_float=float if exact else _rounded)
     text = json.dumps(plain, ensure_ascii=False)
     return text if len(text) <= MAX_VALUE_CHARS else f"{text[:MAX_VALUE_CHARS]}…"
 

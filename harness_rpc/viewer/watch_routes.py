@@ -45,7 +45,7 @@ class WatchRoutes:
             self._begun, self._player_env, self._agent_env = {}, None, None
             self._feed = LiveFeed(worker, self._fps)
             if host:
-                env = host.reset(worker, task, seed)
+                env = host.session.reset(task, seed, real_time=True)
             else:
                 env = worker.reset(task or None, seed, real_time=True)
             self._begun = {"episode": env.episode_id, "task": task, "seed": str(seed)}
@@ -123,7 +123,7 @@ class WatchRoutes:
         begun = self._begun
         try:
             outcome = self._worker.outcome()
-            outcome = self._host.judge(begun["task"], outcome) if self._host else outcome
+            outcome = self._host.session.judge(outcome) if self._host else outcome
         except HarnessError as error:
             begun.update(verdict="worker_error", error=str(error))
             return

@@ -12,7 +12,7 @@ from urllib.parse import parse_qsl
 
 from harness_rpc.errors import BadRequest, HarnessError
 from harness_rpc.server.http_port import GuardedHandler, GuardedHttpServer, HttpError, HttpResponse
-from harness_rpc.wire import free_form
+from harness_rpc.wire import json_codec
 
 _STATIC = Path(__file__).with_name("static")
 _TYPES = {
@@ -131,7 +131,7 @@ def _json_object(body: bytes) -> dict[str, Any]:
 
 
 def _json(value: object) -> ResponseBody:
-    text = free_form.dumps(value)
+    text = json_codec.dumps(value)
     if "NaN" in text or "Infinity" in text:  # a browser's JSON has neither, so they go as strings
-        text = free_form.dumps(json.loads(text, parse_constant=str))
+        text = json_codec.dumps(json.loads(text, parse_constant=str))
     return ResponseBody(text.encode(), "application/json")

@@ -16,7 +16,7 @@ from harness_rpc.server import http_api
 from harness_rpc.server.http_port import MAX_CONNECTIONS
 from harness_rpc.server.http_server import MAX_BODY_BYTES
 from harness_rpc.v1 import worker_pb2
-from harness_rpc.wire import free_form
+from harness_rpc.wire import json_codec
 from tests.http_api.conftest import TOKEN, Client
 from tests.protocol.probe import MARKER, image_at
 from tests.protocol.support import HARNESS, PROBE, ROOT, served
@@ -100,7 +100,7 @@ def test_a_rejection_is_a_result_and_changes_nothing(probe, command, check):
 @pytest.mark.parametrize("odd", [math.nan, "\ud800", {"\ud800": -math.inf}, 1e308, -(2**70)])
 def test_a_state_crosses_exactly_with_our_step_and_ended(odd):
     own = {"step": "its own", "whole": 3, "fraction": 3.0, "odd": odd, "text": 'é"\n'}
-    seen = worker_pb2.Observation(header={"step": 4}, state_json=free_form.dumps(own))
+    seen = worker_pb2.Observation(header={"step": 4}, state_json=json_codec.dumps(own))
     sent = json.loads(msgspec.json.encode(http_api._state(seen)), object_pairs_hook=list)
     expected = json.dumps(own | {"step": 4, "ended": False})
     assert repr(sent) == repr(json.loads(expected, object_pairs_hook=list))
