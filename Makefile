@@ -20,7 +20,7 @@ lint: .venv/.test
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
-	$(BIN)/lint-imports --config importlinter.toml
+	$(BIN)/lint-imports importlinter.toml --no-logo
 	$(BIN)/buf lint proto
 	$(BIN)/buf breaking proto --against $(RELEASED_PROTO)
 	scripts/generate-proto --check

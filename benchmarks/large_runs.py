@@ -7,8 +7,8 @@ import msgspec
 from msgspec.structs import replace
 
 from harness_rpc import runner
-from harness_rpc.runner.results.layout import LEDGER, MANIFEST, SUMMARY
-from harness_rpc.runner.results.summary import pretty_json
+from harness_rpc.episodes.summary import pretty_json
+from harness_rpc.runner.results.layout import MANIFEST, RESULTS_LOG, SUMMARY
 
 
 def fill_run(real: Path, path: Path, tasks: int, seeds: int) -> Path:
@@ -23,5 +23,5 @@ def fill_run(real: Path, path: Path, tasks: int, seeds: int) -> Path:
         (folder := path / task / f"seed-{seed}").mkdir(parents=True)
         (folder / SUMMARY).write_bytes(pretty_json(summaries[-1]))
     (path / MANIFEST).write_bytes(pretty_json(manifest))
-    (path / LEDGER).write_bytes(msgspec.json.Encoder().encode_lines(summaries))
+    (path / RESULTS_LOG).write_bytes(msgspec.json.Encoder().encode_lines(summaries))
     return path

@@ -57,10 +57,6 @@ class Target(NamedTuple):
     def host_port(self) -> str:
         return join_address(self.host, self.port)
 
-    @property  # ALIAS
-    def place(self) -> str:  # ALIAS
-        return self.host_port  # ALIAS
-
     def __str__(self) -> str:
         """The shortest form that parses to this."""
         if self.fingerprint:

@@ -1,6 +1,5 @@
-"""Reading an `embodiment.toml`, and the types of its keys, for workers."""
+"""Reads an `embodiment.toml`, for a worker that wants its own table of it."""
 
-from importlib import import_module
+from harness_rpc.kinds.embodiment_file import Embodiment, load_embodiment
 
-__getattr__ = import_module("harness_rpc.kinds").__getattr__  # ALIAS
-Camera = __getattr__("CameraSpec")  # ALIAS
+__all__ = ["Embodiment", "load_embodiment"]

@@ -82,9 +82,6 @@ def convert_table(table: Mapping[str, Any], type: type[T], source: str) -> T:
     raise ConfigError(f"{source}: {problem}")
 
 
-convert = convert_table  # ALIAS
-
-
 def _alternatives(hint: Any) -> list[Any]:
     origin = get_origin(hint)
     if origin is Annotated:

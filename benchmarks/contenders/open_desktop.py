@@ -24,7 +24,7 @@ def create(**options):
     state = desktop.state
 
     def telling_state():
-        session = desktop.seat.session
+        session = desktop.devices.session
         place = {"DISPLAY": session.display, "XAUTHORITY": session.authority}
         return state() | {"home": str(session.home), "variables": place, "pid": os.getpid()}
 

@@ -3,8 +3,8 @@
 import grpc
 
 from benchmarks.served import Served
+from harness_rpc.addresses import Target
 from harness_rpc.client.channels import open_channel
-from harness_rpc.wire.target import Target
 
 SECONDS = 60
 

@@ -30,7 +30,7 @@ from benchmarks.options import Options
 from benchmarks.report import Table, Target, duration, figure, size, targets, verdict
 from benchmarks.served import served
 from harness_rpc import runner
-from harness_rpc.runner.progress import Progress
+from harness_rpc.runner.progress import ProgressReporter
 
 # Megabits, JPEG quality (None is lossless), and whether the row is held to the target.
 STREAMS = ((100, None, True), (20, 70, True), (20, 90, False), (20, None, False))
@@ -94,7 +94,7 @@ def largest_share(mark: str) -> int:
     return max(sizes)
 
 
-class Stopwatch(Progress):
+class Stopwatch(ProgressReporter):
     def __init__(self) -> None:
         self.times: list[float] = []
 

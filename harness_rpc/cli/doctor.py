@@ -51,7 +51,7 @@ def _problems(package: Package | None) -> list[str]:
     declared = package.needs if package else ()
     lacking = [need for need in declared if not needs.is_met(need)]
     names = ", ".join(need.name for need in lacking)
-    return [f"lacks {names}", *needs.remedies(lacking)] if lacking else []
+    return [f"lacks {names}", *needs.install_commands(lacking)] if lacking else []
 
 
 def _isolation() -> list[str]:

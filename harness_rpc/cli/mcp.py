@@ -20,7 +20,7 @@ from harness_rpc.client.env import TOKEN_VARIABLE
 from harness_rpc.episodes.session import EpisodeSession
 from harness_rpc.episodes.summary import EpisodeId
 from harness_rpc.errors import ConfigError
-from harness_rpc.runner.planning.plan import Plan, choose_experiment, make_plan
+from harness_rpc.runner.planning.plan import RunPlan, choose_experiment, make_plan
 from harness_rpc.runner.playing.sessions import session_config
 from harness_rpc.runner.results.layout import task_folders
 from harness_rpc.skills.notes import offer_notes
@@ -103,7 +103,7 @@ def command(
             serve_stdio(tools, replies)
 
 
-def _plan(target: str, task: str | None, options: Path | None) -> Plan:
+def _plan(target: str, task: str | None, options: Path | None) -> RunPlan:
     """The tasks and the worker's options, as a run would choose them."""
     is_address = re.fullmatch(r"(?is)[^/]*:\d+(#.*)?|\w+://.*|\{.*", target)
     chosen = packages.Experiment(name=target, endpoint=target) if is_address else target

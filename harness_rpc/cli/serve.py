@@ -6,11 +6,11 @@ from pathlib import Path
 
 import click
 
+from harness_rpc.addresses import is_loopback
 from harness_rpc.errors import ConfigError
 from harness_rpc.packages.starting import bench_or_experiment, prepare_start
 from harness_rpc.server.binding import choose_host
 from harness_rpc.toml_files import load_toml
-from harness_rpc.wire.target import is_loopback
 
 
 @click.command()

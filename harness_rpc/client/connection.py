@@ -171,6 +171,3 @@ def _after_fork_in_child() -> None:
 
 
 os.register_at_fork(after_in_parent=_after_fork_in_parent, after_in_child=_after_fork_in_child)
-
-Route = ConnectionSettings  # ALIAS
-Waiter = IoBackend  # ALIAS

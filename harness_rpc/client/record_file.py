@@ -119,8 +119,8 @@ class RecordFile:
                 if not os.fstat(file.fileno()).st_size:
                     self._path.unlink()
                 elif not self._complete:
-                    from harness_rpc.records.sealing import mend
+                    from harness_rpc.records.finishing import finish_file
 
-                    mend(file.fileno())
+                    finish_file(file.fileno())
             finally:
                 fcntl.flock(file, fcntl.LOCK_UN)  # the worker may still hold it open

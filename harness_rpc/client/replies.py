@@ -27,7 +27,7 @@ class View:
 
     step: int
     ending: str | None
-    images: dict[str, Any]  # becomes dict[str, Pixels | Any]  # ALIAS
+    images: dict[str, Pixels | Any]
 
     def __init__(self, reply: _ObservationReply, decode: Decode) -> None:
         # Fields that few agents read stay in the message, and the properties convert them on use.

@@ -11,11 +11,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, BinaryIO, Literal, TypedDict
 
 from harness_rpc import errors
+from harness_rpc.addresses import join_address
 from harness_rpc.errors import ConfigError, LaunchError
 from harness_rpc.isolation import processes
 from harness_rpc.packages.starting import prepare_start
-from harness_rpc.wire import free_form
-from harness_rpc.wire.address import join_address
+from harness_rpc.wire import json_codec
 
 if TYPE_CHECKING:
     from harness_rpc.packages import Bench
@@ -93,7 +93,7 @@ class WorkerProcess:
         if not line:
             process.wait()
             raise LaunchError(self.exit_reason())
-        said = free_form.loads(line)
+        said = json_codec.loads(line)
         if "error" in said:
             raise getattr(errors, said["error"], ConfigError)(said["message"])
         host, port = said["address"]
@@ -119,7 +119,7 @@ class WorkerProcess:
 
     def _with_log(self, cause: str) -> str:
         tail = processes.log_tail(self._launch.log) if self._launch.log else ""
-        return f"{cause}; its log ends:\n{tail}" if tail else cause
+        return f"{cause}\n{tail}".strip()
 
 
 def _open_log(path: Path) -> BinaryIO:

@@ -12,7 +12,7 @@ from harness_rpc.compliance.leaks import SCORES, Ending, find_leaks
 from harness_rpc.compliance.traces import TraceStep
 from harness_rpc.compliance.worker_under_test import WorkerUnderTest
 from harness_rpc.kinds import KINDS
-from harness_rpc.wire.leaves import leaves
+from harness_rpc.wire.diff import flatten
 
 IDLE_STEPS = 5000
 IDLE_SECONDS = 5.0  # For each seed.
@@ -221,7 +221,7 @@ class Checks:
         trace = traces.play(env, commands, self._idle)
         outcome = self._finish(env).outcome
         score = {name: getattr(outcome, name) for name in SCORES}
-        trace[-1].values.update(leaves(score, "outcome"))
+        trace[-1].values.update(flatten(score, "outcome"))
         return trace
 
     def _finish(self, env: Env) -> Ending:

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from harness_rpc.client import Outcome
-from harness_rpc.wire.leaves import leaves
+from harness_rpc.wire.diff import flatten
 
 SCORES = ("success", "reward", "process_score")
 _SCORE_NAME = re.compile(r"\.((\w+_)?(score|reward)|(is_)?success)$", re.IGNORECASE)
@@ -21,7 +21,7 @@ class Ending(NamedTuple):
 
 
 def find_leaks(endings: Sequence[Ending]) -> Iterator[str]:
-    states = [dict(leaves(ending.state, "state")) for ending in endings]
+    states = [dict(flatten(ending.state, "state")) for ending in endings]
     # A score that only equals the step count or the end flag tells an agent nothing new.
     known: list[list[Any]] = [
         [ending.outcome.steps for ending in endings],

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from harness_rpc.client import Env, View
-from harness_rpc.wire.leaves import leaves, unequal
+from harness_rpc.wire.diff import differences, flatten
 
 _BAND_ROWS = 8
 
@@ -46,13 +46,13 @@ def _trace_step(view: View, **more: object) -> TraceStep:
         images[camera] = ImageChecksums(
             pixels.shape, [zlib.crc32(pixels[row : row + _BAND_ROWS].data) for row in bands]
         )
-    return TraceStep(view.step, dict(leaves(view.state, "state")) | more, images)
+    return TraceStep(view.step, dict(flatten(view.state, "state")) | more, images)
 
 
 def value_difference(first: Sequence[TraceStep], second: Sequence[TraceStep]) -> str | None:
     # Where one trace is shorter, `state.ended` or the outcome differs before its end.
     for one, other in zip(first, second, strict=False):
-        for path, was, now in unequal(one.values, other.values):
+        for path, was, now in differences(one.values, other.values):
             return f"at step {one.step} {path} was {was}, then {now}"
     return None
 

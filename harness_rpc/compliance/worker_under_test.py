@@ -8,14 +8,14 @@ from harness_rpc.client import Env
 from harness_rpc.episodes.session import EpisodeSession
 from harness_rpc.isolation.processes import log_tail
 from harness_rpc.runner.agents.starting import AgentProcess
-from harness_rpc.runner.planning.plan import Plan
+from harness_rpc.runner.planning.plan import RunPlan
 from harness_rpc.runner.playing.sessions import session_config
 
 
 class WorkerUnderTest:
     """An episode session on the plan's first task, with the worker's log in a temporary folder."""
 
-    def __init__(self, plan: Plan, factory: str | None, embodiment: str | Path | None) -> None:
+    def __init__(self, plan: RunPlan, factory: str | None, embodiment: str | Path | None) -> None:
         self._plan, self.task = plan, plan.settings.tasks[0]
         self._folder = tempfile.TemporaryDirectory(prefix="harness-check-")
         self._log = Path(self._folder.name, "worker.log")

@@ -17,7 +17,7 @@ from harness_rpc.episodes.waiting import call_within
 from harness_rpc.episodes.workers import WorkerSupervisor
 from harness_rpc.errors import EvaluationError, HarnessError, WrongEpisode
 from harness_rpc.trees import remove_tree
-from harness_rpc.wire.free_form import valid_text
+from harness_rpc.wire.json_codec import valid_text
 from harness_rpc.wire.outcome import ERROR, RECORD_FILE, VERDICT
 
 T = TypeVar("T")

@@ -5,7 +5,7 @@ from typing import Any, Literal, NamedTuple
 
 import msgspec
 
-from harness_rpc.wire.free_form import valid_text
+from harness_rpc.wire.json_codec import valid_text
 
 Status = Literal["scored", "agent_error", "timeout", "worker_error", "provider_error"]
 # These say nothing of the agent, so they are neither a pass nor a failure.

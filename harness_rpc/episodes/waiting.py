@@ -6,8 +6,7 @@ from concurrent.futures import Future, wait
 from typing import TypeVar
 
 from harness_rpc.errors import DeadlineExceeded
-from harness_rpc.isolation.waiting import Stopped as Stopped  # ALIAS
-from harness_rpc.isolation.waiting import intervals as intervals
+from harness_rpc.isolation.waiting import intervals
 
 T = TypeVar("T")
 

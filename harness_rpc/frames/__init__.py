@@ -11,8 +11,6 @@ from harness_rpc.frames.placement import Placement
 from harness_rpc.frames.png import encode_png
 from harness_rpc.frames.rendering import check_options, describe, render
 
-Calibration = CameraCalibration  # ALIAS
-
 __all__ = [
     "DTYPES",
     "MAX_PIXELS",

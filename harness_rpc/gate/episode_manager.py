@@ -159,7 +159,7 @@ class EpisodeManager:
             raise BadRequest("this episode has no record: its reset did not ask for one")
         if request.finish:
             self._end_episode()
-        reply.error = self.recorder.writer.fault
+        reply.error = self.recorder.writer.error
         self._files.read(request.offset, reply)
 
     def _end_episode(self) -> None:

@@ -103,7 +103,7 @@ class Recorder:
         pending, capture, needs_moment = self._pending, self._capture, self._needs_moment
         self._pending = self._capture = None
         self._needs_moment, self._flush_at = False, math.inf
-        if self.writer.fault:
+        if self.writer.error:
             return
         if pending:
             self._write_command(pending)

@@ -9,7 +9,7 @@ from harness_rpc.errors import ConfigError
 from harness_rpc.kinds.base import Kind
 from harness_rpc.kinds.registry import KINDS
 from harness_rpc.suggestions import suggest
-from harness_rpc.toml_files import convert, load_toml
+from harness_rpc.toml_files import convert_table, load_toml
 
 
 @dataclass(frozen=True)
@@ -43,7 +43,7 @@ def load_embodiment(path: str | Path) -> Embodiment:
             raise ConfigError(f"{path}: missing key '{key}'")
     kind = read_kind(next(table[key] for key in table if key.lower() == "kind"), str(path))
     facts = standard_form(table, kind, str(path))
-    convert(facts, kind.facts, str(path))
+    convert_table(facts, kind.facts, str(path))
     worker = facts.pop("worker", {})
     return Embodiment(Path(path), facts["name"], kind.name, facts | {"kind": kind.name}, worker)
 

@@ -12,7 +12,7 @@ from harness_rpc.errors import ConfigError
 from harness_rpc.kinds.embodiment_file import Embodiment, load_embodiment, read_kind, standard_form
 from harness_rpc.kinds.facts import Facts
 from harness_rpc.kinds.registry import KINDS
-from harness_rpc.toml_files import convert
+from harness_rpc.toml_files import convert_table
 from harness_rpc.v1 import profile_pb2
 
 PROFILE = "the worker's profile()"
@@ -42,11 +42,11 @@ def build_profile(
     table = standard_form(table, kind, PROFILE)
     given = {key: table[key] for key in table if key in known}
     extra = {key: table[key] for key in table if key not in known}
-    facts, source = convert(given, schema, PROFILE), PROFILE
+    facts, source = convert_table(given, schema, PROFILE), PROFILE
     profile = profile_pb2.Profile(calls=calls, extra_json=json.dumps(extra) if extra else "")
     if file:
         given, source = _merge(given, file, schema), f"{embodiment} with {PROFILE}"
-        facts, profile.embodiment = convert(given, schema, source), file.name
+        facts, profile.embodiment = convert_table(given, schema, source), file.name
     try:
         facts.fill(profile, given)
     except ValueError as error:

@@ -17,9 +17,9 @@ from .lookup import NotFound as NotFound
 from .lookup import find_embodiment as find_embodiment
 from .lookup import harness_home as harness_home
 from .needs import require as require
-from .origins import provenance as provenance
 from .package import Package as Package
 from .provision import Preview as Preview
 from .provision import ensure_bench as ensure_bench
 from .provision import preview_bench as preview_bench
 from .seeds import parse_seeds as parse_seeds
+from .versions import provenance as provenance

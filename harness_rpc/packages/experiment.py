@@ -6,12 +6,12 @@ from typing import Annotated, Any
 
 from msgspec import Meta, Struct, field, structs
 
+from harness_rpc.addresses import Target
 from harness_rpc.errors import ConfigError
 from harness_rpc.packages.credentials import redact
 from harness_rpc.packages.lookup import locate, package_root
 from harness_rpc.packages.seeds import parse_seeds
 from harness_rpc.toml_files import load_toml
-from harness_rpc.wire.target import Target
 
 _Seeds = str | int | tuple[int | str, ...]
 
@@ -147,7 +147,7 @@ def parse_endpoint(given: str | Sequence[str], source: str) -> str | tuple[str, 
             target = None if is_url else Target.parse(address)
         except ConfigError as error:
             raise ConfigError(f"{source}: {error}") from None
-        if (place := target.place if target else address) in places:
+        if (place := target.host_port if target else address) in places:
             raise ConfigError(f"{source} has {place} twice; it plays one episode at a time")
         places[place] = str(target or address)
     found = tuple(places.values())

@@ -27,7 +27,7 @@ def is_met(need: Need) -> bool:
     return any(_PROBES[kind](name) for kind, name in probes)
 
 
-def remedies(needs: Iterable[Need]) -> list[str]:
+def install_commands(needs: Iterable[Need]) -> list[str]:
     """The shell commands that install all of these needs, merged where possible."""
     needs = list(needs)
     extras = sorted({need.extra for need in needs if need.extra})
@@ -53,5 +53,5 @@ def require(folder: Path, *uses: str) -> None:
     if lacking := [need for need in wanted if not is_met(need)]:
         raise MissingDependency(
             f"{package.name} needs {', '.join(need.name for need in lacking)}: "
-            f"run {' && '.join(remedies(lacking))}"
+            f"run {' && '.join(install_commands(lacking))}"
         )

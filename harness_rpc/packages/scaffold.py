@@ -65,8 +65,6 @@ def _fill(folder: Path, fields: dict[str, str]) -> None:
     }.items():
         file = folder / filled(target)
         file.parent.mkdir(parents=True, exist_ok=True)
-        text = template.read_text("utf-8")
-        text = re.sub(r"\A# mypy:.*\n", "", text)  # ALIAS
-        file.write_text(filled(text), "utf-8")
+        file.write_text(filled(template.read_text("utf-8")), "utf-8")
     (folder / fields["module"] / "__init__.py").touch()
     (folder / ".gitignore").write_text("__pycache__/\n.env\n.venv/\nruns/\n")

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from harness_rpc import packages
 from harness_rpc.errors import ConfigError
-from harness_rpc.wire import free_form
+from harness_rpc.wire import json_codec
 
 if TYPE_CHECKING:
     from harness_rpc.packages import Bench, Experiment
@@ -63,7 +63,7 @@ def prepare_start(
     if python == sys.executable:  # what this program can import, its worker can too
         settings["path"] = [entry for entry in sys.path if entry]
     try:
-        line = free_form.dumps(settings)
+        line = json_codec.dumps(settings)
     except (TypeError, ValueError) as error:
         raise ConfigError(f"the options can't be sent to the worker: {error}") from None
     variables = {**os.environ, **variables}

@@ -22,7 +22,7 @@ class BackgroundWriter:
         self._waiting: deque[tuple[Event, int]] = deque()
         self._waiting_bytes = 0
         self._closing = self._idle = False
-        self.fault = ""  # why writing stopped
+        self.error = ""  # why writing stopped
         self._thread = threading.Thread(
             target=self._run, args=(fd,), name="harness-record", daemon=True
         )
@@ -33,10 +33,10 @@ class BackgroundWriter:
         size = _EVENT_BYTES + len(getattr(event.message, "state_json", ""))
         size += sum(image.frame.pixels.nbytes for image in event.images)
         with self._changed:
-            while self._waiting_bytes > MAX_WAITING_BYTES and not self.fault:
+            while self._waiting_bytes > MAX_WAITING_BYTES and not self.error:
                 self._changed.notify_all()
                 self._changed.wait()
-            if not self.fault:
+            if not self.error:
                 self._waiting.append((event, size))
                 self._waiting_bytes += size
                 if self._idle or self._waiting_bytes > MAX_WAITING_BYTES // 16:
@@ -60,7 +60,7 @@ class BackgroundWriter:
             traceback.print_exc()
             cause = error.strerror if isinstance(error, OSError) else repr(error)
             with self._changed:
-                self.fault = f"the worker could not write the episode's record: {cause}"
+                self.error = f"the worker could not write the episode's record: {cause}"
                 self._waiting.clear()
                 self._changed.notify_all()
 

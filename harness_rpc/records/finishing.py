@@ -31,7 +31,7 @@ from harness_rpc.records.index import (
     summary_groups,
 )
 from harness_rpc.records.layout import CHUNK_HEAD, FOOTER, INDEX_NAME, MAGIC, RECORD_HEAD
-from harness_rpc.wire import free_form
+from harness_rpc.wire import json_codec
 
 _NAME = re.compile(r"\w[\w.-]{0,99}")
 _DATA_END = pack(DataEnd(0))
@@ -60,7 +60,7 @@ def add_to_record(path: str | os.PathLike[str], name: str, content: object) -> N
         elif isinstance(content, str):
             media_type, data = "text/plain", content.encode(errors="backslashreplace")
         else:
-            media_type, data = "application/json", free_form.dumps(content).encode()
+            media_type, data = "application/json", json_codec.dumps(content).encode()
     except (TypeError, ValueError, RecursionError) as error:
         raise RecordError(f"the attachment {name} can't be written as JSON: {error}") from None
     now = time.time_ns()

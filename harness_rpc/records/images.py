@@ -2,7 +2,7 @@
 
 import threading
 
-from harness_rpc.frames import Calibration, ImageDecoder, Pixels
+from harness_rpc.frames import CameraCalibration, ImageDecoder, Pixels
 from harness_rpc.records import layout
 from harness_rpc.records.container import McapFile, MessageSpan
 from harness_rpc.records.index import IndexTable
@@ -47,10 +47,12 @@ class MomentImages:
                 self._next = number + 1
             return dict(self._cache[number])
 
-    def calibration(self, number: int) -> dict[str, Calibration]:
+    def calibration(self, number: int) -> dict[str, CameraCalibration]:
         images = self._messages(number)
         return {
-            each.camera: Calibration.of(each) for each in images if each.HasField("calibration")
+            each.camera: CameraCalibration.of(each)
+            for each in images
+            if each.HasField("calibration")
         }
 
     def _messages(self, number: int) -> list[image_pb2.Image]:

@@ -19,7 +19,7 @@ from harness_rpc.records.index import RecordIndex, as_record_error, read_attachm
 from harness_rpc.records.layout import COMMANDS, END, START
 from harness_rpc.records.steps import Attempt, Moment, Step
 from harness_rpc.v1 import desktop_pb2, record_pb2, worker_pb2
-from harness_rpc.wire import free_form
+from harness_rpc.wire import json_codec
 from harness_rpc.wire.outcome import ENDINGS, ERROR, VERDICT, Outcome
 
 T = TypeVar("T")
@@ -75,7 +75,7 @@ class Record:
         self.task: str = start.task
         self.seed: int = start.seed
         # The task's parameters, if the run defined the task.
-        self.parameters: dict[str, Any] | None = free_form.loads(start.parameters_json or "null")
+        self.parameters: dict[str, Any] | None = json_codec.loads(start.parameters_json or "null")
         self.instruction: str = start.instruction
         self.step_limit: int | None = start.step_limit or None
         self.has_images = not start.skip_images
@@ -157,7 +157,7 @@ class Record:
         with self._reading():
             data = read_attachment(self._source, found)
             if found.media_type == "application/json":
-                return free_form.loads(data)
+                return json_codec.loads(data)
             return data.decode() if found.media_type == "text/plain" else data
 
     def close(self) -> None:
@@ -233,7 +233,7 @@ class Record:
     def _moment(self, number: int) -> Moment:
         entry = self._images.entries(number)[-1]
         message = self._source.message(entry, record_pb2.RecordedMoment)
-        step, state = message.header.step, free_form.loads(message.state_json)
+        step, state = message.header.step, json_codec.loads(message.state_json)
         if not isinstance(state, dict):
             raise ValueError(f"the state at step {step} is not a JSON object")
         return Moment(

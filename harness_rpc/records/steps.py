@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
-from harness_rpc.frames import Calibration, Pixels
+from harness_rpc.frames import CameraCalibration, Pixels
 from harness_rpc.kinds import Reason
 
 
@@ -19,7 +19,7 @@ class Moment:
     state: dict[str, Any]  # as an agent gets it, with `step` and `ended`
     image_error: str | None  # why there are no images, if the worker failed to give them
     _decode: Callable[[], dict[str, Pixels]] = field(repr=False, compare=False)
-    _calibrate: Callable[[], dict[str, Calibration]] = field(repr=False, compare=False)
+    _calibrate: Callable[[], dict[str, CameraCalibration]] = field(repr=False, compare=False)
 
     @property
     def images(self) -> dict[str, Pixels]:
@@ -27,7 +27,7 @@ class Moment:
         return self._decode()
 
     @cached_property
-    def calibration(self) -> dict[str, Calibration]:
+    def calibration(self) -> dict[str, CameraCalibration]:
         return self._calibrate()
 
 

@@ -11,7 +11,7 @@ from harness_rpc.client import Env, Worker
 from harness_rpc.errors import ConfigError, EpisodeEnded, WorkerError
 from harness_rpc.frames import Pixels
 from harness_rpc.records import Attempt, Moment, Record
-from harness_rpc.wire.leaves import leaves, unequal
+from harness_rpc.wire.diff import differences, flatten
 
 PARTS = ("instruction", "verdict", "reward", "state", "frames", "outcome")
 _MAX_FINDINGS = 8
@@ -163,8 +163,8 @@ def _compare_moment(
 
 def _compare_values(name: str, recorded: object, replayed: object) -> Iterator[Finding]:
     if repr(recorded) != repr(replayed):  # much quicker than flattening a large state
-        both = (dict(leaves(each, name)) for each in (recorded, replayed))
-        for path, was, now in unequal(*both):
+        both = (dict(flatten(each, name)) for each in (recorded, replayed))
+        for path, was, now in differences(*both):
             yield path, f"was {was}, is now {now}"
 
 

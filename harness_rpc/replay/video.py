@@ -14,7 +14,6 @@ from harness_rpc.errors import ConfigError, MissingDependency
 from harness_rpc.frames import Pixels
 from harness_rpc.kinds import KINDS
 from harness_rpc.records import Moment, Record
-from harness_rpc.replay.captions import caption
 from harness_rpc.replay.images import visible
 from harness_rpc.suggestions import suggest
 
@@ -75,11 +74,11 @@ def write_video(
 
 
 def _captioned_moments(record: Record, stride: int) -> Iterator[tuple[Moment, str, Any]]:
-    steps = record.steps
+    steps, kind = record.steps, KINDS[record.profile["kind"]]
     for number in range(0, len(steps), stride):
         step = steps[number]
         rejected = f"   ({len(step.rejected)} rejected before it)" if step.rejected else ""
-        yield step.before, caption(step.command, step.target) + rejected, step.command
+        yield step.before, kind.caption(step.command, step.target) + rejected, step.command
     verdict = record.verdict.replace("_", " ").replace("started", "cut short")
     yield record.moments[-1], f"{verdict}   {record.outcome.reason if record.outcome else ''}", None
 

@@ -12,7 +12,7 @@ from harness_rpc import packages
 from harness_rpc.episodes.summary import EpisodeId
 from harness_rpc.packages import Experiment
 from harness_rpc.runner.agents.isolation import gaps, why_not_isolated
-from harness_rpc.runner.planning.plan import NO_AGENT, Plan, agent_of, make_plan
+from harness_rpc.runner.planning.plan import NO_AGENT, RunPlan, agent_of, make_plan
 from harness_rpc.runner.reports.formats import align, printable
 from harness_rpc.runner.results.folder import choose_folder, earlier_run
 from harness_rpc.runner.results.layout import task_folders
@@ -58,7 +58,7 @@ def dry_run(
     return "".join(f"{printable(line)}\n" for line in lines)
 
 
-def _settings(plan: Plan, needs_agent: bool) -> Iterator[str]:
+def _settings(plan: RunPlan, needs_agent: bool) -> Iterator[str]:
     experiment, settings = plan.experiment, plan.settings
     if experiment.file:
         yield f"Experiment: {experiment.file}"
@@ -79,7 +79,7 @@ def _settings(plan: Plan, needs_agent: bool) -> Iterator[str]:
     yield f"Slots: {plan.slots}" + (f", on the GPUs {' | '.join(devices)}" if plan.gpus else "")
 
 
-def _rows(plan: Plan, episodes: Sequence[EpisodeId]) -> Iterator[list[str]]:
+def _rows(plan: RunPlan, episodes: Sequence[EpisodeId]) -> Iterator[list[str]]:
     folders = task_folders(plan.settings.tasks)
     yield ["task", "seeds", "folder", "worker options"]
     for task, group in groupby(episodes, lambda episode: episode.task):

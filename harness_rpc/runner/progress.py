@@ -76,7 +76,3 @@ class ConsoleProgress(ProgressReporter):
                 self.say(f"{line}{verdict} (so far: {so_far})")
             if self._update_bar:
                 self._update_bar(so_far)
-
-
-Progress = ProgressReporter  # ALIAS
-ShownProgress = ConsoleProgress  # ALIAS

@@ -12,14 +12,14 @@ import msgspec
 from harness_rpc import packages
 from harness_rpc.episodes.summary import UNJUDGED, EpisodeId, Status, Summary
 from harness_rpc.errors import ConfigError, HarnessError, MissingDependency
-from harness_rpc.runner.planning.plan import Plan, choose_experiment, make_plan
+from harness_rpc.runner.planning.plan import RunPlan, choose_experiment, make_plan
 from harness_rpc.runner.progress import ProgressReporter
 from harness_rpc.runner.reports.report import ScoreReport, report_results
 from harness_rpc.runner.results.folder import RunFolder, open_folder
 from harness_rpc.runner.results.manifest import Manifest, RunSettings
 from harness_rpc.runner.results.reading import Results
 
-_Execute = Callable[[Plan, RunFolder, Sequence[EpisodeId], ProgressReporter], None]
+_Execute = Callable[[RunPlan, RunFolder, Sequence[EpisodeId], ProgressReporter], None]
 
 
 class Incomplete(HarnessError):
@@ -128,7 +128,7 @@ def _executor(
 
 
 def _execute_here(
-    plan: Plan, folder: RunFolder, episodes: Sequence[EpisodeId], progress: ProgressReporter
+    plan: RunPlan, folder: RunFolder, episodes: Sequence[EpisodeId], progress: ProgressReporter
 ) -> None:
     if plan.world:
         from harness_rpc.runner.playing.world_slot import execute_world
@@ -142,7 +142,7 @@ def _execute_here(
 
 def _play(
     execute: _Execute,
-    plan: Plan,
+    plan: RunPlan,
     folder: RunFolder,
     episodes: Sequence[EpisodeId],
     progress: ProgressReporter,
@@ -165,7 +165,7 @@ def _resume_hint(folder: RunFolder) -> str:
     return f"{len(folder.summaries)} finished episode(s) are kept; add --resume to go on."
 
 
-def _manifest(plan: Plan) -> Manifest:
+def _manifest(plan: RunPlan) -> Manifest:
     return Manifest(
         id=os.urandom(16).hex(),
         name=plan.experiment.name,

@@ -5,10 +5,10 @@ import sys
 import traceback
 from typing import TYPE_CHECKING, Any
 
+from harness_rpc.addresses import is_loopback
 from harness_rpc.errors import HarnessError
 from harness_rpc.server.binding import advertised
 from harness_rpc.server.process import ServerProcess
-from harness_rpc.wire.target import is_loopback
 
 if TYPE_CHECKING:
     from harness_rpc.server.serving import Listening

@@ -100,6 +100,3 @@ class SlotPool:
         self.size = sum(each.memory.size for each in self._slots)
         self.unsent.append(slot)
         return slot
-
-
-Slots = SlotPool  # ALIAS

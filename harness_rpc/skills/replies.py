@@ -9,7 +9,7 @@ import numpy as np
 from harness_rpc.client import View
 from harness_rpc.frames import EncodedImage
 from harness_rpc.skills.elements import Element, ElementList, Scale, Window
-from harness_rpc.wire.free_form import valid_text
+from harness_rpc.wire.json_codec import valid_text
 
 MAX_TEXT_CHARS = 60_000
 MAX_STATE_CHARS = 4000

@@ -29,7 +29,7 @@ from harness_rpc.skills.replies import Reply, describe_result, describe_view
 from harness_rpc.skills.schemas import Tool, fits_kind, make_tool
 from harness_rpc.skills.screens import Screen
 from harness_rpc.suggestions import suggest
-from harness_rpc.wire.free_form import valid_text
+from harness_rpc.wire.json_codec import valid_text
 from harness_rpc.wire.rpcs import MAX_BATCH
 
 MAX_SIDE = 1280
@@ -166,6 +166,7 @@ class Toolbox:
         image = self._env.observe(
             cameras=[camera], format=self._format, crop=crop, max_side=self._max_side
         ).images[camera]
+        assert isinstance(image, EncodedImage)
         return Reply("A part of the image. Take no points from it.", (image,))
 
     @tool()

@@ -17,7 +17,7 @@ from harness_rpc.tasks.task import (
     Task,
     Unchanged,
 )
-from harness_rpc.toml_files import convert, load_json, load_toml
+from harness_rpc.toml_files import convert_table, load_json, load_toml
 
 if TYPE_CHECKING:
     from harness_rpc.packages import Bench
@@ -113,7 +113,7 @@ def _from_file(file: Path) -> list[Task]:
     table = load_json(file) if file.suffix.lower() == ".json" else load_toml(file, dict)
     table = table if isinstance(table, dict) else {"tasks": table}
     tasks = []
-    for index, keys in enumerate(convert(table, _TasksFile, str(file)).tasks):
+    for index, keys in enumerate(convert_table(table, _TasksFile, str(file)).tasks):
         try:
             config = _config(keys.eval_config, file.parent)
             tasks.append(Task(keys.name, keys.prompt, keys.start_url, config, keys.extra))

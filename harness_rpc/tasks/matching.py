@@ -13,7 +13,7 @@ from harness_rpc.tasks.task import (
     StateMutationMatchEvalConfig,
     Unchanged,
 )
-from harness_rpc.wire import free_form
+from harness_rpc.wire import json_codec
 
 _MAX_SHOWN = 3
 
@@ -60,7 +60,7 @@ def _read(mutation: Mapping[str, Any]) -> _RowChange:
     def cells(row: Mapping[str, Any]) -> dict[str, Any]:
         nested = (list, dict)  # as a JSON column holds them
         return {
-            c.lower(): free_form.dumps(v) if isinstance(v, nested) else v for c, v in row.items()
+            c.lower(): json_codec.dumps(v) if isinstance(v, nested) else v for c, v in row.items()
         }
 
     try:

@@ -6,7 +6,7 @@ from typing import Any
 
 from harness_rpc.errors import ConfigError
 from harness_rpc.suggestions import suggest
-from harness_rpc.wire import free_form
+from harness_rpc.wire import json_codec
 
 ACTIONS = ("INSERT", "UPDATE", "DELETE")
 MAX_EXPECTED = 500
@@ -152,7 +152,7 @@ class Task:
                 "StateMutationMatchEvalConfig"
             )
         try:
-            free_form.dumps(self.extra)
+            json_codec.dumps(self.extra)
         except (TypeError, ValueError, RecursionError) as error:
             raise ConfigError(
                 f"the extra of the task {self.name!r} is not JSON data: {error}"

@@ -10,10 +10,10 @@ from pathlib import Path
 import msgspec
 
 from harness_rpc import packages
-from harness_rpc.client import Env, Outcome, Worker
+from harness_rpc.client import Env, Worker
 from harness_rpc.episodes.session import EpisodeSession
-from harness_rpc.episodes.waiting import Stopped
 from harness_rpc.errors import ConfigError, HarnessError
+from harness_rpc.isolation.waiting import Stopped
 from harness_rpc.runner.agents import isolation
 from harness_rpc.runner.agents.host import NOTES_VARIABLE, OUTPUT_VARIABLE
 from harness_rpc.runner.agents.starting import AgentProcess
@@ -54,12 +54,6 @@ class Host:
         self._plan.defined.check([task], self._plan.bench)
         self.stop_agent()
         return self.session.workers.get(task)
-
-    def reset(self, worker: Worker, task: str, seed: int) -> Env:  # ALIAS
-        return self.session.reset(task, seed, real_time=True)
-
-    def judge(self, task: str, outcome: Outcome) -> Outcome:  # ALIAS
-        return self.session.judge(outcome)
 
     def let_agent_play(self, env: Env, done: Callable[[str | None], None]) -> None:
         """Runs the agent in a thread. Unless it is stopped, `done` gets its error or None."""

@@ -56,6 +56,7 @@ def detail(record: Record, step: int) -> dict[str, Any]:
         others = list(record.attempts[bisect_left(record.attempt_steps, step) :])
         omitted = record.omitted_rejections
     omitted += sum(each.omitted_rejections for each in others)
+    kind = KINDS[record.profile["kind"]]
     return {
         "step": step,
         "seconds": before.seconds,
@@ -64,8 +65,8 @@ def detail(record: Record, step: int) -> dict[str, Any]:
         "state": state_rows(before.state),
         "next_state": ran and state_rows(ran.after.state),
         "pointer": ran and ran.after.state.get("pointer"),
-        "ran": ran and attempt_row(ran),
-        "refused": [attempt_row(each) for each in others[-MAX_SHOWN_REJECTIONS:]],
+        "ran": ran and attempt_row(ran, kind),
+        "refused": [attempt_row(each, kind) for each in others[-MAX_SHOWN_REJECTIONS:]],
         "more_refused": omitted + max(0, len(others) - MAX_SHOWN_REJECTIONS),
     }
 

@@ -5,8 +5,8 @@ from collections.abc import Iterator, Mapping
 from itertools import islice
 from typing import Any
 
+from harness_rpc.kinds import Kind
 from harness_rpc.records import Attempt
-from harness_rpc.replay.captions import caption
 from harness_rpc.wire import json_codec
 
 MAX_ROWS = 300
@@ -31,10 +31,10 @@ def outcome_rows(fields: Mapping[str, Any]) -> list[tuple[str, str]]:
     )
 
 
-def attempt_row(attempt: Attempt) -> dict[str, Any]:
+def attempt_row(attempt: Attempt, kind: Kind) -> dict[str, Any]:
     return {
         "command": attempt.command,
-        "caption": caption(attempt.command, attempt.target),
+        "caption": kind.caption(attempt.command, attempt.target),
         "text": as_text(attempt.command),
         "rect": attempt.target and attempt.target["rect"],
         "reward": attempt.reward,

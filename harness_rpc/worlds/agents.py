@@ -15,9 +15,9 @@ from harness_rpc.worlds.config import AgentConfig, as_variables
 from harness_rpc.worlds.config_files import validate
 from harness_rpc.worlds.context import current_context, span
 from harness_rpc.worlds.errors import AgentFailed, AgentTimeout
-from harness_rpc.worlds.isolation import TRAJECTORY, Job
+from harness_rpc.worlds.job import TRAJECTORY, Job
 from harness_rpc.worlds.masking import SecretMask
-from harness_rpc.worlds.programs import in_thread
+from harness_rpc.worlds.threads import in_thread
 
 MAX_INSTRUCTION_BYTES = 131_071  # Linux's limit for one argument
 
@@ -100,8 +100,8 @@ async def run_agent(
             raise AgentTimeout(f"the agent ran past {agent.timeout_seconds:g} s (timeout_seconds)")
         if status:
             cause = f"the agent {processes.describe_exit(status)}"
-            cause += f": {job.last_words}" if job.last_words else ""
-            cause += _missing_script_hint(agent.command or (), folder, job.last_words)
+            cause += f": {job.last_line}" if job.last_line else ""
+            cause += _missing_script_hint(agent.command or (), folder, job.last_line)
             raise AgentFailed(cause)
     is_plain_file = (file := logs / TRAJECTORY).is_file() and file.resolve() == file
     return AgentResult(logs, file if is_plain_file else None, time.monotonic() - started)

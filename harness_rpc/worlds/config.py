@@ -121,9 +121,6 @@ class SecretValues(dict[str, str]):
         return repr(dict.fromkeys(self, MASK))
 
 
-Secrets = SecretValues  # ALIAS
-
-
 def as_variables(secrets: Mapping[str, str | None]) -> SecretValues:
     """Each secret that is set, under its name in upper case."""
     variables = SecretValues()

@@ -51,7 +51,7 @@ class Job:
     _last_line: bytes = field(default=b"", init=False)
 
     @property
-    def last_words(self) -> str:
+    def last_line(self) -> str:
         """The end of the output, as one line."""
         return one_line(self._last_line.decode(errors="replace"))
 
@@ -64,7 +64,7 @@ class Job:
             try:
                 return self._run_logged(scratch, stop)
             except NotStarted as error:
-                raise WorldError(one_line(f"{error}: {self.last_words}".rstrip(": "))) from None
+                raise WorldError(one_line(f"{error}: {self.last_line}".rstrip(": "))) from None
             finally:
                 self._keep(scratch / "logs")
         finally:

@@ -65,9 +65,6 @@ class SecretMask:
         return self.text(shown) != shown
 
 
-Mask = SecretMask  # ALIAS
-
-
 class MaskedStream:
     """A stream that masks whole lines, so that a secret split over two writes is still found."""
 

@@ -9,37 +9,37 @@ import pytest
 
 from benchmarks.contenders.open_desktop import until
 from harness_rpc import WorkerError
+from harness_workers.desktop.devices import DisplayDevices
 from harness_workers.desktop.display import display_environment
-from harness_workers.desktop.seat import Seat
 from harness_workers.desktop.settings import DisplaySettings
 from tests.desktop import driver
 
 
 @pytest.fixture
-def seat():
-    with contextlib.closing(Seat(DisplaySettings(width=400, height=300), {})) as seat:
-        yield seat
+def devices():
+    with contextlib.closing(DisplayDevices(DisplaySettings(width=400, height=300), {})) as devices:
+        yield devices
 
 
-def fill(seat, colour, *rect):
-    root = seat.display.root
+def fill(devices, colour, *rect):
+    root = devices.display.root
     root.fill_rectangle(root.create_gc(foreground=colour), *rect)
 
 
-def test_the_kept_image_equals_the_screen_whatever_is_drawn_and_whenever(seat):
-    random, capture = Random(0), seat.capture
+def test_the_kept_image_equals_the_screen_whatever_is_drawn_and_whenever(devices):
+    random, capture = Random(0), devices.capture
     grab = capture._grab
 
     def scribble():
-        fill(seat, random.getrandbits(24), *(random.randrange(1, 8) * 30 for _ in range(4)))
-        seat.display.connection.sync()
+        fill(devices, random.getrandbits(24), *(random.randrange(1, 8) * 30 for _ in range(4)))
+        devices.display.connection.sync()
 
     def grab_and_scribble(box):
         pixels = grab(box)
         scribble()
         return pixels
 
-    with display_environment(seat.session), mss.MSS() as oracle:
+    with display_environment(devices.session), mss.MSS() as oracle:
         for _ in range(50):
             scribble()
             capture._grab = grab_and_scribble
@@ -49,11 +49,11 @@ def test_the_kept_image_equals_the_screen_whatever_is_drawn_and_whenever(seat):
             assert (capture.frame().pixels == screen).all()
 
 
-def test_nothing_is_grabbed_when_nothing_was_drawn(seat):
-    seat.capture.frame()
-    seat.capture.frame()
-    seat.capture._grab = lambda box: pytest.fail(f"it grabbed {box}")
-    seat.capture.frame()
+def test_nothing_is_grabbed_when_nothing_was_drawn(devices):
+    devices.capture.frame()
+    devices.capture.frame()
+    devices.capture._grab = lambda box: pytest.fail(f"it grabbed {box}")
+    devices.capture.frame()
 
 
 def test_a_blinking_caret_counts_as_settled_and_a_spinner_does_not():

@@ -111,7 +111,7 @@ def test_a_frozen_program_wakes_to_no_wrong_character(monkeypatch):
     with contextlib.closing(create_desktop({}, **options)) as desktop:
         desktop.reset()
         desktop.tick({"type": "launch", "app": "widgets", "args": [], "settle_ms": 10_000})
-        frozen = driver.processes_on(desktop.seat.session.display, "python3")
+        frozen = driver.processes_on(desktop.devices.session.display, "python3")
         monkeypatch.setattr(keyboard, "_READ_SECONDS", 0.1)
         for pid in frozen:
             os.kill(pid, signal.SIGSTOP)

@@ -11,7 +11,7 @@ from PIL import Image
 
 import harness_rpc
 from harness_rpc import runner
-from harness_rpc.runner.playing.workers import HTTP_BRIDGE
+from harness_rpc.episodes.workers import HTTP_BRIDGE
 from harness_workers.http_bridge import remote
 from harness_workers.http_bridge.worker import create_environment
 from tests.http_api.cameras import CALIBRATION, DEPTH

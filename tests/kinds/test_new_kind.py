@@ -27,13 +27,6 @@ DIAL = {
     "template/worker.py": "NAME = '$name'",
     "template/agent.py": "",
 }
-# These still compare a kind's name, where they should ask its Kind.
-KNOWN_EXCEPTIONS = {  # ALIAS
-    "cli/doctor.py",
-    "replay/captions.py",
-    "runner/planning/defined_tasks.py",
-    "server/http_form.py",
-}
 
 
 def test_a_new_folder_gives_its_template_facts_prompt_probes_and_captions(tmp_path, monkeypatch):
@@ -72,7 +65,7 @@ def test_only_a_kinds_folder_and_its_skills_hold_its_name():
         for name in named:
             if not path.startswith((f"kinds/{name}/", f"skills/{name}.py")):
                 found.append(path)
-    assert set(found) <= KNOWN_EXCEPTIONS
+    assert not found
 
 
 def test_a_worker_loads_no_other_kinds_shield_or_facts():

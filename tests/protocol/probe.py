@@ -16,9 +16,6 @@ def image_at(seed, step, width=64, height=48):
     return np.random.default_rng([abs(seed), step]).integers(0, 256, (height, width, 3), np.uint8)
 
 
-picture = image_at  # ALIAS
-
-
 class Probe:
     """Its keys are orders: z sleeps, x raises, q ends the episode, k kills the process."""
 

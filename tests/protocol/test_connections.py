@@ -13,7 +13,7 @@ import pytest
 import harness_rpc
 from harness_rpc import aio
 from harness_rpc.client.link_speed import LinkSpeed
-from tests.protocol.probe import picture
+from tests.protocol.probe import image_at
 from tests.protocol.relay import Relay
 from tests.protocol.support import PROBE, ROOT, eventually, launch, served
 
@@ -31,7 +31,7 @@ def test_a_lost_reply_is_fetched_again_and_its_command_runs_once(address):
             relay.lose_reply_with = b'"ticks":%d' % step
             result = env.tick({"keys": ["a"]}, observe=True)
             assert (result.executed, result.state["ticks"]) == (True, step)
-            assert np.array_equal(result.images["screen"], picture(0, step))
+            assert np.array_equal(result.images["screen"], image_at(0, step))
         assert relay.connections == 6
 
 
@@ -48,7 +48,7 @@ def test_a_lost_reply_is_fetched_again_under_asyncio(address):
     with Relay(address) as relay:
         result = asyncio.run(play(relay))
     assert (result.state["ticks"], relay.connections) == (2, 3)
-    assert np.array_equal(result.images["screen"], picture(0, 2))
+    assert np.array_equal(result.images["screen"], image_at(0, 2))
 
 
 def test_a_silent_connection_is_freed_and_the_episode_lives_on(tmp_path, monkeypatch):
@@ -147,7 +147,7 @@ def test_asyncio_has_the_same_calls(transport):
             env = await worker.reset(seed=3)
             results = await asyncio.gather(*(env.tick({}, observe=True) for _ in range(5)))
             for result in results:
-                assert np.array_equal(result.images["screen"], picture(3, result.step))
+                assert np.array_equal(result.images["screen"], image_at(3, result.step))
             with pytest.raises(TimeoutError):
                 await asyncio.wait_for(env.tick({"keys": ["z"]}), 0.2)
             assert (await env.state())["step"] == 6

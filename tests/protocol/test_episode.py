@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import harness_rpc
-from tests.protocol.probe import MARKER, picture
+from tests.protocol.probe import MARKER, image_at
 from tests.protocol.support import eventually, launch
 
 
@@ -16,7 +16,7 @@ def test_a_tick_gives_the_new_step_state_and_image(env):
     result = env.tick({"keys": ["w"], "dx": 4}, observe=True)
     assert (result.executed, result.reasons, result.step, result.ended) == (True, [], 1, False)
     assert result.state["commands"] == [{"keys": ["w"], "buttons": [], "dx": 4, "dy": 0}]
-    assert np.array_equal(result.images["screen"], picture(3, 1))
+    assert np.array_equal(result.images["screen"], image_at(3, 1))
     assert env.instruction == "play 3"
     assert env.tick({}).images == {}
 
@@ -50,7 +50,7 @@ def test_a_rejection_is_a_value_and_changes_nothing(env, command, check):
     assert (result.executed, result.verdict, result.step) == (False, "rejected", 0)
     assert result.reasons[0].check == check
     assert result.state["ticks"] == 0
-    assert np.array_equal(result.images["screen"], picture(3, 0))
+    assert np.array_equal(result.images["screen"], image_at(3, 0))
 
 
 def test_rejected_presses_do_not_count_toward_the_rate(env):
@@ -63,7 +63,7 @@ def test_a_batch_stops_at_the_first_rejection(env):
     result = env.ticks([{"dx": 1}, {"dx": 2}, {"dx": "x"}, {"dx": 4}], observe=True)
     assert (result.count, result.executed, result.step) == (2, False, 2)
     assert [command["dx"] for command in result.state["commands"]] == [1, 2]
-    assert np.array_equal(result.images["screen"], picture(3, 2))
+    assert np.array_equal(result.images["screen"], image_at(3, 2))
 
 
 def test_a_batch_stops_at_the_episodes_end(env):
@@ -141,7 +141,7 @@ def test_the_last_step_gives_its_own_frame_and_the_next_is_refused(worker):
     env = worker.reset(seed=1, step_limit=5)
     results = [env.tick({}, observe=True) for _ in range(5)]
     assert [result.ending for result in results] == [None] * 4 + ["step_limit"]
-    assert np.array_equal(results[-1].images["screen"], picture(1, 5))
+    assert np.array_equal(results[-1].images["screen"], image_at(1, 5))
     with pytest.raises(harness_rpc.EpisodeEnded, match="step limit"):
         env.tick({})
     outcome = worker.outcome()
@@ -217,7 +217,7 @@ def test_a_reset_forgets_held_keys_and_seed_zero_is_a_seed(worker, env):
     env.ticks([{"keys": ["w"]}] * 97 + [{"keys": list(keys)} for keys in ("abcd", "efgh", "ijlm")])
     assert not env.tick({"keys": list("nopr")}).executed
     env = worker.reset(seed=0)
-    assert np.array_equal(env.observe().images["screen"], picture(0, 0))
+    assert np.array_equal(env.observe().images["screen"], image_at(0, 0))
     assert env.tick({"keys": list("nopr")}).executed
 
 
@@ -234,7 +234,7 @@ def test_after_a_restore_the_same_steps_repeat_exactly(worker, env):
     score = worker.outcome()
     for _ in range(2):
         assert worker.restore(snapshot).step == env.step == 20
-        assert np.array_equal(env.observe().images["screen"], picture(3, 20))
+        assert np.array_equal(env.observe().images["screen"], image_at(3, 20))
         assert play() == first
         assert worker.outcome() == score
 

@@ -16,7 +16,7 @@ from harness_rpc.gate.access import check_declarations
 from harness_rpc.server.grpc_calls import MAX_WATCHERS
 from harness_rpc.v1 import common_pb2, worker_pb2
 from harness_rpc.wire.rpcs import RPCS, Rpc
-from tests.protocol.probe import MARKER, picture
+from tests.protocol.probe import MARKER, image_at
 from tests.protocol.relay import Relay
 from tests.protocol.support import PROBE, Stub, eventually, launch, refusal, served
 
@@ -57,7 +57,7 @@ def test_a_client_that_asks_for_nothing_special_gets_png(episode, agent):
         next(agent.watch()).observation,
     ):
         pixels = np.asarray(Image.open(io.BytesIO(observation.images[0].png)))
-        assert np.array_equal(pixels, picture(3, 0))
+        assert np.array_equal(pixels, image_at(3, 0))
 
 
 def test_the_same_tick_again_gives_the_same_reply_and_any_other_stale_one_is_refused(agent, at):
@@ -179,7 +179,7 @@ def test_watch_ends_with_the_episodes_last_frame(agent, at):
     agent.ticks(**at, commands=[W] * 9 + [{"game": {"keys": ["q"]}}])
     seen = [reply.observation for reply in stream]
     assert sum(1 + each.dropped for each in seen) == 10
-    assert seen[-1].images[0].raw == picture(3, 10).tobytes()
+    assert seen[-1].images[0].raw == image_at(3, 10).tobytes()
 
 
 def test_a_stalled_watcher_holds_up_no_tick_and_then_gets_the_newest():

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from tests.protocol.probe import picture
+from tests.protocol.probe import image_at
 from tests.protocol.support import launch
 
 
@@ -19,7 +19,7 @@ def test_an_agent_that_keeps_1000_frames_finds_each_unchanged(transport, name):
         # Slices alone: a view must keep its slot as the whole array would.
         kept = [env.tick({}, observe=True).images["screen"][1:] for _ in range(1000)]
     for step, frame in enumerate(kept, 1):
-        assert np.array_equal(frame, picture(5, step)[1:])
+        assert np.array_equal(frame, image_at(5, step)[1:])
         assert not frame.flags.writeable
 
 
@@ -28,7 +28,7 @@ def test_frames_kept_at_random_stay_unchanged(env):
     for step in range(1, 400):
         kept[step] = env.tick({}, observe=True).images["screen"]
         for old in list(kept):
-            assert np.array_equal(kept[old], picture(3, old))
+            assert np.array_equal(kept[old], image_at(3, old))
             if rng.random() < 0.15:
                 del kept[old]
 
@@ -38,7 +38,7 @@ def test_every_camera_is_exact_in_its_layout_across_changes_of_size(transport):
         env = worker.reset(seed=2)
         for step in range(1, 30):
             view = env.tick({}, observe=True)
-            rgb = picture(2, step, 33 + 40 * step, 17 + 30 * step)
+            rgb = image_at(2, step, 33 + 40 * step, 17 + 30 * step)
             assert np.array_equal(view.images["screen"], rgb)
             assert np.array_equal(view.images["grey"], rgb[:, ::2, 1])
             assert np.array_equal(view.images["depth"], rgb[:, :, 0] / np.float32(7))
@@ -48,7 +48,7 @@ def test_every_camera_is_exact_in_its_layout_across_changes_of_size(transport):
 
 def test_a_cropped_or_scaled_image_says_where_it_lies(env):
     view = env.observe(crop=(10, 8, 20, 16))
-    assert np.array_equal(view.images["screen"], picture(3, 0)[8:24, 10:30])
+    assert np.array_equal(view.images["screen"], image_at(3, 0)[8:24, 10:30])
     assert view.placement["screen"].origin == (10, 8)
     png = env.observe(format="png", crop=(10, 8, 20, 16), max_side=10).images["screen"]
     assert (Image.open(io.BytesIO(png.data)).size, png.scale) == ((10, 8), (0.5, 0.5))
@@ -60,9 +60,9 @@ def test_an_image_drawn_in_place_can_be_cropped_and_encoded(transport):
     with launch("InPlace", transport) as worker:
         env = worker.reset()
         assert np.array_equal(
-            env.observe(crop=(1, 0, 9, 9)).images["screen"], picture(0, 0)[:9, 1:10]
+            env.observe(crop=(1, 0, 9, 9)).images["screen"], image_at(0, 0)[:9, 1:10]
         )
-        assert np.array_equal(env.observe(format="png").images["screen"].array(), picture(0, 0))
+        assert np.array_equal(env.observe(format="png").images["screen"].array(), image_at(0, 0))
 
 
 @pytest.mark.parametrize("format", ["array", "raw", "png"])
@@ -70,7 +70,7 @@ def test_noise_above_grpcs_default_limit_arrives_whole(transport, format):
     with launch(transport=transport, size=(1920, 1080)) as worker:
         image = worker.reset().observe(format=format).images["screen"]
     pixels = image.array() if format == "png" else image
-    assert np.array_equal(pixels, picture(0, 0, 1920, 1080))
+    assert np.array_equal(pixels, image_at(0, 0, 1920, 1080))
 
 
 @pytest.mark.parametrize("format", ["array", "png"])
@@ -82,7 +82,7 @@ def test_a_slow_watcher_gets_the_newest_frame_and_the_count_dropped(env, format)
         view = next(frames)
         pixels = view.images["screen"].array() if format == "png" else view.images["screen"]
         assert (view.step, view.dropped) == (env.step, count - 1)
-        assert np.array_equal(pixels, picture(3, env.step))
+        assert np.array_equal(pixels, image_at(3, env.step))
     env.tick({"keys": ["q"]})
     assert [view.ended for view in frames] == [True]
 
@@ -98,7 +98,7 @@ def test_a_watcher_beside_a_player_sees_true_frames_in_order(env):
     watcher.join()
     assert sum(view.dropped + 1 for view in seen) == 201
     assert all(a.step < b.step for a, b in itertools.pairwise(seen))
-    assert all(np.array_equal(view.images["screen"], picture(3, view.step)) for view in seen)
+    assert all(np.array_equal(view.images["screen"], image_at(3, view.step)) for view in seen)
 
 
 def test_a_stream_ends_when_the_run_resets(worker, env):

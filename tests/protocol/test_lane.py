@@ -15,7 +15,7 @@ from harness_rpc.server.lane import MAX_CONNECTIONS
 from harness_rpc.v1 import common_pb2, image_pb2, worker_pb2
 from harness_rpc.wire.lane import REPLY_HEAD, REQUEST_HEAD, socket_address
 from harness_rpc.wire.rpcs import RPCS, STREAMS
-from tests.protocol.probe import picture
+from tests.protocol.probe import image_at
 from tests.protocol.support import launch
 
 
@@ -52,7 +52,7 @@ def test_the_agent_cannot_write_grow_or_shrink_a_slot(env):
     os.close(mailbox)
     reopened = os.open(f"/proc/self/fd/{fd}", os.O_RDWR)
     for each in (fd, reopened):
-        assert os.pread(each, 1 << 16, 0) == picture(3, 0).tobytes()
+        assert os.pread(each, 1 << 16, 0) == image_at(3, 0).tobytes()
         for attempt in (
             lambda each=each: os.write(each, b"x"),
             lambda each=each: os.ftruncate(each, 1),
@@ -73,7 +73,7 @@ def test_frames_outlive_a_killed_worker_and_then_leave_nothing():
     with launch() as worker:
         frame = worker.reset().observe().images["screen"]
         os.kill(worker.pid, signal.SIGKILL)
-    assert np.array_equal(frame, picture(0, 0)) and mapped() == before + 1
+    assert np.array_equal(frame, image_at(0, 0)) and mapped() == before + 1
     del frame
     assert mapped() == before
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from tests.protocol.probe import Probe, picture
+from tests.protocol.probe import Probe, image_at
 
 
 def scene(step, width=96, height=80):
@@ -51,7 +51,7 @@ class Live(Probe):
 
     def observe(self):
         self.looks += 1
-        self.buffer[:] = picture(0, self.looks, *self.size)
+        self.buffer[:] = image_at(0, self.looks, *self.size)
         return {"images": {"screen": self.buffer}}
 
 

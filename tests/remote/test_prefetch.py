@@ -8,7 +8,7 @@ import pytest
 import harness_rpc
 from benchmarks.children import server
 from harness_rpc.client.prefetch import Prefetcher
-from tests.protocol.probe import picture
+from tests.protocol.probe import image_at
 from tests.protocol.support import launch
 
 
@@ -33,7 +33,7 @@ def far(monkeypatch):
 def check(views):
     for earlier, later in pairwise(views):
         assert later.frame == earlier.frame + 1 + later.dropped
-        assert np.array_equal(later.images["screen"], picture(0, later.step))
+        assert np.array_equal(later.images["screen"], image_at(0, later.step))
     assert views[-1].ended
 
 

@@ -8,9 +8,9 @@ import pytest
 
 from harness_rpc import runner
 from harness_rpc.episodes import logs
+from tests.isolation.test_processes import alive, survivors
 from tests.protocol.support import eventually
 from tests.runner.conftest import BENCH
-from tests.test_processes import alive, survivors
 
 
 def test_errors_are_told_apart_from_failures(project):

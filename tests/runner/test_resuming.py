@@ -7,7 +7,7 @@ from harness_rpc import runner
 from harness_rpc.errors import ConfigError
 from harness_rpc.packages.experiment import Experiment, ModelOptions
 from harness_rpc.runner.planning.plan import make_plan
-from tests.test_processes import alive, survivors
+from tests.isolation.test_processes import alive, survivors
 
 CHEAT = """
 import json, pathlib, shutil, toy

@@ -51,7 +51,7 @@ def test_commands_and_images_get_one_contract(agent, tmp_path, monkeypatch):
     assert "k3y" not in kept and "private" not in kept
 
 
-def test_an_exit_other_than_0_raises_with_the_last_words(agent):
+def test_an_exit_other_than_0_raises_with_the_last_line(agent):
     with pytest.raises(AgentFailed, match=r"status 125: out of ideas$"):
         asyncio.run(run(agent, "echo out of ideas >&2; exit 125"))
 

@@ -8,7 +8,7 @@ import gymnasium
 
 from harness_rpc.adapters.gymnasium.driver import EnvDriver, Info, Step
 from harness_rpc.adapters.gymnasium.settings import AdapterSettings, open_workers
-from harness_rpc.client.blocking_waiter import WAITER, finish
+from harness_rpc.client.blocking_io import BLOCKING_IO, run_sync
 
 
 class WorkerEnv(gymnasium.Env[Any, Any]):
@@ -53,10 +53,10 @@ class WorkerEnv(gymnasium.Env[Any, Any]):
         episodes = {"task": task, "step_limit": step_limit, "on_rejection": on_rejection}
         others = {"token": token, "render_mode": render_mode, **launch}
         chosen = AdapterSettings.of(bench, {**observed, **episodes, **others})
-        (worker,) = open_workers(WAITER, chosen, 1, [address] if address else [])
+        (worker,) = open_workers(BLOCKING_IO, chosen, 1, [address] if address else [])
         self._driver = driver = EnvDriver(worker, chosen)
         try:
-            finish(driver.open())
+            run_sync(driver.open())
         except BaseException:
             self.close()
             raise
@@ -70,16 +70,16 @@ class WorkerEnv(gymnasium.Env[Any, Any]):
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Any, Info]:
         super().reset(seed=seed)
-        observation, info = finish(self._driver.reset(seed, self.np_random, options))
+        observation, info = run_sync(self._driver.reset(seed, self.np_random, options))
         return deepcopy(observation), info
 
     def step(self, action: Any) -> Step:
-        step = finish(self._driver.step(self._driver.actions.command(action)))
+        step = run_sync(self._driver.step(self._driver.actions.command(action)))
         # Trainers write to what they get, and images arrive read-only.
         return deepcopy(step[0]), *step[1:]
 
     def render(self) -> Any:
-        return finish(self._driver.render())
+        return run_sync(self._driver.render())
 
     def close(self) -> None:
-        finish(self._driver.worker.close())
+        run_sync(self._driver.worker.close())

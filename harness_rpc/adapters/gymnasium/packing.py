@@ -102,6 +102,3 @@ def _bytes_as_image(array: Any, box: spaces.Box) -> Any:
     if spare := -flat.size % rows:
         flat = np.concatenate([flat, np.zeros(spare, np.uint8)])
     return flat.reshape(rows, -1)
-
-
-Packing = ObservationPacker  # ALIAS

@@ -6,8 +6,8 @@ from dataclasses import dataclass, replace
 from itertools import chain, zip_longest
 from typing import Any, Literal
 
-from harness_rpc.client.connection import Waiter
-from harness_rpc.client.lockstep import finish_all
+from harness_rpc.client.connection import IoBackend
+from harness_rpc.client.interleaved_io import run_all
 from harness_rpc.client.opening import open_worker, start_workers
 from harness_rpc.client.spawning import Launch
 from harness_rpc.client.worker import AsyncWorker
@@ -54,7 +54,7 @@ class AdapterSettings:
 
 
 def open_workers(
-    waiter: Waiter, settings: AdapterSettings, count: int, addresses: Sequence[str]
+    waiter: IoBackend, settings: AdapterSettings, count: int, addresses: Sequence[str]
 ) -> list[AsyncWorker]:
     """Reaches those at `addresses`, or else launches `count`. If one fails, none is left open."""
     launch, groups = settings.launch, list[list[AsyncWorker]]()
@@ -69,7 +69,7 @@ def open_workers(
     try:
         if addresses:
             groups += [[] for _ in addresses]
-            finish_all(list(map(reach, addresses, groups)))
+            run_all(list(map(reach, addresses, groups)))
         else:
             if launch.bench and settings.task:
                 hooks = load_hooks(find_bench(str(launch.bench)))
@@ -78,10 +78,10 @@ def open_workers(
             # At most one process for each core: more would only evict each other's CPU caches.
             # A worker that can't share a process starts alone, so the second round adds the rest.
             processes = min(count, max(usable_cores(), math.ceil(count / _MOST_IN_A_PROCESS)))
-            finish_all([start(len(range(first, count, processes))) for first in range(processes)])
-            finish_all([start(1) for _ in range(count - sum(map(len, groups)))])
+            run_all([start(len(range(first, count, processes))) for first in range(processes)])
+            run_all([start(1) for _ in range(count - sum(map(len, groups)))])
     except BaseException:
-        finish_all([worker.close() for worker in chain(*groups)])
+        run_all([worker.close() for worker in chain(*groups)])
         raise
     # Interleaved, so that a step reaches every process before any gets a second call.
     return list(filter(None, chain(*zip_longest(*groups))))

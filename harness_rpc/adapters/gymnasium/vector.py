@@ -13,7 +13,7 @@ from gymnasium.vector.utils import batch_space, concatenate, create_empty_array,
 
 from harness_rpc.adapters.gymnasium.driver import EnvDriver, Info, RejectedAction, Step
 from harness_rpc.adapters.gymnasium.settings import AdapterSettings, open_workers
-from harness_rpc.client.lockstep import WAITER, finish_all
+from harness_rpc.client.interleaved_io import INTERLEAVED_IO, run_all
 from harness_rpc.errors import BadRequest, ConfigError
 
 MAX_WORKERS = 1024
@@ -55,11 +55,11 @@ class WorkerVectorEnv(VectorEnv[Any, Any, Any]):
             modes = ", ".join(repr(mode.value) for mode in AutoresetMode)
             raise ConfigError(f"autoreset_mode is {autoreset_mode!r}, not one of {modes}") from None
         shared = AdapterSettings.of(bench, settings)
-        workers = open_workers(WAITER, shared, count, addresses)
+        workers = open_workers(INTERLEAVED_IO, shared, count, addresses)
         self._drivers = [EnvDriver(worker, shared) for worker in workers]
         first = self._drivers[0]
         try:
-            finish_all([driver.open() for driver in self._drivers])
+            run_all([driver.open() for driver in self._drivers])
             if any(_spaces(driver) != _spaces(first) for driver in self._drivers):
                 raise ConfigError("the workers differ in their actions or observations")
         except BaseException:
@@ -94,7 +94,7 @@ class WorkerVectorEnv(VectorEnv[Any, Any, Any]):
         if not all(mask) and any(each is None for each in self._observations):
             raise ResetNeeded("the first reset() must reset every environment")
         chosen = np.flatnonzero(mask).tolist()
-        results = finish_all([self._reset(index, seed[index], options) for index in chosen])
+        results = run_all([self._reset(index, seed[index], options) for index in chosen])
         infos: Info = {}
         for index, (observation, info) in zip(chosen, results, strict=True):
             self._observations[index] = observation
@@ -121,7 +121,7 @@ class WorkerVectorEnv(VectorEnv[Any, Any, Any]):
             calls = [
                 self._collect_rejection(*numbered, rejections) for numbered in enumerate(calls)
             ]
-        steps = finish_all(calls)
+        steps = run_all(calls)
         observations, rewards, terminated, truncated, each_info = zip(*steps, strict=True)
         self._observations = list(observations)
         infos: Info = {}
@@ -135,10 +135,10 @@ class WorkerVectorEnv(VectorEnv[Any, Any, Any]):
         return step
 
     def render(self) -> Any:
-        return tuple(finish_all([driver.render() for driver in self._drivers]))
+        return tuple(run_all([driver.render() for driver in self._drivers]))
 
     def close_extras(self, **kwargs: Any) -> None:
-        finish_all([driver.worker.close() for driver in self._drivers])
+        run_all([driver.worker.close() for driver in self._drivers])
 
     async def _reset(self, index: int, seed: int | None, options: Any) -> tuple[Any, Info]:
         if seed is not None:

@@ -21,7 +21,7 @@ from harness_rpc.packages.experiment import ModelOptions
 from harness_rpc.skills import Reply, Toolbox
 from harness_rpc.skills.notes import offer_notes
 from harness_rpc.suggestions import suggest
-from harness_rpc.toml_files import convert
+from harness_rpc.toml_files import convert_table
 
 ATTEMPT_SECONDS = 300
 # Why a model stops without a tool, by its answer's `finish_reason`.
@@ -58,7 +58,7 @@ class ModelAgent:
         **options: Any,
     ) -> None:
         self._name, self._package, self._listen = model, package, listen
-        self._options = convert(options, ModelOptions, "the model's options")
+        self._options = convert_table(options, ModelOptions, "the model's options")
         self._settings = _settings(self._options.settings, _connect(model))
 
     def __call__(self, env: Env) -> list[TranscriptEntry]:

@@ -29,7 +29,7 @@ from harness_rpc.isolation import processes
 from harness_rpc.isolation.forks import run_in_fork
 from harness_rpc.packages.importing import describe_exception, import_object
 from harness_rpc.runner.agents import bytecode
-from harness_rpc.runner.agents.mounts import MountPolicy, Secrets
+from harness_rpc.runner.agents.mounts import HiddenPaths, MountPolicy
 from harness_rpc.runner.planning.agent_forms import AgentCode
 
 NOTES_VARIABLE = "HARNESS_NOTES"
@@ -44,7 +44,7 @@ _ISOLATION_HINT = (
 )
 
 
-def serve(control: socket.socket, code: AgentCode, secrets: Secrets | None) -> None:
+def serve(control: socket.socket, code: AgentCode, secrets: HiddenPaths | None) -> None:
     """Answers each request, an attachment and a log's descriptor, with a status and an error.
 
     The status is null if no sandbox could be had, which is no fault of the agent's.
@@ -185,5 +185,7 @@ def _flush_and_finalize() -> None:
 if __name__ == "__main__":
     agent_code, hidden = json.loads(sys.argv[2])
     serve(
-        socket.socket(fileno=int(sys.argv[1])), AgentCode(*agent_code), hidden and Secrets(*hidden)
+        socket.socket(fileno=int(sys.argv[1])),
+        AgentCode(*agent_code),
+        hidden and HiddenPaths(*hidden),
     )

@@ -12,9 +12,9 @@ from harness_rpc.isolation import sandbox
 from harness_rpc.isolation.policy import HIDDEN_VARIABLE, credentials, private_paths, repositories
 from harness_rpc.packages.importing import is_reference
 from harness_rpc.packages.store import dependencies, receipt_of
-from harness_rpc.runner.agents.mounts import Secrets
+from harness_rpc.runner.agents.mounts import HiddenPaths
 from harness_rpc.runner.planning.agent_forms import model_of
-from harness_rpc.runner.planning.plan import Plan
+from harness_rpc.runner.planning.plan import RunPlan
 from harness_rpc.runner.results.layout import MANIFEST
 
 TOKEN_VARIABLES = ("HARNESS_WORKER_TOKEN", "HARNESS_HTTP_TOKEN")
@@ -30,11 +30,11 @@ DISPLAY_VARIABLES = (
 _MAX_HIDDEN_RUNS = 32
 
 
-def why_not_isolated(plan: Plan) -> str | None:
+def why_not_isolated(plan: RunPlan) -> str | None:
     return sandbox.problem() if plan.experiment.isolation.enabled else "it was turned off"
 
 
-def gaps(plan: Plan) -> Iterator[str]:
+def gaps(plan: RunPlan) -> Iterator[str]:
     """A sentence for each way in which this run trusts its agent."""
     if problem := why_not_isolated(plan):
         yield f"The agent is not isolated, so it can read the grader and the results: {problem}."
@@ -48,12 +48,12 @@ def gaps(plan: Plan) -> Iterator[str]:
         yield "The endpoint has no token, so the agent can reset it and read its score."
 
 
-def secrets(plan: Plan, run: Path) -> Secrets | None:
+def secrets(plan: RunPlan, run: Path) -> HiddenPaths | None:
     """None where the agent is not isolated."""
     return None if why_not_isolated(plan) else secrets_of(plan, run)
 
 
-def secrets_of(plan: Plan, run: Path) -> Secrets:
+def secrets_of(plan: RunPlan, run: Path) -> HiddenPaths:
     folders = []
     if plan.bench:
         folders = [plan.bench.folder, *(each.folder for each in dependencies(plan.bench.package))]
@@ -70,7 +70,7 @@ def secrets_of(plan: Plan, run: Path) -> Secrets:
         *repositories(plan.defined.files),
         *(path for path in private_paths() if path not in needed),
     ]
-    return Secrets(
+    return HiddenPaths(
         packages=list(map(str, folders)),
         modules=_worker_modules(plan),
         own_bench=plan.reference_agent,
@@ -80,20 +80,20 @@ def secrets_of(plan: Plan, run: Path) -> Secrets:
     )
 
 
-def worker_variables(plan: Plan, run: Path) -> dict[str, str]:
+def worker_variables(plan: RunPlan, run: Path) -> dict[str, str]:
     """For a worker that runs programs at the agent's word, which must see no more than it."""
     found = secrets(plan, run)
     hidden = [*found.hidden, *found.packages] if found else [str(run.resolve())]
     return {HIDDEN_VARIABLE: json.dumps(hidden)}
 
 
-def _worker_modules(plan: Plan) -> list[str]:
+def _worker_modules(plan: RunPlan) -> list[str]:
     references = (plan.bench.factory, plan.bench.hooks) if plan.bench else ()
     sources = filter(is_reference, plan.bench.task_sources if plan.bench else ())
     return [each.partition(":")[0] for each in (*references, *sources) if each]
 
 
-def given_paths(plan: Plan, key: str) -> list[str]:
+def given_paths(plan: RunPlan, key: str) -> list[str]:
     """The paths of the experiment's `[isolation]`, which start from its package."""
     experiment = plan.experiment
     base = experiment.folder or (experiment.file.parent if experiment.file else Path.cwd())

@@ -18,7 +18,7 @@ from harness_rpc.runner.agents.imports import imported_by, module_files
 from harness_rpc.runner.planning.agent_forms import AgentCode
 
 
-class Secrets(NamedTuple):
+class HiddenPaths(NamedTuple):
     """What the run asks for. All paths are absolute."""
 
     packages: Sequence[str]  # the folders of the bench's package and of those it depends on
@@ -32,7 +32,7 @@ class Secrets(NamedTuple):
 class MountPolicy:
     """What an agent may read. The longest path that leads to a file decides whether it is seen."""
 
-    def __init__(self, secrets: Secrets, code: AgentCode) -> None:
+    def __init__(self, secrets: HiddenPaths, code: AgentCode) -> None:
         self._seen = {Path("/"): True} | dict.fromkeys(scratch_folders(), False)
         self._writable = _real(secrets.writable)
         packages, folder = _real(secrets.packages), Path(code.folder).resolve()
@@ -73,7 +73,7 @@ class MountPolicy:
             writable={str(path): path for path in (*self._writable, *writable)},
             # Also in /tmp, where what the agent wrote beside its code would vanish without a word.
             hidden=[*self._hidden, *self._packages_around(cwd)],
-            hide_private=False,  # `Secrets.hidden` has them
+            hide_private=False,  # `HiddenPaths.hidden` has them
             network=True,
             cwd=cwd,
             gpus=True,

@@ -13,16 +13,16 @@ from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
 from harness_rpc import packages
+from harness_rpc.episodes.logs import BoundedLog
+from harness_rpc.episodes.summary import Status
 from harness_rpc.errors import ConfigError
 from harness_rpc.isolation import processes
+from harness_rpc.isolation.waiting import intervals
 from harness_rpc.runner.agents.isolation import DISPLAY_VARIABLES, TOKEN_VARIABLES
 from harness_rpc.runner.agents.models import model_variables
-from harness_rpc.runner.agents.mounts import Secrets
-from harness_rpc.runner.logs import BoundedLog
+from harness_rpc.runner.agents.mounts import HiddenPaths
 from harness_rpc.runner.planning.agent_forms import check_command, holds, model_of
-from harness_rpc.runner.planning.plan import Plan
-from harness_rpc.runner.results.summary import Status
-from harness_rpc.runner.waiting import intervals
+from harness_rpc.runner.planning.plan import RunPlan
 
 _IMPORT_SECONDS = 600
 _CHUNK_BYTES = 1 << 16
@@ -37,7 +37,7 @@ class AgentProcess:
     """One slot's agent: a function, a script or a command, in a fresh fork of `host` each time."""
 
     def __init__(
-        self, plan: Plan, slot: int, stop: threading.Event, secrets: Secrets | None = None
+        self, plan: RunPlan, slot: int, stop: threading.Event, secrets: HiddenPaths | None = None
     ) -> None:
         self._code, self._secrets, self._stop = plan.agent, secrets, stop
         self._python, self._env = _environment(plan, slot, isolated=secrets is not None)
@@ -137,7 +137,7 @@ class AgentProcess:
         return AgentEnd(status, error)
 
 
-def _environment(plan: Plan, slot: int, isolated: bool) -> tuple[str, dict[str, str]]:
+def _environment(plan: RunPlan, slot: int, isolated: bool) -> tuple[str, dict[str, str]]:
     """An agent from the bench's package runs in the bench's Python, any other in this one."""
     python, variables, code = sys.executable, dict[str, str](), plan.agent
     if plan.bench and Path(code.folder) == plan.bench.folder:

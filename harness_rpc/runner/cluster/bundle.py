@@ -21,11 +21,11 @@ from harness_rpc.packages.recipe import own_folders
 from harness_rpc.packages.scratch import locked_scratch, prune
 from harness_rpc.packages.store import KEEP_SECONDS, dependency_folders
 from harness_rpc.runner.agents import isolation
-from harness_rpc.runner.agents.sight import Secrets
+from harness_rpc.runner.agents.mounts import HiddenPaths
 from harness_rpc.runner.cluster import transfer
 from harness_rpc.runner.cluster.transfer import Batch
 from harness_rpc.runner.planning.agent_forms import holds
-from harness_rpc.runner.planning.plan import Plan
+from harness_rpc.runner.planning.plan import RunPlan
 from harness_rpc.runner.results.manifest import RunSettings
 
 MAX_BYTES = 2 << 30
@@ -42,7 +42,7 @@ class JobBundle:
     settings: RunSettings
     named_files: tuple[str, ...]  # the agent's and the tasks' files
     dependencies: tuple[str, ...]
-    secrets: Secrets
+    secrets: HiddenPaths
     cwd: Path
     built_in: Path
 
@@ -59,7 +59,7 @@ class JobBundle:
             prune(scratch, KEEP_SECONDS)
         return root
 
-    def localize(self, root: Path, gpus: tuple[int, ...]) -> tuple[Plan, list[str]]:
+    def localize(self, root: Path, gpus: tuple[int, ...]) -> tuple[RunPlan, list[str]]:
         """Returns the plan with this node's paths, and the folders of the bench's dependencies.
 
         Also changes into the copy of the driver's working directory, and extends `sys.path`.
@@ -110,7 +110,7 @@ class JobBundle:
             ),
         )
         settings = replace(self.settings, agent=with_local_paths(self.settings.agent))
-        plan = Plan(experiment, bench, packages.load_hooks(bench), settings, 1, gpus)
+        plan = RunPlan(experiment, bench, packages.load_hooks(bench), settings, 1, gpus)
         plan.defined.expand(experiment, bench)
         return plan, needed
 
@@ -119,7 +119,7 @@ def node_folder() -> Path:
     return packages.harness_home() / "ray"
 
 
-def make_bundle(plan: Plan, run: Path) -> tuple[JobBundle, list[Batch]]:
+def make_bundle(plan: RunPlan, run: Path) -> tuple[JobBundle, list[Batch]]:
     assert plan.bench
     needed = dependency_folders(plan.bench.package)
     secrets = isolation.secrets_of(plan, run)
@@ -155,7 +155,7 @@ def make_bundle(plan: Plan, run: Path) -> tuple[JobBundle, list[Batch]]:
     return bundle, [batch for batch, _ in transfer.batches(parts)]
 
 
-def _files(plan: Plan, package_folders: list[Path], secrets: Secrets) -> Iterator[Path]:
+def _files(plan: RunPlan, package_folders: list[Path], secrets: HiddenPaths) -> Iterator[Path]:
     agent, bench = plan.agent, plan.bench
     assert bench
     named = [*map(Path, agent.files), *plan.defined.files]

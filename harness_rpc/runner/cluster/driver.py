@@ -19,12 +19,12 @@ from harness_rpc import __version__
 from harness_rpc.episodes.summary import EpisodeId, Summary
 from harness_rpc.errors import ConfigError, HarnessError
 from harness_rpc.packages.hooks import MAX_SLOTS
-from harness_rpc.packages.origins import package_origins
+from harness_rpc.packages.versions import package_origins
 from harness_rpc.runner.cluster import transfer
 from harness_rpc.runner.cluster.bundle import JobBundle, make_bundle
 from harness_rpc.runner.cluster.connection import connected
 from harness_rpc.runner.cluster.node import NodeSlot, notes_in
-from harness_rpc.runner.planning.plan import Plan
+from harness_rpc.runner.planning.plan import RunPlan
 from harness_rpc.runner.playing.notes import NotesFolder
 from harness_rpc.runner.playing.slots import (
     EpisodeQueue,
@@ -46,7 +46,7 @@ SlotTask = Generator[Any, Any, None]
 
 
 def execute(
-    plan: Plan,
+    plan: RunPlan,
     folder: RunFolder,
     episodes: Sequence[EpisodeId],
     progress: ProgressReporter,
@@ -69,7 +69,7 @@ class _Driver:
 
     def __init__(
         self,
-        plan: Plan,
+        plan: RunPlan,
         folder: RunFolder,
         progress: ProgressReporter,
         bundle: JobBundle,
@@ -204,7 +204,7 @@ def _receive(actor: Any, destination: Path, batch: transfer.Batch, more: bool) -
         transfer.write(batch, destination)
 
 
-def _capacity(plan: Plan) -> int:
+def _capacity(plan: RunPlan) -> int:
     assert plan.bench and plan.hooks
     fitting = 0
     for node in ray.nodes():

@@ -8,11 +8,12 @@ from importlib.machinery import PathFinder
 from pathlib import Path
 
 from harness_rpc.errors import ConfigError
+from harness_rpc.kinds import KINDS
 from harness_rpc.packages import Bench, Experiment
 from harness_rpc.packages.importing import is_reference
 from harness_rpc.suggestions import suggest
 from harness_rpc.tasks import CustomEvalConfig, Task, bench_tasks, is_source, load_tasks
-from harness_rpc.wire import free_form
+from harness_rpc.wire import json_codec
 
 
 @dataclass
@@ -76,7 +77,8 @@ def _folder_of(entry: str, experiment: Experiment, bench: Bench | None) -> Path 
         ):
             return folder
     # These benches take only defined tasks. For others, `a:b` or `x.json` may be a task's name.
-    return Path.cwd() if bench and (bench.task_sources or bench.kind == "browser") else None
+    defined_only = bench and (bench.task_sources or (bench.kind in KINDS and KINDS[bench.kind].web))
+    return Path.cwd() if defined_only else None
 
 
 def _digest(task: Task) -> str:
@@ -88,5 +90,5 @@ def _digest(task: Task) -> str:
         except (OSError, TypeError):
             rule = type(config.score_fn).__name__
     # Stored runs hold this digest, so its encoding must not change with the wire's.
-    plain = free_form.loads(free_form.dumps([task.parameters(), rule]))
+    plain = json_codec.loads(json_codec.dumps([task.parameters(), rule]))
     return hashlib.sha256(json.dumps(plain, separators=(",", ":")).encode()).hexdigest()

@@ -27,7 +27,7 @@ NO_AGENT = "no agent is named and there is no reference agent; add --agent MODUL
 
 
 @dataclass
-class Plan:
+class RunPlan:
     """An experiment resolved into a run's settings, tasks, agent and slots."""
 
     experiment: Experiment
@@ -111,7 +111,7 @@ def choose_experiment(
 
 def make_plan(
     experiment: Experiment, bench: Bench | None, slots: int | None = None, gpus: Sequence[int] = ()
-) -> Plan:
+) -> RunPlan:
     """Raises ConfigError for each mistake that can be found before anything starts."""
     if experiment.world:
         # Imported here, as only a world's config needs pydantic, which is slow to load.
@@ -120,7 +120,7 @@ def make_plan(
         world = WorldExperiment(experiment, _scoring_budget(experiment))
         _check_episodes(experiment, world.settings.tasks)
         slots = _slots(experiment, None, None, slots, gpus)
-        return Plan(experiment, None, None, world.settings, slots, tuple(gpus), world)
+        return RunPlan(experiment, None, None, world.settings, slots, tuple(gpus), world)
     hooks = packages.load_hooks(bench) if bench else None
     defined = DefinedTasks()
     tasks = defined.expand(experiment, bench)
@@ -149,7 +149,7 @@ def make_plan(
     # Round-trip through JSON, so that the seals are the same after run.json is read back.
     settings = msgspec.json.decode(msgspec.json.encode(settings), type=RunSettings)
     slots = _slots(experiment, bench, hooks, slots, gpus)
-    plan = Plan(experiment, bench, hooks, settings, slots, tuple(gpus), defined=defined)
+    plan = RunPlan(experiment, bench, hooks, settings, slots, tuple(gpus), defined=defined)
     plan.endpoints = _endpoints(experiment)
     for task in settings.tasks:
         plan.worker_options(task, 0)  # A faulty hook should stop the run before it starts.

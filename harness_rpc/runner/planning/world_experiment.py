@@ -17,7 +17,7 @@ from harness_rpc.runner.results.manifest import RunSettings
 from harness_rpc.suggestions import suggest
 from harness_rpc.worlds.config import Agent, AgentConfig, RunConfig, Secret
 from harness_rpc.worlds.config_files import read_table, validate
-from harness_rpc.worlds.isolation import named_files
+from harness_rpc.worlds.job import named_files
 from harness_rpc.worlds.registry import get_world
 
 

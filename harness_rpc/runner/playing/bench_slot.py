@@ -13,10 +13,10 @@ from harness_rpc.errors import ConfigError, HarnessError, LimitExceeded, RecordE
 from harness_rpc.isolation.processes import log_tail
 from harness_rpc.runner.agents.host import NOTES_VARIABLE, OUTPUT_VARIABLE, PRACTICE_VARIABLE
 from harness_rpc.runner.agents.models import TRANSCRIPT, Transcript
-from harness_rpc.runner.agents.sight import Secrets
+from harness_rpc.runner.agents.mounts import HiddenPaths
 from harness_rpc.runner.agents.starting import AgentEnd, AgentProcess
 from harness_rpc.runner.planning.agent_forms import model_of
-from harness_rpc.runner.planning.plan import Plan
+from harness_rpc.runner.planning.plan import RunPlan
 from harness_rpc.runner.playing.endpoints import ConnectionMonitor
 from harness_rpc.runner.playing.notes import NotesFolder
 from harness_rpc.runner.playing.sessions import session_config
@@ -30,11 +30,11 @@ class BenchSlot:
 
     def __init__(
         self,
-        plan: Plan,
+        plan: RunPlan,
         number: int,
         folder: RunFolder,
         notes: NotesFolder,
-        secrets: Secrets | None,
+        secrets: HiddenPaths | None,
         stop: threading.Event,
     ) -> None:
         self._plan, self._folder, self._notes = plan, folder, notes
@@ -128,5 +128,4 @@ def _error_with_log(summary: Summary, folder: Path) -> str | None:
         return None
     log = folder / (WORKER_LOG if summary.status == "worker_error" else AGENT_LOG)
     tail = log_tail(log) if log.is_file() else ""
-    cause = summary.error.partition("; its log ends:")[0]
-    return f"{cause}\n{tail}".strip()
+    return summary.error if tail in summary.error else f"{summary.error}\n{tail}"

@@ -8,8 +8,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
-from harness_rpc.client.blocking_waiter import WAITER, finish
-from harness_rpc.client.connection import Connection, Route
+from harness_rpc.client.blocking_io import BLOCKING_IO, run_sync
+from harness_rpc.client.connection import Connection, ConnectionSettings
 from harness_rpc.client.env import ADDRESS_VARIABLE, TOKEN_VARIABLE
 from harness_rpc.episodes.summary import Summary
 from harness_rpc.episodes.workers import connect_endpoint
@@ -20,7 +20,7 @@ from harness_rpc.errors import (
     Unreachable,
     WrongCertificate,
 )
-from harness_rpc.runner.planning.plan import Plan
+from harness_rpc.runner.planning.plan import RunPlan
 from harness_rpc.runner.progress import ProgressReporter
 from harness_rpc.v1.worker_pb2 import ProfileRequest
 from harness_rpc.wire.rpcs import RPCS
@@ -29,7 +29,7 @@ _PROBE_EVERY_SECONDS = 0.25
 _PROBE_SECONDS = 5.0
 
 
-def usable_endpoints(plan: Plan, progress: ProgressReporter) -> tuple[str, ...]:
+def usable_endpoints(plan: RunPlan, progress: ProgressReporter) -> tuple[str, ...]:
     """The endpoints that answer. One that is down must not keep a run from using the others."""
     with ThreadPoolExecutor(32) as pool:
         answers = dict(zip(plan.endpoints, pool.map(_fetch_profile, plan.endpoints), strict=True))
@@ -98,10 +98,10 @@ class ConnectionMonitor:
 
     def _probe(self, address: str, token: str, done: threading.Event) -> None:
         request = ProfileRequest()
-        with contextlib.closing(Connection(Route(WAITER, address))) as connection:
+        with contextlib.closing(Connection(ConnectionSettings(BLOCKING_IO, address))) as connection:
             while not done.wait(_PROBE_EVERY_SECONDS):
                 try:
-                    finish(connection.call(RPCS["profile"], request, token, _PROBE_SECONDS, 0))
+                    run_sync(connection.call(RPCS["profile"], request, token, _PROBE_SECONDS, 0))
                 except (Unreachable, DeadlineExceeded) as error:
                     self._cause, self._failed_at = str(error), time.monotonic()
                 except HarnessError:

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from harness_rpc import packages
 from harness_rpc.episodes.summary import EpisodeId
 from harness_rpc.runner.agents import isolation
-from harness_rpc.runner.planning.plan import Plan
+from harness_rpc.runner.planning.plan import RunPlan
 from harness_rpc.runner.playing.bench_slot import BenchSlot
 from harness_rpc.runner.playing.endpoints import EndpointPool, usable_endpoints
 from harness_rpc.runner.playing.notes import NotesFolder
@@ -24,7 +24,7 @@ from harness_rpc.runner.results.layout import NOTES
 
 
 def execute(
-    plan: Plan, folder: RunFolder, episodes: Sequence[EpisodeId], progress: ProgressReporter
+    plan: RunPlan, folder: RunFolder, episodes: Sequence[EpisodeId], progress: ProgressReporter
 ) -> None:
     """However it ends, it leaves no worker and no agent running."""
     # Fail here, once, on what would otherwise fail every episode.

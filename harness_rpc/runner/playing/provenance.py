@@ -7,11 +7,11 @@ from pathlib import Path
 from harness_rpc import __version__, packages
 from harness_rpc.packages.contents import content_hash
 from harness_rpc.runner.agents.isolation import gaps
-from harness_rpc.runner.planning.plan import Plan
+from harness_rpc.runner.planning.plan import RunPlan
 from harness_rpc.runner.results.manifest import StartInfo
 
 
-def describe_start(plan: Plan) -> StartInfo:
+def describe_start(plan: RunPlan) -> StartInfo:
     code = packages.provenance(plan.bench) if plan.bench else {"harness": {"version": __version__}}
     agent = plan.agent
     sources = [*map(Path, agent.files), *(_source(m, Path(agent.folder)) for m in agent.modules)]

@@ -6,12 +6,12 @@ from typing import Any
 
 from harness_rpc.episodes.config import SessionConfig, TaskDefinition
 from harness_rpc.runner.agents import isolation
-from harness_rpc.runner.planning.plan import Plan
+from harness_rpc.runner.planning.plan import RunPlan
 from harness_rpc.tasks import judge
 
 
 def session_config(
-    plan: Plan, slot: int = 0, folder: Path | None = None, **launch_options: Any
+    plan: RunPlan, slot: int = 0, folder: Path | None = None, **launch_options: Any
 ) -> SessionConfig:
     """The settings for one slot's worker.
 

@@ -8,7 +8,7 @@ from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
 from typing import Protocol
 
 from harness_rpc.episodes.summary import EpisodeId, Summary
-from harness_rpc.episodes.waiting import Stopped
+from harness_rpc.isolation.waiting import Stopped
 from harness_rpc.runner.progress import ProgressReporter
 from harness_rpc.runner.results.folder import RunFolder
 from harness_rpc.runner.results.manifest import StartInfo, changed_code
@@ -103,6 +103,3 @@ def play_in_slots(
             stop.set()
     for each in playing:
         each.result()
-
-
-note_start = record_start  # ALIAS

@@ -16,7 +16,8 @@ from harness_rpc.episodes.logs import BoundedLog
 from harness_rpc.episodes.summary import EpisodeId, Summary
 from harness_rpc.errors import ConfigError
 from harness_rpc.isolation import processes
-from harness_rpc.runner.planning.plan import Plan
+from harness_rpc.isolation.processes import follow
+from harness_rpc.runner.planning.plan import RunPlan
 from harness_rpc.runner.planning.world_experiment import WorldTask
 from harness_rpc.runner.playing.slots import play_in_slots, record_start
 from harness_rpc.runner.playing.world_host import EpisodeRequest
@@ -26,7 +27,6 @@ from harness_rpc.runner.results.layout import WORKER_LOG
 from harness_rpc.runner.results.manifest import StartInfo
 from harness_rpc.trees import remove_tree
 from harness_rpc.worlds.masking import MaskedStream, SecretMask
-from harness_rpc.worlds.programs import follow
 from harness_rpc.worlds.world import MAX_SECONDS, MAX_STEPS
 
 _HOST = EpisodeRequest.__module__
@@ -35,7 +35,7 @@ _STOP_GRACE_SECONDS = 10  # from SIGTERM to SIGKILL
 
 
 def execute_world(
-    plan: Plan, folder: RunFolder, episodes: Sequence[EpisodeId], progress: ProgressReporter
+    plan: RunPlan, folder: RunFolder, episodes: Sequence[EpisodeId], progress: ProgressReporter
 ) -> None:
     """Plays these episodes of a world's experiment, in the plan's slots."""
     assert plan.world
@@ -63,7 +63,7 @@ class WorldSlot:
 
     def __init__(
         self,
-        plan: Plan,
+        plan: RunPlan,
         number: int,
         tasks: Mapping[str, WorldTask],
         folder: RunFolder,

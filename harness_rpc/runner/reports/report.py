@@ -135,6 +135,3 @@ def _notes(results: Results, planned: int) -> Iterator[str]:
             changes.append(f"{after.discarded} damaged or made-up result(s) were discarded")
         if changes:
             yield f"Before the run was resumed at {after.time}: {'; '.join(changes)}."
-
-
-Report = ScoreReport  # ALIAS

@@ -273,6 +273,3 @@ def _stamp(file: Path) -> tuple[int, ...] | None:
     except FileNotFoundError:
         return None
     return status.st_ino, status.st_size, status.st_ctime_ns
-
-
-blame_a_full_disk = raise_if_disk_full  # ALIAS

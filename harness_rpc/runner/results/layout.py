@@ -8,7 +8,6 @@ from collections.abc import Sequence
 
 MANIFEST = "run.json"
 RESULTS_LOG = "results.jsonl"
-LEDGER = RESULTS_LOG  # ALIAS
 SUMMARY = "summary.json"
 AGENT_LOG = "agent.log"
 WORKER_LOG = "worker.log"

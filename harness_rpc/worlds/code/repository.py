@@ -11,9 +11,9 @@ import threading
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 
-from harness_rpc.episodes.waiting import intervals
 from harness_rpc.errors import ConfigError, MissingDependency
 from harness_rpc.isolation import processes
+from harness_rpc.isolation.waiting import intervals
 from harness_rpc.packages.credentials import one_line
 from harness_rpc.packages.git import login, outer_environment
 from harness_rpc.worlds.code.config import CodeConfig

@@ -24,8 +24,8 @@ from harness_rpc.worlds.code.repository import Repository
 from harness_rpc.worlds.code.workspace import KeptWorkspace
 from harness_rpc.worlds.context import current_context, span
 from harness_rpc.worlds.errors import AgentFailed, WorldError
-from harness_rpc.worlds.isolation import Job
-from harness_rpc.worlds.programs import in_thread
+from harness_rpc.worlds.job import Job
+from harness_rpc.worlds.threads import in_thread
 from harness_rpc.worlds.world import BaseWorld, Observation, StepResult
 
 PATCH = "patch.diff"
@@ -135,7 +135,7 @@ class CodeWorld(BaseWorld[CodeConfig]):
                 raise AgentFailed(f"the patch can't be applied: {error}") from None
             job = self._test_job(self.output_dir / "tests")
             status = attributes["status"] = job.run(repository.stop)
-            if failed_to_start(config.test_command or (), status, job.last_words):
+            if failed_to_start(config.test_command or (), status, job.last_line):
                 self._check_test_command()
         if status is None:
             reason = f"the tests ran past {config.test_timeout_seconds:g} s"
@@ -177,8 +177,8 @@ class CodeWorld(BaseWorld[CodeConfig]):
             changes.commit_for_tests(repository, repository.start, (), self.config.hidden_tests)
         )
         status = job.run(repository.stop)
-        if failed_to_start(self.config.test_command or (), status, job.last_words):
-            raise WorldError(f"test_command can't run, with the patch or without: {job.last_words}")
+        if failed_to_start(self.config.test_command or (), status, job.last_line):
+            raise WorldError(f"test_command can't run, with the patch or without: {job.last_line}")
 
     def _clean_up(self) -> None:
         self._repository.stop = threading.Event()

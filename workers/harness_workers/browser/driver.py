@@ -8,10 +8,10 @@ from typing import Any, TypeVar
 
 from playwright.async_api import Browser, Error, async_playwright
 
+from harness_rpc.isolation.network import NetworkNamespace
 from harness_rpc.kinds import origin_of
 from harness_workers.browser.chromium import find_chromium, launch_chromium
 from harness_workers.browser.commands import perform
-from harness_workers.browser.private_network import PrivateNetwork
 from harness_workers.browser.session import BrowserSession
 from harness_workers.browser.tab import Interrupted, start_task
 
@@ -55,10 +55,10 @@ class ChromiumDriver:
         if self._timer:
             self._timer.cancel()
         if self._session:
-            self._session.gatekeeper.close()
+            self._session.proxy.close()
 
     async def next_session(
-        self, url: str, allowed: Sequence[str], network: PrivateNetwork | None
+        self, url: str, allowed: Sequence[str], network: NetworkNamespace | None
     ) -> BrowserSession:
         """Gives an unused profile, in a new browser if need be. Its tab is blank, or at `url`."""
         healthy = self._closing is None or await self._closing
@@ -92,7 +92,7 @@ class ChromiumDriver:
     async def _open(self, page: str = "") -> BrowserSession:
         await (session := BrowserSession(self._size, self._page_seconds)).open(self._browser)
         if page:
-            session.gatekeeper.allowed = [str(origin_of(page))]
+            session.proxy.allowed = [str(origin_of(page))]
             await perform(session, {"type": "navigate", "url": page})
         return session
 

@@ -10,11 +10,11 @@ from typing import Any, NamedTuple, Self
 from PIL import Image
 from playwright.async_api import Browser, Dialog, Error, Page, ViewportSize
 
+from harness_rpc.isolation.network import NetworkNamespace
 from harness_workers.browser.capture import TabCapture
 from harness_workers.browser.document import Documents, ElementIds
-from harness_workers.browser.gatekeeper import Gatekeeper
+from harness_workers.browser.egress_proxy import EgressProxy
 from harness_workers.browser.overlays import DialogBox, SelectList, draw_problem
-from harness_workers.browser.private_network import PrivateNetwork
 from harness_workers.browser.tab import Interrupted, Tab, start_task, wait_until
 from harness_workers.browser.traffic import RequestTracker
 
@@ -54,14 +54,14 @@ class BrowserSession:
         self.dialogs: deque[DialogBox] = deque()
         self.select_list: SelectList | None = None
         self.notices: list[str] = []
-        self.gatekeeper = Gatekeeper(self.notify)
+        self.proxy = EgressProxy(self.notify)
         self._numbers = itertools.count(1)
         self._opening: set[asyncio.Future[None]] = set()
         self._popups_requested = self._popups_seen = 0  # since the last command
 
     async def open(self, browser: Browser) -> None:
         """Makes the profile and its first tab, which can reach nothing yet."""
-        proxy = await self.gatekeeper.open()
+        proxy = await self.proxy.open()
         try:
             self._context = await browser.new_context(
                 viewport=self._viewport,
@@ -71,24 +71,24 @@ class BrowserSession:
                 locale="en-US",
                 timezone_id="UTC",
             )
-            self.traffic = RequestTracker(self._context, self.gatekeeper)
+            self.traffic = RequestTracker(self._context, self.proxy)
             self._context.on("page", self._on_page)
             self._context.on("dialog", self._on_dialog)
             await self.new_tab()
         except BaseException:
-            self.gatekeeper.close()
+            self.proxy.close()
             raise
 
-    async def begin(self, allowed: Sequence[str], apps_network: PrivateNetwork | None) -> Self:
+    async def begin(self, allowed: Sequence[str], apps_network: NetworkNamespace | None) -> Self:
         """Hands the profile to an episode, whose pages may reach the `allowed` origins."""
         # Profiles share one clipboard.
         await self.tab.send("Runtime.evaluate", expression=_EMPTY_THE_CLIPBOARD, userGesture=True)
-        self.gatekeeper.allowed, self.gatekeeper.apps_network = allowed, apps_network
+        self.proxy.allowed, self.proxy.apps_network = allowed, apps_network
         return self
 
     async def close(self) -> bool:
         """Returns False if Chromium failed to close the profile, and should be replaced."""
-        self.gatekeeper.close()
+        self.proxy.close()
         try:
             await asyncio.wait_for(self._context.close(), _CLOSE_SECONDS)
         except (Error, TimeoutError):

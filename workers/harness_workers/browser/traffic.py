@@ -5,7 +5,7 @@ import time
 from playwright.async_api import BrowserContext, Request, Response
 
 from harness_rpc.kinds import origin_of
-from harness_workers.browser.gatekeeper import Gatekeeper
+from harness_workers.browser.egress_proxy import EgressProxy
 
 _UNSENT_SECONDS = 1.0
 _READS = ("GET", "HEAD", "OPTIONS")
@@ -19,8 +19,8 @@ class RequestTracker:
     requests, such as those of a stopped web worker.
     """
 
-    def __init__(self, context: BrowserContext, gatekeeper: Gatekeeper) -> None:
-        self._gatekeeper = gatekeeper
+    def __init__(self, context: BrowserContext, proxy: EgressProxy) -> None:
+        self._proxy = proxy
         self._open: set[Request] = set()
         self._requested_at = self._answered_at = 0.0
         self.failing: set[str | None] = set()  # the origins that answered with a server error
@@ -32,9 +32,9 @@ class RequestTracker:
         """Seconds since the last traffic, or 0 while a request waits for its answer."""
         now = time.monotonic()
         maybe_unsent = now - self._requested_at < _UNSENT_SECONDS
-        if self._open and (self._gatekeeper.awaits_answer or maybe_unsent):
+        if self._open and (self._proxy.awaits_answer or maybe_unsent):
             return 0.0
-        return now - max(self._answered_at, self._gatekeeper.traffic_at)
+        return now - max(self._answered_at, self._proxy.traffic_at)
 
     def is_writing(self) -> bool:
         """Whether a request that may change something waits for its answer."""

@@ -108,7 +108,7 @@ class ChromiumWorker:
         self._refreshed_at = time.monotonic()
         # True for a blank tab, or for the proxy's error page after a blocked redirect.
         off_origin = not (origin_allowed(first.page.url, allowed) or self._session.dialogs)
-        if off_origin or self._session.gatekeeper.never_reached:
+        if off_origin or self._session.proxy.never_reached:
             raise BadRequest(f"start_url did not load: {'; '.join(self._session.notices)}")
         if self._app:
             self._wait_for_requests()

@@ -10,8 +10,8 @@ from Xlib.error import XError
 
 from harness_rpc import BadRequest, ConfigError
 
+from .devices import DisplayDevices, check_installed, describe
 from .element_actions import ElementActions
-from .seat import Seat, check_installed, describe
 from .session import START_SECONDS
 from .settings import DesktopSettings
 from .task import FinalDesktop, Task, TaskMaker
@@ -53,26 +53,26 @@ class XDesktop:
         for app, *_ in self._task.start:
             if app not in self._settings.apps:
                 raise ConfigError(f"the task {task} starts {app!r}, which `apps` does not list")
-        self.seat = Seat(self._settings, self._task.files)
-        self._cleanup.callback(self.seat.close)
-        session = self.seat.session
+        self.devices = DisplayDevices(self._settings, self._task.files)
+        self._cleanup.callback(self.devices.close)
+        session = self.devices.session
         self._tree = AccessibilityTree(session, self._settings.tree_deadline_ms / 1000)
-        self._actions = ElementActions(self.seat, self._tree)
+        self._actions = ElementActions(self.devices, self._tree)
         self._tick_state: JsonDict = {}
         for app, *args in self._task.start:
-            if not self.seat.launch([*self._settings.apps[app], *args], START_SECONDS)[1]:
-                raise RuntimeError(f"{app} opened no window{session.last_words()}")
+            if not self.devices.launch([*self._settings.apps[app], *args], START_SECONDS)[1]:
+                raise RuntimeError(f"{app} opened no window{session.output_tail()}")
         if self._task.start:
             self._settle(_LAUNCH_SECONDS)
         return {"instruction": self._task.instruction}
 
     def check_command(self, command: JsonDict) -> list[JsonDict]:
-        keyboard, name = self.seat.keyboard, command["type"]
+        keyboard, name = self.devices.keyboard, command["type"]
         if name in ("type", "key"):
             field = "text" if name == "type" else "keys"
             if (key := keyboard.missing_key(command[field], borrow=True)) is not None:
                 return [_reason(field, key, f"X has no key for {key!r}")]
-        elif name == "launch" and self.seat.session.running() >= MAX_PROGRAMS:
+        elif name == "launch" and self.devices.session.running() >= MAX_PROGRAMS:
             return [_reason("app", command["app"], f"{MAX_PROGRAMS} programs are running already")]
         elif name == "act" and (refusal := self._actions.refusal(command)):
             return [_reason("element", command["element"], f"{command['element']} {refusal}")]
@@ -88,13 +88,13 @@ class XDesktop:
             self._tick_state["settled"] = self._settle(command["settle_ms"] / 1000)
 
     def state(self) -> JsonDict:
-        return {"ended": False, "pointer": self.seat.pointer.position(), **self._tick_state}
+        return {"ended": False, "pointer": self.devices.pointer.position(), **self._tick_state}
 
     def observe(self) -> JsonDict:
-        return {"images": {"screen": self.seat.capture.frame()}}
+        return {"images": {"screen": self.devices.capture.frame()}}
 
     def windows(self) -> list[JsonDict]:
-        return self.seat.windows.describe()
+        return self.devices.windows.describe()
 
     def elements(
         self,
@@ -113,17 +113,17 @@ class XDesktop:
 
     def outcome(self) -> JsonDict:
         self._settle(2)  # a program may still be carrying out the last command
-        final = FinalDesktop(self.seat.session.home, self.windows, self._all_elements)
+        final = FinalDesktop(self.devices.session.home, self.windows, self._all_elements)
         failed = [claim for claim, holds in self._task.grade(final).items() if not holds]
         return {
             "success": not failed,
             "reward": float(not failed),
             "reason": f"not true: {'; '.join(failed)}" if failed else "done",
-            "sandboxed": self.seat.session.sandboxed,
+            "sandboxed": self.devices.session.sandboxed,
         }
 
     def release_controls(self) -> None:
-        self.seat.release()
+        self.devices.release()
 
     def close(self) -> None:
         self._cleanup.close()
@@ -143,7 +143,7 @@ class XDesktop:
             time.sleep(0.2)
 
     def _perform(self, command: JsonDict) -> None:
-        pointer, keyboard = self.seat.pointer, self.seat.keyboard
+        pointer, keyboard = self.devices.pointer, self.devices.keyboard
         match command["type"]:
             case "click":
                 pointer.click(*self._point(command), command["button"], command["count"])
@@ -167,10 +167,10 @@ class XDesktop:
             case "act":
                 self._warn(self._actions.perform(command))
             case "use_window":
-                self.seat.windows.activate(self._handle(command["window"]))
+                self.devices.windows.activate(self._handle(command["window"]))
             case "launch":
                 argv = [*self._settings.apps[command["app"]], *command["args"]]
-                if not self.seat.launch(argv, _LAUNCH_SECONDS)[1]:
+                if not self.devices.launch(argv, _LAUNCH_SECONDS)[1]:
                     self._warn(f"{command['app']} opened no new window")
 
     def _warn(self, warning: str | None) -> None:
@@ -178,7 +178,7 @@ class XDesktop:
             self._tick_state["warning"] = warning
 
     def _handle(self, window: str) -> int:
-        if (handle := self.seat.windows.open().get(window)) is None:
+        if (handle := self.devices.windows.open().get(window)) is None:
             raise _WindowClosed
         return handle
 
@@ -186,7 +186,7 @@ class XDesktop:
         """A command's point on the screen. If it names a window, that is raised first."""
         left = top = 0
         if "window" in command:
-            windows, handle = self.seat.windows, self._handle(command["window"])
+            windows, handle = self.devices.windows, self._handle(command["window"])
             if handle != windows.active():
                 windows.activate(handle)
             left, top, *_ = windows.rect(handle)
@@ -194,11 +194,11 @@ class XDesktop:
 
     def _settle(self, seconds: float) -> bool:
         """Waits until the active program has read its input, and then for a still image."""
-        deadline, windows = time.monotonic() + seconds, self.seat.windows
+        deadline, windows = time.monotonic() + seconds, self.devices.windows
         if windows.ping(windows.active(), seconds) is False:
             return False
         quiet = self._settings.quiet_ms / 1000
-        return self.seat.capture.settle(quiet, deadline - time.monotonic())
+        return self.devices.capture.settle(quiet, deadline - time.monotonic())
 
 
 class _WindowClosed(Exception):

@@ -15,7 +15,7 @@ from Xlib.protocol import event as events
 
 from harness_rpc import ConfigError
 
-from .session import Session
+from .session import DisplaySession
 
 Window = Any  # python-xlib has no types
 
@@ -48,7 +48,7 @@ class PixelBox(NamedTuple):
 
 
 @contextlib.contextmanager
-def display_environment(session: Session) -> Iterator[None]:
+def display_environment(session: DisplaySession) -> Iterator[None]:
     """Sets DISPLAY and XAUTHORITY for a while, as X libraries read them when they connect."""
     wanted = {"DISPLAY": session.display, "XAUTHORITY": session.authority}
     before = {name: os.environ.get(name) for name in wanted}
@@ -70,7 +70,7 @@ def _set_variables(variables: dict[str, str | None]) -> None:
 class Display:
     """A connection to an X server. Every call raises once the server is gone."""
 
-    def __init__(self, session: Session) -> None:
+    def __init__(self, session: DisplaySession) -> None:
         self.session = session
         self.connection = connection = _connect(session)
         # A window may close at any moment, and requests without replies then fail harmlessly.
@@ -226,7 +226,7 @@ def _area(event: Any) -> PixelBox:
     return PixelBox.from_rect(event.area.x, event.area.y, event.area.width, event.area.height)
 
 
-def _connect(session: Session) -> Any:
+def _connect(session: DisplaySession) -> Any:
     name = session.display
     is_users = name == os.environ.get("DISPLAY", name)
     wayland = not session.private and is_users and "WAYLAND_DISPLAY" in os.environ

@@ -1,51 +1,53 @@
 """The command `act`. A dry run comes first, so that an impossible one is rejected unsent."""
 
-from .seat import Seat
+from .devices import DisplayDevices
 from .tree import AccessibilityTree, JsonDict
 
 
 class ElementActions:
     """Checks and then performs an `act`, by AT-SPI or by real pointer and keys."""
 
-    def __init__(self, seat: Seat, tree: AccessibilityTree) -> None:
-        self._seat, self._tree = seat, tree
+    def __init__(self, devices: DisplayDevices, tree: AccessibilityTree) -> None:
+        self._devices, self._tree = devices, tree
         self._found: JsonDict = {}
         self._point: tuple[int, int] | None = None
 
     def refusal(self, command: JsonDict) -> str | None:
         """Why the command can't work, as the end of a sentence that begins with the element id."""
-        self._found = found = self._tree.act(command, self._seat.display.box)
+        self._found = found = self._tree.act(command, self._devices.display.box)
         self._point = None
         if "refusal" in found:
             return str(found["refusal"])
-        if found["by_typing"] and (key := self._seat.keyboard.missing_key(command["value"], True)):
+        if found["by_typing"] and (
+            key := self._devices.keyboard.missing_key(command["value"], True)
+        ):
             return f"can't take {key!r}, for which X has no key"
         problem = self._find_click_point() if "points" in found else None
         return problem if command["action"] == "click" else None
 
     def perform(self, command: JsonDict) -> str | None:
         """Runs the command that `refusal` has just passed. Gives a warning if it fails anyway."""
-        seat, by_typing = self._seat, self._found["by_typing"]
+        devices, by_typing = self._devices, self._found["by_typing"]
         if self._point:
-            seat.pointer.click(*self._point, button="left", count=1)
+            devices.pointer.click(*self._point, button="left", count=1)
             return None
         if by_typing and (window := self._window()):
-            seat.windows.activate(window)
+            devices.windows.activate(window)
         if refusal := self._tree.act(command).get("refusal"):
             return f"{command['element']} {refusal}"
         if by_typing:
-            seat.keyboard.chord(["ctrl", "a"])
-            seat.keyboard.chord(["backspace"])
-            return seat.keyboard.type(command["value"])
+            devices.keyboard.chord(["ctrl", "a"])
+            devices.keyboard.chord(["backspace"])
+            return devices.keyboard.type(command["value"])
         return None
 
     def _window(self) -> int | None:
         """The handle of the element's window, if that is still open."""
-        return self._seat.windows.open().get(self._found["window"])
+        return self._devices.windows.open().get(self._found["window"])
 
     def _find_click_point(self) -> str | None:
         """Finds a point at which a click hits the element, or says why there is none."""
-        windows, points, window = self._seat.windows, self._found["points"], self._window()
+        windows, points, window = self._devices.windows, self._found["points"], self._window()
         if points is None:
             return "is out of view; scroll to it"
         if not points:

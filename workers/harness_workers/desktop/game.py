@@ -9,7 +9,7 @@ from typing import Any
 from harness_rpc import BadRequest, ConfigError
 from harness_rpc.isolation import processes
 
-from .seat import Seat, check_installed, describe
+from .devices import DisplayDevices, check_installed, describe
 from .session import START_SECONDS
 from .settings import GameSettings
 
@@ -37,35 +37,37 @@ class XGame:
         if task != "play":
             raise BadRequest(f"xgame has no task {task!r}; it has play")
         self.close()
-        self.seat = Seat(self._settings, {})
-        self._cleanup.callback(self.seat.close)
+        self.devices = DisplayDevices(self._settings, {})
+        self._cleanup.callback(self.devices.close)
         self._program = None
         if command := self._settings.command:
             argv = [word.replace("{seed}", str(seed)) for word in command]
-            self._program, opened = self.seat.launch(argv, START_SECONDS)
+            self._program, opened = self.devices.launch(argv, START_SECONDS)
             if not opened:
-                raise RuntimeError(f"{argv[0]} opened no window{self.seat.session.last_words()}")
+                raise RuntimeError(
+                    f"{argv[0]} opened no window{self.devices.session.output_tail()}"
+                )
         return {"instruction": self._settings.instruction}
 
     def check_command(self, command: dict[str, Any]) -> list[dict[str, str]]:
-        key = self.seat.keyboard.missing_key(command["keys"], borrow=False)
+        key = self.devices.keyboard.missing_key(command["keys"], borrow=False)
         message = f"this keyboard's layout has no key {key!r}"
         return [{"check": "keys", "got": key, "message": message}] if key else []
 
     def tick(self, command: dict[str, Any]) -> None:
-        self.seat.pointer.move_by(command["dx"], command["dy"])
-        self.seat.keyboard.hold(command["keys"])
-        self.seat.pointer.hold(command["buttons"])
+        self.devices.pointer.move_by(command["dx"], command["dy"])
+        self.devices.keyboard.hold(command["keys"])
+        self.devices.pointer.hold(command["buttons"])
 
     def state(self) -> dict[str, bool]:
-        self.seat.display.sync_events()  # raises if the X server died, which is no end of the game
+        self.devices.display.sync_events()  # a dead X server must raise, not end the game
         return {"ended": self._status() is not None}
 
     def observe(self) -> dict[str, Any]:
-        return {"images": {"screen": self.seat.capture.frame()}}
+        return {"images": {"screen": self.devices.capture.frame()}}
 
     def outcome(self) -> dict[str, Any]:
-        session, status = self.seat.session, self._status()
+        session, status = self.devices.session, self._status()
         if self._grader:
             return {**self._grader(session.home, status), "sandboxed": session.sandboxed}
         ending = "is running" if status is None else processes.describe_exit(status)
@@ -73,7 +75,7 @@ class XGame:
         return {"success": False, "reason": reason, "sandboxed": session.sandboxed}
 
     def release_controls(self) -> None:
-        self.seat.release()
+        self.devices.release()
 
     def close(self) -> None:
         self._cleanup.close()

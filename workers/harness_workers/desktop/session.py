@@ -19,7 +19,7 @@ from harness_rpc.isolation import processes, sandbox
 from harness_rpc.isolation.policy import SYSTEM, Policy
 from harness_rpc.isolation.watchdog import WATCHDOG
 
-from .settings import Settings
+from .settings import DisplaySettings
 
 HERE = Path(__file__).resolve().parent
 START_SECONDS = 30
@@ -30,7 +30,7 @@ _UID = 1000
 _REMOVE = ["/bin/sh", "-c", 'rm -rf -- "$@" || { chmod -R u+rwX -- "$1"; rm -rf -- "$@"; }', "rm"]
 
 
-class Session:
+class DisplaySession:
     """A display that is already there. Its programs run as the user, with the user's files."""
 
     private = sandboxed = False
@@ -57,7 +57,7 @@ class Session:
     def running(self) -> int:
         return sum(process.poll() is None for process in self._started)
 
-    def last_words(self) -> str:
+    def output_tail(self) -> str:
         """What its programs printed last, as the end of a sentence."""
         return ""
 
@@ -74,7 +74,7 @@ class Session:
         return self._started[-1]
 
 
-class PrivateSession(Session):
+class PrivateSession(DisplaySession):
     """An X server, a bus and a window manager of its own, and a new home folder.
 
     Each has a sandbox with its own network, so it has no abstract socket that others could reach,
@@ -83,7 +83,7 @@ class PrivateSession(Session):
 
     private = True
 
-    def __init__(self, settings: Settings, files: Mapping[str, str]) -> None:
+    def __init__(self, settings: DisplaySettings, files: Mapping[str, str]) -> None:
         # In its own network an X server can't tell which numbers are taken, so chance decides.
         number = 1000 + secrets.randbelow(10**9)
         super().__init__(f":{number}")
@@ -109,7 +109,7 @@ class PrivateSession(Session):
             self._sandboxes.pop(ended).stop()
         return self._start_confined(argv, [self._socket], [], self._settings.network, **popen)
 
-    def last_words(self) -> str:
+    def output_tail(self) -> str:
         words = " ".join(processes.log_tail(self._folder / "log", lines=3, limit=600).split())
         return f"; its last output: {words}" if words else ""
 
@@ -189,7 +189,7 @@ class PrivateSession(Session):
         with process.stdout as pipe, contextlib.suppress(TimeoutError):
             if processes.read_ready(pipe.fileno(), START_SECONDS):
                 return
-        raise RuntimeError(f"{name} did not start{self.last_words()}")
+        raise RuntimeError(f"{name} did not start{self.output_tail()}")
 
     def _start_confined(
         self,

@@ -45,6 +45,3 @@ class GameSettings(DisplaySettings, kw_only=True):
     hz: Annotated[float, Meta(ge=1, le=1000)] = 30
     instruction: str = "Play the game."
     grader: str | None = None
-
-
-Settings = DisplaySettings  # ALIAS

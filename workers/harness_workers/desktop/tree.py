@@ -10,7 +10,7 @@ from time import monotonic
 from typing import Any
 
 from .display import PixelBox
-from .session import HERE, Session
+from .session import HERE, DisplaySession
 
 SYSTEM_PYTHON = "/usr/bin/python3"
 _PUBLISH_SECONDS = 10  # a window with no tree by then will never have one
@@ -27,7 +27,7 @@ class _ReaderTimeout(Exception):
 class _ReaderProcess:
     """The process in reader/, which answers each line of JSON with several."""
 
-    def __init__(self, session: Session) -> None:
+    def __init__(self, session: DisplaySession) -> None:
         self._session = session
         self._start()
 
@@ -78,7 +78,7 @@ class _ReaderProcess:
 class AccessibilityTree:
     """Lists elements and acts on them, under ids that last for an episode."""
 
-    def __init__(self, session: Session, seconds: float) -> None:
+    def __init__(self, session: DisplaySession, seconds: float) -> None:
         self._reader, self._seconds = _ReaderProcess(session), seconds
         self._ids: dict[str, str] = {}
         self._elements: dict[str, tuple[str, str | None]] = {}  # by id: its key and its window

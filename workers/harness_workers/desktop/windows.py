@@ -151,6 +151,3 @@ class WindowList:
         """X reuses a closed window's handle, so drop its id: the next window needs a new one."""
         if event.type == X.DestroyNotify:
             self._ids.pop(event.window.id, None)
-
-
-Windows = WindowList  # ALIAS

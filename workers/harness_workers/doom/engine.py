@@ -1,7 +1,6 @@
-"""Starts ViZDoom's engine, a process of its own, so that nothing of it outlives the worker."""
+"""Starts ViZDoom's engine, a process of its own, so that it leaves no files behind."""
 
 import shlex
-import shutil
 import tempfile
 from pathlib import Path
 
@@ -45,13 +44,9 @@ def start(
     game.set_render_weapon(True)
     game.set_render_crosshair(True)
 
-    setpriv = shutil.which("setpriv")
-    if setpriv is None:
-        raise MissingDependency("doom needs setpriv: run sudo apt-get install util-linux")
-    # The engine writes into its current folder and would wait forever for a killed worker. So it
-    # starts in a folder that is deleted under it, and the kernel kills it with its parent.
+    # The engine writes into its current folder, so it starts in one that is deleted under it.
     with tempfile.TemporaryDirectory(prefix="harness-doom-") as folder:
-        command = shlex.join([setpriv, "--pdeathsig", "KILL", vizdoom.exe_path])
+        command = shlex.quote(vizdoom.exe_path)
         launcher = Path(folder, "vizdoom")
         launcher.write_text(f'#!/bin/sh\ncd "${{0%/*}}" && exec {command} "$@" >/dev/null 2>&1\n')
         launcher.chmod(0o700)

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from harness_rpc import ConfigError, Frame, suggest
-from harness_rpc.embodiment import Camera
+from harness_rpc.kinds import CameraSpec
 
 from .actuators import FloatArray
 from .description import RobotDescription
@@ -78,7 +78,7 @@ class Cameras:
             self._gl = None
 
     def _buffer_for(
-        self, name: str, camera: Camera, description: RobotDescription
+        self, name: str, camera: CameraSpec, description: RobotDescription
     ) -> _CameraBuffer:
         model, chosen = self._model, description.table.cameras
         if name not in chosen and camera.depth and name not in names(model, "camera"):

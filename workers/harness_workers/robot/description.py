@@ -8,7 +8,7 @@ from typing import Annotated
 from msgspec import Meta, Struct
 
 from harness_rpc import ConfigError, convert_table, suggest
-from harness_rpc.embodiment import Point, RobotFacts, Vector, load_embodiment
+from harness_rpc.kinds import Point, RobotFacts, Vector, load_embodiment
 
 
 class CameraMount(Struct):

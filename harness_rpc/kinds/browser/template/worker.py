@@ -1,4 +1,3 @@
-# mypy: allow-untyped-defs, allow-untyped-calls
 """A made-up shop in a made-up browser, drawn with Pillow. Put a real browser in its place."""
 
 import random

@@ -1,4 +1,3 @@
-# mypy: allow-untyped-defs, allow-untyped-calls
 """The reference agent: it shows that the task can be done with what an agent may read."""
 
 from harness_rpc.skills import Desktop

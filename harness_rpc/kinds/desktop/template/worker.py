@@ -1,4 +1,3 @@
-# mypy: allow-untyped-defs, allow-untyped-calls
 """A desktop with one dialog, drawn with Pillow. Put your own screen and input in its place."""
 
 import random

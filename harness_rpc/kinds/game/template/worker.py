@@ -1,4 +1,3 @@
-# mypy: allow-untyped-defs, allow-untyped-calls
 """A game: walk the blue square to the yellow one."""
 
 import random

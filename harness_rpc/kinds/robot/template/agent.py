@@ -1,4 +1,3 @@
-# mypy: allow-untyped-defs, allow-untyped-calls
 """The reference agent: it shows that the task can be done within the shield's limits."""
 
 import re

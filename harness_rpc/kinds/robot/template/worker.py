@@ -1,4 +1,3 @@
-# mypy: allow-untyped-defs, allow-untyped-calls
 """An arm of two joints on a table, seen from above. Put your simulator or robot in its place."""
 
 import numpy as np

@@ -14,21 +14,21 @@ from .capture import Capture
 from .display import Display
 from .keyboard import Keyboard
 from .pointer import Pointer
-from .session import PATH, PrivateSession, Session
-from .settings import Settings
-from .windows import Windows
+from .session import PATH, DisplaySession, PrivateSession
+from .settings import DisplaySettings
+from .windows import WindowList
 
 _HANDOVER_SECONDS = 1
 
 
-class Seat:
-    def __init__(self, settings: Settings, files: Mapping[str, str]) -> None:
+class DisplayDevices:
+    def __init__(self, settings: DisplaySettings, files: Mapping[str, str]) -> None:
         with contextlib.ExitStack() as stack:
             name = settings.display
-            session = Session(name) if name else PrivateSession(settings, files)
+            session = DisplaySession(name) if name else PrivateSession(settings, files)
             self.session = stack.enter_context(contextlib.closing(session))
             self.display = display = stack.enter_context(contextlib.closing(Display(session)))
-            self.windows = Windows(display)
+            self.windows = WindowList(display)
             self.keyboard = Keyboard(display, self.windows)
             self.pointer = Pointer(display, self.windows, session.private)
             self.capture = stack.enter_context(
@@ -66,10 +66,10 @@ class Seat:
             self.release()
 
 
-def describe(settings: Settings) -> dict[str, object]:
+def describe(settings: DisplaySettings) -> dict[str, object]:
     """The part of a profile that follows from the settings, which this checks."""
     if settings.display:
-        with contextlib.closing(Display(Session(settings.display))) as display:
+        with contextlib.closing(Display(DisplaySession(settings.display))) as display:
             return {"screen": display.box[2:], "needs_token": True, "sandboxed": False}
     for path in settings.readable:
         if not Path(path).exists():
@@ -79,6 +79,6 @@ def describe(settings: Settings) -> dict[str, object]:
     return {"screen": [settings.width, settings.height], "sandboxed": not problem}
 
 
-def check_installed(argv: Sequence[str], settings: Settings) -> None:
+def check_installed(argv: Sequence[str], settings: DisplaySettings) -> None:
     if not shutil.which(argv[0], path=None if settings.display else PATH):
         raise ConfigError(f"there is no program {argv[0]!r}; install it, or give its full path")

@@ -3,9 +3,9 @@ from pathlib import Path
 
 import numpy
 
+from harness_rpc.episodes.summary import pretty_json
 from harness_rpc.packages import find_bench, install, provenance
 from harness_rpc.runner.results.manifest import Manifest, RunSettings
-from harness_rpc.runner.results.summary import pretty_json
 from tests.packages.samples import commit, make_package, write
 
 

@@ -13,9 +13,9 @@ from asyncio import StreamReader, StreamWriter
 from collections.abc import Callable, Sequence
 from contextlib import closing, suppress
 
+from harness_rpc.addresses import SERVING_PORTS, join_address
+from harness_rpc.isolation.network import NetworkNamespace
 from harness_rpc.kinds import origin_allowed, origin_of
-from harness_rpc.wire.address import SERVING_PORTS, join_address
-from harness_workers.browser.private_network import PrivateNetwork
 
 _NO_AUTHENTICATION = b"\x05\x00"
 _CONNECT_BY_NAME = b"\x05\x01\x00\x03"
@@ -29,10 +29,10 @@ _REFUSAL = (
 )
 
 
-class Gatekeeper:
+class EgressProxy:
     def __init__(self, tell: Callable[[str], None]) -> None:
         self.allowed: Sequence[str] = ()
-        self.apps_network: PrivateNetwork | None = None
+        self.apps_network: NetworkNamespace | None = None
         self._tell = tell
         self._connections: set[StreamWriter] = set()
         self._unanswered: set[StreamWriter] = set()

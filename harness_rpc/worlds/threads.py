@@ -7,8 +7,6 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
 
-from harness_rpc.isolation.processes import follow as follow  # ALIAS
-
 T = TypeVar("T")
 
 

@@ -1,1 +1,0 @@
-from harness_rpc.kinds.browser.origins import origin_pattern as origin_pattern  # ALIAS

@@ -1,1 +1,0 @@
-from harness_rpc.runner.agents.mounts import Secrets as Secrets  # ALIAS

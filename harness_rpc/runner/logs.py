@@ -1,1 +1,0 @@
-from harness_rpc.episodes.logs import *  # noqa: F403  # ALIAS

@@ -1,1 +1,0 @@
-from harness_rpc.addresses import *  # noqa: F403  # ALIAS

@@ -1,1 +1,0 @@
-from harness_rpc.wire.json_codec import *  # noqa: F403  # ALIAS

@@ -1,3 +1,0 @@
-from harness_rpc.wire.diff import differences, flatten  # ALIAS
-
-leaves, unequal = flatten, differences  # ALIAS

@@ -1,1 +1,0 @@
-from harness_rpc.worlds.context import as_json_data as as_json_data  # ALIAS

@@ -1,3 +1,0 @@
-from harness_rpc.isolation.network import NetworkNamespace
-
-PrivateNetwork = NetworkNamespace  # ALIAS
