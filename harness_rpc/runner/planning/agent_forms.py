@@ -61,7 +61,7 @@ def model_of(agent: str) -> str | None:
     if not agent.lower().startswith("model:") or agent[6:].isidentifier():
         return None
     if not (named := re.fullmatch(r"([\w/-]+):(\S+)", agent[6:])):
-        raise ConfigError(f'the agent {agent!r} must lookup like "model:PROVIDER:NAME"')
+        raise ConfigError(f'the agent {agent!r} must look like "model:PROVIDER:NAME"')
     return f"{named[1].lower()}:{named[2]}"
 
 
