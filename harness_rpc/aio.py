@@ -9,8 +9,8 @@ from harness_rpc.addresses import AddressLike
 from harness_rpc.client.async_transports import AsyncGrpcTransport, AsyncLaneTransport
 from harness_rpc.client.connection import IoBackend
 from harness_rpc.client.env import AsyncEnv as Env
-from harness_rpc.client.opening import TransportChoice, open_env, open_worker, start_worker
-from harness_rpc.client.spawning import Launch
+from harness_rpc.client.opening import open_env, open_worker, start_worker
+from harness_rpc.client.spawning import Launch, TransportChoice
 from harness_rpc.client.worker import AsyncWorker as Worker
 
 if TYPE_CHECKING:

@@ -219,7 +219,7 @@ class Coasts(Protocol):
 
 
 class GameWorker(Worker[GameCommand], Protocol):
-    pass
+    """A game has no calls of its own."""
 
 
 class DesktopWorker(Worker[ScreenCommand], Protocol):

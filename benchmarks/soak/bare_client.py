@@ -4,7 +4,7 @@ import grpc
 
 from benchmarks.served import Served
 from harness_rpc.addresses import Target
-from harness_rpc.client.channels import open_channel
+from harness_rpc.client.grpc_transport import open_channel
 
 SECONDS = 60
 

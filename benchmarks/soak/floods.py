@@ -16,8 +16,7 @@ from benchmarks.served import served
 from benchmarks.soak import Finding
 from benchmarks.soak.bare_client import channel_to, first_answer, start
 from benchmarks.soak.tally import FACTORY, Mirror
-from harness_rpc.server.admission import MAX_OPEN_CALLS
-from harness_rpc.server.grpc_calls import MAX_WATCHERS
+from harness_rpc.server.grpc_calls import MAX_OPEN_CALLS, MAX_WATCHERS
 from harness_rpc.wire.rpcs import RPCS
 
 OPEN_SERVICES = (

@@ -18,7 +18,7 @@ from benchmarks.soak.bare_client import channel_to, first_answer, start
 from benchmarks.soak.tally import FACTORY, Mirror
 from harness_rpc.v1 import common_pb2
 from harness_rpc.wire import lane
-from harness_rpc.wire.rpcs import MAX_REQUEST_BYTES, RPCS, STREAMS, Rpc
+from harness_rpc.wire.rpcs import MAX_REQUEST_BYTES, RPCS, UNARY_RPCS, Rpc
 
 MAX_MEBIBYTES, MAX_SECONDS = 1024, 5
 _ROOM = MAX_REQUEST_BYTES - 1024
@@ -59,7 +59,7 @@ def run(rng: random.Random, short: bool) -> Iterator[Finding]:
 
         for rpc in RPCS.values():
             for sort, make in cases(rpc, rng, short):
-                for send in (by_grpc,) if rpc.name in STREAMS else (by_grpc, by_lane):
+                for send in (by_grpc, by_lane) if rpc.name in UNARY_RPCS else (by_grpc,):
                     # What is well-formed comes from the agent: the run may really reset.
                     token = place.token if sort == "malformed" else agent
                     message = at(rpc, env) * (sort == "bloated") + make()

@@ -9,18 +9,12 @@ The logic is written once, as coroutines. One tick passes through these modules:
 5. `replies`: wraps the `TickResponse` in a `TickResult`, with its images decoded.
 """
 
-from harness_rpc.client.blocking import Env, Worker, attach, connect, launch
-from harness_rpc.client.replies import Snapshot, TickResult, View
-from harness_rpc.wire.outcome import Outcome
-
-__all__ = [
-    "Env",
-    "Outcome",
-    "Snapshot",
-    "TickResult",
-    "View",
-    "Worker",
-    "attach",
-    "connect",
-    "launch",
-]
+from harness_rpc.client.blocking import Env as Env
+from harness_rpc.client.blocking import Worker as Worker
+from harness_rpc.client.blocking import attach as attach
+from harness_rpc.client.blocking import connect as connect
+from harness_rpc.client.blocking import launch as launch
+from harness_rpc.client.replies import Snapshot as Snapshot
+from harness_rpc.client.replies import TickResult as TickResult
+from harness_rpc.client.replies import View as View
+from harness_rpc.wire.outcome import Outcome as Outcome

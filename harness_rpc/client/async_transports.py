@@ -10,8 +10,7 @@ from typing import Any
 
 import grpc
 
-from harness_rpc.client.channels import open_channel
-from harness_rpc.client.grpc_transport import CONTROL_PATH, GrpcTransport, Metadata
+from harness_rpc.client.grpc_transport import CONTROL_PATH, GrpcTransport, Metadata, open_channel
 from harness_rpc.client.lane_transport import LaneTransport
 
 
@@ -78,13 +77,9 @@ class AsyncGrpcTransport(GrpcTransport):
     def _open_stream(self, metadata: Metadata) -> Any:
         return self._channel.stream_stream(CONTROL_PATH)(metadata=metadata)
 
-    async def _unary(
-        self, path: str, data: bytes, metadata: Metadata, timeout: float | None
-    ) -> bytes:
-        call = self._channel.unary_unary(path)
+    async def _unary(self, path: str, data: bytes, **options: Any) -> Any:
         with _close_as_connection_error():
-            reply: bytes = await call(data, metadata=metadata, timeout=timeout)
-        return reply
+            return await self._channel.unary_unary(path)(data, **options)
 
     async def _send(self, data: bytes) -> None:
         stream = self._stream

@@ -12,9 +12,9 @@ from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, Self, TypeVar
 from harness_rpc.addresses import AddressLike
 from harness_rpc.client.blocking_io import BLOCKING_IO, run_sync
 from harness_rpc.client.env import AsyncEnv
-from harness_rpc.client.opening import TransportChoice, open_env, open_worker, start_worker
+from harness_rpc.client.opening import open_env, open_worker, start_worker
 from harness_rpc.client.replies import View
-from harness_rpc.client.spawning import Launch
+from harness_rpc.client.spawning import Launch, TransportChoice
 from harness_rpc.client.worker import AsyncWorker
 
 if TYPE_CHECKING:
@@ -22,6 +22,11 @@ if TYPE_CHECKING:
 
 _P = ParamSpec("_P")
 _R = TypeVar("_R")
+
+
+def _forwarded(name: str, doc: str | None) -> Any:
+    """A read-only attribute whose value is that of the asyncio handle."""
+    return property(lambda self: getattr(self._inner, name), doc=doc)
 
 
 def _blocking(
@@ -62,33 +67,14 @@ class Env:
     Unreachable or WorkerError and, once the run has reset, Unauthenticated or WrongEpisode.
     """
 
+    instruction: str = _forwarded("instruction", "The task, in words.")
+    episode_id: str = _forwarded("episode_id", "The episode's unique name.")
+    step: int = _forwarded("step", "How many commands have run, as of the latest reply.")
+    ended: bool = _forwarded("ended", "Whether the episode is over, as of the latest reply.")
+    transport: str = _forwarded("transport", AsyncEnv.transport.__doc__)
+
     def __init__(self, inner: AsyncEnv) -> None:
         self._inner = inner
-
-    @property
-    def instruction(self) -> str:
-        """The task, in words."""
-        return self._inner.instruction
-
-    @property
-    def episode_id(self) -> str:
-        """The episode's unique name."""
-        return self._inner.episode_id
-
-    @property
-    def step(self) -> int:
-        """How many commands have run, as of the latest reply."""
-        return self._inner.step
-
-    @property
-    def ended(self) -> bool:
-        """Whether the episode is over, as of the latest reply."""
-        return self._inner.ended
-
-    @property
-    def transport(self) -> str:
-        """Either "lane" (shared memory, on one host) or "grpc"."""
-        return self._inner.transport
 
     def attachment(self) -> dict[str, str]:
         """Returns the environment variables with which another process can `attach`."""
@@ -127,28 +113,13 @@ class Worker:
     may raise DeadlineExceeded or Unreachable, and takes `timeout` as `Env`'s calls do.
     """
 
+    address: str = _forwarded("address", AsyncWorker.address.__doc__)
+    token: str = _forwarded("token", AsyncWorker.token.__doc__)
+    transport: str = _forwarded("transport", AsyncWorker.transport.__doc__)
+    pid: int | None = _forwarded("pid", AsyncWorker.pid.__doc__)
+
     def __init__(self, inner: AsyncWorker) -> None:
         self._inner = inner
-
-    @property
-    def address(self) -> str:
-        """The worker's address, in a form that `connect` takes."""
-        return self._inner.address
-
-    @property
-    def token(self) -> str:
-        """The run's token, for `connect`. It can read scores, so keep it from the agent."""
-        return self._inner.token
-
-    @property
-    def transport(self) -> str:
-        """Either "lane" (shared memory, on one host) or "grpc"."""
-        return self._inner.transport
-
-    @property
-    def pid(self) -> int | None:
-        """The worker's process id, if this handle launched it."""
-        return self._inner.pid
 
     profile = _blocking(AsyncWorker.profile)
     claim_outcome = _blocking(AsyncWorker.claim_outcome)

@@ -5,9 +5,8 @@ import time
 from collections.abc import Callable, Coroutine
 from typing import Any, TypeVar
 
-from harness_rpc.client.connection import IoBackend
+from harness_rpc.client.connection import IoBackend, Transport
 from harness_rpc.client.lane_transport import LaneTransport
-from harness_rpc.client.transport import Transport
 
 _R = TypeVar("_R")
 
@@ -39,9 +38,9 @@ class _ThreadLock:
 
 
 def _grpc_transport(address: str) -> Transport:
-    from harness_rpc.client.grpc_transport import BlockingGrpcTransport  # imports grpc
+    from harness_rpc.client.grpc_transport import GrpcTransport  # imports grpc
 
-    return BlockingGrpcTransport(address)
+    return GrpcTransport(address)
 
 
 async def _sleep(seconds: float) -> None:

@@ -12,9 +12,9 @@ from google.protobuf.message import DecodeError
 
 from harness_rpc.addresses import Target
 from harness_rpc.client.lane_transport import LaneTransport
-from harness_rpc.client.transport import ErrorReply, Transport
 from harness_rpc.errors import DeadlineExceeded, Unreachable
-from harness_rpc.v1 import common_pb2
+from harness_rpc.frames import EncodedImage, Pixels
+from harness_rpc.v1 import common_pb2, image_pb2
 from harness_rpc.wire import failures
 from harness_rpc.wire.rpcs import Request, Response, Rpc
 
@@ -23,6 +23,24 @@ RECONNECT_SECONDS, CONNECT_SECONDS = 10.0, 2.0
 # One attempt that gets no answer can use up all of RECONNECT_SECONDS.
 _MIN_RECONNECT_ATTEMPTS = 3
 _CLOSED = "this handle is closed"
+
+
+class Transport(Protocol):
+    """Sends one request at a time to a worker. It connects when needed, also after `close`.
+
+    In the blocking client its coroutines block the thread and never suspend.
+    """
+
+    async def call(
+        self, rpc: Rpc[Request, Response], request: Request, token: str, timeout: float | None
+    ) -> Response:
+        """Raises ErrorReply, TimeoutError, or ConnectionError if a retry may work."""
+
+    def decode(self, image: image_pb2.Image) -> Pixels | EncodedImage:
+        """Call this for every image of a reply before the next call: images build on each other."""
+
+    def close(self) -> None:
+        """Drops the connection, and with it any reply that is still to come."""
 
 
 class AsyncLock(AbstractAsyncContextManager[None], Protocol):
@@ -92,7 +110,7 @@ class Connection:
         while not self._closed:
             try:
                 return await transport.call(rpc, request, token, remaining)
-            except ErrorReply as reply:
+            except failures.ErrorReply as reply:
                 self.error_header = reply.error.header
                 raise failures.from_message(reply.error) from None
             except TimeoutError:

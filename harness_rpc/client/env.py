@@ -2,37 +2,26 @@
 
 from collections.abc import AsyncGenerator, Callable, Iterable, Sequence
 from contextlib import closing
-from typing import Any, TypeVar
+from typing import Any, Self, TypeVar
 
+from harness_rpc import errors
 from harness_rpc.client.connection import Connection
 from harness_rpc.client.image_options import FormatName, pack_image_options
 from harness_rpc.client.kind_calls import KindCalls
 from harness_rpc.client.replies import Decode, TickResult, View
-from harness_rpc.errors import (
-    CorruptFrame,
-    HarnessError,
-    Unauthenticated,
-    Unsupported,
-    WrongEpisode,
-)
 from harness_rpc.kinds import kind_of, profile_dict
 from harness_rpc.v1 import profile_pb2
-from harness_rpc.v1.worker_pb2 import (
-    Episode,
-    ObserveRequest,
-    StateRequest,
-    TickRequest,
-    TicksRequest,
-)
+from harness_rpc.v1 import worker_pb2 as pb
 from harness_rpc.wire.rpcs import OBSERVE, RPCS, STATE, TICK, TICKS, Response, Rpc
 
 ADDRESS_VARIABLE = "HARNESS_ADDRESS"
 LANE_VARIABLE = "HARNESS_LANE"
 TOKEN_VARIABLE = "HARNESS_AGENT_TOKEN"
 
-_Request = TypeVar("_Request", bound=TickRequest | TicksRequest | ObserveRequest | StateRequest)
+_EpisodeRequest = pb.TickRequest | pb.TicksRequest | pb.ObserveRequest | pb.StateRequest
+_Request = TypeVar("_Request", bound=_EpisodeRequest)
 _Result = TypeVar("_Result")
-_STEPPING = (TickRequest, TicksRequest)
+_STEPPING = (pb.TickRequest, pb.TicksRequest)
 
 
 class AsyncEnv(KindCalls):
@@ -57,12 +46,13 @@ class AsyncEnv(KindCalls):
         self.step = 0
         self.ended = False
 
-    def _bind(self, episode: Episode, token: str) -> None:
-        """Points this handle at an episode. Its calls then carry `token`."""
+    def _bind(self, episode: pb.Episode | pb.StateResponse, token: str, agent_token: str) -> Self:
+        """Points this handle at an episode. Calls carry `token`; `attachment` gives the other."""
         header = episode.observation.header
-        self._token, self._agent_token = token, episode.agent_token
+        self._token, self._agent_token = token, agent_token
         self.episode_id, self.instruction = header.episode_id, episode.instruction
         self.step, self.ended = header.step, bool(header.ending)
+        return self
 
     @property
     def transport(self) -> str:
@@ -84,7 +74,7 @@ class AsyncEnv(KindCalls):
 
     async def state(self, *, timeout: float | None = None) -> dict[str, Any]:
         """Returns the environment's state, with `step` and `ended`, after any tick in flight."""
-        return (await self._request(STATE, StateRequest(), timeout, View)).state
+        return (await self._request(STATE, pb.StateRequest(), timeout, View)).state
 
     async def observe(
         self,
@@ -113,7 +103,7 @@ class AsyncEnv(KindCalls):
         Raises:
             BadRequest: A camera is unknown, or another option is invalid.
         """
-        request = ObserveRequest()
+        request = pb.ObserveRequest()
         pack_image_options(request.images, cameras, format, quality, max_side, crop)
         return await self._request(OBSERVE, request, timeout, View)
 
@@ -147,7 +137,7 @@ class AsyncEnv(KindCalls):
             DeadlineExceeded: The command may still run. Sending it again is safe.
             StaleStep: Another tick ran since this handle's last reply. This one did not run.
         """
-        request = TickRequest()
+        request = pb.TickRequest()
         self._kind.pack(command, request.command)
         if observe or cameras or format or not (quality is max_side is None and crop is None):
             pack_image_options(request.images, cameras, format, quality, max_side, crop)
@@ -179,7 +169,7 @@ class AsyncEnv(KindCalls):
         Raises:
             LimitExceeded: There are too many commands. Otherwise it raises what `tick` does.
         """
-        request = TicksRequest()
+        request = pb.TicksRequest()
         pack, add = self._kind.pack, request.commands.add
         for command in commands:
             pack(command, add())
@@ -208,13 +198,13 @@ class AsyncEnv(KindCalls):
         Raises:
             BadRequest: An image option is invalid.
         """
-        request, token = ObserveRequest(episode_id=self.episode_id), self._token
+        request, token = pb.ObserveRequest(episode_id=self.episode_id), self._token
         pack_image_options(request.images, cameras, format, quality, max_side, crop)
         with closing(Connection(self._connection.settings)) as connection:
             while True:
                 try:
                     reply = await connection.call(OBSERVE, request, token)
-                except (WrongEpisode, Unauthenticated):
+                except (errors.WrongEpisode, errors.Unauthenticated):
                     if request.HasField("after_frame"):
                         return  # the run has started another episode
                     raise
@@ -244,7 +234,8 @@ class AsyncEnv(KindCalls):
         call = self._kind.calls.get(name)
         if call is None:
             known = ", ".join(self._kind.calls) or "none"
-            raise Unsupported(f"the kind {self._kind.name} has no call {name!r}; it has: {known}")
+            kind = self._kind.name
+            raise errors.Unsupported(f"the kind {kind} has no call {name!r}; it has: {known}")
         request = call.pack(arguments)
         return await self._request(
             RPCS[name], request, timeout, lambda reply, _: call.result(reply)
@@ -270,10 +261,10 @@ class AsyncEnv(KindCalls):
             if isinstance(result, View):
                 self.step, self.ended = result.step, result.ending is not None
             return result
-        except CorruptFrame:
+        except errors.CorruptFrame:
             connection.transport.close()  # a new connection starts with a key frame
             raise
-        except HarnessError:
+        except errors.HarnessError:
             header, connection.error_header = connection.error_header, None
             if header and header.episode_id == self.episode_id:
                 self.step, self.ended = header.step, bool(header.ending)

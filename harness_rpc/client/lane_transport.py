@@ -15,11 +15,11 @@ from typing import Any, cast
 import numpy as np
 
 from harness_rpc._lane import Mapping, Poller, held
-from harness_rpc.client.transport import ErrorReply
 from harness_rpc.errors import CorruptFrame
 from harness_rpc.frames import DTYPES, EncodedImage, ImageDecoder, Pixels, shape_of
 from harness_rpc.v1 import common_pb2, image_pb2
 from harness_rpc.wire import lane
+from harness_rpc.wire.failures import ErrorReply
 from harness_rpc.wire.lane import MAILBOX, MAX_SLOTS, READ_BYTES, REPLY_HEAD, REQUEST_HEAD
 from harness_rpc.wire.rpcs import Request, Response, Rpc, check_reply_size, check_request_size
 

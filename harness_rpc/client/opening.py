@@ -3,19 +3,16 @@
 import os
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import Literal
 
 from harness_rpc.addresses import AddressLike, Target
 from harness_rpc.client.connection import CONNECT_SECONDS, Connection, ConnectionSettings, IoBackend
 from harness_rpc.client.env import ADDRESS_VARIABLE, LANE_VARIABLE, TOKEN_VARIABLE, AsyncEnv
-from harness_rpc.client.spawning import Launch, WorkerProcess
+from harness_rpc.client.spawning import Launch, TransportChoice, WorkerProcess
 from harness_rpc.client.worker import AsyncWorker
 from harness_rpc.errors import ConfigError
 from harness_rpc.v1 import profile_pb2, worker_pb2
 from harness_rpc.wire.rpcs import PROFILE, STATE
 from harness_rpc.wire.tokens import check_token
-
-TransportChoice = Literal["auto", "grpc"]
 
 
 async def open_worker(
@@ -71,12 +68,7 @@ async def open_env(
     settings = ConnectionSettings(io, address, lane or "", timeout)
     connection, profile = await _connect(settings, token, find_lane=lane is None)
     state = await connection.call(STATE, worker_pb2.StateRequest(), token)
-    episode = worker_pb2.Episode(
-        instruction=state.instruction, agent_token=token, observation=state.observation
-    )
-    env = AsyncEnv(connection, profile)
-    env._bind(episode, token)
-    return env
+    return AsyncEnv(connection, profile)._bind(state, token, agent_token=token)
 
 
 async def _connect(

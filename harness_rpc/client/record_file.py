@@ -10,7 +10,7 @@ from pathlib import Path
 from time import monotonic
 
 from harness_rpc.client.blocking_io import BLOCKING_IO, run_sync
-from harness_rpc.client.connection import RECONNECT_SECONDS, Connection, ConnectionSettings
+from harness_rpc.client.connection import Connection, ConnectionSettings
 from harness_rpc.client.spawning import WorkerProcess
 from harness_rpc.errors import ConfigError, DeadlineExceeded, HarnessError, RecordError, Unreachable
 from harness_rpc.v1 import worker_pb2
@@ -81,11 +81,7 @@ class RecordFile:
             self._stopped.set()
 
     async def finish(
-        self,
-        connection: Connection,
-        token: str,
-        timeout: float | None,
-        retry_timeout: float = RECONNECT_SECONDS,
+        self, connection: Connection, token: str, timeout: float | None, retry_timeout: float
     ) -> None:
         """Ends the episode and completes the file. After a failure, another call resumes."""
         self._stop_download()

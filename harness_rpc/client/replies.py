@@ -72,12 +72,7 @@ class View:
     @cached_property
     def calibration(self) -> dict[str, CameraCalibration]:
         """By camera: the intrinsics and the pose, where the worker gives them."""
-        images = self._observation.images
-        return {
-            each.camera: CameraCalibration.of(each)
-            for each in images
-            if each.HasField("calibration")
-        }
+        return CameraCalibration.by_camera(self._observation.images)
 
     def __repr__(self) -> str:
         return f"View(step={self.step}, ending={self.ending!r}, images={list(self.images)})"

@@ -8,7 +8,7 @@ from collections.abc import Mapping
 from contextlib import nullcontext, suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, BinaryIO, Literal, TypedDict
+from typing import TYPE_CHECKING, Any, BinaryIO, Literal
 
 from harness_rpc import errors
 from harness_rpc.addresses import join_address
@@ -20,25 +20,18 @@ from harness_rpc.wire import json_codec
 if TYPE_CHECKING:
     from harness_rpc.packages import Bench
 
-
-class LaunchOptions(TypedDict, total=False):
-    factory: str | None  # "module:callable", in place of a bench
-    options: Mapping[str, Any] | None  # the factory's arguments
-    embodiment: str | Path | None  # a name or a file, in place of the bench's
-    transport: Literal["auto", "grpc"]
-    env: Mapping[str, str] | None  # laid over this process's variables
-    log: Path | None  # takes what the worker prints, in place of our standard error
-    start_timeout: float  # seconds until the worker must listen
-    timeout: float | None  # seconds for each call
+TransportChoice = Literal["auto", "grpc"]
 
 
 @dataclass(frozen=True)
 class Launch:
+    """The arguments of `launch`."""
+
     bench: "str | Bench | None" = None
     factory: str | None = None
     options: Mapping[str, Any] | None = None
     embodiment: str | Path | None = None
-    transport: Literal["auto", "grpc"] = "auto"
+    transport: TransportChoice = "auto"
     env: Mapping[str, str] | None = None
     log: Path | None = None
     start_timeout: float = 120

@@ -4,20 +4,15 @@ import os
 import secrets
 import warnings
 from collections.abc import Mapping
+from contextlib import closing
 from typing import Any, Self, TypeVar
 
-from harness_rpc.client.connection import CONNECT_SECONDS, Connection
+from harness_rpc import errors
+from harness_rpc.client.connection import CONNECT_SECONDS, RECONNECT_SECONDS, Connection
 from harness_rpc.client.env import AsyncEnv
 from harness_rpc.client.record_file import RecordFile
 from harness_rpc.client.replies import Snapshot
 from harness_rpc.client.spawning import WorkerProcess
-from harness_rpc.errors import (
-    BadRequest,
-    DeadlineExceeded,
-    HarnessError,
-    Unreachable,
-    WorkerError,
-)
 from harness_rpc.kinds import profile_dict
 from harness_rpc.v1 import profile_pb2, worker_pb2
 from harness_rpc.wire import json_codec, rpcs
@@ -119,7 +114,7 @@ class AsyncWorker:
                 task=task, seed=seed, step_limit=step_limit, skip_images=True, real_time=real_time
             )
         except (TypeError, ValueError):
-            raise BadRequest(
+            raise errors.BadRequest(
                 f"reset got task={task!r}, seed={seed!r}, step_limit={step_limit!r}; it takes a "
                 "string, a signed 64-bit integer and a count"
             ) from None
@@ -127,7 +122,7 @@ class AsyncWorker:
             try:
                 request.parameters_json = json_codec.dumps(parameters)
             except (TypeError, ValueError) as error:
-                raise BadRequest(f"the parameters can't be sent: {error}") from None
+                raise errors.BadRequest(f"the parameters can't be sent: {error}") from None
         episode = await self._start_episode(rpcs.RESET, request, record, record_images, timeout)
         self._env, self._rewards = None, rewards
         return self._env_for(episode)
@@ -142,10 +137,8 @@ class AsyncWorker:
             WrongEpisode: No episode has started.
         """
         state = await self._call(rpcs.STATE, worker_pb2.StateRequest(), timeout)
-        episode = worker_pb2.Episode(instruction=state.instruction, observation=state.observation)
         env = AsyncEnv(Connection(self._connection.settings), self._profile)
-        env._bind(episode, self._token)
-        return env
+        return env._bind(state, self._token, agent_token="")
 
     async def claim_outcome(self, *, timeout: float | None = None) -> str:
         """Reserves the right to read this episode's outcome. `outcome` does so if nobody has.
@@ -183,7 +176,7 @@ class AsyncWorker:
         try:
             token = token or await self._claim(self._claim_id, timeout)
             reply = await self._call(rpcs.OUTCOME, worker_pb2.OutcomeRequest(token=token), timeout)
-        except WorkerError:
+        except errors.WorkerError:
             if finish_record:
                 await self.finish_record(timeout=timeout)
             raise
@@ -204,10 +197,10 @@ class AsyncWorker:
         """
         if record := self._record:
             try:
-                await record.finish(self._connection, self._token, timeout)
-            except (DeadlineExceeded, Unreachable):
+                await record.finish(self._connection, self._token, timeout, RECONNECT_SECONDS)
+            except (errors.DeadlineExceeded, errors.Unreachable):
                 raise  # the worker may still write; another call, or `close`, resumes
-            except HarnessError:
+            except errors.HarnessError:
                 self._close_record()
                 raise
             self._close_record()
@@ -257,7 +250,11 @@ class AsyncWorker:
             if self._process:
                 await self._connection.settings.io.to_thread(self._process.stop)
             elif self._record:
-                await self._finish_record_on_close(self._record)
+                # A new connection, as ours may be stuck in a call.
+                with closing(Connection(self._connection.settings)) as fresh:
+                    await self._record.finish(fresh, self._token, _CLOSE_SECONDS, CONNECT_SECONDS)
+        except errors.HarnessError as error:
+            warnings.warn(f"the episode's record did not come back: {error}", stacklevel=1)
         finally:
             self._close_record()
 
@@ -289,15 +286,6 @@ class AsyncWorker:
         record.start_download(self._connection.settings, self._token)
         return episode
 
-    async def _finish_record_on_close(self, record: RecordFile) -> None:
-        connection = Connection(self._connection.settings)  # ours may be stuck in a call
-        try:
-            await record.finish(connection, self._token, _CLOSE_SECONDS, CONNECT_SECONDS)
-        except HarnessError as error:
-            warnings.warn(f"the episode's record did not come back: {error}", stacklevel=1)
-        finally:
-            connection.close()
-
     def _close_record(self) -> None:
         record, self._record = self._record, None
         if record:
@@ -305,8 +293,8 @@ class AsyncWorker:
 
     def _env_for(self, episode: worker_pb2.Episode) -> AsyncEnv:
         self._env = self._env or AsyncEnv(self._connection, self._profile)
-        self._env._bind(episode, self._token if self._rewards else episode.agent_token)
-        return self._env
+        token = self._token if self._rewards else episode.agent_token
+        return self._env._bind(episode, token, episode.agent_token)
 
     def _episode_id(self) -> str:
         """Sent with each call, so that after another run's reset we get an error, not its score."""

@@ -4,6 +4,7 @@ import os
 import threading
 from collections import deque
 from collections.abc import Callable, Sequence
+from functools import cache
 from queue import SimpleQueue
 from typing import Any, Generic, TypeVar
 
@@ -34,28 +35,21 @@ class _MapJob(Generic[Part, Result]):
                 self.finished.put((index, error))
 
 
-class _ThreadPool:
-    """Threads that start when first needed, and sleep between images."""
+@cache
+def _start_threads() -> tuple[SimpleQueue[_MapJob[Any, Any]], int]:
+    """Returns the threads' queue and their number. They sleep between images."""
+    jobs: SimpleQueue[_MapJob[Any, Any]] = SimpleQueue()
 
-    def __init__(self) -> None:
-        self.reset()
-        os.register_at_fork(after_in_child=self.reset)
-
-    def reset(self) -> None:
-        self.jobs: SimpleQueue[_MapJob[Any, Any]] = SimpleQueue()
-        self.count: int | None = None
-
-    def submit(self, job: _MapJob[Any, Any]) -> None:
-        if self.count is None:
-            self.count = min(usable_cores(), _MAX_CORES) - 1
-            for _ in range(self.count):
-                threading.Thread(target=self._serve, name="harness-frames", daemon=True).start()
-        for _ in range(self.count):
-            self.jobs.put(job)
-
-    def _serve(self) -> None:
+    def serve() -> None:
         while True:
-            self.jobs.get().run()
+            jobs.get().run()
+
+    for _ in range(count := min(usable_cores(), _MAX_CORES) - 1):
+        threading.Thread(target=serve, name="harness-frames", daemon=True).start()
+    return jobs, count
+
+
+os.register_at_fork(after_in_child=_start_threads.cache_clear)  # a fork inherits no thread
 
 
 def usable_cores() -> int:
@@ -64,7 +58,9 @@ def usable_cores() -> int:
     return os.cpu_count() or 1
 
 
-_pool = _ThreadPool()
+def worth_threads(pixel_bytes: int, coded_bytes: int) -> bool:
+    """Whether threads pay. Coding a byte takes about as long as comparing or copying 16."""
+    return pixel_bytes + 16 * coded_bytes > 2_500_000
 
 
 def map_on_cores(
@@ -78,15 +74,15 @@ def map_on_cores(
     if len(parts) < 2 or not parallel:
         return [work(part) for part in parts]
     job = _MapJob(work, parts)
-    _pool.submit(job)
+    jobs, threads = _start_threads()
+    for _ in range(threads):
+        jobs.put(job)
     job.run()
     finished = dict(job.finished.get() for _ in parts)
     # A thread that is yet to wake holds the job, and must not keep the caller's buffers alive.
     del job.work
-    results = []
-    for index in range(len(parts)):
-        result = finished[index]
+    results: list[Any] = [finished[index] for index in range(len(parts))]
+    for result in results:
         if isinstance(result, Exception):
             raise result
-        results.append(result)
     return results

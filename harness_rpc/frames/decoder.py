@@ -1,14 +1,13 @@
 """Turns `Image` messages back into arrays and files."""
 
 import math
-from typing import Any
 
 import numpy as np
 
 from harness_rpc.errors import CorruptFrame
 from harness_rpc.frames.encoded import EncodedImage
+from harness_rpc.frames.geometry import Placement
 from harness_rpc.frames.pixels import DTYPES, MAX_PIXELS, Pixels, shape_of
-from harness_rpc.frames.placement import Placement
 from harness_rpc.frames.tile_decoder import TileDecoder
 from harness_rpc.v1 import image_pb2 as pb
 
@@ -39,11 +38,10 @@ class ImageDecoder:
         content = image.WhichOneof("content")
         if content == "tiles":
             try:
-                return self._decode_tiles(image, shape, dtype)
+                return self._decode_tiles(image, shape)
             except ValueError as error:
-                raise CorruptFrame(
-                    f"bad tiles from camera {image.camera[:80]!r}: {error}"
-                ) from None
+                camera = image.camera[:80]
+                raise CorruptFrame(f"bad tiles from camera {camera!r}: {error}") from None
         if content == "raw":
             raw, size = image.raw, math.prod(shape) * dtype.itemsize
             if len(raw) != size:
@@ -55,10 +53,8 @@ class ImageDecoder:
             return EncodedImage(image.jpeg, "jpeg", shape[1], shape[0], Placement.of(image))
         raise CorruptFrame("an image came with no pixels")
 
-    def _decode_tiles(
-        self, image: pb.Image, shape: tuple[int, ...], dtype: np.dtype[Any]
-    ) -> Pixels:
-        camera = image.camera
+    def _decode_tiles(self, image: pb.Image, shape: tuple[int, ...]) -> Pixels:
+        camera, dtype = image.camera, DTYPES[image.pixel_type]
         tiles = self._tiles.get(camera)
         if tiles is None or tiles.shape != shape or tiles.dtype != dtype:
             kept = [shape, *(other.shape for name, other in self._tiles.items() if name != camera)]

@@ -7,8 +7,8 @@ from typing import Literal
 import numpy as np
 
 from harness_rpc.errors import CorruptFrame
+from harness_rpc.frames.geometry import Placement
 from harness_rpc.frames.pixels import Pixels
-from harness_rpc.frames.placement import Placement
 
 _FIRST_AND_LAST_BYTES = {
     "png": (b"\x89PNG\r\n\x1a\n", b"IEND\xaeB`\x82"),

@@ -40,7 +40,11 @@ class ImageEncoder:
         shape = describe(frame, options, image)
         pixels = cropped(frame, options)
         if pixels.shape != shape:
-            pixels = self._shrink(camera, pixels, shape)
+            scaled = self._scaled.get(camera)
+            if scaled is None or scaled.shape != shape or scaled.dtype != pixels.dtype:
+                scaled = self._scaled[camera] = np.empty(shape, pixels.dtype)
+            draw(pixels, scaled)
+            pixels = scaled
         wanted = options.format
         if wanted == pb.IMAGE_FORMAT_LOSSLESS:
             tiles = self._tiles.get(camera)
@@ -53,10 +57,3 @@ class ImageEncoder:
             image.jpeg = encode_jpeg(pixels, options.quality or DEFAULT_QUALITY)
         else:
             image.png = encode_png(pixels)
-
-    def _shrink(self, camera: str, pixels: Pixels, shape: tuple[int, ...]) -> Pixels:
-        out = self._scaled.get(camera)
-        if out is None or out.shape != shape or out.dtype != pixels.dtype:
-            out = self._scaled[camera] = np.empty(shape, pixels.dtype)
-        draw(pixels, out)
-        return out

@@ -7,19 +7,12 @@ import numpy as np
 
 from harness_rpc._tile_decoder import decode_stripe
 from harness_rpc.frames.compression import decompress
-from harness_rpc.frames.cores import map_on_cores
+from harness_rpc.frames.cores import map_on_cores, worth_threads
 from harness_rpc.frames.pixels import MAX_SIDE, Pixels
-from harness_rpc.frames.tiles import (
-    MAX_MOVES,
-    TILE_HEIGHT,
-    Canvas,
-    Stripe,
-    checksum_of,
-    largest_layout,
-    worth_threads,
-)
+from harness_rpc.frames.tiles import TILE_HEIGHT, Canvas, Stripe, checksum_of, largest_layout
 from harness_rpc.v1 import image_pb2 as pb
 
+MAX_MOVES = 4
 # An agent that stacks this many frames still causes no allocation.
 _MAX_CANVASES = 16
 _MAX_IDLE_CANVASES = 2

@@ -6,16 +6,9 @@ from harness_rpc import _frames
 from harness_rpc._survey import survey
 from harness_rpc._tile_encoder import encode_stripe
 from harness_rpc.frames.compression import ZSTD, compress, compression_for
-from harness_rpc.frames.cores import map_on_cores
+from harness_rpc.frames.cores import map_on_cores, worth_threads
 from harness_rpc.frames.pixels import Pixels
-from harness_rpc.frames.tiles import (
-    TILE_HEIGHT,
-    Canvas,
-    Stripe,
-    checksum_of,
-    largest_layout,
-    worth_threads,
-)
+from harness_rpc.frames.tiles import TILE_HEIGHT, Canvas, Stripe, checksum_of, largest_layout
 from harness_rpc.v1 import image_pb2 as pb
 
 # An image this small goes raw if the network carries it in this time: encoding would take longer.
@@ -60,15 +53,7 @@ class TileEncoder:
             image.raw = raw = _frames.to_bytes(pixels)
             self._previous, self._base_checksum = np.ndarray(pixels.shape, pixels.dtype, raw), None
             return
-        self._encode_tiles(pixels, moves, compression, image)
 
-    def _encode_tiles(
-        self,
-        pixels: Pixels,
-        moves: list[tuple[int, int]],
-        compression: pb.Compression,
-        image: pb.Image,
-    ) -> None:
         tiles, base, new = image.tiles, None, self._new
         tiles.Clear()
         tiles.compression, tiles.stripe_height = compression, self._stripe_height

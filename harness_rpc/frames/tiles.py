@@ -7,6 +7,7 @@ above. A stripe's layout says which, and where that is wrong; its residuals hold
 
 import struct
 from collections.abc import Iterable
+from math import ceil
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,7 +17,6 @@ from harness_rpc.frames.pixels import Pixels
 from harness_rpc.v1 import image_pb2 as pb
 
 TILE_WIDTH, TILE_HEIGHT = 64, 16
-MAX_MOVES = 4
 
 
 class Canvas:
@@ -29,9 +29,7 @@ class Canvas:
 
     def __init__(self, shape: tuple[int, ...], dtype: np.dtype[Any]) -> None:
         self.pixels: Pixels = np.empty(shape, dtype)
-        self.stamps = np.zeros(
-            _ceil_div(shape[0], TILE_HEIGHT) * _ceil_div(shape[1], TILE_WIDTH), "q"
-        )
+        self.stamps = np.zeros(ceil(shape[0] / TILE_HEIGHT) * ceil(shape[1] / TILE_WIDTH), "q")
         self.number = 0
 
 
@@ -46,12 +44,7 @@ class Stripe(NamedTuple):
 
 def largest_layout(width: int, rows: int) -> int:
     """The most bytes that a stripe's layout can take: 3 for each tile, 16 for each of its rows."""
-    return _ceil_div(width, TILE_WIDTH) * (3 * _ceil_div(rows, TILE_HEIGHT) + 16 * rows)
-
-
-def worth_threads(pixel_bytes: int, coded_bytes: int) -> bool:
-    """Whether threads pay. Coding a byte takes about as long as comparing or copying 16."""
-    return pixel_bytes + 16 * coded_bytes > 2_500_000
+    return ceil(width / TILE_WIDTH) * (3 * ceil(rows / TILE_HEIGHT) + 16 * rows)
 
 
 def checksum_of(image: pb.Image, stripes: Iterable[Stripe]) -> int:
@@ -64,7 +57,3 @@ def checksum_of(image: pb.Image, stripes: Iterable[Stripe]) -> int:
         total = crc32(struct.pack("<II", layout_size, residuals_size), total)
         total = crc32(residuals, crc32(layout, total))
     return total
-
-
-def _ceil_div(length: int, step: int) -> int:
-    return -(-length // step)

@@ -7,14 +7,7 @@ from copy import deepcopy
 from hmac import compare_digest
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from harness_rpc.errors import (
-    BadRequest,
-    OutcomeClaimed,
-    PermissionDenied,
-    Unsupported,
-    WorkerError,
-    WrongEpisode,
-)
+from harness_rpc import errors
 from harness_rpc.frames import check_options
 from harness_rpc.gate.episode import EpisodeSnapshot, ServedEpisode
 from harness_rpc.gate.images import FrameSink, ImageSource
@@ -44,7 +37,7 @@ def _parse_parameters(text: str) -> dict[str, Any]:
     with suppress(ValueError, RecursionError):
         if isinstance(parameters := json_codec.loads(text), dict):
             return parameters
-    raise BadRequest("parameters_json must hold a JSON object")
+    raise errors.BadRequest("parameters_json must hold a JSON object")
 
 
 class EpisodeManager:
@@ -73,9 +66,9 @@ class EpisodeManager:
         """The current episode, which must be the named one unless `episode_id` is empty."""
         episode = self.episode
         if episode is None:
-            raise WrongEpisode("there is no episode: the run must call reset first")
+            raise errors.WrongEpisode("there is no episode: the run must call reset first")
         if episode_id != episode.id and episode_id:
-            raise WrongEpisode(f"episode {episode_id[:40]} is not the current one")
+            raise errors.WrongEpisode(f"episode {episode_id[:40]} is not the current one")
         return episode
 
     def close_episode(self) -> None:
@@ -104,7 +97,7 @@ class EpisodeManager:
 
     def snapshot(self, request: pb.SnapshotRequest, reply: pb.SnapshotResponse, *_: object) -> None:
         if not self._worker.supports("restore"):
-            raise Unsupported(_NO_SNAPSHOTS)
+            raise errors.Unsupported(_NO_SNAPSHOTS)
         episode = self.current(request.episode_id)
         gate_state = episode.snapshot()
         reply.snapshot_id = secrets.token_hex(8)
@@ -119,10 +112,12 @@ class EpisodeManager:
         self, request: pb.RestoreRequest, reply: pb.RestoreResponse, _: bool, sink: FrameSink
     ) -> None:
         if not self._worker.supports("restore"):
-            raise Unsupported(_NO_SNAPSHOTS)
+            raise errors.Unsupported(_NO_SNAPSHOTS)
         check_options(request.images)
         if request.snapshot_id not in self._snapshots:
-            raise BadRequest(f"no such snapshot among the {MAX_SNAPSHOTS} that this worker keeps")
+            raise errors.BadRequest(
+                f"no such snapshot among the {MAX_SNAPSHOTS} that this worker keeps"
+            )
         # Reinserted, so that the least recently used snapshot is evicted first.
         worker_state, gate_state, self._reset_request = self._snapshots.pop(request.snapshot_id)
         self._snapshots[request.snapshot_id] = (worker_state, gate_state, self._reset_request)
@@ -140,13 +135,15 @@ class EpisodeManager:
             token = secrets.token_urlsafe(24)
             self._claim = _Claim(request.claim_id, token, self._claim_from_worker(episode) or token)
         elif not request.claim_id or request.claim_id != self._claim.claim_id:
-            raise OutcomeClaimed("the outcome of this episode was claimed before")
+            raise errors.OutcomeClaimed("the outcome of this episode was claimed before")
         reply.token = self._claim.token
 
     def outcome(self, request: pb.OutcomeRequest, reply: pb.OutcomeResponse, *_: object) -> None:
         episode, claim = self.current(""), self._claim
         if claim is None or not compare_digest(request.token.encode(), claim.token.encode()):
-            raise PermissionDenied("outcome needs the token from this episode's claim_outcome")
+            raise errors.PermissionDenied(
+                "outcome needs the token from this episode's claim_outcome"
+            )
         if self.recorder:
             self.recorder.flush()
         reply.CopyFrom(episode.outcome(claim.worker_token))
@@ -156,7 +153,7 @@ class EpisodeManager:
     ) -> None:
         self.current(request.episode_id)
         if self.recorder is None:
-            raise BadRequest("this episode has no record: its reset did not ask for one")
+            raise errors.BadRequest("this episode has no record: its reset did not ask for one")
         if request.finish:
             self._end_episode()
         reply.error = self.recorder.writer.error
@@ -176,19 +173,19 @@ class EpisodeManager:
         # The worker's catch-all `call` may support it unlisted. If not, it raises or returns None.
         try:
             worker_state = episode.call("snapshot")
-        except (WorkerError, BadRequest) as error:
-            raise Unsupported(f"{_NO_SNAPSHOTS}: {error}") from None
+        except (errors.WorkerError, errors.BadRequest) as error:
+            raise errors.Unsupported(f"{_NO_SNAPSHOTS}: {error}") from None
         if worker_state is None:
-            raise Unsupported(_NO_SNAPSHOTS)
+            raise errors.Unsupported(_NO_SNAPSHOTS)
         return worker_state
 
     def _claim_from_worker(self, episode: ServedEpisode) -> object:
         """A worker may guard its outcome with a token of its own."""
         try:
             claim = episode.call("claim_outcome")
-        except Unsupported:
+        except errors.Unsupported:
             return None
-        except (WorkerError, BadRequest):
+        except (errors.WorkerError, errors.BadRequest):
             if "claim_outcome" in self._worker.defined_methods:
                 raise
             return None  # its `call` does not know this optional name
@@ -227,7 +224,6 @@ class EpisodeManager:
         reply.agent_token = episode.agent_token.decode()
         episode.fill_observation(reply.observation)
         if not request.skip_images:
-            cameras = self._images.check_options(request.images, episode.context)
-            self._images.add_images(
-                request.images, cameras, episode.context, sink, reply.observation
-            )
+            options = request.images
+            cameras = self._images.check_options(options, episode.context)
+            self._images.add_images(options, cameras, episode.context, sink, reply.observation)

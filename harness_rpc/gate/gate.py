@@ -12,17 +12,7 @@ from typing import Any
 
 from google.protobuf.message import Message
 
-from harness_rpc.errors import (
-    BadRequest,
-    HarnessError,
-    LimitExceeded,
-    PermissionDenied,
-    Unauthenticated,
-    Unsupported,
-    WorkerError,
-    WrongEpisode,
-)
-from harness_rpc.gate.access import check_declarations
+from harness_rpc import errors
 from harness_rpc.gate.episode_manager import EpisodeManager
 from harness_rpc.gate.images import FrameSink, ImageSource
 from harness_rpc.gate.record_files import RecordFiles
@@ -32,7 +22,7 @@ from harness_rpc.kinds import KINDS, build_profile, kind_of
 from harness_rpc.v1 import common_pb2, profile_pb2
 from harness_rpc.v1 import worker_pb2 as pb
 from harness_rpc.wire import failures
-from harness_rpc.wire.rpcs import MAX_BATCH, RPCS, Rpc
+from harness_rpc.wire.rpcs import MAX_BATCH, RPCS, Rpc, check_declarations
 
 # A call that may have to wait. Each value that it yields is the time at which to resume it.
 Coroutine = Iterator[float]
@@ -92,13 +82,13 @@ class Gate:
         episode = self._episodes.episode
         if episode and compare_digest(token, episode.agent_token):
             if rpc.access == common_pb2.ACCESS_RUN:
-                raise PermissionDenied(
+                raise errors.PermissionDenied(
                     f"{rpc.name} belongs to the run; an agent's token can't call it"
                 )
             return False
         if compare_digest(token, self._run_token):
             return True
-        raise Unauthenticated(
+        raise errors.Unauthenticated(
             "the token is neither the run's nor that of the current episode's agent"
             if token
             else "this worker needs a token: set HARNESS_WORKER_TOKEN or pass token="
@@ -110,17 +100,17 @@ class Gate:
         """Fills `reply`. A call that may have to wait returns a coroutine, which does that."""
         return self._handlers[rpc.name](request, reply, self.authorise(rpc, token), sink)
 
-    def error_message(self, error: HarnessError, token: bytes) -> common_pb2.Error:
+    def error_message(self, error: errors.HarnessError, token: bytes) -> common_pb2.Error:
         """The error to send. An agent never gets a worker's text, which could hold the score."""
         episode = self._episodes.episode
         try:
             is_run = self.authorise(RPCS["state"], token)
-        except HarnessError:
+        except errors.HarnessError:
             is_run, episode = False, None
-        if isinstance(error, WorkerError) and not is_run:
+        if isinstance(error, errors.WorkerError) and not is_run:
             with suppress(OSError):
                 print(f"harness: {error}", file=sys.stderr)
-            error = WorkerError("the worker failed; its log gives the cause")
+            error = errors.WorkerError("the worker failed; its log gives the cause")
         message = failures.to_message(error)
         if episode:
             episode.fill_header(message.header)
@@ -191,9 +181,9 @@ class Gate:
     ) -> Coroutine:
         count = len(request.commands)
         if not count:
-            raise BadRequest("ticks needs at least one command")
+            raise errors.BadRequest("ticks needs at least one command")
         if count > MAX_BATCH:
-            raise LimitExceeded(f"ticks got {count} commands; the limit is {MAX_BATCH}")
+            raise errors.LimitExceeded(f"ticks got {count} commands; the limit is {MAX_BATCH}")
         return self._run_commands(request, request.commands, reply.last, reply, is_run, sink)
 
     def _run_commands(
@@ -209,7 +199,7 @@ class Gate:
         episode_id = request.episode_id
         episode = self._episodes.current(episode_id)
         if not episode_id:
-            raise WrongEpisode("a tick must name its episode")
+            raise errors.WrongEpisode("a tick must name its episode")
         if wants_images := request.HasField("images"):
             options = request.images
             cameras = self._images.check_options(options, episode.context)
@@ -220,15 +210,15 @@ class Gate:
             batch.count = executed
         if wants_images:
             if self._episodes.episode is not episode:
-                raise WrongEpisode("the run started another episode during the tick")
+                raise errors.WrongEpisode("the run started another episode during the tick")
             try:
                 self._images.add_images(options, cameras, episode.context, sink, reply.observation)
-            except WorkerError as error:
+            except errors.WorkerError as error:
                 raise episode.fail(error) from error
 
     def _kind_call(self, name: str, request: Any, reply: Any, *_: object) -> None:
         if name not in self._profile.calls:
-            raise Unsupported(f"this {self._kind.name} worker has no {name}")
+            raise errors.Unsupported(f"this {self._kind.name} worker has no {name}")
         episode = self._episodes.current(request.episode_id)
         call = self._kind.calls[name]
         result = episode.call(name, **call.arguments(request, self._profile))
@@ -236,6 +226,6 @@ class Gate:
         try:
             call.fill(result, reply)
         except ValueError as error:
-            raise WorkerError(f"{name}() returned what can't be sent: {error}") from error
+            raise errors.WorkerError(f"{name}() returned what can't be sent: {error}") from error
         if name == "elements" and self._episodes.recorder:
             self._episodes.recorder.element_lists.add(reply)

@@ -11,16 +11,9 @@ from harness_rpc.errors import WorkerError
 from harness_rpc.v1 import common_pb2, worker_pb2
 from harness_rpc.wire import json_codec
 from harness_rpc.wire.diff import flatten
+from harness_rpc.wire.outcome import Outcome
 
-_STANDARD_KEYS = {
-    "success",
-    "reward",
-    "process_score",
-    "reason",
-    "steps",
-    "terminated",
-    "truncated",
-}
+_STANDARD_KEYS = Outcome.__dataclass_fields__.keys() - {"details"}
 
 
 def finite(value: object, what: str) -> float:

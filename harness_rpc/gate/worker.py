@@ -7,7 +7,7 @@ from functools import partial
 from typing import Any
 
 from harness_rpc.errors import BadRequest, ConfigError, Unsupported, WorkerError
-from harness_rpc.wire.rpcs import RPCS, STREAMS
+from harness_rpc.wire.rpcs import UNARY_RPCS
 
 # All that a worker's method could ask for, by parameter name.
 Arguments = dict[str, Any]
@@ -15,7 +15,7 @@ Method = Callable[[Arguments], Any]
 
 _REQUIRED = ("profile", "reset", "tick", "state", "observe", "outcome")
 _GATE_ONLY = ("ticks", "read_record")
-_RPC_METHODS = tuple(name for name in RPCS if name not in STREAMS and name not in _GATE_ONLY)
+_RPC_METHODS = tuple(name for name in UNARY_RPCS if name not in _GATE_ONLY)
 # Optional methods that are no RPCs. They are never sent to a worker's catch-all `call`.
 _HOOKS = ("check_command", "release_controls", "coast", "close")
 # A method may give its one main argument any name.

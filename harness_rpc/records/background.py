@@ -18,14 +18,13 @@ class BackgroundWriter:
     """A queue of events, and the thread that writes them. The caller owns and closes `fd`."""
 
     def __init__(self, fd: int) -> None:
+        self._fd = fd
         self._changed = threading.Condition()
         self._waiting: deque[tuple[Event, int]] = deque()
         self._waiting_bytes = 0
         self._closing = self._idle = False
         self.error = ""  # why writing stopped
-        self._thread = threading.Thread(
-            target=self._run, args=(fd,), name="harness-record", daemon=True
-        )
+        self._thread = threading.Thread(name="harness-record", target=self._run, daemon=True)
         self._thread.start()
 
     def put(self, event: Event) -> None:
@@ -49,9 +48,9 @@ class BackgroundWriter:
             self._changed.notify_all()
         self._thread.join()
 
-    def _run(self, fd: int) -> None:
+    def _run(self) -> None:
         try:
-            writer = RecordWriter(fd)
+            writer = RecordWriter(self._fd)
             while self._await_event():
                 self._write_batch(writer)
                 writer.flush()

@@ -8,33 +8,18 @@ import time
 from contextlib import suppress
 
 from isal.isal_zlib import crc32
+from mcap import records
 from mcap.data_stream import ReadDataStream
 from mcap.opcode import Opcode
-from mcap.records import (
-    Attachment,
-    AttachmentIndex,
-    ChunkIndex,
-    DataEnd,
-    MetadataIndex,
-    Statistics,
-    SummaryOffset,
-)
 
 from harness_rpc.errors import RecordError
+from harness_rpc.records import index
 from harness_rpc.records.container import Appender, ChunkBuilder, McapFile, RecordSpan, pack
-from harness_rpc.records.index import (
-    MALFORMED,
-    RecordScan,
-    as_record_error,
-    check_format,
-    record_file,
-    summary_groups,
-)
 from harness_rpc.records.layout import CHUNK_HEAD, FOOTER, INDEX_NAME, MAGIC, RECORD_HEAD
 from harness_rpc.wire import json_codec
 
 _NAME = re.compile(r"\w[\w.-]{0,99}")
-_DATA_END = pack(DataEnd(0))
+_DATA_END = pack(records.DataEnd(0))
 _CRC_AND_MAGIC = 4 + len(MAGIC)  # which end the file
 
 Groups = dict[int, bytes]  # a summary's records, by opcode
@@ -64,29 +49,30 @@ def add_to_record(path: str | os.PathLike[str], name: str, content: object) -> N
     except (TypeError, ValueError, RecursionError) as error:
         raise RecordError(f"the attachment {name} can't be written as JSON: {error}") from None
     now = time.time_ns()
-    with as_record_error(file := record_file(path)), file.open("r+b") as stream:
+    with index.as_record_error(file := index.record_file(path)), file.open("r+b") as stream:
         try:
             fcntl.flock(stream, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except BlockingIOError:
             raise RecordError(f"{file} is still being written; read the outcome first") from None
-        if check_format(McapFile(fd := stream.fileno())) is None:
+        if index.check_format(McapFile(fd := stream.fileno())) is None:
             raise RecordError(f"{file} was cut before its episode began")
-        if not summary_groups(McapFile(fd)):
+        if not index.summary_groups(McapFile(fd)):
             _write_summary(fd)
-        _attach(fd, *_read_summary(McapFile(fd)), Attachment(now, now, name, media_type, data))
+        attachment = records.Attachment(now, now, name, media_type, data)
+        _attach(fd, *_read_summary(McapFile(fd)), attachment)
 
 
 def finish_file(fd: int) -> None:
     """Appends the index and the summary if the file has none. A damaged file is left as it is."""
-    with suppress(*MALFORMED):
+    with suppress(*index.MALFORMED):
         source = McapFile(fd)
-        if check_format(source) and not summary_groups(source):
+        if index.check_format(source) and not index.summary_groups(source):
             _write_summary(fd)
 
 
 def _write_summary(fd: int) -> None:
     source = McapFile(fd)
-    scan, summary = RecordScan(source), _SummaryBuilder(source)
+    scan, summary = index.RecordScan(source), _SummaryBuilder(source)
     for span in scan:
         summary.add(span)
     if scan.cut_chunk_messages:
@@ -101,8 +87,8 @@ def _write_summary(fd: int) -> None:
     elif any(each.name == INDEX_NAME for each in scan.attachments):
         _write_tail(Appender(fd, summary.data_end), summary.groups(scan))
     else:
-        index = Attachment(0, 0, INDEX_NAME, "application/octet-stream", scan.index())
-        _attach(fd, summary.data_end, summary.groups(scan), index)
+        table = records.Attachment(0, 0, INDEX_NAME, "application/octet-stream", scan.index())
+        _attach(fd, summary.data_end, summary.groups(scan), table)
 
 
 def _read_summary(source: McapFile) -> tuple[int, Groups]:
@@ -111,19 +97,19 @@ def _read_summary(source: McapFile) -> tuple[int, Groups]:
     _, _, start, _, crc, _ = FOOTER.unpack(footer)
     if crc32(source.read(start, source.size - _CRC_AND_MAGIC)) != crc:
         raise ValueError("its summary is damaged")
-    groups = {opcode: source.read(*place) for opcode, place in summary_groups(source).items()}
+    groups = {opcode: source.read(*place) for opcode, place in index.summary_groups(source).items()}
     return start - len(_DATA_END), groups
 
 
-def _attach(fd: int, data_end: int, groups: Groups, new: Attachment) -> None:
+def _attach(fd: int, data_end: int, groups: Groups, new: records.Attachment) -> None:
     """Appends an attachment. Only the summary is overwritten, so it is safe to interrupt."""
     sink, packed = Appender(fd, data_end), pack(new)
     sink.write(packed)
     facts = new.log_time, new.create_time, len(new.data), new.name, new.media_type
-    listed = pack(AttachmentIndex(data_end, len(packed), *facts))
+    listed = pack(records.AttachmentIndex(data_end, len(packed), *facts))
     groups[Opcode.ATTACHMENT_INDEX] = groups.get(Opcode.ATTACHMENT_INDEX, b"") + listed
     stored = io.BytesIO(groups.get(Opcode.STATISTICS, b"")[RECORD_HEAD.size :])
-    statistics = Statistics.read(ReadDataStream(stored))
+    statistics = records.Statistics.read(ReadDataStream(stored))
     statistics.attachment_count += 1
     groups[Opcode.STATISTICS] = pack(statistics)
     _write_tail(sink, groups)
@@ -133,7 +119,7 @@ def _write_tail(sink: Appender, groups: Groups) -> None:
     start, packed, offsets = sink.size + len(_DATA_END), bytearray(), []
     for opcode, group in groups.items():
         if group:
-            offsets.append(SummaryOffset(opcode, start + len(packed), len(group)))
+            offsets.append(records.SummaryOffset(opcode, start + len(packed), len(group)))
             packed += group
     footer = FOOTER.pack(Opcode.FOOTER, 20, start, start + len(packed), 0, MAGIC)
     packed += pack(*offsets) + footer[:-_CRC_AND_MAGIC]
@@ -147,8 +133,8 @@ class _SummaryBuilder:
         self._source = source
         self.data_end = len(MAGIC)
         self._copied: dict[int, list[bytes]] = {Opcode.SCHEMA: [], Opcode.CHANNEL: []}
-        self._metadata: list[MetadataIndex] = []
-        self._chunk: ChunkIndex | None = None  # the latest; its message indexes follow it
+        self._metadata: list[records.MetadataIndex] = []
+        self._chunk: records.ChunkIndex | None = None  # the latest; its message indexes follow it
         self._chunks = bytearray()
         self._chunk_count = 0
         self._times: list[int] = []
@@ -164,18 +150,18 @@ class _SummaryBuilder:
             self._close_chunk()
             head = source.read(span.start, span.start + CHUNK_HEAD.size)
             first, last, size = CHUNK_HEAD.unpack(head)[2:5]
-            self._chunk = ChunkIndex(length, span.start, "", size, last, 0, {}, first, size)
+            self._chunk = records.ChunkIndex(length, span.start, "", size, last, 0, {}, first, size)
             self._times = [min([first, *self._times]), max([last, *self._times])]
         elif span.opcode in self._copied:
             self._copied[span.opcode].append(source.read(span.start, span.stop))
         elif span.opcode == Opcode.METADATA:
             name = source.fields(span.start, span.stop).read_prefixed_string()
-            self._metadata.append(MetadataIndex(span.start, length, name))
+            self._metadata.append(records.MetadataIndex(span.start, length, name))
 
-    def groups(self, scan: RecordScan) -> Groups:
+    def groups(self, scan: index.RecordScan) -> Groups:
         self._close_chunk()
         first, last = self._times or (0, 0)
-        statistics = Statistics(
+        statistics = records.Statistics(
             attachment_count=len(scan.attachments),
             channel_count=len(self._copied[Opcode.CHANNEL]),
             channel_message_counts=scan.counts,
@@ -187,7 +173,7 @@ class _SummaryBuilder:
             schema_count=len(self._copied[Opcode.SCHEMA]),
         )
         return {
-            **{opcode: b"".join(records) for opcode, records in self._copied.items()},
+            **{opcode: b"".join(copies) for opcode, copies in self._copied.items()},
             Opcode.STATISTICS: pack(statistics),
             Opcode.CHUNK_INDEX: bytes(self._chunks),
             Opcode.ATTACHMENT_INDEX: pack(*scan.attachments),

@@ -48,12 +48,7 @@ class MomentImages:
             return dict(self._cache[number])
 
     def calibration(self, number: int) -> dict[str, CameraCalibration]:
-        images = self._messages(number)
-        return {
-            each.camera: CameraCalibration.of(each)
-            for each in images
-            if each.HasField("calibration")
-        }
+        return CameraCalibration.by_camera(self._messages(number))
 
     def _messages(self, number: int) -> list[image_pb2.Image]:
         return [self._source.message(each, image_pb2.Image) for each in self.entries(number)[:-1]]

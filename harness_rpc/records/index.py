@@ -115,9 +115,8 @@ class RecordScan:
         source = self._source
         for span in source.spans(len(MAGIC), source.size):
             if span.opcode == Opcode.CHUNK:
-                entries = list(
-                    source.entries(span.start + CHUNK_HEAD.size, min(span.stop, source.size))
-                )
+                stop = min(span.stop, source.size)
+                entries = list(source.entries(span.start + CHUNK_HEAD.size, stop))
                 whole = self._index_chunk(entries)
                 if span.stop > source.size:
                     self.cut_chunk_messages = entries[:whole]
@@ -161,9 +160,8 @@ def check_format(source: McapFile) -> int | None:
             metadata = source.parse(span, Metadata)
             if metadata.name != layout.FORMAT_NAME:
                 continue
-            if (version := metadata.metadata.get("format_version", "")) != str(
-                layout.FORMAT_VERSION
-            ):
+            version = metadata.metadata.get("format_version", "")
+            if version != str(layout.FORMAT_VERSION):
                 raise ValueError(
                     f"its format_version is {version[:20]!r}, and this release reads "
                     f"{layout.FORMAT_VERSION}; upgrade harness-rpc"

@@ -197,13 +197,9 @@ class Record:
         step, commands = self.first_step + number, self._index.commands
         attempts = range(commands.first_of(step), commands.first_of(step + 1))
         *rejected, ran = map(self._attempt, attempts)
-        after = self._index.moments.first_of(step + 1)
-        return Step(
-            **vars(ran),
-            before=self._moment(after - 1),
-            after=self._moment(after),
-            rejected=rejected,
-        )
+        first_after = self._index.moments.first_of(step + 1)
+        before, after = self._moment(first_after - 1), self._moment(first_after)
+        return Step(**vars(ran), before=before, after=after, rejected=rejected)
 
     def _command(self, number: int) -> tuple[record_pb2.RecordedCommand, int]:
         step, offset = self._index.commands[number]

@@ -20,9 +20,8 @@ def schema_of(message: Any) -> tuple[str, bytes]:
         if package not in files:
             name = f"{package}.proto" if package == root.file.package else used.file.name
             files[package] = FileDescriptorProto(name=name, package=package, syntax="proto3")
-        siblings = (
-            files[package].message_type if hasattr(used, "fields") else files[package].enum_type
-        )
+        file = files[package]
+        siblings = file.message_type if hasattr(used, "fields") else file.enum_type
         used.CopyToProto(siblings.add())
     ours = files.pop(root.file.package)
     ours.dependency.extend(file.name for file in files.values())

@@ -1,5 +1,1 @@
-"""Serves one worker over gRPC and the local lane."""
-
-from harness_rpc.server.settings import ServerSettings
-
-__all__ = ["ServerSettings"]
+"""Serves one worker over gRPC, the local lane or HTTP."""

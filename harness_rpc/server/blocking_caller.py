@@ -14,13 +14,6 @@ from harness_rpc.wire import failures
 from harness_rpc.wire.rpcs import Rpc
 
 
-class CallFailed(Exception):
-    """Carries a call's `Error` message to the thread that will send it."""
-
-    def __init__(self, error: common_pb2.Error) -> None:
-        self.error = error
-
-
 class BlockingCaller(EncodingSink):
     """A `Caller` whose `call` queues a request for the worker's loop and waits for the result."""
 
@@ -33,11 +26,11 @@ class BlockingCaller(EncodingSink):
         self._results: SimpleQueue[common_pb2.Error | None] = SimpleQueue()
 
     def call(self, rpc: Rpc, request: Message, reply: Message) -> None:
-        """Fills `reply`, or raises CallFailed."""
+        """Fills `reply`, or raises ErrorReply."""
         self.begin_call(rpc, request)
         self._loop.call_soon_threadsafe(partial(self._dispatch, rpc, request, reply))
         if (error := self._results.get()) is not None:
-            raise CallFailed(error)
+            raise failures.ErrorReply(error)
         self.encode_deferred()
 
     def send_reply(self, reply: Message) -> None:

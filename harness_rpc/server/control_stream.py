@@ -10,7 +10,6 @@ from google.protobuf.message import Message
 
 from harness_rpc.errors import BadRequest, HarnessError, LimitExceeded
 from harness_rpc.gate import WorkerLoop
-from harness_rpc.server.blocking_caller import CallFailed
 from harness_rpc.server.direct_stream import send_and_receive
 from harness_rpc.server.encoding import EncodingSink
 from harness_rpc.v1 import common_pb2, worker_pb2
@@ -38,7 +37,7 @@ class ControlStream(EncodingSink):
         self._loop, self._token, self._context = loop, token, context
         self._count_as_watcher = count_as_watcher
         # For the stream's own thread: a job to run, an error to end with, or None to end.
-        self._jobs: SimpleQueue[Callable[[], None] | CallFailed | None] = SimpleQueue()
+        self._jobs: SimpleQueue[Callable[[], None] | failures.ErrorReply | None] = SimpleQueue()
         self._last_watched: tuple[str, int] | None = None  # the episode id and the frame
         self._error_in_reply = False
         self._reply = worker_pb2.ControlResponse()
@@ -49,7 +48,7 @@ class ControlStream(EncodingSink):
         self._context.send_initial_metadata(())
         self._send(None)
         while job := self._jobs.get():
-            if isinstance(job, CallFailed):
+            if isinstance(job, failures.ErrorReply):
                 raise job
             job()
 
@@ -70,7 +69,7 @@ class ControlStream(EncodingSink):
             self.reset_encoder()
             self._send(worker_pb2.ControlResponse(error=error).SerializeToString())
         else:
-            self._jobs.put(CallFailed(error))
+            self._jobs.put(failures.ErrorReply(error))
 
     def _on_received(self, data: bytes | None) -> None:
         if data is None:

@@ -12,9 +12,8 @@ from grpc_reflection.v1alpha import reflection
 
 from harness_rpc.addresses import SERVING_PORTS, join_address
 from harness_rpc.gate import WorkerLoop
-from harness_rpc.server.admission import AdmissionInterceptor
 from harness_rpc.server.binding import cannot_listen, choose_host
-from harness_rpc.server.grpc_calls import MAX_STREAMS, GrpcCalls
+from harness_rpc.server.grpc_calls import MAX_STREAMS, AdmissionInterceptor, GrpcCalls
 from harness_rpc.server.settings import ServerSettings
 from harness_rpc.wire.grpc_settings import server_options
 from harness_rpc.wire.rpcs import RPCS
@@ -50,8 +49,9 @@ class GrpcServer:
         address = join_address(self.host, settings.port)
         try:
             if settings.tls_cert:
-                pair = _pem(settings.tls_key), _pem(settings.tls_cert)
-                credentials = grpc.ssl_server_credentials([pair])
+                files = Path(settings.tls_key), Path(settings.tls_cert)
+                key, chain = (file.read_bytes().removeprefix(BOM_UTF8) for file in files)
+                credentials = grpc.ssl_server_credentials([(key, chain)])
                 self.port = self._server.add_secure_port(address, credentials)
             else:
                 self.port = self._server.add_insecure_port(address)
@@ -66,9 +66,8 @@ class GrpcServer:
         status = health.HealthServicer()
         for service in services:
             handlers = {r.method: calls.handler(r) for r in RPCS.values() if r.service == service}
-            self._server.add_generic_rpc_handlers(
-                [grpc.method_handlers_generic_handler(service, handlers)]
-            )
+            generic = grpc.method_handlers_generic_handler(service, handlers)
+            self._server.add_generic_rpc_handlers([generic])
             status.set(service, health_pb2.HealthCheckResponse.SERVING)
         health_pb2_grpc.add_HealthServicer_to_server(status, self._server)
         pool: Any = _PoolWithMethods()
@@ -79,7 +78,3 @@ class GrpcServer:
 
     def close(self) -> None:
         self._server.stop(grace=None)
-
-
-def _pem(file: str) -> bytes:
-    return Path(file).read_bytes().removeprefix(BOM_UTF8)

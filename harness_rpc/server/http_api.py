@@ -11,7 +11,7 @@ from msgspec import Meta, Raw, Struct
 from harness_rpc.errors import BadRequest, Unsupported
 from harness_rpc.gate import WorkerLoop
 from harness_rpc.kinds import Reason, kind_of, profile_dict
-from harness_rpc.server.blocking_caller import BlockingCaller, CallFailed
+from harness_rpc.server.blocking_caller import BlockingCaller
 from harness_rpc.server.http_images import ImageArguments, images_as_json
 from harness_rpc.suggestions import suggest
 from harness_rpc.v1 import worker_pb2
@@ -96,10 +96,9 @@ class ApiCall:
 
     def _reset(self, given: JsonObject) -> object:
         arguments = _validate(given, _ResetArguments, "reset")
-        parameters = (
-            None if arguments.parameters is None else json_codec.dumps(arguments.parameters)
-        )
-        request = worker_pb2.ResetRequest(seed=arguments.seed, parameters_json=parameters)
+        request = worker_pb2.ResetRequest(seed=arguments.seed)
+        if arguments.parameters is not None:
+            request.parameters_json = json_codec.dumps(arguments.parameters)
         return self._episode_result(self._call_gate("reset", request, task=arguments.task).episode)
 
     def _call(self, given: JsonObject) -> object:
@@ -193,7 +192,7 @@ class ApiCall:
             raise BadRequest(f"{name}: {' or '.join(fields)} is not valid text") from None
         try:
             self._caller.call(rpc, request, reply)
-        except CallFailed as failure:
+        except failures.ErrorReply as failure:
             raise failures.from_message(failure.error) from None
         return reply
 

@@ -39,9 +39,7 @@ class ImageArguments(Struct, forbid_unknown_fields=True, kw_only=True):
             format=_FORMATS[name],
             quality=self.quality,
             max_side=self.max_side,
-            crop=dict(zip(("x", "y", "width", "height"), self.crop, strict=True))
-            if self.crop
-            else None,
+            crop=self.crop and dict(zip(("x", "y", "width", "height"), self.crop, strict=True)),
         )
 
 

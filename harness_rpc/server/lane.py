@@ -20,18 +20,11 @@ from harness_rpc.server.slots import SharedSlot, SlotPool
 from harness_rpc.v1 import common_pb2, image_pb2
 from harness_rpc.wire import failures, lane
 from harness_rpc.wire.lane import READ_BYTES, REPLY_HEAD, REQUEST_HEAD
-from harness_rpc.wire.rpcs import (
-    MAX_REQUEST_BYTES,
-    RPCS,
-    STREAMS,
-    check_request_size,
-    serialise_reply,
-)
+from harness_rpc.wire.rpcs import MAX_REQUEST_BYTES, UNARY_RPCS, check_request_size, serialise_reply
 
 MAX_CONNECTIONS = 128
 _MAILBOX_BIT = 1 << lane.MAILBOX
 _ARRAY_FORMATS = (image_pb2.IMAGE_FORMAT_LOSSLESS, image_pb2.IMAGE_FORMAT_RAW)
-_CALLS = {name.encode(): rpc for name, rpc in RPCS.items() if name not in STREAMS}
 
 
 class LaneServer:
@@ -61,9 +54,9 @@ class LaneServer:
             peer, _ = self._listener.accept()
         except OSError:
             return
-        unproven = [connection for connection in self.connections if not connection.has_been_served]
-        if unproven and len(self.connections) == MAX_CONNECTIONS:
-            unproven[0].close()  # so that clients without a token can't lock others out
+        unserved = [connection for connection in self.connections if not connection.has_been_served]
+        if unserved and len(self.connections) == MAX_CONNECTIONS:
+            unserved[0].close()  # so that clients without a token can't lock others out
         if len(self.connections) < MAX_CONNECTIONS and lane.same_user(peer):
             self.connections.append(_LaneConnection(self, peer))
         else:
@@ -84,7 +77,7 @@ class _LaneConnection(EncodingSink):
         self._read_buffer = bytearray()
         self._write_buffer = memoryview(b"")
         self._route: bytes | None = None  # the last request's `NAME TOKEN`
-        self._rpc, self._token = RPCS["profile"], b""  # the route, parsed
+        self._rpc, self._token = UNARY_RPCS["profile"], b""  # the route, parsed
         self._in_call = False
         self._open = True
         self.has_been_served = False  # a call of it has succeeded
@@ -204,9 +197,9 @@ class _LaneConnection(EncodingSink):
 
     def _parse_route(self, route: bytes) -> None:
         name, _, token = route.partition(b" ")
-        if name not in _CALLS:
+        if (rpc := UNARY_RPCS.get(name.decode(errors="replace"))) is None:
             raise BadRequest(f"there is no call {name[:40]!r}")
-        self._route, self._rpc, self._token = route, _CALLS[name], token
+        self._route, self._rpc, self._token = route, rpc, token
 
     def _send(self, payload: bytes, failed: bool) -> None:
         if not self._open:

@@ -2,16 +2,18 @@
 
 import inspect
 import traceback
-from collections.abc import Callable
-from contextlib import ExitStack, suppress
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 
+from harness_rpc.addresses import is_loopback
 from harness_rpc.errors import ConfigError, HarnessError, LaunchError
 from harness_rpc.gate import Gate, RecordFiles, WorkerAdapter, WorkerLoop
 from harness_rpc.kinds import profile_dict
 from harness_rpc.packages.importing import describe_exception, import_object
+from harness_rpc.server.binding import advertised
 from harness_rpc.server.lane import LaneServer
 from harness_rpc.server.settings import ServerSettings
 from harness_rpc.wire import lane
@@ -22,34 +24,23 @@ if TYPE_CHECKING:
     from harness_rpc.server.http_server import HttpServer
 
 
-class Listening(NamedTuple):
-    """Where a worker is being served, and how to stop it."""
-
-    name: str
-    host: str
-    port: int
-    lane: str
-    stop: Callable[[], None]
-    copies: tuple[tuple[int, str], ...] = ()  # the port and the lane of each further worker
-
-
-def serve(settings: ServerSettings, ready: Callable[[Listening], None]) -> None:
-    """Serves until `stop` is called."""
+@contextmanager
+def serving(settings: ServerSettings) -> Iterator[tuple[WorkerLoop, dict[str, Any]]]:
+    """Gives the loop to run, and the JSON line that says where the worker listens."""
     with ExitStack() as cleanup:
-        loop, listening = _open(settings, cleanup, None)
-        if settings.copies > 1 and profile_dict(loop.gate.profile_reply.profile).get(
-            "shares_process"
-        ):
-            copy = replace(settings, record_socket=None)
-            copies = [_open(copy, cleanup, loop)[1] for _ in range(settings.copies - 1)]
-            listening = listening._replace(copies=tuple((each.port, each.lane) for each in copies))
-        ready(listening)
-        loop.run()
+        loop, line = _open(settings, cleanup, None)
+        line["copies"] = []  # the port and the lane of each further worker
+        profile = loop.gate.profile_reply.profile
+        if settings.copies > 1 and profile_dict(profile).get("shares_process"):
+            for _ in range(settings.copies - 1):
+                copy = _open(replace(settings, record_socket=None), cleanup, loop)[1]
+                line["copies"].append((copy["address"][1], copy["lane"]))
+        yield loop, line
 
 
 def _open(
     settings: ServerSettings, cleanup: ExitStack, parent: WorkerLoop | None
-) -> tuple[WorkerLoop, Listening]:
+) -> tuple[WorkerLoop, dict[str, Any]]:
     token = check_token(settings.token).encode()
     embodiment = Path(settings.embodiment) if settings.embodiment else None
     files = RecordFiles(settings.record_socket)  # before the factory can start a program
@@ -68,7 +59,12 @@ def _open(
         gate.profile_reply.lane = lane_server.name
     server.start(loop)
     cleanup.callback(server.close)
-    return loop, Listening(name, server.host, server.port, gate.profile_reply.lane, loop.stop)
+    line: dict[str, Any] = {"worker": name, "address": [advertised(server.host), server.port]}
+    if settings.fingerprint:
+        line["fingerprint"] = settings.fingerprint
+    elif not is_loopback(server.host):
+        line["plaintext"] = True
+    return loop, line | {"lane": gate.profile_reply.lane}
 
 
 def _bind(settings: ServerSettings) -> "GrpcServer | HttpServer":

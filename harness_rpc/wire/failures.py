@@ -14,6 +14,13 @@ _CLASSES: dict[int, type[HarnessError]] = {
 }
 
 
+class ErrorReply(Exception):
+    """Carries an `Error` message, with its header, to the code that sends or raises it."""
+
+    def __init__(self, error: common_pb2.Error) -> None:
+        self.error = error
+
+
 def to_message(error: HarnessError) -> common_pb2.Error:
     text = str(error).encode(errors="replace")[:_MAX_MESSAGE_BYTES].decode(errors="ignore")
     return common_pb2.Error(code=f"ERROR_CODE_{error.code}", message=text)

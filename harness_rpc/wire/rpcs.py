@@ -1,6 +1,7 @@
 """The table of RPC methods, built from the proto descriptors, and the size limits of messages."""
 
 import re
+from collections.abc import Container, Iterable
 from dataclasses import dataclass
 from typing import Any, Generic
 
@@ -9,7 +10,7 @@ from google.protobuf.message import DecodeError, Message
 from google.protobuf.message_factory import GetMessageClass
 from typing_extensions import TypeVar
 
-from harness_rpc.errors import BadRequest, LimitExceeded
+from harness_rpc.errors import BadRequest, HarnessError, LimitExceeded
 from harness_rpc.v1 import browser_pb2, common_pb2, desktop_pb2, robot_pb2
 from harness_rpc.v1 import worker_pb2 as pb
 
@@ -79,8 +80,17 @@ SNAPSHOT: Rpc[pb.SnapshotRequest, pb.SnapshotResponse] = RPCS["snapshot"]
 RESTORE: Rpc[pb.RestoreRequest, pb.RestoreResponse] = RPCS["restore"]
 READ_RECORD: Rpc[pb.ReadRecordRequest, pb.ReadRecordResponse] = RPCS["read_record"]
 
-# The streaming methods. They only carry the calls above.
-STREAMS = frozenset({"control", "watch"})
+# All but the two streaming methods, which only carry the others.
+UNARY_RPCS = {name: rpc for name, rpc in RPCS.items() if name not in ("control", "watch")}
+
+
+def check_declarations(rpcs: Iterable[Rpc], shielded: Container[str]) -> None:
+    """Raises if an RPC declares no access, or acts without being one of the `shielded`."""
+    for rpc in rpcs:
+        if rpc.access == common_pb2.ACCESS_UNSPECIFIED:
+            raise HarnessError(f"the RPC {rpc.method} declares no access")
+        if rpc.access == common_pb2.ACCESS_ACT and rpc.name not in shielded:
+            raise HarnessError(f"the RPC {rpc.method} acts, but has no shield")
 
 
 def check_request_size(size: int) -> None:

@@ -12,10 +12,9 @@ from grpc_reflection.v1alpha.proto_reflection_descriptor_database import (
 from PIL import Image
 
 import harness_rpc
-from harness_rpc.gate.access import check_declarations
 from harness_rpc.server.grpc_calls import MAX_WATCHERS
 from harness_rpc.v1 import common_pb2, worker_pb2
-from harness_rpc.wire.rpcs import RPCS, Rpc
+from harness_rpc.wire.rpcs import RPCS, Rpc, check_declarations
 from tests.protocol.probe import MARKER, image_at
 from tests.protocol.relay import Relay
 from tests.protocol.support import PROBE, Stub, eventually, launch, refusal, served

@@ -14,7 +14,7 @@ from harness_rpc.server import slots
 from harness_rpc.server.lane import MAX_CONNECTIONS
 from harness_rpc.v1 import common_pb2, image_pb2, worker_pb2
 from harness_rpc.wire.lane import REPLY_HEAD, REQUEST_HEAD, socket_address
-from harness_rpc.wire.rpcs import RPCS, STREAMS
+from harness_rpc.wire.rpcs import UNARY_RPCS
 from tests.protocol.probe import image_at
 from tests.protocol.support import launch
 
@@ -78,7 +78,7 @@ def test_frames_outlive_a_killed_worker_and_then_leave_nothing():
     assert mapped() == before
 
 
-@pytest.mark.parametrize("name", sorted(RPCS.keys() - STREAMS))
+@pytest.mark.parametrize("name", sorted(UNARY_RPCS))
 def test_each_call_needs_its_token_on_the_lane_too(env, name):
     with dial(env) as peer:
         for token in ("", "wrong"):

@@ -1,9 +1,13 @@
-"""Where a cropped or scaled image lies in its source."""
+"""An image's geometry: where it lies in its source, and its camera's matrices."""
 
 import math
+from collections.abc import Iterable
 from typing import NamedTuple
 
+import numpy as np
+
 from harness_rpc.errors import CorruptFrame
+from harness_rpc.frames.pixels import Pixels
 from harness_rpc.v1 import image_pb2 as pb
 
 
@@ -37,3 +41,21 @@ class Placement(NamedTuple):
 
 
 _IDENTITY = Placement()
+
+
+class CameraCalibration(NamedTuple):
+    """A camera's matrices, in OpenCV's convention, for its image before any crop or scaling."""
+
+    intrinsics: Pixels  # 3x3
+    camera_to_world: Pixels  # 4x4
+
+    @classmethod
+    def of(cls, image: pb.Image) -> "CameraCalibration":
+        return cls(
+            np.reshape(image.calibration.intrinsics, (3, 3)),
+            np.reshape(image.calibration.camera_to_world, (4, 4)),
+        )
+
+    @classmethod
+    def by_camera(cls, images: Iterable[pb.Image]) -> dict[str, "CameraCalibration"]:
+        return {image.camera: cls.of(image) for image in images if image.HasField("calibration")}
