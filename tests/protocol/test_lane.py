@@ -122,7 +122,7 @@ def test_damaged_requests_harm_only_their_own_connection(env):
 
 def test_all_connections_together_have_one_limit_of_shared_memory(monkeypatch):
     monkeypatch.setattr(slots, "MAX_SHARED_BYTES", 5000)
-    connections = [slots.Slots(lambda: sum(each.size for each in connections)) for _ in range(3)]
+    connections = [slots.SlotPool(lambda: sum(each.size for each in connections)) for _ in range(3)]
     taken = [each.take((40, 50), image_pb2.PIXEL_TYPE_GREY, False) for each in connections]
     assert [slot is not None for slot in taken] == [True, True, False]
     for each in connections:
