@@ -34,15 +34,13 @@ from harness_rpc.toml_files import load_toml
 @click.option("--check/--no-check", default=True, help="--no-check starts no worker.")
 def command(
     episode: Path,
-    bench: str | None,
-    factory: str | None,
     options: Path | None,
-    embodiment: str | None,
     ignore: Sequence[str],
     video: Path | None,
     camera: str | None,
     speed: float,
     check: bool,
+    **worker_source: str | None,
 ) -> None:
     """Send a record's commands to a new worker. Exits with 1 if anything comes out differently."""
     if (episode / "world.log").exists():
@@ -59,9 +57,7 @@ def command(
             return
         check_replayable(record, ignore)  # before a worker is started for nothing
         given = load_toml(options, dict) if options else None
-        with replaying.launch_for(
-            record, bench, factory=factory, options=given, embodiment=embodiment
-        ) as worker:
+        with replaying.launch_for(record, options=given, **worker_source) as worker:
             difference = replaying.replay(record, worker, ignore)
     if difference is None:
         print(_describe_match(record, ignore))

@@ -10,7 +10,7 @@ import click
 
 from harness_rpc import runner
 from harness_rpc.errors import ConfigError
-from harness_rpc.packages import Experiment, NotFound
+from harness_rpc.packages import Experiment
 from harness_rpc.runner.planning.plan import choose_experiment
 from harness_rpc.runner.progress import ConsoleProgress
 
@@ -71,23 +71,13 @@ def command(
     name = Experiment(name="endpoint") if endpoint and not what else _name(what)
     numbers, options["gpus"] = ",".join(seeds) if seeds else None, _gpus(gpus)
     experiment = choose_experiment(name, agent, _tasks(tasks), numbers, not no_isolation, endpoint)
-    try:
-        if dry_run:
-            from harness_rpc.runner.dry_run import dry_run as describe
+    if dry_run:
+        from harness_rpc.runner.dry_run import dry_run as describe
 
-            print(describe(experiment, **options), end="")
-        else:
-            cluster = False if ray is None else ray or True
-            show_run(experiment, ray=cluster, progress=ConsoleProgress(), **options)
-    except NotFound:
-        from harness_rpc.worlds.registry import world_names
-
-        if experiment.file or name not in world_names():
-            raise
-        raise ConfigError(
-            f"{name!r} is a world, not a bench: run `harness world run {name} --config FILE`, "
-            f'or write an experiment with world = "{name}" and configs = ["FILE"]'
-        ) from None
+        print(describe(experiment, **options), end="")
+    else:
+        cluster = False if ray is None else ray or True
+        show_run(experiment, ray=cluster, progress=ConsoleProgress(), **options)
 
 
 def show_run(experiment: Experiment, **options: Any) -> None:

@@ -3,6 +3,7 @@
 import os
 import tempfile
 from pathlib import Path
+from typing import Any
 
 import click
 
@@ -33,12 +34,11 @@ def command(
     embodiment: str | None,
     host: str,
     port: int,
-    http: bool,
     tls: bool,
     tls_cert: Path | None,
     tls_key: Path | None,
     plaintext: bool,
-    exit_with_stdin: bool,
+    **server: Any,
 ) -> None:
     """Serve one worker, and print its address as one line of JSON once it listens.
 
@@ -50,11 +50,11 @@ def command(
         raise ConfigError("--plaintext can't go with --tls, --tls-cert or --tls-key")
     if tls_key and not tls_cert:
         raise ConfigError("--tls-key needs --tls-cert")
-    protection = {}
+    server.update(host=host, port=port, token=token)
     if tls or tls_cert or (exposed and not plaintext):
         from harness_rpc.server.certificates import tls_settings
 
-        protection = tls_settings(tls_cert, tls_key)
+        server |= tls_settings(tls_cert, tls_key)
     given = load_toml(options, dict) if options else {}
     found, experiment = bench_or_experiment(bench) if bench else (None, None)
     if experiment:
@@ -64,18 +64,7 @@ def command(
 
         plan = make_plan(replace(experiment, agent="idle", worker=experiment.worker | given), found)
         given = plan.worker_options(plan.settings.tasks[0], 0)
-    start = prepare_start(
-        found,
-        factory,
-        given,
-        embodiment,
-        host=host,
-        port=port,
-        http=http,
-        token=token,
-        exit_with_stdin=exit_with_stdin,
-        **protection,
-    )
+    start = prepare_start(found, factory, given, embodiment, **server)
     # This process becomes the worker: in the bench's own Python, and without the command line's
     # libraries or the token in its environment.
     with tempfile.TemporaryFile() as settings:

@@ -27,18 +27,7 @@ class NotChecked(Exception):
 
 
 class Checks:
-    """The checks of one worker. They run in the order of `NAMES`, and use earlier results."""
-
-    NAMES = (
-        "profile",
-        "episode",
-        "same seed",
-        "idle agent",
-        "reference agent",
-        "reset",
-        "snapshots",
-        "hidden score",
-    )
+    """The checks of one worker. They run in the order of `by_name`, and use earlier results."""
 
     def __init__(self, subject: WorkerUnderTest, seeds: Sequence[int], steps: int) -> None:
         self._subject, self._seeds, self._steps = subject, seeds, steps
@@ -51,9 +40,16 @@ class Checks:
         self._endings: list[Ending] = []
         self._repeatable = True
         self.can_continue = False
-
-    def run(self, name: str) -> str:
-        return str(getattr(self, f"_{name.replace(' ', '_')}_holds")())
+        self.by_name = {
+            "profile": self._profile_holds,
+            "episode": self._episode_holds,
+            "same seed": self._same_seed_holds,
+            "idle agent": self._idle_agent_holds,
+            "reference agent": self._reference_agent_holds,
+            "reset": self._reset_holds,
+            "snapshots": self._snapshots_holds,
+            "hidden score": self._hidden_score_holds,
+        }
 
     def _profile_holds(self) -> str:
         # A worker whose profile contradicts the embodiment fails to start, which this also tests.

@@ -4,14 +4,14 @@ import textwrap
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
-Verdict = Literal["passed", "failed", "not checked"]
+CheckVerdict = Literal["passed", "failed", "not checked"]
 
 
 class Finding(NamedTuple):
     """The result of one check."""
 
     check: str
-    verdict: Verdict
+    verdict: CheckVerdict
     message: str
 
 

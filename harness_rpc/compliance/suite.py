@@ -79,7 +79,7 @@ def check(
     findings: list[Finding] = []
     with closing(WorkerUnderTest(make_plan(experiment, found), factory, embodiment)) as subject:
         checks = Checks(subject, experiment.seeds, steps)
-        for name in Checks.NAMES:
+        for name in checks.by_name:
             if findings and not checks.can_continue:
                 break
             attempt = partial(_attempt, name, checks, subject)
@@ -90,7 +90,7 @@ def check(
                 checks.can_continue = False
             findings.append(finding)
             on_finding(finding)
-    if left := Checks.NAMES[len(findings) :]:
+    if left := list(checks.by_name)[len(findings) :]:
         findings.append(Finding("the rest", "not checked", ", ".join(left)))
         on_finding(findings[-1])
     return Report(" ".join(filter(None, (experiment.name, subject.task))), tuple(findings))
@@ -109,7 +109,7 @@ def assert_compliant(bench: str | Path | None = None, **arguments: Any) -> None:
 
 def _attempt(name: str, checks: Checks, subject: WorkerUnderTest) -> Finding:
     try:
-        return Finding(name, "passed", checks.run(name))
+        return Finding(name, "passed", checks.by_name[name]())
     except NotChecked as reason:
         return Finding(name, "not checked", str(reason))
     except Failed as failure:

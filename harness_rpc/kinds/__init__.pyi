@@ -2,15 +2,11 @@ from .base import Kind as Kind
 from .browser.origins import origin_allowed as origin_allowed
 from .browser.origins import origin_of as origin_of
 from .browser.origins import origin_pattern as origin_pattern
-from .calls import KindCall as KindCall
 from .describing import profile_dict as profile_dict
-from .embodiment_file import Embodiment as Embodiment
 from .embodiment_file import load_embodiment as load_embodiment
 from .facts import CameraSpec as CameraSpec
 from .facts import Point as Point
 from .facts import Vector as Vector
-from .keys import BUTTONS as BUTTONS
-from .keys import GAME_KEYS as GAME_KEYS
 from .keys import KEYS as KEYS
 from .merging import build_profile as build_profile
 from .reasons import Reason as Reason
@@ -18,7 +14,3 @@ from .registry import DEFAULT_KIND as DEFAULT_KIND
 from .registry import KINDS as KINDS
 from .registry import kind_of as kind_of
 from .robot.facts import RobotFacts as RobotFacts
-from .shields import PlainCommand as PlainCommand
-from .shields import Shield as Shield
-from .shields import Verdict as Verdict
-from .shields import WorkerAccess as WorkerAccess

@@ -81,11 +81,11 @@ class Kind:
 
     def prompt(self, profile: ProfileDict) -> list[str]:
         """The lines that tell a model the kind's controls and limits."""
-        return list(self._load("prompt").prompt(profile))
+        return list(self._load("profile").prompt(profile))
 
     def idle_command(self, profile: ProfileDict, state: Mapping[str, Any]) -> object:
         """The command that does nothing at an episode's start."""
-        return self._load("probes").idle_command(profile, state)
+        return self._load("commands").idle_command(profile, state)
 
     def probe_commands(
         self, profile: ProfileDict, state: Mapping[str, Any], count: int
@@ -94,13 +94,13 @@ class Kind:
 
         They are gentle, as the screen or the robot may be a real one.
         """
-        return list(self._load("probes").probe_commands(profile, state, count))
+        return list(self._load("commands").probe_commands(profile, state, count))
 
     def caption(self, command: object, target: Mapping[str, Any] | None = None) -> str:
         """A recorded command in a few words. `target` is the element that it acted on."""
         if command is None:
             return "a command that was malformed or too large to keep"
-        text: str = self._load("captions").caption(command, target)
+        text: str = self._load("commands").caption(command, target)
         return text if len(text) <= MAX_CAPTION_CHARS else f"{text[:MAX_CAPTION_CHARS]}…"
 
     def actions(

@@ -122,26 +122,23 @@ def wrong_form(
     if found == "malformed":
         claimed = Reason.from_message(command.malformed)
         name = claimed.check if claimed.check in _CLIENT_CHECKS else check
-        return reason(
-            name, claimed.got, claimed.limit, claimed.message or "the command is malformed"
-        )
+        message = claimed.message or "the command is malformed"
+        return reason(name, claimed.got, claimed.limit, message)
     if found != kind:
         what = f"is for a {found}" if found else "is empty"
         return reason(check, found, kind, f"the command {what}; this worker is a {kind}")
     # The size comes first, as reading unknown fields takes memory for each.
     if (size := command.ByteSize()) > max_bytes:
-        return reason(
-            check, size, max_bytes, f"the command has {size} bytes; the limit is {max_bytes}"
-        )
+        message = f"the command has {size} bytes; the limit is {max_bytes}"
+        return reason(check, size, max_bytes, message)
     return unknown_field(command, check)
 
 
 def unknown_field(message: Message, check: str) -> common_pb2.Reason | None:
     if len(unknown := UnknownFieldSet(message)):
         number, fields = unknown[0].field_number, list(message.DESCRIPTOR.fields_by_name)
-        return reason(
-            check, number, fields, f"{message.DESCRIPTOR.name} has no such field as number {number}"
-        )
+        text = f"{message.DESCRIPTOR.name} has no such field as number {number}"
+        return reason(check, number, fields, text)
     for field, value in message.ListFields():
         if field.message_type:
             for part in [value] if isinstance(value, Message) else value:

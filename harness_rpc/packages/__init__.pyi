@@ -2,7 +2,6 @@ from .bench import Bench as Bench
 from .bench import find_bench as find_bench
 from .catalog import list_items as list_items
 from .credentials import redact as redact
-from .environment import Interpreter as Interpreter
 from .environment import prepare_environment as prepare_environment
 from .experiment import Budget as Budget
 from .experiment import Experiment as Experiment
@@ -17,8 +16,6 @@ from .lookup import NotFound as NotFound
 from .lookup import find_embodiment as find_embodiment
 from .lookup import harness_home as harness_home
 from .needs import require as require
-from .package import Package as Package
-from .provision import Preview as Preview
 from .provision import ensure_bench as ensure_bench
 from .provision import preview_bench as preview_bench
 from .seeds import parse_seeds as parse_seeds

@@ -5,16 +5,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from harness_rpc.errors import ConfigError
-from harness_rpc.packages import store
+from harness_rpc.packages import lookup, store
 from harness_rpc.packages.bench import load_bench
 from harness_rpc.packages.experiment import load_experiment
-from harness_rpc.packages.lookup import (
-    LAYOUT,
-    builtin_folders,
-    installed_folders,
-    names_in,
-    python_worlds,
-)
 from harness_rpc.packages.package import load_package
 
 
@@ -41,22 +34,22 @@ def list_items() -> list[Listing]:
         here = folder == Path.cwd()
         if not here or (folder / "package.toml").exists():
             listed["package", str(folder)] = _read("package", folder.name, folder, origin)
-        for item, pattern in LAYOUT.items():
-            for name in names_in(folder, item):
+        for item, pattern in lookup.LAYOUT.items():
+            for name in lookup.names_in(folder, item):
                 file = folder / pattern.format(name)
                 listing = _read(item, name, file, origin if here else folder.name)
                 listed.setdefault((item, name), listing)
-    for name in python_worlds():
+    for name in lookup.python_worlds():
         listed.setdefault(("world", name), Listing("world", name, "", "this Python", ""))
     return list(listed.values())
 
 
 def _folders() -> Iterator[tuple[Path, str]]:
     yield Path.cwd(), "this folder"
-    for folder in installed_folders():
+    for folder in lookup.installed_folders():
         receipt = store.receipt_of(folder) if folder.exists() else None
         yield folder, receipt.source if receipt else f"linked to {folder.resolve()}"
-    for folder in builtin_folders():
+    for folder in lookup.builtin_folders():
         yield folder, "built in"
 
 

@@ -93,7 +93,8 @@ def locate(item: Item, name: str | Path, near: Path | None = None) -> Path:
         raise ConfigError(f"can't look for the {item} {text[:200]!r}: {error}"[:500]) from None
     if item == "bench" and _is_world(text, near):
         raise NotFound(
-            f"{text!r} is a world, not a bench: `harness world run {text} --config FILE`"
+            f"{text!r} is a world, not a bench: run `harness world run {text} --config FILE`, "
+            f'or write an experiment with world = "{text}" and configs = ["FILE"]'
         )
     known = {known for folder in search_folders(near) for known in names_in(folder, item)}
     raise NotFound(f"there is no {item} {text!r}; {suggest(text, sorted(known))}")

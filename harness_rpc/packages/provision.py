@@ -153,9 +153,8 @@ def _stage(experiment: Experiment, installation: Installation) -> Bench:
             raise _not_installable(experiment, error) from None
         bench = load_bench(file)
     else:
-        if _is_installed_or_built_in(bench, experiment) and (
-            file := _staged_bench(installation, name)
-        ):
+        file = _staged_bench(installation, name)
+        if file and _is_installed_or_built_in(bench, experiment):
             bench = load_bench(file)
     for key, staged in list(installation.staged.items()):
         if (installed := _installed(key)) and not installation.may_replace(installed):

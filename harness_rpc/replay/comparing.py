@@ -32,7 +32,7 @@ class Difference(NamedTuple):
         return "\n".join([f"First difference at step {self.step}:", *lines])
 
 
-Finding = tuple[str, str]
+Mismatch = tuple[str, str]  # a path, and how it differs
 
 
 def replay(record: Record, worker: Worker, ignore: Collection[str] = ()) -> Difference | None:
@@ -84,7 +84,7 @@ def check_replayable(record: Record, ignore: Collection[str] = ()) -> None:
 
 def _findings(
     record: Record, worker: Worker, env: Env, with_images: bool
-) -> Iterator[tuple[int, list[Finding]]]:
+) -> Iterator[tuple[int, list[Mismatch]]]:
     steps, step = record.steps, 0
     try:
         first = record.moments[0]
@@ -138,7 +138,7 @@ def _retargeted(env: Env, attempt: Attempt) -> Any:
     return command | {"element": best["id"]} if best else command
 
 
-def _compare_failure(env: Env, attempt: Attempt) -> list[Finding]:
+def _compare_failure(env: Env, attempt: Attempt) -> list[Mismatch]:
     try:
         env.tick(_retargeted(env, attempt))
     except WorkerError as error:
@@ -152,7 +152,7 @@ def _verdict(result: Any) -> str:
 
 def _compare_moment(
     moment: Moment, state: object, images: Mapping[str, Any] | None
-) -> Iterator[Finding]:
+) -> Iterator[Mismatch]:
     yield from _compare_values("state", moment.state, state)
     if images is not None and not moment.image_error:
         recorded = moment.images
@@ -161,7 +161,7 @@ def _compare_moment(
                 yield f"frames.{camera}", text
 
 
-def _compare_values(name: str, recorded: object, replayed: object) -> Iterator[Finding]:
+def _compare_values(name: str, recorded: object, replayed: object) -> Iterator[Mismatch]:
     if repr(recorded) != repr(replayed):  # much quicker than flattening a large state
         both = (dict(flatten(each, name)) for each in (recorded, replayed))
         for path, was, now in differences(*both):

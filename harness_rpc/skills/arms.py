@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from harness_rpc.skills.base import Profile
+from harness_rpc.kinds.base import ProfileDict
 from harness_rpc.skills.geometry import Vector, pose_error
 
 _TOLERANCE = 1e-4  # metres and radians
@@ -15,7 +15,7 @@ _DAMPING = 1e-4
 _RESTARTS, _ITERATIONS = 6, 40
 
 
-class JointGroup(NamedTuple):
+class ArmLayout(NamedTuple):
     """Where one arm's joints and gripper are in a command."""
 
     name: str
@@ -23,12 +23,12 @@ class JointGroup(NamedTuple):
     gripper: int | None
 
 
-def groups_of(profile: Profile) -> dict[str, JointGroup]:
+def groups_of(profile: ProfileDict) -> dict[str, ArmLayout]:
     groups, start = {}, 0
     for group in profile["groups"]:
         stop = start + len(group["joints"])
         gripper = stop if group["gripper"] else None
-        groups[group["name"]] = JointGroup(group["name"], slice(start, stop), gripper)
+        groups[group["name"]] = ArmLayout(group["name"], slice(start, stop), gripper)
         start = stop if gripper is None else stop + 1
     return groups
 

@@ -1,6 +1,6 @@
 """What the skills of every kind share."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from typing import Annotated, Any, ClassVar, NamedTuple, TypeVar, Unpack
 
 from harness_rpc.client import Env, TickResult
@@ -8,6 +8,7 @@ from harness_rpc.client.env import AsyncEnv
 from harness_rpc.client.image_options import ImageOptions
 from harness_rpc.errors import ConfigError
 from harness_rpc.frames.pixels import Pixels
+from harness_rpc.kinds.base import ProfileDict
 from harness_rpc.skills.errors import Rejected, SkillError
 from harness_rpc.wire.rpcs import MAX_BATCH
 
@@ -19,7 +20,6 @@ CANCELLED = "The call was cancelled. Its earlier commands have run."
 X = Annotated[float, "x"]
 Y = Annotated[float, "y"]
 
-Profile = Mapping[str, Any]
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
 
@@ -27,11 +27,11 @@ class ToolOptions(NamedTuple):
     """The arguments of `@tool`."""
 
     reads: bool = False
-    when: Callable[[Profile], object] = bool
+    when: Callable[[ProfileDict], object] = bool
 
 
 def tool(
-    *, reads: bool = False, when: Callable[[Profile], object] = bool
+    *, reads: bool = False, when: Callable[[ProfileDict], object] = bool
 ) -> Callable[[_Function], _Function]:
     """Marks a skill as a tool for models. Its docstring is the tool's description.
 
@@ -50,7 +50,7 @@ def tool(
     return mark
 
 
-def has_call(name: str) -> Callable[[Profile], bool]:
+def has_call(name: str) -> Callable[[ProfileDict], bool]:
     return lambda profile: name in profile["calls"]
 
 

@@ -8,8 +8,9 @@ from itertools import pairwise
 from typing import Any
 
 from harness_rpc.client import Env, TickResult, View
+from harness_rpc.kinds.base import ProfileDict
 from harness_rpc.kinds.game.profile import channel_control, control_names, periods_in_a_second
-from harness_rpc.skills.base import MAX_SECONDS, Profile, Skills, tool
+from harness_rpc.skills.base import MAX_SECONDS, Skills, tool
 from harness_rpc.skills.channels import ChannelMixer, Routine
 from harness_rpc.skills.errors import Rejected, SkillError
 from harness_rpc.skills.presses import Held, PressCounter, held_by
@@ -20,7 +21,7 @@ MAX_TAPS = 1000
 _NOTHING: Held = frozenset()
 
 
-def _has_mouse(profile: Profile) -> bool:
+def _has_mouse(profile: ProfileDict) -> bool:
     return bool(profile["shield"]["fairness"]["max_turn_px"])
 
 

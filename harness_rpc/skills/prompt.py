@@ -1,10 +1,10 @@
 """A model's system prompt, written from the profile and the task's instruction."""
 
 from harness_rpc.kinds import KINDS
-from harness_rpc.skills.base import Profile
+from harness_rpc.kinds.base import ProfileDict
 
 
-def write_prompt(profile: Profile, instruction: str) -> str:
+def write_prompt(profile: ProfileDict, instruction: str) -> str:
     kind = profile["kind"]
     lines = [
         f"You operate the {kind} {profile['name']!r} through tools, alone: nobody will answer a "

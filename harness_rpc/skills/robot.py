@@ -7,9 +7,10 @@ from typing import Any
 import numpy as np
 
 from harness_rpc.client import Env, TickResult
+from harness_rpc.kinds.base import ProfileDict
 from harness_rpc.skills import geometry
-from harness_rpc.skills.arms import JointGroup, groups_of, solve_ik
-from harness_rpc.skills.base import Profile, Skills, X, Y, has_call, tool
+from harness_rpc.skills.arms import ArmLayout, groups_of, solve_ik
+from harness_rpc.skills.base import Skills, X, Y, has_call, tool
 from harness_rpc.skills.errors import NoPath, SkillError
 from harness_rpc.skills.geometry import Vector, pose_between, pose_error
 from harness_rpc.suggestions import suggest
@@ -26,7 +27,7 @@ _MARGIN = 0.5
 _HAS_HANDS = has_call("fk")
 
 
-def _has_gripper(profile: Profile) -> bool:
+def _has_gripper(profile: ProfileDict) -> bool:
     return any(group["gripper"] for group in profile["groups"])
 
 
@@ -98,14 +99,11 @@ class Robot(Skills):
         goal[moving.joints] = joints
         tolerance = self._limits["joint_limit_tolerance_rad"]
         for index in range(len(goal))[moving.joints]:
-            if (
-                not (low := self._low[index]) - tolerance
-                <= goal[index]
-                <= self._high[index] + tolerance
-            ):
+            low, high = self._low[index], self._high[index]
+            if not low - tolerance <= goal[index] <= high + tolerance:
                 raise NoPath(
                     f"{self.profile['joint_names'][index]} can't be {goal[index]:.6g}; "
-                    f"its range is {low:.6g} to {self._high[index]:.6g}"
+                    f"its range is {low:.6g} to {high:.6g}"
                 )
         if "plan" in self.profile["calls"]:
             return self._follow(self._plan(moving, touch, joints=goal, seconds=seconds))
@@ -122,12 +120,10 @@ class Robot(Skills):
         """Move the hand to [x, y, z] or [x, y, z, qw, qx, qy, qz], by any path."""
         moving = self._group(group)
         if "plan" in self.profile["calls"]:
-            return self._follow(
-                self._plan(moving, touch, pose=pose, group=moving.name, seconds=seconds)
-            )
-        return self._follow(
-            self._interpolate([self._ik(_goal(pose), moving, self.target)], seconds)
-        )
+            path = self._plan(moving, touch, pose=pose, group=moving.name, seconds=seconds)
+        else:
+            path = self._interpolate([self._ik(_goal(pose), moving, self.target)], seconds)
+        return self._follow(path)
 
     @tool(when=_HAS_HANDS)
     def move_straight(
@@ -205,7 +201,7 @@ class Robot(Skills):
         """The point [x, y, z] that a pixel shows. Without a depth camera, give its height `z`."""
         return geometry.pixel_to_world(self.env.observe(), camera, x, y, z)
 
-    def _group(self, name: str | None) -> JointGroup:
+    def _group(self, name: str | None) -> ArmLayout:
         if name is None and len(self._groups) == 1:
             return next(iter(self._groups.values()))
         if name not in self._groups:
@@ -213,32 +209,28 @@ class Robot(Skills):
             raise SkillError(f"{wrong}; {suggest(name, self._groups)}")
         return self._groups[name]
 
-    def _hand_pose(self, joints: Vector | None, group: JointGroup) -> Vector:
+    def _hand_pose(self, joints: Vector | None, group: ArmLayout) -> Vector:
         if (pose := self.env.fk(joints)["poses"].get(group.name)) is None:
             raise SkillError(f"{group.name} has no hand")
         return np.array(pose)
 
-    def _ik(self, goal: Vector, group: JointGroup, start: Vector) -> Vector:
+    def _ik(self, goal: Vector, group: ArmLayout, start: Vector) -> Vector:
         if "ik" in self.profile["calls"]:
             answer = self.env.ik(goal, group=group.name, start=start)
             found, reason = answer["joints"] if answer["success"] else None, answer["reason"]
         else:
             low, high = start.copy(), start.copy()
-            low[group.joints], high[group.joints] = (
-                self._low[group.joints],
-                self._high[group.joints],
-            )
-            found, reason = (
-                solve_ik(lambda j: self._hand_pose(j, group), goal, start, low, high),
-                "",
-            )
+            low[group.joints] = self._low[group.joints]
+            high[group.joints] = self._high[group.joints]
+            found = solve_ik(lambda joints: self._hand_pose(joints, group), goal, start, low, high)
+            reason = ""
         if found is None:
             raise NoPath(reason or f"{group.name} can't reach {goal.round(4).tolist()}")
         joints = start.copy()
         joints[group.joints] = found[group.joints]
         return joints
 
-    def _plan(self, moving: JointGroup, touch: bool, **goal: Any) -> list[Any]:
+    def _plan(self, moving: ArmLayout, touch: bool, **goal: Any) -> list[Any]:
         plan = self.env.plan(**goal)
         if not (plan["success"] or (touch and plan["collisions"])):
             hint = "; set `touch` if that is meant" if plan["collisions"] else ""
@@ -257,12 +249,10 @@ class Robot(Skills):
         least = math.ceil(self._periods(seconds or 0) / len(waypoints))
         path = [self.target]
         for waypoint in waypoints:
-            count = max(
-                least, math.ceil(np.abs(waypoint - path[-1])[self._is_arm_joint].max() / stride)
-            )
-            while not self._within_cartesian_jump(
-                piece := np.linspace(path[-1], waypoint, count + 1)
-            ):
+            start = path[-1]
+            furthest = np.abs(waypoint - start)[self._is_arm_joint].max()
+            count = max(least, math.ceil(furthest / stride))
+            while not self._within_cartesian_jump(piece := np.linspace(start, waypoint, count + 1)):
                 count *= 2
             path.extend(piece[1:])
         return path[1:]

@@ -57,10 +57,8 @@ def make_tool(function: Callable[..., Any]) -> Tool:
     fields: list[Any] = []
     axes: dict[str, int] = {}
     for each in parameters:
-        if each.name not in hints or each.kind not in (
-            each.POSITIONAL_OR_KEYWORD,
-            each.KEYWORD_ONLY,
-        ):
+        by_keyword = each.kind in (each.POSITIONAL_OR_KEYWORD, each.KEYWORD_ONLY)
+        if each.name not in hints or not by_keyword:
             raise _invalid(function, f"needs a plain parameter with an annotation for {each.name}")
         choices = _json_types(hints[each.name])
         if X in choices or Y in choices:

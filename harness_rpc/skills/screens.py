@@ -76,10 +76,8 @@ class Screen(Skills):
         found = self.env.call(
             "elements", text=text, role=role, window=window, limit=limit, include_hidden=hidden
         )
-        elements = ElementList()
-        for each in found["elements"]:
-            if "hidden" not in each["states"]:
-                elements.append(Element._make(_ELEMENT_FIELDS(each)))
+        shown = [each for each in found["elements"] if "hidden" not in each["states"]]
+        elements = ElementList(map(Element._make, map(_ELEMENT_FIELDS, shown)))
         elements.status, elements.detail = found["status"], found["detail"]
         return elements
 

@@ -74,10 +74,9 @@ class Toolbox:
         self.prompt = write_prompt(skills.profile, env.instruction)
         self.tools: dict[str, Tool] = {}
         for owner in (self, skills):
-            for _, function in inspect.getmembers(
-                type(owner), lambda f: hasattr(f, "tool_options")
-            ):
-                self.add(function, owner)
+            for _, member in inspect.getmembers(type(owner)):
+                if hasattr(member, "tool_options"):
+                    self.add(member, owner)
         for function in package_skills(package) if package else ():
             if fits_kind(function, skills):
                 self.add(function, skills)

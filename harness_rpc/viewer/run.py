@@ -79,12 +79,8 @@ class RunGrid:
         if found is None:
             return [seed, "started" if episode in self._started else "waiting"]
         scores = found.reward, found.process_score, found.steps, found.wall_seconds
-        return [
-            seed,
-            verdict(found),
-            *scores,
-            (found.cause or found.reason or "")[:_MAX_CAUSE_CHARS],
-        ]
+        cause = found.cause or found.reason or ""
+        return [seed, verdict(found), *scores, cause[:_MAX_CAUSE_CHARS]]
 
     def _refresh(self) -> None:
         if (began := time.monotonic()) < self._refresh_at:

@@ -17,12 +17,13 @@ from harness_rpc.frames import encode_jpeg, encode_png
 from harness_rpc.records import Record, open_record
 from harness_rpc.replay.images import visible
 from harness_rpc.runner.results.layout import MANIFEST, SUMMARY
+from harness_rpc.server.http_port import HttpResponse
 from harness_rpc.viewer import steps
 from harness_rpc.viewer.cache import RecordCache
 from harness_rpc.viewer.files import ConfinedFolder
 from harness_rpc.viewer.run import RunGrid, verdict
 from harness_rpc.viewer.values import outcome_rows
-from harness_rpc.viewer.web import RequestArguments, ResponseBody, Routes
+from harness_rpc.viewer.web import RequestArguments, Routes, response
 from harness_rpc.wire.outcome import RECORD_FILE
 
 CHUNK_BYTES = 256 << 10
@@ -114,22 +115,22 @@ class ViewRoutes:
             **_recorded(record),
         }
 
-    def _frame(self, query: RequestArguments) -> ResponseBody:
+    def _frame(self, query: RequestArguments) -> HttpResponse:
         images = steps.moment_at(self._record(query), query.number("step")).images
         if (pixels := images.get(query.text("camera", ""))) is None:
             raise BadRequest("this step has no such image")
         if "quick" in query:
-            return ResponseBody(encode_jpeg(visible(pixels), 85), "image/jpeg")
-        return ResponseBody(encode_png(visible(pixels)), "image/png")
+            return response(encode_jpeg(visible(pixels), 85), "image/jpeg")
+        return response(encode_png(visible(pixels)), "image/png")
 
-    def _thumbnail(self, query: RequestArguments) -> ResponseBody:
+    def _thumbnail(self, query: RequestArguments) -> HttpResponse:
         """The last image of an episode."""
         with self._cache.open_uncached(self._record_path(query)) as record:
             images = record.moments[-1].images if record.moments else {}
         if not images:
             raise BadRequest("this episode has no images")
         pixels = min(images.values(), key=lambda each: each.dtype != np.uint8)
-        return ResponseBody(encode_jpeg(visible(pixels, _THUMBNAIL_SIDE), 80), "image/jpeg")
+        return response(encode_jpeg(visible(pixels, _THUMBNAIL_SIDE), 80), "image/jpeg")
 
     def _file(self, query: RequestArguments) -> dict[str, Any]:
         """A chunk of a file, from `offset`. A negative one counts from the end."""
@@ -143,15 +144,12 @@ class ViewRoutes:
 
     def _attachment(self, query: RequestArguments) -> object:
         content = self._record(query).attachment(query.text("name"))
-        if "parsed" in query and not isinstance(content, bytes):
-            return content
         if not isinstance(content, bytes):
-            text = (
-                content
-                if isinstance(content, str)
-                else json.dumps(content, indent=2, ensure_ascii=False)
-            )
-            content = text.encode(errors="backslashreplace")
+            if "parsed" in query:
+                return content
+            if not isinstance(content, str):
+                content = json.dumps(content, indent=2, ensure_ascii=False)
+            content = content.encode(errors="backslashreplace")
         start = max(0, query.number("offset", 0))
         return _chunk(content[start : start + CHUNK_BYTES], start, len(content))
 

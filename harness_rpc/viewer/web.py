@@ -7,7 +7,7 @@ from contextlib import suppress
 from hmac import compare_digest
 from http import HTTPStatus
 from pathlib import Path
-from typing import Any, NamedTuple, Self
+from typing import Any, Self
 from urllib.parse import parse_qsl
 
 from harness_rpc.errors import BadRequest, HarnessError
@@ -35,11 +35,8 @@ _HEADERS = {
 }
 
 
-class ResponseBody(NamedTuple):
-    """A response's body."""
-
-    data: bytes
-    media_type: str
+def response(data: bytes, media_type: str, status: HTTPStatus = HTTPStatus.OK) -> HttpResponse:
+    return HttpResponse(status, data, _HEADERS | {"Content-Type": media_type})
 
 
 class RequestArguments(dict[str, Any]):
@@ -57,7 +54,7 @@ class RequestArguments(dict[str, Any]):
             raise BadRequest(f"the {name} must be a whole number") from None
 
 
-# By "GET name" or "POST name". What is not Content is sent as JSON.
+# By "GET name" or "POST name". A result that is no HttpResponse is sent as JSON.
 Routes = Mapping[str, Callable[[RequestArguments], object]]
 
 
@@ -106,21 +103,15 @@ class _ViewerHandler(GuardedHandler):
             result = self._route(RequestArguments(query))
         except HarnessError as error:
             return self.error_response(HttpError(HTTPStatus.BAD_REQUEST, str(error)))
-        return _response(
-            HTTPStatus.OK, result if isinstance(result, ResponseBody) else _json(result)
-        )
+        return result if isinstance(result, HttpResponse) else _json(result)
 
     def error_response(self, error: HttpError) -> HttpResponse:
         text = error.text.encode(errors="backslashreplace")
-        return _response(error.status, ResponseBody(text, "text/plain; charset=utf-8"))
-
-
-def _response(status: HTTPStatus, content: ResponseBody) -> HttpResponse:
-    return HttpResponse(status, content.data, _HEADERS | {"Content-Type": content.media_type})
+        return response(text, "text/plain; charset=utf-8", error.status)
 
 
 def _static(file: Path) -> Callable[[RequestArguments], object]:
-    return lambda _: ResponseBody(file.read_bytes(), _TYPES[file.suffix])
+    return lambda _: response(file.read_bytes(), _TYPES[file.suffix])
 
 
 def _json_object(body: bytes) -> dict[str, Any]:
@@ -130,8 +121,8 @@ def _json_object(body: bytes) -> dict[str, Any]:
     raise BadRequest("the body must be a JSON object")
 
 
-def _json(value: object) -> ResponseBody:
+def _json(value: object) -> HttpResponse:
     text = json_codec.dumps(value)
     if "NaN" in text or "Infinity" in text:  # a browser's JSON has neither, so they go as strings
         text = json_codec.dumps(json.loads(text, parse_constant=str))
-    return ResponseBody(text.encode(), "application/json")
+    return response(text.encode(), "application/json")

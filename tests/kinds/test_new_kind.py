@@ -20,9 +20,9 @@ SOURCE = Path(harness_rpc.__file__).parent
 DIAL = {
     "__init__.py": "",
     "facts.py": "from harness_rpc.kinds.facts import Facts\nclass FACTS(Facts): notches: int = 1",
-    "prompt.py": "def prompt(profile): yield f'The dial has {profile[\"notches\"]} notches.'",
-    "probes.py": "def probe_commands(profile, state, count): return range(count)",
-    "captions.py": "def caption(command, target): return f'turn to {command}'",
+    "profile.py": "def prompt(profile): yield f'The dial has {profile[\"notches\"]} notches.'",
+    "commands.py": "def probe_commands(profile, state, count): return range(count)\n"
+    "def caption(command, target): return f'turn to {command}'",
     "template/embodiment.toml": 'name = "$name"\nkind = "dial"\nnotches = 7',
     "template/worker.py": "NAME = '$name'",
     "template/agent.py": "",

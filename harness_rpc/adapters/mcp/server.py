@@ -2,8 +2,7 @@
 
 import asyncio
 import base64
-from collections.abc import Callable, Mapping
-from typing import Any, Protocol, TextIO
+from typing import Any, TextIO
 
 import anyio.from_thread
 import anyio.to_thread
@@ -12,22 +11,9 @@ from mcp.server.lowlevel import Server
 from mcp.server.stdio import stdio_server
 
 from harness_rpc import __version__
+from harness_rpc.adapters.mcp.session import ScoredToolbox
 from harness_rpc.errors import ConfigError, HarnessError
-from harness_rpc.skills import Reply
-from harness_rpc.skills.schemas import Tool
-
-
-class Tools(Protocol):
-    """A `Toolbox`, or a wrapper around one."""
-
-    @property
-    def prompt(self) -> str: ...
-    @property
-    def tools(self) -> Mapping[str, Tool]: ...
-    def call(
-        self, name: str, arguments: Mapping[str, Any], cancelled: Callable[[], bool]
-    ) -> Reply: ...
-
+from harness_rpc.skills import Reply, Toolbox
 
 # Many clients show a model nothing of a server but its tools.
 _TASK = types.Tool(
@@ -38,7 +24,7 @@ _TASK = types.Tool(
 )
 
 
-def make_server(toolbox: Tools) -> Server[Any]:
+def make_server(toolbox: Toolbox | ScoredToolbox) -> Server[Any]:
     if _TASK.name in toolbox.tools:
         raise ConfigError(
             f"the skill name {_TASK.name!r} is taken by an MCP tool; rename the skill"
@@ -78,7 +64,7 @@ def make_server(toolbox: Tools) -> Server[Any]:
     )
 
 
-def serve_stdio(toolbox: Tools, replies: TextIO) -> None:
+def serve_stdio(toolbox: Toolbox | ScoredToolbox, replies: TextIO) -> None:
     """Returns when the client closes standard input."""
 
     async def serve() -> None:

@@ -17,7 +17,6 @@ from harness_rpc.runner.agents.models import TRANSCRIPT
 from harness_rpc.runner.results.folder import write_atomically
 from harness_rpc.runner.results.layout import MANIFEST, SUMMARY, task_folders
 from harness_rpc.skills import Reply, Toolbox
-from harness_rpc.skills.schemas import Tool
 from harness_rpc.wire.outcome import RECORD_FILE
 
 
@@ -43,14 +42,6 @@ class ScoredToolbox:
         except BaseException:
             self.close()
             raise
-
-    @property
-    def prompt(self) -> str:
-        return self._toolbox.prompt
-
-    @property
-    def tools(self) -> Mapping[str, Tool]:
-        return self._toolbox.tools
 
     def call(
         self, name: str, arguments: Mapping[str, Any], cancelled: Callable[[], bool] = bool
@@ -109,6 +100,7 @@ class ScoredToolbox:
         except BadRequest as error:
             raise ConfigError(str(error)) from None
         self._toolbox = self._make_toolbox(self._env)
+        self.prompt, self.tools = self._toolbox.prompt, self._toolbox.tools
 
     def _log(self, role: str, **fields: Any) -> None:
         self._transcript.append({"role": role, "step": self._env.step, **fields})

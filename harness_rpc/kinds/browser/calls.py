@@ -26,9 +26,8 @@ def _fill_page(result: object, reply: browser_pb2.PageTextResponse) -> None:
     reply.total_chars = page.get("total_chars", len(text))
     reply.truncated = bool(page.get("truncated"))
     for link in page.get("links", ()):
-        reply.links.add(
-            text=clean_text(as_table("a link", link).get("text")), url=clean_text(link["url"])
-        )
+        label = as_table("a link", link).get("text")
+        reply.links.add(text=clean_text(label), url=clean_text(link["url"]))
 
 
 def _page(reply: browser_pb2.PageTextResponse) -> dict[str, Any]:

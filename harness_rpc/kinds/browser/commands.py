@@ -1,7 +1,9 @@
-"""A browser's commands, between dicts and messages."""
+"""A browser's commands: as messages, as captions, and those that `harness check` tries."""
 
-from harness_rpc.kinds.screen.commands import ScreenCommands
+from harness_rpc.kinds.screen.commands import ScreenCommands, caption, idle_command, probe_commands
 from harness_rpc.kinds.values import or_malformed
+
+__all__ = ["caption", "idle_command", "pack", "probe_commands", "unpack"]
 
 COMMANDS = ScreenCommands("browser")
 pack, unpack = or_malformed(COMMANDS.pack), COMMANDS.unpack

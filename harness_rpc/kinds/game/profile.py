@@ -1,11 +1,12 @@
-"""A game's profile as agents read it, and what follows from it."""
+"""A game's profile as agents read it: as a dict, and as lines of a model's prompt."""
 
+import json
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from harness_rpc.kinds.base import ProfileDict
-from harness_rpc.kinds.describing import scalars
+from harness_rpc.kinds.describing import pace_sentence, scalars
 from harness_rpc.v1 import profile_pb2
 
 
@@ -34,3 +35,14 @@ def channel_control(name: str, keys: Sequence[str]) -> tuple[str, str]:
 def periods_in_a_second(hertz: float) -> int:
     """How many periods in a row begin within one second: the window of the press rate."""
     return math.ceil(hertz - 1e-9)
+
+
+def prompt(profile: ProfileDict) -> Iterator[str]:
+    yield pace_sentence(profile)
+    caps = profile["shield"]["fairness"]
+    yield f"Controls: {json.dumps(control_names(profile), ensure_ascii=False)}"
+    yield (
+        f"At most {caps['max_keys_down']} keys can be down at once. More than "
+        f"{caps['max_presses_per_second']} presses a second, or more than {caps['max_turn_px']} "
+        "pixels of mouse motion a period, just take longer."
+    )

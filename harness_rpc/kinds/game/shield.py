@@ -74,10 +74,8 @@ class GameShield:
             message = f"{got} keys are down; the limit is {limit} (max_keys_down)"
             yield reason("keys_down", got, limit, message)
         if faults & Fault.TURN:
-            length, cap = (
-                int_if_whole(math.hypot(plain["dx"], plain["dy"])),
-                int_if_whole(caps.max_turn_px),
-            )
+            length = int_if_whole(math.hypot(plain["dx"], plain["dy"]))
+            cap = int_if_whole(caps.max_turn_px)
             message = (
                 f"the mouse moves {length:.10g} px in one period; the limit is {cap} (max_turn_px)"
             )

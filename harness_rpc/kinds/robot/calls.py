@@ -8,6 +8,7 @@ import numpy as np
 
 from harness_rpc.errors import BadRequest
 from harness_rpc.kinds.calls import KindCall
+from harness_rpc.kinds.describing import scalars
 from harness_rpc.kinds.reasons import Rejection, not_among, show
 from harness_rpc.kinds.robot.profile import position_list
 from harness_rpc.kinds.values import (
@@ -186,10 +187,7 @@ def _plan(reply: robot_pb2.PlanResponse) -> dict[str, Any]:
     return {
         "success": reply.success,
         "waypoints": [waypoint.joints[:] for waypoint in reply.waypoints],
-        "collisions": [
-            {"waypoint": hit.waypoint, "first": hit.first, "second": hit.second}
-            for hit in reply.collisions
-        ],
+        "collisions": [scalars(hit) for hit in reply.collisions],
         "reason": reply.reason,
     }
 

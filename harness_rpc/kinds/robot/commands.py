@@ -1,9 +1,16 @@
-"""A robot's commands, between arrays and messages."""
+"""A robot's commands: as messages, as captions, and those that `harness check` tries."""
+
+import random
+from collections.abc import Mapping, Sequence
+from typing import Any
 
 import numpy as np
 
+from harness_rpc.kinds.base import ProfileDict
 from harness_rpc.kinds.values import as_numbers, or_malformed
 from harness_rpc.v1 import profile_pb2
+
+SWAY_RAD = 0.05  # the furthest that a probe takes a joint from where it started
 
 
 @or_malformed
@@ -15,3 +22,19 @@ def pack(command: object, into: profile_pb2.Command) -> None:
 
 def unpack(command: profile_pb2.Command) -> np.ndarray | None:
     return np.array(command.robot.targets[:], np.float64) if command.HasField("robot") else None
+
+
+def caption(command: Sequence[float], target: object) -> str:
+    return " ".join(f"{joint:z.3f}" for joint in command)
+
+
+def idle_command(profile: ProfileDict, state: Mapping[str, Any]) -> list[float]:
+    low, high = profile["action_low"], profile["action_high"]
+    return list(np.clip(state.get("joints", np.zeros(len(low))), low, high).tolist())
+
+
+def probe_commands(profile: ProfileDict, state: Mapping[str, Any], count: int) -> list[Any]:
+    rng, start = random.Random(0), np.array(idle_command(profile, state))
+    frequencies = [rng.uniform(-0.2, 0.2) for _ in start]
+    targets = start + SWAY_RAD * np.sin(np.outer(np.arange(1, count + 1), frequencies))
+    return list(targets.clip(profile["action_low"], profile["action_high"]).tolist())

@@ -1,14 +1,17 @@
-"""Desktop and browser commands, between dicts and messages.
+"""Desktop and browser commands: as messages, as captions, and those that `harness check` tries.
 
 The protos define the commands: a dict's `type` names a member of the `action` oneof, and
 its other keys are that member's fields.
 """
 
+import json
+import random
 from collections.abc import Callable, Mapping
 from typing import Any
 
 from google.protobuf.descriptor import FieldDescriptor
 
+from harness_rpc.kinds.base import ProfileDict
 from harness_rpc.kinds.reasons import Rejection, not_among, show
 from harness_rpc.kinds.values import as_integer, as_number, as_text, as_texts, int_if_whole
 from harness_rpc.v1 import profile_pb2
@@ -20,6 +23,10 @@ DEFAULTS: dict[str, dict[str, Any]] = {
     "wait": {"ms": 1000},
     "act": {"action": "click"},
 }
+# A caption leaves these out where they have their defaults.
+_UNSAID = {**DEFAULTS["click"], **DEFAULTS["drag"], "args": []}
+# In a caption, these fields are clear from their value alone.
+_UNLABELLED = ("button", "direction", "action", "element", "app", "url", "text", "value", "window")
 
 
 class CommandField:
@@ -114,3 +121,34 @@ class ScreenCommands:
         if (settle_ms := self._settle.get(message)) is not None:
             plain["settle_ms"] = settle_ms
         return plain
+
+
+def caption(command: Mapping[str, Any], target: Mapping[str, Any] | None) -> str:
+    fields = dict(command)
+    words = [fields.pop("type")]
+    for lead, x, y in (("", "x", "y"), ("to ", "to_x", "to_y")):
+        if x in fields and y in fields:
+            words.append(f"{lead}({fields.pop(x):g}, {fields.pop(y):g})")
+    for name, value in fields.items():
+        if name == "keys":
+            words.append("+".join(value))
+        elif name in ("text", "value"):
+            words.append(json.dumps(value, ensure_ascii=False))
+        elif _UNSAID.get(name) != value and name != "settle_ms":
+            words.append(str(value) if name in _UNLABELLED else f"{name}={value}")
+    if target:
+        words += "on", target["role"], json.dumps(target["name"], ensure_ascii=False)
+    return " ".join(words)
+
+
+def idle_command(profile: ProfileDict, state: Mapping[str, Any]) -> object:
+    return {"type": "noop"}
+
+
+def probe_commands(profile: ProfileDict, state: Mapping[str, Any], count: int) -> list[Any]:
+    """They only move the pointer."""
+    rng, width, height = random.Random(0), profile["screen"]["width"], profile["screen"]["height"]
+    return [
+        {"type": "move", "x": rng.randrange(width), "y": rng.randrange(height)}
+        for _ in range(count)
+    ]

@@ -43,38 +43,26 @@ const ICONS = {
 };
 
 export function icon(name) {
-  return svg(
-    `svg.icon.${name}`,
-    { viewBox: "0 0 24 24", "aria-hidden": "true" },
-    svg("path", { d: ICONS[name] }),
-  );
+  const path = svg("path", { d: ICONS[name] });
+  return svg(`svg.icon.${name}`, { viewBox: "0 0 24 24", "aria-hidden": "true" }, path);
 }
 
-export function iconButton(name, label, onclick) {
-  return h(
-    "button.plain",
-    { type: "button", title: label, "aria-label": label, onclick },
-    icon(name),
-  );
-}
+/** The attributes that name a control which shows no text. */
+export const labelled = (label) => ({ title: label, "aria-label": label });
+
+export const iconButton = (name, label, onclick) =>
+  h("button.plain", { type: "button", ...labelled(label), onclick }, icon(name));
 
 export function select(label, options, value, change) {
   const items = options.map(([each, text]) =>
     h("option", { value: each, selected: each === value }, text),
   );
-  return h(
-    "select",
-    { "aria-label": label, title: label, onchange: (event) => change(event.target.value) },
-    items,
-  );
+  return h("select", { ...labelled(label), onchange: ({ target }) => change(target.value) }, items);
 }
 
 export function header(...items) {
-  return h(
-    "header.top",
-    h("a.home", { href: "#/", "aria-label": "Start" }, h("img", { src: "icon.svg", alt: "" })),
-    items,
-  );
+  const logo = h("img", { src: "icon.svg", alt: "" });
+  return h("header.top", h("a.home", { href: "#/", "aria-label": "Start" }, logo), items);
 }
 
 /** Whether a key press belongs to a field or to the browser, and so is no shortcut. */

@@ -14,12 +14,10 @@ export const VERDICTS = {
   unscored: { label: "Not scored", sign: "" },
 };
 
+export const verdictText = (verdict) =>
+  `${VERDICTS[verdict].sign} ${VERDICTS[verdict].label}`.trim();
 export const badge = (verdict) =>
-  h(
-    "span.badge",
-    { "data-verdict": verdict },
-    `${VERDICTS[verdict].sign} ${VERDICTS[verdict].label}`.trim(),
-  );
+  h("span.badge", { "data-verdict": verdict }, verdictText(verdict));
 
 const whole = new Intl.NumberFormat("en", { maximumFractionDigits: 0 });
 const small = new Intl.NumberFormat("en", { maximumSignificantDigits: 3 });
@@ -46,14 +44,12 @@ export function size(bytes) {
 /** Names and values. With `later`, a value that changes is shown with what it becomes. */
 export function table(rows, later) {
   const [now, next] = [new Map(rows), new Map(later ?? rows)];
-  return h(
-    "dl.values",
-    [...new Set([...now.keys(), ...next.keys()])].map((name) => {
-      const changed = now.get(name) !== next.get(name);
-      const becomes = changed && [" ", h("span.becomes", `→ ${next.get(name) ?? "absent"}`)];
-      return [h("dt", name), h("dd", now.get(name) ?? "absent", becomes)];
-    }),
-  );
+  const row = (name) => {
+    const changed = now.get(name) !== next.get(name);
+    const becomes = changed && [" ", h("span.becomes", `→ ${next.get(name) ?? "absent"}`)];
+    return [h("dt", name), h("dd", now.get(name) ?? "absent", becomes)];
+  };
+  return h("dl.values", [...new Set([...now.keys(), ...next.keys()])].map(row));
 }
 
 export const stat = (label, value, note) =>

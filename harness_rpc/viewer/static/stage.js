@@ -10,46 +10,28 @@ export function createStage(profile) {
   let layout = null;
 
   function arrange(images) {
-    const sizes = [...images].map(([camera, image]) => [
-      camera,
-      image.naturalWidth,
-      image.naturalHeight,
-    ]);
+    const sizes = [...images].map(([name, each]) => [name, each.naturalWidth, each.naturalHeight]);
     if (layout === JSON.stringify(sizes)) return;
     layout = JSON.stringify(sizes);
     views.clear();
     // Three or four cameras: one large, and the others in a column beside it.
     const lead = sizes.length === 3 || sizes.length === 4 ? sizes.length - 1 : 1;
     const columns = lead > 1 ? lead + 1 : Math.ceil(Math.sqrt(sizes.length));
+    const rows = lead > 1 ? lead : Math.ceil(sizes.length / columns);
     const cells = sizes.map(([camera, width, height]) => {
-      const [image, drawing, caption] = [
-        h("img"),
-        svg("svg.drawing", { viewBox: `0 0 ${width} ${height}` }),
-        h("div.hud"),
-      ];
+      const drawing = svg("svg.drawing", { viewBox: `0 0 ${width} ${height}` });
+      const caption = h("div.hud");
       const label = sizes.length > 1 && h("figcaption", camera);
-      const figure = h(
-        "figure",
-        { style: { "--ratio": width / height }, "data-camera": camera },
-        image,
-        drawing,
-        caption,
-        label,
-      );
+      const attributes = { style: { "--ratio": width / height }, "data-camera": camera };
+      const figure = h("figure", attributes, h("img"), drawing, caption, label);
       views.set(camera, { figure, drawing, caption, width, height });
-      return h(
-        "div.camera",
-        { onclick: ({ currentTarget }) => lead > 1 && element.prepend(currentTarget) },
-        figure,
-      );
+      const enlarge = ({ currentTarget }) => lead > 1 && element.prepend(currentTarget);
+      return h("div.camera", { onclick: enlarge }, figure);
     });
     const [, width, height] = sizes[0];
     element.style.setProperty("--columns", columns);
     element.style.setProperty("--lead", lead);
-    element.style.setProperty(
-      "--ratio",
-      (columns * width) / ((lead > 1 ? lead : Math.ceil(sizes.length / columns)) * height),
-    );
+    element.style.setProperty("--ratio", (columns * width) / (rows * height));
     fill(element, cells);
   }
 
@@ -74,25 +56,9 @@ export function createStage(profile) {
       if (!view) return;
       const unit = view.width / (view.figure.clientWidth || view.width);
       const drawn = (attempt, place) => kind.marks(attempt, unit, place, view);
-      fill(
-        view.drawing,
-        svg(
-          "g.refused",
-          refused.map((each) => drawn(each)),
-        ),
-        ran && svg("g.ran", drawn(ran, pointer)),
-      );
-      const alarm =
-        refused.length > 0 &&
-        h(
-          "span.alarm",
-          refused.some((each) => each.error)
-            ? "Worker error"
-            : `Rejected: ${refused
-                .at(-1)
-                .reasons.map(([check]) => check)
-                .join(", ")}`,
-        );
+      const shapes = refused.map((each) => drawn(each));
+      fill(view.drawing, svg("g.refused", shapes), ran && svg("g.ran", drawn(ran, pointer)));
+      const alarm = refused.length > 0 && h("span.alarm", alarmText(refused));
       fill(view.caption, alarm, ran && kind.label(ran, profile));
     },
     /** The pixel of the image that a mouse event points at. */
@@ -103,4 +69,10 @@ export function createStage(profile) {
       return { x, y: Math.floor(((event.clientY - box.top) / box.height) * view.height) };
     },
   };
+}
+
+function alarmText(refused) {
+  if (refused.some((each) => each.error)) return "Worker error";
+  const checks = refused.at(-1).reasons.map(([check]) => check);
+  return `Rejected: ${checks.join(", ")}`;
 }

@@ -23,15 +23,11 @@ export function createJointPlots(player) {
       const span = Math.max(most - least, (high[joint] - low[joint]) / 20) || 1;
       const y = (value) => HEIGHT / 2 - ((value - (least + most) / 2) / span) * (HEIGHT - 6);
       const points = (pairs) => pairs.map(([each, value]) => `${x(each)},${y(value)}`).join(" ");
-      const now = (pairs) =>
-        pairs
-          .find(([each]) => each === step)?.[1]
-          .toFixed(3)
-          .replace(/^-(0\.0+)$/, "$1");
+      const [, target] = targets.find(([each]) => each === step) ?? [];
       return h(
         "div.joint",
         h("span", { title: name }, name),
-        h("b", { title: "Target" }, now(targets)),
+        h("b", { title: "Target" }, target?.toFixed(3).replace(/^-(0\.0+)$/, "$1")),
         svg(
           "svg",
           { viewBox: `0 0 ${WIDTH} ${HEIGHT}`, preserveAspectRatio: "none" },
@@ -41,14 +37,8 @@ export function createJointPlots(player) {
         ),
       );
     });
-    const legend = h(
-      "p.legend",
-      h("i.target"),
-      "target",
-      h("i.measured"),
-      "measured",
-      ` · steps ${lines[0].step} to ${lines.at(-1).step}`,
-    );
+    const range = ` · steps ${lines[0].step} to ${lines.at(-1).step}`;
+    const legend = h("p.legend", h("i.target"), "target", h("i.measured"), "measured", range);
     fill(element, plots, legend);
   });
   return element;

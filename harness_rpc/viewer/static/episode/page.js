@@ -1,6 +1,6 @@
 // One episode: its images and scrubber beside its panels. It follows one that is being played.
 import { get, repeat } from "../api.js";
-import { fill, h, header, icon } from "../dom.js";
+import { fill, h, header, icon, labelled } from "../dom.js";
 import { badge, taskName } from "../format.js";
 import { kindOf } from "../kinds.js";
 import { createPanels } from "../panels/tabs.js";
@@ -20,34 +20,16 @@ export async function episodePage(root, { at, step, inRun, signal }) {
   let episode = await get("episode", { at });
   if (signal.aborted) return null;
   const page = { player: null, panels: null, links: {} };
-  const [crumb, verdict, neighbours, main] = [
-    h("span.crumb"),
-    h("span.verdict"),
-    h("nav"),
-    h("main.episode"),
-  ];
+  const [crumb, verdict, neighbours] = [h("span.crumb"), h("span.verdict"), h("nav")];
+  const main = h("main.episode");
   const title = `${taskName(episode.task)} · seed ${episode.seed}`;
   document.title = `${title} · harness`;
-  fill(
-    root,
-    header(
-      crumb,
-      h("h1", title),
-      verdict,
-      h("span.spacer"),
-      createShortcuts(page, signal),
-      neighbours,
-    ),
-    main,
-  );
+  const keys = createShortcuts(page, signal);
+  fill(root, header(crumb, h("h1", title), verdict, h("span.spacer"), keys, neighbours), main);
 
   function update() {
-    const { record } = episode;
-    fill(
-      verdict,
-      badge(episode.verdict),
-      episode.reason && h("span.quiet", { title: episode.reason }, episode.reason),
-    );
+    const { record, reason } = episode;
+    fill(verdict, badge(episode.verdict), reason && h("span.quiet", { title: reason }, reason));
     if (page.player && record) page.player.grow(record);
     else if (record || !page.panels) build();
     page.panels.update(episode);
@@ -71,11 +53,7 @@ export async function episodePage(root, { at, step, inRun, signal }) {
         next: next && episodeLink(next),
       };
       const link = (href, name, label) =>
-        h(
-          "a.plain",
-          { href, title: label, "aria-label": label, "aria-disabled": !href && "true" },
-          icon(name),
-        );
+        h("a.plain", { href, ...labelled(label), "aria-disabled": !href && "true" }, icon(name));
       fill(crumb, h("a", { href: page.links.run }, name), "/");
       fill(
         neighbours,

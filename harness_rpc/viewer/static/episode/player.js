@@ -48,31 +48,23 @@ export class Player extends EventTarget {
     const hz = kindOf(profile).playbackHz ?? profile.control_hz;
     const playback = ++this.#playback;
     this.playing = true;
-    this.seek(
-      this.step === this.record.last && this.record.complete ? this.record.first : this.step,
-    );
+    const atEnd = (step) => step === this.record.last && this.record.complete;
+    this.seek(atEnd(this.step) ? this.record.first : this.step);
     // In real time: where loading is slower than the episode, steps are left out.
-    for (
-      let [place, time] = [this.step, performance.now()];
-      playback === this.#playback;
-      await sleep(8)
-    ) {
+    let [place, time] = [this.step, performance.now()];
+    while (playback === this.#playback) {
       const now = performance.now();
-      [place, time] = [
-        Math.min(place + ((now - time) / 1000) * hz * this.speed, this.record.last),
-        now,
-      ];
-      if (place === this.record.last && this.record.complete) return this.go(place);
+      place = Math.min(place + ((now - time) / 1000) * hz * this.speed, this.record.last);
+      time = now;
+      if (atEnd(place)) return this.go(place);
       if (Math.floor(place) !== this.step) this.seek(Math.floor(place));
+      await sleep(8);
     }
   }
 
   async goToRejection(forward) {
-    const found = await get("rejection", {
-      at: this.at,
-      step: this.step,
-      ...(forward && { forward }),
-    });
+    const { at, step } = this;
+    const found = await get("rejection", { at, step, ...(forward && { forward }) });
     if (found != null) this.go(found);
   }
 
@@ -100,12 +92,8 @@ export class Player extends EventTarget {
           this.#linesAround(step),
         ]);
         this.#cameras = detail.cameras;
-        const pairs = await Promise.all(
-          detail.cameras.map(async (camera) => [
-            camera,
-            await (early.get(camera) ?? fetchImage(camera)),
-          ]),
-        );
+        const withImage = async (name) => [name, await (early.get(name) ?? fetchImage(name))];
+        const pairs = await Promise.all(detail.cameras.map(withImage));
         this.shown = { ...detail, lines, images: new Map(pairs.filter(([, image]) => image)) };
         if (!this.signal.aborted) this.dispatchEvent(new Event("show"));
       }

@@ -15,13 +15,8 @@ const SHEET = [
 
 /** Gives the button that opens the sheet. `page` has player, panels and links as they are now. */
 export function createShortcuts(page, signal) {
-  const rows = SHEET.map(([keys, effect]) => [
-    h(
-      "dt",
-      keys.split(" ").map((key) => (key === "…" ? key : h("kbd", key))),
-    ),
-    h("dd", effect),
-  ]);
+  const cap = (key) => (key === "…" ? key : h("kbd", key));
+  const rows = SHEET.map(([keys, effect]) => [h("dt", keys.split(" ").map(cap)), h("dd", effect)]);
   const sheet = h("dialog.sheet", { onclick: () => sheet.close() }, h("h2", "Keys"), h("dl", rows));
 
   function actionOf({ key, shiftKey, target }) {
@@ -60,9 +55,6 @@ export function createShortcuts(page, signal) {
   const release = ({ target }) => target.closest("button, summary, select")?.blur();
   addEventListener("click", (e) => e.detail && !e.target.matches("select") && release(e), { signal });
   addEventListener("change", release, { signal });
-  return h(
-    "span.wide-only",
-    iconButton("keys", "Keys", () => sheet.showModal()),
-    sheet,
-  );
+  const button = iconButton("keys", "Keys", () => sheet.showModal());
+  return h("span.wide-only", button, sheet);
 }

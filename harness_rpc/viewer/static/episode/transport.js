@@ -28,9 +28,8 @@ export function createTransport(player) {
   }
 
   async function copyLink() {
-    await navigator.clipboard.writeText(
-      new URL(episodeLink(player.at, player.step), location.href).href,
-    );
+    const link = new URL(episodeLink(player.at, player.step), location.href);
+    await navigator.clipboard.writeText(link.href);
     notify(`Copied the link to step ${player.step}`);
   }
 
@@ -42,9 +41,8 @@ export function createTransport(player) {
     fill(place, h("b", number(step)), ` / ${number(record.last)}`);
     if (wasPlaying !== playing) {
       wasPlaying = playing;
-      fill(play, icon(playing ? "pause" : "play")).ariaLabel = play.title = playing
-        ? "Pause"
-        : "Play";
+      fill(play, icon(playing ? "pause" : "play"));
+      play.ariaLabel = play.title = playing ? "Pause" : "Play";
     }
     if (marked === record) return;
     marked = record;

@@ -56,11 +56,8 @@ export function gameControls({ stage: { element }, profile, send, signal }) {
       [dx, dy] = [dx + event.movementX, dy + event.movementY];
   });
   on("contextmenu", (event) => event.preventDefault());
-  document.addEventListener(
-    "pointerlockchange",
-    () => document.pointerLockElement || element.blur(),
-    { signal },
-  );
+  const leaveIfUnlocked = () => document.pointerLockElement || element.blur();
+  document.addEventListener("pointerlockchange", leaveIfUnlocked, { signal });
   signal.addEventListener("abort", () => document.exitPointerLock());
 
   const keys =

@@ -16,14 +16,9 @@ const KEPT_REJECTIONS = 5;
 export function livePage(root, start, signal) {
   const { profile, playable } = start;
   const stage = createStage(profile);
-  const [status, instruction, place, hint, extras] = [
-    h("span.verdict"),
-    h("p.instruction"),
-    h("output.place"),
-    h("span.quiet"),
-    h("div"),
-  ];
-  const [state, outcome, rejections] = [h("div"), h("div"), h("div")];
+  const [status, instruction] = [h("span.verdict"), h("p.instruction")];
+  const [place, hint] = [h("output.place"), h("span.quiet")];
+  const [extras, state, outcome, rejections] = [h("div"), h("div"), h("div"), h("div")];
   const take = h("button.primary", {
     hidden: true,
     onclick: () => (control ? releaseControls() : takeControls()),
@@ -82,15 +77,11 @@ export function livePage(root, start, signal) {
     const scored = ours && begun.verdict;
     fill(status, scored ? [badge(begun.verdict), h("span.quiet", begun.reason)] : words);
     const signature = JSON.stringify(scored && begun);
-    if (outcome.signature !== signature)
-      fill(
-        outcome,
-        scored && [
-          h("h3", "Outcome"),
-          begun.error && h("pre.error", begun.error),
-          begun.outcome && table(begun.outcome),
-        ],
-      ).signature = signature;
+    if (outcome.signature !== signature) {
+      outcome.signature = signature;
+      const error = begun.error && h("pre.error", begun.error);
+      fill(outcome, scored && [h("h3", "Outcome"), error, begun.outcome && table(begun.outcome)]);
+    }
     take.hidden = !(playable && open);
     finish.hidden = !(ours && open);
     const label = control ? "Let go" : "Take the controls";
@@ -118,10 +109,8 @@ export function livePage(root, start, signal) {
   }
 
   async function drawFrame(next) {
-    const pairs = Object.entries(next.images ?? {}).map(async ([camera, source]) => [
-      camera,
-      await loadImage(source),
-    ]);
+    const withImage = async ([camera, source]) => [camera, await loadImage(source)];
+    const pairs = Object.entries(next.images ?? {}).map(withImage);
     stage.show(new Map(await Promise.all(pairs)), next.error ?? "This worker has no images.");
     frame = next;
     stage.element.dataset.step = frame.step ?? "";
@@ -132,25 +121,12 @@ export function livePage(root, start, signal) {
 
   document.title = `${profile.name}, live · harness`;
   const about = h("details", h("summary", "The worker's profile"), table(start.profile_rows));
-  fill(
-    root,
-    header(
-      h("h1", profile.name),
-      status,
-      h("span.spacer"),
-      start.address && h("span.quiet", start.address, !playable && " · read only"),
-    ),
-    h(
-      "main.episode",
-      h(
-        "div.player-area",
-        instruction,
-        stage.element,
-        h("div.transport", h("div.buttons", take, finish, hint, h("span.spacer"), place)),
-      ),
-      h("aside.panels", h("div.panel", starter?.element, outcome, extras, rejections, state, about)),
-    ),
-  );
+  const address = start.address && h("span.quiet", start.address, !playable && " · read only");
+  const buttons = h("div.buttons", take, finish, hint, h("span.spacer"), place);
+  const area = h("div.player-area", instruction, stage.element, h("div.transport", buttons));
+  const panel = h("div.panel", starter?.element, outcome, extras, rejections, state, about);
+  const top = header(h("h1", profile.name), status, h("span.spacer"), address);
+  fill(root, top, h("main.episode", area, h("aside.panels", panel)));
   stage.show(new Map(), "Connecting…");
   repeat(signal, 0, follow);
 }
@@ -169,16 +145,13 @@ function createStarter({ tasks, agent, address }) {
       () => (event.target.disabled = false),
     );
   };
+  const options = tasks.map((each) => h("option", { value: each }));
   const starter = {
     element: h(
       "div.starter",
       h("h3", "New episode"),
       h("div.line", h("label", "Task", task), h("label", "Seed", seed)),
-      h(
-        "datalist",
-        { id: "tasks" },
-        tasks.map((each) => h("option", { value: each })),
-      ),
+      h("datalist", { id: "tasks" }, options),
       h(
         "div.line",
         agent && h("button", { title: agent, onclick: begin(true) }, "Let the agent play"),

@@ -62,11 +62,7 @@ export function robotControls({ profile, joints, send, signal }) {
     if (next.every((target, index) => target === goals[index])) ticksLeft--;
   }
 
-  return {
-    hint: "Drag a slider, or move it with the arrow keys.",
-    element: h(
-      "div.sliders",
-      rows.map((row) => row.element),
-    ),
-  };
+  const sliders = rows.map((row) => row.element);
+  const hint = "Drag a slider, or move it with the arrow keys.";
+  return { hint, element: h("div.sliders", sliders) };
 }

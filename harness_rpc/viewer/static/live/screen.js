@@ -21,12 +21,17 @@ export function screenControls({ stage, send, signal }, addressBar = false) {
     if (command) queue = queue.then(() => send(command)).catch(() => {}); // `post` has shown the error
   }
 
-  function issue(command, gather) {
-    if (!gather) flush();
+  /** Holds a command back for a moment, as the next event may add to it and so replace it. */
+  function gather(command) {
     gathered = command;
     clearTimeout(timer);
-    if (gather) timer = setTimeout(flush, GATHER_MILLISECONDS);
-    else flush();
+    timer = setTimeout(flush, GATHER_MILLISECONDS);
+  }
+
+  function issue(command) {
+    flush();
+    gathered = command;
+    flush();
   }
 
   on("mousedown", (event) => (pressed = event.target.closest("figure") && stage.pointOf(event)));
@@ -38,15 +43,8 @@ export function screenControls({ stage, send, signal }, addressBar = false) {
       return issue({ type: "drag", ...from, to_x: x, to_y: y });
     const again = gathered?.type === "click" && event.detail > 1;
     if (!again) flush();
-    issue(
-      {
-        type: "click",
-        ...from,
-        button: BUTTONS[event.button],
-        count: again ? gathered.count + 1 : 1,
-      },
-      true,
-    );
+    const count = again ? gathered.count + 1 : 1;
+    gather({ type: "click", ...from, button: BUTTONS[event.button], count });
   });
   on("contextmenu", (event) => event.preventDefault());
   on("wheel", (event) => {
@@ -60,15 +58,8 @@ export function screenControls({ stage, send, signal }, addressBar = false) {
       pixels = 0;
     }
     pixels += Math.abs(sideways ? deltaX : deltaY);
-    issue(
-      {
-        type: "scroll",
-        direction,
-        amount: Math.ceil(pixels / NOTCH_PIXELS),
-        ...stage.pointOf(event),
-      },
-      true,
-    );
+    const amount = Math.ceil(pixels / NOTCH_PIXELS);
+    gather({ type: "scroll", direction, amount, ...stage.pointOf(event) });
   });
   on("keydown", (event) => {
     if (["Shift", "Control", "Alt", "AltGraph", "Meta", "Dead", "CapsLock"].includes(event.key))
@@ -83,10 +74,8 @@ export function screenControls({ stage, send, signal }, addressBar = false) {
       alt: event.altKey,
       shift: event.shiftKey,
     };
-    issue({
-      type: "key",
-      keys: [...Object.keys(modifiers).filter((name) => modifiers[name]), keyName(event)],
-    });
+    const held = Object.keys(modifiers).filter((name) => modifiers[name]);
+    issue({ type: "key", keys: [...held, keyName(event)] });
   });
 
   const address = h("input", {

@@ -12,6 +12,8 @@ const DIFF_LINES = [
   [/^-/, "removed"],
 ];
 
+export const isPatch = (name) => /\.(patch|diff)$/.test(name);
+
 export function sourcesOf(at, { files, attachments, verdict }) {
   const growing = verdict === "started";
   return [
@@ -26,11 +28,8 @@ export function filesPanel(sources, signal) {
   return sources.map((source, index) => {
     const body = h("div");
     const ontoggle = () => body.hasChildNodes() || fill(body, textPanel(source, signal));
-    const summary = h(
-      "summary",
-      h("code", source.name),
-      h("span.quiet", source.bytes ? size(source.bytes) : "in the record"),
-    );
+    const note = source.bytes ? size(source.bytes) : "in the record";
+    const summary = h("summary", h("code", source.name), h("span.quiet", note));
     return h("details.file", { open: index === 0, ontoggle }, summary, body);
   });
 }
@@ -55,12 +54,7 @@ export function textPanel({ route, at, name, growing }, signal) {
         turn("Later", stop, stop < all),
         h("span.quiet", `${size(start)} to ${size(stop)} of ${size(all)}`),
       );
-    const content =
-      text == null
-        ? h("p.quiet", "This is not text.")
-        : /\.(patch|diff)$/.test(name)
-          ? diff(text)
-          : h("pre.log", withoutEscapes(text));
+    const content = contentOf(name, text);
     fill(element, paging, content);
     if (isLog && offset < 0) content.scrollTop = content.scrollHeight;
   }
@@ -71,7 +65,11 @@ export function textPanel({ route, at, name, growing }, signal) {
   return element;
 }
 
-const withoutEscapes = (text) => text.replace(/\x1b\[[0-9;?]*[A-Za-z]/g, "");
+function contentOf(name, text) {
+  if (text == null) return h("p.quiet", "This is not text.");
+  const withoutEscapes = text.replace(/\x1b\[[0-9;?]*[A-Za-z]/g, "");
+  return isPatch(name) ? diff(text) : h("pre.log", withoutEscapes);
+}
 
 function diff(text) {
   const line = (each) =>

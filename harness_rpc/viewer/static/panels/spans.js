@@ -53,21 +53,12 @@ function waterfall(spans) {
         "margin-left": `${(99 * (span.start - began)) / whole}%`,
         width: `${(99 * span.seconds) / whole}%`,
       };
-      const label = h(
-        "code",
-        { style: { "--depth": Math.min(depth, MOST_DEPTH) } },
-        String(span.name),
-      );
-      const attributes = Object.entries(span.attributes ?? {}).map(([key, value]) => [
-        key,
-        JSON.stringify(value),
-      ]);
-      const summary = h(
-        "summary",
-        label,
-        h("span", h("i", { style })),
-        h("span", duration(span.seconds)),
-      );
+      const indent = { "--depth": Math.min(depth, MOST_DEPTH) };
+      const label = h("code", { style: indent }, String(span.name));
+      const asRow = ([key, value]) => [key, JSON.stringify(value)];
+      const attributes = Object.entries(span.attributes ?? {}).map(asRow);
+      const bar = h("span", h("i", { style }));
+      const summary = h("summary", label, bar, h("span", duration(span.seconds)));
       const error = span.error && h("pre.error", String(span.error));
       return [
         h(error ? "details.span.failed" : "details.span", summary, error, table(attributes)),

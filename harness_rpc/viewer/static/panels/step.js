@@ -17,10 +17,8 @@ export function stepPanel(player, signal) {
       ? [...lines, { step: last, caption: complete ? "the end" : "the latest", end: true }]
       : lines;
     const start = Math.max(0, Math.min(step - all[0].step - (ROWS >> 1), all.length - ROWS));
-    fill(
-      list,
-      all.slice(start, start + ROWS).map((line) => row(player, line, step)),
-    );
+    const rows = all.slice(start, start + ROWS).map((line) => row(player, line, step));
+    fill(list, rows);
     const facts = ran && [
       `took ${duration(ran.tick)}`,
       `${duration(ran.idle)} after the command before`,

@@ -1,7 +1,7 @@
 // The panels that an episode has something for, under tabs. Each is made when it is first shown.
 import { fill, h } from "../dom.js";
 import { badge, table } from "../format.js";
-import { filesPanel, sourcesOf, textPanel } from "./files.js";
+import { filesPanel, isPatch, sourcesOf, textPanel } from "./files.js";
 import { spansPanel } from "./spans.js";
 import { stepPanel } from "./step.js";
 import { timingPanel } from "./timing.js";
@@ -16,7 +16,7 @@ export function createPanels(at, player, signal) {
 
   function offer(episode) {
     const sources = sourcesOf(at, episode);
-    const patch = sources.find(({ name }) => /\.(patch|diff)$/.test(name));
+    const patch = sources.find(({ name }) => isPatch(name));
     const [spans, log] = ["spans.jsonl", "world.log"].map((wanted) =>
       sources.find(({ name }) => name === wanted),
     );
@@ -40,10 +40,8 @@ export function createPanels(at, player, signal) {
     closing = new AbortController();
     chosen = name;
     for (const tab of tabs.children) tab.ariaSelected = tab.textContent === name;
-    fill(
-      body,
-      offered.find(([each]) => each === name)[1](AbortSignal.any([signal, closing.signal])),
-    );
+    const [, create] = offered.find(([each]) => each === name);
+    fill(body, create(AbortSignal.any([signal, closing.signal])));
     body.scrollTop = 0;
   }
 
@@ -57,15 +55,10 @@ export function createPanels(at, player, signal) {
     const names = offered.map(([name]) => name);
     if (names.join() === before && verdict === episode.verdict) return;
     verdict = episode.verdict;
-    fill(
-      tabs,
-      names.map((name, index) => h("button", { role: "tab", onclick: () => choose(index) }, name)),
-    );
-    open(
-      [chosen, preferred, episode.error && "Outcome", names[0]].find((name) =>
-        names.includes(name),
-      ),
-    );
+    const tab = (name, index) => h("button", { role: "tab", onclick: () => choose(index) }, name);
+    fill(tabs, names.map(tab));
+    const byPriority = [chosen, preferred, episode.error && "Outcome", names[0]];
+    open(byPriority.find((name) => names.includes(name)));
   }
 
   return { element: h("aside.panels", tabs, body), update, choose };

@@ -18,15 +18,10 @@ export function transcriptPanel(at, player, signal) {
     const turns = [];
     for (const entry of entries) {
       if (entry.role !== "tool" || !turns.length) turns.push({ entry, element: turn(at, entry) });
-      else
-        turns
-          .at(-1)
-          .element.append(folded(entry.failed ? "div.answer.failed" : "div.answer", entry.text));
+      else turns.at(-1).element.append(answer(entry));
     }
-    fill(
-      element,
-      turns.map((each) => each.element),
-    );
+    const articles = turns.map((each) => each.element);
+    fill(element, articles);
     const mark = () => markTurns(turns, player.step);
     player?.addEventListener("show", mark, { signal });
     if (player) mark();
@@ -34,20 +29,17 @@ export function transcriptPanel(at, player, signal) {
   return element;
 }
 
+const answer = ({ failed, text }) => folded(failed ? "div.answer.failed" : "div.answer", text);
+
 function turn(at, { role, step, text, thinking, calls, usage, model, reason }) {
   const tokens = usage && `${number(usage.input_tokens)} in · ${number(usage.output_tokens)} out`;
   const link = Number.isInteger(step) && h("a", { href: episodeLink(at, step) }, `step ${step}`);
   const call = (each) =>
     h("pre.call", h("b", String(each?.name)), " ", JSON.stringify(each?.arguments ?? {}));
+  const note = String(tokens ?? model ?? reason ?? "");
   return h(
     "article.turn",
-    h(
-      "header",
-      h("b", ROLES[role] ?? role),
-      link,
-      h("span.spacer"),
-      String(tokens ?? model ?? reason ?? ""),
-    ),
+    h("header", h("b", ROLES[role] ?? role), link, h("span.spacer"), note),
     thinking && folded("div.thought", thinking),
     text && folded("div.said", text),
     Array.isArray(calls) && calls.map(call),

@@ -5,12 +5,11 @@ const DEFAULTS = { q: "", only: "", show: "reward", sort: "", images: "" };
 /** It outlives the grid, so that an episode's page can lead back, and on to the next one. */
 export const filters = { ...DEFAULTS };
 
+export const chosenVerdicts = () => filters.only.split(",").filter(Boolean);
+
 export function readFilters() {
-  Object.assign(
-    filters,
-    DEFAULTS,
-    Object.fromEntries(new URLSearchParams(location.hash.split("?")[1])),
-  );
+  const chosen = new URLSearchParams(location.hash.split("?")[1]);
+  Object.assign(filters, DEFAULTS, Object.fromEntries(chosen));
 }
 
 export function runLink() {
@@ -27,17 +26,8 @@ export const episodeLink = (at, step) =>
 export function unpack(run) {
   return run.tasks.map(({ name, folder, cells }) => {
     const episodes = cells.map(([seed, verdict, reward, process, steps, seconds, cause]) => {
-      return {
-        task: name,
-        at: `${folder}/seed-${seed}`,
-        seed,
-        verdict,
-        reward,
-        process,
-        steps,
-        seconds,
-        cause,
-      };
+      const at = `${folder}/seed-${seed}`;
+      return { task: name, at, seed, verdict, reward, process, steps, seconds, cause };
     });
     const finished = episodes.filter((each) => each.seconds != null).length;
     const passed = episodes.filter((each) => each.verdict === "passed").length;
@@ -54,7 +44,7 @@ const ORDERS = {
 /** A word must be the seed, or stand in the task's name or in the reason. */
 export function applyFilters(tasks) {
   const words = filters.q.toLowerCase().split(/\s+/).filter(Boolean);
-  const only = filters.only.split(",").filter(Boolean);
+  const only = chosenVerdicts();
   const matches = ({ task, seed, verdict, cause }) =>
     (!only.length || only.includes(verdict)) &&
     words.every((word) => word === seed || `${task} ${cause ?? ""}`.toLowerCase().includes(word));

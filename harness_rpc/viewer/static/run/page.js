@@ -1,8 +1,8 @@
 // The run: its totals, the filters and the grid. It follows a run in progress.
 import { get, repeat } from "../api.js";
 import { fill, h, header, isTyping, select } from "../dom.js";
-import { count, number, percent, stat, VERDICTS } from "../format.js";
-import { applyFilters, filters, readFilters, runLink, unpack } from "./filters.js";
+import { count, number, percent, stat, VERDICTS, verdictText } from "../format.js";
+import { applyFilters, chosenVerdicts, filters, readFilters, runLink, unpack } from "./filters.js";
 import { createGrid } from "./grid.js";
 
 const IMAGES_UP_TO = 60;
@@ -54,17 +54,11 @@ export async function runPage(root, signal) {
   }
 
   function draw() {
-    const verdicts = Map.groupBy(
-      tasks.flatMap((task) => task.episodes),
-      (each) => each.verdict,
-    );
+    const episodes = tasks.flatMap((task) => task.episodes);
+    const verdicts = Map.groupBy(episodes, (each) => each.verdict);
     const { planned, total } = run.report;
-    fill(
-      progress,
-      total.episodes < planned
-        ? `${number(total.episodes)} of ${number(planned)} finished`
-        : count(planned, "episode"),
-    );
+    const soFar = `${number(total.episodes)} of ${number(planned)} finished`;
+    fill(progress, total.episodes < planned ? soFar : count(planned, "episode"));
     fill(totals, describe(run, verdicts));
     drawChips(chips, verdicts, choose);
     grid.show(applyFilters(tasks), withImages(), planned === tasks.length);
@@ -106,64 +100,47 @@ export async function runPage(root, signal) {
   repeat(signal, 1000, async () => void ((await refresh()) && draw()));
 }
 
+const passes = ({ passed, of }) => `${number(passed)} of ${number(of)}`;
+
 function describe({ report, description }, verdicts) {
   const { success, success_without_errors: judged, ...total } = report.total;
   const interval =
     success.of > 0 &&
-    `${number(success.passed)} of ${number(success.of)} · 95% interval ${percent(success.low)} to ${percent(success.high)}`;
+    `${passes(success)} · 95% interval ${percent(success.low)} to ${percent(success.high)}`;
   const agent = report.reference_agent ? "its reference agent" : h("code", report.agent);
+  const about = [description && `${description} · `, h("b", report.bench ?? "A worker")];
+  const share = (verdict) =>
+    verdicts.has(verdict) &&
+    h("i", { "data-verdict": verdict, style: { flex: verdicts.get(verdict).length } });
   return [
-    report.agent &&
-      h(
-        "p.about",
-        description && `${description} · `,
-        h("b", report.bench ?? "A worker"),
-        " played by ",
-        agent,
-      ),
+    report.agent && h("p.about", about, " played by ", agent),
     h(
       "div.stats",
       stat("Success", percent(success.rate), interval),
-      judged.of < success.of &&
-        stat(
-          "Without errors",
-          percent(judged.rate),
-          `${number(judged.passed)} of ${number(judged.of)}`,
-        ),
+      judged.of < success.of && stat("Without errors", percent(judged.rate), passes(judged)),
       stat("Mean reward", number(total.mean_reward)),
       total.mean_process_score != null &&
         stat("Mean process score", number(total.mean_process_score)),
       stat("Mean steps", number(total.mean_steps)),
     ),
-    h(
-      "div.shares",
-      Object.keys(VERDICTS).map(
-        (verdict) =>
-          verdicts.has(verdict) &&
-          h("i", { "data-verdict": verdict, style: { flex: verdicts.get(verdict).length } }),
-      ),
-    ),
+    h("div.shares", Object.keys(VERDICTS).map(share)),
     report.notes.map((note) => h("p.note", note)),
   ];
 }
 
 function drawChips(chips, verdicts, choose) {
-  const chosen = () => filters.only.split(",").filter(Boolean);
-  for (const [index, [verdict, { label, sign }]] of Object.entries(VERDICTS).entries()) {
-    const toggle = () =>
-      choose(
-        "only",
-        (chosen().includes(verdict)
-          ? chosen().filter((each) => each !== verdict)
-          : [...chosen(), verdict]
-        ).join(),
-      );
+  for (const [index, verdict] of Object.keys(VERDICTS).entries()) {
+    const toggle = () => {
+      const chosen = chosenVerdicts();
+      const others = chosen.filter((each) => each !== verdict);
+      choose("only", (chosen.includes(verdict) ? others : [...chosen, verdict]).join());
+    };
     // Each is made once, so that a click or the focus survives the run's progress.
     const chip =
       chips.children[index] ??
       chips.appendChild(h("button.chip", { "data-verdict": verdict, onclick: toggle }));
-    chip.hidden = !verdicts.has(verdict) && !chosen().includes(verdict);
-    chip.ariaPressed = chosen().includes(verdict);
-    chip.textContent = `${sign} ${label} ${number(verdicts.get(verdict)?.length ?? 0)}`.trim();
+    chip.hidden = !verdicts.has(verdict) && !chosenVerdicts().includes(verdict);
+    chip.ariaPressed = chosenVerdicts().includes(verdict);
+    chip.textContent = `${verdictText(verdict)} ${number(verdicts.get(verdict)?.length ?? 0)}`;
   }
 }

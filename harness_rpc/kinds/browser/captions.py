@@ -1,1 +1,0 @@
-from harness_rpc.kinds.screen.captions import caption as caption
