@@ -10,7 +10,7 @@ from contextlib import closing
 from functools import partial
 from importlib import import_module
 from pathlib import Path
-from typing import Any
+from typing import Literal
 
 import click
 from msgspec.structs import replace
@@ -64,7 +64,8 @@ def command(
     output: Path | None,
     options: Path | None,
     package: Path | None,
-    **images: Any,
+    max_side: int,
+    format: Literal["png", "jpeg"] | None,
 ) -> None:
     """Offer one episode to an MCP client, on standard input and output.
 
@@ -76,7 +77,7 @@ def command(
     # Keep stdout for replies alone. The SDK does so while it serves, but packages print earlier.
     replies = os.fdopen(os.dup(1), "w", encoding="utf-8", newline="\n")
     os.dup2(2, 1)
-    make_toolbox = partial(Toolbox, package=package, **images)
+    make_toolbox = partial(Toolbox, package=package, max_side=max_side, format=format)
     if target is None:
         from harness_rpc.adapters.mcp import serve_stdio
 

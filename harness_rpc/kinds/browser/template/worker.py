@@ -11,7 +11,7 @@ HOME = "https://shop.example/"
 FIRST_LINK_Y, LINK_HEIGHT = 130, 40
 
 
-class Browser:
+class BrowserWorker:
     def __init__(self, step_limit):
         self.step_limit = step_limit
 
@@ -81,4 +81,4 @@ class Browser:
 
 
 def create_environment(step_limit=100):
-    return Browser(step_limit)
+    return BrowserWorker(step_limit)

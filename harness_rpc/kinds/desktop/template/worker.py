@@ -10,7 +10,7 @@ SCREEN = (640, 360)
 BUTTONS = {"e1": (90, 170, 140, 50), "e2": (250, 170, 140, 50), "e3": (410, 170, 140, 50)}
 
 
-class Desktop:
+class DesktopWorker:
     def __init__(self, step_limit):
         self.step_limit = step_limit
 
@@ -71,4 +71,4 @@ class Desktop:
 
 
 def create_environment(step_limit=100):
-    return Desktop(step_limit)
+    return DesktopWorker(step_limit)

@@ -10,7 +10,7 @@ COLUMNS, ROWS, CELL = 16, 9, 40
 FLOOR, PLAYER, GOAL = (28, 32, 48), (80, 170, 255), (255, 206, 84)
 
 
-class Game:
+class GameWorker:
     def __init__(self, step_limit):
         self.step_limit = step_limit
 
@@ -62,4 +62,4 @@ class Game:
 
 
 def create_environment(step_limit=100):
-    return Game(step_limit)
+    return GameWorker(step_limit)

@@ -53,7 +53,9 @@ export function createShortcuts(page, signal) {
   addEventListener("keydown", onKey, { signal });
   // A control that the mouse has used would otherwise keep Space for itself.
   const release = ({ target }) => target.closest("button, summary, select")?.blur();
-  addEventListener("click", (e) => e.detail && !e.target.matches("select") && release(e), { signal });
+  addEventListener("click", (e) => e.detail && !e.target.matches("select") && release(e), {
+    signal,
+  });
   addEventListener("change", release, { signal });
   const button = iconButton("keys", "Keys", () => sheet.showModal());
   return h("span.wide-only", button, sheet);
