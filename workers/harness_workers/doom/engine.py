@@ -1,4 +1,4 @@
-"""Starts ViZDoom's engine, a process of its own, so that it leaves no files behind."""
+"""Starts ViZDoom's engine, a process of its own, so that nothing of it outlives the worker."""
 
 import shlex
 import tempfile
@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from harness_rpc import ConfigError, MissingDependency
+from harness_rpc.isolation.watchdog import WATCHDOG, tagged
 
 try:
     import vizdoom as vizdoom
@@ -45,8 +46,10 @@ def start(
     game.set_render_crosshair(True)
 
     # The engine writes into its current folder, so it starts in one that is deleted under it.
+    # It would wait for ever for a killed worker, so it gets a tag by which the watchdog ends it.
+    tag = [f"{name}={value}" for name, value in tagged(WATCHDOG.new_tag(), {}).items()]
     with tempfile.TemporaryDirectory(prefix="harness-doom-") as folder:
-        command = shlex.quote(vizdoom.exe_path)
+        command = shlex.join(["env", *tag, vizdoom.exe_path])
         launcher = Path(folder, "vizdoom")
         launcher.write_text(f'#!/bin/sh\ncd "${{0%/*}}" && exec {command} "$@" >/dev/null 2>&1\n')
         launcher.chmod(0o700)
