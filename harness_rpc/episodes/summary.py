@@ -1,6 +1,7 @@
 """One episode's result, as summary.json holds it."""
 
 import hashlib
+from collections.abc import Callable
 from typing import Any, Literal, NamedTuple
 
 import msgspec
@@ -68,15 +69,16 @@ class Summary(msgspec.Struct, frozen=True, kw_only=True):
 
 def score_fields(outcome: object) -> dict[str, Any]:
     """The fields of an `Outcome`, each of which a summary also has."""
-    return {name: _valid_json(value) for name, value in vars(outcome).items()}
+    return {name: map_strings(valid_text, value) for name, value in vars(outcome).items()}
 
 
-def _valid_json(value: Any) -> Any:
+def map_strings(change: Callable[[str], str], value: Any) -> Any:
+    """A copy of JSON data with `change` applied to each string, keys included."""
     if isinstance(value, dict):
-        return {_valid_json(key): _valid_json(item) for key, item in value.items()}
+        return {map_strings(change, key): map_strings(change, item) for key, item in value.items()}
     if isinstance(value, list):
-        return [_valid_json(item) for item in value]
-    return valid_text(value) if isinstance(value, str) else value
+        return [map_strings(change, item) for item in value]
+    return change(value) if isinstance(value, str) else value
 
 
 def pretty_json(value: object) -> bytes:

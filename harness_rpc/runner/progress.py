@@ -14,7 +14,7 @@ from harness_rpc.runner.reports.formats import printable
 class ProgressReporter:
     """Receives a run's progress. This base class ignores it."""
 
-    def say(self, text: str) -> None:
+    def message(self, text: str) -> None:
         pass
 
     @contextlib.contextmanager
@@ -34,7 +34,7 @@ class ConsoleProgress(ProgressReporter):
         self._update_bar: Callable[[str], None] | None = None
         self._lock = threading.Lock()
 
-    def say(self, text: str) -> None:
+    def message(self, text: str) -> None:
         # A run must not be lost because the reader of its progress went away.
         with contextlib.suppress(OSError):
             print(printable(text), file=sys.stderr, flush=True)
@@ -68,11 +68,11 @@ class ConsoleProgress(ProgressReporter):
             so_far = ", ".join(f"{name} {count}" for name, count in self._counts.items())
             line = f"[{done}/{self._total}] {summary.episode}: "
             if summary.status != "scored":
-                self.say(f"{line}{summary.status}: {summary.cause}")
+                self.message(f"{line}{summary.status}: {summary.cause}")
             elif not self._update_bar and (
                 done == self._total or time.monotonic() - self._last_line >= 1
             ):
                 self._last_line = time.monotonic()
-                self.say(f"{line}{verdict} (so far: {so_far})")
+                self.message(f"{line}{verdict} (so far: {so_far})")
             if self._update_bar:
                 self._update_bar(so_far)

@@ -2,7 +2,7 @@
 
 import contextlib
 import os
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
@@ -78,9 +78,11 @@ def run(
     with contextlib.closing(open_folder(_manifest(plan), path, resume or bool(rerun))) as folder:
         episodes = still_to_play(plan.settings, folder.summaries, rerun)
         kept = len(plan.settings.tasks) * len(plan.settings.seeds) - len(episodes)
-        progress.say(f"{folder.path}: {len(episodes)} episode(s) to play, {kept} finished")
+        progress.message(f"{folder.path}: {len(episodes)} episode(s) to play, {kept} finished")
         try:
-            _play(execute, plan, folder, episodes, progress)
+            with _tidied(folder, progress):
+                if episodes:
+                    execute(plan, folder, episodes, progress)
         except OSError as error:
             where = f"{error.filename}: " if error.filename else ""
             raise Incomplete(
@@ -88,7 +90,7 @@ def run(
                 f"{_resume_hint(folder)}"
             ) from error
         except KeyboardInterrupt:
-            progress.say(f"Interrupted. {_resume_hint(folder)}")
+            progress.message(f"Interrupted. {_resume_hint(folder)}")
             raise
         return report_results(Results(folder.path, folder.manifest, folder.summaries))
 
@@ -102,11 +104,8 @@ def to_rerun(errors: bool, agent_errors: bool) -> list[Status]:
 def still_to_play(
     settings: RunSettings, finished: Mapping[EpisodeId, Summary], rerun: Collection[Status]
 ) -> list[EpisodeId]:
-    return [
-        episode
-        for episode in settings.episodes()
-        if episode not in finished or finished[episode].status in rerun
-    ]
+    kept = {episode for episode, summary in finished.items() if summary.status not in rerun}
+    return [episode for episode in settings.episodes() if episode not in kept]
 
 
 def _executor(
@@ -140,22 +139,17 @@ def _execute_here(
     return execute(plan, folder, episodes, progress)
 
 
-def _play(
-    execute: _Execute,
-    plan: RunPlan,
-    folder: RunFolder,
-    episodes: Sequence[EpisodeId],
-    progress: ProgressReporter,
-) -> None:
+@contextlib.contextmanager
+def _tidied(folder: RunFolder, progress: ProgressReporter) -> Iterator[None]:
+    """However the block ends, repairs the results, or removes a run that a mistake stopped."""
     try:
-        if episodes:
-            execute(plan, folder, episodes, progress)
+        yield
     except ConfigError:
         folder.discard_if_unplayed()
         raise
     finally:
         if wrong := folder.repair():
-            progress.say(
+            progress.message(
                 f"Put right {len(wrong)} summary.json that were missing, altered or made up, "
                 f"first that of {wrong[0]}."
             )

@@ -1,22 +1,20 @@
 """Plays tasks from a program of your own: reset with a task, let the agent act, evaluate."""
 
 import os
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from functools import cache, partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self, TypeVar
+from typing import Any, Self
 
-from harness_rpc import packages
+from harness_rpc import aio, packages
+from harness_rpc.episodes.config import SessionConfig, TaskDefinition
+from harness_rpc.episodes.session import EpisodeSession
+from harness_rpc.episodes.threads import in_thread
 from harness_rpc.errors import ConfigError, WrongEpisode
 from harness_rpc.suggestions import suggest
 from harness_rpc.tasks.evaluation import EvaluationResult, evaluate
 from harness_rpc.tasks.loading import bench_tasks, is_source, load_tasks
 from harness_rpc.tasks.task import Task
-
-if TYPE_CHECKING:
-    from harness_rpc import aio
-
-T = TypeVar("T")
 
 # A run's time limits do not apply here: the caller has `timeout` and asyncio's own.
 _UNLIMITED_SECONDS = 1e6
@@ -65,11 +63,7 @@ class Client:
 class Environment:
     """The run's side of one worker, for asyncio. Give an agent `handle`, never this object."""
 
-    def __init__(self, bench: "packages.Bench", launch_options: Mapping[str, Any]) -> None:
-        # Imported here, as the workers and dry runs that import `tasks` need no client.
-        from harness_rpc.episodes.config import SessionConfig, TaskDefinition
-        from harness_rpc.episodes.session import EpisodeSession
-
+    def __init__(self, bench: packages.Bench, launch_options: Mapping[str, Any]) -> None:
         self._bench, self._timeout = bench, launch_options.get("timeout")
         self._task: Task
         self._handle: aio.Env | None = None
@@ -87,7 +81,7 @@ class Environment:
         self._session = EpisodeSession(config)
 
     @property
-    def handle(self) -> "aio.Env":
+    def handle(self) -> aio.Env:
         """The agent's handle. `harness_rpc.attach(handle.attachment())` gives a blocking one."""
         if self._handle is None:
             raise WrongEpisode("there is no episode: call reset(task=...) first")
@@ -102,7 +96,7 @@ class Environment:
         real_time: bool = False,
         record: str | os.PathLike[str] | None = None,
         record_images: bool = True,
-    ) -> "aio.Env":
+    ) -> aio.Env:
         """Starts an episode. The handles of earlier episodes stop working.
 
         Args:
@@ -120,8 +114,6 @@ class Environment:
             ConfigError: The bench has no task of that name.
             LaunchError: The worker did not start.
         """
-        from harness_rpc import aio
-
         if not isinstance(task, Task):
             known = {each.name: each for each in bench_tasks(self._bench)}
             if task not in known:
@@ -130,15 +122,10 @@ class Environment:
                 )
             task = known[task]
         self._task, self._handle = task, None
-        env = await self._in_thread(
-            self._session.reset,
-            task.name,
-            seed,
-            step_limit=step_limit,
-            real_time=real_time,
-            record=record,
-            record_images=record_images,
-        )
+        options: dict[str, Any] = {"step_limit": step_limit, "real_time": real_time}
+        options |= {"record": record, "record_images": record_images}
+        session = self._session
+        env = await in_thread(lambda _: session.reset(task.name, seed, **options), session.stop)
         self._handle = await aio.attach(env.attachment(), timeout=self._timeout)
         return self._handle
 
@@ -154,30 +141,17 @@ class Environment:
             EvaluationError: The task's own scoring code failed.
         """
         handle = self.handle
-        outcome = await self._in_thread(self._session.outcome)
+        outcome = await in_thread(lambda _: self._session.outcome(), self._session.stop)
         handle.ended = True
         return await evaluate(self._task, outcome.details.get("final_state"))
 
     async def close(self) -> None:
         """Stops the worker."""
         self._handle = None
-        await self._in_thread(self._session.close)
+        await in_thread(lambda _: self._session.close(), self._session.stop)
 
     async def __aenter__(self) -> Self:
         return self
 
     async def __aexit__(self, *_: object) -> None:
         await self.close()
-
-    async def _in_thread(self, call: Callable[..., T], *args: object, **kwargs: object) -> T:
-        """Runs a call of the session. Cancelling stops it, so that no two ever overlap."""
-        import asyncio
-
-        running = asyncio.create_task(asyncio.to_thread(call, *args, **kwargs))
-        try:
-            return await asyncio.shield(running)
-        except asyncio.CancelledError:
-            self._session.stop.set()
-            await asyncio.gather(running, return_exceptions=True)
-            self._session.stop.clear()
-            raise

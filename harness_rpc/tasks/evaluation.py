@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
-from harness_rpc.errors import EvaluationError
+from harness_rpc.errors import EvaluationError as EvaluationError
 from harness_rpc.packages.importing import describe_exception
 from harness_rpc.tasks.matching import match
 from harness_rpc.tasks.task import CustomEvalConfig, StateMutationMatchEvalConfig, Task

@@ -2,11 +2,12 @@
 
 from collections.abc import Iterable
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from msgspec import Struct
 
 from harness_rpc.errors import ConfigError
+from harness_rpc.packages import Bench
 from harness_rpc.packages.importing import describe_exception, import_object, is_reference
 from harness_rpc.tasks.task import (
     CustomEvalConfig,
@@ -19,9 +20,6 @@ from harness_rpc.tasks.task import (
 )
 from harness_rpc.toml_files import convert_table, load_json, load_toml
 
-if TYPE_CHECKING:
-    from harness_rpc.packages import Bench
-
 _SUFFIXES = (".toml", ".json")
 
 
@@ -29,6 +27,10 @@ class _MutationEntry(Struct):
     tablename: str
     action: str
     values: dict[str, Any] = {}
+
+    def build(self) -> StateMutationMatch:
+        values = {column: _value(column, value) for column, value in self.values.items()}
+        return StateMutationMatch(self.tablename, self.action, values)
 
 
 class _EvalConfigEntry(Struct):
@@ -39,6 +41,12 @@ class _EvalConfigEntry(Struct):
     def __post_init__(self) -> None:
         if (self.mutations is None) == (self.score_fn is None):
             raise ValueError("give either mutations or score_fn")
+
+    def build(self, folder: Path) -> CustomEvalConfig | StateMutationMatchEvalConfig:
+        if self.score_fn is not None:
+            return CustomEvalConfig(import_object(self.score_fn, folder))
+        mutations = [entry.build() for entry in self.mutations or ()]
+        return StateMutationMatchEvalConfig(mutations, self.allow_unexpected)
 
 
 class _TaskEntry(Struct):
@@ -82,7 +90,7 @@ def load_tasks(source: str | Path, folder: Path | None = None) -> list[Task]:
     return _unique(tasks, source)
 
 
-def bench_tasks(bench: "Bench") -> list[Task]:
+def bench_tasks(bench: Bench) -> list[Task]:
     """The tasks of the bench's `task_sources`."""
     tasks = (task for source in bench.task_sources for task in load_tasks(source, bench.folder))
     return _unique(tasks, bench.file)
@@ -115,23 +123,11 @@ def _from_file(file: Path) -> list[Task]:
     tasks = []
     for index, keys in enumerate(convert_table(table, _TasksFile, str(file)).tasks):
         try:
-            config = _config(keys.eval_config, file.parent)
+            config = keys.eval_config.build(file.parent)
             tasks.append(Task(keys.name, keys.prompt, keys.start_url, config, keys.extra))
         except ConfigError as error:
             raise ConfigError(f"{file}: tasks[{index}]: {error}") from error
     return tasks
-
-
-def _config(
-    keys: _EvalConfigEntry, folder: Path
-) -> CustomEvalConfig | StateMutationMatchEvalConfig:
-    if keys.score_fn is not None:
-        return CustomEvalConfig(import_object(keys.score_fn, folder))
-    mutations = [
-        StateMutationMatch(m.tablename, m.action, {c: _value(c, v) for c, v in m.values.items()})
-        for m in keys.mutations or ()
-    ]
-    return StateMutationMatchEvalConfig(mutations, keys.allow_unexpected)
 
 
 def _value(column: str, value: Any) -> Any:

@@ -9,6 +9,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from harness_rpc.episodes.threads import in_thread
 from harness_rpc.errors import ConfigError
 from harness_rpc.isolation import processes
 from harness_rpc.worlds.config import AgentConfig, as_variables
@@ -17,7 +18,6 @@ from harness_rpc.worlds.context import current_context, span
 from harness_rpc.worlds.errors import AgentFailed, AgentTimeout
 from harness_rpc.worlds.job import TRAJECTORY, Job
 from harness_rpc.worlds.masking import SecretMask
-from harness_rpc.worlds.threads import in_thread
 
 MAX_INSTRUCTION_BYTES = 131_071  # Linux's limit for one argument
 

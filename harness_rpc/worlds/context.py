@@ -75,13 +75,9 @@ class WorldContext(logging.Handler):
     @contextlib.contextmanager
     def span(self, name: str, **attributes: Any) -> Iterator[dict[str, Any]]:
         """Records a block as a span. Yields its attributes, to which the block may add."""
-        line: dict[str, Any] = {
-            "name": name,
-            "id": os.urandom(8).hex(),
-            "parent": _parent_span.get(),
-        }
-        line["start"], started, error = time.time(), time.monotonic(), None
-        outer = _parent_span.set(line["id"])
+        span_id, started, error = os.urandom(8).hex(), time.monotonic(), None
+        line = {"name": name, "id": span_id, "parent": _parent_span.get(), "start": time.time()}
+        outer = _parent_span.set(span_id)
         # By default, OpenTelemetry would record an error unmasked.
         with trace.get_tracer("harness_rpc.worlds", __version__).start_as_current_span(
             name, record_exception=False, set_status_on_exception=False
@@ -95,9 +91,9 @@ class WorldContext(logging.Handler):
             finally:
                 _parent_span.reset(outer)
                 kept = {key: self._attribute(value) for key, value in attributes.items()}
-                line |= {"seconds": time.monotonic() - started, "error": error, "attributes": kept}
+                end = {"seconds": time.monotonic() - started, "error": error, "attributes": kept}
                 with self._spans_lock:
-                    print(json.dumps(line), file=self._spans, flush=True)
+                    print(json.dumps(line | end), file=self._spans, flush=True)
                 for key, value in kept.items():
                     flat = isinstance(value, str | int | float)
                     exported.set_attribute(f"harness.{key}", value if flat else json.dumps(value))

@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 from urllib.parse import quote, quote_plus
 
+from harness_rpc.episodes.summary import map_strings
 from harness_rpc.worlds.errors import WorldError
 
 MASK = "***"
@@ -46,11 +47,7 @@ class SecretMask:
 
     def data(self, value: Any) -> Any:
         """Masks each string in JSON data, keys included."""
-        if isinstance(value, dict):
-            return {self.data(key): self.data(item) for key, item in value.items()}
-        if isinstance(value, list):
-            return list(map(self.data, value))
-        return self.text(value) if isinstance(value, str) else value
+        return map_strings(self.text, value)
 
     def error(self, error: Exception) -> Exception:
         """`error` with its arguments masked, or a new WorldError if it would still leak."""

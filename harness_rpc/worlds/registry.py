@@ -8,14 +8,7 @@ from typing import Any, TypeVar
 import msgspec
 
 from harness_rpc.errors import ConfigError, HarnessError
-from harness_rpc.packages import NotFound, import_object
-from harness_rpc.packages.lookup import (
-    locate,
-    names_in,
-    package_root,
-    python_worlds,
-    search_folders,
-)
+from harness_rpc.packages import NotFound, import_object, lookup
 from harness_rpc.suggestions import suggest
 from harness_rpc.toml_files import load_toml
 from harness_rpc.worlds.world import BaseWorld
@@ -69,9 +62,9 @@ def get_world(name: str, near: Path | None = None) -> WorldClass:
     if ":" in name:
         return _checked(import_object(name, near or Path.cwd()), name)
     try:
-        file = locate("world", name, near)
+        file = lookup.locate("world", name, near)
     except NotFound:
-        reference = python_worlds().get(name)
+        reference = lookup.python_worlds().get(name)
         if reference is None:
             raise NotFound(f"there is no world {name!r}; {suggest(name, world_names())}") from None
         if ":" in reference:
@@ -79,12 +72,13 @@ def get_world(name: str, near: Path | None = None) -> WorldClass:
         import_object(f"{reference}:__dir__")  # a whole module, which registers its worlds
         return _checked(_registered.get(name), f"{name!r} in {reference}")
     reference = load_toml(file, _WorldFile).factory
-    return _checked(import_object(reference, package_root(file) or file.parents[2]), reference)
+    folder = lookup.package_root(file) or file.parents[2]
+    return _checked(import_object(reference, folder), reference)
 
 
 def world_names() -> list[str]:
-    in_packages = [name for folder in search_folders() for name in names_in(folder, "world")]
-    return sorted({*_registered, *in_packages, *python_worlds()})
+    in_packages = (lookup.names_in(folder, "world") for folder in lookup.search_folders())
+    return sorted(set(_registered).union(*in_packages, lookup.python_worlds()))
 
 
 def get_registered_worlds() -> dict[str, WorldClass]:

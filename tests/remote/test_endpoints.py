@@ -27,7 +27,7 @@ class Heard(ProgressReporter):
     def __init__(self):
         self.lines = []
 
-    def say(self, text):
+    def message(self, text):
         self.lines.append(text)
 
 

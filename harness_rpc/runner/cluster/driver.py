@@ -21,17 +21,12 @@ from harness_rpc.errors import ConfigError, HarnessError
 from harness_rpc.packages.hooks import MAX_SLOTS
 from harness_rpc.packages.versions import package_origins
 from harness_rpc.runner.cluster import transfer
-from harness_rpc.runner.cluster.bundle import JobBundle, make_bundle
+from harness_rpc.runner.cluster.bundle import make_bundle
 from harness_rpc.runner.cluster.connection import connected
 from harness_rpc.runner.cluster.node import NodeSlot, notes_in
 from harness_rpc.runner.planning.plan import RunPlan
 from harness_rpc.runner.playing.notes import NotesFolder
-from harness_rpc.runner.playing.slots import (
-    EpisodeQueue,
-    practice_left,
-    record_practice,
-    record_start,
-)
+from harness_rpc.runner.playing.slots import EpisodeQueue, record_practice, record_start
 from harness_rpc.runner.progress import ProgressReporter
 from harness_rpc.runner.results.folder import RunFolder
 from harness_rpc.runner.results.layout import NOTES
@@ -54,12 +49,12 @@ def execute(
     slots: int | None,
 ) -> None:
     """`slots` is what the user asked for; by default, the run fills the cluster as it is now."""
-    bundle, files = make_bundle(plan, folder.path)
+    driver = _Driver(plan, folder, progress)
     with connected(address):
-        driver = _Driver(plan, folder, progress, bundle, files)
+        driver.upload()
         count = min(plan.slots if slots else _capacity(plan), len(episodes))
         # One at a time, so that each builds on the notes of all before it.
-        driver.play(practice_left(folder), 1, practice=True)
+        driver.play(folder.practice_left(), 1, practice=True)
         with progress.playing(len(episodes)):
             driver.play(episodes, count, practice=False)
 
@@ -67,24 +62,21 @@ def execute(
 class _Driver:
     """Runs one `NodeSlot` actor for each slot, and replaces those that are lost."""
 
-    def __init__(
-        self,
-        plan: RunPlan,
-        folder: RunFolder,
-        progress: ProgressReporter,
-        bundle: JobBundle,
-        files: list[transfer.Batch],
-    ) -> None:
+    def __init__(self, plan: RunPlan, folder: RunFolder, progress: ProgressReporter) -> None:
         assert plan.bench
         self._bench, self._folder, self._progress = plan.bench, folder, progress
         self._actors: Any = ray.remote(num_cpus=1, num_gpus=plan.bench.gpus)(NodeSlot)
-        blank = replace(folder.manifest, starts=())
-        self._job_refs = ray.put(blank), ray.put(bundle), [ray.put(batch) for batch in files]
+        self._bundle, self._files = make_bundle(plan, folder.path)
         self._notes_folder = NotesFolder(folder.path / NOTES)
         self._lost = Counter[EpisodeId]()
         # The gaps in isolation that were reported so far; None until the start is recorded.
         self._gaps: set[str] | None = None
         self._ready = 0
+
+    def upload(self) -> None:
+        """Puts the manifest, the plan and its files where every node can fetch them."""
+        blank = replace(self._folder.manifest, starts=())
+        self._job_refs = ray.put(blank), ray.put(self._bundle), [*map(ray.put, self._files)]
 
     def play(self, episodes: Sequence[EpisodeId], count: int, practice: bool) -> None:
         self._queue, self._left, self._count = EpisodeQueue(episodes), len(episodes), count
@@ -104,7 +96,7 @@ class _Driver:
                     raise OSError(errno.ETIMEDOUT, f"no slot came up in {_MAX_WAIT_SECONDS} s")
                 elif time.monotonic() - idle_since > _WAIT_NOTICE_SECONDS and not notified:
                     notified = True
-                    self._progress.say(
+                    self._progress.message(
                         f"Waiting for a node to have 1 CPU and {self._bench.gpus} GPU(s) free, "
                         "and to prepare the bench."
                     )
@@ -143,7 +135,7 @@ class _Driver:
         for gap in set(gaps) - self._gaps:
             self._gaps.add(gap)
             self._folder.add_gap(gap)
-            self._progress.say(gap)
+            self._progress.message(gap)
 
     def _episode(self, actor: Any, episode: EpisodeId, practice: bool) -> SlotTask:
         call = actor.play.remote(episode, practice)
@@ -161,7 +153,7 @@ class _Driver:
     def _retry_or_fail(self, episode: EpisodeId, cause: str, practice: bool) -> None:
         if self._lost[episode] + 1 < MAX_ATTEMPTS:
             self._lost[episode] += 1
-            self._progress.say(f"{episode}: its slot was lost, so it is played again: {cause}")
+            self._progress.message(f"{episode}: its slot was lost, so it is played again: {cause}")
             self._queue.put_back(episode)
             return
         self._folder.begin(episode)

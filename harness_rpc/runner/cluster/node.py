@@ -17,7 +17,7 @@ from harness_rpc.runner.cluster import transfer
 from harness_rpc.runner.cluster.bundle import JobBundle, node_folder
 from harness_rpc.runner.cluster.transfer import Batch, FileChunk
 from harness_rpc.runner.playing.bench_slot import BenchSlot
-from harness_rpc.runner.playing.notes import MAX_BYTES, NotesFolder
+from harness_rpc.runner.playing.notes import MAX_BYTES
 from harness_rpc.runner.playing.provenance import describe_start
 from harness_rpc.runner.results.folder import open_folder
 from harness_rpc.runner.results.layout import AGENT_FILES, AGENT_LOG, NOTES
@@ -43,12 +43,14 @@ class NodeSlot:
         if version != __version__:
             raise ConfigError(f"a node has harness-rpc {__version__}, and this run {version}")
         gpus = tuple(int(each) for each in ray.get_gpu_ids() if str(each).isdecimal())
-        plan, needed = bundle.localize(bundle.unpack(lambda: map(_get, files)), gpus)
+        plan, needed = bundle.localize(
+            bundle.unpack(lambda: (ray.get(each) for each in files)), gpus
+        )
         assert plan.bench
         packages.prepare_environment(plan.bench)
         self._plan, self._folder = plan, open_folder(manifest, _new_folder(), False)
         for batch in notes:
-            transfer.write(_get(batch), self._folder.path)
+            transfer.write(ray.get(batch), self._folder.path)
         ray_paths = _hide_ray_credentials()
         if secrets := isolation.secrets(plan, self._folder.path):
             # This node may be the driver's machine, or share its disk.
@@ -57,8 +59,7 @@ class NodeSlot:
                 packages=[*secrets.packages, *needed, *filter(os.path.exists, drivers.packages)],
                 hidden=[*secrets.hidden, *filter(os.path.exists, drivers.hidden), *ray_paths],
             )
-        notes_folder = NotesFolder(self._folder.path / NOTES)
-        self._slot = BenchSlot(plan, number, self._folder, notes_folder, secrets, threading.Event())
+        self._slot = BenchSlot(plan, number, self._folder, secrets, threading.Event())
         self._slot.agent.check()
         has_token = os.environ.get("RAY_AUTH_MODE", "token").lower() == "token"
         return [*isolation.gaps(plan), *([] if has_token else [_NO_TOKEN])]
@@ -99,10 +100,6 @@ def _hide_ray_credentials() -> list[str]:
     sockets = [node["RayletSocketName"] for node in ray.nodes() if node["NodeID"] == here]
     paths += [Path(each).parent for each in sockets]
     return [str(Path(path).absolute()) for path in paths if path]
-
-
-def _get(batch: "ray.ObjectRef[Batch]") -> Batch:
-    return ray.get(batch)
 
 
 def _read_and_remove(folder: Path) -> Iterator[FileChunk]:

@@ -58,9 +58,13 @@ class RunPlan:
         folders = [] if self.reference_agent else self.folders
         return locate_agent(self.settings.agent, list(filter(None, [*folders, package])))
 
+    @property
+    def gpus_per_slot(self) -> int:
+        return max(1, self.bench.gpus) if self.bench else 1
+
     def slot_gpus(self, slot: int) -> tuple[int, ...]:
         """The slots take the devices in turn, and share them if there are too few."""
-        share = _gpus_per_slot(self.bench) if self.gpus else 0
+        share = self.gpus_per_slot if self.gpus else 0
         return tuple(self.gpus[(slot * share + n) % len(self.gpus)] for n in range(share))
 
     def slot_variables(self, slot: int) -> dict[str, str]:
@@ -119,8 +123,9 @@ def make_plan(
 
         world = WorldExperiment(experiment, _scoring_budget(experiment))
         _check_episodes(experiment, world.settings.tasks)
-        slots = _slots(experiment, None, None, slots, gpus)
-        return RunPlan(experiment, None, None, world.settings, slots, tuple(gpus), world)
+        plan = RunPlan(experiment, None, None, world.settings, 1, tuple(gpus), world)
+        plan.slots = _count_slots(plan, slots)
+        return plan
     hooks = packages.load_hooks(bench) if bench else None
     defined = DefinedTasks()
     tasks = defined.expand(experiment, bench)
@@ -148,9 +153,10 @@ def make_plan(
     )
     # Round-trip through JSON, so that the seals are the same after run.json is read back.
     settings = msgspec.json.decode(msgspec.json.encode(settings), type=RunSettings)
-    slots = _slots(experiment, bench, hooks, slots, gpus)
-    plan = RunPlan(experiment, bench, hooks, settings, slots, tuple(gpus), defined=defined)
-    plan.endpoints = _endpoints(experiment)
+    plan = RunPlan(experiment, bench, hooks, settings, 1, tuple(gpus), defined=defined)
+    endpoint = experiment.endpoint or ()
+    plan.endpoints = (endpoint,) if isinstance(endpoint, str) else tuple(endpoint)
+    plan.slots = _count_slots(plan, slots)
     for task in settings.tasks:
         plan.worker_options(task, 0)  # A faulty hook should stop the run before it starts.
     return plan
@@ -187,37 +193,23 @@ def agent_of(experiment: Experiment, bench: Bench | None) -> str | None:
     return "idle" if agent and agent.lower() == "idle" else agent
 
 
-def _endpoints(experiment: Experiment) -> tuple[str, ...]:
-    given = experiment.endpoint or ()
-    return (given,) if isinstance(given, str) else tuple(given)
-
-
-def _gpus_per_slot(bench: Bench | None) -> int:
-    return max(1, bench.gpus) if bench else 1
-
-
-def _slots(
-    experiment: Experiment,
-    bench: Bench | None,
-    hooks: Hooks | None,
-    requested: int | None,
-    gpus: Sequence[int],
-) -> int:
+def _count_slots(plan: RunPlan, requested: int | None) -> int:
+    experiment, hooks, gpus = plan.experiment, plan.hooks, plan.gpus
     if requested is not None and not 1 <= requested <= MAX_SLOTS:
         raise ConfigError(f"--slots is {requested}; give 1 to {MAX_SLOTS}")
     if len(set(gpus)) < len(gpus):
         raise ConfigError("--gpus names a device twice; to share one, raise --slots")
-    if gpus and len(gpus) < _gpus_per_slot(bench):
-        raise ConfigError(f"each worker needs {_gpus_per_slot(bench)} GPUs; --gpus has {len(gpus)}")
+    if gpus and len(gpus) < plan.gpus_per_slot:
+        raise ConfigError(f"each worker needs {plan.gpus_per_slot} GPUs; --gpus has {len(gpus)}")
     if experiment.endpoint:
         if experiment.worker:
             raise ConfigError(
                 f"{experiment.source}: [worker] can't reach an endpoint, which already runs; "
                 "pass the options to `harness serve`"
             )
-        if (requested or 1) > len(_endpoints(experiment)):
+        if (requested or 1) > len(plan.endpoints):
             raise ConfigError("an endpoint plays one episode at a time; leave out --slots")
-        return requested or len(_endpoints(experiment))
+        return requested or len(plan.endpoints)
     most = hooks.slots(experiment.worker, requested, gpus) if hooks else None
-    wanted = requested or len(gpus) // _gpus_per_slot(bench) or most or 1
+    wanted = requested or len(gpus) // plan.gpus_per_slot or most or 1
     return min(wanted, most or wanted)

@@ -1,9 +1,9 @@
 """Plays a bench's episodes into a run's folder, with the agent in a process of its own."""
 
 import errno
-import threading
 from contextlib import nullcontext, suppress
 from pathlib import Path
+from threading import Event
 
 from msgspec.structs import replace
 
@@ -21,7 +21,7 @@ from harness_rpc.runner.playing.endpoints import ConnectionMonitor
 from harness_rpc.runner.playing.notes import NotesFolder
 from harness_rpc.runner.playing.sessions import session_config
 from harness_rpc.runner.results.folder import RunFolder, raise_if_disk_full
-from harness_rpc.runner.results.layout import AGENT_FILES, AGENT_LOG, WORKER_LOG
+from harness_rpc.runner.results.layout import AGENT_FILES, AGENT_LOG, NOTES, WORKER_LOG
 from harness_rpc.trees import remove_tree
 
 
@@ -29,22 +29,16 @@ class BenchSlot:
     """One of a run's slots: a worker and an agent that play episodes one after another."""
 
     def __init__(
-        self,
-        plan: RunPlan,
-        number: int,
-        folder: RunFolder,
-        notes: NotesFolder,
-        secrets: HiddenPaths | None,
-        stop: threading.Event,
+        self, plan: RunPlan, number: int, folder: RunFolder, hidden: HiddenPaths | None, stop: Event
     ) -> None:
-        self._plan, self._folder, self._notes = plan, folder, notes
+        self._plan, self._folder, self._notes = plan, folder, NotesFolder(folder.path / NOTES)
         self._max_seconds = plan.experiment.budget.max_wall_seconds
         # The agent's folders lie outside the episode's, whose name would give away the seed.
         self._notes_copy = folder.path.resolve() / f".notes-{number}"
         self._output = folder.path.resolve() / f".output-{number}"
-        self._isolated = secrets is not None
+        self._isolated = hidden is not None
         self._session = EpisodeSession(session_config(plan, number, folder.path), stop)
-        self.agent = AgentProcess(plan, number, stop, secrets)
+        self.agent = AgentProcess(plan, number, stop, hidden)
 
     def play(self, episode: EpisodeId, practice: bool = False) -> Summary:
         """A failure of the worker or the agent is in the summary. An exception ends the run."""

@@ -39,7 +39,7 @@ def usable_endpoints(plan: RunPlan, progress: ProgressReporter) -> tuple[str, ..
             is_down = isinstance(answer, Unreachable) and not isinstance(answer, WrongCertificate)
             if not (profiles and is_down):
                 raise answer
-            progress.say(f"Left out: {answer}")
+            progress.message(f"Left out: {answer}")
     (first, expected), *others = profiles.items()
     if plan.bench and plan.bench.kind not in (expected["kind"], "any"):
         raise ConfigError(
@@ -71,7 +71,7 @@ class EndpointPool:
             if self._left < 2:
                 return False
             self._left -= 1
-        self._progress.say(f"Left out from now on: {error}")
+        self._progress.message(f"Left out from now on: {error}")
         return True
 
 

@@ -10,17 +10,10 @@ from harness_rpc.runner.agents import isolation
 from harness_rpc.runner.planning.plan import RunPlan
 from harness_rpc.runner.playing.bench_slot import BenchSlot
 from harness_rpc.runner.playing.endpoints import EndpointPool, usable_endpoints
-from harness_rpc.runner.playing.notes import NotesFolder
 from harness_rpc.runner.playing.provenance import describe_start
-from harness_rpc.runner.playing.slots import (
-    play_in_slots,
-    practice_left,
-    record_practice,
-    record_start,
-)
+from harness_rpc.runner.playing.slots import play_in_slots, record_practice, record_start
 from harness_rpc.runner.progress import ProgressReporter
 from harness_rpc.runner.results.folder import RunFolder
-from harness_rpc.runner.results.layout import NOTES
 
 
 def execute(
@@ -35,15 +28,15 @@ def execute(
         packages.prepare_environment(plan.bench)
     stop = threading.Event()
     count = min(plan.slots, len(episodes))
-    notes, secrets = NotesFolder(folder.path / NOTES), isolation.secrets(plan, folder.path)
-    slots = [BenchSlot(plan, number, folder, notes, secrets, stop) for number in range(count)]
+    secrets = isolation.secrets(plan, folder.path)
+    slots = [BenchSlot(plan, number, folder, secrets, stop) for number in range(count)]
     with contextlib.closing(slots[0]):
         slots[0].agent.start()
         start = describe_start(plan)  # while the agent's host loads
         slots[0].agent.check()
         record_start(start, folder, progress)
         # One at a time, so that each builds on the notes of all before it.
-        for episode in practice_left(folder):
+        for episode in folder.practice_left():
             record_practice(slots[0].play(episode, practice=True), folder, progress)
         pool = EndpointPool(plan.endpoints[:count], progress)
         play_in_slots(slots, stop, folder, episodes, progress, pool.drop_if_unreachable)

@@ -57,14 +57,10 @@ class EpisodeQueue:
 
 def record_start(start: StartInfo, folder: RunFolder, progress: ProgressReporter) -> None:
     if folder.manifest.starts and (changes := changed_code(folder.manifest.starts[-1], start)):
-        progress.say(f"Since this run's last start, {'; '.join(changes)}.")
+        progress.message(f"Since this run's last start, {'; '.join(changes)}.")
     for gap in start.gaps:
-        progress.say(gap)
+        progress.message(gap)
     folder.add_start(start)
-
-
-def practice_left(folder: RunFolder) -> list[EpisodeId]:
-    return folder.manifest.settings.practice()[sum(folder.manifest.practised.values()) :]
 
 
 def record_practice(summary: Summary, folder: RunFolder, progress: ProgressReporter) -> None:
@@ -72,7 +68,7 @@ def record_practice(summary: Summary, folder: RunFolder, progress: ProgressRepor
     settings, done = folder.manifest.settings, sum(folder.manifest.practised.values())
     total = len(settings.tasks) * len(settings.practice_seeds)
     ending = "played" if summary.status == "scored" else f"{summary.status}: {summary.cause}"
-    progress.say(f"[practice {done}/{total}] {summary.episode}: {ending}")
+    progress.message(f"[practice {done}/{total}] {summary.episode}: {ending}")
 
 
 def play_in_slots(

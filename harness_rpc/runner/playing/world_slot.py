@@ -3,11 +3,11 @@
 import os
 import sys
 import tempfile
-import threading
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
+from threading import Event
 
 import msgspec
 
@@ -18,7 +18,6 @@ from harness_rpc.errors import ConfigError
 from harness_rpc.isolation import processes
 from harness_rpc.isolation.processes import follow
 from harness_rpc.runner.planning.plan import RunPlan
-from harness_rpc.runner.planning.world_experiment import WorldTask
 from harness_rpc.runner.playing.slots import play_in_slots, record_start
 from harness_rpc.runner.playing.world_host import EpisodeRequest
 from harness_rpc.runner.progress import ConsoleProgress, ProgressReporter
@@ -41,11 +40,8 @@ def execute_world(
     assert plan.world
     code = {"harness": {"version": __version__}, **plan.world.code_hashes()}
     record_start(StartInfo(slots=plan.slots, gpus=plan.gpus, code=code), folder, progress)
-    stop = threading.Event()
-    slots = [
-        WorldSlot(plan, number, plan.world.tasks, folder, progress, stop)
-        for number in range(min(plan.slots, len(episodes)))
-    ]
+    stop, count = Event(), min(plan.slots, len(episodes))
+    slots = [WorldSlot(plan, number, folder, progress, stop) for number in range(count)]
     play_in_slots(slots, stop, folder, episodes, progress)
 
 
@@ -62,21 +58,16 @@ class WorldSlot:
     """One of a run's parallel slots. It starts a host process for each episode."""
 
     def __init__(
-        self,
-        plan: RunPlan,
-        number: int,
-        tasks: Mapping[str, WorldTask],
-        folder: RunFolder,
-        progress: ProgressReporter,
-        stop: threading.Event,
+        self, plan: RunPlan, number: int, folder: RunFolder, progress: ProgressReporter, stop: Event
     ) -> None:
-        self._world, self._tasks = str(plan.settings.factory), tasks
+        assert plan.world
+        self._world, self._tasks = str(plan.settings.factory), plan.world.tasks
         self._folder, self._stop = folder, stop
         self._budget, self._env = plan.experiment.budget, os.environ | plan.slot_variables(number)
         self._streamed = progress if isinstance(progress, StreamedProgress) else None
         paths = [folder.path, Path("runs"), packages.harness_home(), plan.experiment.file]
         self._private = [str(path.resolve()) for path in paths if path]
-        self._private += [str(task.file) for task in tasks.values()]
+        self._private += [str(task.file) for task in self._tasks.values()]
 
     def play(self, episode: EpisodeId) -> Summary:
         task, output = self._tasks[episode.task], self._folder.begin(episode).resolve()
@@ -131,7 +122,7 @@ class WorldSlot:
                 log.write(lines)
                 if self._streamed:
                     for line in lines.decode(errors="replace").expandtabs().splitlines():
-                        self._streamed.say(line)
+                        self._streamed.message(line)
 
             stream = MaskedStream(mask, write)
             try:

@@ -3,8 +3,9 @@
 import csv
 import io
 import re
-import unicodedata
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
+
+from rich.cells import cell_len
 
 from harness_rpc.episodes.summary import UNJUDGED, EpisodeId, pretty_json
 from harness_rpc.errors import ConfigError
@@ -42,23 +43,14 @@ def printable(text: str) -> str:
 
 def align(rows: _Rows, left: int = 1) -> list[str]:
     """Lines of columns, the first `left` of them left-aligned and the others right-aligned."""
-    cells = [[(text := printable(cell), _width(text)) for cell in row] for row in rows]
-    widths = [max(width for _, width in column) for column in zip(*cells, strict=True)]
-    lines = []
-    for row in cells:
-        padded = []
-        for column, (text, width) in enumerate(row):
-            gap = " " * (widths[column] - width)
-            padded.append(text + gap if column < left else gap + text)
-        lines.append("  ".join(padded).rstrip())
-    return lines
+    cells = [list(map(printable, row)) for row in rows]
+    widths = [max(map(cell_len, column)) for column in zip(*cells, strict=True)]
 
+    def padded(column: int, text: str) -> str:
+        gap = " " * (widths[column] - cell_len(text))
+        return text + gap if column < left else gap + text
 
-def _width(text: str) -> int:
-    if text.isascii():
-        return len(text)
-    visible = (char for char in text if not unicodedata.combining(char))
-    return sum(2 if unicodedata.east_asian_width(char) in "WF" else 1 for char in visible)
+    return ["  ".join(padded(*cell) for cell in enumerate(row)).rstrip() for row in cells]
 
 
 def _table(report: ScoreReport) -> str:
@@ -103,17 +95,11 @@ def _csv(report: ScoreReport) -> str:
     for run in report.runs:
         scopes = [("task", task, each, "") for task, each in run.tasks.items()]
         for scope, task, each, notes in [*scopes, ("run", "", run.total, " ".join(run.notes))]:
-            success = each.success
-            writer.writerow(
-                (
-                    *map(_escape_formula, (run.folder, run.bench or "", _agent(run), scope, task)),
-                    *(getattr(each, name) for name in counts),
-                    *(success.rate, success.low, success.high),
-                    each.success_without_errors.rate,
-                    *(getattr(each, name) for name in means),
-                    _escape_formula(notes),
-                )
-            )
+            names = map(_escape_formula, (run.folder, run.bench or "", _agent(run), scope, task))
+            figures = [getattr(each, name) for name in counts]
+            figures += [each.success.rate, each.success.low, each.success.high]
+            figures += [each.success_without_errors.rate, *(getattr(each, name) for name in means)]
+            writer.writerow((*names, *figures, _escape_formula(notes)))
     return text.getvalue()
 
 
@@ -137,13 +123,9 @@ def _rows(run: RunReport) -> _Rows:
 
     def row(name: str, each: EpisodeStats) -> list[str]:
         means = [each.mean_reward, *([each.mean_process_score] if graded else []), each.mean_steps]
-        return [
-            name,
-            *map(str, (each.episodes, each.passed, each.failed, each.errors)),
-            _percent(each.success.rate),
-            _interval(each.success),
-            *map(_mean, means),
-        ]
+        counts = map(str, (each.episodes, each.passed, each.failed, each.errors))
+        success = _percent(each.success.rate), _interval(each.success)
+        return [name, *counts, *success, *map(_mean, means)]
 
     header = ["task", "episodes", "passed", "failed", "errors", "success", "95% interval", "reward"]
     return [
@@ -178,12 +160,9 @@ def _faults(run: RunReport) -> list[str]:
 def _comparison(pair: Comparison) -> Iterator[str]:
     yield f"{pair.first} against {pair.second}, on {pair.shared} shared episode(s)"
     if pair.shared:
-        sides: Sequence[tuple[str, Rate, int]] = (
-            (pair.first, pair.first_success, pair.only_first_passed),
-            (pair.second, pair.second_success, pair.only_second_passed),
-        )
-        for name, success, alone in sides:
-            yield f"{name}: {_rate(success)}; {alone} passed here alone"
+        alone = "passed here alone"
+        yield f"{pair.first}: {_rate(pair.first_success)}; {pair.only_first_passed} {alone}"
+        yield f"{pair.second}: {_rate(pair.second_success)}; {pair.only_second_passed} {alone}"
         gain = 100 * (pair.only_second_passed - pair.only_first_passed) / pair.shared
         yield f"Difference: {gain:+.1f} points for {pair.second} (McNemar p = {pair.p_value:.2g})"
     if pair.left_out:

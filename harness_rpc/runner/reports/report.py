@@ -1,5 +1,6 @@
 """What runs scored, as data."""
 
+import time
 from collections import Counter
 from collections.abc import Iterator
 from itertools import pairwise
@@ -7,12 +8,14 @@ from pathlib import Path
 
 import msgspec
 
+from harness_rpc.episodes.heartbeat import HEARTBEAT, Beat
 from harness_rpc.episodes.summary import Status, Summary
 from harness_rpc.runner.reports.scores import Comparison, EpisodeStats, aggregate, compare
-from harness_rpc.runner.results.heartbeat import unfinished_worlds
-from harness_rpc.runner.results.layout import MANIFEST, RESULTS_LOG, SUMMARY
-from harness_rpc.runner.results.manifest import changed_code, changed_settings
+from harness_rpc.runner.results.layout import MANIFEST, RESULTS_LOG, SUMMARY, task_folders
+from harness_rpc.runner.results.manifest import RunSettings, changed_code, changed_settings
 from harness_rpc.runner.results.reading import Results, read_results
+
+_DEAD_AFTER_SECONDS = 10.0
 
 
 class UnscoredEpisode(msgspec.Struct, frozen=True):
@@ -100,6 +103,20 @@ def _report_run(results: Results) -> RunReport:
     )
 
 
+def _unfinished_worlds(results: Results, settings: RunSettings) -> Iterator[str]:
+    """A sentence for each world that began and has no result, from its heartbeat."""
+    folders = task_folders(settings.tasks)
+    for episode in (each for each in settings.episodes() if each not in results.summaries):
+        file = results.folder / folders[episode.task] / f"seed-{episode.seed}" / HEARTBEAT
+        try:
+            beat = msgspec.json.decode(file.read_bytes(), type=Beat)
+        except (OSError, msgspec.DecodeError):
+            continue
+        silence = max(0.0, time.time() - beat.time)
+        state = "stopped" if beat.ended else "dead" if silence > _DEAD_AFTER_SECONDS else "alive"
+        yield f"{episode}: {state} in {beat.doing}; last heartbeat {silence:.0f} s ago."
+
+
 def _notes(results: Results, planned: int) -> Iterator[str]:
     if results.manifest is None:
         if all(summary.is_intact() for summary in results.summaries.values()):
@@ -109,7 +126,8 @@ def _notes(results: Results, planned: int) -> Iterator[str]:
         return
     if len(results.summaries) < planned:
         yield f"Incomplete: {len(results.summaries)} of {planned} episodes have a result."
-        yield from unfinished_worlds(results)
+        if results.manifest.experiment.get("world"):
+            yield from _unfinished_worlds(results, results.manifest.settings)
     yield from dict.fromkeys(gap for start in results.manifest.starts for gap in start.gaps)
     if practice := len(results.manifest.settings.practice()):
         ends = results.manifest.practised

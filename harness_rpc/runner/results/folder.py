@@ -63,6 +63,9 @@ class RunFolder:
         *before, last = self.manifest.starts
         self._write_manifest(starts=(*before, replace(last, gaps=(*last.gaps, gap))))
 
+    def practice_left(self) -> list[EpisodeId]:
+        return self.manifest.settings.practice()[sum(self.manifest.practised.values()) :]
+
     def add_practice(self, status: Status) -> None:
         ends = {**self.manifest.practised, status: self.manifest.practised.get(status, 0) + 1}
         self._write_manifest(practised=ends)

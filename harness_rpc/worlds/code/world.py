@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 from urllib.parse import unquote
 
+from harness_rpc.episodes.threads import in_thread
 from harness_rpc.errors import ConfigError
 from harness_rpc.isolation import processes
 from harness_rpc.trees import remove_large_tree, remove_tree
@@ -25,7 +26,6 @@ from harness_rpc.worlds.code.workspace import KeptWorkspace
 from harness_rpc.worlds.context import current_context, span
 from harness_rpc.worlds.errors import AgentFailed, WorldError
 from harness_rpc.worlds.job import Job
-from harness_rpc.worlds.threads import in_thread
 from harness_rpc.worlds.world import BaseWorld, Observation, StepResult
 
 PATCH = "patch.diff"

@@ -9,8 +9,7 @@ import subprocess
 import tempfile
 import time
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import suppress
-from functools import partial
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import Any, Self
 
@@ -25,7 +24,7 @@ _GRACE_SECONDS = 0.5
 
 
 class App:
-    """`make_database(path, seed)` writes the database with which an episode starts."""
+    """A user's web app. `make_database(path, seed)` writes an episode's first database."""
 
     def __init__(
         self,
@@ -52,28 +51,28 @@ class App:
         # Where bubblewrap fails, no agent is isolated either.
         self._confined = not (share_network or sandbox.problem())
         self.network: NetworkNamespace | None = None
-        self._scratch = tempfile.TemporaryDirectory(prefix="harness-app-")
+        self._cleanup = ExitStack()
 
     @classmethod
     def on_copy_of(cls, database: str | Path, command: str | Sequence[str], **options: Any) -> Self:
-        if not Path(database).is_file():
-            raise ConfigError(f"the database {Path(database).absolute()} does not exist")
-        return cls(command, partial(_copy, Path(database).absolute()), **options)
+        if not (original := Path(database).absolute()).is_file():
+            raise ConfigError(f"the database {original} does not exist")
+        return cls(command, lambda copy, seed: copy_database(original, copy), **options)
 
     def start(self, seed: int) -> str:
         """Gives the app's address. `wait` returns once it listens there."""
-        self.stop()
+        self.close()
         self._failed_probes = 0
-        self._episode = tempfile.TemporaryDirectory(dir=self._scratch.name)
-        self._database = Path(self._episode.name, "app.sqlite")
+        scratch = self._cleanup.enter_context(tempfile.TemporaryDirectory(prefix="harness-app-"))
+        self._database = Path(scratch, "app.sqlite")
         if self._make_database:
             self._make_database(self._database, seed)
-        self._port_holder = socket.socket()
-        self._port_holder.bind(("127.0.0.1", 0))
-        self._port: int = self._port_holder.getsockname()[1]
+        port_holder = self._cleanup.enter_context(socket.socket())
+        port_holder.bind(("127.0.0.1", 0))
+        self._port: int = port_holder.getsockname()[1]
         # Beside a private network it stays taken, so that nothing can answer in the app's place.
         if not self._confined:
-            self._port_holder.close()
+            port_holder.close()
 
         def filled(text: str) -> str:
             text = text.replace("{port}", str(self._port))
@@ -84,10 +83,8 @@ class App:
         try:
             self._spawn([filled(word) for word in self._command], variables)
         except OSError as error:
-            self._port_holder.close()
-            raise LaunchError(
-                f"the app did not start: {error.filename}: {error.strerror}"
-            ) from None
+            cause = f"{error.filename}: {error.strerror}"
+            raise LaunchError(f"the app did not start: {cause}") from None
         return f"http://127.0.0.1:{self._port}/"
 
     def _spawn(self, argv: list[str], variables: dict[str, str]) -> None:
@@ -95,6 +92,7 @@ class App:
         options = {"cwd": self._folder, "stdin": subprocess.DEVNULL}
         if not self._confined:
             self._process = processes.spawn(argv, env=variables, **options)
+            self._cleanup.callback(processes.stop, self._process, _GRACE_SECONDS)
             return
         program = self._folder.absolute() / argv[0] if "/" in argv[0] else argv[0]
         if not shutil.which(program, path=variables.get("PATH")):
@@ -108,8 +106,10 @@ class App:
             cwd=self._folder.resolve(),
             gpus=True,
         )
-        self._sandbox = sandbox.Sandbox(argv, policy, **options)
-        self._process, self.network = self._sandbox.process, NetworkNamespace(self._sandbox)
+        box = sandbox.Sandbox(argv, policy, **options)
+        self._cleanup.callback(box.stop, _GRACE_SECONDS)
+        self._process, self.network = box.process, NetworkNamespace(box)
+        self._cleanup.callback(self.network.close)
 
     def wait(self) -> None:
         deadline = time.monotonic() + START_SECONDS
@@ -124,8 +124,8 @@ class App:
             time.sleep(0.005)
         raise self._failure(f"did not listen on its {{port}} within {START_SECONDS} s")
 
-    def mark(self) -> None:
-        """Changes count from here, so what the app writes as it starts is none."""
+    def save_baseline(self) -> None:
+        """Copies the database. `mutations` counts from here, so not what the app wrote to start."""
         if self._make_database:
             self._before = self._database.with_name("before.sqlite")
             copy_database(self._database, self._before)
@@ -145,25 +145,11 @@ class App:
         if self.network and self.network.failed_calls() > self._failed_probes:
             raise self._failure("called a server that it can't reach, and answered with an error")
 
-    def stop(self) -> None:
-        if self._process:
-            if self.network:
-                self.network.close()
-                self._sandbox.stop(_GRACE_SECONDS)
-            else:
-                processes.stop(self._process, _GRACE_SECONDS)
-            self._port_holder.close()
-            self._process = None
-            self._episode.cleanup()
-
     def close(self) -> None:
-        self.stop()
-        self._scratch.cleanup()
+        """Stops the app and removes its database. It can be started again."""
+        self._cleanup.close()
+        self._process = None
 
     def _failure(self, what: str) -> LaunchError:
         hint = ". If it needs a server that it does not start, set share_network"
         return LaunchError(f"the app {what}; see the worker's log{hint if self.network else ''}")
-
-
-def _copy(original: Path, copy: Path, seed: int) -> None:
-    copy_database(original, copy)

@@ -30,15 +30,17 @@ _REFUSAL = (
 
 
 class EgressProxy:
-    def __init__(self, tell: Callable[[str], None]) -> None:
+    """One episode's proxy. `notify` gets a message for each connection that fails or is blocked."""
+
+    def __init__(self, notify: Callable[[str], None]) -> None:
         self.allowed: Sequence[str] = ()
-        self.apps_network: NetworkNamespace | None = None
-        self._tell = tell
+        self.app_network: NetworkNamespace | None = None
+        self._notify = notify
         self._connections: set[StreamWriter] = set()
         self._unanswered: set[StreamWriter] = set()
         self._logged: set[str] = set()
         self.traffic_at = 0.0
-        self.never_reached = True  # any server
+        self.never_reached = True  # until it has connected to a server
 
     async def open(self) -> str:
         """Gives the proxy's address."""
@@ -66,7 +68,7 @@ class EgressProxy:
     async def _tunnel(self, reader: StreamReader, browser: StreamWriter) -> None:
         # Another program could otherwise get to the app this way, or wait here for the episode.
         ends = browser.get_extra_info("peername"), browser.get_extra_info("sockname")
-        if not self.allowed or (self.apps_network and not self.apps_network.admits(*ends)):
+        if not self.allowed or (self.app_network and not self.app_network.admits(*ends)):
             return
         host, port = await _handshake(reader, browser)
         # SOCKS names no scheme, but the first byte tells it.
@@ -95,7 +97,7 @@ class EgressProxy:
 
     def _report(self, message: str) -> None:
         """In the log too: a notice reaches the agent alone, and a page may not work without it."""
-        self._tell(message)
+        self._notify(message)
         if message not in self._logged and len(self._logged) < _MAX_LOGGED:
             self._logged.add(message)
             print(message, file=sys.stderr)
@@ -112,9 +114,9 @@ class EgressProxy:
             raise PermissionError("it is the worker's own port")
         # By number, so that a name can't give one address to the check and another to us.
         for family, address in addresses:
-            if self.apps_network and ipaddress.ip_address(address).is_loopback:
+            if self.app_network and ipaddress.ip_address(address).is_loopback:
                 with suppress(OSError):
-                    return await _open_through(self.apps_network.new_socket(family), address, port)
+                    return await _open_through(self.app_network.new_socket(family), address, port)
         for _, address in addresses:
             with suppress(OSError):
                 return await asyncio.open_connection(address, port)

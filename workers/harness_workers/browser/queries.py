@@ -36,20 +36,15 @@ async def _title(tab: Tab) -> str:
 
 
 async def elements(
-    session: BrowserSession,
-    limit: int,
-    include_hidden: bool,
-    window: str | None = None,
-    role: str | None = None,
-    text: str | None = None,
+    session: BrowserSession, window: str | None, limit: int, **filters: Any
 ) -> dict[str, Any]:
+    """`filters` are `hidden`, `role` and `text`."""
     if window is not None and window not in session.tabs:
         raise BadRequest(f"no tab {window} is open; there are: {', '.join(session.tabs)}")
     tab, documents, _ = session.tabs[window] if window else session.active
     found: dict[str, Any] = {"elements": []}
     try:
         if not session.dialogs:
-            filters = {"hidden": include_hidden, "role": role, "text": text}
             found = await read_elements(documents, session.size, limit, **filters)
     except Interrupted:
         if not session.dialogs:
@@ -59,7 +54,9 @@ async def elements(
         found = {"elements": [], "detail": "a dialog is open, and hides the page"}
     elif overlay is None or tab is not session.tab:
         return found
-    front = [each for each in overlay.elements() if _matches(each, role, text)]
+    front = [
+        each for each in overlay.elements() if _matches(each, filters["role"], filters["text"])
+    ]
     listed = front + _behind(overlay, found["elements"])
     cut = found.get("truncated") or len(listed) > limit
     return found | {"elements": listed[:limit], "truncated": cut}

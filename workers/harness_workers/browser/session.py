@@ -79,11 +79,11 @@ class BrowserSession:
             self.proxy.close()
             raise
 
-    async def begin(self, allowed: Sequence[str], apps_network: NetworkNamespace | None) -> Self:
+    async def begin(self, allowed: Sequence[str], app_network: NetworkNamespace | None) -> Self:
         """Hands the profile to an episode, whose pages may reach the `allowed` origins."""
         # Profiles share one clipboard.
         await self.tab.send("Runtime.evaluate", expression=_EMPTY_THE_CLIPBOARD, userGesture=True)
-        self.proxy.allowed, self.proxy.apps_network = allowed, apps_network
+        self.proxy.allowed, self.proxy.app_network = allowed, app_network
         return self
 
     async def close(self) -> bool:

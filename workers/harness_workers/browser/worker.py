@@ -112,7 +112,7 @@ class ChromiumWorker:
             raise BadRequest(f"start_url did not load: {'; '.join(self._session.notices)}")
         if self._app:
             self._wait_for_requests()
-            self._app.mark()
+            self._app.save_baseline()
         self._driver.run(self._driver.prepare_next(url if likely_next else ""))
         return {"instruction": parameters.get("prompt", "")}
 
@@ -152,7 +152,8 @@ class ChromiumWorker:
         limit: int,
         include_hidden: bool,
     ) -> dict[str, Any]:
-        return self._run(queries.elements(self._session, limit, include_hidden, window, role, text))
+        filters = {"hidden": include_hidden, "role": role, "text": text}
+        return self._run(queries.elements(self._session, window, limit, **filters))
 
     def page_text(self, offset: int, limit: int) -> dict[str, Any]:
         return self._run(queries.page_text(self._session, offset, limit))

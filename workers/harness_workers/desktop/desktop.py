@@ -1,6 +1,5 @@
 """The worker of the kind `desktop`."""
 
-import contextlib
 import random
 import time
 from collections.abc import Mapping
@@ -10,7 +9,7 @@ from Xlib.error import XError
 
 from harness_rpc import BadRequest, ConfigError
 
-from .devices import DisplayDevices, check_installed, describe
+from .devices import DisplayWorker, check_installed
 from .element_actions import ElementActions
 from .session import START_SECONDS
 from .settings import DesktopSettings
@@ -28,7 +27,7 @@ def free(_: random.Random) -> Task:
     return Task("Use the desktop as you like.", lambda _: {"there is a goal": False})
 
 
-class XDesktop:
+class XDesktop(DisplayWorker):
     """A worker of the kind `desktop`: X programs, on a private display or an existing one.
 
     `tasks` are offered only on a private display, as they write to the home folder.
@@ -37,10 +36,9 @@ class XDesktop:
     def __init__(self, settings: DesktopSettings, tasks: Mapping[str, TaskMaker]) -> None:
         self._settings = settings
         self._tasks = {**({} if settings.display else tasks), FREE: free}
-        self._facts = describe(settings)
+        super().__init__(settings)
         for argv in settings.apps.values():
             check_installed(argv, settings)
-        self._cleanup = contextlib.ExitStack()
 
     def profile(self) -> JsonDict:
         return {"kind": "desktop", "name": "desktop", "apps": [*self._settings.apps], **self._facts}
@@ -53,8 +51,7 @@ class XDesktop:
         for app, *_ in self._task.start:
             if app not in self._settings.apps:
                 raise ConfigError(f"the task {task} starts {app!r}, which `apps` does not list")
-        self.devices = DisplayDevices(self._settings, self._task.files)
-        self._cleanup.callback(self.devices.close)
+        self._open_devices(self._settings, self._task.files)
         session = self.devices.session
         self._tree = AccessibilityTree(session, self._settings.tree_deadline_ms / 1000)
         self._actions = ElementActions(self.devices, self._tree)
@@ -90,9 +87,6 @@ class XDesktop:
     def state(self) -> JsonDict:
         return {"ended": False, "pointer": self.devices.pointer.position(), **self._tick_state}
 
-    def observe(self) -> JsonDict:
-        return {"images": {"screen": self.devices.capture.frame()}}
-
     def windows(self) -> list[JsonDict]:
         return self.devices.windows.describe()
 
@@ -107,9 +101,8 @@ class XDesktop:
         windows = self.windows()
         if window and window not in (ids := [each["id"] for each in windows]):
             raise BadRequest(f"no window {window} is open; there are: {', '.join(ids) or '(none)'}")
-        return self._tree.elements(
-            windows, window, role=role, text=text, limit=limit, include_hidden=include_hidden
-        )
+        filters = {"role": role, "text": text, "limit": limit, "include_hidden": include_hidden}
+        return self._tree.elements(windows, window, **filters)
 
     def outcome(self) -> JsonDict:
         self._settle(2)  # a program may still be carrying out the last command
@@ -121,12 +114,6 @@ class XDesktop:
             "reason": f"not true: {'; '.join(failed)}" if failed else "done",
             "sandboxed": self.devices.session.sandboxed,
         }
-
-    def release_controls(self) -> None:
-        self.devices.release()
-
-    def close(self) -> None:
-        self._cleanup.close()
 
     def _all_elements(
         self, window: str | None = None, limit: int = 20_000, **filters: Any

@@ -22,6 +22,8 @@ _HANDOVER_SECONDS = 1
 
 
 class DisplayDevices:
+    """One episode's display, with its windows, keyboard, pointer and screen capture."""
+
     def __init__(self, settings: DisplaySettings, files: Mapping[str, str]) -> None:
         with contextlib.ExitStack() as stack:
             name = settings.display
@@ -31,9 +33,8 @@ class DisplayDevices:
             self.windows = WindowList(display)
             self.keyboard = Keyboard(display, self.windows)
             self.pointer = Pointer(display, self.windows, session.private)
-            self.capture = stack.enter_context(
-                contextlib.closing(Capture(display, settings.cursor))
-            )
+            self.capture = Capture(display, settings.cursor)
+            stack.callback(self.capture.close)
             stack.callback(self._release_if_connected)
             self.close = stack.pop_all().close
 
@@ -41,19 +42,17 @@ class DisplayDevices:
         """Starts a program. Also says whether a window of it came up within that time."""
         before = self.windows.open()
         program = self.session.start(argv)
-        opened: list[int] = []
 
-        def look() -> bool:
-            opened[:] = [
-                handle for name, handle in self.windows.open().items() if name not in before
-            ]
-            return bool(opened)
+        def new_windows() -> list[int]:
+            return [handle for name, handle in self.windows.open().items() if name not in before]
 
-        self.display.wait(lambda: look() or program.poll() is not None, seconds)
-        if not opened and program.poll() is not None:
+        self.display.wait(lambda: new_windows() or program.poll() is not None, seconds)
+        if program.poll() is not None:
             # A second instance of a program may end before the window is there.
-            self.display.wait(look, _HANDOVER_SECONDS)
-        if opened:  # soon after typing, a window manager keeps the keyboard where it is
+            self.display.wait(new_windows, _HANDOVER_SECONDS)
+        if (
+            opened := new_windows()
+        ):  # soon after typing, a window manager keeps the keyboard where it is
             self.windows.activate(opened[0])
         return program, bool(opened)
 
@@ -66,7 +65,27 @@ class DisplayDevices:
             self.release()
 
 
-def describe(settings: DisplaySettings) -> dict[str, object]:
+class DisplayWorker:
+    """The base of the desktop and the game. Each episode gets new `devices`."""
+
+    def __init__(self, settings: DisplaySettings) -> None:
+        self._facts, self._cleanup = _describe(settings), contextlib.ExitStack()
+
+    def observe(self) -> dict[str, object]:
+        return {"images": {"screen": self.devices.capture.frame()}}
+
+    def release_controls(self) -> None:
+        self.devices.release()
+
+    def close(self) -> None:
+        self._cleanup.close()
+
+    def _open_devices(self, settings: DisplaySettings, files: Mapping[str, str]) -> None:
+        self.devices: DisplayDevices = DisplayDevices(settings, files)
+        self._cleanup.callback(self.devices.close)
+
+
+def _describe(settings: DisplaySettings) -> dict[str, object]:
     """The part of a profile that follows from the settings, which this checks."""
     if settings.display:
         with contextlib.closing(Display(DisplaySession(settings.display))) as display:

@@ -1,6 +1,5 @@
 """Any X program as a worker of the kind `game`: held keys and a relative mouse, in real time."""
 
-import contextlib
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from pkgutil import resolve_name
@@ -9,7 +8,7 @@ from typing import Any
 from harness_rpc import BadRequest, ConfigError
 from harness_rpc.isolation import processes
 
-from .devices import DisplayDevices, check_installed, describe
+from .devices import DisplayWorker, check_installed
 from .session import START_SECONDS
 from .settings import GameSettings
 
@@ -17,18 +16,17 @@ Grader = Callable[[Path, int | None], Mapping[str, Any]]
 """Takes the home folder and the exit status, None while it runs. Gives the outcome."""
 
 
-class XGame:
+class XGame(DisplayWorker):
     """A worker that starts one X program for each episode, which ends when the program does."""
 
     def __init__(self, settings: GameSettings) -> None:
         if not (settings.command or settings.display):
             raise ConfigError('xgame needs the option command, such as ["chocolate-doom"]')
         self._settings = settings
-        self._facts = describe(settings)
+        super().__init__(settings)
         if settings.command:
             check_installed(settings.command, settings)
         self._grader = _load(settings.grader) if settings.grader else None
-        self._cleanup = contextlib.ExitStack()
 
     def profile(self) -> dict[str, Any]:
         return {"kind": "game", "name": "xgame", "max_hz": self._settings.hz, **self._facts}
@@ -37,16 +35,14 @@ class XGame:
         if task != "play":
             raise BadRequest(f"xgame has no task {task!r}; it has play")
         self.close()
-        self.devices = DisplayDevices(self._settings, {})
-        self._cleanup.callback(self.devices.close)
+        self._open_devices(self._settings, {})
         self._program = None
         if command := self._settings.command:
             argv = [word.replace("{seed}", str(seed)) for word in command]
             self._program, opened = self.devices.launch(argv, START_SECONDS)
             if not opened:
-                raise RuntimeError(
-                    f"{argv[0]} opened no window{self.devices.session.output_tail()}"
-                )
+                output = self.devices.session.output_tail()
+                raise RuntimeError(f"{argv[0]} opened no window{output}")
         return {"instruction": self._settings.instruction}
 
     def check_command(self, command: dict[str, Any]) -> list[dict[str, str]]:
@@ -63,9 +59,6 @@ class XGame:
         self.devices.display.sync_events()  # a dead X server must raise, not end the game
         return {"ended": self._status() is not None}
 
-    def observe(self) -> dict[str, Any]:
-        return {"images": {"screen": self.devices.capture.frame()}}
-
     def outcome(self) -> dict[str, Any]:
         session, status = self.devices.session, self._status()
         if self._grader:
@@ -73,12 +66,6 @@ class XGame:
         ending = "is running" if status is None else processes.describe_exit(status)
         reason = f"the game {ending}, and has no grader"
         return {"success": False, "reason": reason, "sandboxed": session.sandboxed}
-
-    def release_controls(self) -> None:
-        self.devices.release()
-
-    def close(self) -> None:
-        self._cleanup.close()
 
     def _status(self) -> int | None:
         return self._program.poll() if self._program else None

@@ -107,7 +107,7 @@ class PrivateSession(DisplaySession):
     def start(self, argv: Sequence[str], **popen: Any) -> processes.Process:
         for ended in [each for each in self._sandboxes if each.poll() is not None]:
             self._sandboxes.pop(ended).stop()
-        return self._start_confined(argv, [self._socket], [], self._settings.network, **popen)
+        return self._start_confined(argv, is_x_server=False, **popen)
 
     def output_tail(self) -> str:
         words = " ".join(processes.log_tail(self._folder / "log", lines=3, limit=600).split())
@@ -169,22 +169,19 @@ class PrivateSession(DisplaySession):
         screen = f"{settings.width}x{settings.height}x24"
         server = ["Xvfb", self.display, "-screen", "0", screen, "-dpi", "96", "-displayfd", "1"]
         server += ["-auth", f"{ours}/cookie", "-nolisten", "tcp", "-noreset", "-s", "0"]
-        self._wait_until_ready(
-            self._start_confined(server, [], [_SOCKETS], False, stdout=subprocess.PIPE), "Xvfb"
-        )
+        self._start_server("Xvfb", server)
         bus = ["dbus-daemon", f"--config-file={ours}/bus.xml", "--nofork", "--print-address"]
-        self._wait_until_ready(self.start(bus, stdout=subprocess.PIPE), "dbus-daemon")
+        self._start_server("dbus-daemon", bus)
         if settings.layout != "us" and self.start(["setxkbmap", settings.layout]).wait():
             raise ConfigError(f"there is no keyboard layout {settings.layout!r}")
         # It rereads its compose table for each keycode that typing remaps. A full one takes 40 ms.
         manager = ["env", f"XCOMPOSEFILE={ours}/compose", "openbox", "--sm-disable"]
         manager += ["--config-file", f"{ours}/openbox.xml"]
-        self._wait_until_ready(
-            self.start([*manager, "--startup", "echo"], stdout=subprocess.PIPE), "openbox"
-        )
+        self._start_server("openbox", [*manager, "--startup", "echo"])
 
-    def _wait_until_ready(self, process: processes.Process, name: str) -> None:
-        """Each server prints a line once it is ready."""
+    def _start_server(self, name: str, argv: Sequence[str]) -> None:
+        """Waits for the line that each server prints once it is ready."""
+        process = self._start_confined(argv, is_x_server=name == "Xvfb", stdout=subprocess.PIPE)
         assert process.stdout
         with process.stdout as pipe, contextlib.suppress(TimeoutError):
             if processes.read_ready(pipe.fileno(), START_SECONDS):
@@ -192,17 +189,14 @@ class PrivateSession(DisplaySession):
         raise RuntimeError(f"{name} did not start{self.output_tail()}")
 
     def _start_confined(
-        self,
-        argv: Sequence[str],
-        readable: list[Path],
-        writable: list[Path],
-        network: bool,
-        **popen: Any,
+        self, argv: Sequence[str], is_x_server: bool, **popen: Any
     ) -> processes.Process:
+        """The X server makes its socket and has no network. Other programs read that socket."""
         popen = {"stdout": self._log, "stderr": self._log} | popen
         if not self.sandboxed:
             return super().start(argv, **popen)
         folder = self._folder
+        readable, writable = ([], [_SOCKETS]) if is_x_server else ([self._socket], [])
         given = [Path(path).absolute() for path in self._settings.readable]
         shown = [*SYSTEM, "/opt", "/var/cache/fontconfig", HERE / "reader", *given]
         policy = Policy(
@@ -212,7 +206,7 @@ class PrivateSession(DisplaySession):
             writable={str(path): path for path in writable}
             | {self._inside(part): folder / part for part in ("home", "run")},
             hidden=self._hidden,
-            network=network,
+            network=self._settings.network and not is_x_server,
             variables=self._environment,
             cwd=popen.pop("cwd", self._inside("home")),
             uid=_UID,

@@ -1,7 +1,7 @@
 """Maps a kind's commands to the actions of a Gymnasium action space."""
 
 import math
-from typing import Any, Protocol
+from typing import Any
 
 import numpy as np
 from gymnasium import Env, spaces
@@ -12,14 +12,6 @@ from harness_rpc import ConfigError
 _MAX_BOUND = 1e30
 # The limits of a game's profile.
 _KEYS, _KEYS_DOWN, _PRESSES_A_SECOND = 512, 100, 10_000
-
-
-class ActionMapping(Protocol):
-    """Turns a command into an action. `facts` is the part of the profile that describes both."""
-
-    facts: dict[str, Any]
-
-    def action(self, command: Any) -> Any: ...
 
 
 class _KeyActions:
@@ -116,6 +108,10 @@ class _IntegerVector(_FloatVector):
             for index, value in enumerate(command.tolist())
             if not value.is_integer()
         ]
+
+
+# Each has `action(command)`, and `facts`: the part of the profile that describes its commands.
+ActionMapping = _DiscreteKeys | _MultiBinaryKeys | _MultiDiscreteKeys | _FloatVector
 
 
 def action_mapping(env: Env[Any, Any], control_hz: float) -> ActionMapping:

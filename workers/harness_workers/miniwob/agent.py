@@ -47,19 +47,11 @@ solves(r"Click the button\.")(submit)
 
 @solves(r'Click on the "(.*)" button\.')
 @solves(r'Click the button in the dialog box labeled "(.*)"\.')
-def click_button(page: Browser, name: str) -> None:
-    page.click(find(page, "button", "Close" if name == "x" else name)[0])
-
-
-@solves(r'Close the dialog box by clicking the "x"\.')
-def close_dialog(page: Browser) -> None:
-    click_button(page, "Close")
-
-
+@solves(r'Close the dialog box by clicking the "(x)"\.')
 @solves(r"Click button (\w+), then click button (\w+)\.")
 def click_buttons(page: Browser, *names: str) -> None:
     for name in names:
-        click_button(page, name)
+        page.click(find(page, "button", "Close" if name == "x" else name)[0])
 
 
 @solves(r'Click on the link "(.*)"\.')

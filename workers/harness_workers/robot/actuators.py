@@ -22,11 +22,10 @@ UNLIMITED = 2 * math.pi
 
 @dataclass(frozen=True)
 class JointGroup:
-    """A group's joint ids and its hand's site id, without its gripper."""
+    """A group's joints, without its gripper."""
 
     indices: list[int]  # in a command
-    joints: list[int]
-    site: int | None
+    joints: list[int]  # their ids in the model
 
 
 class ActuatorMap:
@@ -36,25 +35,21 @@ class ActuatorMap:
         self._model = model
         self.names: list[str] = []
         self.groups: dict[str, JointGroup] = {}
+        self.hands: dict[str, int] = {}  # the id of each group's site
         actuators: list[list[int]] = []
-        table = description.table
         for group in description.groups:
             joints = [find(model, "joint", name) for name in group.joints]
-            hand = table.hands.get(group.name)
-            site = None if hand is None else find(model, "site", hand)
+            if (hand := description.table.hands.get(group.name)) is not None:
+                self.hands[group.name] = find(model, "site", hand)
             indices = list(range(len(self.names), len(self.names) + len(joints)))
-            self.groups[group.name] = JointGroup(indices, joints, site)
+            self.groups[group.name] = JointGroup(indices, joints)
             self.names += group.joints
             actuators += [[self._servo(joint)] for joint in joints]
             if gripper := group.gripper:
                 self.names.append(gripper)
                 actuators.append(list(map(self._finger, group.fingers)))
-        self.hands = {
-            name: each.site for name, each in self.groups.items() if each.site is not None
-        }
-        self.joint_indices = np.array(
-            [i for each in self.groups.values() for i in each.indices], int
-        )
+        indices = [index for group in self.groups.values() for index in group.indices]
+        self.joint_indices = np.array(indices, int)
         driven = [joint for group in self.groups.values() for joint in group.joints]
         self.couplings = couplings(model, dict(zip(driven, self.joint_indices, strict=True)))
         for name, site in self.hands.items():

@@ -164,10 +164,9 @@ class Kinematics:
         guess, rng = start.copy(), np.random.default_rng(0)
         guess[indices] = self._simulation.home[indices]
         yield guess
+        low, high = self._actuators.low[indices], self._actuators.high[indices]
         for _ in range(_RANDOM_STARTS):
-            guess[indices] = rng.uniform(
-                self._actuators.low[indices], self._actuators.high[indices]
-            )
+            guess[indices] = rng.uniform(low, high)
             yield guess
 
     def _measure(self, goals: Poses, joints: FloatArray) -> IkSolution:

@@ -1,5 +1,7 @@
 """The shop's tasks. Each starts with a Butter Croissant and a medium Flat White in the cart."""
 
+from collections.abc import Iterator
+from functools import partial
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -14,23 +16,27 @@ from harness_rpc.tasks import (
     Unchanged,
 )
 
+_ALMOND_OR_OAT = EnumMatchVariable(["almond", "oat"])
 _CROISSANT = {"product": "butter-croissant", "quantity": 1}
 _FLAT_WHITE = {"product": "flat-white", "size": "medium", "milk": "whole", "quantity": 1}
 
 
-def _task(name: str, prompt: str, *changes: tuple[str, str, dict[str, Any]]) -> Task:
-    mutations = [StateMutationMatch(table, action, values) for action, table, values in changes]
-    return Task(name, prompt, "/", StateMutationMatchEvalConfig(mutations))
+def _task(name: str, prompt: str, *mutations: StateMutationMatch) -> Task:
+    return Task(name, prompt, "/", StateMutationMatchEvalConfig(list(mutations)))
 
 
-def _order(*items: dict[str, Any], **order: str) -> list[tuple[str, str, dict[str, Any]]]:
+def _row(action: str, table: str, **values: Any) -> StateMutationMatch:
+    return StateMutationMatch(table, action, values)
+
+
+_insert, _update, _delete = (partial(_row, action) for action in ("INSERT", "UPDATE", "DELETE"))
+
+
+def _order(*items: dict[str, Any], **order: str) -> Iterator[StateMutationMatch]:
     number = MutationVariable("order")
-    return [
-        ("INSERT", "orders", {"id": number, "status": "placed", **order}),
-        *(("INSERT", "order_items", {"order_id": number, **item}) for item in items),
-        ("DELETE", "cart_items", _CROISSANT),
-        ("DELETE", "cart_items", _FLAT_WHITE),
-    ]
+    yield _insert("orders", id=number, status="placed", **order)
+    yield from (_insert("order_items", order_id=number, **item) for item in items)
+    yield from (_delete("cart_items", **item) for item in (_CROISSANT, _FLAT_WHITE))
 
 
 def shows_the_cardamom_pastry(state: FinalState) -> tuple[bool, str]:
@@ -67,40 +73,29 @@ TASKS = [
     _task(
         "add-to-cart",
         "Add 3 × Almond Croissant to the cart.",
-        ("INSERT", "cart_items", {"product": "almond-croissant", "quantity": 3}),
+        _insert("cart_items", product="almond-croissant", quantity=3),
     ),
     _task(
         "add-with-options",
         "Add 2 × Caffe Latte, large, with oat milk, to the cart.",
-        (
-            "INSERT",
-            "cart_items",
-            {"product": "caffe-latte", "size": "large", "milk": "oat", "quantity": 2},
-        ),
+        _insert("cart_items", product="caffe-latte", size="large", milk="oat", quantity=2),
     ),
     _task(
         "add-with-a-choice",
         "Add 1 × Matcha Latte, medium, with almond or oat milk, to the cart.",
-        (
-            "INSERT",
-            "cart_items",
-            {
-                "product": "matcha-latte",
-                "size": "medium",
-                "milk": EnumMatchVariable(["almond", "oat"]),
-                "quantity": 1,
-            },
+        _insert(
+            "cart_items", product="matcha-latte", size="medium", milk=_ALMOND_OR_OAT, quantity=1
         ),
     ),
     _task(
         "change-quantity",
         "Change the quantity of Butter Croissant in the cart to 4.",
-        ("UPDATE", "cart_items", _CROISSANT | {"quantity": 4}),
+        _update("cart_items", **_CROISSANT | {"quantity": 4}),
     ),
     _task(
         "remove-from-cart",
         "Remove Flat White from the cart.",
-        ("DELETE", "cart_items", _FLAT_WHITE),
+        _delete("cart_items", **_FLAT_WHITE),
     ),
     _task(
         "checkout",
@@ -127,40 +122,34 @@ TASKS = [
     _task(
         "change-address",
         'Change the Work address to the street "9 Harbour Road" and the postcode "40115".',
-        (
-            "UPDATE",
-            "addresses",
-            {"label": Unchanged("Work"), "street": "9 Harbour Road", "postcode": "40115"},
-        ),
+        _update("addresses", label=Unchanged("Work"), street="9 Harbour Road", postcode="40115"),
     ),
     _task(
         "add-address",
         'Add an address with the label "Cabin", the street "3 Heron Walk", the city "Lakeside" '
         'and the postcode "40977".',
-        (
-            "INSERT",
-            "addresses",
-            {"label": "Cabin", "street": "3 Heron Walk", "city": "Lakeside", "postcode": "40977"},
+        _insert(
+            "addresses", label="Cabin", street="3 Heron Walk", city="Lakeside", postcode="40977"
         ),
     ),
     _task(
         "delete-address",
         "Delete the Studio address.",
-        ("DELETE", "addresses", {"label": "Studio"}),
+        _delete("addresses", label="Studio"),
     ),
     _task(
         "cancel-order",
         "Cancel the order of Country Sourdough that has not been delivered yet.",
-        ("UPDATE", "orders", {"summary": "1 × Country Sourdough", "status": "cancelled"}),
+        _update("orders", summary="1 × Country Sourdough", status="cancelled"),
     ),
     _task(
         "save-favourite",
         "Save Walnut Loaf to the favourites.",
-        ("INSERT", "favourites", {"product": "walnut-loaf"}),
+        _insert("favourites", product="walnut-loaf"),
     ),
     _task(
         "change-phone",
         'Change the account\'s phone number to "555-0142".',
-        ("UPDATE", "customers", {"phone": "555-0142"}),
+        _update("customers", phone="555-0142"),
     ),
 ]

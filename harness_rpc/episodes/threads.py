@@ -10,10 +10,13 @@ from typing import TypeVar
 T = TypeVar("T")
 
 
-async def in_thread(work: Callable[[threading.Event], T]) -> T:
-    """Runs blocking work. When cancelled, it sets the work's event and waits for it to stop."""
+async def in_thread(work: Callable[[threading.Event], T], stop: threading.Event | None = None) -> T:
+    """Runs blocking work, which gets the event `stop`, by default a new one.
+
+    When cancelled, it sets that event until the work has stopped.
+    """
     # A thread of its own: the loop's few would make the next agent wait for an earlier one.
-    stop, thread = threading.Event(), ThreadPoolExecutor(1)
+    stop, thread = stop or threading.Event(), ThreadPoolExecutor(1)
     running = asyncio.wrap_future(thread.submit(contextvars.copy_context().run, work, stop))
     thread.shutdown(wait=False)
     try:
@@ -21,4 +24,5 @@ async def in_thread(work: Callable[[threading.Event], T]) -> T:
     except asyncio.CancelledError:
         stop.set()
         await asyncio.gather(running, return_exceptions=True)
+        stop.clear()
         raise
