@@ -26,7 +26,8 @@ class BoundedLog:
             self._tail = (self._tail + chunk)[-_TAIL_BYTES:]
         return len(chunk)
 
-    def finish(self) -> None:
+    def close(self) -> None:
+        """Writes the end of a log that was cut. The file stays open."""
         if self._tail:
             self._file.write(_with_cut_marker(self._tail))
 

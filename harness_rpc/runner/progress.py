@@ -28,6 +28,8 @@ class ProgressReporter:
 class ConsoleProgress(ProgressReporter):
     """A bar on a terminal. Elsewhere, plain lines: one for each fault, and at most one a second."""
 
+    shows_bar = True
+
     def __init__(self) -> None:
         self._counts = Counter[str]()
         self._total, self._last_line = 0, 0.0
@@ -42,7 +44,7 @@ class ConsoleProgress(ProgressReporter):
     @contextlib.contextmanager
     def playing(self, episodes: int) -> Iterator[None]:
         self._total = episodes
-        if not sys.stderr.isatty():
+        if not (self.shows_bar and sys.stderr.isatty()):
             yield
             return
         from rich import console, progress

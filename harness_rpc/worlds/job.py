@@ -8,6 +8,7 @@ import sys
 import tempfile
 import threading
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import closing
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import BinaryIO, Literal
@@ -72,8 +73,7 @@ class Job:
 
     def _run_logged(self, scratch: Path, stop: threading.Event) -> int | None:
         run = self._in_container if self.program.image else self._in_sandbox
-        with self._open(OUTPUT, "ab") as file:
-            log = BoundedLog(file)
+        with self._open(OUTPUT, "ab") as file, closing(BoundedLog(file)) as log:
 
             def write(lines: bytes) -> None:
                 if _logger.isEnabledFor(logging.INFO) and file.tell() < MAX_LOG_BYTES:
@@ -82,12 +82,8 @@ class Job:
                 log.write(lines)
                 self._last_line = lines.strip().rpartition(b"\n")[2] or self._last_line
 
-            stream = MaskedStream(self.mask, write)
-            try:
+            with closing(MaskedStream(self.mask, write)) as stream:
                 return run(scratch, stream.write, stop)
-            finally:
-                stream.close()
-                log.finish()
 
     def _in_container(self, scratch: Path, write: _Write, stop: threading.Event) -> int | None:
         image, command = self.program.image or "", self.program.command or []
@@ -138,14 +134,12 @@ class Job:
             files = [(n, e) for n, e in walk(written) if e.is_file(follow_symlinks=False)]
             files.sort(key=lambda file: file[0] != first)
             for count, (name, entry) in enumerate(files):
-                size = entry.stat().st_size
+                size, masked_name = entry.stat().st_size, self.mask.bytes(name)
                 if count >= _MAX_KEPT_FILES or size > room or name == OUTPUT.encode():
-                    _logger.warning(
-                        "%s: left out %r of /logs", self.logs.name, self.mask.bytes(name)
-                    )
+                    _logger.warning("%s: left out %r of /logs", self.logs.name, masked_name)
                     continue
                 room -= size
-                with self._open(os.fsdecode(self.mask.bytes(name)), "wb") as copy:
+                with self._open(os.fsdecode(masked_name), "wb") as copy:
                     copy.write(self.mask.bytes((written / os.fsdecode(name)).read_bytes()))
         except OSError as error:
             _logger.warning("%s: can't keep all of /logs: %s", self.logs.name, error.strerror)

@@ -123,7 +123,7 @@ class AgentProcess:
             end = AgentEnd("timeout", f"the agent ran past {seconds:g} s (max_wall_seconds)")
         os.set_blocking(pipe.fileno(), False)
         log.write(pipe.read(16 * _CHUNK_BYTES) or b"")
-        log.finish()
+        log.close()
         return end
 
     def _read_end(self, control: socket.socket) -> AgentEnd:

@@ -4,8 +4,8 @@ import os
 import sys
 import tempfile
 import time
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
+from contextlib import closing
 from pathlib import Path
 from threading import Event
 
@@ -48,10 +48,7 @@ def execute_world(
 class StreamedProgress(ConsoleProgress):
     """Shows the world's log and its agents' output as they come, in place of a bar."""
 
-    @contextmanager
-    def playing(self, episodes: int) -> Iterator[None]:
-        self._total = episodes
-        yield
+    shows_bar = False
 
 
 class WorldSlot:
@@ -113,10 +110,10 @@ class WorldSlot:
             tempfile.TemporaryFile() as request_file,
             tempfile.TemporaryFile() as reply_file,
             Path(request.output, WORKER_LOG).open("xb") as file,
+            closing(BoundedLog(file)) as log,
         ):
             request_file.write(msgspec.msgpack.encode(request))
             request_file.seek(0)
-            log = BoundedLog(file)
 
             def write(lines: bytes) -> None:
                 log.write(lines)
@@ -139,6 +136,6 @@ class WorldSlot:
             finally:
                 remove_tree(Path(scratch))
                 stream.close()
-                log.finish()
+
             reply_file.seek(0)
             return status, reply_file.read()

@@ -87,11 +87,7 @@ class CodeWorld(BaseWorld[CodeConfig]):
     async def _in_thread(self, work: Callable[[], T]) -> T:
         """Runs blocking work, whose git commands are killed if the world is cancelled."""
 
-        def stoppable(stop: threading.Event) -> T:
-            self._repository.stop = stop
-            return work()
-
-        return await in_thread(stoppable)
+        return await in_thread(lambda _: work(), self._repository.stop)
 
     def _prepare(self) -> None:
         repository = self._repository
@@ -182,23 +178,16 @@ class CodeWorld(BaseWorld[CodeConfig]):
 
     def _clean_up(self) -> None:
         self._repository.stop = threading.Event()
-        try:
-            if self._kept:
-                self._release_workspace(self._kept)
-        finally:
+        with contextlib.ExitStack() as afterwards:
+            afterwards.callback(remove_tree, self._scratch)
             largest = self._test_dir if self._test_dir.exists() else self._scratch / "workspace"
-            remove_large_tree(largest)
-            remove_tree(self._scratch)
-
-    def _release_workspace(self, kept: KeptWorkspace) -> None:
-        """Leaves the agent's files, with a `.git` that it never touched."""
-        try:
-            kept.remove_repositories()
-            if self._index.exists():
-                self._repository.make_clone(kept.path / ".git", self.config.checkout)
-                self._repository.copy_index(self._index, kept.path / ".git")
-        finally:
-            kept.release()
+            afterwards.callback(remove_large_tree, largest)
+            if kept := self._kept:  # The agent's files stay, with a `.git` that it never touched.
+                afterwards.callback(kept.release)
+                kept.remove_repositories()
+                if self._index.exists():
+                    self._repository.make_clone(kept.path / ".git", self.config.checkout)
+                    self._repository.copy_index(self._index, kept.path / ".git")
 
 
 def _names(changed: list[changes.FileChange]) -> list[str]:

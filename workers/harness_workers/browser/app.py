@@ -125,7 +125,7 @@ class App:
         raise self._failure(f"did not listen on its {{port}} within {START_SECONDS} s")
 
     def save_baseline(self) -> None:
-        """Copies the database. `mutations` counts from here, so not what the app wrote to start."""
+        """`mutations` counts from here, which leaves out what the app wrote as it started."""
         if self._make_database:
             self._before = self._database.with_name("before.sqlite")
             copy_database(self._database, self._before)

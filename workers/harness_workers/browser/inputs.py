@@ -34,7 +34,7 @@ async def move(session: BrowserSession, command: Command) -> None:
 
 
 async def drag(session: BrowserSession, command: Command) -> None:
-    tab, x, y = session.tab, command["x"], command["y"]
+    tab, (x, y, to_x, to_y) = session.tab, (command[key] for key in ("x", "y", "to_x", "to_y"))
     clock, seconds = asyncio.get_running_loop().time, command["duration_ms"] / 1000
     await move_to(tab, x, y)
     try:
@@ -43,11 +43,9 @@ async def drag(session: BrowserSession, command: Command) -> None:
         while share < 1:
             # Even on a stalled machine, the page gets at least four moves.
             share = min(1, share + 0.25, (clock() - began + _DRAG_STEP_SECONDS) / seconds)
-            step = move_to(
-                tab, x + (command["to_x"] - x) * share, y + (command["to_y"] - y) * share
-            )
+            step = move_to(tab, x + (to_x - x) * share, y + (to_y - y) * share)
             await asyncio.gather(step, asyncio.sleep(_DRAG_STEP_SECONDS))
-        await move_to(tab, command["to_x"], command["to_y"])
+        await move_to(tab, to_x, to_y)
     finally:
         await tab.run(tab.page.mouse.up())
 

@@ -174,5 +174,4 @@ class Tab:
 def result_of(reply: dict[str, Any]) -> dict[str, Any]:
     if failure := reply.get("exceptionDetails"):
         raise Interrupted(failure.get("exception", {}).get("description", failure["text"]))
-    result: dict[str, Any] = reply["result"]
-    return result
+    return dict(reply["result"])

@@ -129,17 +129,14 @@ class Display:
         """The box around all that was drawn since the last call."""
         cleared = self.connection.display.request_serial
         self.connection.damage_subtract(self._damage)
-        later = None
-
-        # Keep a box reported just after the clearing: the server won't report within it again.
-        def carry_over(event: Any) -> None:
-            nonlocal later
-            if event.type == self._damage_event and (event.sequence_number - cleared) % 65536 < 2:
-                later = _area(event)
-
-        with self._listening(carry_over):
+        arrived: list[Any] = []
+        with self._listening(arrived.append):
             self.sync_events()
-        drawn, self.damaged = self.damaged, later
+        drawn, self.damaged = self.damaged, None
+        # Keep a box reported just after the clearing: the server won't report within it again.
+        for event in arrived:
+            if event.type == self._damage_event and (event.sequence_number - cleared) % 65536 < 2:
+                self.damaged = _area(event)
         drawn = drawn and drawn.intersection(self.box)
         return drawn if drawn and drawn.area else None
 

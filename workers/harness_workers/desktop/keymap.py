@@ -41,10 +41,8 @@ class Keymap:
             return
         self._stale = False
         first = self._info.min_keycode + 1  # toolkits take the lowest code for no key at all
-        rows = self._display.connection.get_keyboard_mapping(
-            first, self._info.max_keycode - first + 1
-        )
-        keys = dict(enumerate(rows, first))
+        count = self._info.max_keycode - first + 1
+        keys = dict(enumerate(self._display.connection.get_keyboard_mapping(first, count), first))
         self._spare = [code for code, row in keys.items() if code in self.borrowed or not any(row)]
         self.layout = {
             row[level]: KeyStroke(code, level > 0 and row[level] not in NUMBER_PAD)

@@ -48,7 +48,9 @@ class DisplaySession:
 
     def start(self, argv: Sequence[str], **popen: Any) -> processes.Process:
         """Runs a program on this display until `stop` or `close`."""
-        return self._spawn(argv, **{"cwd": self.home} | popen)
+        popen = {"cwd": self.home, "stdin": subprocess.DEVNULL} | popen
+        self._started.append(processes.spawn(argv, env=self._environment, **popen))
+        return self._started[-1]
 
     def stop(self, process: processes.Process) -> None:
         self._started.remove(process)
@@ -67,11 +69,6 @@ class DisplaySession:
 
     def _stop(self, programs: Sequence[processes.Process]) -> None:
         processes.stop_all(programs, grace=0 if self.private else 1)
-
-    def _spawn(self, argv: Sequence[str], **popen: Any) -> processes.Process:
-        popen = {"stdin": subprocess.DEVNULL} | popen
-        self._started.append(processes.spawn(argv, env=self._environment, **popen))
-        return self._started[-1]
 
 
 class PrivateSession(DisplaySession):

@@ -129,11 +129,10 @@ class AccessibilityTree:
         deadline, answer = monotonic() + seconds, {"window": window}
         if not self._reader.ready(deadline):
             return {"refusal": "can't be reached; ask for the elements again"}
-        request = {"key": key, "action": command["action"], "value": command.get("value")}
+        action, value = command["action"], command.get("value")
+        request = {"key": key, "action": action, "value": value, "screen": screen}
         try:
-            for part in self._reader.ask(
-                "act", deadline, **request, screen=screen, seconds=seconds / 4
-            ):
+            for part in self._reader.ask("act", deadline, **request, seconds=seconds / 4):
                 answer |= part
         except _ReaderTimeout:
             return {"refusal": "belongs to a program that does not answer"}

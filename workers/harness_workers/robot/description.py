@@ -1,6 +1,5 @@
 """What an embodiment says about a MuJoCo robot."""
 
-from dataclasses import dataclass
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Annotated
@@ -32,8 +31,7 @@ class WorkerTable(Struct):
     cameras: dict[str, str | CameraMount] = {}
 
 
-@dataclass(frozen=True)
-class GroupNames:
+class GroupNames(Struct, frozen=True):
     """A group of joints and its gripper, by their names in the model."""
 
     name: str
@@ -42,8 +40,7 @@ class GroupNames:
     fingers: list[str]  # the actuators or joints that get the gripper's value
 
 
-@dataclass(frozen=True)
-class RobotDescription:
+class RobotDescription(Struct, frozen=True):
     """An embodiment, checked, with its model file found and its control rate worked out."""
 
     facts: RobotFacts

@@ -26,10 +26,7 @@ class Simulation:
         self._warnings = self.data.warning.number
         self._go_home(description.table.home)
         self.home: FloatArray = self.actuators.targets(self.data)
-        self._start = self.save()
-
-    def reset(self) -> None:
-        self.load(self._start)
+        self.start = self.save()
 
     def step(self) -> None:
         """One control period."""

@@ -65,7 +65,7 @@ class MujocoRobot:
         Returns:
             The `instruction` for the agent.
         """
-        self._simulation.reset()
+        self._simulation.load(self._simulation.start)
         return {"instruction": ""}
 
     def tick(self, command: FloatArray) -> dict[str, float] | None:
