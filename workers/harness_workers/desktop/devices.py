@@ -43,16 +43,17 @@ class DisplayDevices:
         before = self.windows.open()
         program = self.session.start(argv)
 
-        def new_windows() -> list[int]:
-            return [handle for name, handle in self.windows.open().items() if name not in before]
+        opened: list[int] = []
 
-        self.display.wait(lambda: new_windows() or program.poll() is not None, seconds)
-        if program.poll() is not None:
+        def look() -> bool:
+            opened[:] = [handle for id, handle in self.windows.open().items() if id not in before]
+            return bool(opened)
+
+        self.display.wait(lambda: look() or program.poll() is not None, seconds)
+        if not opened and program.poll() is not None:
             # A second instance of a program may end before the window is there.
-            self.display.wait(new_windows, _HANDOVER_SECONDS)
-        if (
-            opened := new_windows()
-        ):  # soon after typing, a window manager keeps the keyboard where it is
+            self.display.wait(look, _HANDOVER_SECONDS)
+        if opened:  # soon after typing, a window manager keeps the keyboard where it is
             self.windows.activate(opened[0])
         return program, bool(opened)
 
