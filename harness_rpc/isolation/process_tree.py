@@ -34,8 +34,9 @@ def find(
         with suppress(psutil.Error, OSError):
             process = psutil.Process(pid)
             with process.oneshot():
-                # A process whose first thread has ended shows as a zombie while the others run.
-                if process.status() == psutil.STATUS_ZOMBIE and process.num_threads() == 1:
+                # With no memory it has ended, though init may be slow to reap it. One whose
+                # first thread alone has ended shows none either.
+                if not process.memory_info().vms and process.num_threads() == 1:
                     continue
                 members[process.ppid()].append(process)
             members[os.getsid(pid)].append(process)
