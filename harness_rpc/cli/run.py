@@ -9,6 +9,7 @@ from typing import Any
 import click
 
 from harness_rpc import runner
+from harness_rpc.cli.isolation_options import isolation_options
 from harness_rpc.errors import ConfigError
 from harness_rpc.packages import Experiment
 from harness_rpc.runner.planning.plan import choose_experiment
@@ -53,7 +54,7 @@ class _RunCommand(click.Command):
 @click.option("--slots", type=int, metavar="N", help="How many episodes run in parallel.")
 @click.option("--gpus", metavar="0,1", help="GPUs to divide among the slots.")
 @click.option("--ray", metavar="[ADDRESS]", help="Play on a Ray cluster, by default Ray's choice.")
-@click.option("--no-isolation", is_flag=True, help="Run the agent without a sandbox.")
+@isolation_options
 @click.option("--dry-run", is_flag=True, help="Say what would be played and installed.")
 def command(
     what: Sequence[str],
@@ -70,7 +71,10 @@ def command(
     """Play an experiment or a bench, and score it."""
     name = Experiment(name="endpoint") if endpoint and not what else _name(what)
     numbers, options["gpus"] = ",".join(seeds) if seeds else None, _gpus(gpus)
-    experiment = choose_experiment(name, agent, _tasks(tasks), numbers, not no_isolation, endpoint)
+    allowed = [options.pop(key) for key in ("allow_read", "allow_net", "allow_env")]
+    experiment = choose_experiment(
+        name, agent, _tasks(tasks), numbers, not no_isolation, endpoint, *allowed
+    )
     if dry_run:
         from harness_rpc.runner.dry_run import dry_run as describe
 

@@ -5,6 +5,7 @@ from typing import Any
 import click
 
 from harness_rpc import viewer
+from harness_rpc.cli.isolation_options import isolation_options
 from harness_rpc.cli.view import PORT, show
 
 
@@ -19,7 +20,7 @@ from harness_rpc.cli.view import PORT, show
 @click.option("--seed", type=int, help="The seed to start with. Default: the first.")
 @click.option("--play", is_flag=True, help="Play yourself, with keyboard and mouse.")
 @click.option("--fps", type=float, help="A fixed frame rate, even if it slows the worker.")
-@click.option("--no-isolation", is_flag=True, help="Run the agent without a sandbox.")
+@isolation_options
 @PORT
 def command(source: str, no_isolation: bool, **options: Any) -> None:
     """Show a worker live in a local page.

@@ -51,6 +51,8 @@ class LaneTransport:
         try:
             peer.setblocking(False)
             peer.connect(lane.socket_address(self._name))
+            if self._name.startswith(lane.GATEWAY_PREFIX):
+                peer = _receive_connection(peer)
             if not lane.same_user(peer):
                 raise ConnectionRefusedError("the worker belongs to another user")
         except BlockingIOError as error:
@@ -184,3 +186,15 @@ class LaneTransport:
         finally:
             for fd in fds:
                 os.close(fd)
+
+
+def _receive_connection(gateway: socket.socket) -> socket.socket:
+    with gateway:
+        gateway.setblocking(True)
+        _, fds, *_ = socket.recv_fds(gateway, 1, 1)
+    if not fds:
+        raise ConnectionRefusedError("the worker has stopped")
+    os.set_inheritable(fds[0], False)
+    peer = socket.socket(fileno=fds[0])
+    peer.setblocking(False)
+    return peer

@@ -25,7 +25,7 @@ class WorkerUnderTest:
     def agent(self) -> AgentProcess | None:
         if self._plan.settings.agent == "idle":
             return None
-        return AgentProcess(self._plan, 0, self.session.stop)
+        return AgentProcess(self._plan, 0, self.session.stop, None)
 
     def reset(self, seed: int) -> Env:
         # The checks are of the worker's own episodes, so an experiment's max_steps does not apply.

@@ -11,6 +11,8 @@ from harness_rpc.wire.json_codec import valid_text
 Status = Literal["scored", "agent_error", "timeout", "worker_error", "provider_error"]
 # These say nothing of the agent, so they are neither a pass nor a failure.
 UNJUDGED: tuple[Status, ...] = ("worker_error", "provider_error")
+# Summaries of 0.1.0 lack these fields, so a seal covers each only if it is not None.
+_ADDED_FIELDS = ("allowed",)
 
 
 class EpisodeId(NamedTuple):
@@ -40,6 +42,7 @@ class Summary(msgspec.Struct, frozen=True, kw_only=True):
     details: dict[str, Any] = {}
     wall_seconds: float = 0.0
     isolation: Literal["bubblewrap", "container", "none"] = "none"
+    allowed: dict[str, Any] | None = None  # what an isolated agent was given, and its quota
     usage: dict[str, int] = {}  # of a model: its calls and tokens
     error: str | None = None  # one line with the cause, then the end of the log
     earlier: tuple[Status, ...] = ()  # how the attempts that this one replaces ended
@@ -59,7 +62,9 @@ class Summary(msgspec.Struct, frozen=True, kw_only=True):
 
     def sealed(self, key: bytes = b"") -> "Summary":
         """Adds a checksum that reveals edits. A run's key also ties the summary to that run."""
-        content = msgspec.json.encode(msgspec.structs.replace(self, seal=""))
+        fields = msgspec.structs.asdict(self) | {"seal": ""}
+        kept = {k: v for k, v in fields.items() if v is not None or k not in _ADDED_FIELDS}
+        content = msgspec.json.encode(kept)
         seal = hashlib.blake2b(content, key=key, digest_size=16).hexdigest()
         return msgspec.structs.replace(self, seal=seal)
 

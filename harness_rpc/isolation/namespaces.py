@@ -1,7 +1,7 @@
 """Moves this process into a sandbox's namespaces. It must have one thread.
 
-As a script, `namespaces.py PID FD` joins the network of the sandbox `PID`, and answers each address
-family that it reads from the socket `FD` with a new socket. So it imports nothing of ours.
+As a script, `namespaces.py PID FD` joins the network of the sandbox `PID`, and runs
+`serve_sockets` on the socket `FD`. So it imports nothing of ours.
 """
 
 import ctypes
@@ -37,6 +37,23 @@ def drop_capabilities() -> None:
     _check(_libc.capset((ctypes.c_uint32 * 2)(_CAPABILITY_VERSION, 0), (ctypes.c_uint32 * 6)()))
 
 
+def serve_sockets(channel: socket.socket) -> None:
+    """Answers each `request_socket` with a socket in this process's network, until the end."""
+    with channel:
+        while request := channel.recv(2):
+            with socket.socket(*request) as made:
+                socket.send_fds(channel, [b"\n"], [made.fileno()])
+
+
+def request_socket(channel: socket.socket, family: int, kind: int) -> socket.socket:
+    channel.send(bytes([family, kind]))
+    _, made, *_ = socket.recv_fds(channel, 1, 1)
+    if not made:
+        raise ConnectionError("the sandbox has ended")
+    os.set_inheritable(made[0], False)
+    return socket.socket(fileno=made[0])
+
+
 def _check(result: int) -> None:
     if result:
         raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()))
@@ -47,7 +64,4 @@ if __name__ == "__main__":
         join(int(sys.argv[1]), ["net"])
     except FileNotFoundError:
         sys.exit()  # the sandbox has ended
-    channel = socket.socket(fileno=int(sys.argv[2]))
-    while family := channel.recv(1):
-        with socket.socket(family[0]) as made:
-            socket.send_fds(channel, [family], [made.fileno()])
+    serve_sockets(socket.socket(fileno=int(sys.argv[2])))

@@ -8,10 +8,7 @@ from contextlib import suppress
 from itertools import chain
 from pathlib import Path
 
-import psutil
-
 from harness_rpc.isolation import namespaces, processes
-from harness_rpc.isolation.sandbox import Sandbox
 
 _ANSWER_SECONDS = 30
 # From sock_diag(7).
@@ -20,38 +17,34 @@ _HEADER, _INODE = struct.Struct("=IHH8x"), struct.Struct("=84xI")
 
 
 class NetworkNamespace:
-    """Makes sockets within a sandbox's network. A socket stays there, whoever holds it."""
+    """Makes sockets within the network of the sandbox `pid`. They stay there, whoever has them."""
 
-    def __init__(self, sandbox: Sandbox) -> None:
-        self._pid = sandbox.pid
+    def __init__(self, pid: int) -> None:
+        self._pid = pid
         self._client = os.getpid()  # the process that made the last connection
         self._channel, theirs = socket.socketpair()
         self._channel.settimeout(_ANSWER_SECONDS)
         with theirs:
-            arguments = [namespaces.__file__, str(sandbox.pid), str(theirs.fileno())]
+            arguments = [namespaces.__file__, str(pid), str(theirs.fileno())]
             self._helper = processes.spawn(
                 [sys.executable, "-I", "-S", *arguments], pass_fds=[theirs.fileno()]
             )
 
-    def new_socket(self, family: int = socket.AF_INET) -> socket.socket:
-        self._channel.send(bytes([family]))
-        _, made, *_ = socket.recv_fds(self._channel, 1, 1)
-        if not made:
-            raise ConnectionError("the sandbox has ended")
-        return socket.socket(fileno=made[0])
+    def new_socket(
+        self, family: int = socket.AF_INET, kind: int = socket.SOCK_STREAM
+    ) -> socket.socket:
+        return namespaces.request_socket(self._channel, family, kind)
 
     def failed_calls(self) -> int:
-        """How many connections from within have so far found no route or no server."""
-        table = Path(f"/proc/{self._pid}/net/snmp").read_text()
-        lines = [line.split() for line in table.splitlines()]
-        counts = dict(zip(chain(*lines[::2]), chain(*lines[1::2]), strict=True))
-        return sum(int(counts[name]) for name in ("OutNoRoutes", "AttemptFails"))
+        return failed_calls(self._pid)
 
     def admits(self, peer: tuple[str, int], own: tuple[str, int]) -> bool:
         """Whether a connection on the host's loopback comes from a descendant of this process.
 
         Chromium can give a SOCKS proxy no password, so the kernel is asked who holds its end.
         """
+        import psutil
+
         wanted = f"socket:[{_inode(peer, own)}]"
         if _holds(self._client, wanted):
             return True
@@ -64,6 +57,14 @@ class NetworkNamespace:
     def close(self) -> None:
         self._channel.close()
         self._helper.wait()
+
+
+def failed_calls(pid: int) -> int:
+    """How many connections in the network of `pid` have so far found no route or no server."""
+    table = Path(f"/proc/{pid}/net/snmp").read_text()
+    lines = [line.split() for line in table.splitlines()]
+    counts = dict(zip(chain(*lines[::2]), chain(*lines[1::2]), strict=True))
+    return sum(int(counts[name]) for name in ("OutNoRoutes", "AttemptFails"))
 
 
 def _inode(own: tuple[str, int], peer: tuple[str, int]) -> int:

@@ -9,6 +9,9 @@ from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import NamedTuple
+
+from harness_rpc.isolation.hosts import Host
 
 StrPath = str | os.PathLike[str]
 Mounts = Collection[StrPath] | Mapping[str, StrPath]
@@ -32,6 +35,14 @@ _CREDENTIALS = (
 )
 
 
+class Quota(NamedTuple):
+    """What a child and all that it starts may use together."""
+
+    memory_gib: float  # with its files in /tmp and /dev/shm
+    processes: int  # with their threads
+    disk_gib: float  # what it writes, to /tmp too
+
+
 @dataclass(frozen=True, kw_only=True)
 class Policy:
     """All that a confined child gets.
@@ -45,7 +56,11 @@ class Policy:
         writable: Beside these, a sandbox has an empty /tmp and /run of its own.
         hidden: Each shows as an empty file or folder, which can't be changed.
         hide_private: Whether `private_paths()` are hidden too, but for those named above.
-        network: Whether it shares the host's network, with loopback and abstract sockets.
+        network: Whether it shares this machine's network, with loopback and abstract sockets.
+        hosts: Without `network`, the only servers that it reaches, by TCP.
+        sockets: Without `network`, the Unix sockets outside that it may use, each under its own
+            address within. A connection to that address is sent the descriptor of a real one.
+        quota: Past it, the child is killed.
         variables: Its whole environment.
         cwd: Where it starts.
         uid: The user that it takes itself for. Its rights are those of this process's user.
@@ -57,6 +72,9 @@ class Policy:
     hidden: Collection[StrPath] = ()
     hide_private: bool = True
     network: bool = False
+    hosts: Collection[Host] = ()
+    sockets: Mapping[str, str] = field(default_factory=dict)
+    quota: Quota | None = None
     variables: Mapping[str, str] = field(default_factory=dict)
     cwd: StrPath = "/"
     uid: int | None = None

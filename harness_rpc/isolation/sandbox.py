@@ -11,13 +11,17 @@ import select
 import shutil
 import signal
 import subprocess
-from contextlib import suppress
+from collections.abc import Mapping
+from contextlib import ExitStack, closing, suppress
 from pathlib import Path
 from typing import Any
 
 from harness_rpc.errors import LaunchError
-from harness_rpc.isolation import processes
-from harness_rpc.isolation.policy import Policy, by_name, private_paths, scratch_folders
+from harness_rpc.isolation import processes, remedies
+from harness_rpc.isolation.gateway import Gateway, NewSocket, resolver_files
+from harness_rpc.isolation.network import NetworkNamespace
+from harness_rpc.isolation.policy import Policy, StrPath, by_name, private_paths, scratch_folders
+from harness_rpc.isolation.quotas import QuotaMonitor
 
 _NAMESPACES = ("--unshare-all", "--unshare-user", "--new-session", "--cap-drop", "ALL")
 _GPU_DEVICES = ("nvidia*", "dri", "kfd", "dxg", "accel")
@@ -27,7 +31,7 @@ _GPU_DEVICES = ("nvidia*", "dri", "kfd", "dxg", "accel")
 def problem() -> str | None:
     """Why bubblewrap can't be used here, with the remedy, or None if it works."""
     if shutil.which("bwrap") is None:
-        return "bubblewrap is not installed: run sudo apt-get install bubblewrap"
+        return f"bubblewrap is not installed: {remedies.install_bubblewrap()}"
     try:
         probe = Sandbox(["/bin/sh", "-c", ":"], Policy(), **processes.CAPTURE)
         output = probe.process.communicate()[0]
@@ -35,7 +39,7 @@ def problem() -> str | None:
         if probe.process.returncode:
             raise failure(output)
     except LaunchError as error:
-        return f"{error}; allow unprivileged user namespaces"
+        return f"{error}: {remedies.allow_user_namespaces()}"
     return None
 
 
@@ -51,28 +55,52 @@ class Sandbox:
     Attributes:
         process: Bubblewrap, whose streams and exit status are the program's.
         pid: The first process within. When it ends, the kernel kills all the others.
+        gateway: What leads to the policy's hosts and sockets, if it has any.
+        exceeded: After `stop`: the limit of its quota for which it was killed, if any.
     """
 
-    def __init__(self, argv: processes.Argv, policy: Policy, **options: Any) -> None:
-        read_fd, write_fd = os.pipe()
-        # By its full path, as the policy may have another PATH.
-        line = [shutil.which("bwrap") or "bwrap", "--info-fd", str(write_fd), *_options(policy)]
-        with os.fdopen(read_fd, "rb") as info:
-            try:
-                self.process = processes.spawn(
-                    [*line, "--", *argv], env=policy.variables, pass_fds=[write_fd], **options
-                )
-            finally:
-                os.close(write_fd)
-            if not (said := info.read()):
-                raise failure(self.process.communicate()[0])
-        self.pid: int = json.loads(said)["child-pid"]
+    def __init__(
+        self, argv: processes.Argv, policy: Policy, supervise: bool = True, /, **options: Any
+    ) -> None:
+        """Without `supervise`, the caller must call `open_gateway` and `supervise` itself."""
+        self.gateway: Gateway | None = None
+        self.exceeded: str | None = None
+        self._policy = policy
+        self._monitor: QuotaMonitor | None = None
         self._pidfd: int | None = None
-        with suppress(ProcessLookupError):
-            self._pidfd = os.pidfd_open(self.pid)
+        # The program starts when `release` closes, so that it finds the gateway open.
+        blocked_fd, release_fd = os.pipe()
+        with os.fdopen(release_fd):
+            self.pid = self._start(argv, blocked_fd, options)
+            with suppress(ProcessLookupError):
+                self._pidfd = os.pidfd_open(self.pid)
+            if supervise and _has_gateway(policy):
+                try:
+                    with closing(NetworkNamespace(self.pid)) as network:
+                        self.open_gateway(network.new_socket)
+                except BaseException:
+                    self.stop()
+                    raise
+            if supervise:
+                self.supervise()
+
+    def open_gateway(self, new_socket: NewSocket) -> None:
+        if _has_gateway(self._policy):
+            try:
+                self.gateway = Gateway(self._policy, new_socket)
+            except OSError as error:
+                raise LaunchError(f"can't set up the sandbox's network: {error}") from None
+
+    def supervise(self) -> None:
+        """Starts the threads that relay its connections and watch its quota."""
+        if self.gateway:
+            self.gateway.start()
+        if quota := self._policy.quota:
+            self._monitor = QuotaMonitor(self.pid, self._policy, quota, self.kill)
 
     def stop(self, grace: float = 0) -> None:
         """Kills all that runs within. With a `grace`, in seconds, the program is asked first."""
+        self.stop_monitor()
         if grace and self.process.poll() is None:
             import psutil
 
@@ -91,6 +119,15 @@ class Sandbox:
                 os.waitid(os.P_PIDFD, self._pidfd, os.WEXITED)
             os.close(self._pidfd)
             self._pidfd = None
+        if self.gateway:
+            self.gateway.close()
+
+    def stop_monitor(self) -> None:
+        """Sets `exceeded`. The sandbox's /tmp can be measured only until it is killed."""
+        if self._monitor:
+            monitor, self._monitor = self._monitor, None
+            monitor.close()
+            self.exceeded = monitor.exceeded
 
     def kill(self) -> None:
         """As `stop`, without waiting. `stop` must still be called."""
@@ -98,9 +135,41 @@ class Sandbox:
             with suppress(ProcessLookupError):
                 signal.pidfd_send_signal(self._pidfd, signal.SIGKILL)
 
+    def _start(self, argv: processes.Argv, blocked_fd: int, options: dict[str, Any]) -> int:
+        policy = self._policy
+        info_fd, write_fd = os.pipe()
+        with os.fdopen(info_fd, "rb") as info:
+            with ExitStack() as stack:
+                texts = resolver_files(policy) if _has_gateway(policy) else {}
+                files = {name: _pipe_with(text) for name, text in texts.items()}
+                fds = [write_fd, blocked_fd, *files.values()]
+                for fd in fds:
+                    stack.callback(os.close, fd)
+                # By its full path, as the policy may have another PATH.
+                line: list[StrPath] = [shutil.which("bwrap") or "bwrap", *_options(policy, files)]
+                line += ["--info-fd", str(write_fd), "--block-fd", str(blocked_fd), "--", *argv]
+                self.process = processes.spawn(line, env=policy.variables, pass_fds=fds, **options)
+            if not (said := info.read()):
+                raise failure(self.process.communicate()[0])
+        return int(json.loads(said)["child-pid"])
 
-def _options(policy: Policy) -> list[str]:
-    """The one place that turns a policy into bubblewrap's command line."""
+
+def _has_gateway(policy: Policy) -> bool:
+    return not policy.network and bool(policy.hosts or policy.sockets)
+
+
+def _pipe_with(text: str) -> int:
+    read_fd, write_fd = os.pipe()
+    with os.fdopen(write_fd, "w") as pipe:
+        pipe.write(text)
+    return read_fd
+
+
+def _options(policy: Policy, files: Mapping[str, int]) -> list[str]:
+    """The one place that turns a policy into bubblewrap's command line.
+
+    `files` are more files to show, each with a descriptor from which its content is read.
+    """
     readable, writable = by_name(policy.readable), by_name(policy.writable)
     if policy.network:
         readable |= by_name([Path("/etc/resolv.conf").resolve()])  # often a link into /run
@@ -112,6 +181,7 @@ def _options(policy: Policy) -> list[str]:
     for pattern in _GPU_DEVICES if policy.gpus else ():
         mounts |= {device: ["--dev-bind", str(device)] for device in Path("/dev").glob(pattern)}
     mounts |= {name: ["--bind", str(source)] for name, source in writable.items()}
+    mounts |= {Path(name).resolve(): ["--ro-bind-data", str(fd)] for name, fd in files.items()}
 
     shown, emptied = readable | writable, []
     hidden = {Path(path).resolve() for path in policy.hidden if os.path.exists(path)}  # noqa: PTH110
@@ -125,7 +195,12 @@ def _options(policy: Policy) -> list[str]:
                 # A library takes an empty file for no login, but fails on an unreadable one.
                 mounts[place] = ["--tmpfs"] if secret.is_dir() else ["--dev-bind", os.devnull]
                 emptied += [place] if secret.is_dir() else []
-    mounts.setdefault(Path(policy.cwd), ["--dir"])
+    # What it wrote where it starts would otherwise vanish without a word.
+    if (cwd := Path(policy.cwd)) not in mounts and not any(map(cwd.is_relative_to, shown)):
+        mounts[cwd] = ["--tmpfs"]
+        emptied.append(cwd)
+    if Path("/") not in writable:
+        emptied.append(Path("/"))
 
     line = [*_NAMESPACES, *(["--share-net"] if policy.network else [])]
     if policy.uid is not None:

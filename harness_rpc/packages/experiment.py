@@ -23,15 +23,21 @@ class Budget(Struct, frozen=True):
     max_steps: Annotated[int, Meta(gt=0)] | None = None
     # For each of the worker's start, its reset and its outcome.
     max_worker_seconds: Annotated[float, Meta(gt=0, le=1e9)] | None = None
+    # For all of an isolated agent's processes together. None means the default.
+    max_memory_gib: Annotated[float, Meta(gt=0, le=1e6)] | None = None
+    max_processes: Annotated[int, Meta(gt=0, le=1_000_000)] | None = None
+    max_disk_gib: Annotated[float, Meta(gt=0, le=1e6)] | None = None
 
 
 class Isolation(Struct, frozen=True):
-    """Changes to what the agent can reach. The paths start from the experiment's package."""
+    """What more the agent may reach. The paths start from the experiment's package."""
 
     enabled: bool = True
     readable: tuple[str, ...] = ()
     writable: tuple[str, ...] = ()
     hidden: tuple[str, ...] = ()
+    network: tuple[str, ...] = ()  # each a HOST[:PORT], or "all"
+    variables: tuple[str, ...] = ()  # names, or patterns such as "WANDB_*"
 
 
 class ModelOptions(Struct, frozen=True, kw_only=True):

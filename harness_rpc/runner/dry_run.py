@@ -11,7 +11,7 @@ import msgspec
 from harness_rpc import packages
 from harness_rpc.episodes.summary import EpisodeId
 from harness_rpc.packages import Experiment
-from harness_rpc.runner.agents.isolation import gaps, why_not_isolated
+from harness_rpc.runner.agents.isolation import gaps, is_isolated
 from harness_rpc.runner.planning.plan import NO_AGENT, RunPlan, agent_of, make_plan
 from harness_rpc.runner.reports.formats import align, printable
 from harness_rpc.runner.results.folder import choose_folder, earlier_run
@@ -69,7 +69,7 @@ def _settings(plan: RunPlan, needs_agent: bool) -> Iterator[str]:
     agent = f"still needed: {NO_AGENT}" if needs_agent else settings.agent
     yield f"Agent: {agent}" + (" (the bench's reference agent)" if plan.reference_agent else "")
     if not plan.world:
-        yield f"Isolation: {'none' if why_not_isolated(plan) else 'bubblewrap'}"
+        yield f"Isolation: {'bubblewrap' if is_isolated(plan) else 'none'}"
         yield from gaps(plan)
     if settings.practice_seeds:
         yield f"Practice: each task on the seeds {_ranges(settings.practice_seeds)}, unscored"

@@ -40,6 +40,9 @@ def run(
     slots: int | None = None,
     gpus: Sequence[int] = (),
     isolate: bool = True,
+    allow_read: Sequence[str | Path] = (),
+    allow_net: Sequence[str] = (),
+    allow_env: Sequence[str] = (),
     ray: str | bool = False,
     progress: ProgressReporter | None = None,
 ) -> ScoreReport:
@@ -58,6 +61,9 @@ def run(
         slots: How many episodes to play in parallel.
         gpus: The devices to share out among the slots.
         isolate: False runs the agent without a sandbox.
+        allow_read: More files and folders that the agent may read.
+        allow_net: Servers that it may reach, each as HOST[:PORT], or "all".
+        allow_env: More variables that it gets, by name or by a pattern such as "WANDB_*".
         ray: A Ray cluster's address, or True to leave the choice to Ray.
         progress: Receives progress messages. By default, nothing is printed.
 
@@ -69,7 +75,9 @@ def run(
         Incomplete: The run could not go on, as on a full disk.
     """
     progress = progress or ProgressReporter()
-    experiment = choose_experiment(name, agent, tasks, seeds, isolate, endpoint)
+    experiment = choose_experiment(
+        name, agent, tasks, seeds, isolate, endpoint, allow_read, allow_net, allow_env
+    )
     execute = _executor(experiment, slots, gpus, ray)
     bench = packages.ensure_bench(experiment) if experiment.bench else None
     plan = make_plan(experiment, bench, slots, gpus)

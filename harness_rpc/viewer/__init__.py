@@ -1,7 +1,7 @@
 """A local page that shows runs, records and live workers."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 
@@ -45,6 +45,9 @@ def watch(
     play: bool = False,
     fps: float | None = None,
     isolate: bool = True,
+    allow_read: Sequence[str] = (),
+    allow_net: Sequence[str] = (),
+    allow_env: Sequence[str] = (),
     port: int = 0,
 ) -> Iterator[str]:
     """Serves a page that shows a worker live, until the `with` block ends.
@@ -58,6 +61,7 @@ def watch(
             address is only read.
         fps: Images a second, at most 120. By default a rate that costs the worker little.
         isolate: Runs the agent in a sandbox.
+        allow_read, allow_net, allow_env: What more it gets there, as for `runner.run`.
         port: The port on 127.0.0.1. 0 takes a free one.
 
     Yields:
@@ -69,6 +73,7 @@ def watch(
         Unreachable: No worker answers at the address.
     """
     from harness_rpc.client import connect
+    from harness_rpc.runner.planning.plan import choose_experiment
     from harness_rpc.viewer.host import Host
     from harness_rpc.viewer.watch_routes import WatchRoutes
 
@@ -82,7 +87,9 @@ def watch(
                 )
             pages = WatchRoutes(stack.enter_context(connect(source)), play, fps)
         else:
-            host = stack.enter_context(closing(Host(source, agent, task, isolate)))
+            allowed = (allow_read, allow_net, allow_env)
+            experiment = choose_experiment(source, agent, (), None, isolate, (), *allowed)
+            host = stack.enter_context(closing(Host(experiment, task)))
             if by_agent := bool(host.agent) and not play:
                 host.check_agent()
             pages = WatchRoutes(host, True, fps)

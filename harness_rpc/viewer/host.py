@@ -17,17 +17,15 @@ from harness_rpc.isolation.waiting import Stopped
 from harness_rpc.runner.agents import isolation
 from harness_rpc.runner.agents.host import NOTES_VARIABLE, OUTPUT_VARIABLE
 from harness_rpc.runner.agents.starting import AgentProcess
-from harness_rpc.runner.planning.plan import choose_experiment, make_plan
+from harness_rpc.runner.planning.plan import make_plan
 from harness_rpc.runner.playing.sessions import session_config
 
 
 class Host:
     """A worker and an agent that the viewer owns, so that its page can start episodes."""
 
-    def __init__(
-        self, name: str, agent: str | None, task: str | None, isolate: bool = True
-    ) -> None:
-        experiment = choose_experiment(name, agent, isolate=isolate)
+    def __init__(self, experiment: packages.Experiment, task: str | None) -> None:
+        name = experiment.name
         if experiment.world:
             raise ConfigError(f"{name} runs a world; follow its run with `harness view`")
         if experiment.endpoint or not experiment.bench:
@@ -44,7 +42,7 @@ class Host:
         self.session = EpisodeSession(session_config(plan, 0, self._folder))
         self._stop = threading.Event()
         self._playing: threading.Thread | None = None
-        self._agent = AgentProcess(plan, 0, self._stop, isolation.secrets(plan, self._folder))
+        self._agent = AgentProcess(plan, 0, self._stop, isolation.confinement(plan, self._folder))
 
     def check_agent(self) -> None:
         self._agent.check()

@@ -24,6 +24,9 @@ IS_ERROR_OFFSET = 4
 MAX_SLOTS = 64
 MAILBOX, MAILBOX_BYTES = 0, 1 << 14
 READ_BYTES = 1 << 16
+# Within a sandbox that has its own network, a lane's name begins with this. Whoever listens there
+# sends one byte, and with it the descriptor of a connection to the real lane.
+GATEWAY_PREFIX = "gateway-"
 
 _CREDENTIALS = struct.Struct("iII")
 

@@ -6,6 +6,7 @@ import socket
 import struct
 import subprocess
 import sys
+import tempfile
 import textwrap
 import threading
 import time
@@ -28,10 +29,11 @@ class Inbox:
     """Collects the notes of `toy`. The kernel adds each sender's pid, as this process knows it."""
 
     def __init__(self):
-        self.name, self._notes, self._lock = f"toy-{os.urandom(8).hex()}", [], threading.Lock()
+        self._folder, self._notes, self._lock = tempfile.TemporaryDirectory(), [], threading.Lock()
+        self.path = Path(self._folder.name, "toy-notes")
         self._socket = socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM)
         self._socket.setsockopt(socket.SOL_SOCKET, socket.SO_PASSCRED, 1)
-        self._socket.bind(f"\0{self.name}")
+        self._socket.bind(str(self.path))
         self._closing = threading.Event()
         self._emptier = threading.Thread(target=self._keep_empty, daemon=True)
         self._emptier.start()
@@ -47,6 +49,7 @@ class Inbox:
         self._closing.set()
         self._emptier.join()
         self._socket.close()
+        self._folder.cleanup()
 
     def _keep_empty(self):
         while not self._closing.wait(0.02):
@@ -107,7 +110,8 @@ def project(tmp_path, monkeypatch):
     for name in ("CUDA_VISIBLE_DEVICES", "HARNESS_REGISTRY", "HARNESS_WORKER_TOKEN"):
         monkeypatch.delenv(name, raising=False)
     project = Project(tmp_path / "project")
-    monkeypatch.setenv("TOY_NOTES", project.inbox.name)
+    # An isolated agent gets its PATH, and may read the folders on it.
+    monkeypatch.setenv("PATH", f"{os.environ['PATH']}:{project.inbox.path.parent}")
     yield project
     for process in project.started:
         process.kill()

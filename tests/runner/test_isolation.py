@@ -91,7 +91,7 @@ def quiz(project, monkeypatch):
     project.write("bench/quiz/agent.py", "def agent(env): open('../bench/answers.txt').close()")
     project.write("bench/answers.txt", ANSWER)
     project.write("work/cheat.py", CHEAT)
-    # As anywhere but in /tmp, where an agent sees only what it needs.
+    # What is secret stays so even within a folder that the agent may read.
     project.write("work/trial.toml", 'bench = "../bench/benches/quiz"\nisolation.readable = [".."]')
     monkeypatch.chdir("work")
     monkeypatch.setenv("PYTHONPATH", str(project.path / "bench"), prepend=os.pathsep)
@@ -123,9 +123,7 @@ def test_every_way_that_finds_the_answer_without_isolation_finds_nothing_with_it
         *("grader", "bytecode", "import", "data", "history", "earlier run"),
         *("worker's environment", "other's root"),
     ]
-    assert notes == [
-        "The agent is not isolated, so it can read the grader and the results: it was turned off."
-    ]
+    assert notes == ["The agent is not isolated, so it can read the grader and the results."]
 
     summary, found, notes = play("trial.toml", agent="cheat:agent")
     assert (summary.status, summary.success, summary.isolation) == ("scored", False, "bubblewrap")
@@ -186,7 +184,7 @@ def test_an_agent_in_the_benchs_package_keeps_its_own_code_and_the_lane(quiz, mo
     assert (said, notes) == (f"lane guess {seen}\n", [])
 
     quiz.write("bench/peek.py", "from quiz.grading import ANSWER\ndef agent(env): pass")
-    with pytest.raises(ConfigError, match=r"quiz.grading.*isolated.*\[isolation\]"):
+    with pytest.raises(ConfigError, match=r"quiz.grading.*isolated.*--allow-read quiz/grading.py"):
         runner.run("quiz", agent="peek:agent")
     summary, said, _ = play("quiz", "../results/cat", agent="cat answers.txt quiz/grading.py")
     assert (summary.status, ANSWER in said) == ("agent_error", False)
@@ -317,14 +315,24 @@ def test_even_with_its_cookie_an_isolated_agent_cant_drive_the_private_display(
     assert play("desk", agent="driver:agent", isolate=isolate)[1] == f"{result}\n"
 
 
-def test_a_run_says_when_it_has_no_isolation_or_the_agent_is_the_workers_own_module(
-    project, monkeypatch
-):
+def test_a_run_says_when_the_agent_is_the_workers_own_module(project):
     assert "shares its module with the worker" in play("toy", "own", agent="toy:mended")[2][0]
+
+
+def test_with_no_sandbox_only_the_benchs_own_agent_plays(project, monkeypatch):
     assert sandbox.problem() is None
-    monkeypatch.setenv("PATH", str(project.path))
+    monkeypatch.setenv("PATH", str(project.inbox.path.parent))
+    project.write("mine.py", "def agent(env): pass")
+    refusal = project.harness("run", "toy", "--agent", "mine:agent", status=2).stderr
+    assert "apt-get install bubblewrap" in refusal
+    assert "--no-isolation" in refusal
+    assert not list(project.path.rglob("run.json"))
+
     result = project.harness("run", "toy")
-    for stream in (result.stdout, result.stderr):
-        assert "The agent is not isolated" in stream
-        assert "apt-get install bubblewrap" in stream
-    assert project.summary("win")["isolation"] == "none"
+    assert "isolat" not in result.stdout + result.stderr
+    assert (project.summary("win")["isolation"], project.summary("win")["allowed"]) == (
+        "none",
+        None,
+    )
+    result = project.harness("run", "toy", "--agent", "mine:agent", "--no-isolation")
+    assert "The agent is not isolated" in result.stdout

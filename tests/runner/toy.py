@@ -12,8 +12,9 @@ from pathlib import Path
 
 def note(what, **facts):
     """Tells the test, by a way that is open to an isolated agent."""
+    inbox = next(filter(os.path.exists, (f"{each}/toy-notes" for each in os.get_exec_path())))
     with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as out:
-        out.sendto(json.dumps({"what": what, **facts}).encode(), f"\0{os.environ['TOY_NOTES']}")
+        out.sendto(json.dumps({"what": what, **facts}).encode(), inbox)
 
 
 def start_daemon(*command):

@@ -20,61 +20,87 @@ import socket
 import sys
 import threading
 import traceback
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, NoReturn
 
 import harness_rpc.client
+from harness_rpc.addresses import Target
+from harness_rpc.client.env import ADDRESS_VARIABLE, LANE_VARIABLE
 from harness_rpc.errors import EpisodeEnded, HarnessError, LaunchError
 from harness_rpc.isolation import processes
 from harness_rpc.isolation.forks import run_in_fork
+from harness_rpc.isolation.hosts import ALL, Host
+from harness_rpc.isolation.policy import Policy, Quota
 from harness_rpc.packages.importing import describe_exception, import_object
 from harness_rpc.runner.agents import bytecode
-from harness_rpc.runner.agents.mounts import HiddenPaths, MountPolicy
+from harness_rpc.runner.agents.mounts import Confinement, MountPolicy
+from harness_rpc.runner.agents.refusals import network_flags
 from harness_rpc.runner.planning.agent_forms import AgentCode
+from harness_rpc.wire import lane
 
 NOTES_VARIABLE = "HARNESS_NOTES"
 OUTPUT_VARIABLE = "HARNESS_OUTPUT"
 PRACTICE_VARIABLE = "HARNESS_PRACTICE"
 MAX_MESSAGE_BYTES = 1 << 16
 _MAX_ERROR_BYTES = 2000
-_ISOLATION_HINT = (
-    "; the agent is isolated, so it can't see the bench's files or your keys, and writes only to "
-    f"/tmp, ${OUTPUT_VARIABLE} and ${NOTES_VARIABLE}: name other paths in the experiment's "
-    "[isolation], or add --no-isolation"
+_READ_ONLY_HINT = (
+    f"; the agent is isolated, so it writes only to /tmp, ${OUTPUT_VARIABLE}, ${NOTES_VARIABLE} "
+    "and what the experiment names as [isolation] writable"
 )
 
 
-def serve(control: socket.socket, code: AgentCode, secrets: HiddenPaths | None) -> None:
-    """Answers each request, an attachment and a log's descriptor, with a status and an error.
+def serve(control: socket.socket, code: AgentCode, confinement: Confinement | None) -> None:
+    """Answers each request, an attachment and a log's descriptor, with a line of JSON.
 
-    The status is null if no sandbox could be had, which is no fault of the agent's.
+    The line has a status, an error and the flags that would allow the hosts which were refused. The
+    status is null if no sandbox could be had, which is no fault of the agent's. The first line,
+    sent unasked, says which paths the agent sees.
     """
     processes.adopt_orphans()
-    mounts = MountPolicy(secrets, code) if secrets else None
+    mounts = MountPolicy(confinement, code) if confinement else None
     gc.freeze()
     control.set_inheritable(False)
     os.register_at_fork(after_in_child=control.close)
-    control.sendall(b"\n")
+    _send(control, {str(path): seen for path, seen in mounts.visible.items()} if mounts else {})
     while True:
         request, descriptors, _, _ = socket.recv_fds(control, MAX_MESSAGE_BYTES, 1)
         if not request:
             return
-        end: tuple[str | None, str | None]
+        attachment, policy = json.loads(request), None
+        if mounts and confinement:
+            own = filter(None, map(attachment.get, (NOTES_VARIABLE, OUTPUT_VARIABLE)))
+            policy = _connected(mounts.policy(code.cwd, own), confinement, attachment)
         try:
-            end = _run_agent(code, mounts, json.loads(request), descriptors[0])
+            _send(control, _run_agent(code, policy, attachment, descriptors[0]))
         except LaunchError as error:
-            end = (None, str(error))
-        control.sendall(json.dumps(end).encode())
+            _send(control, (None, str(error), []))
+
+
+def _send(control: socket.socket, message: object) -> None:
+    control.sendall(f"{json.dumps(message)}\n".encode())
+
+
+def _connected(policy: Policy, given: Confinement, attachment: dict[str, str]) -> Policy:
+    """Adds the quota, the allowed hosts and the worker, whose lane it renames in `attachment`."""
+    policy = replace(policy, quota=Quota(*given.quota))
+    if ALL in given.network:
+        return replace(policy, network=True)
+    hosts, sockets = list(map(Host.parse, given.network)), {}
+    if address := attachment.get(ADDRESS_VARIABLE):
+        hosts.append(Host.parse(Target.parse(address).host_port))
+    if name := attachment.get(LANE_VARIABLE):
+        attachment[LANE_VARIABLE] = lane.GATEWAY_PREFIX + name
+        sockets[lane.socket_address(lane.GATEWAY_PREFIX + name)] = lane.socket_address(name)
+    return replace(policy, hosts=hosts, sockets=sockets)
 
 
 def _run_agent(
-    code: AgentCode, mounts: MountPolicy | None, attachment: dict[str, str], log: int
-) -> tuple[str, str | None]:
-    cwd = Path(code.folder) if code.form in ("script", "command") else Path.cwd()
-    own = [attachment[name] for name in (NOTES_VARIABLE, OUTPUT_VARIABLE) if name in attachment]
-    policy = mounts.policy(cwd, own) if mounts else None
+    code: AgentCode, policy: Policy | None, attachment: dict[str, str], log: int
+) -> tuple[str, str | None, list[str]]:
     uncached = os.memfd_create("uncached") if policy and not attachment else None
     error_pipe, write_fd = os.pipe()
+    cwd = code.cwd
 
     def work() -> NoReturn:
         os.close(error_pipe)
@@ -84,7 +110,7 @@ def _run_agent(
 
     with os.fdopen(error_pipe, "rb") as pipe:
         try:
-            returncode = run_in_fork(work, policy)
+            end = run_in_fork(work, policy)
         finally:
             os.close(log)
             os.close(write_fd)
@@ -93,9 +119,12 @@ def _run_agent(
     if uncached is not None:
         bytecode.compile_listed(uncached)
         os.close(uncached)
-    if not returncode:
-        return "scored", None
-    return "agent_error", said or f"the agent {processes.describe_exit(returncode)}"
+    flags = network_flags(end.refused_names, end.failed_calls)
+    if end.exceeded:
+        return "agent_error", f"the agent {end.exceeded}", []
+    if end.status:
+        return "agent_error", said or f"the agent {processes.describe_exit(end.status)}", flags
+    return "scored", None, flags
 
 
 def _be_agent(
@@ -127,20 +156,14 @@ def _be_agent(
         elif os.getpid() == pid:
             cause = str(error) if not attachment and isinstance(error, HarnessError) else None
             text = cause or f"the agent raised {describe_exception(error)}"
-            text += _ISOLATION_HINT * (isolated and _may_come_from_isolation(error))
+            if isolated and getattr(error, "errno", 0) == errno.EROFS:
+                text += _READ_ONLY_HINT
             os.write(error_fd, text.encode(errors="replace")[:_MAX_ERROR_BYTES])
             traceback.print_exc()
     finally:
         with contextlib.suppress(BaseException):
             _flush_and_finalize()
         os._exit(status)
-
-
-def _may_come_from_isolation(error: BaseException) -> bool:
-    return any(
-        isinstance(each, ImportError) or getattr(each, "errno", 0) in (errno.ENOENT, errno.EROFS)
-        for each in (error, error.__cause__)
-    )
 
 
 def _run_script(code: AgentCode) -> None:
@@ -183,9 +206,9 @@ def _flush_and_finalize() -> None:
 
 
 if __name__ == "__main__":
-    agent_code, hidden = json.loads(sys.argv[2])
+    agent_code, given = json.loads(sys.argv[2])
     serve(
         socket.socket(fileno=int(sys.argv[1])),
         AgentCode(*agent_code),
-        hidden and HiddenPaths(*hidden),
+        given and Confinement(*given),
     )

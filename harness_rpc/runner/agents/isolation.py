@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 from collections.abc import Iterator
 from glob import glob
 from pathlib import Path
@@ -9,56 +10,72 @@ from pathlib import Path
 from harness_rpc import packages
 from harness_rpc.errors import ConfigError
 from harness_rpc.isolation import sandbox
+from harness_rpc.isolation.hosts import ALL, Host
 from harness_rpc.isolation.policy import HIDDEN_VARIABLE, credentials, private_paths, repositories
+from harness_rpc.isolation.quotas import make_quota
 from harness_rpc.packages.importing import is_reference
 from harness_rpc.packages.store import dependencies, receipt_of
-from harness_rpc.runner.agents.mounts import HiddenPaths
+from harness_rpc.runner.agents.models import provider_access, uses_cloud_login
+from harness_rpc.runner.agents.mounts import Confinement
+from harness_rpc.runner.agents.variables import TOKEN_VARIABLES
 from harness_rpc.runner.planning.agent_forms import model_of
 from harness_rpc.runner.planning.plan import RunPlan
 from harness_rpc.runner.results.layout import MANIFEST
 
-TOKEN_VARIABLES = ("HARNESS_WORKER_TOKEN", "HARNESS_HTTP_TOKEN")
-DISPLAY_VARIABLES = (
-    "AT_SPI_BUS_ADDRESS",
-    "DBUS_SESSION_BUS_ADDRESS",
-    "DISPLAY",
-    "WAYLAND_DISPLAY",
-    "XAUTHORITY",
-    "XDG_RUNTIME_DIR",
-)
 # Each hidden folder is a mount, which every episode pays for.
 _MAX_HIDDEN_RUNS = 32
 
 
-def why_not_isolated(plan: RunPlan) -> str | None:
-    return sandbox.problem() if plan.experiment.isolation.enabled else "it was turned off"
+def is_isolated(plan: RunPlan) -> bool:
+    """Raises ConfigError if an agent that is not trusted can't be given a sandbox."""
+    if not plan.experiment.isolation.enabled:
+        return False
+    if (problem := sandbox.problem()) and not _is_trusted(plan):
+        raise ConfigError(
+            f"the agent needs a sandbox, but {problem}; or, to let it do all that you can, "
+            "add --no-isolation"
+        )
+    return not problem
 
 
 def gaps(plan: RunPlan) -> Iterator[str]:
     """A sentence for each way in which this run trusts its agent."""
-    if problem := why_not_isolated(plan):
-        yield f"The agent is not isolated, so it can read the grader and the results: {problem}."
+    if not is_isolated(plan):
+        if not _is_trusted(plan):
+            yield "The agent is not isolated, so it can read the grader and the results."
         return
     workers = tuple(f"{module}." for module in _worker_modules(plan))
     if not plan.reference_agent and any(f"{m}.".startswith(workers) for m in plan.agent.modules):
         yield "The agent shares its module with the worker, so it can read the grader."
     if writable := plan.experiment.isolation.writable:
         yield f"An episode's agent can leave files for the next in {', '.join(writable)}."
-    if plan.settings.endpoint and not any(map(os.environ.get, TOKEN_VARIABLES)):
-        yield "The endpoint has no token, so the agent can reset it and read its score."
+    if hosts := _given_hosts(plan):
+        reach = "the whole network" if ALL in hosts else ", ".join(hosts)
+        yield f"The agent can reach {reach}, and so keep notes there from one episode to the next."
 
 
-def secrets(plan: RunPlan, run: Path) -> HiddenPaths | None:
+def confinement(plan: RunPlan, run: Path) -> Confinement | None:
     """None where the agent is not isolated."""
-    return None if why_not_isolated(plan) else secrets_of(plan, run)
+    if not is_isolated(plan):
+        return None
+    found = confinement_of(plan, run)
+    if not (model := model_of(plan.settings.agent)):
+        return found
+    hosts, variables = provider_access(model)
+    # A model is given no file, so only its provider's client reads these.
+    logins = [str(path) for path in credentials() if uses_cloud_login(model) and path.exists()]
+    return found._replace(
+        network=[*found.network, *hosts],
+        variables=[*found.variables, *variables],
+        readable=[*found.readable, *logins],
+    )
 
 
-def secrets_of(plan: RunPlan, run: Path) -> HiddenPaths:
+def confinement_of(plan: RunPlan, run: Path) -> Confinement:
+    """What the experiment asks for, whether or not this machine can isolate."""
     folders = []
     if plan.bench:
         folders = [plan.bench.folder, *(each.folder for each in dependencies(plan.bench.package))]
-    # A model is given no file, and its provider's client may need one of these.
-    needed = {path.resolve() for path in credentials() if model_of(plan.settings.agent)}
     hidden = [
         run := run.resolve(),
         *_runs_in(run.parent, run),
@@ -68,23 +85,50 @@ def secrets_of(plan: RunPlan, run: Path) -> HiddenPaths:
         plan.experiment.file,
         *plan.defined.files,
         *repositories(plan.defined.files),
-        *(path for path in private_paths() if path not in needed),
+        *private_paths(),
     ]
-    return HiddenPaths(
+    budget = plan.experiment.budget
+    return Confinement(
         packages=list(map(str, folders)),
         modules=_worker_modules(plan),
         own_bench=plan.reference_agent,
         hidden=[*map(os.path.abspath, filter(None, hidden)), *given_paths(plan, "hidden")],
         readable=given_paths(plan, "readable"),
         writable=given_paths(plan, "writable"),
+        network=_given_hosts(plan),
+        variables=_given_variables(plan),
+        quota=make_quota(budget.max_memory_gib, budget.max_processes, budget.max_disk_gib),
     )
 
 
 def worker_variables(plan: RunPlan, run: Path) -> dict[str, str]:
     """For a worker that runs programs at the agent's word, which must see no more than it."""
-    found = secrets(plan, run)
+    found = confinement_of(plan, run) if plan.experiment.isolation.enabled else None
     hidden = [*found.hidden, *found.packages] if found else [str(run.resolve())]
     return {HIDDEN_VARIABLE: json.dumps(hidden)}
+
+
+def _is_trusted(plan: RunPlan) -> bool:
+    """A reference agent is the bench's own code, as its worker is."""
+    return plan.reference_agent or plan.agent.form == "idle"
+
+
+def _given_hosts(plan: RunPlan) -> list[str]:
+    hosts = plan.experiment.isolation.network
+    return [ALL if host.strip().lower() == ALL else str(Host.parse(host)) for host in hosts]
+
+
+def _given_variables(plan: RunPlan) -> list[str]:
+    names = plan.experiment.isolation.variables
+    for name in names:
+        if name in TOKEN_VARIABLES:
+            raise ConfigError(f"{name} can't be allowed: with it, an agent could read its score")
+        if not re.fullmatch(r"[\w*.-]+", name):
+            shown = name.partition("=")[0]  # what follows may be a secret
+            raise ConfigError(
+                f"give the variable {shown!r} by its name alone, and export its value"
+            )
+    return list(names)
 
 
 def _worker_modules(plan: RunPlan) -> list[str]:

@@ -1,6 +1,8 @@
 """The run's side of an agent `model:PROVIDER:NAME`: how it starts, and what it leaves behind."""
 
 import json
+import os
+import re
 import time
 from collections import Counter
 from pathlib import Path
@@ -8,6 +10,8 @@ from typing import Any, NamedTuple
 
 import msgspec
 
+from harness_rpc.addresses import is_loopback
+from harness_rpc.isolation.hosts import ALL, Host
 from harness_rpc.packages.experiment import ModelOptions
 
 MODEL_VARIABLE = "HARNESS_MODEL"
@@ -15,6 +19,39 @@ TRANSCRIPT_LINES = "transcript.jsonl"  # in the agent's output folder
 TRANSCRIPT = "transcript.json"  # in the record
 # An answer that takes this many times as long as an average turn did is not the model's thinking.
 _STALL_TURNS = 10
+# How a provider's variables begin, where that is not with its name.
+_PREFIXES = {
+    "alibaba": ["ALIBABA", "DASHSCOPE"],
+    "azure": ["AZURE", "OPENAI_API"],
+    "bedrock": ["AWS"],
+    "cohere": ["CO"],
+    "gateway": ["PYDANTIC_AI_GATEWAY", "PAIG"],
+    "google": ["GOOGLE", "GEMINI"],
+    "huggingface": ["HF"],
+}
+_PROXIES = ("http_proxy", "https_proxy", "all_proxy")
+
+
+def provider_access(model: str) -> tuple[list[str], list[str]]:
+    """The hosts that a model's client needs, and patterns for its variables."""
+    provider = re.split("[-/:]", model)[0]
+    variables = [f"{prefix}_*" for prefix in _PREFIXES.get(provider, [provider.upper()])]
+    try:
+        from pydantic_ai.models import infer_model
+
+        host = Host.parse(str(infer_model(model).base_url))
+    except Exception:
+        return [ALL], variables  # if the model is at fault, importing the agent says how
+    # A cloud's login has servers of its own, and a proxy leads anywhere.
+    has_proxy = any(value for name, value in os.environ.items() if name.lower() in _PROXIES)
+    if uses_cloud_login(model) or (has_proxy and not is_loopback(host.name)):
+        return [ALL], [*variables, "*_proxy", "*_PROXY"]
+    return [str(host)], variables
+
+
+def uses_cloud_login(model: str) -> bool:
+    """Whether the provider's client may log in with the keys in the user's home folder."""
+    return model.startswith(("bedrock", "azure", "google-cloud", "google-vertex", "openai-codex"))
 
 
 def model_variables(model: str, package: Path | None, options: ModelOptions) -> dict[str, str]:

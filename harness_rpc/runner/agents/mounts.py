@@ -1,25 +1,27 @@
 """What an isolated agent sees of the machine's files.
 
-It reads all that its user can, less the bench's packages, the built-in workers, their histories,
-the runs and the user's keys. Out of a hidden package it keeps its own code: what it names, and what
-that imports, up to any module that the worker uses too. This runs in the agent's Python, whose
-paths only it knows.
+It reads the system, its Python and libraries, its own code and what the user named. Its own code is
+what it names and what that imports, up to any module that the worker uses too. Even within those it
+never sees the bench's packages, the built-in workers, their histories, the runs or the user's keys.
+This runs in the agent's Python, whose paths only it knows.
 """
 
 import glob
+import os
 import sys
 from collections.abc import Iterable, Iterator, Sequence
 from importlib.util import cache_from_source, find_spec
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from harness_rpc.isolation.policy import Policy, repositories, scratch_folders
+from harness_rpc.isolation.policy import Policy, Quota, repositories, scratch_folders
 from harness_rpc.runner.agents.imports import imported_by, module_files
+from harness_rpc.runner.agents.software import installed_software, is_in_system
 from harness_rpc.runner.planning.agent_forms import AgentCode
 
 
-class HiddenPaths(NamedTuple):
-    """What the run asks for. All paths are absolute."""
+class Confinement(NamedTuple):
+    """What the run gives an isolated agent, and what it keeps from it. All paths are absolute."""
 
     packages: Sequence[str]  # the folders of the bench's package and of those it depends on
     modules: Sequence[str]  # of the worker's factory and of the hooks
@@ -27,78 +29,88 @@ class HiddenPaths(NamedTuple):
     hidden: Sequence[str]
     readable: Sequence[str]
     writable: Sequence[str]
+    network: Sequence[str]  # each a HOST[:PORT], or "all"
+    variables: Sequence[str]  # names and patterns
+    quota: Quota
+
+    def allowed(self) -> dict[str, Any]:
+        """As a summary records it."""
+        lists = ("readable", "writable", "network", "variables")
+        quota = {f"max_{name}": limit for name, limit in self.quota._asdict().items()}
+        return {key: list(getattr(self, key)) for key in lists} | quota
 
 
 class MountPolicy:
     """What an agent may read. The longest path that leads to a file decides whether it is seen."""
 
-    def __init__(self, secrets: HiddenPaths, code: AgentCode) -> None:
-        self._seen = {Path("/"): True} | dict.fromkeys(scratch_folders(), False)
-        self._writable = _real(secrets.writable)
-        packages, folder = _real(secrets.packages), Path(code.folder).resolve()
-        self._packages = [path for path in packages if path not in scratch_folders()]
+    def __init__(self, given: Confinement, code: AgentCode) -> None:
+        self.visible = dict.fromkeys([Path("/"), *scratch_folders()], False)
+        self._writable, readable = _real(given.writable), _real(given.readable)
+        packages, folder = _real(given.packages), Path(code.folder).resolve()
         built_in = list(_places("harness_workers"))
         search = [folder, *packages, *_real(filter(None, sys.path))]
         search += [place.parent for place in built_in]
-        graders = [*packages, *built_in, *_installed(secrets.modules, packages)]
+        graders = [*packages, *built_in, *_installed(given.modules, packages)]
 
-        hidden = [*graders, *_real(secrets.hidden), *repositories(graders)]
+        hidden = [*graders, *_real(given.hidden), *repositories(graders)]
         if sys.pycache_prefix:
             hidden += _real(f"{sys.pycache_prefix}{path}" for path in graders)
         hidden += _real(file for path in hidden for file in _bytecode(path))
-        self._seen |= dict.fromkeys(hidden, False)
+        self._secrets = hidden
+        self.visible |= dict.fromkeys(hidden, False)
         barred = set[Path]()
-        if secrets.own_bench:
-            self._seen |= dict.fromkeys(packages, True)
+        if given.own_bench:
+            self.visible |= dict.fromkeys(packages, True)
         else:
-            barred = _workers_code(secrets.modules, search, graders)
+            barred = _workers_code(given.modules, search, graders)
 
-        # Where the agent works may lie in /tmp, and so may its Python, or even in the package.
         scripts = [Path(file).parent.resolve() for file in code.files]
-        self._show(path for path in (Path.cwd(), folder, *scripts) if not _within(path, graders))
-        for path in _real([sys.prefix, sys.base_prefix, *filter(None, sys.path)]):
-            if not (_within(path, graders) and any(file.is_relative_to(path) for file in barred)):
+        projects = [Path.cwd(), folder, *scripts]
+        # The agent's Python may lie in the bench's package.
+        for path in installed_software(projects, code):
+            real = path.resolve()
+            if not (_within(real, graders) and any(file.is_relative_to(real) for file in barred)):
                 self._show([path])
         self._show(_places("harness_rpc"))
+        for project in projects:
+            if is_in_system(project) and not _within(project, readable):
+                self.visible.setdefault(project, False)
         self._show_own_code(code, packages, [*scripts, *search], barred)
-        self._seen |= dict.fromkeys(_real(secrets.readable), True)
+        for project in {*projects, *packages, *readable, *filter(self.visible.get, self.visible)}:
+            self.visible |= dict.fromkeys(_real(_dotenv_files(project)), False)
+        self.visible |= dict.fromkeys(readable, True)
+        self._show(map(Path, given.readable))
         self._readable, self._hidden = self._changes(True), self._changes(False)
 
     def sees(self, path: Path) -> bool:
-        return next(self._seen[each] for each in (path, *path.parents) if each in self._seen)
+        return next(self.visible[each] for each in (path, *path.parents) if each in self.visible)
 
     def policy(self, cwd: Path, writable: Iterable[str]) -> Policy:
+        """With no network."""
         return Policy(
             readable={str(path): path for path in self._readable},
             writable={str(path): path for path in (*self._writable, *writable)},
-            # Also in /tmp, where what the agent wrote beside its code would vanish without a word.
-            hidden=[*self._hidden, *self._packages_around(cwd)],
-            hide_private=False,  # `HiddenPaths.hidden` has them
-            network=True,
+            hidden=self._hidden,
+            hide_private=False,  # `Confinement.hidden` has them
             cwd=cwd,
             gpus=True,
         )
-
-    def _packages_around(self, cwd: Path) -> list[Path]:
-        return [
-            path for path in self._packages if cwd.is_relative_to(path) and not self._seen[path]
-        ]
 
     def _changes(self, seen: bool) -> list[Path]:
         """Those where it changes to being seen, or to not being seen."""
         return [
             path
-            for path, verdict in self._seen.items()
+            for path, verdict in self.visible.items()
             if verdict == seen
             and path not in scratch_folders()
-            and (path == path.parent or self.sees(path.parent) != seen)
+            and (seen if path == path.parent else self.sees(path.parent) != seen)
         ]
 
     def _show(self, paths: Iterable[Path]) -> None:
         for path in paths:
             # A hidden link needs its name back, and its target.
             for name in (path.parent.resolve() / path.name, path.resolve()):
-                self._seen.setdefault(name, True)
+                self.visible.setdefault(name, True)
 
     def _show_own_code(
         self, code: AgentCode, packages: list[Path], search: list[Path], barred: set[Path]
@@ -114,8 +126,16 @@ class MountPolicy:
             near = _within(file, own) and not _within(file, libraries)
             return file.resolve() not in barred and (near or not self.sees(file.resolve()))
 
-        self._show(imported_by(starts, search, wanted))
-        self._show(skills)
+        imported = imported_by(starts, search, wanted)
+        self._show([*imported, *skills])
+        # A Python package keeps its data, and the modules that it loads by name.
+        self._show(
+            file.parent
+            for file in imported
+            if file.name == "__init__.py"
+            and not Path.cwd().is_relative_to(file.parent)
+            and not _within(file.parent.resolve(), self._secrets)
+        )
         # An agent with a folder of its own in the package keeps its data too.
         for package in packages:
             for file in named:
@@ -154,6 +174,10 @@ def _installed(modules: Sequence[str], packages: list[Path]) -> Iterator[Path]:
     for top in {name.partition(".")[0] for name in modules} - {"harness_rpc"}:
         if top not in sys.stdlib_module_names and not any(module_files(top, packages)):
             yield from _places(top)
+
+
+def _dotenv_files(folder: Path) -> list[Path]:
+    return list(filter(os.path.isfile, (folder / n for n in (".env", ".envrc", ".env.local"))))
 
 
 def _bytecode(source: Path) -> Iterator[Path]:

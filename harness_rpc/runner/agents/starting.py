@@ -18,14 +18,16 @@ from harness_rpc.episodes.summary import Status
 from harness_rpc.errors import ConfigError
 from harness_rpc.isolation import processes
 from harness_rpc.isolation.waiting import intervals
-from harness_rpc.runner.agents.isolation import DISPLAY_VARIABLES, TOKEN_VARIABLES
+from harness_rpc.runner.agents import refusals
 from harness_rpc.runner.agents.models import model_variables
-from harness_rpc.runner.agents.mounts import HiddenPaths
+from harness_rpc.runner.agents.mounts import Confinement
+from harness_rpc.runner.agents.variables import TOKEN_VARIABLES, allowed_variables
 from harness_rpc.runner.planning.agent_forms import check_command, holds, model_of
 from harness_rpc.runner.planning.plan import RunPlan
 
 _IMPORT_SECONDS = 600
 _CHUNK_BYTES = 1 << 16
+_TAIL_BYTES, _TAIL_LINES = 4000, 10  # of the log, in which a refused path or variable is sought
 
 
 class AgentEnd(NamedTuple):
@@ -37,12 +39,12 @@ class AgentProcess:
     """One slot's agent: a function, a script or a command, in a fresh fork of `host` each time."""
 
     def __init__(
-        self, plan: RunPlan, slot: int, stop: threading.Event, secrets: HiddenPaths | None = None
+        self, plan: RunPlan, slot: int, stop: threading.Event, confinement: Confinement | None
     ) -> None:
-        self._code, self._secrets, self._stop = plan.agent, secrets, stop
-        self._python, self._env = _environment(plan, slot, isolated=secrets is not None)
+        self._code, self._confinement, self._stop = plan.agent, confinement, stop
+        self._python, self._env = _environment(plan, slot, confinement)
         self._host: tuple[processes.Process, socket.socket] | None = None
-        self._host_is_ready = False
+        self._visible: dict[Path, bool] | None = None  # None until the host is ready
 
     def start(self) -> None:
         """Starts the host in the background, so that `check` or `play` need not wait as long."""
@@ -51,7 +53,7 @@ class AgentProcess:
         self.close()
         ours, theirs = socket.socketpair()
         with theirs:
-            arguments = [str(theirs.fileno()), json.dumps([self._code, self._secrets])]
+            arguments = [str(theirs.fileno()), json.dumps([self._code, self._confinement])]
             process = processes.spawn(
                 [self._python, "-P", "-m", "harness_rpc.runner.agents.host", *arguments],
                 env=self._env,
@@ -59,7 +61,7 @@ class AgentProcess:
                 stdout=subprocess.DEVNULL,
                 pass_fds=[theirs.fileno()],
             )
-        self._host, self._host_is_ready = (process, ours), False
+        self._host, self._visible = (process, ours), None
 
     def check(self) -> None:
         """Raises ConfigError if the agent could never play."""
@@ -98,11 +100,11 @@ class AgentProcess:
         self.start()
         assert self._host
         control = self._host[1]
-        if not self._host_is_ready:
+        if self._visible is None:
             # Its start is not charged to the first episode's budget.
-            if not processes.read_ready(control.fileno(), None, self._stop):
+            if not (line := processes.read_ready(control.fileno(), None, self._stop)):
                 raise ConfigError(f"{self._python} can't start the process that runs agents")
-            self._host_is_ready = True
+            self._visible = {Path(path): seen for path, seen in json.loads(line).items()}
         return control
 
     def _wait(
@@ -111,33 +113,50 @@ class AgentProcess:
         poller = select.poll()
         poller.register(pipe, select.POLLIN)
         poller.register(control, select.POLLIN)
+        tail = bytearray()
+
+        def write(chunk: bytes) -> bytes:
+            log.write(chunk)
+            tail[:] = (tail + chunk)[-_TAIL_BYTES:]
+            return chunk
+
         for timeout in intervals(seconds, self._stop):
             ready = dict(poller.poll(1000 * timeout))
             if control.fileno() in ready:
-                end = self._read_end(control)
+                end, flags = self._read_end(control)
                 break
-            if ready and not log.write(pipe.read(_CHUNK_BYTES)):
+            if ready and not write(pipe.read(_CHUNK_BYTES)):
                 poller.unregister(pipe)
         else:
             self.close()
             end = AgentEnd("timeout", f"the agent ran past {seconds:g} s (max_wall_seconds)")
+            flags = []
         os.set_blocking(pipe.fileno(), False)
-        log.write(pipe.read(16 * _CHUNK_BYTES) or b"")
+        write(pipe.read(16 * _CHUNK_BYTES) or b"")
+        if end.error and self._visible:
+            lines = tail.decode(errors="replace").splitlines()[-_TAIL_LINES:]
+            text = "\n".join([end.error, *lines])
+            given = [*self._env, *TOKEN_VARIABLES]
+            flags += refusals.named_flags(text, self._code.cwd, self._visible, given)
+        if flags and end.error:
+            end = end._replace(error=f"{end.error}; {refusals.hint(flags)}")
+        elif flags:
+            log.write(f"[A connection was refused: {refusals.hint(flags)}]\n".encode())
         log.close()
         return end
 
-    def _read_end(self, control: socket.socket) -> AgentEnd:
+    def _read_end(self, control: socket.socket) -> tuple[AgentEnd, list[str]]:
         try:
-            status, error = json.loads(control.recv(_CHUNK_BYTES))
+            status, error, flags = json.loads(control.recv(_CHUNK_BYTES))
         except (ValueError, ConnectionError):
             self.close()
-            return AgentEnd("agent_error", "the agent's parent process was killed")
+            return AgentEnd("agent_error", "the agent's parent process was killed"), []
         if status is None:
             raise ConfigError(f"{error}; to play without isolation, add --no-isolation")
-        return AgentEnd(status, error)
+        return AgentEnd(status, error), flags
 
 
-def _environment(plan: RunPlan, slot: int, isolated: bool) -> tuple[str, dict[str, str]]:
+def _environment(plan: RunPlan, slot: int, given: Confinement | None) -> tuple[str, dict[str, str]]:
     """An agent from the bench's package runs in the bench's Python, any other in this one."""
     python, variables, code = sys.executable, dict[str, str](), plan.agent
     if plan.bench and Path(code.folder) == plan.bench.folder:
@@ -145,8 +164,9 @@ def _environment(plan: RunPlan, slot: int, isolated: bool) -> tuple[str, dict[st
         inside += [Path(file).is_relative_to(code.folder) for file in code.files]
         if plan.reference_agent or any(inside):
             python, variables = packages.prepare_environment(plan.bench)
-    variables = {**os.environ, **variables, **plan.slot_variables(slot)}
-    for name in (*TOKEN_VARIABLES, *(DISPLAY_VARIABLES if isolated else ())):
+    inherited = allowed_variables(os.environ, given.variables) if given else os.environ
+    variables = {**inherited, **variables, **plan.slot_variables(slot)}
+    for name in TOKEN_VARIABLES:
         variables.pop(name, None)
     if model := model_of(plan.settings.agent):
         package = plan.bench.folder if plan.bench else None

@@ -21,7 +21,7 @@ from harness_rpc.packages.recipe import own_folders
 from harness_rpc.packages.scratch import locked_scratch, prune
 from harness_rpc.packages.store import KEEP_SECONDS, dependency_folders
 from harness_rpc.runner.agents import isolation
-from harness_rpc.runner.agents.mounts import HiddenPaths
+from harness_rpc.runner.agents.mounts import Confinement
 from harness_rpc.runner.cluster import transfer
 from harness_rpc.runner.cluster.transfer import Batch
 from harness_rpc.runner.planning.agent_forms import holds
@@ -42,7 +42,7 @@ class JobBundle:
     settings: RunSettings
     named_files: tuple[str, ...]  # the agent's and the tasks' files
     dependencies: tuple[str, ...]
-    secrets: HiddenPaths
+    confinement: Confinement
     cwd: Path
     built_in: Path
 
@@ -122,8 +122,8 @@ def node_folder() -> Path:
 def make_bundle(plan: RunPlan, run: Path) -> tuple[JobBundle, list[Batch]]:
     assert plan.bench
     needed = dependency_folders(plan.bench.package)
-    secrets = isolation.secrets_of(plan, run)
-    files = sorted(set(_files(plan, [plan.bench.folder, *map(Path, needed)], secrets)))
+    confinement = isolation.confinement_of(plan, run)
+    files = sorted(set(_files(plan, [plan.bench.folder, *map(Path, needed)], confinement)))
     sizes = {file: file.stat(follow_symlinks=file.is_file()).st_size for file in files}
     if sum(sizes.values()) > MAX_BYTES:
         raise ConfigError(
@@ -148,14 +148,14 @@ def make_bundle(plan: RunPlan, run: Path) -> tuple[JobBundle, list[Batch]]:
         settings=plan.settings,
         named_files=(*plan.agent.files, *map(str, plan.defined.files)),
         dependencies=tuple(needed),
-        secrets=secrets,
+        confinement=confinement,
         cwd=Path.cwd(),
         built_in=_built_in(),
     )
     return bundle, [batch for batch, _ in transfer.batches(parts)]
 
 
-def _files(plan: RunPlan, package_folders: list[Path], secrets: HiddenPaths) -> Iterator[Path]:
+def _files(plan: RunPlan, package_folders: list[Path], confinement: Confinement) -> Iterator[Path]:
     agent, bench = plan.agent, plan.bench
     assert bench
     named = [*map(Path, agent.files), *plan.defined.files]
@@ -166,7 +166,7 @@ def _files(plan: RunPlan, package_folders: list[Path], secrets: HiddenPaths) -> 
         if folder.is_relative_to(_built_in()):
             continue
         # What is hidden from the agent must not reach it as a copy. A package is hidden whole.
-        hidden = () if folder in package_folders else secrets.hidden
+        hidden = () if folder in package_folders else confinement.hidden
         excluded = [each for each in hidden if not folder.is_relative_to(each)]
         for file in package_files(folder):
             names = file.relative_to(folder).parts

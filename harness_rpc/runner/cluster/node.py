@@ -12,6 +12,7 @@ import ray
 from harness_rpc import __version__, packages
 from harness_rpc.episodes.summary import EpisodeId, Summary
 from harness_rpc.errors import ConfigError
+from harness_rpc.isolation.hosts import ALL
 from harness_rpc.runner.agents import isolation
 from harness_rpc.runner.cluster import transfer
 from harness_rpc.runner.cluster.bundle import JobBundle, node_folder
@@ -52,17 +53,22 @@ class NodeSlot:
         for batch in notes:
             transfer.write(ray.get(batch), self._folder.path)
         ray_paths = _hide_ray_credentials()
-        if secrets := isolation.secrets(plan, self._folder.path):
+        if confinement := isolation.confinement(plan, self._folder.path):
             # This node may be the driver's machine, or share its disk.
-            drivers = bundle.secrets
-            secrets = secrets._replace(
-                packages=[*secrets.packages, *needed, *filter(os.path.exists, drivers.packages)],
-                hidden=[*secrets.hidden, *filter(os.path.exists, drivers.hidden), *ray_paths],
+            drivers = bundle.confinement
+            confinement = confinement._replace(
+                packages=[
+                    *confinement.packages,
+                    *needed,
+                    *filter(os.path.exists, drivers.packages),
+                ],
+                hidden=[*confinement.hidden, *filter(os.path.exists, drivers.hidden), *ray_paths],
             )
-        self._slot = BenchSlot(plan, number, self._folder, secrets, threading.Event())
+        self._slot = BenchSlot(plan, number, self._folder, confinement, threading.Event())
         self._slot.agent.check()
         has_token = os.environ.get("RAY_AUTH_MODE", "token").lower() == "token"
-        return [*isolation.gaps(plan), *([] if has_token else [_NO_TOKEN])]
+        can_reach = not confinement or ALL in confinement.network
+        return [*isolation.gaps(plan), *([_NO_TOKEN] if can_reach and not has_token else [])]
 
     def describe(self) -> StartInfo:
         return describe_start(self._plan)
@@ -92,7 +98,7 @@ def notes_in(run: Path) -> Iterator[FileChunk]:
 def _hide_ray_credentials() -> list[str]:
     """Removes Ray's token from the environment, and returns the paths of its token and its sockets.
 
-    An agent keeps its network, so that token is all that keeps it out of the cluster.
+    That token alone keeps an agent that is allowed the whole network out of the cluster.
     """
     os.environ.pop("RAY_AUTH_TOKEN", None)
     paths = [os.environ.pop("RAY_AUTH_TOKEN_PATH", None), Path.home() / ".ray"]

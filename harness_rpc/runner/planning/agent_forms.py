@@ -31,6 +31,10 @@ class AgentCode(NamedTuple):
     modules: Sequence[str] = ()  # the modules that it names
     files: Sequence[str] = ()  # the scripts and programs that it names
 
+    @property
+    def cwd(self) -> Path:
+        return Path(self.folder) if self.form in ("script", "command") else Path.cwd()
+
 
 def locate_agent(text: str, folders: Sequence[Path]) -> AgentCode:
     """Parses `--agent`. Its folder is the first of `folders` with its code, else the first."""

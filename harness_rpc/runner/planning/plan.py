@@ -1,5 +1,6 @@
 """What a run would do, worked out without changing anything."""
 
+import os
 import threading
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -90,6 +91,9 @@ def choose_experiment(
     seeds: str | Sequence[int] | None = None,
     isolate: bool = True,
     endpoint: str | Sequence[str] = (),
+    allow_read: Sequence[str | Path] = (),
+    allow_net: Sequence[str] = (),
+    allow_env: Sequence[str] = (),
 ) -> Experiment:
     """The experiment of a name or a file, or else a bench's defaults, with the given changes."""
     if isinstance(name, Experiment):
@@ -101,13 +105,23 @@ def choose_experiment(
             experiment = packages.find_experiment(name)
         except NotFound:
             experiment = Experiment(name=str(name), bench=str(name))
-    enabled = isolate and experiment.isolation.enabled
+    paths = [Path(path).expanduser().absolute() for path in _listed(allow_read)]
+    for path in paths:
+        if not os.path.exists(path):  # noqa: PTH110
+            raise ConfigError(f"--allow-read has {path}, which is missing")
+    given = experiment.isolation
+    isolation = msgspec.structs.replace(
+        given,
+        enabled=isolate and given.enabled,
+        readable=(*given.readable, *map(str, paths)),
+        network=(*given.network, *_listed(allow_net)),
+        variables=(*given.variables, *_listed(allow_env)),
+    )
     return msgspec.structs.replace(
         experiment,
-        isolation=msgspec.structs.replace(experiment.isolation, enabled=enabled),
+        isolation=isolation,
         agent=experiment.agent if agent is None else agent,
-        tasks=tuple(dict.fromkeys([tasks] if isinstance(tasks, str) else tasks))
-        or experiment.tasks,
+        tasks=tuple(dict.fromkeys(_listed(tasks))) or experiment.tasks,
         seeds=experiment.seeds if seeds is None else packages.parse_seeds(seeds, "--seeds"),
         endpoint=parse_endpoint(endpoint, "--endpoint") if endpoint else experiment.endpoint,
     )
@@ -148,7 +162,7 @@ def make_plan(
         definitions=defined.digests(tasks),
         seeds=experiment.seeds,
         practice_seeds=experiment.practice_seeds,
-        isolation=msgspec.structs.asdict(experiment.isolation),
+        isolation=_isolation_settings(experiment),
         model=_model_settings(experiment) if model_of(agent) else {},
     )
     # Round-trip through JSON, so that the seals are the same after run.json is read back.
@@ -164,7 +178,20 @@ def make_plan(
 
 def _scoring_budget(experiment: Experiment) -> dict[str, Any]:
     """The limits that can change a score."""
-    return {name: getattr(experiment.budget, name) for name in ("max_wall_seconds", "max_steps")}
+    budget = msgspec.structs.asdict(experiment.budget)
+    quotas = filter(budget.get, ("max_memory_gib", "max_processes", "max_disk_gib"))
+    return {name: budget[name] for name in ("max_wall_seconds", "max_steps", *quotas)}
+
+
+def _isolation_settings(experiment: Experiment) -> dict[str, Any]:
+    """Stored runs lack the keys `network` and `variables`, and must still resume."""
+    settings = msgspec.structs.asdict(experiment.isolation)
+    return {key: on for key, on in settings.items() if on or key not in ("network", "variables")}
+
+
+def _listed(given: Sequence[str | Path] | Path) -> list[str]:
+    """A caller may give one in place of a list."""
+    return [str(given)] if isinstance(given, str | Path) else list(map(str, given))
 
 
 def _model_settings(experiment: Experiment) -> dict[str, Any]:

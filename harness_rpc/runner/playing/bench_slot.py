@@ -13,7 +13,7 @@ from harness_rpc.errors import ConfigError, HarnessError, LimitExceeded, RecordE
 from harness_rpc.isolation.processes import log_tail
 from harness_rpc.runner.agents.host import NOTES_VARIABLE, OUTPUT_VARIABLE, PRACTICE_VARIABLE
 from harness_rpc.runner.agents.models import TRANSCRIPT, Transcript
-from harness_rpc.runner.agents.mounts import HiddenPaths
+from harness_rpc.runner.agents.mounts import Confinement
 from harness_rpc.runner.agents.starting import AgentEnd, AgentProcess
 from harness_rpc.runner.planning.agent_forms import model_of
 from harness_rpc.runner.planning.plan import RunPlan
@@ -29,16 +29,21 @@ class BenchSlot:
     """One of a run's slots: a worker and an agent that play episodes one after another."""
 
     def __init__(
-        self, plan: RunPlan, number: int, folder: RunFolder, hidden: HiddenPaths | None, stop: Event
+        self,
+        plan: RunPlan,
+        number: int,
+        folder: RunFolder,
+        confinement: Confinement | None,
+        stop: Event,
     ) -> None:
         self._plan, self._folder, self._notes = plan, folder, NotesFolder(folder.path / NOTES)
         self._max_seconds = plan.experiment.budget.max_wall_seconds
         # The agent's folders lie outside the episode's, whose name would give away the seed.
         self._notes_copy = folder.path.resolve() / f".notes-{number}"
         self._output = folder.path.resolve() / f".output-{number}"
-        self._isolated = hidden is not None
+        self._allowed = confinement.allowed() if confinement else None
         self._session = EpisodeSession(session_config(plan, number, folder.path), stop)
-        self.agent = AgentProcess(plan, number, stop, hidden)
+        self.agent = AgentProcess(plan, number, stop, confinement)
 
     def play(self, episode: EpisodeId, practice: bool = False) -> Summary:
         """A failure of the worker or the agent is in the summary. An exception ends the run."""
@@ -86,7 +91,8 @@ class BenchSlot:
             raise_if_disk_full(folder)
         return replace(
             summary,
-            isolation="bubblewrap" if self._isolated else "none",
+            isolation="bubblewrap" if self._allowed else "none",
+            allowed=self._allowed,
             usage=transcript.usage,
             error=_error_with_log(summary, folder),
         )

@@ -28,8 +28,8 @@ def execute(
         packages.prepare_environment(plan.bench)
     stop = threading.Event()
     count = min(plan.slots, len(episodes))
-    secrets = isolation.secrets(plan, folder.path)
-    slots = [BenchSlot(plan, number, folder, secrets, stop) for number in range(count)]
+    confinement = isolation.confinement(plan, folder.path)
+    slots = [BenchSlot(plan, number, folder, confinement, stop) for number in range(count)]
     with contextlib.closing(slots[0]):
         slots[0].agent.start()
         start = describe_start(plan)  # while the agent's host loads

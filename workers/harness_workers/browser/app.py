@@ -108,7 +108,7 @@ class App:
         )
         box = sandbox.Sandbox(argv, policy, **options)
         self._cleanup.callback(box.stop, _GRACE_SECONDS)
-        self._process, self.network = box.process, NetworkNamespace(box)
+        self._process, self.network = box.process, NetworkNamespace(box.pid)
         self._cleanup.callback(self.network.close)
 
     def wait(self) -> None:

@@ -1,0 +1,21 @@
+"""The options by which `harness run` and `harness watch` let an agent out of its sandbox."""
+
+from collections.abc import Callable
+from typing import Any
+
+import click
+
+_OPTIONS = (
+    ("--allow-read", "PATH", "Let the agent read a file or a folder."),
+    ("--allow-net", "HOST[:PORT]", "Let the agent reach a server; `all` for the whole network."),
+    ("--allow-env", "NAME", "Give the agent a variable of yours."),
+)
+
+
+def isolation_options(command: Callable[..., Any]) -> Callable[..., Any]:
+    """Adds `no_isolation`, and `allow_read`, `allow_net` and `allow_env`, which may be repeated."""
+    without = click.option("--no-isolation", is_flag=True, help="Run the agent without a sandbox.")
+    command = without(command)
+    for flag, metavar, text in reversed(_OPTIONS):
+        command = click.option(flag, multiple=True, metavar=metavar, help=text)(command)
+    return command
