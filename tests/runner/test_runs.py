@@ -97,7 +97,7 @@ def test_an_endpoint_is_played_and_its_token_never_reaches_the_agent(project, mo
         """,
     )
     monkeypatch.setenv("CANARY", "0123-the-canary")
-    flags = (f"--endpoint={host}:{port}", "--tasks=win", "--agent=spy:agent")
+    flags = (f"--endpoint={host}:{port}", "--tasks=win", "--agent=spy:agent", "--allow-env=CANARY")
     assert "Success: 1/1" in project.harness("run", *flags).stdout
     found = " ".join(project.notes("spy")[0]["found"])
     assert "canary" in found

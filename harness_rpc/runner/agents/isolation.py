@@ -128,7 +128,10 @@ def _given_variables(plan: RunPlan) -> list[str]:
             raise ConfigError(
                 f"give the variable {shown!r} by its name alone, and export its value"
             )
-    return list(names)
+    # One that the agent's own command line names would otherwise be empty, without a word.
+    line = plan.agent.words[0] if plan.agent.form == "command" else ""
+    used = [name for name in re.findall(r"\$\{?(\w+)", line) if name in os.environ]
+    return list(dict.fromkeys([*names, *(name for name in used if name not in TOKEN_VARIABLES)]))
 
 
 def _worker_modules(plan: RunPlan) -> list[str]:
