@@ -96,10 +96,10 @@ class Observation(TypedDict):
 
 
 class Outcome(TypedDict):
-    success: bool
+    success: bool | None
     reward: float
     process_score: NotRequired[float | None]
-    reason: NotRequired[str]
+    reason: NotRequired[str | None]
 
 
 class Objection(TypedDict):

@@ -14,6 +14,7 @@ from harness_rpc.compliance.worker_under_test import WorkerUnderTest
 from harness_rpc.kinds import KINDS
 from harness_rpc.wire.diff import flatten
 
+_NO_CRITERION = "the task does not define success"
 IDLE_STEPS = 5000
 IDLE_SECONDS = 5.0  # For each seed.
 
@@ -111,7 +112,9 @@ class Checks:
                     break
             if not env.ended:
                 stopped_at.append(env.step)
-            if self._finish(env).outcome.success:
+            if (success := self._finish(env).outcome.success) is None:
+                raise NotChecked(_NO_CRITERION)
+            if success:
                 raise Failed(f"seed {seed} is a success after {env.step} steps of doing nothing")
         extent = f"for {min(stopped_at)} steps or more" if stopped_at else "to the episode's end"
         return f"doing nothing {extent} fails {self._named_seeds}"
@@ -125,6 +128,8 @@ class Checks:
                 env = self._subject.reset(seed)
                 error = agent.play(env.attachment(), log, None).error
                 outcome = self._finish(env).outcome
+                if not error and outcome.success is None:
+                    raise NotChecked(_NO_CRITERION)
                 if error or not outcome.success:
                     cause = error or outcome.reason
                     raise Failed(f"it fails seed {seed} at step {outcome.steps}: {cause}")

@@ -116,8 +116,10 @@ class EpisodeSession:
             if status == "scored":
                 raise
             score = {}  # the agent has failed, whether or not its final state can be judged
-        if status != "scored":
-            score = {} if status in UNJUDGED else score | {"success": False}
+        if status in UNJUDGED:
+            score = {}
+        elif status != "scored" and score.get("success", True):
+            score["success"] = False
         return self._summary(status=status, error=error, **score)
 
     def fail(self, error: HarnessError) -> Summary:

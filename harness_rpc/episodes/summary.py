@@ -7,6 +7,7 @@ from typing import Any, Literal, NamedTuple
 import msgspec
 
 from harness_rpc.wire.json_codec import valid_text
+from harness_rpc.wire.outcome import verdict_of
 
 Status = Literal["scored", "agent_error", "timeout", "worker_error", "provider_error"]
 # These say nothing of the agent, so they are neither a pass nor a failure.
@@ -32,7 +33,7 @@ class Summary(msgspec.Struct, frozen=True, kw_only=True):
     task: str
     seed: int
     status: Status
-    success: bool | None = None
+    success: bool | None = None  # also None where the task does not define it
     reward: float | None = None
     process_score: float | None = None
     steps: int | None = None
@@ -55,6 +56,10 @@ class Summary(msgspec.Struct, frozen=True, kw_only=True):
     @property
     def passed(self) -> bool:
         return self.status == "scored" and self.success is True
+
+    @property
+    def verdict(self) -> str:
+        return verdict_of(self.success) if self.status == "scored" else self.status
 
     @property
     def cause(self) -> str:

@@ -11,7 +11,7 @@ from harness_rpc.errors import WorkerError
 from harness_rpc.v1 import common_pb2, worker_pb2
 from harness_rpc.wire import json_codec
 from harness_rpc.wire.diff import flatten
-from harness_rpc.wire.outcome import Outcome
+from harness_rpc.wire.outcome import ENDED_BY_RUN, Outcome
 
 _STANDARD_KEYS = Outcome.__dataclass_fields__.keys() - {"details"}
 
@@ -26,20 +26,23 @@ def outcome_message(
     result: Mapping[str, Any], ending: int, steps: int, step_rewards: float
 ) -> worker_pb2.OutcomeResponse:
     success = result.get("success")
-    if not isinstance(success, int | np.bool_ | np.integer) or success not in (0, 1):
+    undefined = success is None and "success" in result
+    is_flag = isinstance(success, int | np.bool_ | np.integer) and success in (0, 1)
+    if not (is_flag or undefined):
         raise WorkerError(f"the outcome's success is {success!r}, not True or False")
     if ending == common_pb2.ENDING_TERMINATED:
         reason = "the environment ended the episode"
     elif ending == common_pb2.ENDING_STEP_LIMIT:
         reason = f"the step limit of {steps} was reached"
     else:
-        reason = "the run ended the episode"
+        reason = ENDED_BY_RUN
     # The worker's outcome can override the ending: `truncated` for a time limit of its own,
     # `terminated` for a finished task that its state did not reveal to the agent.
     over = ending == common_pb2.ENDING_TERMINATED or bool(result.get("terminated"))
     terminated = over and not result.get("truncated")
     outcome = worker_pb2.OutcomeResponse(
         success=bool(success),
+        success_undefined=undefined,
         reward=finite(result.get("reward", step_rewards), "the outcome's reward"),
         steps=steps,
         terminated=terminated,

@@ -20,7 +20,7 @@ from harness_rpc.records.layout import COMMANDS, END, START
 from harness_rpc.records.steps import Attempt, Moment, Step
 from harness_rpc.v1 import desktop_pb2, record_pb2, worker_pb2
 from harness_rpc.wire import json_codec
-from harness_rpc.wire.outcome import ENDINGS, ERROR, VERDICT, Outcome
+from harness_rpc.wire.outcome import ENDINGS, ERROR, VERDICT, Outcome, verdict_of
 
 T = TypeVar("T")
 _UNSCORED = ("agent_error", "timeout", "worker_error", "provider_error")
@@ -98,13 +98,14 @@ class Record:
     def verdict(self) -> str:
         """How the run counted the episode: `passed`, `failed`, or why it has no score.
 
-        An agent that crashed or ran out of time has not passed, whatever `outcome` says.
+        It is `played` where success is not defined. An agent that crashed or ran out of time has
+        not passed, whatever `outcome` says.
         """
         error = self.attachment(ERROR) if ERROR in self._index.attachments else None
         if isinstance(error, dict) and error.get("status") in _UNSCORED:
             return str(error["status"])
         if self.outcome:
-            return "passed" if self.outcome.success else "failed"
+            return verdict_of(self.outcome.success)
         return "worker_error" if self.error else "unscored" if self.complete else "started"
 
     @property

@@ -110,7 +110,10 @@ def _findings(
                 yield step + 1, [*_compare_values("reward", attempt.reward, result.reward), *now]
         step = len(steps)
         if recorded := record.worker_outcome:
-            outcomes = map(dataclasses.asdict, (recorded, worker.outcome()))
+            outcome = worker.outcome()
+            if recorded.reason == "under way":  # what 0.1.0's games said in place of no reason
+                outcome = dataclasses.replace(outcome, reason=recorded.reason)
+            outcomes = map(dataclasses.asdict, (recorded, outcome))
             found = _compare_values("outcome", *outcomes)
             yield step, [each for each in found if not _ELEMENT_ID.fullmatch(each[0])]
     except (WorkerError, EpisodeEnded) as error:

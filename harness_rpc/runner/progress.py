@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterator
 
 from harness_rpc.episodes.summary import UNJUDGED, Summary
 from harness_rpc.runner.reports.formats import printable
+from harness_rpc.wire.outcome import verdict_of
 
 
 class ProgressReporter:
@@ -63,7 +64,7 @@ class ConsoleProgress(ProgressReporter):
             yield
 
     def finished(self, summary: Summary) -> None:
-        verdict = "passed" if summary.passed else "failed"
+        verdict = verdict_of(summary.success)
         with self._lock:
             self._counts["errors" if summary.status in UNJUDGED else verdict] += 1
             done = self._counts.total()
@@ -75,6 +76,12 @@ class ConsoleProgress(ProgressReporter):
                 done == self._total or time.monotonic() - self._last_line >= 1
             ):
                 self._last_line = time.monotonic()
-                self.message(f"{line}{verdict} (so far: {so_far})")
+                self.message(f"{line}{_result(summary)} (so far: {so_far})")
             if self._update_bar:
                 self._update_bar(so_far)
+
+
+def _result(summary: Summary) -> str:
+    if summary.success is None and summary.reward is not None:
+        return f"reward {summary.reward:g}"
+    return summary.verdict

@@ -217,7 +217,7 @@ class OutcomeRequest(_message.Message):
     def __init__(self, token: _Optional[str] = ...) -> None: ...
 
 class OutcomeResponse(_message.Message):
-    __slots__ = ("success", "reward", "process_score", "steps", "terminated", "truncated", "reason", "details_json")
+    __slots__ = ("success", "reward", "process_score", "steps", "terminated", "truncated", "reason", "details_json", "success_undefined")
     SUCCESS_FIELD_NUMBER: _ClassVar[int]
     REWARD_FIELD_NUMBER: _ClassVar[int]
     PROCESS_SCORE_FIELD_NUMBER: _ClassVar[int]
@@ -226,6 +226,7 @@ class OutcomeResponse(_message.Message):
     TRUNCATED_FIELD_NUMBER: _ClassVar[int]
     REASON_FIELD_NUMBER: _ClassVar[int]
     DETAILS_JSON_FIELD_NUMBER: _ClassVar[int]
+    SUCCESS_UNDEFINED_FIELD_NUMBER: _ClassVar[int]
     success: bool
     reward: float
     process_score: float
@@ -234,7 +235,8 @@ class OutcomeResponse(_message.Message):
     truncated: bool
     reason: str
     details_json: str
-    def __init__(self, success: bool = ..., reward: _Optional[float] = ..., process_score: _Optional[float] = ..., steps: _Optional[int] = ..., terminated: bool = ..., truncated: bool = ..., reason: _Optional[str] = ..., details_json: _Optional[str] = ...) -> None: ...
+    success_undefined: bool
+    def __init__(self, success: bool = ..., reward: _Optional[float] = ..., process_score: _Optional[float] = ..., steps: _Optional[int] = ..., terminated: bool = ..., truncated: bool = ..., reason: _Optional[str] = ..., details_json: _Optional[str] = ..., success_undefined: bool = ...) -> None: ...
 
 class SnapshotRequest(_message.Message):
     __slots__ = ("episode_id",)

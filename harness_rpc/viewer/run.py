@@ -20,12 +20,6 @@ _MAX_CPU_SHARE = 0.1
 _MAX_CAUSE_CHARS = 160
 
 
-def verdict(summary: Summary) -> str:
-    if summary.status != "scored":
-        return summary.status
-    return "passed" if summary.passed else "failed"
-
-
 class RunGrid:
     """A run's results by task and seed. They are read again when they change."""
 
@@ -80,7 +74,7 @@ class RunGrid:
             return [seed, "started" if episode in self._started else "waiting"]
         scores = found.reward, found.process_score, found.steps, found.wall_seconds
         cause = found.cause or found.reason or ""
-        return [seed, verdict(found), *scores, cause[:_MAX_CAUSE_CHARS]]
+        return [seed, found.verdict, *scores, cause[:_MAX_CAUSE_CHARS]]
 
     def _refresh(self) -> None:
         if (began := time.monotonic()) < self._refresh_at:

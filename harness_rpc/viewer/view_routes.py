@@ -21,7 +21,7 @@ from harness_rpc.server.http_port import HttpResponse
 from harness_rpc.viewer import steps
 from harness_rpc.viewer.cache import RecordCache
 from harness_rpc.viewer.files import ConfinedFolder
-from harness_rpc.viewer.run import RunGrid, verdict
+from harness_rpc.viewer.run import RunGrid
 from harness_rpc.viewer.values import outcome_rows
 from harness_rpc.viewer.web import RequestArguments, Routes, response
 from harness_rpc.wire.outcome import RECORD_FILE
@@ -88,7 +88,7 @@ class ViewRoutes:
         details: dict[str, Any] = {
             "task": episode.task,
             "seed": str(episode.seed),
-            "verdict": verdict(summary) if summary else "started" if files else "waiting",
+            "verdict": summary.verdict if summary else "started" if files else "waiting",
             "files": {
                 n: size for n, size in files.items() if n not in (RECORD_FILE, SUMMARY, HEARTBEAT)
             },

@@ -11,6 +11,7 @@ from harness_rpc.viewer.host import Host
 from harness_rpc.viewer.live_feed import LiveFeed
 from harness_rpc.viewer.values import as_text, outcome_rows, rows
 from harness_rpc.viewer.web import RequestArguments, Routes
+from harness_rpc.wire.outcome import verdict_of
 
 
 class WatchRoutes:
@@ -127,6 +128,6 @@ class WatchRoutes:
         except HarnessError as error:
             begun.update(verdict="worker_error", error=str(error))
             return
-        verdict = "agent_error" if agent_error else "passed" if outcome.success else "failed"
+        verdict = "agent_error" if agent_error else verdict_of(outcome.success)
         shown = outcome_rows(dataclasses.asdict(outcome))
         begun.update(verdict=verdict, error=agent_error, reason=outcome.reason, outcome=shown)

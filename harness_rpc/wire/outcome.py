@@ -12,13 +12,20 @@ VERDICT = "verdict.json"  # the outcome of a task that the run scored
 ERROR = "error.json"  # the `status` and `error` of an episode that was not scored
 ENDINGS = {n: name.removeprefix("ENDING_").lower() for name, n in common_pb2.Ending.items() if n}
 
+ENDED_BY_RUN = "the run ended the episode"  # the reason, where the worker gives none
+
+
+def verdict_of(success: bool | None) -> str:
+    """The word for a scored episode. It is "played" where success is not defined."""
+    return "played" if success is None else "passed" if success else "failed"
+
 
 @dataclass(frozen=True)
 class Outcome:
     """An episode's score, and how it ended.
 
     Attributes:
-        success: Whether the task was done.
+        success: Whether the task was done. None if it has no criterion, only a reward.
         reward: The episode's reward.
         process_score: Progress from 0 to 100, if the worker gives it.
         steps: How many commands ran.
@@ -28,7 +35,7 @@ class Outcome:
         details: The other keys of the worker's outcome.
     """
 
-    success: bool
+    success: bool | None
     reward: float
     process_score: float | None
     steps: int
@@ -40,7 +47,7 @@ class Outcome:
     @classmethod
     def of(cls, reply: worker_pb2.OutcomeResponse) -> "Outcome":
         return cls(
-            reply.success,
+            None if reply.success_undefined else reply.success,
             reply.reward,
             reply.process_score if reply.HasField("process_score") else None,
             reply.steps,

@@ -34,7 +34,7 @@ def echo(actions):
 
 
 def test_cartpole_passes_every_check():
-    report = check("gym", seeds=[0], steps=5)
+    report = check("gym", options={"success_reward": 475}, seeds=[0], steps=5)
     assert {finding.verdict for finding in report.findings} == {"passed"}, report
 
 
@@ -79,7 +79,7 @@ def test_a_mujoco_task_is_a_bounded_vector_with_an_image():
         assert env.observe().images["screen"].std() > 10
         agent(env)
         outcome = worker.outcome()
-        assert (outcome.success, outcome.reward, outcome.truncated) == (True, 1000, True)
+        assert (outcome.success, outcome.reward, outcome.truncated) == (None, 1000, True)
 
 
 def test_a_mujoco_task_that_diverges_raises(tmp_path, monkeypatch):
@@ -93,7 +93,7 @@ def test_a_mujoco_task_that_diverges_raises(tmp_path, monkeypatch):
 
 
 def test_rewards_and_info_stay_with_the_run_and_stopping_early_is_no_success():
-    with harness_rpc.launch("gym", options={"id": ECHO}) as worker:
+    with harness_rpc.launch("gym", options={"id": ECHO, "success_reward": -1e9}) as worker:
         env = worker.reset()
         result = env.tick({"keys": ["1"]})
         assert result.reward is None

@@ -9,10 +9,10 @@ import unicodedata
 
 import pytest
 
-from harness_rpc import runner
+from harness_rpc import open_record, runner
 from harness_rpc.episodes.summary import Summary
 from harness_rpc.errors import ConfigError
-from harness_rpc.runner.reports.scores import mcnemar, wilson
+from harness_rpc.runner.reports.scores import aggregate, mcnemar, unrated_tasks, wilson
 from harness_rpc.runner.results.folder import open_folder
 from harness_rpc.runner.results.layout import task_folders
 from harness_rpc.runner.results.manifest import Manifest, RunSettings, StartInfo
@@ -139,3 +139,28 @@ def test_task_folders_are_safe_and_distinct_on_any_disk():
         assert not set(name) & set("/\\\0 ")
         assert "." not in (name[0], name[-1])
         assert len(name.encode()) < 200
+
+
+def test_a_task_that_does_not_define_success_is_reported_by_its_rewards(project):
+    project.write("broken.py", "def agent(env): 1 / int(env.instruction.split()[1])")
+    played = project.harness("run", "toy", "--tasks", "open", "--seeds", "0-1", "--output", "a")
+    assert "open seed 1: reward 1 " in played.stderr
+    runner.run("toy", agent="broken:agent", tasks=["open"], seeds="0-1", output="b")
+    assert [project.summary("open", seed, "b")["success"] for seed in (0, 1)] == [None, None]
+    report = runner.report("a", "b")
+    total, rewards = report.runs[1].total, report.comparisons[0].rewards
+    assert (total.unrated, total.failed, total.agent_errors, total.success.rate) == (2, 0, 1, None)
+    assert (rewards.first_mean, rewards.second_mean, rewards.first_higher) == (1, 0, 2)
+    for format in ("table", "markdown"):
+        text = runner.render(report, format)
+        assert "Mean reward: 1 (success is not defined)" in text and "0%" not in text
+    assert open_record("a/open/seed-0").verdict == "played"
+
+
+def test_one_verdict_shows_that_a_task_defines_success():
+    summaries = [
+        Summary(task=task, seed=seed, status="scored", success=success)
+        for seed, (task, success) in enumerate([("flag", True), ("flag", None), ("atari", None)])
+    ]
+    total = aggregate(summaries, unrated_tasks(summaries))
+    assert (total.passed, total.failed, total.unrated, total.success.rate) == (1, 1, 1, 0.5)

@@ -60,6 +60,8 @@ class Toy:
 
     def outcome(self):
         won = self.presses > 0 and not self.task.startswith("lose")
+        if self.task == "open":
+            return {"success": None, "reward": self.presses}
         if self.task == "torn":
             return {"success": won, "reason": "a\ud83d", "page": ["a\ud83d"]}
         return {"success": won, "reward": float("nan" if self.task == "nan" else won)}

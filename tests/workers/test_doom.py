@@ -58,6 +58,7 @@ def test_the_reference_agent_survives_on_medikits():
 def test_an_idle_player_fails_and_gets_no_kill(game, task):
     game.reset(task)
     outcome = play_out(game, {})
+    assert outcome["truncated"] == (outcome["reason"] == "out of time")
     assert (outcome["success"], outcome["kills"]) == (False, 0)
 
 

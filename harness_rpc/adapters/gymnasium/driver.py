@@ -131,7 +131,9 @@ class EnvDriver:
     async def _last_step(self, observation: Any, reward: float, info: Info) -> Step:
         self.over = True
         outcome = await self.worker.outcome()
-        info |= {"is_success": outcome.success, "reason": outcome.reason}
+        info["reason"] = outcome.reason
+        if outcome.success is not None:
+            info.setdefault("is_success", outcome.success)
         truncated = outcome.truncated or self._attempts == self._step_limit
         # In real time, what is earned in a period with no command is in no tick's reward.
         if not self._had_reward or "max_hz" in self.profile:

@@ -89,9 +89,10 @@ def _csv(report: ScoreReport) -> str:
     counts = ("episodes", "passed", "failed", "agent_errors", "timeouts", *errors)
     means = ("mean_reward", "mean_process_score", "mean_steps")
     rates = ("success_rate", "success_low", "success_high", "success_without_errors")
+    last = ("notes", "unrated")
     text = io.StringIO()
     writer = csv.writer(text, lineterminator="\n")
-    writer.writerow(("run", "bench", "agent", "scope", "task", *counts, *rates, *means, "notes"))
+    writer.writerow(("run", "bench", "agent", "scope", "task", *counts, *rates, *means, *last))
     for run in report.runs:
         scopes = [("task", task, each, "") for task, each in run.tasks.items()]
         for scope, task, each, notes in [*scopes, ("run", "", run.total, " ".join(run.notes))]:
@@ -99,7 +100,7 @@ def _csv(report: ScoreReport) -> str:
             figures = [getattr(each, name) for name in counts]
             figures += [each.success.rate, each.success.low, each.success.high]
             figures += [each.success_without_errors.rate, *(getattr(each, name) for name in means)]
-            writer.writerow((*names, *figures, _escape_formula(notes)))
+            writer.writerow((*names, *figures, _escape_formula(notes), each.unrated))
     return text.getvalue()
 
 
@@ -123,7 +124,8 @@ def _rows(run: RunReport) -> _Rows:
 
     def row(name: str, each: EpisodeStats) -> list[str]:
         means = [each.mean_reward, *([each.mean_process_score] if graded else []), each.mean_steps]
-        counts = map(str, (each.episodes, each.passed, each.failed, each.errors))
+        verdicts = (each.passed, each.failed) if each.success.of else ("-", "-")
+        counts = map(str, (each.episodes, *verdicts, each.errors))
         success = _percent(each.success.rate), _interval(each.success)
         return [name, *counts, *success, *map(_mean, means)]
 
@@ -138,12 +140,17 @@ def _rows(run: RunReport) -> _Rows:
 def _verdict(run: RunReport) -> list[str]:
     total = run.total
     lines = [f"Success: {_rate(total.success)}"]
-    if total.errors:
+    if total.unrated and total.success.of:
+        lines.append(f"That leaves out {total.unrated} episode(s) whose success is not defined.")
+    elif total.unrated:
+        lines = [f"Mean reward: {_mean(total.mean_reward)} (success is not defined)"]
+    if total.errors and total.success.of:
         whose = "worker and provider" if total.provider_errors else "worker"
         lines.append(f"Without {whose} errors: {_rate(total.success_without_errors)}")
     if total.agent_errors or total.timeouts:
+        among = "episodes" if total.unrated else "failures"
         lines.append(
-            f"The failures include {total.agent_errors} agent error(s) "
+            f"The {among} include {total.agent_errors} agent error(s) "
             f"and {total.timeouts} timeout(s)."
         )
     return lines + run.notes
@@ -158,13 +165,19 @@ def _faults(run: RunReport) -> list[str]:
 
 
 def _comparison(pair: Comparison) -> Iterator[str]:
-    yield f"{pair.first} against {pair.second}, on {pair.shared} shared episode(s)"
+    shared = pair.shared + (pair.rewards.shared if pair.rewards else 0)
+    yield f"{pair.first} against {pair.second}, on {shared} shared episode(s)"
     if pair.shared:
         alone = "passed here alone"
         yield f"{pair.first}: {_rate(pair.first_success)}; {pair.only_first_passed} {alone}"
         yield f"{pair.second}: {_rate(pair.second_success)}; {pair.only_second_passed} {alone}"
         gain = 100 * (pair.only_second_passed - pair.only_first_passed) / pair.shared
         yield f"Difference: {gain:+.1f} points for {pair.second} (McNemar p = {pair.p_value:.2g})"
+    if rewards := pair.rewards:
+        yield f"By reward, on the {rewards.shared} whose success is not defined:"
+        yield f"{pair.first}: mean {_mean(rewards.first_mean)}; higher in {rewards.first_higher}"
+        yield f"{pair.second}: mean {_mean(rewards.second_mean)}; higher in {rewards.second_higher}"
+        yield f"Sign test: p = {rewards.p_value:.2g}"
     if pair.left_out:
         yield f"Left out: {pair.left_out} that one run lacks, or with a worker or provider error"
 

@@ -10,7 +10,13 @@ import msgspec
 
 from harness_rpc.episodes.heartbeat import HEARTBEAT, Beat
 from harness_rpc.episodes.summary import Status, Summary
-from harness_rpc.runner.reports.scores import Comparison, EpisodeStats, aggregate, compare
+from harness_rpc.runner.reports.scores import (
+    Comparison,
+    EpisodeStats,
+    aggregate,
+    compare,
+    unrated_tasks,
+)
 from harness_rpc.runner.results.layout import MANIFEST, RESULTS_LOG, SUMMARY, task_folders
 from harness_rpc.runner.results.manifest import RunSettings, changed_code, changed_settings
 from harness_rpc.runner.results.reading import Results, read_results
@@ -90,14 +96,15 @@ def _report_run(results: Results) -> RunReport:
     by_task: dict[str, list[Summary]] = {}
     for summary in finished:
         by_task.setdefault(summary.task, []).append(summary)
+    unrated = unrated_tasks(finished)
     return RunReport(
         folder=str(results.folder),
         bench=manifest.settings.bench if manifest else None,
         agent=manifest.settings.agent if manifest else None,
         reference_agent=manifest is not None and manifest.reference_agent,
         planned=len(order),
-        total=aggregate(finished),
-        tasks={task: aggregate(each) for task, each in by_task.items()},
+        total=aggregate(finished, unrated),
+        tasks={task: aggregate(each, unrated) for task, each in by_task.items()},
         faults=[UnscoredEpisode(s.task, s.seed, s.status, s.cause) for s in unscored],
         notes=list(_notes(results, len(order))),
     )
@@ -146,7 +153,9 @@ def _notes(results: Results, planned: int) -> Iterator[str]:
     passes = [each for each in results.summaries.values() if each.passed]
     if retried := sum(bool(each.earlier) for each in passes):
         # An agent can cause an error to get a retry, but that can't raise this figure.
-        yield f"Success on first attempts alone: {len(passes) - retried}/{len(results.summaries)}."
+        unrated = unrated_tasks(results.summaries.values())
+        rated = sum(episode.task not in unrated for episode in results.summaries)
+        yield f"Success on first attempts alone: {len(passes) - retried}/{rated}."
     for before, after in pairwise(results.manifest.starts):
         changes = changed_code(before, after)
         if after.discarded:

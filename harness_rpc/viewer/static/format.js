@@ -5,6 +5,7 @@ import { h } from "./dom.js";
 export const VERDICTS = {
   passed: { label: "Passed", sign: "✓" },
   failed: { label: "Failed", sign: "✗" },
+  played: { label: "Played", sign: "●" }, // where success is not defined
   timeout: { label: "Timed out", sign: "◷" },
   agent_error: { label: "Agent error", sign: "!" },
   worker_error: { label: "Worker error", sign: "⚠\uFE0E" },

@@ -20,6 +20,7 @@ KEYS = {
 } | {str(slot): f"SELECT_WEAPON{slot}" for slot in range(1, 8)}
 BUTTONS = [*KEYS.values(), "ATTACK", "TURN_LEFT_RIGHT_DELTA"]
 DEGREES_PER_PIXEL = 0.1
+_OUT_OF_TIME = "out of time"
 CONTROLS = (
     "Move with w, a, s and d, and hold shift to run. Turn with the left and right keys or the "
     f"mouse ({DEGREES_PER_PIXEL} degrees a pixel of dx). The left button fires, e opens doors and "
@@ -87,12 +88,13 @@ class Doom:
         return {"images": {"screen": self._image}}
 
     def outcome(self) -> dict[str, Any]:
-        progress = self._progress()
+        progress, ending = self._progress(), self._ending()
         return {
             "success": progress == 1,
             "reward": self._reward,
             "process_score": 100 * progress,
-            "reason": self._ending() or "under way",
+            "reason": ending,
+            "truncated": ending == _OUT_OF_TIME,
             "kills": self._kills,
         }
 
@@ -117,7 +119,7 @@ class Doom:
             return "died"
         if self._game.is_episode_finished():
             return "level over"
-        return "out of time" if self._tics >= self._scenario.tics else None
+        return _OUT_OF_TIME if self._tics >= self._scenario.tics else None
 
 
 def create_environment(width: int = 1280, height: int = 720, clock: bool = False) -> Doom:

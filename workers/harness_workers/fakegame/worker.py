@@ -79,7 +79,7 @@ class FakeGame:
             "success": boat.finished,
             "reward": boat.reward,
             "process_score": 100 * min(boat.y / FINISH, 1),
-            "reason": "finished" if boat.finished else "wrecked" if boat.wrecked else "under way",
+            "reason": "finished" if boat.finished else "wrecked" if boat.wrecked else None,
             "coins": len(boat.coins),
         }
 

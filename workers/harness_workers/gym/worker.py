@@ -4,7 +4,7 @@ import math
 import os
 import sys
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from importlib import import_module
 from numbers import Real
 from typing import Any
@@ -15,6 +15,7 @@ from harness_rpc.adapters.gymnasium import ObservationPacker, describe_space
 from .actions import action_mapping
 from .hooks import DEFAULT_ID
 from .snapshots import EnvSnapshot, can_be_saved, is_built_in
+from .success import SuccessAt, SuccessRule
 
 # isort: split
 import gymnasium  # only now, as the adapter says how to install it
@@ -29,6 +30,7 @@ class GymEpisode:
     """An episode's last observation, total reward and ending."""
 
     observation: Any
+    success: SuccessRule
     raw: bool  # large arrays travel as images of their bytes, and not in the state
     reward: float = 0.0
     terminated: bool = False
@@ -43,7 +45,7 @@ class GymWorker:
         id: str,
         arguments: dict[str, Any],
         render: bool,
-        success_reward: float | None,
+        success: SuccessRule,
         shares_process: bool | None,
     ) -> None:
         self._id = id
@@ -68,7 +70,7 @@ class GymWorker:
             self._check_health = import_module("harness_workers.robot.engine").check_health
         assert env.spec
         self._step_limit = env.spec.max_episode_steps
-        self._goal = env.spec.reward_threshold if success_reward is None else success_reward
+        self._success = success
 
     def profile(self) -> dict[str, Any]:
         return self._actions.facts | {
@@ -91,14 +93,16 @@ class GymWorker:
         if seed < NO_SEED:
             raise BadRequest(f"the seed is {seed}; Gymnasium takes no negative one")
         observation, _ = self._env.reset(seed=None if seed == NO_SEED else seed)
-        self._begin(GymEpisode(observation, raw=bool((parameters or {}).get("raw_arrays"))))
+        raw = bool((parameters or {}).get("raw_arrays"))
+        self._begin(GymEpisode(observation, replace(self._success), raw))
         return {"instruction": f"Earn as much reward as you can in {self._id}."}
 
     def tick(self, command: Any) -> dict[str, float]:
         episode, step = self._episode, self._env.step(self._actions.action(command))
         if self._warnings is not None:
             self._check_health(self._warnings.number)
-        episode.observation, reward, episode.terminated, episode.truncated, _ = step
+        episode.observation, reward, episode.terminated, episode.truncated, info = step
+        episode.success.see(info)
         episode.reward += (reward := float(reward))
         return {"reward": reward}
 
@@ -116,19 +120,7 @@ class GymWorker:
 
     def outcome(self) -> dict[str, Any]:
         episode = self._episode
-        # Where each step costs reward, stopping early must not count as doing well.
-        finished = bool(episode.terminated or episode.truncated)
-        if self._goal is None:
-            reason = "no reward counts as a success here; set the option success_reward"
-        else:
-            ending = "finished" if finished else "stopped early"
-            reason = f"{ending} with a reward of {episode.reward:g}; a success needs {self._goal:g}"
-        return {
-            "success": finished and self._goal is not None and episode.reward >= self._goal,
-            "reward": episode.reward,
-            "reason": reason,
-            "truncated": not episode.terminated,
-        }
+        return episode.success.outcome(episode.reward, episode.terminated, episode.truncated)
 
     def snapshot(self) -> tuple[GymEpisode, EnvSnapshot]:
         return self._episode, EnvSnapshot(self._env)
@@ -173,6 +165,7 @@ def create_environment(
     render: bool = True,
     success_reward: float | None = None,
     shares_process: bool | None = None,
+    success_at: SuccessAt | None = None,
 ) -> GymWorker:
     is_number = type(success_reward) in (int, float) and math.isfinite(success_reward or 0)
     for name, value, right, wanted in (
@@ -180,6 +173,7 @@ def create_environment(
         ("arguments", arguments, isinstance(arguments, dict | None), "a table"),
         ("render", render, isinstance(render, bool), "true or false"),
         ("success_reward", success_reward, is_number or success_reward is None, "a number"),
+        ("success_at", success_at, success_at in (None, "any", "last"), '"any" or "last"'),
         ("shares_process", shares_process, shares_process in (None, True, False), "true or false"),
     ):
         if not right:
@@ -189,7 +183,8 @@ def create_environment(
     if sys.platform == "linux":
         os.environ.setdefault("MUJOCO_GL", "egl")
     try:
-        return GymWorker(id, arguments or {}, render, success_reward, shares_process)
+        success = SuccessRule(success_reward, success_at)
+        return GymWorker(id, arguments or {}, render, success, shares_process)
     except gymnasium.error.DependencyNotInstalled as error:
         raise MissingDependency(f"{id}: {error}") from error
     except (gymnasium.error.Error, ConfigError, ModuleNotFoundError) as error:

@@ -22,7 +22,7 @@ export function runLink() {
 export const episodeLink = (at, step) =>
   `#/${at.split("/").map(encodeURIComponent).join("/")}${step == null ? "" : `/${step}`}`;
 
-/** The server's rows as objects, with each task's share of passes. */
+/** The server's rows as objects, with each task's share of passes, if it defines success. */
 export function unpack(run) {
   return run.tasks.map(({ name, folder, cells }) => {
     const episodes = cells.map(([seed, verdict, reward, process, steps, seconds, cause]) => {
@@ -31,13 +31,14 @@ export function unpack(run) {
     });
     const finished = episodes.filter((each) => each.seconds != null).length;
     const passed = episodes.filter((each) => each.verdict === "passed").length;
-    return { name, episodes, finished, passed, rate: finished ? passed / finished : null };
+    const { success, mean_reward: reward } = run.report.tasks[name] ?? {};
+    return { name, episodes, finished, passed, reward, rate: success?.rate ?? null };
   });
 }
 
 const ORDERS = {
-  worst: (a, b) => (a.rate ?? 2) - (b.rate ?? 2),
-  best: (a, b) => (b.rate ?? -1) - (a.rate ?? -1),
+  worst: (a, b) => (a.rate ?? 2) - (b.rate ?? 2) || a.reward - b.reward,
+  best: (a, b) => (b.rate ?? -1) - (a.rate ?? -1) || b.reward - a.reward,
   name: (a, b) => a.name.localeCompare(b.name, "en", { numeric: true }),
 };
 

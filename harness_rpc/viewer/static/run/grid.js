@@ -52,10 +52,11 @@ export function createGrid(signal) {
       rows.append(h("section", made.head, made.row));
     }
     const { head, row } = heads.get(task.name);
-    const score = task.finished
-      ? `${number(task.passed)} of ${number(task.finished)} · ${percent(task.rate)}`
-      : "no result yet";
-    fill(head, h("h2", taskName(task.name)), h("span", score));
+    const score =
+      task.rate == null
+        ? `mean reward ${number(task.reward)}`
+        : `${number(task.passed)} of ${number(task.finished)} · ${percent(task.rate)}`;
+    fill(head, h("h2", taskName(task.name)), h("span", task.finished ? score : "no result yet"));
     for (const episode of task.episodes) {
       if (!cells.has(episode.at))
         cells.set(episode.at, row.appendChild(h("a.cell", { href: episodeLink(episode.at) })));

@@ -116,7 +116,7 @@ function describe({ report, description }, verdicts) {
     report.agent && h("p.about", about, " played by ", agent),
     h(
       "div.stats",
-      stat("Success", percent(success.rate), interval),
+      (success.of > 0 || !total.unrated) && stat("Success", percent(success.rate), interval),
       judged.of < success.of && stat("Without errors", percent(judged.rate), passes(judged)),
       stat("Mean reward", number(total.mean_reward)),
       total.mean_process_score != null &&
