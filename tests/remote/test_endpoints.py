@@ -65,10 +65,10 @@ def test_a_lost_endpoint_costs_one_episode_and_the_others_finish_the_run(experim
     (tmp_path / "doom").touch()
     with serving("--tls") as (_, first), serving() as (_, second):
         name, heard = experiment(first, second), Heard()
-        total = runner.run(name, progress=heard).runs[0].total
+        total = runner.run(name, allow_read="doom", progress=heard).runs[0].total
         assert (total.passed, total.errors) == (7, 1)
         assert any(line.startswith("Left out from now on") for line in heard.lines)
-        assert runner.run(name, rerun_errors=True).runs[0].total.passed == 8
+        assert runner.run(name, allow_read="doom", rerun_errors=True).runs[0].total.passed == 8
 
 
 class FailingRelay(Relay):

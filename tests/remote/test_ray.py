@@ -39,12 +39,14 @@ def test_a_run_on_two_nodes_with_no_shared_disk_outlives_one_of_them(tmp_path, m
         assert summary["details"]["CUDA_VISIBLE_DEVICES"] == "0"
         assert summary["isolation"] == "bubblewrap"
     start = seen["manifest"]["starts"][0]
-    assert "six" in start["code"]["environment"]["packages"] and not start["gaps"]
+    assert "six" in start["code"]["environment"]["packages"]
+    assert [gap.partition(",")[0] for gap in start["gaps"]] == [
+        "The agent can reach the whole network"
+    ]
     assert [each["name"] for each in start["code"]["depends"]] == ["rules"]
 
     own = ["key.txt", "player.py"]
-    assert {tuple(agent.pop("originals")) for agent in seen["agents"]} == {(), tuple(own)}
-    expected = {"transport": "lane", "token": False, "dotenv": False, "files": own}
+    expected = {"transport": "lane", "token": False, "dotenv": False, "files": own, "originals": []}
     assert seen["agents"] == [expected] * 8
     assert seen["large"] and seen["notes"] == "w" and seen["left"] == []
 

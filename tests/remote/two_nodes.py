@@ -54,6 +54,10 @@ FILES = {
         agent = "player:play"
         seeds = "0-7"
         practice_seeds = [99]
+        [isolation]
+        readable = ["key.txt"]
+        network = ["all"]
+        variables = ["NODE", "HARNESS_HOME"]
     """,
     "work/key.txt": "w",
     "work/.env": "SECRET=1",

@@ -12,7 +12,13 @@ from harness_rpc.isolation.policy import SYSTEM
 from harness_rpc.runner.planning.agent_forms import AgentCode
 
 _MORE_SYSTEM = ("/sys", "/nix/store", "/gnu/store", "/opt/rocm", "/opt/nvidia", "/opt/cuda")
-_SEARCH_PATHS = ("PATH", "LD_LIBRARY_PATH", "SSL_CERT_FILE", "SSL_CERT_DIR", "REQUESTS_CA_BUNDLE")
+_SEARCH_PATHS = ("PATH", "LD_LIBRARY_PATH")
+_ROOT_CERTIFICATES = (
+    "SSL_CERT_FILE",
+    "SSL_CERT_DIR",
+    "REQUESTS_CA_BUNDLE",
+    "GRPC_DEFAULT_SSL_ROOTS_FILE_PATH",
+)
 _PREFIX_PARTS = ("bin", "lib", "lib64", "include", "share", "pyvenv.cfg")
 _SYSTEM_NAMES = {"bin", "sbin", "lib", "lib64", "local", "share"}
 
@@ -28,7 +34,7 @@ def installed_software(projects: Sequence[Path], code: AgentCode) -> Iterator[Pa
     for prefix in prefixes:
         parts = [prefix / name for name in _PREFIX_PARTS] if holds_a_project(prefix) else [prefix]
         yield from filter(Path.exists, parts)
-    for name in _SEARCH_PATHS:
+    for name in (*_SEARCH_PATHS, *_ROOT_CERTIFICATES):
         for path in map(Path, os.environ.get(name, "").split(os.pathsep)):
             if path.is_absolute() and os.path.exists(path) and not holds_a_project(path):  # noqa: PTH110
                 yield path
