@@ -14,9 +14,9 @@ from harness_rpc.addresses import Target
 from harness_rpc.client.lane_transport import LaneTransport
 from harness_rpc.errors import DeadlineExceeded, Unreachable
 from harness_rpc.frames import EncodedImage, Pixels
-from harness_rpc.v1 import common_pb2, image_pb2
+from harness_rpc.v1 import common_pb2, image_pb2, worker_pb2
 from harness_rpc.wire import failures
-from harness_rpc.wire.rpcs import Request, Response, Rpc
+from harness_rpc.wire.rpcs import PROFILE, Request, Response, Rpc
 
 # How long to retry after losing a connection, and when making the first. Every call is idempotent.
 RECONNECT_SECONDS, CONNECT_SECONDS = 10.0, 2.0
@@ -72,6 +72,8 @@ class ConnectionSettings:
     timeout: float | None = None  # the default for each call
     # For a worker that this process started: how it exited, or None while it runs.
     exit_reason: Callable[[], str | None] = lambda: None
+    # Whether a new worker may take the address. Its lane would have another name.
+    may_restart: bool = False
 
 
 class Connection:
@@ -83,7 +85,7 @@ class Connection:
         # Callers that share the connection hold this from the request until its reply is decoded.
         self.lock = settings.io.lock()
         self.error_header: common_pb2.Header | None = None  # of the last error reply
-        self._closed = self._forked = False
+        self._closed = self._forked = self._lane_lost = False
         _connections.add(self)
 
     async def call(
@@ -99,27 +101,29 @@ class Connection:
         Raises DeadlineExceeded after `timeout`, and Unreachable if the connection is lost for more
         than `retry_timeout`. Both are in seconds.
         """
-        transport = self.transport
         if self._forked:
             self._forked = False
-            transport.close()
+            self.transport.close()
         if timeout is None:
             timeout = self.settings.timeout
         started = 0.0 if timeout is None else monotonic()
         remaining, backoff, give_up_at, attempts = timeout, 0.0, None, 0
         while not self._closed:
             try:
-                return await transport.call(rpc, request, token, remaining)
+                if self._lane_lost:
+                    await self._find_lane(token, remaining)
+                    continue
+                return await self.transport.call(rpc, request, token, remaining)
             except failures.ErrorReply as reply:
                 self.error_header = reply.error.header
                 raise failures.from_message(reply.error) from None
             except TimeoutError:
-                transport.close()
+                self.transport.close()
                 if timeout is None:  # not ours: the caller's signal handler raised it
                     raise
                 raise _deadline_exceeded(rpc, timeout) from None
             except (ConnectionError, DecodeError) as error:
-                transport.close()
+                self.transport.close()
                 give_up_at = give_up_at or monotonic() + retry_timeout
                 attempts += 1
                 exhausted = monotonic() >= give_up_at and (
@@ -127,6 +131,10 @@ class Connection:
                 )
                 # Only the lane raises this, and it means that the worker's process has exited.
                 if isinstance(error, ConnectionRefusedError):
+                    if self.settings.may_restart and not self._closed:
+                        self._use_lane("")
+                        self._lane_lost = True
+                        continue
                     if not self.settings.exit_reason():
                         await self.settings.io.sleep(0.1)  # sockets close just before the exit
                     raise self._unreachable("it has stopped") from None
@@ -135,7 +143,7 @@ class Connection:
                 if exhausted or self._closed or self.settings.exit_reason():
                     raise self._unreachable(error) from None
             except BaseException as error:
-                transport.close()  # or the next call would get this one's reply
+                self.transport.close()  # or the next call would get this one's reply
                 if self._closed and isinstance(error, OSError):
                     raise Unreachable(_CLOSED) from None
                 raise
@@ -148,6 +156,18 @@ class Connection:
     def close(self) -> None:
         self._closed = True
         self.transport.close()
+
+    async def _find_lane(self, token: str, timeout: float | None) -> None:
+        """Asks a restarted worker over gRPC for its lane, and moves there if that opens."""
+        reply = await self.transport.call(PROFILE, worker_pb2.ProfileRequest(), token, timeout)
+        self._lane_lost = False
+        if not self._closed:
+            self._use_lane(reply.lane)
+
+    def _use_lane(self, lane: str) -> None:
+        self.transport.close()
+        self.transport, self.settings = _open_transport(replace(self.settings, lane=lane))
+        self.decode = self.transport.decode
 
     async def _diagnose(self) -> object:
         from harness_rpc.client.tls import diagnose  # slow to import

@@ -23,7 +23,7 @@ async def open_worker(
     timeout: float | None,
 ) -> AsyncWorker:
     token = check_token(os.environ.get("HARNESS_WORKER_TOKEN", "") if token is None else token)
-    settings = ConnectionSettings(io, str(Target.parse(address)), timeout=timeout)
+    settings = ConnectionSettings(io, str(Target.parse(address)), timeout=timeout, may_restart=True)
     return AsyncWorker(*await _connect(settings, token, _wants_lane(transport)), token)
 
 

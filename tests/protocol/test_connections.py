@@ -213,3 +213,19 @@ with launch(transport=sys.argv[1], slow=1.0) as worker:
 def test_a_handle_still_works_after_ctrl_c_in_a_call(transport):
     command = [sys.executable, "-c", INTERRUPT, transport]
     assert subprocess.check_output(command, cwd=ROOT, text=True, timeout=60) == "2 3\n"
+
+
+def test_a_handle_returns_to_the_lane_after_its_worker_restarts():
+    async def play():
+        with served("--factory", PROBE) as (_, address):
+            blocking, awaited = harness_rpc.connect(address), await aio.connect(address)
+            earlier = blocking.reset()
+        with served("--factory", PROBE, "--port", address.rpartition(":")[2]), blocking:
+            with pytest.raises(harness_rpc.Unauthenticated):
+                earlier.tick({})
+            assert blocking.reset().tick({}, observe=True).images["screen"].shape == (48, 64, 3)
+            async with awaited:
+                assert (await (await awaited.reset()).tick({})).step == 1
+                assert blocking.transport == awaited.transport == "lane"
+
+    asyncio.run(play())
