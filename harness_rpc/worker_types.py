@@ -214,7 +214,7 @@ class HoldsControls(Protocol):
 
 
 class Coasts(Protocol):
-    def coast(self) -> object:
+    def coast(self) -> Mapping[str, Any] | None:
         """In real time: moves on by one period that had no command."""
 
 

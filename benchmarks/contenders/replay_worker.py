@@ -16,7 +16,6 @@ class ReplayWorker:
             "kind": "game",
             "name": "replay",
             "control_hz": 60,
-            "screen": [1280, 720],
             "controls": {"keys": ["w", "a", "s", "d"], "buttons": ["left"]},
             **self.pace,
         }

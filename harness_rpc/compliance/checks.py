@@ -17,6 +17,8 @@ from harness_rpc.wire.diff import flatten
 _NO_CRITERION = "the task does not define success"
 IDLE_STEPS = 5000
 IDLE_SECONDS = 5.0  # For each seed.
+# Other interfaces' names for `ended`. A state may hold them, but they end nothing.
+_ENDED_SYNONYMS = ("done", "terminated", "finished", "game_over", "is_done")
 
 
 class Failed(Exception):
@@ -60,17 +62,13 @@ class Checks:
         self._profile, self._kind, self.can_continue = profile, KINDS[profile["kind"]], True
         if bench and bench.kind not in (profile["kind"], "any"):
             raise Failed(f"{bench.file} says kind {bench.kind!r}, the worker {profile['kind']!r}")
-        drawn = {name: f"{image.shape[1]}x{image.shape[0]}" for name, image in view.images.items()}
-        promised = dict(profile.get("cameras", {}))
-        if "screen" in profile and not promised:
-            promised[next(iter(drawn)) if len(drawn) == 1 else "screen"] = profile["screen"]
-        for name, size in promised.items():
-            if name not in drawn:
-                raise Failed(f"the profile has {name!r}, but observe() gives {list(drawn)}")
-            if "width" in size and drawn[name] != (said := f"{size['width']}x{size['height']}"):
-                swapped = drawn[name] == f"{size['height']}x{size['width']}"
-                hint = ". An array is (height, width, 3): try .swapaxes(0, 1)" if swapped else ""
-                raise Failed(f"the profile says {name!r} is {said}, but it is {drawn[name]}{hint}")
+        # The gate checks the size of each image. A screen may be the only image, under any name.
+        promised = list(profile.get("cameras", ()))
+        if "screen" in profile and not promised and len(view.images) != 1:
+            promised = ["screen"]
+        for name in promised:
+            if name not in view.images:
+                raise Failed(f"the profile has {name!r}, but observe() gives {list(view.images)}")
         agrees = f"the embodiment {profile['embodiment']} and " if profile["embodiment"] else ""
         return f"it agrees with {agrees}the images"
 
@@ -227,6 +225,10 @@ class Checks:
 
     def _finish(self, env: Env) -> Ending:
         # Reading the outcome stops the clock, so the state that follows is of the same moment.
+        ended = env.state()["ended"]
         outcome = self._session.outcome()
         self._endings.append(ending := Ending(env.state(), outcome))
+        for key in _ENDED_SYNONYMS:
+            if ending.state.get(key) is True and not (ended or outcome.terminated):
+                raise Failed(f"the state says `{key}`, but only `ended` ends an episode")
         return ending

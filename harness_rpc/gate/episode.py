@@ -7,9 +7,10 @@ from typing import Any, NamedTuple
 
 from harness_rpc.errors import EpisodeEnded, HarnessError, WorkerError
 from harness_rpc.gate.clock import RealTimeClock
-from harness_rpc.gate.outcome import as_json, finite, outcome_message
+from harness_rpc.gate.outcome import as_json, outcome_message
+from harness_rpc.gate.returns import FLAG, check_spelling, flag, reasons_of, reward_of
 from harness_rpc.gate.worker import Arguments, WorkerAdapter
-from harness_rpc.kinds import Reason, kind_of
+from harness_rpc.kinds import kind_of
 from harness_rpc.v1 import common_pb2, profile_pb2, worker_pb2
 
 _ENDING_TEXTS = {
@@ -75,6 +76,7 @@ class ServedEpisode:
             self._total_reward, self._last_period = snapshot.total_reward, snapshot.last_period
             self._shield.load(snapshot.shield)
         self.read_state()
+        check_spelling(self._state, "state", "ended", FLAG)
         if self._hz:
             self.clock = RealTimeClock(self._hz, snapshot.first_free_period if snapshot else 0)
 
@@ -108,7 +110,7 @@ class ServedEpisode:
             return
         self._state = state = self._worker.call("state", self.context, expect_dict=True)
         self.state_json = as_json(state, "state()")
-        if state.get("ended"):
+        if (ended := state.get("ended")) and flag(ended, "the state's ended"):
             self.end(common_pb2.ENDING_TERMINATED)
         elif self.step_limit and self.step == self.step_limit:
             self.end(common_pb2.ENDING_STEP_LIMIT)
@@ -122,12 +124,15 @@ class ServedEpisode:
             if reasons:
                 return reasons, 0.0, 0
             arguments = {**self.context, "command": decoded}
-            if self._worker_checks and (extra := self._worker.call("check_command", arguments)):
-                return [Reason(**reason).to_message() for reason in extra], 0.0, 0
+            if self._worker_checks and (
+                reasons := reasons_of(self._worker.call("check_command", arguments) or ())
+            ):
+                return reasons, 0.0, 0
             self._shield.commit(period)
             self._controls_held = True
             result = self._worker.call("tick", arguments)
-            reward = 0.0 if result is None else self._add_reward(result)
+            reward = 0.0 if result is None else reward_of(result, "tick")
+            self._total_reward += reward
             missed, self._last_period = period - self._last_period - 1, period
             if clock:
                 clock.first_free_period = period + 1
@@ -145,7 +150,8 @@ class ServedEpisode:
         self.release_controls()
         try:
             if "coast" in self._worker.defined_methods and not self.ending:
-                self._add_reward(self._worker.call("coast", self.context))
+                result = self._worker.call("coast", self.context)
+                self._total_reward += 0.0 if result is None else reward_of(result, "coast")
             self.new_frame()
             self.read_state()
         except HarnessError as error:
@@ -211,10 +217,3 @@ class ServedEpisode:
     def fill_observation(self, observation: worker_pb2.Observation) -> None:
         self.fill_header(observation.header)
         observation.state_json = self.state_json
-
-    def _add_reward(self, result: object) -> float:
-        if (type(result) is not dict and not isinstance(result, Mapping)) or "reward" not in result:
-            return 0.0
-        reward = finite(result["reward"], "the reward")
-        self._total_reward += reward
-        return reward

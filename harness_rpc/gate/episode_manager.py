@@ -12,6 +12,7 @@ from harness_rpc.frames import check_options
 from harness_rpc.gate.episode import EpisodeSnapshot, ServedEpisode
 from harness_rpc.gate.images import FrameSink, ImageSource
 from harness_rpc.gate.record_files import RecordFiles
+from harness_rpc.gate.returns import instruction_of
 from harness_rpc.gate.ticks import TickRunner
 from harness_rpc.gate.worker import WorkerAdapter
 from harness_rpc.v1 import common_pb2, profile_pb2, record_pb2
@@ -88,9 +89,7 @@ class EpisodeManager:
         self.close_episode()
         limits = filter(None, (self._profile.step_limit, request.step_limit))
         episode = ServedEpisode(self._worker, self._profile, min(limits, default=0))
-        result = episode.call("reset", seed=request.seed, **task)
-        if isinstance(result, Mapping):
-            episode.instruction = json_codec.valid_text(str(result.get("instruction") or ""))
+        episode.instruction = instruction_of(episode.call("reset", seed=request.seed, **task))
         episode.begin()
         self._reset_request = request
         self._make_current(episode, request, reply.episode, sink)

@@ -53,7 +53,7 @@ class Gate:
         profile.calls[:] = [n for n in calls if n in self._kind.calls or n not in kind_calls]
         self.profile_reply = pb.ProfileResponse(profile=profile)
         self._profile = profile
-        self._images = ImageSource(worker)
+        self._images = ImageSource(worker, profile)
         self._episodes = EpisodeManager(worker, profile, self._images, files)
         self._last_actor: FrameSink | None = None  # whose command the worker holds
 

@@ -7,8 +7,9 @@ import numpy as np
 
 from harness_rpc.errors import BadRequest, WorkerError
 from harness_rpc.frames import Frame, Pixels, as_frame, check_options, describe
+from harness_rpc.gate.returns import check_spelling
 from harness_rpc.gate.worker import Arguments, WorkerAdapter
-from harness_rpc.v1 import image_pb2, worker_pb2
+from harness_rpc.v1 import image_pb2, profile_pb2, worker_pb2
 
 Cameras = list[str] | None  # None means all of them
 # What one `observe` of the worker gave: the frames and any calibrations, both by camera.
@@ -30,8 +31,15 @@ class FrameSink(Protocol):
 class ImageSource:
     """Calls the worker's `observe`. Calls served in one pass of the loop share the result."""
 
-    def __init__(self, worker: WorkerAdapter) -> None:
+    def __init__(self, worker: WorkerAdapter, profile: profile_pb2.Profile) -> None:
         self._worker = worker
+        sizes = {
+            "screen": profile.screen,
+            **{c.name: c.size for c in profile.cameras if c.size.width},
+        }
+        self._sizes = {name: (s.width, s.height) for name, s in sizes.items() if s.width}
+        # If the profile lists no cameras, a worker's only image is its screen, under any name.
+        self._only_image_size = None if profile.cameras else self._sizes.get("screen")
         self._canvases: dict[str, Pixels] = {}  # for connections without shared memory
         self._sink: FrameSink | None = None  # whose shared memory the worker draws into now
         self._last_frames: dict[str, Frame] = {}  # kept for their sizes; the pixels may be stale
@@ -94,10 +102,20 @@ class ImageSource:
             if camera not in images:
                 continue  # it vanished after the options were checked, which is no worker error
             try:
-                frames[str(camera)] = as_frame(images[camera])
+                frames[str(camera)] = frame = as_frame(images[camera])
             except ValueError as error:
                 raise WorkerError(f"observe() gave an unusable {camera!r}: {error}") from error
+            size = self._sizes.get(camera)
+            if size is None and cameras is None and len(images) == 1:
+                size = self._only_image_size
+            if size and size != (frame.width, frame.height):
+                raise _wrong_size(camera, size, frame)
         self._last_frames |= frames
+        if len(observed) == 1:
+            return frames, None
+        check_spelling(observed, "observe", "calibration", (Mapping,))
+        if not isinstance(observed.get("calibration") or {}, Mapping):
+            raise WorkerError("observe() must give its calibration as a dict by camera")
         return frames, observed.get("calibration")
 
     def _cached_capture(
@@ -118,6 +136,13 @@ class ImageSource:
         if canvas is None or canvas.shape != (height, width, 3):
             canvas = self._canvases[camera] = np.zeros((height, width, 3), np.uint8)
         return canvas
+
+
+def _wrong_size(camera: str, size: tuple[int, int], frame: Frame) -> WorkerError:
+    swapped = size == (frame.height, frame.width)
+    hint = ". An array is (height, width, 3): try .swapaxes(0, 1)" if swapped else ""
+    said, drawn = f"{size[0]}x{size[1]}", f"{frame.width}x{frame.height}"
+    return WorkerError(f"the profile says {camera!r} is {said}, but it is {drawn}{hint}")
 
 
 def fill_calibration(calibration: Mapping[str, Any], image: image_pb2.Image) -> None:

@@ -1,30 +1,32 @@
 """Checks a worker's score, so that a broken one is an error and never a number."""
 
-import math
 from collections.abc import Mapping
-from numbers import Real
 from typing import Any
 
 import numpy as np
 
 from harness_rpc.errors import WorkerError
+from harness_rpc.gate.returns import FLAG, NUMBER, check_spelling, finite, flag
 from harness_rpc.v1 import common_pb2, worker_pb2
 from harness_rpc.wire import json_codec
 from harness_rpc.wire.diff import flatten
 from harness_rpc.wire.outcome import ENDED_BY_RUN, Outcome
 
 _STANDARD_KEYS = Outcome.__dataclass_fields__.keys() - {"details"}
-
-
-def finite(value: object, what: str) -> float:
-    if isinstance(value, float | Real | np.bool_) and math.isfinite(value):
-        return float(value)
-    raise WorkerError(f"{what} is {value!r}, not a finite number")
+_SCORE_TYPES: dict[str, tuple[type, ...]] = {
+    "success": FLAG,
+    "reward": NUMBER,
+    "process_score": NUMBER,
+    "terminated": FLAG,
+    "truncated": FLAG,
+}
 
 
 def outcome_message(
     result: Mapping[str, Any], ending: int, steps: int, step_rewards: float
 ) -> worker_pb2.OutcomeResponse:
+    for key, types in _SCORE_TYPES.items():
+        check_spelling(result, "outcome", key, types)
     success = result.get("success")
     undefined = success is None and "success" in result
     is_flag = isinstance(success, int | np.bool_ | np.integer) and success in (0, 1)
@@ -38,8 +40,9 @@ def outcome_message(
         reason = ENDED_BY_RUN
     # The worker's outcome can override the ending: `truncated` for a time limit of its own,
     # `terminated` for a finished task that its state did not reveal to the agent.
-    over = ending == common_pb2.ENDING_TERMINATED or bool(result.get("terminated"))
-    terminated = over and not result.get("truncated")
+    done = flag(result.get("terminated"), "the outcome's terminated")
+    cut_short = flag(result.get("truncated"), "the outcome's truncated")
+    terminated = (done or ending == common_pb2.ENDING_TERMINATED) and not cut_short
     outcome = worker_pb2.OutcomeResponse(
         success=bool(success),
         success_undefined=undefined,

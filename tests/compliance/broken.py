@@ -154,3 +154,17 @@ class ShowsAnObject(Sound):
 def stubborn(env):
     while not env.ended:
         env.tick({"keys": ["right"]})
+
+
+class SaysDone(Sound):
+    def state(self):
+        return {"done": self.x >= GOAL}
+
+
+class ReturnsItsReward(Sound):
+    def tick(self, command):
+        return 5.0
+
+
+def walker_to_done(env):
+    env.ticks([{"keys": ["d"]}] * GOAL)

@@ -114,3 +114,9 @@ def test_an_experiment_is_checked_with_its_own_options_and_agent(tmp_path):
     failed = {each.check: each.message for each in report.findings if each.verdict == "failed"}
     assert list(failed) == ["reference agent"]
     assert "at step 1" in failed["reference agent"]
+
+
+def test_a_slip_in_what_a_method_returns_fails():
+    assert "tick() returned 5.0" in findings("ReturnsItsReward", "failed", seeds="0")["episode"]
+    failed = findings("SaysDone", "failed", seeds="0", agent="broken:walker_to_done", steps=2)
+    assert "the state says `done`, but only `ended`" in failed["reference agent"]

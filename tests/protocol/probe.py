@@ -115,6 +115,9 @@ class InPlace(Probe):
 class Cameras(Probe):
     """Two cameras and a depth one; the screen grows with each step."""
 
+    def profile(self):
+        return {"kind": "game", "name": "cameras", "control_hz": 20}
+
     def observe(self, cameras):
         step = len(self.commands)
         rgb = image_at(self.seed, step, 33 + 40 * step, 17 + 30 * step)
@@ -229,6 +232,31 @@ class Wordy(Probe):
 
     def observe(self, episode_id, step, cameras, token):
         return super().observe()
+
+
+class Slipping(Probe):
+    """The parameters of each reset say what its methods return."""
+
+    def reset(self, parameters):
+        self.returns = parameters
+        return parameters.get("reset", super().reset())
+
+    def check_command(self, command):
+        return self.returns.get("check_command", iter(()))
+
+    def tick(self, command):
+        return self.returns.get("tick", super().tick(command))
+
+    def state(self):
+        return self.returns.get("state", {})
+
+    def observe(self):
+        name, width, height = self.returns.get("image", ("screen", *self.size))
+        image = image_at(0, 0, width, height) if self.commands else self.buffer
+        return {"images": {name: image}, **self.returns.get("observe", {})}
+
+    def outcome(self):
+        return self.returns.get("outcome", {"success": False})
 
 
 class Deaf(Bare):
