@@ -33,12 +33,15 @@ class MomentImages:
                 return entries
         raise ValueError(f"moment {number} is not where the index says")
 
-    def decode(self, number: int, since_key: int) -> dict[str, Pixels]:
+    def decode(self, number: int, since_key: int, key_before_group: int) -> dict[str, Pixels]:
         with self._lock:
             if number not in self._cache:
-                key = number - since_key
-                first = self._next if key <= self._next <= number else key
+                group = number - since_key
+                first = self._next if group <= self._next <= number else group
                 self._next = -1  # should one fail, the next call starts from a key frame
+                if first == group and key_before_group:
+                    for image in self._messages(group - key_before_group):
+                        self._pixels(image)
                 for each in range(first, number + 1):
                     self._cache.pop(each, None)
                     while len(self._cache) >= _CACHED_MOMENTS:

@@ -161,12 +161,12 @@ def check_format(source: McapFile) -> int | None:
             if metadata.name != layout.FORMAT_NAME:
                 continue
             version = metadata.metadata.get("format_version", "")
-            if version != str(layout.FORMAT_VERSION):
+            if version not in layout.READABLE_VERSIONS:
                 raise ValueError(
                     f"its format_version is {version[:20]!r}, and this release reads "
-                    f"{layout.FORMAT_VERSION}; upgrade harness-rpc"
+                    f"up to {layout.FORMAT_VERSION}; upgrade harness-rpc"
                 )
-            return layout.FORMAT_VERSION
+            return int(version)
     return None
 
 

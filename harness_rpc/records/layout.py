@@ -2,10 +2,11 @@
 
 import struct
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+READABLE_VERSIONS = ("1", "2")
 # The name of the metadata that states the version.
 FORMAT_NAME = "harness-rpc"
-# The content of that metadata. Release 0.1.0 verifies checksums only if the second key is there.
+# The content of that metadata.
 FORMAT_METADATA = {"format_version": str(FORMAT_VERSION), "message_checksums": "crc32"}
 # A checksum is protobuf field 2047, a fixed32, which no schema has and so every decoder skips.
 CHECKSUM_TAG = b"\xfd\x7f"

@@ -17,6 +17,7 @@ from harness_rpc.records.container import McapFile, MessageSpan
 from harness_rpc.records.images import MomentImages
 from harness_rpc.records.index import RecordIndex, as_record_error, read_attachment, record_file
 from harness_rpc.records.layout import COMMANDS, END, START
+from harness_rpc.records.states import read_state
 from harness_rpc.records.steps import Attempt, Moment, Step
 from harness_rpc.v1 import desktop_pb2, record_pb2, worker_pb2
 from harness_rpc.wire import json_codec
@@ -227,10 +228,14 @@ class Record:
             target=_target(message.target) if message.HasField("target") else None,
         )
 
+    def _moment_message(self, number: int) -> Any:
+        return self._source.message(self._images.entries(number)[-1], record_pb2.RecordedMoment)
+
     def _moment(self, number: int) -> Moment:
         entry = self._images.entries(number)[-1]
         message = self._source.message(entry, record_pb2.RecordedMoment)
-        step, state = message.header.step, json_codec.loads(message.state_json)
+        step, group = message.header.step, (message.since_key, message.key_before_group)
+        state = json_codec.loads(read_state(number, message, self._moment_message))
         if not isinstance(state, dict):
             raise ValueError(f"the state at step {step} is not a JSON object")
         return Moment(
@@ -239,7 +244,7 @@ class Record:
             seconds=(entry.time - self._start_time) / 1e9,
             state=state | {"step": step, "ended": bool(message.header.ending)},
             image_error=message.image_error or None,
-            _decode=partial(self._checked, self._images.decode, number, message.since_key),
+            _decode=partial(self._checked, self._images.decode, number, *group),
             _calibrate=partial(self._checked, self._images.calibration, number),
         )
 

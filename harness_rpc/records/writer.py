@@ -10,9 +10,10 @@ from harness_rpc.records import layout
 from harness_rpc.records.container import Appender, ChunkBuilder, checksum, pack
 from harness_rpc.records.finishing import finish_file
 from harness_rpc.records.schemas import schema_of
+from harness_rpc.records.states import StateEncoder
 from harness_rpc.v1 import image_pb2, record_pb2
 
-# A seek decodes at most this many moments.
+# The moments in a group. A seek decodes one group at most, and the key frames that it builds on.
 KEY_INTERVAL = 20
 # A moment gets a preview this long after the last one, or this many moments after it.
 _PREVIEW_NANOSECONDS, _PREVIEW_INTERVAL = 200_000_000, 10
@@ -55,7 +56,11 @@ class RecordWriter:
         self._schemas: dict[Any, int] = {}
         self._channels: dict[str, int] = {}
         self._encoder, self._preview_encoder = ImageEncoder(), ImageEncoder()
+        self._states = StateEncoder()
         self._moments = 0
+        self._key_moment, self._key_images = 0, tuple[RecordedImage, ...]()
+        self._key_bytes = self._bytes_since_key = 0  # of encoded images
+        self._last_jpegs: dict[str, bytes] = {}
         self._previewed = (-_PREVIEW_INTERVAL, 0)  # the moment's number and time
         self._unpreviewed: Event | None = None
         version = Metadata(layout.FORMAT_NAME, layout.FORMAT_METADATA)
@@ -67,6 +72,7 @@ class RecordWriter:
         channel = _CHANNELS[type(event.message)]
         if channel == layout.MOMENTS:
             self._add_images(event)
+            self._states.encode(event.message)
         elif channel == layout.END and self._unpreviewed:
             self._add_previews(self._unpreviewed)
         self._add(channel, event, event.message)
@@ -86,13 +92,29 @@ class RecordWriter:
         self._unpreviewed = event
         if self._moments - number >= _PREVIEW_INTERVAL or event.time - time >= _PREVIEW_NANOSECONDS:
             self._add_previews(event)
-        event.message.since_key = self._moments % KEY_INTERVAL
-        if self._moments and not event.message.since_key:
-            self._encoder = ImageEncoder()
-        self._moments += 1
+        since_key = event.message.since_key = self._moments % KEY_INTERVAL
+        if not since_key:
+            self._start_group(event)
+        event.message.key_before_group = self._moments - since_key - self._key_moment
+        size = 0
         for frame, image in event.images:
             self._encoder.encode(image.camera, frame, _LOSSLESS, image)
             self._add(self._channel(layout.CAMERAS + image.camera, image_pb2.Image), event, image)
+            size += image.ByteSize()
+        if self._moments == self._key_moment:
+            self._key_bytes, self._bytes_since_key = size, 0
+        else:
+            self._bytes_since_key += size
+        self._moments += 1
+
+    def _start_group(self, event: Event) -> None:
+        """Starts on new key frames only once the changes since the last have outweighed those."""
+        self._encoder = ImageEncoder()
+        if self._bytes_since_key >= self._key_bytes:
+            self._key_moment, self._key_images = self._moments, event.images
+        else:
+            for frame, image in self._key_images:
+                self._encoder.encode(image.camera, frame, _LOSSLESS, image_pb2.Image())
 
     def _add_previews(self, event: Event) -> None:
         self._previewed, self._unpreviewed = (self._moments, event.time), None
@@ -100,6 +122,9 @@ class RecordWriter:
             if frame.pixel_type != image_pb2.PIXEL_TYPE_DEPTH:
                 camera, small = image.camera, image_pb2.Image()
                 self._preview_encoder.encode(camera, frame, _PREVIEW, small)
+                if self._last_jpegs.get(camera) == small.jpeg:
+                    continue
+                self._last_jpegs[camera] = small.jpeg
                 preview = record_pb2.RecordedPreview(
                     data=small.jpeg, format="jpeg", frame_id=camera
                 )

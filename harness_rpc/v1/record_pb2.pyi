@@ -63,16 +63,30 @@ class RecordedCommand(_message.Message):
     def __init__(self, step: _Optional[int] = ..., command: _Optional[_Union[_profile_pb2.Command, _Mapping]] = ..., verdict: _Optional[_Union[_worker_pb2.Verdict, str]] = ..., reasons: _Optional[_Iterable[_Union[_common_pb2.Reason, _Mapping]]] = ..., reward: _Optional[float] = ..., missed_periods: _Optional[int] = ..., tick_microseconds: _Optional[int] = ..., idle_microseconds: _Optional[int] = ..., error: _Optional[str] = ..., omitted_bytes: _Optional[int] = ..., omitted_rejections: _Optional[int] = ..., target: _Optional[_Union[_desktop_pb2.Element, _Mapping]] = ...) -> None: ...
 
 class RecordedMoment(_message.Message):
-    __slots__ = ("header", "state_json", "since_key", "image_error")
+    __slots__ = ("header", "state_json", "since_key", "image_error", "state_delta", "key_before_group")
     HEADER_FIELD_NUMBER: _ClassVar[int]
     STATE_JSON_FIELD_NUMBER: _ClassVar[int]
     SINCE_KEY_FIELD_NUMBER: _ClassVar[int]
     IMAGE_ERROR_FIELD_NUMBER: _ClassVar[int]
+    STATE_DELTA_FIELD_NUMBER: _ClassVar[int]
+    KEY_BEFORE_GROUP_FIELD_NUMBER: _ClassVar[int]
     header: _common_pb2.Header
     state_json: str
     since_key: int
     image_error: str
-    def __init__(self, header: _Optional[_Union[_common_pb2.Header, _Mapping]] = ..., state_json: _Optional[str] = ..., since_key: _Optional[int] = ..., image_error: _Optional[str] = ...) -> None: ...
+    state_delta: StateDelta
+    key_before_group: int
+    def __init__(self, header: _Optional[_Union[_common_pb2.Header, _Mapping]] = ..., state_json: _Optional[str] = ..., since_key: _Optional[int] = ..., image_error: _Optional[str] = ..., state_delta: _Optional[_Union[StateDelta, _Mapping]] = ..., key_before_group: _Optional[int] = ...) -> None: ...
+
+class StateDelta(_message.Message):
+    __slots__ = ("moments_back", "spans", "literals")
+    MOMENTS_BACK_FIELD_NUMBER: _ClassVar[int]
+    SPANS_FIELD_NUMBER: _ClassVar[int]
+    LITERALS_FIELD_NUMBER: _ClassVar[int]
+    moments_back: int
+    spans: _containers.RepeatedScalarFieldContainer[int]
+    literals: bytes
+    def __init__(self, moments_back: _Optional[int] = ..., spans: _Optional[_Iterable[int]] = ..., literals: _Optional[bytes] = ...) -> None: ...
 
 class RecordedEnd(_message.Message):
     __slots__ = ("header", "outcome", "error", "omitted_rejections")

@@ -229,8 +229,8 @@ def test_what_is_no_record_of_this_version_is_refused(file):
     with pytest.raises(RecordError, match="not an episode's record"):
         add_to_record(file, "note", "")
     stated = b"format_version\1\0\0\0"
-    file.write_bytes(GOLDEN.read_bytes().replace(stated + b"1", stated + b"2"))
-    with pytest.raises(RecordError, match="format_version is '2', and this release reads 1"):
+    file.write_bytes(GOLDEN.read_bytes().replace(stated + b"1", stated + b"3"))
+    with pytest.raises(RecordError, match="format_version is '3', and this release reads up to 2"):
         open_record(file)
 
 

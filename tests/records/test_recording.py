@@ -38,7 +38,7 @@ def test_a_record_holds_the_whole_episode(worker, file):
 
     record = open_record(file.parent)
     assert (record.task, record.seed, record.instruction) == ("play", 7, "play 7")
-    assert (record.format_version, record.step_limit, record.episode_id) == (1, 90, env.episode_id)
+    assert (record.format_version, record.step_limit, record.episode_id) == (2, 90, env.episode_id)
     assert (record.complete, record.ending, record.outcome) == (True, "terminated", outcome)
     assert record.profile == worker.profile()
     assert began - 1 < record.started_at < time.time()
