@@ -122,6 +122,7 @@ class Worker:
         self._inner = inner
 
     profile = _blocking(AsyncWorker.profile)
+    lock = _blocking(AsyncWorker.lock)
     claim_outcome = _blocking(AsyncWorker.claim_outcome)
     outcome = _blocking(AsyncWorker.outcome)
     finish_record = _blocking(AsyncWorker.finish_record)

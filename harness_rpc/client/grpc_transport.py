@@ -12,7 +12,7 @@ from harness_rpc.client.deadline_timer import DeadlineTimer
 from harness_rpc.client.direct_stream import DirectStream
 from harness_rpc.client.link_speed import LinkSpeed
 from harness_rpc.client.prefetch import Prefetcher
-from harness_rpc.errors import HarnessError, Unreachable
+from harness_rpc.errors import HarnessError, Unreachable, Unsupported
 from harness_rpc.frames import EncodedImage, ImageDecoder, Pixels
 from harness_rpc.v1 import common_pb2, image_pb2
 from harness_rpc.v1 import worker_pb2 as pb
@@ -154,7 +154,8 @@ class GrpcTransport:
             return TimeoutError()
         if code in _RETRYABLE:
             return ConnectionError(details)
-        return HarnessError(f"{self._target} gave the gRPC status {code.name}: {details}")
+        error_type = Unsupported if code == grpc.StatusCode.UNIMPLEMENTED else HarnessError
+        return error_type(f"{self._target} gave the gRPC status {code.name}: {details}")
 
     # The asyncio client overrides the methods from here on.
 

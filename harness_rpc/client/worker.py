@@ -10,6 +10,7 @@ from typing import Any, Self, TypeVar
 from harness_rpc import errors
 from harness_rpc.client.connection import CONNECT_SECONDS, RECONNECT_SECONDS, Connection
 from harness_rpc.client.env import AsyncEnv
+from harness_rpc.client.lock_holder import LockHolder
 from harness_rpc.client.record_file import RecordFile
 from harness_rpc.client.replies import Snapshot
 from harness_rpc.client.spawning import WorkerProcess
@@ -47,6 +48,7 @@ class AsyncWorker:
         self._rewards = False
         self._record: RecordFile | None = None
         self._claim_id = secrets.token_hex(8)
+        self._lock_holder: LockHolder | None = None
 
     @property
     def address(self) -> str:
@@ -71,6 +73,20 @@ class AsyncWorker:
     async def profile(self) -> dict[str, Any]:
         """Returns the worker's kind, name, control rate, controls, limits and optional calls."""
         return profile_dict(self._profile)
+
+    async def lock(self) -> None:
+        """Keeps a worker that has no token to this handle, until `close` or this process's end.
+
+        Call it before `reset`. Callers without a token can then watch, but not act, reset or read
+        a score. `token` becomes the lock's secret.
+
+        Raises:
+            ConfigError: Another run holds the lock, or the worker is too old to have one.
+        """
+        settings = self._connection.settings
+        holder = self._lock_holder = self._lock_holder or LockHolder(settings, self._token)
+        await settings.io.to_thread(holder.acquire)
+        self._token = self._token or holder.secret
 
     async def reset(
         self,
@@ -247,6 +263,8 @@ class AsyncWorker:
         """Disconnects, completes any record, and stops the worker if this handle launched it."""
         self._connection.close()
         try:
+            if self._lock_holder:
+                await self._connection.settings.io.to_thread(self._lock_holder.release)
             if self._process:
                 await self._connection.settings.io.to_thread(self._process.stop)
             elif self._record:

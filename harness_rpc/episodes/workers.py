@@ -9,6 +9,7 @@ from harness_rpc.client import Worker, connect, launch
 from harness_rpc.episodes.config import SessionConfig
 from harness_rpc.episodes.logs import WatchedLog
 from harness_rpc.episodes.waiting import call_within
+from harness_rpc.wire.tokens import LOCK_SECONDS
 
 HTTP_BRIDGE = "harness_workers.http_bridge.worker:create_environment"
 # Lets `launch` time out first, as its error includes the end of the worker's log.
@@ -36,6 +37,11 @@ class WorkerSupervisor:
             self.current = call_within(
                 seconds, self._stop, lambda: self._start(task), message, discard=Worker.close
             )
+        if self._config.endpoint and not os.environ.get("HARNESS_WORKER_TOKEN"):
+            # Before each episode, as the worker may have restarted.
+            seconds = self._config.worker_timeout + LOCK_SECONDS
+            message = f"the worker gave no answer in {seconds:g} s (max_worker_seconds)"
+            call_within(seconds, self._stop, self.current.lock, message)
         return self.current
 
     def take_log(self) -> bytes:

@@ -16,6 +16,7 @@ from harness_rpc import errors
 from harness_rpc.gate.episode_manager import EpisodeManager
 from harness_rpc.gate.images import FrameSink, ImageSource
 from harness_rpc.gate.record_files import RecordFiles
+from harness_rpc.gate.run_lock import RunLock
 from harness_rpc.gate.ticks import RESUME_NOW, RESUME_ON_CHANGE
 from harness_rpc.gate.worker import WorkerAdapter
 from harness_rpc.kinds import KINDS, build_profile, kind_of
@@ -23,6 +24,7 @@ from harness_rpc.v1 import common_pb2, profile_pb2
 from harness_rpc.v1 import worker_pb2 as pb
 from harness_rpc.wire import failures
 from harness_rpc.wire.rpcs import MAX_BATCH, RPCS, Rpc, check_declarations
+from harness_rpc.wire.tokens import MAX_TOKEN_CHARS
 
 # A call that may have to wait. Each value that it yields is the time at which to resume it.
 Coroutine = Iterator[float]
@@ -43,7 +45,7 @@ class Gate:
     def __init__(
         self, worker: WorkerAdapter, embodiment: Path | None, run_token: bytes, files: RecordFiles
     ) -> None:
-        self._run_token = run_token
+        self._worker, self._run_token, self._lock = worker, run_token, RunLock()
         declared = dict(worker.call("profile", {}, expect_dict=True))
         self.needs_token = bool(declared.pop("needs_token", False))
         kind_calls = dict.fromkeys(name for kind in KINDS.values() for name in kind.calls)
@@ -65,6 +67,7 @@ class Gate:
             "state": self._state,
             "observe": self._observe,
             "reset": self._episodes.reset,
+            "lock": self._take_lock,
             "restore": self._episodes.restore,
             "snapshot": self._episodes.snapshot,
             "claim_outcome": self._episodes.claim_outcome,
@@ -77,7 +80,7 @@ class Gate:
         """Returns whether the caller is the run, not its agent. Raises if it may not call.
 
         The run is the program that resets episodes and reads their scores. If the worker has no
-        run token, every caller without a token has the run's rights.
+        run token, every caller without a token has the run's rights, until a run locks it.
         """
         episode = self._episodes.episode
         if episode and compare_digest(token, episode.agent_token):
@@ -86,7 +89,17 @@ class Gate:
                     f"{rpc.name} belongs to the run; an agent's token can't call it"
                 )
             return False
-        if compare_digest(token, self._run_token):
+        if self._lock.secret and not token:
+            # Each call on a `control` stream is authorised again.
+            takes_over = rpc.name == "lock" or (rpc.name == "reset" and not self._lock.held)
+            if takes_over or rpc.access == common_pb2.ACCESS_READ or rpc.name == "control":
+                return takes_over
+            raise errors.PermissionDenied(
+                f"a run has locked this worker, so {rpc.name} needs that run's token"
+                if self._lock.held
+                else "this episode belongs to a run that has left; call reset first"
+            )
+        if compare_digest(token, self._run_token) or self._lock.opens_with(token):
             return True
         raise errors.Unauthenticated(
             "the token is neither the run's nor that of the current episode's agent"
@@ -98,7 +111,11 @@ class Gate:
         self, rpc: Rpc, token: bytes, request: Message, reply: Message, sink: FrameSink
     ) -> Coroutine | None:
         """Fills `reply`. A call that may have to wait returns a coroutine, which does that."""
-        return self._handlers[rpc.name](request, reply, self.authorise(rpc, token), sink)
+        is_run = self.authorise(rpc, token)
+        if not token and self._lock.secret and rpc.name == "reset":  # the lock's holder has left
+            self._episodes.close_episode()
+            self._lock.secret = b""
+        return self._handlers[rpc.name](request, reply, is_run, sink)
 
     def error_message(self, error: errors.HarnessError, token: bytes) -> common_pb2.Error:
         """The error to send. An agent never gets a worker's text, which could hold the score."""
@@ -117,10 +134,12 @@ class Gate:
         return message
 
     def run_timers(self) -> float:
-        """Runs what is due for the record and the real-time clock. Returns when to call again."""
+        """Runs what is due for the record, the lock and the clock. Returns when to call again."""
         self._images.clear_cache()
         episode, recorder = self._episodes.episode, self._episodes.recorder
         due = math.inf if recorder is None else recorder.run_timers()
+        if self._lock.secret:
+            due = min(due, self._lock.run_timer())
         if episode is None or episode.clock is None or episode.ending:
             return due
         if monotonic() < episode.clock.deadline():
@@ -142,6 +161,25 @@ class Gate:
 
     def close(self) -> None:
         self._episodes.close_episode()
+
+    def _take_lock(self, request: pb.LockRequest, reply: pb.LockResponse, *_: object) -> None:
+        lock, secret = self._lock, request.secret.encode()
+        if not 0 < len(secret) <= MAX_TOKEN_CHARS:
+            raise errors.BadRequest(f"a lock's secret has 1 to {MAX_TOKEN_CHARS} characters")
+        if self._run_token:  # it needs no lock, but may stand in for a worker that does
+            arguments = {"secret": request.secret, "release": request.release}
+            forwards = self._worker.supports("forward_lock")
+            reply.granted = not forwards or self._worker.call("forward_lock", arguments)
+            return
+        is_holder = lock.opens_with(secret)
+        reply.granted = is_holder or not lock.held
+        if request.release:
+            if is_holder:
+                lock.release()
+        elif reply.granted:
+            if not is_holder:
+                self._episodes.close_episode()
+            lock.hold(secret)
 
     def _state(self, request: pb.StateRequest, reply: pb.StateResponse, *_: object) -> None:
         episode = self._episodes.current(request.episode_id)

@@ -14,10 +14,10 @@ Arguments = dict[str, Any]
 Method = Callable[[Arguments], Any]
 
 _REQUIRED = ("profile", "reset", "tick", "state", "observe", "outcome")
-_GATE_ONLY = ("ticks", "read_record")
+_GATE_ONLY = ("ticks", "read_record", "lock")
 _RPC_METHODS = tuple(name for name in UNARY_RPCS if name not in _GATE_ONLY)
 # Optional methods that are no RPCs. They are never sent to a worker's catch-all `call`.
-_HOOKS = ("check_command", "release_controls", "coast", "close")
+_HOOKS = ("check_command", "release_controls", "coast", "close", "forward_lock")
 # A method may give its one main argument any name.
 _MAIN_ARGUMENT = {"tick": "command", "check_command": "command", "restore": "snapshot"}
 _CONTEXT = frozenset({"episode_id", "step", "cameras", "token", "canvas"})

@@ -60,6 +60,11 @@ class _RestoreArguments(_Schema):
     snapshot_id: str
 
 
+class _LockArguments(_Schema):
+    secret: str
+    release: bool = False
+
+
 class ApiCall:
     """Answers one request of the HTTP API."""
 
@@ -86,6 +91,7 @@ class ApiCall:
 
     def _describe(self, _: JsonObject) -> object:
         self.headers["Harness-Reset-Takes"] = ", ".join(_ResetArguments.__struct_fields__)
+        self.headers["Harness-Lock"] = "1"
         return {
             "protocol_version": PROTOCOL_VERSION,
             "name": self._profile.name,
@@ -117,6 +123,7 @@ class ApiCall:
             "outcome": (_OutcomeArguments, self._outcome),
             "snapshot": (_Schema, self._snapshot),
             "restore": (_RestoreArguments, self._restore),
+            "lock": (_LockArguments, self._lock),
         }
         if call.name in calls:
             schema, handler = calls[call.name]
@@ -168,6 +175,10 @@ class ApiCall:
     def _restore(self, arguments: _RestoreArguments) -> JsonObject:
         reply = self._call_gate("restore", snapshot_id=arguments.snapshot_id)
         return self._episode_result(reply.episode)
+
+    def _lock(self, arguments: _LockArguments) -> JsonObject:
+        reply = self._call_gate("lock", secret=arguments.secret, release=arguments.release)
+        return {"granted": reply.granted}
 
     def _episode_result(self, episode: worker_pb2.Episode) -> JsonObject:
         self.headers["Harness-Agent-Token"] = episode.agent_token

@@ -270,6 +270,20 @@ class RestoreResponse(_message.Message):
     episode: Episode
     def __init__(self, episode: _Optional[_Union[Episode, _Mapping]] = ...) -> None: ...
 
+class LockRequest(_message.Message):
+    __slots__ = ("secret", "release")
+    SECRET_FIELD_NUMBER: _ClassVar[int]
+    RELEASE_FIELD_NUMBER: _ClassVar[int]
+    secret: str
+    release: bool
+    def __init__(self, secret: _Optional[str] = ..., release: bool = ...) -> None: ...
+
+class LockResponse(_message.Message):
+    __slots__ = ("granted",)
+    GRANTED_FIELD_NUMBER: _ClassVar[int]
+    granted: bool
+    def __init__(self, granted: bool = ...) -> None: ...
+
 class RecordOptions(_message.Message):
     __slots__ = ("file_id", "skip_images")
     FILE_ID_FIELD_NUMBER: _ClassVar[int]

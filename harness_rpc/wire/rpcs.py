@@ -79,6 +79,7 @@ OUTCOME: Rpc[pb.OutcomeRequest, pb.OutcomeResponse] = RPCS["outcome"]
 SNAPSHOT: Rpc[pb.SnapshotRequest, pb.SnapshotResponse] = RPCS["snapshot"]
 RESTORE: Rpc[pb.RestoreRequest, pb.RestoreResponse] = RPCS["restore"]
 READ_RECORD: Rpc[pb.ReadRecordRequest, pb.ReadRecordResponse] = RPCS["read_record"]
+LOCK: Rpc[pb.LockRequest, pb.LockResponse] = RPCS["lock"]
 
 # All but the two streaming methods, which only carry the others.
 UNARY_RPCS = {name: rpc for name, rpc in RPCS.items() if name not in ("control", "watch")}

@@ -1,10 +1,11 @@
-"""What a token may look like."""
+"""What a token may look like, and how long a run's lock on a worker without one lasts."""
 
 import re
 
 from harness_rpc.errors import ConfigError
 
 MAX_TOKEN_CHARS = 1024
+LOCK_SECONDS, LOCK_RENEWAL_SECONDS = 5.0, 0.5
 
 
 def check_token(token: str) -> str:

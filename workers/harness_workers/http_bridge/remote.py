@@ -62,9 +62,7 @@ class Remote:
         self._path = parts.path.rstrip("/").removesuffix("/rpc") + "/rpc"
         self.url = f"{parts.scheme}://{parts.netloc}{self._path}"
         self.last_headers, self._answered_at = HTTPMessage(), 0.0
-        self._headers = {"Content-Type": "application/json"}
-        if token:
-            self._headers["Authorization"] = f"Bearer {token}"
+        self.token = token
 
     def ask(self, method: str, /, **arguments: Any) -> Any:
         """Sends a request once, with no retry: a third-party worker may run a tick twice."""
@@ -93,7 +91,9 @@ class Remote:
         self._connection.close()
 
     def _post(self, body: str) -> tuple[int, bytes]:
-        connection = self._connection
+        connection, headers = self._connection, {"Content-Type": "application/json"}
+        if self.token:
+            headers["Authorization"] = f"Bearer {self.token}"
         if connection.sock:
             idle = select.poll()
             idle.register(connection.sock, select.POLLIN)
@@ -101,7 +101,7 @@ class Remote:
             if hung_up or monotonic() - self._answered_at > _REUSE_SECONDS:
                 connection.close()
         try:
-            connection.request("POST", self._path, body.encode(), self._headers)
+            connection.request("POST", self._path, body.encode(), headers)
             with connection.getresponse() as response:
                 reply = response.read(MAX_REPLY_BYTES + 1)
         except (HTTPException, OSError, UnicodeError) as error:

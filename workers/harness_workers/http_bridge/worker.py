@@ -25,6 +25,7 @@ class HttpWorker:
             raise ConfigError(f"{remote.url} does not speak version 1 of the HTTP API")
         # A third-party worker may know tasks by name only, and refuse `parameters`.
         self._takes_parameters = "parameters" in remote.last_headers.get("Harness-Reset-Takes", "")
+        self._can_lock = "Harness-Lock" in remote.last_headers and not remote.token
         self._facts = _facts(described, remote.call("profile")) | dict(overrides)
         self._episode_id, self._step, self._outcome_token = "", 0, ""
         self._unread_state: JsonDict | None = None
@@ -32,6 +33,16 @@ class HttpWorker:
 
     def profile(self) -> JsonDict:
         return self._facts
+
+    def forward_lock(self, secret: str, release: bool) -> bool:
+        """Passes on the run's lock, so that the agent can't reach the score at the URL."""
+        if not self._can_lock:
+            return True
+        self._remote.token = ""  # a worker that has restarted would refuse the secret
+        try:
+            return bool(self._remote.call("lock", secret=secret, release=release)["granted"])
+        finally:
+            self._remote.token = secret
 
     def reset(self, task: str = "", seed: int = 0, parameters: JsonDict | None = None) -> JsonDict:
         given = {"task": task, "parameters": parameters if self._takes_parameters else None}
