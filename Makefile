@@ -8,7 +8,7 @@ RELEASED_PROTO := proto/release-0.1.0.binpb
 # The tests start hundreds of processes, and each would compile its modules anew.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test lint bench pictures soak fuzz proto native pythons system-packages clean
+.PHONY: demo test lint bench interop pictures soak fuzz proto native pythons system-packages clean
 
 demo: .venv/.core
 	$(BIN)/harness run fakegame
@@ -28,6 +28,9 @@ lint: .venv/.test
 bench: system-packages .venv/.bench
 	@scripts/system-packages $$(grep -v '^#' benchmarks/packages.txt)
 	$(BIN)/python -m benchmarks $(ARGS)
+
+interop: .venv/.core
+	$(BIN)/python -m interop $(ARGS)
 
 soak: system-packages .venv/.test
 	$(BIN)/python -m benchmarks.soak $(ARGS)
