@@ -31,7 +31,7 @@ _MAX_KEPT_BYTES, _MAX_KEPT_FILES = 256 << 20, 10_000
 _OWN_PROGRAMS = os.path.normpath(Path(sys.executable).parent)  # it may hold ".."
 _PATH = f"{_OWN_PROGRAMS}:/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 _INHERITED = ("http_proxy", "https_proxy", "no_proxy", "all_proxy", "tz", "cuda_visible_devices")
-_MOUNT_POINTS = ("/workspace", "/logs", "/config.json", "/proc", "/dev")
+_MOUNT_POINTS = ("/workspace", "/logs", "/reports", "/config.json", "/proc", "/dev")
 
 _Write = Callable[[bytes], object]
 _logger = logging.getLogger("harness_rpc.worlds.output")
@@ -49,6 +49,7 @@ class Job:
     variables: Mapping[str, str] = field(default_factory=SecretValues)
     private: Sequence[Path] = ()  # resolved; stays unreadable, also inside what is readable
     pull: bool = True
+    writable: Mapping[str, Path] = field(default_factory=dict)  # more mounts, by their names within
     _last_line: bytes = field(default=b"", init=False)
 
     @property
@@ -119,7 +120,7 @@ class Job:
         starts = tuple(f"{path.resolve()}/".replace("//", "/") for path in shown)
         return Policy(
             readable=named | {"/config.json": scratch / "config.json"},
-            writable={"/workspace": self.workspace, "/logs": scratch / "logs"},
+            writable={"/workspace": self.workspace, "/logs": scratch / "logs", **self.writable},
             hidden={path for path in self.private if f"{path}/".startswith(starts)}
             - {self.workspace},
             network=self.program.network,

@@ -86,7 +86,7 @@ def test_hidden_tests_count_and_are_hidden_as_is_the_origin(repository, tmp_path
 
 
 def test_the_tests_are_isolated_and_get_no_secret(repository, tmp_path):
-    tests = f'test -z "$KEY" && test ! -e {repository} && test "$PWD" = /workspace'
+    tests = f'test -z "$KEY" && test ! -e {repository} && test "$PWD" = /workspace && test -e blob'
     keys = {"test_command": tests, "all_secrets": {"key": "some-k3y"}}
     world = play(repository, 'test -n "$KEY"; echo $KEY > .env; printf "\\0$KEY" > blob', **keys)
     assert world.last_result.info["success"]
@@ -125,6 +125,7 @@ def test_the_tests_see_the_patched_commit_and_nothing_else(repository):
         mv left was; mv right left; mv was right; mkdir empty; echo x > edited/deep/x.log
     """
     listing = "find . -mindepth 1 -printf '%p %y %m\\n' | sort; find . -type f | sort | xargs cat"
+    listing += "; test -e left/e && grep -q new edited/deep/a"
     world = play(repository, script, test_command=listing)
     rig.git(repository, "apply", "--exclude=tests/*", world.output_dir / "patch.diff")
     shutil.rmtree(repository / ".git")

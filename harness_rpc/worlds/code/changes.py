@@ -9,18 +9,17 @@ import hashlib
 import os
 import stat
 import tempfile
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
 from harness_rpc.trees import walk
-from harness_rpc.worlds.code.commands import FILES_WITH_TEST_SETTINGS, settings_for_tests
 from harness_rpc.worlds.code.repository import Repository, quoted
-from harness_rpc.worlds.errors import AgentFailed
+from harness_rpc.worlds.errors import AgentFailed, WorldError
 from harness_rpc.worlds.masking import SecretMask
 
 MAX_CHANGED_BYTES = 256 << 20
-_ABSENT = b"000000"
+_LINK = b"120000"
 
 
 class FileChange(NamedTuple):
@@ -64,7 +63,9 @@ class WorkspaceSnapshot:
                 kept -= set(_same_as_start(repository, {name: found[name] for name in kept}))
             _check_size(_size(found[name] for name in kept))
             commands = [b"D %b\n" % quoted(name) for name in gone]
-            commands += [_file_modify(name, self._workspace, mask) for name in kept]
+            commands += store_files(repository, self._workspace, kept, mask)
+        except WorldError as error:
+            raise AgentFailed(f"git refuses a file of the agent's: {error}") from None
         except OSError as error:
             name = os.fsdecode(error.filename or "").removeprefix(f"{self._workspace}/")[:200]
             raise AgentFailed(f"the agent left {name!r} unreadable: {error.strerror}") from None
@@ -94,50 +95,66 @@ class WorkspaceSnapshot:
         }
         _check_size(sum(file.stat().st_size for file in files.values()))
         rules = {name: file.read_bytes() for name, file in files.items()}
-        return _ignored_by(repository, new, rules)
+        return ignored_by(repository, new, rules)
 
 
-def list_changes(repository: Repository, commit: str) -> list[FileChange]:
-    fields = repository.git("diff-tree", "-r", "-z", repository.start, commit).split(b"\0")
+def list_changes(repository: Repository, old: str, new: str) -> list[FileChange]:
+    fields = repository.git("diff-tree", "-r", "-z", old, new).split(b"\0")
     rows = zip(map(bytes.split, fields[:-1:2]), fields[1::2], strict=True)
     return [FileChange(path, header[0][1:], header[2]) for header, path in rows]
 
 
-def protected_among(
-    repository: Repository, paths: Collection[bytes], patterns: Sequence[str]
-) -> set[bytes]:
-    return _ignored_by(repository, paths, {b".gitignore": os.fsencode("\n".join(patterns))})
+def names(changed: Iterable[FileChange]) -> list[str]:
+    return [change.path.decode(errors="replace") for change in changed]
 
 
-def changes_to_test_settings(
-    repository: Repository, commit: str, paths: Iterable[bytes]
-) -> Iterator[bytes]:
-    """The paths, such as pyproject.toml, in which `commit` changes the tests' settings."""
-    for path in paths:
-        if (name := path.rpartition(b"/")[2]) in FILES_WITH_TEST_SETTINGS:
-            blobs = (f"{each}:{os.fsdecode(path)}" for each in (repository.start, commit))
-            old, new = (repository.git("cat-file", "blob", blob, ok=(0, 128)) for blob in blobs)
-            if settings_for_tests(name, old) != settings_for_tests(name, new):
-                yield path
+def files_in(root: Path) -> list[bytes]:
+    return [name for name, entry in _entries(root) if _is_file(entry)]
 
 
-def commit_for_tests(
-    repository: Repository, parent: str, restored: Iterable[FileChange], hidden: Path | None
-) -> str:
-    """`parent` with some changes undone and the hidden tests added.
-
-    It is built in git, where no symbolic link of the agent's can redirect a write.
-    """
-    commands = [
-        b"D %b\n" % quoted(path)
-        if mode == _ABSENT
-        else b"M %b %b %b\n" % (mode, blob, quoted(path))
-        for path, mode, blob in sorted(restored, key=lambda change: change.old_mode != _ABSENT)
+def store_files(
+    repository: Repository, root: Path, files: Iterable[bytes], mask: SecretMask
+) -> list[bytes]:
+    """git fast-import's commands that store these files of `root` as `git add` would."""
+    read = {name: _read(root / os.fsdecode(name), mask) for name in files}
+    blobs = _converted(repository, read) if repository.has_attributes else {}
+    return [
+        b"M %b %b %b\n" % (mode, blobs[name], quoted(name))
+        if name in blobs
+        else b"M %b inline %b\ndata %d\n%b\n" % (mode, quoted(name), len(content), content)
+        for name, (mode, content) in read.items()
     ]
-    if hidden:
-        names = [name for name, entry in _entries(hidden) if _is_file(entry)]
-        commands += [_file_modify(name, hidden, SecretMask(())) for name in names]
-    return repository.commit(parent, commands)
+
+
+def _converted(
+    repository: Repository, files: dict[bytes, tuple[bytes, bytes]]
+) -> dict[bytes, bytes]:
+    """The files' blob ids, with line ends and encodings as the base's .gitattributes ask.
+
+    Git gets copies, among which is no .gitattributes, so it reads those of the index.
+    """
+    plain = {
+        name: content
+        for name, (mode, content) in files.items()
+        if mode != _LINK and b".gitattributes" not in name.split(b"/")
+    }
+    with _tree_of(repository, plain) as tree:
+        repository.git("read-tree", repository.start, index=(index := tree.with_name("index")))
+        add = ("update-index", "--add", "--replace", "-z", "--stdin")
+        repository.git(*add, input=b"".join(name + b"\0" for name in plain), tree=tree, index=index)
+        rows = repository.git("ls-files", "--stage", "-z", tree=tree, index=index).split(b"\0")
+    entries = (row.partition(b"\t") for row in rows)
+    return {name: header.split()[1] for header, _, name in entries if name in plain}
+
+
+@contextlib.contextmanager
+def _tree_of(repository: Repository, files: dict[bytes, bytes]) -> Iterator[Path]:
+    with tempfile.TemporaryDirectory(dir=repository.folder) as folder:
+        (tree := Path(folder, "tree")).mkdir()
+        for name, content in files.items():
+            (file := tree / os.fsdecode(name)).parent.mkdir(parents=True, exist_ok=True)
+            file.write_bytes(content)
+        yield tree
 
 
 def _entries(root: Path) -> Iterator[tuple[bytes, os.DirEntry[bytes]]]:
@@ -187,30 +204,26 @@ def _check_size(size: int) -> None:
         )
 
 
-def _ignored_by(
+def ignored_by(
     repository: Repository, paths: Collection[bytes], rules: dict[bytes, bytes]
 ) -> set[bytes]:
     """Those paths that are ignored in a tree which holds just these .gitignore files."""
     if not paths or not rules:
         return set()
-    with tempfile.TemporaryDirectory(dir=repository.folder.parent) as tree:
-        for name, content in rules.items():
-            (file := Path(tree, os.fsdecode(name))).parent.mkdir(parents=True, exist_ok=True)
-            file.write_bytes(content)
+    with _tree_of(repository, rules) as tree:
         query = b"".join(b"./%b\0" % path for path in paths)  # ./ keeps a leading colon literal
         check = ("check-ignore", "--no-index", "--stdin", "-z")
-        answer = repository.git(*check, input=query, tree=Path(tree), ok=(0, 1))
+        answer = repository.git(*check, input=query, tree=tree, ok=(0, 1))
     return {path.removeprefix(b"./") for path in answer.split(b"\0")[:-1]}
 
 
-def _file_modify(name: bytes, root: Path, mask: SecretMask) -> bytes:
-    """git fast-import's `filemodify` command, which stores the file `name` of `root`."""
-    file = root / os.fsdecode(name)
+def _read(file: Path, mask: SecretMask) -> tuple[bytes, bytes]:
+    """A file's git mode and its content."""
     mode = file.lstat().st_mode
     if stat.S_ISLNK(mode):
-        kind, content = b"120000", os.readlink(os.fsencode(file))  # noqa: PTH115
+        kind, content = _LINK, os.readlink(os.fsencode(file))  # noqa: PTH115
     else:
         kind, content = _file_mode(mode), file.read_bytes()
     if b"\0" in content:  # A patch holds such a file compressed, where no mask finds a secret.
         content = mask.bytes(content)
-    return b"M %b inline %b\ndata %d\n%b\n" % (kind, quoted(name), len(content), content)
+    return kind, content

@@ -6,14 +6,22 @@ import re
 import shlex
 import tomllib
 from collections.abc import Callable, Iterator, Sequence
-from itertools import dropwhile, groupby
+from itertools import dropwhile, groupby, pairwise
 
 DEFAULT_PROTECTED = (
-    *("test/", "tests/", "spec/", "__tests__/", "testdata/", "__pycache__/"),
+    *("test/", "tests/", "spec/", "__tests__/", "testdata/"),
     *("test.*", "tests.*", "test_*", "*_test.*", "*_tests.*", "*.test.*", "*.spec.*", "*_spec.*"),
+)
+# These are protected whatever else is: they configure a runner, or are loaded in its place.
+RUNNERS_FILES = (
     *("conftest.py", "pytest.ini", ".pytest.ini", "pytest.toml", ".pytest.toml", "tox.ini"),
-    *("noxfile.py", "jest.config.*", "vitest.config.*", ".mocharc.*"),
-    *("/pytest.py", "/pytest/", "/unittest.py", "/unittest/"),  # `python -m` would run these
+    *("noxfile.py", "jest.config.*", "vitest.config.*", ".mocharc.*", ".npmrc", ".gitattributes"),
+    *("sitecustomize*", "usercustomize*", "__pycache__/", "*.dist-info/", "*.egg-info/"),
+    *(
+        f"/{module}{ending}"
+        for module in ("pytest", "_pytest", "pluggy", "iniconfig", "unittest")
+        for ending in (".py", ".pyc", "/")
+    ),
 )
 # The coder may change these files, except for the part that each function extracts.
 _TEST_SETTINGS: dict[bytes, Callable[[str], object]] = {
@@ -50,6 +58,14 @@ def scripts_of(command: Sequence[str]) -> Iterator[str]:
         elif "/" in program:
             names = [program]
         yield from (_repository_path(folder, name) for name in names if name)
+
+
+def programs_of(command: Sequence[str]) -> Iterator[str]:
+    """The names of the programs that a command runs, also by `python -m` or `uv run`."""
+    for words in _simple_commands(command):
+        rest = list(dropwhile(_PREFIX.fullmatch, words))
+        yield from map(posixpath.basename, rest[:1])
+        yield from (name for word, name in pairwise(rest) if word in ("-m", "run"))
 
 
 def settings_for_tests(name: bytes, content: bytes) -> object:

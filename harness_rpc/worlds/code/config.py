@@ -3,7 +3,7 @@
 import re
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Literal, Self
 from urllib.parse import unquote, urlsplit
 
 from pydantic import BeforeValidator, Field, ValidationInfo, field_validator, model_validator
@@ -23,6 +23,14 @@ from harness_rpc.worlds.config import (
     resolve_path,
 )
 
+_FOR_TESTS = (
+    "hidden_tests",
+    "test_patch",
+    "protected",
+    "test_image",
+    "test_report",
+    "fail_to_pass",
+)
 _Line = Annotated[str, Field(pattern=r"^[^\x00-\x1f]+$")]
 
 
@@ -50,7 +58,15 @@ class CodeConfig(RunConfig):
     test_command: Annotated[
         Argv | None, BeforeValidator(_wrap_in_shell, json_schema_input_type=Argv | str | None)
     ] = None
-    """Scores the patch: status 0 is success. A string runs in a shell."""
+    """Scores the patch. A string runs in a shell."""
+    fail_to_pass: tuple[str, ...] = ()
+    """Tests that the patch must make pass. With these, only the listed tests count."""
+    pass_to_pass: tuple[str, ...] = ()
+    """Tests that must still pass."""
+    test_report: _Line | Literal[False] | None = None
+    """The JUnit XML that test_command writes, as a pattern; false to judge by exit status alone."""
+    test_patch: str | None = None
+    """A diff that is applied for the tests alone."""
     protected: list[_Line] | None = None
     """Patterns as in .gitignore. The tests see these files as they were. Default: usual tests."""
     hidden_tests: ExistingPath | None = None
@@ -59,6 +75,8 @@ class CodeConfig(RunConfig):
     """The image that runs the tests. By default the coder's."""
     test_timeout_seconds: Seconds = 1800
     """Tests that take longer have failed."""
+    grade_on_timeout: bool = False
+    """Whether the patch of a coder that ran out of time is scored like any other."""
 
     git_user: _Line = "x-access-token"
     """The user name that goes with git_token."""
@@ -102,8 +120,12 @@ class CodeConfig(RunConfig):
             host = urlsplit(self.repository_url).hostname
             if host not in LOOPBACK:
                 raise ValueError(f"git_token would travel to {host} unencrypted; use https")
-        if not self.test_command and (self.hidden_tests or self.protected or self.test_image):
-            raise ValueError("hidden_tests, protected and test_image need a test_command")
+        if not self.test_command and (keys := [key for key in _FOR_TESTS if getattr(self, key)]):
+            raise ValueError(f"{', '.join(keys)} can't go without a test_command")
+        if self.pass_to_pass and not self.fail_to_pass:
+            raise ValueError("pass_to_pass needs fail_to_pass; with neither, every test must pass")
+        if self.fail_to_pass and self.test_report is False:
+            raise ValueError("fail_to_pass needs each test's result, but test_report is false")
         return self
 
     def protected_patterns(self) -> list[str]:

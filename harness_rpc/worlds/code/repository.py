@@ -25,8 +25,8 @@ _FIXED_SETTINGS = (
     *("-c", "core.fsync=none", "-c", "core.protectNTFS=false"),
     *("-c", "checkout.workers=0", "-c", "core.trustCtime=false"),
 )
-# This overrides every .gitattributes, so files go in and out byte for byte.
-_ATTRIBUTES = "* -text -ident -filter !eol !diff !working-tree-encoding\n"
+# This overrides every .gitattributes: no filter is run, and no change is kept out of a patch.
+_ATTRIBUTES = "* -filter !diff\n"
 _NOT_A_BRANCH = re.compile(r"[0-9a-fA-F]{4,64}|HEAD|refs/.*|.*[~^:].*")
 _REMOTE_PROTOCOLS = "git:http:https:ssh"
 _PROTOCOLS = f"file:{_REMOTE_PROTOCOLS}"
@@ -40,6 +40,7 @@ class Repository:
         self.folder = folder
         self.base = ""  # the commit that the config names
         self.start = ""  # the same, with each submodule's files in its place
+        self.has_attributes = False  # whether `start` holds a .gitattributes
         self.stop = threading.Event()  # when set, the running git command is killed
         self._env = {key: value for key, value in os.environ.items() if key[:4] != "GIT_"}
         self._env |= {"GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1"}
@@ -78,6 +79,8 @@ class Repository:
                 self.start = self._with_submodules(self.base, url, options, env | allowed)
         (self.folder / "info").mkdir(exist_ok=True)
         (self.folder / "info" / "attributes").write_text(_ATTRIBUTES)
+        names = self.git("ls-tree", "-r", "--name-only", "-z", self.start)
+        self.has_attributes = b".gitattributes\0" in names
 
     def git(
         self,
@@ -130,8 +133,10 @@ class Repository:
         pack.rmdir()
         if (self.folder / "shallow").exists():
             shutil.copy(self.folder / "shallow", target)
-        (head := target / "refs" / "heads" / branch).parent.mkdir(parents=True, exist_ok=True)
-        head.write_text(f"{self.base}\n")
+        update = [f"--git-dir={target}", "update-ref", "HEAD", self.base]
+        self._run(
+            ["-c", "core.logAllRefUpdates=false", *update], self._env, "git update-ref failed"
+        )
         with (target / "config").open("a") as config:
             config.write(_CLONE_CONFIG)
 
