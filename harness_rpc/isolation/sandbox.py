@@ -196,7 +196,8 @@ def _options(policy: Policy, files: Mapping[str, int]) -> list[str]:
                 mounts[place] = ["--tmpfs"] if secret.is_dir() else ["--dev-bind", os.devnull]
                 emptied += [place] if secret.is_dir() else []
     # What it wrote where it starts would otherwise vanish without a word.
-    if (cwd := Path(policy.cwd)) not in mounts and not any(map(cwd.is_relative_to, shown)):
+    cwd = Path(policy.cwd)
+    if cwd not in mounts and next(filter(mounts.get, cwd.parents), None) not in shown:
         mounts[cwd] = ["--tmpfs"]
         emptied.append(cwd)
     if Path("/") not in writable:

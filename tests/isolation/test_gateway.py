@@ -55,7 +55,8 @@ for host in ["api.test", "192.0.2.7", "2001:db8::7", "192.0.2.8", "other.test"]:
 def test_a_name_and_an_address_of_each_family_are_reached_and_nothing_else(tmp_path):
     (tmp_path / "hosts").write_text("192.0.2.8 api.test other.test\n")
     own_network = ["bwrap", "--dev-bind", "/", "/", "--unshare-user", "--unshare-net"]
-    own_network += ["--cap-add", "ALL", "--ro-bind", tmp_path / "hosts", "/etc/hosts"]
+    own_network += ["--uid", "0", "--gid", "0", "--cap-add", "ALL"]
+    own_network += ["--ro-bind", tmp_path / "hosts", "/etc/hosts"]
     said = subprocess.check_output([*own_network, sys.executable, "-c", OUTSIDE, INSIDE], text=True)
     assert said.splitlines() == [*["True"] * 3, *["refused"] * 2, "['other.test'] 4"]
 

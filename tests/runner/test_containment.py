@@ -201,6 +201,7 @@ def test_passing_a_quota_is_the_agents_error_and_only_real_use_counts(project):
     ("options", "message"),
     [
         ({"allow_read": "wieghts.pt"}, "--allow-read has .*wieghts.pt, which is missing"),
+        ({"allow_read": "/tmp"}, "a /tmp of its own"),
         ({"allow_net": "*.example.com"}, "must look like"),
         ({"allow_net": "example.com:http"}, "must look like"),
         ({"allow_env": "KEY=hunter2"}, "^give the variable 'KEY' by its name alone[^2]*$"),

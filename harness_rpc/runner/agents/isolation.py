@@ -11,7 +11,13 @@ from harness_rpc import packages
 from harness_rpc.errors import ConfigError
 from harness_rpc.isolation import sandbox
 from harness_rpc.isolation.hosts import ALL, Host
-from harness_rpc.isolation.policy import HIDDEN_VARIABLE, credentials, private_paths, repositories
+from harness_rpc.isolation.policy import (
+    HIDDEN_VARIABLE,
+    credentials,
+    private_paths,
+    repositories,
+    scratch_folders,
+)
 from harness_rpc.isolation.quotas import make_quota
 from harness_rpc.packages.importing import is_reference
 from harness_rpc.packages.store import dependencies, receipt_of
@@ -148,6 +154,8 @@ def given_paths(plan: RunPlan, key: str) -> list[str]:
     for path in paths:
         if not os.path.exists(path):  # noqa: PTH110
             raise ConfigError(f"{experiment.source}: isolation.{key} has {path}, which is missing")
+        if key != "hidden" and path.resolve() in scratch_folders():
+            raise ConfigError(f"an agent has a {path} of its own; allow a path within yours")
     return list(map(str, paths))
 
 
