@@ -31,6 +31,10 @@ class EvaluationError(HarnessError):
     """A task could not be scored, such as when its `score_fn` raised. The agent is not to blame."""
 
 
+class EnvironmentFault(EvaluationError):
+    """A task failed where the environment lacked something, such as a page's blocked script."""
+
+
 class Unreachable(HarnessError):
     """The worker can't be reached, even after retries."""
 

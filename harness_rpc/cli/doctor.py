@@ -23,7 +23,7 @@ _TOPICS = (*KINDS, "any", "isolation")
 )
 def command(topics: Sequence[str]) -> None:
     """Say what this machine lacks for each kind, and what installs it. If anything, exit with 1."""
-    findings = [*_benches(), ("isolation", "bubblewrap", _isolation())]
+    findings = [*_benches(topics or _TOPICS), ("isolation", "bubblewrap", _isolation())]
     lacking = False
     for topic in topics or _TOPICS:
         print(topic)
@@ -36,22 +36,29 @@ def command(topics: Sequence[str]) -> None:
     raise SystemExit(int(lacking))
 
 
-def _benches() -> Iterator[tuple[str | None, str, list[str]]]:
+def _benches(kinds: Sequence[str]) -> Iterator[tuple[str | None, str, list[str]]]:
     """The kind, the name and the problems of each bench. Those of a broken one have no kind."""
+    failures: dict[str | None, str | None] = {}  # by check, as benches share them
     for folder in dict.fromkeys(map(Path.resolve, search_folders())):
         for name in names_in(folder, "bench"):
             try:
                 bench = load_bench(folder / LAYOUT["bench"].format(name))
-                yield bench.kind, name, _problems(bench.package)
+                if bench.kind in kinds:
+                    yield bench.kind, name, _problems(bench.package, failures)
             except ConfigError as error:
                 yield None, name, [f"is broken: {error}"]
 
 
-def _problems(package: Package | None) -> list[str]:
-    declared = package.needs if package else ()
-    lacking = [need for need in declared if not needs.is_met(need)]
-    names = ", ".join(need.name for need in lacking)
-    return [f"lacks {names}", *needs.install_commands(lacking)] if lacking else []
+def _problems(package: Package | None, failures: dict[str | None, str | None]) -> list[str]:
+    if package is None:
+        return []
+    if lacking := [need for need in package.needs if not needs.is_met(need)]:
+        names = ", ".join(need.name for need in lacking)
+        return [f"lacks {names}", *needs.install_commands(lacking)]
+    for need in package.needs:
+        if need.check not in failures:
+            failures[need.check] = needs.malfunction(need, package.folder)
+    return [failure for need in package.needs if (failure := failures[need.check])]
 
 
 def _isolation() -> list[str]:

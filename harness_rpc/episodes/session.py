@@ -15,7 +15,7 @@ from harness_rpc.episodes.config import SessionConfig
 from harness_rpc.episodes.summary import UNJUDGED, EpisodeId, Status, Summary, score_fields
 from harness_rpc.episodes.waiting import call_within
 from harness_rpc.episodes.workers import WorkerSupervisor
-from harness_rpc.errors import EvaluationError, HarnessError, WrongEpisode
+from harness_rpc.errors import EnvironmentFault, EvaluationError, HarnessError, WrongEpisode
 from harness_rpc.trees import remove_tree
 from harness_rpc.wire.json_codec import valid_text
 from harness_rpc.wire.outcome import ERROR, RECORD_FILE, VERDICT
@@ -112,8 +112,8 @@ class EpisodeSession:
             self._call("observe", self._check_observation)
         try:
             score = score_fields(self.outcome(finish_record))
-        except EvaluationError:
-            if status == "scored":
+        except EvaluationError as failure:
+            if status == "scored" or isinstance(failure, EnvironmentFault):
                 raise
             score = {}  # the agent has failed, whether or not its final state can be judged
         if status in UNJUDGED:

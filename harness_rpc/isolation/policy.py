@@ -21,6 +21,8 @@ SYSTEM = ("/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/etc")
 """What installed programs need to read."""
 HIDDEN_VARIABLE = "HARNESS_HIDDEN"
 """A JSON list of paths that a run gives to its worker, whose children must not see them."""
+NO_ISOLATION_VARIABLE = "HARNESS_NO_ISOLATION"
+"""Set for a worker whose children may run unconfined where no sandbox can be had."""
 
 # Where programs keep their user's keys, logins and shell history, from the home folder.
 _CREDENTIALS = (
@@ -54,6 +56,7 @@ class Policy:
     Attributes:
         readable: A Unix socket among these can also be connected to.
         writable: Beside these, a sandbox has an empty /tmp and /run of its own.
+        overlaid: Folders that it can write to, in memory. No change reaches the real ones.
         hidden: Each shows as an empty file or folder, which can't be changed.
         hide_private: Whether `private_paths()` are hidden too, but for those named above.
         network: Whether it shares this machine's network, with loopback and abstract sockets.
@@ -69,6 +72,7 @@ class Policy:
 
     readable: Mounts = SYSTEM
     writable: Mounts = ()
+    overlaid: Collection[StrPath] = ()
     hidden: Collection[StrPath] = ()
     hide_private: bool = True
     network: bool = False

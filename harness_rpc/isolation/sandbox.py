@@ -43,6 +43,17 @@ def problem() -> str | None:
     return None
 
 
+@functools.cache
+def can_overlay(folder: Path) -> bool:
+    """It takes bubblewrap 0.11 and Linux 5.11, and a folder with no mount within."""
+    with suppress(LaunchError):
+        probe = Sandbox(["/bin/sh", "-c", ":"], Policy(overlaid=[folder]), **processes.CAPTURE)
+        probe.process.communicate()
+        probe.stop()
+        return probe.process.returncode == 0
+    return False
+
+
 def failure(output: bytes | None) -> LaunchError:
     """The error for what bubblewrap printed as it gave up."""
     cause = " ".join((output or b"").decode(errors="replace").split()) or "see the log"
@@ -182,6 +193,9 @@ def _options(policy: Policy, files: Mapping[str, int]) -> list[str]:
         mounts |= {device: ["--dev-bind", str(device)] for device in Path("/dev").glob(pattern)}
     mounts |= {name: ["--bind", str(source)] for name, source in writable.items()}
     mounts |= {Path(name).resolve(): ["--ro-bind-data", str(fd)] for name, fd in files.items()}
+
+    for name, source in by_name(policy.overlaid).items():
+        mounts[name], readable[name] = ["--overlay-src", str(source), "--tmp-overlay"], source
 
     shown, emptied = readable | writable, []
     hidden = {Path(path).resolve() for path in policy.hidden if os.path.exists(path)}  # noqa: PTH110

@@ -72,6 +72,19 @@ class Hooks:
             raise self._bad_result("slots", result, f"a whole number from 1 to {MAX_SLOTS}")
         return result
 
+    def check_tasks(
+        self, tasks: Sequence[object], options: Mapping[str, Any], isolated: bool = True
+    ) -> None:
+        """Lets the bench refuse `Task` objects, or its options, before any episode."""
+        if hook := getattr(self._hooks, "check_tasks", None):
+            offered = {"tasks": list(tasks), "options": dict(options), "isolated": isolated}
+            try:
+                _call_by_name(self._bench, "check_tasks", hook, offered)
+            except ConfigError as error:
+                # A refusal is about the user's files, so it need not name the hook.
+                refusal = error.__cause__ if isinstance(error.__cause__, HarnessError) else error
+                raise ConfigError(str(refusal)) from error
+
     def _call(self, name: str, default: object, **offered: object) -> Any:
         hook = getattr(self._hooks, name, None)
         if hook is None:

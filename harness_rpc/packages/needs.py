@@ -9,7 +9,8 @@ from ctypes.util import find_library
 from importlib.util import find_spec
 from pathlib import Path
 
-from harness_rpc.errors import MissingDependency
+from harness_rpc.errors import HarnessError, MissingDependency
+from harness_rpc.packages.importing import describe_exception, import_object
 from harness_rpc.packages.package import Need, load_package
 
 _PROBES: dict[str, Callable[[str], object]] = {
@@ -25,6 +26,18 @@ def is_met(need: Need) -> bool:
     """Whether the machine has any of the need's alternatives. None of them is imported or run."""
     probes = (text.split(":", 1) for text in need.any_of)
     return any(_PROBES[kind](name) for kind, name in probes)
+
+
+def malfunction(need: Need, folder: Path) -> str | None:
+    """Runs the need's `check`, of the package in `folder`. Says why what is installed fails."""
+    try:
+        if need.check:
+            import_object(need.check, folder)()
+    except HarnessError as error:
+        return str(error)
+    except Exception as error:
+        return f"the check of {need.name} raised {describe_exception(error)}"
+    return None
 
 
 def install_commands(needs: Iterable[Need]) -> list[str]:

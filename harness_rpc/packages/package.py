@@ -32,6 +32,7 @@ class Need(Struct, frozen=True):
     debian: tuple[str, ...] = ()
     install: str | None = None
     use: str | None = None
+    check: str | None = None  # module:function, which raises a HarnessError if it does not work
 
     def __post_init__(self) -> None:
         for probe in self.any_of:

@@ -3,6 +3,7 @@ from .client import Environment as Environment
 from .database import changes_between as changes_between
 from .database import check_ignored as check_ignored
 from .database import copy_database as copy_database
+from .database import watched_columns as watched_columns
 from .evaluation import EvaluationError as EvaluationError
 from .evaluation import EvaluationResult as EvaluationResult
 from .evaluation import FinalState as FinalState
@@ -11,6 +12,7 @@ from .evaluation import judge as judge
 from .loading import bench_tasks as bench_tasks
 from .loading import is_source as is_source
 from .loading import load_tasks as load_tasks
+from .names import unknown_name as unknown_name
 from .task import CustomEvalConfig as CustomEvalConfig
 from .task import EnumMatchVariable as EnumMatchVariable
 from .task import MutationVariable as MutationVariable

@@ -68,6 +68,8 @@ class Environment:
         self._task: Task
         self._handle: aio.Env | None = None
         hooks, options = packages.load_hooks(bench), launch_options.get("options") or {}
+        self._hooks = hooks
+        self._checked: Task | None = None
         config = SessionConfig(
             bench=bench,
             worker_options=cache(
@@ -111,7 +113,7 @@ class Environment:
             The agent's handle.
 
         Raises:
-            ConfigError: The bench has no task of that name.
+            ConfigError: The bench has no task of that name, or refuses the task.
             LaunchError: The worker did not start.
         """
         if not isinstance(task, Task):
@@ -125,6 +127,10 @@ class Environment:
         options: dict[str, Any] = {"step_limit": step_limit, "real_time": real_time}
         options |= {"record": record, "record_images": record_images}
         session = self._session
+        if self._checked != task:
+            given = session.config.worker_options(task.name)
+            await in_thread(lambda _: self._hooks.check_tasks([task], given))
+            self._checked = task
         env = await in_thread(lambda _: session.reset(task.name, seed, **options), session.stop)
         self._handle = await aio.attach(env.attachment(), timeout=self._timeout)
         return self._handle

@@ -1,9 +1,10 @@
 """The rows by which two SQLite databases differ."""
 
+import math
 import sqlite3
 from collections import Counter
-from collections.abc import Iterator, Sequence
-from contextlib import closing, contextmanager
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import closing, contextmanager, suppress
 from fnmatch import fnmatchcase
 from itertools import islice
 from pathlib import Path
@@ -11,19 +12,33 @@ from typing import Any, NamedTuple
 
 from harness_rpc.errors import ConfigError, LimitExceeded
 from harness_rpc.suggestions import suggest
+from harness_rpc.tasks.names import ROWID_NAMES, fold_case
 
 MAX_MUTATIONS = 100_000
 _LOCK_SECONDS = 10
 _MAX_CONDITIONS = 400  # SQLite limits an expression's depth
 
 Mutation = dict[str, Any]
-_Row = tuple[tuple[Any, ...], tuple[Any, ...]]  # its primary key or rowid, and its values
+_HIDDEN = 1  # in `pragma_table_xinfo`, where 0 is a stored column and the rest are generated
+
+
+class _Row(NamedTuple):
+    identity: tuple[Any, ...]  # its primary key or rowid
+    stored: tuple[Any, ...]
+    derived: tuple[Any, ...]
 
 
 class _TableSchema(NamedTuple):
-    columns: list[str]
+    stored: list[str]
+    generated: list[str]
+    hidden: list[str]  # what `SELECT *` leaves out: the rowid, and a virtual table's own
     key: list[str]
-    has_rowid: bool
+    rowid: str | None  # a name for it that no column has taken
+    virtual: bool
+
+    @property
+    def columns(self) -> list[str]:
+        return [*self.stored, *self.generated, *self.hidden]
 
 
 def copy_database(source: Path, target: Path) -> None:
@@ -46,13 +61,27 @@ def check_ignored(database: Path, ignore: Sequence[str]) -> None:
             )
 
 
-def changes_between(before: Path, after: Path, ignore: Sequence[str] = ()) -> list[Mutation]:
+def watched_columns(database: Path, ignore: Sequence[str] = ()) -> dict[str, list[str]]:
+    """The columns that a task can name, by table."""
+    with _read_transaction(database) as connection:
+        return {
+            name: [each for each in table.columns if not _ignored(f"{name}.{each}", ignore)]
+            for name, table in _tables(connection, "main").items()
+            if not _ignored(name, ignore)
+        }
+
+
+def changes_between(
+    before: Path, after: Path, ignore: Sequence[str] = (), detailed: bool = False
+) -> list[Mutation]:
     """Lists the rows by which two databases differ. A row's identity is its key, else its rowid.
 
     Args:
         before: The database as it was.
         after: The database as it is.
         ignore: Tables, and columns as table.column. `*` matches any text.
+        detailed: Adds the rows of virtual tables, and to each dict `details`: whether its table
+            is `virtual`, its `generated` columns, and its `hidden` values, such as the rowid.
 
     Returns:
         A dict for each row, with `tablename`, `action` and `values`. An update also has `before`,
@@ -68,13 +97,17 @@ def changes_between(before: Path, after: Path, ignore: Sequence[str] = ()) -> li
         changes = (
             change
             for name in sorted(old.keys() | new.keys())
-            if not _ignored(name, ignore)
+            if not _ignored(name, ignore) and (detailed or not (old | new)[name].virtual)
             for change in _changes(connection, name, old.get(name), new.get(name), ignore)
         )
         found = list(islice(changes, MAX_MUTATIONS + 1))
     if len(found) > MAX_MUTATIONS:
         raise _too_many()
-    return found
+    return found if detailed else [*map(without_details, found)]
+
+
+def without_details(mutation: Mutation) -> Mutation:
+    return {key: value for key, value in mutation.items() if key != "details"}
 
 
 @contextmanager
@@ -93,20 +126,33 @@ def _read_only_uri(path: Path) -> str:
 
 
 def _ignored(name: str, ignore: Sequence[str]) -> bool:
-    dots = name.count(".")
-    return any(p.count(".") == dots and fnmatchcase(name.lower(), p.lower()) for p in ignore)
+    patterns = (each.replace("[", "[[]") for each in ignore if each.count(".") == name.count("."))
+    return any(fnmatchcase(fold_case(name), fold_case(pattern)) for pattern in patterns)
 
 
 def _tables(connection: sqlite3.Connection, schema: str) -> dict[str, _TableSchema]:
-    """Ordinary tables alone: views and search indexes only repeat them."""
-    listing = "SELECT name, wr FROM pragma_table_list WHERE schema = ? AND type = 'table'"
+    """Not views, nor the tables in which a virtual one keeps its data: they only repeat others."""
+    listing = """SELECT name, wr, type = 'virtual' FROM pragma_table_list
+        WHERE schema = ? AND type IN ('table', 'virtual') AND name NOT GLOB 'sqlite_*'"""
     tables = {}
-    for name, without_rowid in connection.execute(listing, [schema]).fetchall():
-        if not name.startswith("sqlite_"):
-            info = "SELECT name, pk FROM pragma_table_info(?, ?)"
+    for name, without_rowid, virtual in connection.execute(listing, [schema]).fetchall():
+        # A virtual table can't be read without its extension, or its content table.
+        with suppress(*[sqlite3.OperationalError] if virtual else []):
+            connection.execute(f"SELECT * FROM {schema}.{_quoted(name)} LIMIT 1").fetchall()
+            info = "SELECT name, pk, hidden FROM pragma_table_xinfo(?, ?)"
             columns = connection.execute(info, [name, schema]).fetchall()
-            key = [column for column, in_key in columns if in_key]
-            tables[name] = _TableSchema([column for column, _ in columns], key, not without_rowid)
+            taken = {fold_case(column) for column, *_ in columns}
+            rowids = [] if without_rowid else [each for each in ROWID_NAMES if each not in taken]
+            # A search index's column with the table's own name is for MATCH, and holds no data.
+            hidden = [column for column, _, kind in columns if kind == _HIDDEN and column != name]
+            tables[name] = _TableSchema(
+                stored=[column for column, _, kind in columns if not kind],
+                generated=[column for column, _, kind in columns if kind > _HIDDEN],
+                hidden=hidden + rowids,
+                key=[column for column, in_key, _ in columns if in_key],
+                rowid=next(iter(rowids), None),
+                virtual=bool(virtual),
+            )
     return tables
 
 
@@ -122,22 +168,30 @@ def _changes(
     ignore: Sequence[str],
 ) -> Iterator[Mutation]:
     sides = [table for table in (new, old) if table]
-    every = dict.fromkeys(column for table in sides for column in table.columns)
-    columns = [column for column in every if not _ignored(f"{name}.{column}", ignore)]
     key = sides[0].key if sides[0].key == sides[-1].key else []
 
+    def watched(columns: Iterable[str]) -> list[str]:
+        return [each for each in dict.fromkeys(columns) if not _ignored(f"{name}.{each}", ignore)]
+
+    stored = watched(column for table in sides for column in table.stored)
+    generated, hidden = watched(sides[0].generated), watched(sides[0].hidden)
+
     def select(table: _TableSchema | None, schema: str, other: str) -> str:
-        shown = [_quoted(c) if table and c in table.columns else "NULL" for c in key + columns]
-        shown = shown if key else ["_rowid_" if table and table.has_rowid else "NULL", *shown]
+        identity: Sequence[str | None] = key or [table.rowid if table else None]
+        present = set(table.columns if table else ())
+        names = (*identity, *stored, *generated, *hidden)
+        shown = [
+            _quoted(each) if each is not None and each in present else "NULL" for each in names
+        ]
         # BINARY, as a NOCASE column would hide a change of letter case.
         listed = ", ".join(each if each == "NULL" else f"a.{each} COLLATE BINARY" for each in shown)
         if table is None:
             return f"SELECT {listed} WHERE 0"
         query = f"SELECT {listed} FROM {schema}.{_quoted(name)} AS a"
-        if old != new or len(shown) > _MAX_CONDITIONS:
+        place = [*map(_quoted, [table.rowid] if table.rowid else key)]
+        if old != new or table.virtual or not place or len(shown) > _MAX_CONDITIONS:
             return query
         # EXCEPT sorts its input, which is slow, so first drop the unchanged rows with a join.
-        place = ["_rowid_"] if table.has_rowid else [*map(_quoted, key)]
         same = [f"b.{each} = a.{each}" for each in place]
         same += [f"+b.{each} IS +a.{each} COLLATE BINARY" for each in shown]  # + rules out an index
         same_row = f"{other}.{_quoted(name)} AS b ON {' AND '.join(same)}"
@@ -147,45 +201,49 @@ def _changes(
         rows = connection.execute(f"{first} EXCEPT {second}").fetchmany(MAX_MUTATIONS + 1)
         if len(rows) > MAX_MUTATIONS:
             raise _too_many()
-        return [(row[: len(key) or 1], row[len(key) or 1 :]) for row in rows]
+        start, end = len(key) or 1, (len(key) or 1) + len(stored)
+        return [_Row(row[:start], row[start:end], row[end:]) for row in rows]
+
+    def cells(row: _Row) -> dict[str, Any]:
+        return dict(zip(stored + generated + hidden, row.stored + row.derived, strict=True))
 
     earlier, later = select(old, "old", "main"), select(new, "main", "old")
-    return _mutations(name, columns, only_in(earlier, later), only_in(later, earlier))
+    for action, row, old_row in _pair(only_in(earlier, later), only_in(later, earlier)):
+        now = cells(row)
+        values = {column: _plain(now[column]) for column in stored + generated}
+        mutation: Mutation = {"tablename": name, "action": action, "values": values}
+        if old_row:
+            was = cells(old_row)
+            mutation["before"] = {c: _plain(was[c]) for c in values if was[c] != now[c]}
+        details = {"virtual": sides[0].virtual, "generated": generated}
+        yield mutation | {"details": details | {"hidden": {c: _plain(now[c]) for c in hidden}}}
 
 
-def _mutations(
-    name: str, columns: list[str], lost: list[_Row], found: list[_Row]
-) -> Iterator[Mutation]:
-    def mutation(action: str, values: tuple[Any, ...]) -> Mutation:
-        row = dict(zip(columns, map(_plain, values), strict=True))
-        return {"tablename": name, "action": action, "values": row}
-
+def _pair(lost: list[_Row], found: list[_Row]) -> Iterator[tuple[str, _Row, _Row | None]]:
+    """Each change's action and row, and for an update the row as it was."""
     # A row that has only moved, to another rowid or to a key that is ignored, has not changed.
-    moved = Counter(values for _, values in lost) & Counter(values for _, values in found)
+    moved = Counter(row.stored for row in lost) & Counter(row.stored for row in found)
     # SQLite lets a key be NULL, and then several rows may share it.
-    gone: dict[tuple[Any, ...], list[tuple[Any, ...]]] = {}
-    for identity, values in _without(lost, moved.copy()):
-        gone.setdefault(identity, []).append(values)
-    for identity, values in _without(found, moved):
-        if gone.get(identity):
-            cells = zip(columns, gone[identity].pop(), values, strict=True)
-            before = {column: _plain(was) for column, was, now in cells if was != now}
-            yield mutation("UPDATE", values) | {"before": before}
-        else:
-            yield mutation("INSERT", values)
-    for rows in gone.values():
-        yield from (mutation("DELETE", values) for values in rows)
+    gone: dict[tuple[Any, ...], list[_Row]] = {}
+    for row in _without(lost, moved.copy()):
+        gone.setdefault(row.identity, []).append(row)
+    for row in _without(found, moved):
+        earlier = gone.get(row.identity)
+        yield ("UPDATE", row, earlier.pop()) if earlier else ("INSERT", row, None)
+    yield from (("DELETE", row, None) for rows in gone.values() for row in rows)
 
 
 def _without(rows: list[_Row], unwanted: Counter[tuple[Any, ...]]) -> Iterator[_Row]:
-    for identity, values in rows:
-        if unwanted[values]:
-            unwanted[values] -= 1
+    for row in rows:
+        if unwanted[row.stored]:
+            unwanted[row.stored] -= 1
         else:
-            yield identity, values
+            yield row
 
 
 def _plain(value: object) -> object:
+    if isinstance(value, float) and math.isinf(value):
+        return "Inf" if value > 0 else "-Inf"  # as SQLite shows it; JSON has no such number
     return value.hex() if isinstance(value, bytes) else value
 
 

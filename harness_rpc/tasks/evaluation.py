@@ -2,17 +2,24 @@
 
 import copy
 import inspect
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
+from harness_rpc.errors import EnvironmentFault
 from harness_rpc.errors import EvaluationError as EvaluationError
 from harness_rpc.packages.importing import describe_exception
+from harness_rpc.tasks.database import without_details
 from harness_rpc.tasks.matching import match
+from harness_rpc.tasks.names import fold_case, unknown_name
 from harness_rpc.tasks.task import CustomEvalConfig, StateMutationMatchEvalConfig, Task
 from harness_rpc.wire.outcome import Outcome
 
 _KEPT_MUTATIONS = 1000
+
+
+class _NoVerdict(Exception):
+    """The rule could not be applied to this final state."""
 
 
 class FinalState(dict[str, Any]):
@@ -46,24 +53,57 @@ async def evaluate(task: Task, final_state: Mapping[str, Any] | None) -> Evaluat
 
     Raises:
         EvaluationError: There can be no verdict, as when `score_fn` raises or the state is
-            missing. This is never the agent's failure.
+            missing, or the task failed in a state with an `environment_problem`. This is never
+            the agent's failure.
     """
     if not isinstance(final_state, Mapping):
         raise EvaluationError(
             f"the task {task.name!r} can't be scored: the worker's outcome has no final_state"
         )
-    config, actual = task.eval_config, final_state.get("mutations")
+    try:
+        result = await _apply_rule(task, final_state)
+    except _NoVerdict as error:
+        if problem := final_state.get("environment_problem"):
+            raise EnvironmentFault(problem) from error
+        if problem := final_state.get("agent_problem"):
+            return EvaluationResult(False, f"{problem}; {error}", None, None)
+        raise EvaluationError(str(error)) from error.__cause__
+    if not result.success and (problem := final_state.get("environment_problem")):
+        raise EnvironmentFault(problem)
+    return result
+
+
+async def _apply_rule(task: Task, final_state: Mapping[str, Any]) -> EvaluationResult:
+    config, mutations = task.eval_config, final_state.get("mutations")
     if isinstance(config, CustomEvalConfig):
         blank = {"url": "", "title": "", "content": "", "elements": [], "custom": {}}
-        state = FinalState({**blank, "mutations": None, **copy.deepcopy(dict(final_state))})
+        actual = _without_details(_counted(mutations, ()))
+        state = FinalState(copy.deepcopy({**blank, **final_state, "mutations": actual}))
         return EvaluationResult(*await _score(task, config, state), None, actual)
     assert isinstance(config, StateMutationMatchEvalConfig)
-    if actual is None:
-        raise EvaluationError(
+    if "tables" in final_state and (mistake := unknown_name([task], final_state["tables"])):
+        raise EvaluationError(mistake)
+    if mutations is None:
+        raise _NoVerdict(
             f"the task {task.name!r} expects mutations, but the worker has no database to watch"
         )
+    counted = _counted(mutations, {fold_case(each.tablename) for each in config.mutations})
     expected = [each.as_dict() for each in config.mutations]
-    return EvaluationResult(*match(config, actual), expected, actual)
+    return EvaluationResult(*match(config, counted), expected, _without_details(counted))
+
+
+def _counted(mutations: Any, named: Collection[str]) -> Any:
+    """A virtual table counts only where it is `named`: most are indexes that repeat another."""
+
+    def counts(mutation: Any) -> bool:
+        virtual = isinstance(mutation, dict) and mutation.get("details", {}).get("virtual")
+        return not virtual or fold_case(mutation["tablename"]) in named
+
+    return mutations and [*filter(counts, mutations)]
+
+
+def _without_details(mutations: Any) -> Any:
+    return mutations and [without_details(m) if isinstance(m, dict) else m for m in mutations]
 
 
 def judge(task: Task, outcome: Outcome) -> Outcome:
@@ -98,10 +138,10 @@ async def _score(task: Task, config: CustomEvalConfig, state: FinalState) -> tup
         if inspect.isawaitable(answer):
             answer = await answer
     except (Exception, SystemExit) as error:
-        raise EvaluationError(f"{who} raised {describe_exception(error)}") from error
+        raise _NoVerdict(f"{who} raised {describe_exception(error)}") from error
     match answer:
         case bool() | np.bool_():
             return bool(answer), f"score_fn returned {answer}"
         case [bool() | np.bool_() as success, str() | None as reason]:
             return bool(success), reason or f"score_fn returned {success}"
-    raise EvaluationError(f"{who} returned {answer!r:.80}; it must give a bool or (bool, reason)")
+    raise _NoVerdict(f"{who} returned {answer!r:.80}; it must give a bool or (bool, reason)")

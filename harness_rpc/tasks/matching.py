@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from harness_rpc.errors import EvaluationError
+from harness_rpc.tasks.names import fold_case
 from harness_rpc.tasks.pairing import Candidates, VariableUses, pair, pair_consistently
 from harness_rpc.tasks.task import (
     EnumMatchVariable,
@@ -25,11 +26,12 @@ class _RowChange(NamedTuple):
     action: str
     values: dict[str, Any]
     before: dict[str, Any]
+    implicit: frozenset[str] = frozenset()  # generated and hidden columns, which need no naming
 
     def __str__(self) -> str:
         keyed = {"id": self.values["id"]} if "id" in self.values else {}
-        shown = keyed | {c: self.values[c] for c in self.before} if self.before else self.values
-        return _describe(self.action, self.table, shown)
+        shown = {c: self.values[c] for c in self.before or self.values if c not in self.implicit}
+        return _describe(self.action, self.table, keyed | shown if self.before else shown)
 
 
 def match(
@@ -60,12 +62,17 @@ def _read(mutation: Mapping[str, Any]) -> _RowChange:
     def cells(row: Mapping[str, Any]) -> dict[str, Any]:
         nested = (list, dict)  # as a JSON column holds them
         return {
-            c.lower(): json_codec.dumps(v) if isinstance(v, nested) else v for c, v in row.items()
+            fold_case(c): json_codec.dumps(v) if isinstance(v, nested) else v
+            for c, v in row.items()
         }
 
     try:
         values, before = cells(mutation["values"]), cells(mutation.get("before") or {})
-        return _RowChange(mutation["tablename"].lower(), mutation["action"].upper(), values, before)
+        details = mutation.get("details", {})
+        hidden = cells(details.get("hidden", {}))
+        implicit = frozenset([*hidden, *map(fold_case, details.get("generated", ()))])
+        table, action = fold_case(mutation["tablename"]), mutation["action"].upper()
+        return _RowChange(table, action, values | hidden, before, implicit)
     except (AttributeError, KeyError, TypeError):
         raise EvaluationError(
             f"the worker's mutation {mutation!r:.80} is not a dict of tablename, action and values"
@@ -84,8 +91,10 @@ def _split_reused_ids(
         return actual
     wanted = set().union(*_candidates(expected, actual, strict=False))
     updates = {at: c for at, c in enumerate(actual) if c.action == "UPDATE" and at not in wanted}
-    new = [_RowChange(c.table, "INSERT", c.values, {}) for c in updates.values()]
-    old = [_RowChange(c.table, "DELETE", c.values | c.before, {}) for c in updates.values()]
+    new = [c._replace(action="INSERT", before={}) for c in updates.values()]
+    old = [
+        c._replace(action="DELETE", values=c.values | c.before, before={}) for c in updates.values()
+    ]
 
     def fit_better(these: list[_RowChange], those: list[_RowChange]) -> set[int]:
         """The indexes in `these` that are expected, but not if they had the values of `those`."""
@@ -102,7 +111,7 @@ def _candidates(
     expected: Sequence[StateMutationMatch], actual: Sequence[_RowChange], strict: bool
 ) -> Candidates:
     index: dict[tuple[Any, ...], set[int]] = defaultdict(set)
-    for at, (table, action, values, _) in enumerate(actual):
+    for at, (table, action, values, *_) in enumerate(actual):
         for fact in [(), *values.items()]:
             index[table, action, *fact].add(at)
 
@@ -110,9 +119,9 @@ def _candidates(
     candidates = []
     for want in expected:
         # Expected mutations that differ only in their variables have the same candidates.
-        given = {c.lower(): _allowed(value) for c, value in want.values.items()}
+        given = {fold_case(c): _allowed(value) for c, value in want.values.items()}
         kept = [c for c, value in want.values.items() if isinstance(value, Unchanged)]
-        kind = want.tablename.lower(), want.action
+        kind = fold_case(want.tablename), want.action
         if (key := repr((kind, given, kept))) not in cache:
             pools = [[index[*kind, c, value] for value in given[c]] for c in given if given[c]]
             fewest = min(pools, key=lambda parts: sum(map(len, parts)), default=[index[kind]])
@@ -133,19 +142,21 @@ def _allowed(value: object) -> Sequence[object]:
 
 def _differences(want: StateMutationMatch, change: _RowChange, strict: bool) -> Iterator[str]:
     """Each way in which `change` fails to match. Variables are checked later, by the pairing."""
-    if want.tablename.lower() != change.table:
+    if fold_case(want.tablename) != change.table:
         yield "the table differs"
     if want.action != change.action:
         yield f"the action is not {want.action}"
     for column, value in want.values.items():
-        if column.lower() not in change.values:
+        if fold_case(column) not in change.values:
             yield f"there is no column {column}, or it is ignored"
-        elif (allowed := _allowed(value)) and (got := change.values[column.lower()]) not in allowed:
+        elif (allowed := _allowed(value)) and (
+            got := change.values[fold_case(column)]
+        ) not in allowed:
             yield f"{column} is {got!r:.80}, not {_show(value)}"
-        elif isinstance(value, Unchanged) and column.lower() in change.before:
-            yield f"{column} was {change.before[column.lower()]!r:.80}"
+        elif isinstance(value, Unchanged) and fold_case(column) in change.before:
+            yield f"{column} was {change.before[fold_case(column)]!r:.80}"
     if strict and change.before:
-        named = {column.lower() for column in want.values}
+        named = {*map(fold_case, want.values), *change.implicit}
         yield from (f"{column} changed too" for column in change.before if column not in named)
 
 
@@ -155,7 +166,7 @@ def _shared_variables(expected: Sequence[StateMutationMatch]) -> dict[str, Varia
     for at, want in enumerate(expected):
         for column, value in want.values.items():
             if isinstance(value, MutationVariable):
-                uses.setdefault(value.name, []).append((at, column.lower()))
+                uses.setdefault(value.name, []).append((at, fold_case(column)))
     return {name: places for name, places in uses.items() if len(places) > 1}
 
 
@@ -172,7 +183,7 @@ def _describe(action: str, table: str, values: Mapping[str, Any]) -> str:
 
 def _describe_miss(want: StateMutationMatch, extra: Sequence[_RowChange], strict: bool) -> str:
     missing = f"missing {_describe(want.action, want.tablename, want.values)}"
-    near = [change for change in extra if change.table == want.tablename.lower()]
+    near = [change for change in extra if change.table == fold_case(want.tablename)]
     if not near:
         tables = ", ".join(sorted({change.table for change in extra})[:10])
         return f"{missing}: " + (

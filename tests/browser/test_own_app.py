@@ -4,17 +4,25 @@ import sqlite3
 import subprocess
 import sys
 from contextlib import closing, suppress
-from urllib.parse import urlsplit
+from urllib.parse import urljoin, urlsplit
 
 import pytest
 
 import harness_rpc
 from harness_rpc import ConfigError, LaunchError
+from harness_rpc.tasks import (
+    EvaluationError,
+    StateMutationMatch,
+    StateMutationMatchEvalConfig,
+    Task,
+    judge,
+)
 from harness_workers.browser.app import App
-from tests.browser.sites import act, listening_ports
+from harness_workers.browser.hooks import BrowserHooks
+from tests.browser.sites import act, do, listening_ports
 
 APP = '''
-import socket, sqlite3, sys, time
+import os, socket, sqlite3, sys, time
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 class Notes(BaseHTTPRequestHandler):
@@ -24,7 +32,14 @@ class Notes(BaseHTTPRequestHandler):
             db.execute("INSERT INTO visits VALUES (?)", [self.path])
             if self.path.startswith("/?text="):
                 db.execute("INSERT INTO notes VALUES (?)", [self.path[7:]])
-        if self.path == "/error/calling":
+            if self.path in ("/flood", "/crash"):
+                db.execute("PRAGMA cache_size = 1")
+                db.executemany("INSERT INTO notes VALUES (?)", zip(range(100_001)))
+            if self.path == "/crash":
+                os._exit(1)
+            if self.path == "/infinite":
+                db.execute("INSERT INTO notes VALUES (1e999)")
+        if "calling" in self.path:
             socket.socket().connect_ex(("127.0.0.1", 1))
         self.send_response(500 if "error" in self.path else 200)
         self.end_headers()
@@ -37,6 +52,7 @@ class Notes(BaseHTTPRequestHandler):
 
     do_POST = do_GET
 
+sqlite3.connect(sys.argv[2]).execute("CREATE TABLE migrated (product)")
 ThreadingHTTPServer(("127.0.0.1", int(sys.argv[1])), Notes).serve_forever()
 '''
 AGENT = """
@@ -139,12 +155,41 @@ def test_an_app_of_ones_own_is_scored_by_harness_run_on_a_copy_of_its_database(t
     assert database.read_bytes() == original
 
 
+def verdict(worker, *mutations):
+    """Of a task that expects these new notes."""
+    expected = [StateMutationMatch("notes", "INSERT", {"text": text}) for text in mutations]
+    return judge(Task("t", "", "", StateMutationMatchEvalConfig(expected)), worker.outcome())
+
+
 def test_an_app_that_fails_for_want_of_the_network_gives_an_error_and_no_score(notes):
-    notes.reset(parameters={"start_url": "/error"})
-    assert noted(notes) == []
+    env = notes.reset(parameters={"start_url": "/calling"})  # a call that it can do without
+    do(env, "wait", ms=100)
+    do(env, "navigate", url=urljoin(env.state()["url"], "/error"))
+    assert not verdict(notes, "milk").success
     notes.reset(parameters={"start_url": "/error/calling"})
-    with pytest.raises(harness_rpc.WorkerError, match="set share_network"):
-        notes.outcome()
+    assert verdict(notes).success
+    with pytest.raises(EvaluationError, match="set share_network"):
+        verdict(notes, "milk")
+
+
+@pytest.mark.parametrize("path", ["/crash", "/flood", "/infinite"])
+def test_what_an_agent_makes_the_app_do_is_the_agents_result(notes, path):
+    env = notes.reset()
+    do(env, "navigate", url=urljoin(env.state()["url"], path))
+    assert not verdict(notes, "milk").success
+
+
+def test_a_misspelt_name_is_refused_and_one_that_the_app_adds_is_not(tmp_path):
+    write_app(tmp_path)
+    options = {"command": COMMAND, "folder": str(tmp_path), "database": "notes.db"}
+
+    def check(table, column):
+        rule = StateMutationMatchEvalConfig([StateMutationMatch(table, "INSERT", {column: 1})])
+        BrowserHooks().check_tasks([Task("t", "", "", rule)], options, True)
+
+    check("Migrated", "PRODUCT")
+    with pytest.raises(ConfigError, match=r"'migrated\.prodcut'.*did you mean 'product'"):
+        check("migrated", "prodcut")
 
 
 def test_an_app_that_would_use_the_original_database_is_refused(tmp_path):
@@ -164,13 +209,13 @@ def test_an_app_that_exits_is_named_at_once():
         app.start(0)
 
 
-def test_an_app_is_asked_to_end_before_it_is_killed(tmp_path):
-    script = "trap 'touch ended; exit' TERM; touch began; while :; do sleep 0.01; done"
+def test_an_app_is_asked_to_end_before_it_is_killed(tmp_path, capfd):
+    script = "trap 'echo ended; exit' TERM; echo began; while :; do sleep 0.01; done"
     with closing(App(["sh", "-c", script, "{port}"], folder=tmp_path)) as app:
         app.start(0)
-        while not (tmp_path / "began").exists():
+        while "began" not in capfd.readouterr().out:
             app.check_alive()
-    assert (tmp_path / "ended").exists()
+    assert "ended" in capfd.readouterr().out
 
 
 def test_a_dry_run_needs_no_playwright_and_a_worker_names_it(tmp_path):

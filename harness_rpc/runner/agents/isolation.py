@@ -13,6 +13,7 @@ from harness_rpc.isolation import sandbox
 from harness_rpc.isolation.hosts import ALL, Host
 from harness_rpc.isolation.policy import (
     HIDDEN_VARIABLE,
+    NO_ISOLATION_VARIABLE,
     credentials,
     private_paths,
     repositories,
@@ -111,7 +112,8 @@ def worker_variables(plan: RunPlan, run: Path) -> dict[str, str]:
     """For a worker that runs programs at the agent's word, which must see no more than it."""
     found = confinement_of(plan, run) if plan.experiment.isolation.enabled else None
     hidden = [*found.hidden, *found.packages] if found else [str(run.resolve())]
-    return {HIDDEN_VARIABLE: json.dumps(hidden)}
+    off = {} if plan.experiment.isolation.enabled else {NO_ISOLATION_VARIABLE: "1"}
+    return {HIDDEN_VARIABLE: json.dumps(hidden), **off}
 
 
 def _is_trusted(plan: RunPlan) -> bool:

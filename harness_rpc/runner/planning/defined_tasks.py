@@ -3,13 +3,15 @@
 import hashlib
 import inspect
 import json
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from importlib.machinery import PathFinder
 from pathlib import Path
+from typing import Any
 
 from harness_rpc.errors import ConfigError
 from harness_rpc.kinds import KINDS
-from harness_rpc.packages import Bench, Experiment
+from harness_rpc.packages import Bench, Experiment, Hooks
 from harness_rpc.packages.importing import is_reference
 from harness_rpc.suggestions import suggest
 from harness_rpc.tasks import CustomEvalConfig, Task, bench_tasks, is_source, load_tasks
@@ -47,6 +49,21 @@ class DefinedTasks:
         for name in names if bench and bench.task_sources else ():
             if name not in self.tasks:
                 raise ConfigError(f"there is no task {name!r}; {suggest(name, self.tasks)}")
+
+    def check_with(
+        self,
+        hooks: Hooks,
+        names: Sequence[str],
+        options_of: Callable[[str], Mapping[str, Any]],
+        isolated: bool,
+    ) -> None:
+        """Calls the hook `check_tasks`, once for all the tasks that share their options."""
+        groups: dict[str, list[str]] = {}
+        for name in names:
+            groups.setdefault(repr(options_of(name)), []).append(name)
+        for group in groups.values():
+            tasks = [self.tasks[name] for name in group if name in self.tasks]
+            hooks.check_tasks(tasks, options_of(group[0]), isolated)
 
     def digests(self, names: list[str]) -> dict[str, dict[str, str]]:
         """A hash of each task, by which `--resume` notices a changed prompt or scoring rule."""

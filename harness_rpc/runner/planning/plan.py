@@ -4,7 +4,7 @@ import os
 import threading
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -173,6 +173,9 @@ def make_plan(
     plan.slots = _count_slots(plan, slots)
     for task in settings.tasks:
         plan.worker_options(task, 0)  # A faulty hook should stop the run before it starts.
+    if hooks and not experiment.endpoint:
+        options_of = partial(plan.worker_options, slot=0)
+        defined.check_with(hooks, settings.tasks, options_of, experiment.isolation.enabled)
     return plan
 
 

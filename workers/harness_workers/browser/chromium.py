@@ -1,12 +1,14 @@
 """Finds and starts Chromium. Playwright talks to it through a pipe, so it listens on no port."""
 
+import asyncio
 import os
 import shutil
 from pathlib import Path
 
-from playwright.async_api import Browser, Error, Playwright
+from playwright.async_api import Browser, Error, Playwright, async_playwright
 
 from harness_rpc import ConfigError, LaunchError, MissingDependency
+from harness_rpc.isolation.remedies import allow_user_namespaces
 
 # The headless shell comes first: it makes a new profile in a third of the time.
 _PROGRAMS = (
@@ -15,6 +17,13 @@ _PROGRAMS = (
     "chromium",
     "chromium-browser",
     "google-chrome",
+)
+_SANDBOX_FAILURES = (
+    "sandboxing failed",
+    "No usable sandbox",
+    "SUID sandbox helper",
+    "Failed to move to new namespace",
+    "sandbox/linux/services/credentials.cc",
 )
 FLAGS = (
     # Pages resolve names through our proxy, so this stops only Chromium's own requests.
@@ -43,6 +52,16 @@ def find_chromium(setting: str | None = None) -> str | None:
     return next(filter(None, map(shutil.which, _PROGRAMS)), None)
 
 
+def check_start() -> None:
+    """For `harness doctor`: starts Chromium as a worker does, and raises as that would."""
+
+    async def start() -> None:
+        async with async_playwright() as playwright:
+            await (await launch_chromium(playwright, find_chromium())).close()
+
+    asyncio.run(start())
+
+
 async def launch_chromium(playwright: Playwright, program: str | None) -> Browser:
     try:
         return await playwright.chromium.launch(
@@ -53,11 +72,9 @@ async def launch_chromium(playwright: Playwright, program: str | None) -> Browse
         )
     except Error as error:
         # Playwright has no type or code for this failure, and passes on only Chromium's log.
-        if "sandboxing failed" in error.message or "No usable sandbox" in error.message:
-            raise MissingDependency(
-                "Chromium's sandbox can't start: allow user namespaces, "
-                "or run sudo apt-get install chromium-sandbox"
-            ) from None
+        if any(words in error.message for words in _SANDBOX_FAILURES):
+            remedy = allow_user_namespaces()
+            raise MissingDependency(f"Chromium's sandbox can't start: {remedy}") from None
         cause = error.message.splitlines()[0]
         if program is None:
             raise MissingDependency(

@@ -1,8 +1,11 @@
-"""Finds the user's app where the experiment's tasks and agent are found."""
+"""Finds the user's app, and checks the tasks against its database."""
 
 import os
 from pathlib import Path
 from typing import Any
+
+from harness_rpc import ConfigError
+from harness_rpc.tasks import Task, unknown_name, watched_columns
 
 
 class BrowserHooks:
@@ -19,3 +22,20 @@ class BrowserHooks:
             if any(os.path.isfile(folder / name) for name in named):  # noqa: PTH113
                 return {"folder": folder}
         return {}
+
+    def check_tasks(self, tasks: list[Task], options: dict[str, Any], isolated: bool) -> None:
+        """Refuses an app that can have no sandbox, and a name that its database lacks."""
+        if not options.get("command"):
+            return
+        from harness_workers.browser.options import read_options  # slow to import
+
+        given = read_options(options)
+        app = given.app(needs_sandbox=isolated)
+        if not (app and given.database):
+            return
+        stored = watched_columns(Path(given.folder, given.database), given.ignore)
+        # The app may add tables and columns as it starts.
+        if unknown_name(tasks, stored) and (
+            wrong := unknown_name(tasks, app.tables_once_started())
+        ):
+            raise ConfigError(wrong)

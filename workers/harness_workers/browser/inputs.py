@@ -13,6 +13,7 @@ Command = dict[str, Any]
 NOTCH_PIXELS = 100
 DIRECTIONS = {"up": (0, -1), "down": (0, 1), "left": (-1, 0), "right": (1, 0)}
 _DRAG_STEP_SECONDS = 1 / 60
+_TYPING_SECONDS = 60  # well within the time after which a worker counts as hung
 
 
 async def click_at(tab: Tab, x: float, y: float, button: Any = "left", count: int = 1) -> None:
@@ -64,8 +65,12 @@ async def scroll(session: BrowserSession, command: Command) -> None:
 
 
 async def type_text(session: BrowserSession, command: Command) -> None:
-    tab = session.tab
-    for character in command["text"].replace("\r\n", "\n"):
+    tab, clock = session.tab, asyncio.get_running_loop().time
+    deadline = clock() + _TYPING_SECONDS
+    for typed, character in enumerate(command["text"].replace("\r\n", "\n")):
+        if clock() > deadline:
+            session.notify(f"typing stopped after {_TYPING_SECONDS} s and {typed} characters")
+            return
         key, keyboard = PLAYWRIGHT_KEYS.get(character), tab.page.keyboard
         await tab.run(keyboard.press(key) if key else keyboard.insert_text(character))
 

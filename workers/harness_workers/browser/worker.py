@@ -4,15 +4,14 @@ import time
 from collections.abc import Coroutine, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import Annotated, Any, TypeVar
+from typing import Any, TypeVar
 from urllib.parse import urljoin
 
 import numpy as np
-from msgspec import Meta, Struct
 
-from harness_rpc import BadRequest, ConfigError, convert_table
+from harness_rpc import BadRequest, ConfigError, LimitExceeded
 from harness_rpc.embodiment import load_embodiment
-from harness_rpc.kinds import origin_allowed, origin_of, origin_pattern
+from harness_rpc.kinds import origin_allowed, origin_of
 from harness_workers.browser import require
 
 # Not in __init__.py, since a dry run imports this package's hooks.
@@ -22,7 +21,9 @@ require("playwright")
 from harness_workers.browser import commands, queries
 from harness_workers.browser.acts import CommandRejected
 from harness_workers.browser.app import App
+from harness_workers.browser.blame import Blame
 from harness_workers.browser.driver import ChromiumDriver
+from harness_workers.browser.options import read_options
 from harness_workers.browser.overlays import Element
 from harness_workers.browser.tab import Interrupted, wait_until
 
@@ -37,7 +38,6 @@ _FRESH_SECONDS = 0.02
 # Before that, a request that writes gets _PAGES_PER_WRITE times `page_seconds`.
 _QUIET_SECONDS, _PENDING_SECONDS = 0.05, 3.0
 _PAGES_PER_WRITE = 3
-_APP_OPTIONS: Sequence[str] = ("folder", "variables", "ignore", "share_network")
 
 
 class ChromiumWorker:
@@ -60,6 +60,7 @@ class ChromiumWorker:
         chromium: str | None = None,
         page_seconds: float = 10,
         allowed_origins: Sequence[str] = (),
+        blocked_origins: Sequence[str] = (),
     ) -> None:
         if type(page_seconds) not in (int, float) or not 0.1 <= page_seconds <= 600:
             raise ConfigError(f"page_seconds is {page_seconds!r}; it must be 0.1 to 600")
@@ -68,7 +69,7 @@ class ChromiumWorker:
         self._size = (screen["width"], screen["height"]) if screen else self.default_screen
         # If both the options and the embodiment give origins, the gate checks that they agree.
         self._origins = list(allowed_origins or facts.get("shield", {}).get("allowed_origins", []))
-        self._default_url, self._app = start_url, app
+        self._default_url, self._app, self._blocked_origins = start_url, app, blocked_origins
         self._driver = ChromiumDriver(chromium, self._size, page_seconds)
         self._write_seconds = _PAGES_PER_WRITE * page_seconds
         self._start_url = ""
@@ -100,6 +101,7 @@ class ChromiumWorker:
         self._start_url, self._settled = url, {}
         allowed, network = [origin, *self._origins], self._app.network if self._app else None
         self._session = self._driver.run(self._driver.next_session(url, allowed, network))
+        self._blame = Blame(self._session.traffic, self._app, url, self._blocked_origins)
         if self._app:
             self._app.wait()
         first = self._session.tab
@@ -124,6 +126,7 @@ class ChromiumWorker:
         return []
 
     def tick(self, command: dict[str, Any]) -> None:
+        self._blame.note(command)
         self._run(commands.perform(self._session, command))
         self._refreshed_at, self._settled = time.monotonic(), {}
         if "settle_ms" in command:
@@ -175,26 +178,46 @@ class ChromiumWorker:
         """Gives the final state and no verdict. The runner judges it; the agent never sees it."""
         self._wait_for_requests()
         if self._app:
-            self._app.check_alive()
-            if origin_of(self._start_url) in self._session.traffic.failing:
-                self._app.check_not_cut_off()
+            self._app.check_alive(may_crash=self._blame.agent_has_acted)
         page = self.page_text(0, FINAL_CHARS)
         listed = self.elements(None, None, None, FINAL_ELEMENTS, include_hidden=True)["elements"]
         shown = (each for each in listed if "hidden" not in each.get("states", ()))
-        final = {
+        final: dict[str, Any] = {
             "url": page["url"],
             "title": page["title"],
             "content": page["text"],
             "elements": [_ELEMENT_DEFAULTS | each for each in shown],
-            "mutations": self._app.mutations() if self._app else None,
+            "mutations": None,
             "custom": self.custom(),
+            "agent_problem": self._why_unreadable() if self._blame.agent_has_acted else None,
         }
+        try:
+            final |= self._app.final_state() if self._app else {}
+        except LimitExceeded as error:
+            if not self._blame.agent_has_acted:
+                raise
+            final["agent_problem"] = str(error)
+        final["environment_problem"] = self._blame.problem(final["mutations"])
         return {"success": False, "reason": "no task judged this episode", "final_state": final}
 
     def close(self) -> None:
         if self._app:
             self._app.close()
         self._driver.close()
+
+    def _why_unreadable(self) -> str | None:
+        """Why the final page is none of those that a `score_fn` is written for."""
+        session, url = self._session, self._session.tab.page.url
+        if session.dialogs:
+            return "the agent left a dialog open"
+        if session.tab.dead:
+            return "the agent's tab crashed or was closed"
+        if not origin_allowed(url, session.proxy.allowed):
+            return f"the agent left the site for {url[:200]}"
+        status = self.evaluate('performance.getEntriesByType("navigation")[0]?.responseStatus')
+        if isinstance(status, int) and status >= 400:
+            return f"the agent ended on an error page ({status})"
+        return None
 
     def _wait_for_requests(self) -> None:
         traffic = self._session.traffic
@@ -207,36 +230,14 @@ class ChromiumWorker:
         return result
 
 
-class _Options(Struct):
-    """The options of the bench `browser`, which its bench.toml describes."""
-
-    start_url: str = ""
-    command: str | Annotated[list[str], Meta(min_length=1)] | None = None
-    database: str | None = None
-    folder: str = "."
-    variables: dict[str, str] = {}
-    ignore: list[str] = []
-    share_network: bool = False
-    chromium: str | None = None
-    page_seconds: float = 10
-    allowed_origins: list[str] = []
-
-
 def create_environment(embodiment: str | Path | None = None, **options: Any) -> ChromiumWorker:
-    given = convert_table(options, _Options, "the browser's options")
-    try:
-        origins = [str(origin_pattern(each)) for each in given.allowed_origins]
-    except ValueError as error:
-        raise ConfigError(f"allowed_origins: {error}") from None
-    app = None
-    if given.command is not None:
-        shared: dict[str, Any] = {key: getattr(given, key) for key in _APP_OPTIONS}
-        if given.database:
-            app = App.on_copy_of(Path(given.folder, given.database), given.command, **shared)
-        else:
-            app = App(given.command, **shared)
-    elif unused := [key for key in ("database", *_APP_OPTIONS) if key in options]:
-        raise ConfigError(f"the option {unused[0]} needs command, which starts the app")
+    given = read_options(options)
     return ChromiumWorker(
-        embodiment, given.start_url, app, given.chromium, given.page_seconds, origins
+        embodiment,
+        given.start_url,
+        given.app(),
+        given.chromium,
+        given.page_seconds,
+        given.allowed_origins,
+        given.blocked_origins,
     )

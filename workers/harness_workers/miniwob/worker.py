@@ -89,8 +89,10 @@ class MiniWoB(ChromiumWorker):
             if not page["same"]:
                 self._result = {"reward": -1, "reason": "the agent left the task's page"}
             elif page["done"]:
-                reason = page.get("reason") or f"the page gave the reward {page['reward']:g}"
-                self._result = {"reward": page["reward"], "reason": reason}
+                # Some pages compute NaN from an odd answer, and that arrives as None.
+                reward = page["reward"] if isinstance(page.get("reward"), int | float) else -1
+                reason = page.get("reason") or f"the page gave the reward {reward:g}"
+                self._result = {"reward": reward, "reason": str(reason)}
         return state | {"ended": self._result is not None}
 
     def outcome(self) -> dict[str, Any]:

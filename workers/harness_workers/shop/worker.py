@@ -13,11 +13,10 @@ from harness_rpc.tasks import Task, evaluate
 from harness_workers.browser import require
 from harness_workers.browser.app import App
 from harness_workers.browser.worker import ChromiumWorker
+from harness_workers.shop.hooks import IGNORED
 from harness_workers.shop.seeding import make_database
 from harness_workers.shop.store import Store
 from harness_workers.shop.tasks import TASKS
-
-IGNORED = ("searches", "*.updated_at")
 
 
 class Shop(ChromiumWorker):
@@ -32,7 +31,8 @@ class Shop(ChromiumWorker):
     def __init__(self, embodiment: Path | None, chromium: str | None, page_seconds: float) -> None:
         require("flask")
         command = [sys.executable, "-P", "-m", "harness_workers.shop.site", "{database}", "{port}"]
-        app = App(command, self._make_database, IGNORED)
+        code = [Path(__file__).parent, Path(__file__).parent.parent]
+        app = App(command, self._make_database, IGNORED, None, readable=code, needs_sandbox=False)
         super().__init__(embodiment, app=app, chromium=chromium, page_seconds=page_seconds)
         self._judged_task: Task | None = None
         self._products: list[dict[str, Any]] = []
