@@ -60,6 +60,8 @@ async def evaluate(task: Task, final_state: Mapping[str, Any] | None) -> Evaluat
         raise EvaluationError(
             f"the task {task.name!r} can't be scored: the worker's outcome has no final_state"
         )
+    if failure := final_state.get("failure"):
+        return EvaluationResult(False, failure, None, None)
     try:
         result = await _apply_rule(task, final_state)
     except _NoVerdict as error:

@@ -11,6 +11,7 @@ import pytest
 import harness_rpc
 from harness_rpc import ConfigError, LaunchError
 from harness_rpc.tasks import (
+    CustomEvalConfig,
     EvaluationError,
     StateMutationMatch,
     StateMutationMatchEvalConfig,
@@ -177,6 +178,8 @@ def test_what_an_agent_makes_the_app_do_is_the_agents_result(notes, path):
     env = notes.reset()
     do(env, "navigate", url=urljoin(env.state()["url"], path))
     assert not verdict(notes, "milk").success
+    looks_only = Task("t", "", "", CustomEvalConfig(lambda state: not state.mutations))
+    assert judge(looks_only, notes.outcome()).success == (path == "/crash")  # rolled back
 
 
 def test_a_misspelt_name_is_refused_and_one_that_the_app_adds_is_not(tmp_path):

@@ -13,8 +13,8 @@ PACKAGE = '[package]\nname = "mine"\nversion = "1"\nsummary = "Mine"\n'
 BENCH = 'name = "mine"\nsummary = "Mine"\nkind = "robot"\nfactory = "mine:create"\n'
 
 
-def doctor(folder, *topics, **variables):
-    argv = [sys.executable, "-m", "harness_rpc", "doctor", *topics]
+def doctor(folder, *topics, within=(), **variables):
+    argv = [*within, sys.executable, "-m", "harness_rpc", "doctor", *topics]
     env = os.environ | {"HARNESS_HOME": str(folder)} | variables
     done = subprocess.run(argv, cwd=folder, env=env, capture_output=True, text=True)
     assert done.stderr == ""
@@ -33,6 +33,13 @@ def test_each_missing_program_comes_with_its_install_command(tmp_path):
     assert status == 1 and "browser" not in report
     assert "lacks Xvfb" in report and "apt-get install bubblewrap" in report
     assert "sudo apt-get install dbus-daemon mate-calc mousepad openbox pcmanfm" in report
+
+
+def test_the_browser_is_not_ready_for_a_user_who_may_make_no_user_namespace(tmp_path):
+    refused = "bwrap --dev-bind / / --unshare-user --uid 1000 --disable-userns"
+    status, report = doctor(tmp_path, "browser", within=refused.split())
+    assert status == 1 and "ready" not in report
+    assert report.count("Chromium's sandbox can't start: ") == 3
 
 
 def test_the_worker_gives_the_same_command_in_one_line(monkeypatch):

@@ -196,7 +196,7 @@ class ChromiumWorker:
         except LimitExceeded as error:
             if not self._blame.agent_has_acted:
                 raise
-            final["agent_problem"] = str(error)
+            final["failure"] = str(error)
         final["environment_problem"] = self._blame.problem(final["mutations"])
         return {"success": False, "reason": "no task judged this episode", "final_state": final}
 
