@@ -85,7 +85,9 @@ class Connection:
         # Callers that share the connection hold this from the request until its reply is decoded.
         self.lock = settings.io.lock()
         self.error_header: common_pb2.Header | None = None  # of the last error reply
-        self._closed = self._forked = self._lane_lost = False
+        self._closed = False
+        self._forked = False  # the process has forked, so the next call must reconnect
+        self._lane_lost = False  # the worker has exited, and its successor's lane is not yet known
         _connections.add(self)
 
     async def call(

@@ -21,7 +21,7 @@ TOKEN_VARIABLE = "HARNESS_AGENT_TOKEN"
 _EpisodeRequest = pb.TickRequest | pb.TicksRequest | pb.ObserveRequest | pb.StateRequest
 _Request = TypeVar("_Request", bound=_EpisodeRequest)
 _Result = TypeVar("_Result")
-_STEPPING = (pb.TickRequest, pb.TicksRequest)
+_REQUESTS_WITH_STEP = (pb.TickRequest, pb.TicksRequest)
 
 
 class AsyncEnv(KindCalls):
@@ -139,7 +139,8 @@ class AsyncEnv(KindCalls):
         """
         request = pb.TickRequest()
         self._kind.pack(command, request.command)
-        if observe or cameras or format or not (quality is max_side is None and crop is None):
+        full_images = quality is None and max_side is None and crop is None
+        if observe or cameras or format or not full_images:
             pack_image_options(request.images, cameras, format, quality, max_side, crop)
         return await self._request(TICK, request, timeout, TickResult)
 
@@ -173,7 +174,8 @@ class AsyncEnv(KindCalls):
         pack, add = self._kind.pack, request.commands.add
         for command in commands:
             pack(command, add())
-        if observe or cameras or format or not (quality is max_side is None and crop is None):
+        full_images = quality is None and max_side is None and crop is None
+        if observe or cameras or format or not full_images:
             pack_image_options(request.images, cameras, format, quality, max_side, crop)
         return await self._request(TICKS, request, timeout, TickResult.of_batch)
 
@@ -254,7 +256,7 @@ class AsyncEnv(KindCalls):
         try:
             # The step is read under the lock, so that two threads never send the same one.
             request.episode_id = self.episode_id
-            if isinstance(request, _STEPPING):
+            if isinstance(request, _REQUESTS_WITH_STEP):
                 request.step = self.step
             reply = await connection.call(rpc, request, self._token, timeout)
             result = make_result(reply, connection.decode)

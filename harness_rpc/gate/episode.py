@@ -46,8 +46,8 @@ class ServedEpisode:
     ) -> None:
         self._worker = worker
         self._calls = frozenset(profile.calls)
-        self._hz = profile.max_hz
-        self._worker_checks = "check_command" in worker.defined_methods
+        self._hz = profile.max_hz  # 0 unless the worker runs in real time
+        self._has_check_command = "check_command" in worker.defined_methods
         self.id = secrets.token_hex(8)
         self.agent_token = secrets.token_urlsafe(24).encode()
         # What a worker's method may ask for besides its own arguments.
@@ -61,9 +61,9 @@ class ServedEpisode:
         self.clock: RealTimeClock | None = None
         self.step_limit = step_limit
         self._total_reward = 0.0
-        self._last_period = -1  # in which the last command ran
+        self._last_period = -1  # the period in which the last command ran
         self._state: Mapping[str, Any] = {}
-        self._controls_held = False
+        self._controls_held = False  # a command has run since the last `release_controls`
         self.error = ""
         self.score: worker_pb2.OutcomeResponse | None = None
         self._shield = kind_of(profile).shield(profile, self)
@@ -124,7 +124,7 @@ class ServedEpisode:
             if reasons:
                 return reasons, 0.0, 0
             arguments = {**self.context, "command": decoded}
-            if self._worker_checks and (
+            if self._has_check_command and (
                 reasons := reasons_of(self._worker.call("check_command", arguments) or ())
             ):
                 return reasons, 0.0, 0

@@ -26,11 +26,11 @@ from harness_rpc.wire import failures
 from harness_rpc.wire.rpcs import MAX_BATCH, RPCS, Rpc, check_declarations
 from harness_rpc.wire.tokens import MAX_TOKEN_CHARS
 
-# A call that may have to wait. Each value that it yields is the time at which to resume it.
-Coroutine = Iterator[float]
+# A call that may have to wait: a generator that yields each time at which to resume it.
+Resumable = Iterator[float]
 # Takes the request, the reply to fill, `is_run` (see `Gate.authorise`) and the caller's sink.
 # Each handler declares its own two message types, which `RPCS` pairs with it by name.
-Handler = Callable[[Any, Any, bool, FrameSink], Coroutine | None]
+Handler = Callable[[Any, Any, bool, FrameSink], Resumable | None]
 
 # How often a watcher gets a frame of a screen that changes between ticks and has no clock.
 _LIVE_FRAME_SECONDS = 1 / 30
@@ -57,7 +57,7 @@ class Gate:
         self._profile = profile
         self._images = ImageSource(worker, profile)
         self._episodes = EpisodeManager(worker, profile, self._images, files)
-        self._last_actor: FrameSink | None = None  # whose command the worker holds
+        self._last_actor: FrameSink | None = None  # the connection whose command ran last
 
         acting_calls: dict[str, Handler] = {"tick": self._tick, "ticks": self._ticks}
         check_declarations(RPCS.values(), shielded={*acting_calls, "control"})
@@ -109,8 +109,8 @@ class Gate:
 
     def handle(
         self, rpc: Rpc, token: bytes, request: Message, reply: Message, sink: FrameSink
-    ) -> Coroutine | None:
-        """Fills `reply`. A call that may have to wait returns a coroutine, which does that."""
+    ) -> Resumable | None:
+        """Fills `reply`. A call that may have to wait returns a generator, which does that."""
         is_run = self.authorise(rpc, token)
         if not token and self._lock.secret and rpc.name == "reset":  # the lock's holder has left
             self._episodes.close_episode()
@@ -189,7 +189,7 @@ class Gate:
 
     def _observe(
         self, request: pb.ObserveRequest, reply: pb.ObserveResponse, _: bool, sink: FrameSink
-    ) -> Coroutine:
+    ) -> Resumable:
         episode = self._episodes.current(request.episode_id)
         cameras = self._images.check_options(request.images, episode.context)
         if request.HasField("after_frame"):
@@ -211,12 +211,12 @@ class Gate:
 
     def _tick(
         self, request: pb.TickRequest, reply: pb.TickResponse, is_run: bool, sink: FrameSink
-    ) -> Coroutine:
+    ) -> Resumable:
         return self._run_commands(request, (request.command,), reply, None, is_run, sink)
 
     def _ticks(
         self, request: pb.TicksRequest, reply: pb.TicksResponse, is_run: bool, sink: FrameSink
-    ) -> Coroutine:
+    ) -> Resumable:
         count = len(request.commands)
         if not count:
             raise errors.BadRequest("ticks needs at least one command")
@@ -232,8 +232,11 @@ class Gate:
         batch: pb.TicksResponse | None,
         is_run: bool,
         sink: FrameSink,
-    ) -> Coroutine:
-        """Runs the commands of a `Tick` or `Ticks` request, then adds the images it asks for."""
+    ) -> Resumable:
+        """Runs the commands of a `Tick` or `Ticks` request, then adds the images it asks for.
+
+        For `Ticks`, `batch` is the whole reply, and `reply` is its field `last`.
+        """
         episode_id = request.episode_id
         episode = self._episodes.current(episode_id)
         if not episode_id:

@@ -39,8 +39,9 @@ class TickRunner:
         """
         self._episode, self._tick, self._min_interval = episode, tick, min_interval
         self._busy = False  # another caller's batch is under way
+        # The step, commands and result of the last request that ran, for its retry.
         self._last_executed: tuple[int, Commands, _BatchResult] | None = None
-        self._tick_time = 0.0
+        self._tick_time = 0.0  # when the next command is due; 0 means at once
         self._last_rejection: tuple[int, str] | None = None  # the step and the reason
         self._rejections, self._rejected_since = 0, 0.0
 
@@ -57,7 +58,8 @@ class TickRunner:
             result = yield from self._run_paced(commands)
         else:  # the usual case: one command, and nothing to wait for
             reasons, reward, _ = self._tick(commands[0])
-            result = 0 if reasons else 1, reasons, reward, 0, episode.state_json
+            executed = 0 if reasons else 1
+            result = executed, reasons, reward, 0, episode.state_json
         executed, reasons, reward, missed_periods, state_json = result
         if executed:
             self._last_executed = step, commands, result

@@ -30,6 +30,7 @@ def _adapt(name: str, method: Callable[..., Any]) -> Method:
     if needed := [p.name for p in parameters if p.name in _CONTEXT and p.default is p.empty]:
         method = partial(method, **dict.fromkeys(needed))  # None where a call lacks them
     main = _MAIN_ARGUMENT.get(name, "")
+    # Whether the first parameter is the main argument under another name, as in `tick(action)`.
     renamed = main and declared and main not in declared and declared[0] not in _CONTEXT
     if any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters):
         if renamed:

@@ -15,7 +15,7 @@ from google.protobuf.message import Message
 
 from harness_rpc._lane import Poller
 from harness_rpc.errors import HarnessError, WorkerError
-from harness_rpc.gate.gate import Coroutine, Gate
+from harness_rpc.gate.gate import Gate, Resumable
 from harness_rpc.gate.images import FrameSink
 from harness_rpc.gate.ticks import RESUME_NOW, RESUME_ON_CHANGE
 from harness_rpc.v1 import common_pb2
@@ -31,7 +31,7 @@ class Caller(FrameSink, Protocol):
 
 
 class _SuspendedCall(NamedTuple):
-    coroutine: Coroutine
+    resumable: Resumable
     caller: Caller
     rpc: Rpc
     token: bytes
@@ -56,8 +56,8 @@ class WorkerLoop:
         self._callbacks: deque[Callable[[], None]] = deque()
         self._suspended: list[_SuspendedCall] = []
         self._running = True
-        self._busy_poll = False
-        self.several_fds_ready = False  # so a request may have waited behind another
+        self._busy_poll = False  # whether to poll briefly before sleeping
+        self.several_fds_ready = False  # if so, a request may have waited behind another
         self._wakeup_read_fd, self._wakeup_fd = os.pipe()
         os.set_blocking(self._wakeup_fd, False)
         self.register(self._wakeup_read_fd, self._run_callbacks)
@@ -104,9 +104,9 @@ class WorkerLoop:
     ) -> None:
         """Runs a call. The caller gets exactly one `send_reply` or `send_error`, now or later."""
         try:
-            coroutine = self.gate.handle(rpc, token, request, reply, caller)
-            if coroutine is not None and (due := next(coroutine, None)) is not None:
-                self._suspended.append(_SuspendedCall(coroutine, caller, rpc, token, reply, due))
+            resumable = self.gate.handle(rpc, token, request, reply, caller)
+            if resumable is not None and (due := next(resumable, None)) is not None:
+                self._suspended.append(_SuspendedCall(resumable, caller, rpc, token, reply, due))
                 return
         except Exception as error:
             self.fail_call(caller, error, token)
@@ -126,13 +126,13 @@ class WorkerLoop:
         for call in its_calls:
             # Ticks that wait for a change are queued behind another caller's, and have not begun.
             if call.rpc.access == common_pb2.ACCESS_ACT and call.resume_at != RESUME_ON_CHANGE:
-                self._suspended.append(call._replace(coroutine=self._finish_then_disconnect(call)))
+                self._suspended.append(call._replace(resumable=self._finish_then_disconnect(call)))
                 return
         self.gate.disconnect(caller)
 
-    def _finish_then_disconnect(self, call: _SuspendedCall) -> Coroutine:
+    def _finish_then_disconnect(self, call: _SuspendedCall) -> Resumable:
         try:
-            yield from call.coroutine
+            yield from call.resumable
         except Exception:  # not `finally`, which would also run when the generator is collected
             self.gate.disconnect(call.caller)
             raise
@@ -144,7 +144,7 @@ class WorkerLoop:
         calls, self._suspended = self._suspended, []
         for call in calls:
             try:
-                due = next(call.coroutine, None)
+                due = next(call.resumable, None)
             except Exception as error:
                 wake_at = RESUME_NOW
                 self.fail_call(call.caller, error, call.token)

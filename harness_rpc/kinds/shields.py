@@ -10,7 +10,7 @@ from harness_rpc.v1 import common_pb2, profile_pb2
 PlainCommand: TypeAlias = "Mapping[str, object] | np.typing.NDArray[np.float64]"
 """A command as the worker's `tick` gets it, with its defaults filled in."""
 
-Verdict: TypeAlias = "tuple[PlainCommand | None, Sequence[common_pb2.Reason]]"
+CheckResult: TypeAlias = "tuple[PlainCommand | None, Sequence[common_pb2.Reason]]"
 """The command (None if unreadable) and the reasons to reject it. No reason means a pass."""
 
 
@@ -31,11 +31,11 @@ class Shield(Protocol):
     periods, and a period without a command means that all controls were released.
     """
 
-    def check(self, command: profile_pb2.Command, period: int) -> Verdict:
+    def check(self, command: profile_pb2.Command, period: int) -> CheckResult:
         """Judges a command and changes nothing. Raises WorkerError for an unusable state."""
 
     def commit(self, period: int) -> None:
-        """Records that the command last checked has run."""
+        """Remembers the command last checked, which passed and is about to run."""
 
     def save(self) -> object:
         """What the shield remembers of earlier commands, for a snapshot."""

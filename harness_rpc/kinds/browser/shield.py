@@ -7,7 +7,7 @@ from harness_rpc.kinds.browser.commands import COMMANDS
 from harness_rpc.kinds.browser.origins import origin_allowed, origin_of
 from harness_rpc.kinds.reasons import Rejection, show
 from harness_rpc.kinds.screen.shield import Plain, ScreenShield, check_range
-from harness_rpc.kinds.shields import Verdict, WorkerAccess
+from harness_rpc.kinds.shields import CheckResult, WorkerAccess
 from harness_rpc.v1 import profile_pb2
 
 MAX_URL_CHARS = 8192
@@ -22,7 +22,7 @@ class BrowserShield(ScreenShield):
         super().__init__(profile, worker)
         self._origins: list[str] | None = None
 
-    def check(self, command: profile_pb2.Command, period: int) -> Verdict:
+    def check(self, command: profile_pb2.Command, period: int) -> CheckResult:
         # Fix the allowed origins before the first command, so that no later page can add to them.
         self._allowed_origins()
         return super().check(command, period)

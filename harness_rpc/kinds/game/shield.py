@@ -10,7 +10,7 @@ from harness_rpc._bounds import Fairness, Fault
 from harness_rpc.kinds.game.commands import to_plain
 from harness_rpc.kinds.game.profile import periods_in_a_second
 from harness_rpc.kinds.reasons import not_among, reason, show
-from harness_rpc.kinds.shields import Verdict, WorkerAccess
+from harness_rpc.kinds.shields import CheckResult, WorkerAccess
 from harness_rpc.kinds.values import int_if_whole, not_finite, wrong_form
 from harness_rpc.v1 import common_pb2, game_pb2, profile_pb2
 
@@ -31,7 +31,7 @@ class GameShield:
             window=periods_in_a_second(profile.max_hz or 1 / profile.step_seconds),
         )
 
-    def check(self, command: profile_pb2.Command, period: int) -> Verdict:
+    def check(self, command: profile_pb2.Command, period: int) -> CheckResult:
         game = command.game
         if (
             not command.HasField("game")

@@ -14,7 +14,7 @@ from harness_rpc.kinds.reasons import Rejection, reason
 from harness_rpc.kinds.robot.calls import hand_poses
 from harness_rpc.kinds.robot.commands import unpack
 from harness_rpc.kinds.robot.profile import joint_names, position_list
-from harness_rpc.kinds.shields import Verdict, WorkerAccess
+from harness_rpc.kinds.shields import CheckResult, WorkerAccess
 from harness_rpc.kinds.values import not_finite, wrong_form
 from harness_rpc.v1 import common_pb2, profile_pb2
 
@@ -49,7 +49,7 @@ class RobotShield:
         self._last_hands: Hands = {}
         self._checked_hands: Hands = {}
 
-    def check(self, command: profile_pb2.Command, period: int) -> Verdict:
+    def check(self, command: profile_pb2.Command, period: int) -> CheckResult:
         robot = command.robot
         targets, count = robot.targets, len(self._names)
         if (

@@ -9,7 +9,7 @@ from harness_rpc.kinds.keys import KEYS
 from harness_rpc.kinds.reasons import Rejection, not_among, reason, show
 from harness_rpc.kinds.screen.calls import ELEMENT_ID, WINDOW_ID, WINDOWS
 from harness_rpc.kinds.screen.commands import ScreenCommands
-from harness_rpc.kinds.shields import Verdict, WorkerAccess
+from harness_rpc.kinds.shields import CheckResult, WorkerAccess
 from harness_rpc.kinds.values import not_finite, wrong_form
 from harness_rpc.v1 import desktop_pb2, profile_pb2
 
@@ -56,7 +56,7 @@ class ScreenShield:
             "settle_ms": ("duration", *wait),
         }
 
-    def check(self, command: profile_pb2.Command, period: int) -> Verdict:
+    def check(self, command: profile_pb2.Command, period: int) -> CheckResult:
         commands = self.commands
         if wrong := wrong_form(command, commands.kind, "fields", MAX_BYTES):
             return None, [wrong]
