@@ -23,6 +23,8 @@ HIDDEN_VARIABLE = "HARNESS_HIDDEN"
 """A JSON list of paths that a run gives to its worker, whose children must not see them."""
 NO_ISOLATION_VARIABLE = "HARNESS_NO_ISOLATION"
 """Set for a worker whose children may run unconfined where no sandbox can be had."""
+QUOTA_VARIABLE = "HARNESS_QUOTA"
+"""The run's `Quota` for its worker's children, as a JSON list."""
 
 # Where programs keep their user's keys, logins and shell history, from the home folder.
 _CREDENTIALS = (

@@ -8,7 +8,7 @@ import os
 import stat
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
@@ -40,15 +40,23 @@ def _machine_memory() -> int:
 
 
 class QuotaMonitor:
-    """Measures a sandbox ten times a second, and calls `kill` once it is past its quota.
+    """Measures sandboxes ten times a second, and calls `kill` once they are past their quota.
+
+    `pids` gives the first process of each sandbox that shares the quota.
 
     Attributes:
         exceeded: Which limit was passed, as the end of a sentence about the child.
     """
 
-    def __init__(self, pid: int, policy: Policy, quota: Quota, kill: Callable[[], None]) -> None:
+    def __init__(
+        self,
+        pids: Callable[[], Iterable[int]],
+        policy: Policy,
+        quota: Quota,
+        kill: Callable[[], None],
+    ) -> None:
         self.exceeded: str | None = None
-        self._root, self._quota, self._kill = Path(f"/proc/{pid}/root"), quota, kill
+        self._pids, self._quota, self._kill = pids, quota, kill
         self._folders = list(by_name(policy.writable).values())
         self._started, self._free = time.time() - 1, self._free_bytes()
         self._done = threading.Event()
@@ -59,21 +67,28 @@ class QuotaMonitor:
         """Measures once more, so that a child which was quick gains nothing by it."""
         self._done.set()
         self._thread.join()
-        self.exceeded = self.exceeded or self._check()
+        self.measure()
+
+    def measure(self) -> None:
+        """Brings `exceeded` up to date."""
+        if not self.exceeded and (exceeded := self._check()):
+            self.exceeded = exceeded
 
     def _watch(self) -> None:
         pause = _POLL_SECONDS
         while not self._done.wait(pause):
             started = time.thread_time()
-            if exceeded := self._check():
-                self.exceeded = exceeded
+            self.measure()
+            if self.exceeded:
                 self._kill()
                 return
             pause = max(_POLL_SECONDS, 10 * (time.thread_time() - started))
 
     def _check(self) -> str | None:
-        quota, is_up = self._quota, self._is_up()
-        processes, scratch = (dict(self._processes()), self._scratch_bytes()) if is_up else ({}, 0)
+        quota, roots = self._quota, [Path(f"/proc/{pid}/root") for pid in self._pids()]
+        roots = list(filter(self._is_up, roots))
+        processes = dict(each for root in roots for each in self._processes(root))
+        scratch = sum(map(self._scratch_bytes, roots))
         if sum(int(fields[_THREADS_FIELD]) for fields in processes.values()) > quota.processes:
             return f"ran more than {quota.processes} processes and threads (max_processes)"
         # Each exact measure is slow, so it is taken only once a quick upper bound is too high.
@@ -86,26 +101,26 @@ class QuotaMonitor:
             return f"used more than {quota.memory_gib:g} GiB of memory (max_memory_gib)"
         return None
 
-    def _is_up(self) -> bool:
+    def _is_up(self, root: Path) -> bool:
         """Until bubblewrap has built the sandbox, its root is still this machine's."""
         with suppress(OSError):
-            return (self._root / "proc/1/ns/pid").samefile(self._root.parent / "ns/pid")
+            return (root / "proc/1/ns/pid").samefile(root.parent / "ns/pid")
         return False
 
-    def _processes(self) -> Iterator[tuple[Path, list[bytes]]]:
+    def _processes(self, root: Path) -> Iterator[tuple[Path, list[bytes]]]:
         with suppress(OSError):  # the sandbox has ended
-            for folder in (self._root / "proc").iterdir():
+            for folder in (root / "proc").iterdir():
                 if folder.name.isdecimal():
                     with suppress(OSError):
                         if fields := (folder / "stat").read_bytes().rpartition(b")")[2].split():
                             yield folder, fields
 
-    def _scratch_bytes(self) -> int:
+    def _scratch_bytes(self, root: Path) -> int:
         """What the sandbox's own file systems hold. They are in memory."""
         used = {}
         for name in (*scratch_folders(), "/dev"):
             with suppress(OSError):
-                usage = os.statvfs(folder := f"{self._root}{name}")
+                usage = os.statvfs(folder := f"{root}{name}")
                 blocks = usage.f_blocks - usage.f_bfree + usage.f_files - usage.f_ffree
                 used[Path(folder).stat().st_dev] = blocks * _PAGE_BYTES
         return sum(used.values())

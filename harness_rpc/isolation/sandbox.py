@@ -107,7 +107,7 @@ class Sandbox:
         if self.gateway:
             self.gateway.start()
         if quota := self._policy.quota:
-            self._monitor = QuotaMonitor(self.pid, self._policy, quota, self.kill)
+            self._monitor = QuotaMonitor(lambda: [self.pid], self._policy, quota, self.kill)
 
     def stop(self, grace: float = 0) -> None:
         """Kills all that runs within. With a `grace`, in seconds, the program is asked first."""

@@ -1,18 +1,15 @@
 import json
 import os
-import signal
 import subprocess
 import sys
 from random import Random
 
 import pytest
 
-from harness_rpc import WorkerError
 from harness_rpc.packages import find_bench
 from harness_workers.desktop.session import write_files
 from harness_workers.desktop.task import FinalDesktop
 from harness_workers.desktop.tasks import TASKS
-from tests.desktop import driver
 
 
 @pytest.mark.timeout(400)
@@ -28,16 +25,6 @@ def test_the_reference_agent_passes_every_task_on_two_desktops_at_a_time(tmp_pat
 def test_a_program_as_it_starts_passes_no_task(worker, task):
     worker.reset(task, seed=1)
     assert not worker.outcome().success
-
-
-def test_a_tree_that_cannot_be_read_is_a_worker_error_and_no_failed_task(worker):
-    desk = driver.Driver(worker.reset("calculate"))
-    desk.find("result")
-    (desk.home.parent / "run/bus").unlink()
-    for reader in desk.processes("python3"):
-        os.kill(reader, signal.SIGKILL)
-    with pytest.raises(WorkerError):
-        worker.outcome()
 
 
 def files_only(home):

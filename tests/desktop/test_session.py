@@ -128,13 +128,32 @@ def test_nothing_outlives_the_worker(number):
         until(lambda: not left(), 10)
 
 
-def test_without_bubblewrap_it_works_and_the_record_says_so(monkeypatch, capsys):
-    monkeypatch.setattr(sandbox, "problem", lambda: "bubblewrap is not installed")
+def test_programs_get_only_the_hosts_and_variables_that_are_named(monkeypatch):
+    monkeypatch.setenv("NAMED", "yes")
+    monkeypatch.setenv("OTHER", "no")
+    with (
+        socket.create_server(("127.0.0.1", 0)) as one,
+        socket.create_server(("127.0.0.1", 0)) as two,
+    ):
+        named, other = (server.getsockname()[1] for server in (one, two))
+        script = f"for p in {named} {other}; do : >/dev/tcp/127.0.0.1/$p && echo $p; done > seen"
+        command = ["bash", "-c", f"{script}; echo $NAMED$OTHER >> seen; xterm"]
+        options = {"network": [f"127.0.0.1:{named}"], "variables": ["NAMED"]}
+        with contextlib.closing(create_game(command=command, **options)) as game:
+            game.reset()
+            assert (game.devices.session.home / "seen").read_text() == f"{named}\nyes\n"
+
+
+def test_without_bubblewrap_it_stops_unless_isolation_is_off(monkeypatch):
+    monkeypatch.setattr(sandbox, "problem", lambda: "bubblewrap is not installed: run this")
+    with pytest.raises(ConfigError, match=r"not installed: run this; .*--no-isolation"):
+        create_environment()
+    assert create_environment(require_sandbox=False).profile()["sandboxed"] is False
+    monkeypatch.setenv("HARNESS_NO_ISOLATION", "1")  # as a run with --no-isolation does
     with contextlib.closing(create_environment(width=800, height=600)) as desktop:
         desktop.reset("append_line")
         until(lambda: desktop.elements(role="text")["elements"])
         assert desktop.profile()["sandboxed"] is desktop.outcome()["sandboxed"] is False
-    assert "bubblewrap is not installed" in capsys.readouterr().out
 
 
 def test_an_existing_display_is_driven_but_left_as_it_is(desk):
@@ -151,6 +170,9 @@ def test_an_existing_display_is_driven_but_left_as_it_is(desk):
         until((desk.home / "größe").exists)
         assert env.elements()["status"] == "no_bus"
         assert worker.outcome().details["sandboxed"] is False
+        subprocess.run(["xrandr", "--fb", "320x200"], env=os.environ | variables)
+        with pytest.raises(HarnessError, match="was 1100x800 and is now 320x200"):
+            worker.reset()
     assert len(desk.windows()) == 1
 
 
@@ -186,6 +208,8 @@ def test_wayland_is_named_as_the_cause(monkeypatch):
         (create_environment, {"apps": {"x": ["no-such-program"]}}, "no program 'no-such-program'"),
         (create_environment, {"files": {"../x": ""}}, "within the home folder"),
         (create_environment, {"readable": ["/no/such"]}, "does not exist"),
+        (create_environment, {"network": ["a b"]}, "the host 'a b'"),
+        (create_environment, {"variables": ["HARNESS_WORKER_TOKEN"]}, "the worker's own"),
         (create_game, {}, "needs the option command"),
         (create_game, {"command": ["xterm"], "grader": "no.such:thing"}, "can't be loaded"),
     ],

@@ -14,6 +14,7 @@ from harness_rpc.isolation.hosts import ALL, Host
 from harness_rpc.isolation.policy import (
     HIDDEN_VARIABLE,
     NO_ISOLATION_VARIABLE,
+    QUOTA_VARIABLE,
     credentials,
     private_paths,
     repositories,
@@ -112,8 +113,8 @@ def worker_variables(plan: RunPlan, run: Path) -> dict[str, str]:
     """For a worker that runs programs at the agent's word, which must see no more than it."""
     found = confinement_of(plan, run) if plan.experiment.isolation.enabled else None
     hidden = [*found.hidden, *found.packages] if found else [str(run.resolve())]
-    off = {} if plan.experiment.isolation.enabled else {NO_ISOLATION_VARIABLE: "1"}
-    return {HIDDEN_VARIABLE: json.dumps(hidden), **off}
+    rest = {QUOTA_VARIABLE: json.dumps(found.quota)} if found else {NO_ISOLATION_VARIABLE: "1"}
+    return {HIDDEN_VARIABLE: json.dumps(hidden), **rest}
 
 
 def _is_trusted(plan: RunPlan) -> bool:

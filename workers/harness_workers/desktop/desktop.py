@@ -1,5 +1,6 @@
 """The worker of the kind `desktop`."""
 
+import contextlib
 import random
 import time
 from collections.abc import Mapping
@@ -11,7 +12,8 @@ from harness_rpc import BadRequest, ConfigError
 
 from .devices import DisplayWorker, check_installed
 from .element_actions import ElementActions
-from .session import START_SECONDS
+from .grading import grade_desktop
+from .session import START_SECONDS, PrivateSession
 from .settings import DesktopSettings
 from .task import FinalDesktop, Task, TaskMaker
 from .tree import AccessibilityTree, JsonDict
@@ -51,44 +53,45 @@ class XDesktop(DisplayWorker):
         for app, *_ in self._task.start:
             if app not in self._settings.apps:
                 raise ConfigError(f"the task {task} starts {app!r}, which `apps` does not list")
-        self._open_devices(self._settings, self._task.files)
-        session = self.devices.session
-        self._tree = AccessibilityTree(session, self._settings.tree_deadline_ms / 1000)
+        with self._new_devices(self._settings, self._task.files):
+            session = self.devices.session
+            self._tree = AccessibilityTree(session, self._settings.tree_deadline_ms / 1000)
+            for app, *args in self._task.start:
+                if not self.devices.launch([*self._settings.apps[app], *args], START_SECONDS)[1]:
+                    raise RuntimeError(f"{app} opened no window{session.output_tail()}")
+            if self._task.start:
+                self._settle(_LAUNCH_SECONDS)
         self._actions = ElementActions(self.devices, self._tree)
         self._tick_state: JsonDict = {}
-        for app, *args in self._task.start:
-            if not self.devices.launch([*self._settings.apps[app], *args], START_SECONDS)[1]:
-                raise RuntimeError(f"{app} opened no window{session.output_tail()}")
-        if self._task.start:
-            self._settle(_LAUNCH_SECONDS)
+        self._pointer = [0, 0]
         return {"instruction": self._task.instruction}
 
     def check_command(self, command: JsonDict) -> list[JsonDict]:
-        keyboard, name = self.devices.keyboard, command["type"]
-        if name in ("type", "key"):
-            field = "text" if name == "type" else "keys"
-            if (key := keyboard.missing_key(command[field], borrow=True)) is not None:
-                return [_reason(field, key, f"X has no key for {key!r}")]
-        elif name == "launch" and self.devices.session.running() >= MAX_PROGRAMS:
-            return [_reason("app", command["app"], f"{MAX_PROGRAMS} programs are running already")]
-        elif name == "act" and (refusal := self._actions.refusal(command)):
-            return [_reason("element", command["element"], f"{command['element']} {refusal}")]
+        with self._wreck:
+            return self._objections(command)
         return []
 
     def tick(self, command: JsonDict) -> None:
         self._tick_state = {}
-        try:
-            self._perform(command)
-        except (XError, _WindowClosed):
-            self._warn("the window closed before the command reached it")
-        if "settle_ms" in command:
-            self._tick_state["settled"] = self._settle(command["settle_ms"] / 1000)
+        if self._wreck.cause:
+            return
+        with self._wreck:
+            try:
+                self._perform(command)
+            except (XError, _WindowClosed):
+                self._warn("the window closed before the command reached it")
+            if "settle_ms" in command:
+                self._tick_state["settled"] = self._settle(command["settle_ms"] / 1000)
 
     def state(self) -> JsonDict:
-        return {"ended": False, "pointer": self.devices.pointer.position(), **self._tick_state}
+        with self._wreck:
+            self._pointer = self.devices.pointer.position()
+        return {"ended": bool(self._wreck.cause), "pointer": self._pointer, **self._tick_state}
 
     def windows(self) -> list[JsonDict]:
-        return self.devices.windows.describe()
+        with self._wreck:
+            return self.devices.windows.describe()
+        return []
 
     def elements(
         self,
@@ -104,16 +107,10 @@ class XDesktop(DisplayWorker):
         filters = {"role": role, "text": text, "limit": limit, "include_hidden": include_hidden}
         return self._tree.elements(windows, window, **filters)
 
-    def outcome(self) -> JsonDict:
+    def _grade(self) -> JsonDict:
         self._settle(2)  # a program may still be carrying out the last command
         final = FinalDesktop(self.devices.session.home, self.windows, self._all_elements)
-        failed = [claim for claim, holds in self._task.grade(final).items() if not holds]
-        return {
-            "success": not failed,
-            "reward": float(not failed),
-            "reason": f"not true: {'; '.join(failed)}" if failed else "done",
-            "sandboxed": self.devices.session.sandboxed,
-        }
+        return grade_desktop(self._task, final)
 
     def _all_elements(
         self, window: str | None = None, limit: int = 20_000, **filters: Any
@@ -123,11 +120,30 @@ class XDesktop(DisplayWorker):
         while True:
             found = self.elements(window, limit=limit, **filters)
             if found["status"] == "no_bus":
-                raise RuntimeError(f"the task can't be graded, as {found['detail']}")
+                if not (self.devices.session.programs_are_to_blame() and self._new_bus_works()):
+                    raise RuntimeError(f"the task can't be graded, as {found['detail']}")
+                self._wreck.noted = "broke the accessibility bus"
             timeout = _GRADER_SECONDS.get(found["status"], 0)
             if len(found["elements"]) == limit or time.monotonic() - began >= timeout:
                 return found
             time.sleep(0.2)
+
+    def _new_bus_works(self) -> bool:
+        """Whether the tree can be read on a desktop that no agent has touched."""
+        with contextlib.closing(PrivateSession(self._settings, {})) as session:
+            return AccessibilityTree(session, START_SECONDS).has_bus()
+
+    def _objections(self, command: JsonDict) -> list[JsonDict]:
+        keyboard, name = self.devices.keyboard, command["type"]
+        if name in ("type", "key"):
+            field = "text" if name == "type" else "keys"
+            if (key := keyboard.missing_key(command[field], borrow=True)) is not None:
+                return [_reason(field, key, f"X has no key for {key!r}")]
+        elif name == "launch" and self.devices.session.running() >= MAX_PROGRAMS:
+            return [_reason("app", command["app"], f"{MAX_PROGRAMS} programs are running already")]
+        elif name == "act" and (refusal := self._actions.refusal(command)):
+            return [_reason("element", command["element"], f"{command['element']} {refusal}")]
+        return []
 
     def _perform(self, command: JsonDict) -> None:
         pointer, keyboard = self.devices.pointer, self.devices.keyboard

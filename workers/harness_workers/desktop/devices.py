@@ -2,16 +2,18 @@
 
 import contextlib
 import shutil
-from collections.abc import Mapping, Sequence
-from pathlib import Path
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
 
+from mss import ScreenShotError
 from Xlib.error import ConnectionClosedError
 
 from harness_rpc import ConfigError
-from harness_rpc.isolation import processes, sandbox
+from harness_rpc.isolation import processes
 
+from .access import is_sandboxed, program_policy
 from .capture import Capture
-from .display import Display
+from .display import Display, PixelBox
 from .keyboard import Keyboard
 from .pointer import Pointer
 from .session import PATH, DisplaySession, PrivateSession
@@ -66,37 +68,90 @@ class DisplayDevices:
             self.release()
 
 
+class WreckGuard:
+    """Leaves a `with` block quietly if the agent's programs have cut the worker off its display."""
+
+    def __init__(self, session: DisplaySession) -> None:
+        self._session = session
+        self.noted: str | None = None
+
+    @property
+    def cause(self) -> str | None:
+        """What they did to the desktop, as the end of a sentence about them."""
+        return self._session.exceeded() or self.noted
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, kind: object, error: BaseException | None, trace: object) -> bool:
+        if not isinstance(error, ConnectionClosedError | ScreenShotError):
+            return False
+        if not self.cause and self._session.programs_are_to_blame():
+            self.noted = "shut down the display, or the worker's connection to it"
+        return bool(self.cause)
+
+
 class DisplayWorker:
-    """The base of the desktop and the game. Each episode gets new `devices`."""
+    """The base of the desktop and the game. Each episode gets new `devices`.
+
+    An agent's programs can wreck its private desktop. That ends the episode as a failure, so every
+    use of the devices after the reset lies within `with self._wreck`.
+    """
 
     def __init__(self, settings: DisplaySettings) -> None:
         self._facts, self._cleanup = _describe(settings), contextlib.ExitStack()
 
     def observe(self) -> dict[str, object]:
-        return {"images": {"screen": self.devices.capture.frame()}}
+        with self._wreck:
+            return {"images": {"screen": self.devices.capture.frame()}}
+        return {"images": {"screen": self.devices.capture.last_frame()}}
+
+    def outcome(self) -> dict[str, Any]:
+        verdict: Mapping[str, Any] = {}
+        self.devices.session.exceeded(measure=True)
+        try:
+            with self._wreck:
+                verdict = {} if self._wreck.cause else self._grade()
+        except Exception:
+            if not self._wreck.cause:  # else the grader tripped over what was wrecked meanwhile
+                raise
+        if self._wreck.cause:
+            reason = f"the agent's programs {self._wreck.cause}"
+            verdict = {"success": False, "reward": 0.0, "reason": reason}
+        return {**verdict, "sandboxed": self.devices.session.sandboxed}
 
     def release_controls(self) -> None:
-        self.devices.release()
+        with self._wreck:
+            self.devices.release()
 
     def close(self) -> None:
         self._cleanup.close()
 
-    def _open_devices(self, settings: DisplaySettings, files: Mapping[str, str]) -> None:
+    def _grade(self) -> Mapping[str, Any]:
+        raise NotImplementedError
+
+    @contextlib.contextmanager
+    def _new_devices(self, settings: DisplaySettings, files: Mapping[str, str]) -> Iterator[None]:
+        """Opens them. The block starts the task's programs, for which no agent is to blame."""
         self.devices: DisplayDevices = DisplayDevices(settings, files)
         self._cleanup.callback(self.devices.close)
+        self._wreck = WreckGuard(self.devices.session)
+        if self.devices.display.box != (expected := PixelBox(0, 0, *self._facts["screen"])):
+            raise self.devices.display.resized(expected)
+        try:
+            yield
+        finally:
+            if limit := self.devices.session.exceeded(measure=True):
+                raise ConfigError(f"before the agent's first command, the desktop {limit}")
 
 
-def _describe(settings: DisplaySettings) -> dict[str, object]:
+def _describe(settings: DisplaySettings) -> dict[str, Any]:
     """The part of a profile that follows from the settings, which this checks."""
     if settings.display:
         with contextlib.closing(Display(DisplaySession(settings.display))) as display:
             return {"screen": display.box[2:], "needs_token": True, "sandboxed": False}
-    for path in settings.readable:
-        if not Path(path).exists():
-            raise ConfigError(f"readable lists {path!r}, which does not exist")
-    if problem := sandbox.problem():
-        print(f"The desktop's programs can read all that this user can, since {problem}")
-    return {"screen": [settings.width, settings.height], "sandboxed": not problem}
+    program_policy(settings)
+    return {"screen": [settings.width, settings.height], "sandboxed": is_sandboxed(settings)}
 
 
 def check_installed(argv: Sequence[str], settings: DisplaySettings) -> None:

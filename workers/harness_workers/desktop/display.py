@@ -78,7 +78,10 @@ class Display:
         screen = connection.screen()
         self.root: Window = screen.root
         self.box = PixelBox(0, 0, screen.width_in_pixels, screen.height_in_pixels)
-        self.root.change_attributes(event_mask=X.SubstructureNotifyMask | X.PropertyChangeMask)
+        self.visible = self.box  # a program can change the screen's size
+        mask = X.StructureNotifyMask | X.SubstructureNotifyMask | X.PropertyChangeMask
+        self.root.change_attributes(event_mask=mask)
+        connection.xtest_grab_control(True)  # go on while a program has grabbed the server
         self._helper = self.root.create_window(0, 0, 1, 1, 0, 0, event_mask=X.PropertyChangeMask)
         connection.damage_query_version()
         self._damage = self.root.damage_create(damage.DamageReportBoundingBox)
@@ -91,13 +94,18 @@ class Display:
         with contextlib.suppress(Xlib.error.ConnectionClosedError):
             self.connection.close()
 
+    def resized(self, expected: PixelBox) -> ConfigError:
+        """The error for an existing display that no longer has the profile's size."""
+        now, then = (f"{box.right}x{box.bottom}" for box in (self.visible, expected))
+        return ConfigError(f"the screen was {then} and is now {now}; start the worker again")
+
     def atom(self, name: str) -> int:
         return int(self.connection.get_atom(name))
 
-    def read(self, window: Window, name: str) -> Any:
-        """The values of a window's property; empty if it isn't set."""
+    def read(self, window: Window, name: str, bits: int = 32) -> Any:
+        """The values of a window's property; empty if it isn't set, or not with that many bits."""
         found = window.get_property(self.atom(name), X.AnyPropertyType, 0, 16384)
-        return found.value if found else ()
+        return found.value if found and found.format == bits else ()
 
     def send(self, window: Window, name: str, values: list[int], to_manager: bool = True) -> None:
         """Sends a ClientMessage about a window, to the window manager or to the window itself."""
@@ -215,6 +223,9 @@ class Display:
                 event = self.connection.next_event()
                 if event.type == self._damage_event and event.damage == self._damage:
                     self.damaged = _area(event).union(self.damaged)
+                elif event.type == X.ConfigureNotify and event.window == self.root:
+                    size = self.root.get_geometry()
+                    self.visible, self.damaged = PixelBox(0, 0, size.width, size.height), self.box
                 for listener in self.on_event:
                     listener(event)
 

@@ -1,7 +1,7 @@
 """Any X program as a worker of the kind `game`: held keys and a relative mouse, in real time."""
 
-from collections.abc import Callable, Mapping
-from pathlib import Path
+from collections.abc import Mapping
+from contextlib import nullcontext
 from pkgutil import resolve_name
 from typing import Any
 
@@ -9,11 +9,9 @@ from harness_rpc import BadRequest, ConfigError
 from harness_rpc.isolation import processes
 
 from .devices import DisplayWorker, check_installed
+from .grading import GameGrader, grade_game, plain_files
 from .session import START_SECONDS
 from .settings import GameSettings
-
-Grader = Callable[[Path, int | None], Mapping[str, Any]]
-"""Takes the home folder and the exit status, None while it runs. Gives the outcome."""
 
 
 class XGame(DisplayWorker):
@@ -35,45 +33,53 @@ class XGame(DisplayWorker):
         if task != "play":
             raise BadRequest(f"xgame has no task {task!r}; it has play")
         self.close()
-        self._open_devices(self._settings, {})
         self._program = None
-        if command := self._settings.command:
-            argv = [word.replace("{seed}", str(seed)) for word in command]
-            self._program, opened = self.devices.launch(argv, START_SECONDS)
-            if not opened:
-                output = self.devices.session.output_tail()
-                raise RuntimeError(f"{argv[0]} opened no window{output}")
+        with self._new_devices(self._settings, {}):
+            if command := self._settings.command:
+                argv = [word.replace("{seed}", str(seed)) for word in command]
+                self._program, opened = self.devices.launch(argv, START_SECONDS)
+                if not opened:
+                    output = self.devices.session.output_tail()
+                    raise RuntimeError(f"{argv[0]} opened no window{output}")
         return {"instruction": self._settings.instruction}
 
     def check_command(self, command: dict[str, Any]) -> list[dict[str, str]]:
-        key = self.devices.keyboard.missing_key(command["keys"], borrow=False)
+        key = None
+        with self._wreck:
+            key = self.devices.keyboard.missing_key(command["keys"], borrow=False)
         message = f"this keyboard's layout has no key {key!r}"
         return [{"check": "keys", "got": key, "message": message}] if key else []
 
     def tick(self, command: dict[str, Any]) -> None:
-        self.devices.pointer.move_by(command["dx"], command["dy"])
-        self.devices.keyboard.hold(command["keys"])
-        self.devices.pointer.hold(command["buttons"])
+        if self._wreck.cause:
+            return
+        with self._wreck:
+            self.devices.pointer.move_by(command["dx"], command["dy"])
+            self.devices.keyboard.hold(command["keys"])
+            self.devices.pointer.hold(command["buttons"])
 
     def state(self) -> dict[str, bool]:
-        self.devices.display.sync_events()  # a dead X server must raise, not end the game
-        return {"ended": self._status() is not None}
+        ended = self._status() is not None
+        with self._wreck:
+            self.devices.display.sync_events()  # a killed X server must raise, not end the game
+        return {"ended": ended or bool(self._wreck.cause)}
 
-    def outcome(self) -> dict[str, Any]:
+    def _grade(self) -> Mapping[str, Any]:
         session, status = self.devices.session, self._status()
         if self._grader:
-            return {**self._grader(session.home, status), "sandboxed": session.sandboxed}
+            files = plain_files if session.private else nullcontext
+            with files(session.home) as home:
+                return grade_game(self._grader, home, status)
         ending = "is running" if status is None else processes.describe_exit(status)
-        reason = f"the game {ending}, and has no grader"
-        return {"success": False, "reason": reason, "sandboxed": session.sandboxed}
+        return {"success": False, "reason": f"the game {ending}, and has no grader"}
 
     def _status(self) -> int | None:
         return self._program.poll() if self._program else None
 
 
-def _load(name: str) -> Grader:
+def _load(name: str) -> GameGrader:
     try:
-        grader: Grader = resolve_name(name)
+        grader: GameGrader = resolve_name(name)
     except (ImportError, AttributeError, ValueError) as error:
         raise ConfigError(f"the grader {name!r} can't be loaded: {error}") from None
     return grader

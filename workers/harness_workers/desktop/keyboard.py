@@ -103,6 +103,8 @@ class Keyboard:
             return [keymap.layout[symbol] for symbol in symbols]
         if keymap.borrowed and not self._wait_until_read():
             return None
+        if not keymap.capacity:  # a program took the spare keys after the command was checked
+            return None
         strokes = keymap.borrow(symbols)
         self._wait_until_read()  # Chromium gets the keymap and the keys on separate connections
         return strokes
@@ -118,7 +120,7 @@ class Keyboard:
     def _codes(self, strokes: Iterable[KeyStroke]) -> list[int]:
         codes = []
         for code, shifted in strokes:
-            codes += [self._keymap.layout[XK.XK_Shift_L].code, code] if shifted else [code]
+            codes += [*self._keymap.shift, code] if shifted else [code]
         return codes
 
     def _tap(self, strokes: Sequence[KeyStroke]) -> None:

@@ -26,6 +26,7 @@ class Keymap:
         self._display, self._info = display, display.connection.display.info
         self.layout: dict[int, KeyStroke] = {}
         self.borrowed: set[int] = set()
+        self.shift: list[int] = []  # one Shift key, unless a program has removed both
         self._spare: list[int] = []
         self._stale = True
         display.on_event.append(self._on_event)
@@ -50,6 +51,8 @@ class Keymap:
             for code, row in reversed(keys.items())
             if row[level] and code not in self.borrowed
         }
+        shifts = filter(None, map(self.layout.get, (XK.XK_Shift_L, XK.XK_Shift_R)))
+        self.shift = [stroke.code for stroke in shifts][:1]
 
     def split(self, symbols: list[int]) -> Iterator[list[int]]:
         """Splits a text into runs whose missing symbols fit on the spare keys at once."""

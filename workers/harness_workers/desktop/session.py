@@ -4,28 +4,30 @@ import contextlib
 import os
 import secrets
 import shutil
+import signal
 import socket
 import struct
 import subprocess
-import sys
 import tempfile
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-import harness_rpc
 from harness_rpc import ConfigError
 from harness_rpc.isolation import processes, sandbox
-from harness_rpc.isolation.policy import SYSTEM, Policy
+from harness_rpc.isolation.policy import Policy
+from harness_rpc.isolation.quotas import QuotaMonitor
 from harness_rpc.isolation.watchdog import WATCHDOG
 
+from .access import HERE, is_sandboxed, program_policy
 from .settings import DisplaySettings
 
-HERE = Path(__file__).resolve().parent
 START_SECONDS = 30
 PATH = "/usr/local/bin:/usr/bin:/bin:/usr/local/games:/usr/games"
 _SOCKETS = Path("/tmp/.X11-unix")
 _UID = 1000
+_EXIT_SECONDS = 0.3  # from a server's closed sockets to its sandbox's end
 # Programs may have taken away the rights to folders in their home.
 _REMOVE = ["/bin/sh", "-c", 'rm -rf -- "$@" || { chmod -R u+rwX -- "$1"; rm -rf -- "$@"; }', "rm"]
 
@@ -39,7 +41,8 @@ class DisplaySession:
         self.display = display
         self.home = Path.home()
         self.authority = os.environ.get("XAUTHORITY")
-        self._environment = {**os.environ, "DISPLAY": display}
+        users = {name: text for name, text in os.environ.items() if not name.startswith("HARNESS_")}
+        self._environment = users | {"DISPLAY": display}
         if display != os.environ.get("DISPLAY"):
             # These lead to the programs of another screen.
             self._environment.pop("AT_SPI_BUS_ADDRESS", None)
@@ -58,6 +61,14 @@ class DisplaySession:
 
     def running(self) -> int:
         return sum(process.poll() is None for process in self._started)
+
+    def exceeded(self, measure: bool = False) -> str | None:
+        """The limit that its programs have passed, by the last measurement or a new one."""
+        return None
+
+    def programs_are_to_blame(self) -> bool:
+        """Whether only the agent's programs can have broken the display or the bus."""
+        return False
 
     def output_tail(self) -> str:
         """What its programs printed last, as the end of a sentence."""
@@ -84,9 +95,11 @@ class PrivateSession(DisplaySession):
         # In its own network an X server can't tell which numbers are taken, so chance decides.
         number = 1000 + secrets.randbelow(10**9)
         super().__init__(f":{number}")
-        self.sandboxed = sandbox.problem() is None
-        self._settings, self._hidden = settings, _own_folders(settings.readable)
+        self.sandboxed = is_sandboxed(settings)
+        self._settings, self._policy = settings, program_policy(settings)
+        self._monitor: QuotaMonitor | None = None
         self._sandboxes: dict[processes.Process, sandbox.Sandbox] = {}
+        self._servers: list[processes.Process] = []  # of the display and the bus
         self._socket = _SOCKETS / f"X{number}"
         self._folder = folder = Path(tempfile.mkdtemp(prefix="harness-desktop-"))
         self._cleanup = contextlib.ExitStack()
@@ -97,6 +110,13 @@ class PrivateSession(DisplaySession):
             self._write_config(number)
             write_files(self.home, {**settings.files, **files})
             self._start_servers()
+            if quota := self._policy.quota:
+                self._monitor = QuotaMonitor(
+                    lambda: [box.pid for box in list(self._sandboxes.values())],
+                    Policy(writable=[folder]),
+                    quota,
+                    self._kill_all,
+                )
         except BaseException:
             self.close()
             raise
@@ -104,13 +124,28 @@ class PrivateSession(DisplaySession):
     def start(self, argv: Sequence[str], **popen: Any) -> processes.Process:
         for ended in [each for each in self._sandboxes if each.poll() is not None]:
             self._sandboxes.pop(ended).stop()
-        return self._start_confined(argv, is_x_server=False, **popen)
+        return self._start_confined(argv, self._policy, **popen)
+
+    def exceeded(self, measure: bool = False) -> str | None:
+        if self._monitor and measure:
+            self._monitor.measure()
+        return self._monitor.exceeded if self._monitor else None
+
+    def programs_are_to_blame(self) -> bool:
+        # Programs can make a server quit or crash, but SIGKILL can only come from outside.
+        for server in self._servers:
+            with contextlib.suppress(subprocess.TimeoutExpired):
+                if server.wait(_EXIT_SECONDS) in (-signal.SIGKILL, 128 + signal.SIGKILL):
+                    return False
+        return True
 
     def output_tail(self) -> str:
         words = " ".join(processes.log_tail(self._folder / "log", lines=3, limit=600).split())
         return f"; its last output: {words}" if words else ""
 
     def close(self) -> None:
+        if self._monitor:
+            self._monitor.close()
         super().close()
         self._log.close()
         self._cleanup.close()
@@ -123,6 +158,10 @@ class PrivateSession(DisplaySession):
             box.kill()
         for box in boxes:
             box.stop()
+
+    def _kill_all(self) -> None:
+        for box in list(self._sandboxes.values()):
+            box.kill()
 
     def _inside(self, part: str) -> str:
         """The name under which programs know a part of this session's folder."""
@@ -147,6 +186,7 @@ class PrivateSession(DisplaySession):
             "PATH": PATH,
             "LANG": "C.UTF-8",
             "SHELL": "/bin/bash",
+            **self._policy.variables,
             "HOME": self._inside("home"),
             "XDG_RUNTIME_DIR": self._inside("run"),
             "DISPLAY": self.display,
@@ -166,9 +206,9 @@ class PrivateSession(DisplaySession):
         screen = f"{settings.width}x{settings.height}x24"
         server = ["Xvfb", self.display, "-screen", "0", screen, "-dpi", "96", "-displayfd", "1"]
         server += ["-auth", f"{ours}/cookie", "-nolisten", "tcp", "-noreset", "-s", "0"]
-        self._start_server("Xvfb", server)
+        self._servers.append(self._start_server("Xvfb", server))
         bus = ["dbus-daemon", f"--config-file={ours}/bus.xml", "--nofork", "--print-address"]
-        self._start_server("dbus-daemon", bus)
+        self._servers.append(self._start_server("dbus-daemon", bus))
         if settings.layout != "us" and self.start(["setxkbmap", settings.layout]).wait():
             raise ConfigError(f"there is no keyboard layout {settings.layout!r}")
         # It rereads its compose table for each keycode that typing remaps. A full one takes 40 ms.
@@ -176,34 +216,32 @@ class PrivateSession(DisplaySession):
         manager += ["--config-file", f"{ours}/openbox.xml"]
         self._start_server("openbox", [*manager, "--startup", "echo"])
 
-    def _start_server(self, name: str, argv: Sequence[str]) -> None:
+    def _start_server(self, name: str, argv: Sequence[str]) -> processes.Process:
         """Waits for the line that each server prints once it is ready."""
-        process = self._start_confined(argv, is_x_server=name == "Xvfb", stdout=subprocess.PIPE)
+        offline = replace(self._policy, network=False, hosts=())
+        policy = replace(offline, writable=[_SOCKETS]) if name == "Xvfb" else offline
+        process = self._start_confined(argv, policy, stdout=subprocess.PIPE)
         assert process.stdout
         with process.stdout as pipe, contextlib.suppress(TimeoutError):
             if processes.read_ready(pipe.fileno(), START_SECONDS):
-                return
+                return process
         raise RuntimeError(f"{name} did not start{self.output_tail()}")
 
-    def _start_confined(
-        self, argv: Sequence[str], is_x_server: bool, **popen: Any
-    ) -> processes.Process:
-        """The X server makes its socket and has no network. Other programs read that socket."""
+    def _start_confined(self, argv: Sequence[str], base: Policy, **popen: Any) -> processes.Process:
+        """Adds this desktop's own files to a policy. The X server's has its socket's folder."""
         popen = {"stdout": self._log, "stderr": self._log} | popen
         if not self.sandboxed:
             return super().start(argv, **popen)
         folder = self._folder
-        readable, writable = ([], [_SOCKETS]) if is_x_server else ([self._socket], [])
-        given = [Path(path).absolute() for path in self._settings.readable]
-        shown = [*SYSTEM, "/opt", "/var/cache/fontconfig", HERE / "reader", *given]
-        policy = Policy(
-            readable={str(path): path for path in (*shown, *readable)}
+        shown = [*base.readable, *([] if base.writable else [self._socket])]
+        policy = replace(
+            base,
+            readable={str(path): path for path in shown}
             | {self._inside("ours"): folder / "ours"}
             | {f"/etc/{name}": folder / "ours" / name for name in ("passwd", "group")},
-            writable={str(path): path for path in writable}
+            writable={str(path): path for path in base.writable}
             | {self._inside(part): folder / part for part in ("home", "run")},
-            hidden=self._hidden,
-            network=self._settings.network and not is_x_server,
+            quota=None,  # one monitor measures all of its sandboxes together
             variables=self._environment,
             cwd=popen.pop("cwd", self._inside("home")),
             uid=_UID,
@@ -212,16 +250,6 @@ class PrivateSession(DisplaySession):
         self._sandboxes[box.process] = box
         self._started.append(box.process)
         return box.process
-
-
-def _own_folders(readable: Iterable[str]) -> set[Path]:
-    """Where graders may lie. These stay hidden even within /usr, /opt or a readable folder."""
-    packages = [Path(folder) for folder in sys.path if Path(folder, "package.toml").is_file()]
-    names = [HERE.parent, Path(harness_rpc.__file__).parent, Path.cwd(), Path.home(), *packages]
-    paths = {Path(name).resolve() for name in names} - {Path(name).resolve() for name in readable}
-    # Hiding / or /usr, were the worker started there, would leave nothing to run.
-    needed = [Path(name) for name in ("/usr/bin", "/usr/lib", "/usr/share", "/etc")]
-    return {path for path in paths if not any(each.is_relative_to(path) for each in needed)}
 
 
 def write_files(home: Path, files: Mapping[str, str]) -> None:

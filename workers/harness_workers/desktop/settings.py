@@ -5,6 +5,7 @@ from typing import Annotated
 from msgspec import Meta, Struct
 
 Side = Annotated[int, Meta(ge=200, le=8192)]
+Gibibytes = Annotated[float, Meta(gt=0, le=1e6)]
 CommandLine = Annotated[list[Annotated[str, Meta(pattern=r"^[^\x00]*$")]], Meta(min_length=1)]
 
 
@@ -16,7 +17,12 @@ class DisplaySettings(Struct, kw_only=True):
     layout: Annotated[str, Meta(pattern=r"^[a-z_]+(\([\w-]+\))?$")] = "us"
     display: Annotated[str, Meta(min_length=1)] | None = None
     cursor: bool = False
-    network: bool = False
+    network: bool | list[str] = False
+    variables: list[Annotated[str, Meta(pattern=r"^\w+$")]] = []
+    require_sandbox: bool = True
+    max_memory_gib: Gibibytes | None = None
+    max_processes: Annotated[int, Meta(ge=1)] | None = None
+    max_disk_gib: Gibibytes | None = None
     readable: list[str] = []
     files: dict[str, str] = {}
 

@@ -14,12 +14,14 @@ MAX_FILE_BYTES = 16 << 20
 class FinalDesktop:
     """What a grader can inspect: the home folder, and the calls `windows` and `elements`.
 
-    The agent controls the home folder, so no link is followed and no pipe is opened.
+    The agent controls the home folder, so no link is followed and no pipe is opened. `read`
+    has each path that `text` or `names` was given, with whether it was there.
     """
 
     home: Path
     windows: Callable[[], list[dict[str, Any]]]
     elements: Callable[..., dict[str, Any]]
+    read: dict[str, bool] = field(default_factory=dict, init=False)
 
     def text(self, name: str) -> str | None:
         """Reads a file.
@@ -30,7 +32,7 @@ class FinalDesktop:
         Returns:
             Its text, or None if it is missing, not a regular file, behind a link or over 16 MiB.
         """
-        path = self._path_without_links(name)
+        path, self.read[name] = self._path_without_links(name), False
         try:
             if not path or not path.is_file():
                 return None
@@ -39,7 +41,8 @@ class FinalDesktop:
                 content = file.read(MAX_FILE_BYTES + 1) or b""
         except OSError:
             return None
-        return content.decode(errors="replace") if len(content) <= MAX_FILE_BYTES else None
+        self.read[name] = len(content) <= MAX_FILE_BYTES
+        return content.decode(errors="replace") if self.read[name] else None
 
     def names(self, folder: str) -> set[str] | None:
         """Lists a folder.
@@ -52,9 +55,11 @@ class FinalDesktop:
         """
         path = self._path_without_links(folder)
         try:
-            return {each.name for each in path.iterdir()} if path else None
+            names = {each.name for each in path.iterdir()} if path else None
         except OSError:
-            return None
+            names = None
+        self.read[folder] = names is not None
+        return names
 
     def _path_without_links(self, name: str) -> Path | None:
         path = self.home.resolve() / name
@@ -67,8 +72,8 @@ class Task:
 
     Args:
         instruction: What the agent is told.
-        grade: Takes the desktop's final state, and returns claims in words with whether each
-            holds. The episode succeeds if all do.
+        grade: Takes the desktop's final state, and returns one or more claims in words, each with
+            True or False. The episode succeeds if all are true.
         files: Texts to write first, by path in the home folder. A path ending in / is a folder.
         start: The programs to open first, each as an app's name followed by its arguments.
     """

@@ -9,8 +9,9 @@ from collections.abc import Iterator
 from time import monotonic
 from typing import Any
 
+from .access import HERE
 from .display import PixelBox
-from .session import HERE, DisplaySession
+from .session import DisplaySession
 
 SYSTEM_PYTHON = "/usr/bin/python3"
 _PUBLISH_SECONDS = 10  # a window with no tree by then will never have one
@@ -84,6 +85,9 @@ class AccessibilityTree:
         self._elements: dict[str, tuple[str, str | None]] = {}  # by id: its key and its window
         self._slow: list[str] = []
         self._first_seen: dict[str, float] = {}
+
+    def has_bus(self) -> bool:
+        return bool(self._reader.ready(monotonic() + self._seconds))
 
     def elements(self, windows: list[JsonDict], only: str | None, **wanted: Any) -> JsonDict:
         """`windows` is all of them, the front one first."""

@@ -134,11 +134,14 @@ class WindowList:
 
     def _facts(self, handle: int, active: int) -> dict[str, Any]:
         display, window = self._display, self._window(handle)
-        title = bytes(display.read(window, "_NET_WM_NAME")).decode(errors="replace")
+        title, old_title, app = (
+            bytes(display.read(window, name, bits=8))
+            for name in ("_NET_WM_NAME", "WM_NAME", "WM_CLASS")
+        )
         states = display.read(window, "_NET_WM_STATE")
         return {
-            "app": bytes(display.read(window, "WM_CLASS")).partition(b"\0")[0].decode("latin-1"),
-            "title": title or bytes(display.read(window, "WM_NAME")).decode("latin-1"),
+            "app": app.partition(b"\0")[0].decode("latin-1"),
+            "title": title.decode(errors="replace") or old_title.decode("latin-1"),
             "rect": self.rect(handle),
             "minimized": display.atom("_NET_WM_STATE_HIDDEN") in states,
             "active": handle == active,

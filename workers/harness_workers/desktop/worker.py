@@ -33,15 +33,16 @@ def create_desktop(tasks: Mapping[str, TaskMaker], **options: Any) -> "XDesktop"
     Args:
         tasks: By name, functions from a seeded `random.Random` to a `Task`.
         **options: Those of the bench `desktop`: `width`, `height`, `layout`, `apps`, `files`,
-            `readable`, `network`, `cursor`, `quiet_ms`, `tree_deadline_ms` and `display`. Only
-            the programs in `apps` can be started.
+            `readable`, `network`, `variables`, `max_memory_gib`, `max_processes`, `max_disk_gib`,
+            `require_sandbox`, `cursor`, `quiet_ms`, `tree_deadline_ms` and `display`. Only the
+            programs in `apps` can be started.
 
     Returns:
         The worker, for a factory to return.
 
     Raises:
         ConfigError: An option is unknown or wrong, or a program in `apps` is not installed.
-        MissingDependency: The machine lacks something that the desktop needs.
+        MissingDependency: The machine lacks something that the desktop needs, such as a sandbox.
     """
     settings = convert_table(options, DesktopSettings, "the desktop's options")
     require(_PACKAGE, *[] if settings.display else ["private", "tree"])
