@@ -17,7 +17,7 @@ from pathlib import Path
 from typing import Any
 
 from harness_rpc.errors import LaunchError
-from harness_rpc.isolation import processes, remedies
+from harness_rpc.isolation import overlays, processes, remedies
 from harness_rpc.isolation.gateway import Gateway, NewSocket, resolver_files
 from harness_rpc.isolation.network import NetworkNamespace
 from harness_rpc.isolation.policy import Policy, StrPath, by_name, private_paths, scratch_folders
@@ -45,8 +45,8 @@ def problem() -> str | None:
 
 @functools.cache
 def can_overlay(folder: Path) -> bool:
-    """It takes bubblewrap 0.11 and Linux 5.11, and a folder with no mount within."""
-    with suppress(LaunchError):
+    """It takes Linux 5.11, and a folder with no mount within."""
+    with suppress(LaunchError, OSError):
         probe = Sandbox(["/bin/sh", "-c", ":"], Policy(overlaid=[folder]), **processes.CAPTURE)
         probe.process.communicate()
         probe.stop()
@@ -157,7 +157,8 @@ class Sandbox:
                 for fd in fds:
                     stack.callback(os.close, fd)
                 # By its full path, as the policy may have another PATH.
-                line: list[StrPath] = [shutil.which("bwrap") or "bwrap", *_options(policy, files)]
+                line: list[StrPath] = [*overlays.launcher(by_name(policy.overlaid).values())]
+                line += [shutil.which("bwrap") or "bwrap", *_options(policy, files)]
                 line += ["--info-fd", str(write_fd), "--block-fd", str(blocked_fd), "--", *argv]
                 self.process = processes.spawn(line, env=policy.variables, pass_fds=fds, **options)
             if not (said := info.read()):
@@ -195,7 +196,7 @@ def _options(policy: Policy, files: Mapping[str, int]) -> list[str]:
     mounts |= {Path(name).resolve(): ["--ro-bind-data", str(fd)] for name, fd in files.items()}
 
     for name, source in by_name(policy.overlaid).items():
-        mounts[name], readable[name] = ["--overlay-src", str(source), "--tmp-overlay"], source
+        mounts[name], readable[name] = overlays.mount_options(source), source
 
     shown, emptied = readable | writable, []
     hidden = {Path(path).resolve() for path in policy.hidden if os.path.exists(path)}  # noqa: PTH110

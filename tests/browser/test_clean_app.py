@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from harness_rpc import MissingDependency
-from harness_rpc.isolation import sandbox
+from harness_rpc.isolation import overlays, sandbox
 from harness_workers.browser.app import App
 
 APP = """
@@ -34,7 +34,9 @@ while server.accept():
 """
 
 
-@pytest.mark.parametrize("machine", ["as it is", "without overlays", "without a sandbox"])
+@pytest.mark.parametrize(
+    "machine", ["as it is", "old bubblewrap", "without overlays", "without a sandbox"]
+)
 def test_each_episode_starts_clean_and_the_users_folder_stays(tmp_path, monkeypatch, machine):
     files = {"app/app.py": APP, "app/app.db": "", "app/lib/kept": "a", "app/gone/file": "b"}
     for name, text in (files | {"given": "", "secret": ""}).items():
@@ -44,8 +46,9 @@ def test_each_episode_starts_clean_and_the_users_folder_stays(tmp_path, monkeypa
     before = {path: path.lstat().st_ctime_ns for path in folder.rglob("*")}
     for name in ("GIVEN", "SECRET"):
         monkeypatch.setenv(name, "1")
-    if machine == "without overlays":
-        monkeypatch.setattr(sandbox, "can_overlay", lambda folder: False)
+    if machine == "old bubblewrap":
+        monkeypatch.setattr(overlays, "_is_built_in", lambda: False)
+        assert sandbox.can_overlay(folder)
     if unconfined := machine == "without a sandbox":
         monkeypatch.setattr(sandbox, "problem", lambda: "there is none")
         with pytest.raises(MissingDependency, match=r"there is none.*--no-isolation"):
@@ -53,6 +56,7 @@ def test_each_episode_starts_clean_and_the_users_folder_stays(tmp_path, monkeypa
         monkeypatch.setenv("HARNESS_NO_ISOLATION", "1")
     command = [sys.executable, "app.py", "{port}", "{database}", str(tmp_path)]
     options = {"folder": folder, "readable": ["../given"], "inherit_variables": ["GIV*"]}
+    options["overlay"] = machine != "without overlays"
     with closing(App.on_copy_of(folder / "app.db", command, **options)) as app:
         for _ in range(2):
             app.start(0)

@@ -54,6 +54,7 @@ class App:
         share_network: bool = False,
         readable: Sequence[str | Path] = (),
         inherit_variables: Sequence[str] = (),
+        overlay: bool = True,
         needs_sandbox: bool = True,
     ) -> None:
         try:
@@ -83,7 +84,7 @@ class App:
                 f"the app needs a sandbox, but {problem}; or, to let it do all that you can, "
                 f"add --no-isolation (outside a run, set {NO_ISOLATION_VARIABLE}=1)"
             )
-        self._confined = not problem
+        self._confined, self._overlay = not problem, overlay and not problem
         self._box: sandbox.Sandbox | None = None
         self._copy: FolderCopy | None = None
         self.network: NetworkNamespace | None = None
@@ -152,7 +153,7 @@ class App:
 
     def _restore_copy(self) -> Path | None:
         """A clean copy of the folder, or None where an overlay does the same at no cost."""
-        if not self._folder or (self._confined and sandbox.can_overlay(self._folder)):
+        if not self._folder or (self._overlay and sandbox.can_overlay(self._folder)):
             return None
         if not self._copy:
             holder = Path(tempfile.mkdtemp(prefix="harness-app-")).resolve()
@@ -264,6 +265,6 @@ class App:
     def _failure(self, what: str) -> LaunchError:
         hint = (
             ". If it needs more than its folder, set readable or inherit_variables; "
-            "for a server that it does not start, set share_network"
+            "for a server that it does not start, set share_network; after EXDEV, turn overlay off"
         )
         return LaunchError(f"the app {what}; see the worker's log{hint if self._confined else ''}")

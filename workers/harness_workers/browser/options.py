@@ -10,7 +10,15 @@ from harness_rpc import ConfigError, convert_table
 from harness_rpc.kinds import origin_pattern
 from harness_workers.browser.app import App
 
-_APP_OPTIONS = ("folder", "variables", "ignore", "share_network", "readable", "inherit_variables")
+_APP_OPTIONS = (
+    "folder",
+    "variables",
+    "ignore",
+    "share_network",
+    "readable",
+    "inherit_variables",
+    "overlay",
+)
 
 
 class BrowserOptions(Struct):
@@ -23,6 +31,7 @@ class BrowserOptions(Struct):
     readable: list[str] = []
     ignore: list[str] = []
     share_network: bool = False
+    overlay: bool = True
     chromium: str | None = None
     page_seconds: float = 10
     allowed_origins: list[str] = []
