@@ -44,6 +44,8 @@ class Notes(BaseHTTPRequestHandler):
             socket.socket().connect_ex(("127.0.0.1", 1))
         self.send_response(500 if "error" in self.path else 200)
         self.end_headers()
+        if self.path == "/needy":
+            return self.wfile.write(b"<!doctype html><script src=//127.0.0.2:1/form.js></script>")
         self.wfile.write(b"<!doctype html><form><input name=text></form>")
         if self.path == "/busy":
             self.wfile.write(b"""<button onclick="fetch('/?text=slow-click')">save</button>""")
@@ -134,7 +136,8 @@ def test_the_last_clicks_request_counts_and_the_start_pages_own_does_not(notes, 
 def test_an_app_of_ones_own_is_scored_by_harness_run_on_a_copy_of_its_database(tmp_path):
     original = (database := write_app(tmp_path)).read_bytes()
     (tmp_path / "mine.py").write_text(AGENT)
-    (tmp_path / "tasks.toml").write_text(TASK.format("milk") + TASK.format("eggs"))
+    needy = TASK.format("needy") + 'start_url = "/needy"'  # the agent raises, as it finds no form
+    (tmp_path / "tasks.toml").write_text(TASK.format("milk") + TASK.format("eggs") + needy)
     (tmp_path / "notes.toml").write_text(f"""
         bench = "browser"
         tasks = ["tasks.toml"]
@@ -146,11 +149,12 @@ def test_an_app_of_ones_own_is_scored_by_harness_run_on_a_copy_of_its_database(t
     command = [sys.executable, "-P", "-m", "harness_rpc", "run", "experiment", "../notes.toml"]
     (elsewhere := tmp_path / "elsewhere").mkdir()  # The app is found beside the experiment.
     done = subprocess.run(command, cwd=elsewhere, capture_output=True, text=True)
-    assert done.returncode == 0, done.stderr + done.stdout
-    milk, eggs = (
+    assert "Success: 1/3" in done.stdout, done.stderr + done.stdout
+    milk, eggs, needy = (
         json.loads((elsewhere / f"runs/notes/{task}/seed-0/summary.json").read_text())
-        for task in ("milk", "eggs")
+        for task in ("milk", "eggs", "needy")
     )
+    assert needy["status"] == "worker_error" and "http://127.0.0.2:1" in needy["error"]
     assert (milk["success"], eggs["success"]) == (True, False)
     assert "text is 'milk', not 'eggs'" in eggs["reason"]
     assert database.read_bytes() == original
