@@ -148,7 +148,6 @@ def test_without_bubblewrap_it_stops_unless_isolation_is_off(monkeypatch):
     monkeypatch.setattr(sandbox, "problem", lambda: "bubblewrap is not installed: run this")
     with pytest.raises(ConfigError, match=r"not installed: run this; .*--no-isolation"):
         create_environment()
-    assert create_environment(require_sandbox=False).profile()["sandboxed"] is False
     monkeypatch.setenv("HARNESS_NO_ISOLATION", "1")  # as a run with --no-isolation does
     with contextlib.closing(create_environment(width=800, height=600)) as desktop:
         desktop.reset("append_line")

@@ -77,7 +77,7 @@ def test_the_profile_says_what_draws(arm):
     renderer = arm.profile()["renderer"]
     assert renderer["api"] == "egl"
     assert renderer["gpu"] == ("llvmpipe" not in renderer["device"])
-    assert renderer["graphics"] == ("fine" if renderer["gpu"] else "fast")
+    assert renderer["graphics"] == "fast"
 
 
 def test_without_a_driver_it_says_what_to_install(tmp_path, monkeypatch):

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import harness_rpc
-from harness_rpc import ConfigError, WorkerError
+from harness_rpc import ConfigError
 
 FRANKA = f"""
 groups = [{{ name = "panda", gripper = "fingers", joints = {[f"robot:panda0_joint{n}" for n in range(1, 8)]} }}]
@@ -227,16 +227,15 @@ def test_a_gripper_is_measured_in_the_units_of_its_command(build):
     assert robot.state()["joints"] == pytest.approx([200], abs=0.1)
 
 
-def test_a_simulation_that_diverges_is_a_worker_error(files, tmp_path, monkeypatch):
+def test_a_simulation_that_commands_make_diverge_is_a_lost_episode(files, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    unstable = PAIR.replace('kp="300" kv="15"', 'kp="1e9"').replace('timeconst="0.02"', "")
-    with harness_rpc.launch("robot", embodiment=files(TWO_ARMS, unstable)) as worker:
-        env = worker.reset()
-        with pytest.raises(WorkerError):
-            env.ticks([[0.5, -0.3, -0.4, 0.3]] * 20)
-        with pytest.raises(WorkerError, match="the simulation diverged"):
-            worker.outcome()
-        assert worker.reset().tick([0.5, -0.3, -0.5, 0.3]).executed
+    wall = '<tendon><fixed springlength="-0.7 0" stiffness="1e14">'
+    wall += '<joint joint="right_shoulder" coef="1"/></fixed></tendon><actuator>'
+    embodiment = files(TWO_ARMS, PAIR.replace("<actuator>", wall))
+    with harness_rpc.launch("robot", embodiment=embodiment) as worker:
+        assert worker.reset().ticks([[0.5, -0.3, -0.75, 0.3]] * 50).ended
+        assert "the simulation diverged" in worker.outcome().reason
+        assert not worker.reset().tick([0.5, -0.3, -0.5, 0.3]).ended
     assert not list(tmp_path.glob("MUJOCO_LOG*"))
 
 

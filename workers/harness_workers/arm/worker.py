@@ -82,5 +82,5 @@ class DeskArm(MujocoRobot):
         super().restore(physics)
 
 
-def create_environment(embodiment: Path = EMBODIMENT, graphics: str = "auto") -> DeskArm:
+def create_environment(embodiment: Path = EMBODIMENT, graphics: str = "fast") -> DeskArm:
     return DeskArm(embodiment, graphics)

@@ -20,13 +20,13 @@ from .settings import DisplaySettings
 HERE = Path(__file__).resolve().parent
 
 
-def is_sandboxed(settings: DisplaySettings) -> bool:
+def is_sandboxed() -> bool:
     """Raises MissingDependency if no sandbox can be had, unless isolation was turned off."""
     problem = sandbox.problem()
-    if problem and settings.require_sandbox and not os.environ.get(NO_ISOLATION_VARIABLE):
+    if problem and not os.environ.get(NO_ISOLATION_VARIABLE):
         raise MissingDependency(
             f"the desktop's programs need a sandbox, but {problem}; or, to let them do all that "
-            "you can, add --no-isolation to a run, or set the option require_sandbox = false"
+            f"you can, add --no-isolation (outside a run, set {NO_ISOLATION_VARIABLE}=1)"
         )
     return not problem
 

@@ -151,7 +151,7 @@ def _describe(settings: DisplaySettings) -> dict[str, Any]:
         with contextlib.closing(Display(DisplaySession(settings.display))) as display:
             return {"screen": display.box[2:], "needs_token": True, "sandboxed": False}
     program_policy(settings)
-    return {"screen": [settings.width, settings.height], "sandboxed": is_sandboxed(settings)}
+    return {"screen": [settings.width, settings.height], "sandboxed": is_sandboxed()}
 
 
 def check_installed(argv: Sequence[str], settings: DisplaySettings) -> None:

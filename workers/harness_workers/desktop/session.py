@@ -95,7 +95,7 @@ class PrivateSession(DisplaySession):
         # In its own network an X server can't tell which numbers are taken, so chance decides.
         number = 1000 + secrets.randbelow(10**9)
         super().__init__(f":{number}")
-        self.sandboxed = is_sandboxed(settings)
+        self.sandboxed = is_sandboxed()
         self._settings, self._policy = settings, program_policy(settings)
         self._monitor: QuotaMonitor | None = None
         self._sandboxes: dict[processes.Process, sandbox.Sandbox] = {}
@@ -161,7 +161,8 @@ class PrivateSession(DisplaySession):
 
     def _kill_all(self) -> None:
         for box in list(self._sandboxes.values()):
-            box.kill()
+            with contextlib.suppress(OSError):  # the worker's thread has just stopped it
+                box.kill()
 
     def _inside(self, part: str) -> str:
         """The name under which programs know a part of this session's folder."""

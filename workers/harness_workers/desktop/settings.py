@@ -19,7 +19,6 @@ class DisplaySettings(Struct, kw_only=True):
     cursor: bool = False
     network: bool | list[str] = False
     variables: list[Annotated[str, Meta(pattern=r"^\w+$")]] = []
-    require_sandbox: bool = True
     max_memory_gib: Gibibytes | None = None
     max_processes: Annotated[int, Meta(ge=1)] | None = None
     max_disk_gib: Gibibytes | None = None

@@ -34,8 +34,8 @@ def create_desktop(tasks: Mapping[str, TaskMaker], **options: Any) -> "XDesktop"
         tasks: By name, functions from a seeded `random.Random` to a `Task`.
         **options: Those of the bench `desktop`: `width`, `height`, `layout`, `apps`, `files`,
             `readable`, `network`, `variables`, `max_memory_gib`, `max_processes`, `max_disk_gib`,
-            `require_sandbox`, `cursor`, `quiet_ms`, `tree_deadline_ms` and `display`. Only the
-            programs in `apps` can be started.
+            `cursor`, `quiet_ms`, `tree_deadline_ms` and `display`. Only the programs in `apps`
+            can be started.
 
     Returns:
         The worker, for a factory to return.

@@ -12,12 +12,14 @@ from harness_rpc import ConfigError
 from .couplings import couplings, nonlinearly_coupled
 from .description import RobotDescription
 from .engine import find, names
-from .model import follows_target, servo_of
+from .fingers import control_range, finger_map, joint_of
+from .servos import follows_target, servo_of
 
 FloatArray = NDArray[np.float64]
 
 # The range of a joint that neither the model nor the embodiment limits.
 UNLIMITED = 2 * math.pi
+_ROUNDING = 1e-12
 
 
 @dataclass(frozen=True)
@@ -70,13 +72,18 @@ class ActuatorMap:
         # An actuator may have several controls or lengths, so its id is no index into either.
         self._controls = model.actuator_ctrladr[self._actuators]
         self._first_controls = model.actuator_ctrladr[[each[0] for each in actuators]]
+        maps = [finger_map(model, sharing, each) for sharing in actuators for each in sharing]
+        self._control_shifts, self._control_scales = np.transpose(maps)
+        leaders = (joint_of(model, each[0]) for each in actuators)
+        # By index in a command, the joint whose position that value is.
+        self.joints = {index: joint for index, joint in enumerate(leaders) if joint is not None}
         self.low, self.high = self._ranges(len(actuators), description)
         # The shield alone limits a target. MuJoCo would clamp one within the shield's tolerance.
         model.actuator_ctrllimited[self._controls] = False
         self._length_weights, self._control_weights, self._offsets = self._readings(actuators)
 
     def send(self, data: Any, targets: FloatArray) -> None:
-        data.ctrl[self._controls] = targets[self._action_indices]
+        data.ctrl[self._controls] = self._to_controls(targets)
 
     def targets(self, data: Any) -> FloatArray:
         """The last command sent, which the servos are holding."""
@@ -94,12 +101,18 @@ class ActuatorMap:
         data.qpos[self._addresses] = self._shifts + self._slopes * values[self._sources]
 
     def pose_with_fingers(self, data: Any, values: FloatArray) -> None:
-        """As `pose`, but with those fingers that a servo moves directly."""
+        """As `pose`, but with the fingers that a servo moves directly, and those tied to them."""
         self.pose(data, values)
-        for actuator, value in zip(self._actuators, values[self._action_indices], strict=True):
-            joint = self._joint_of(actuator)
-            if joint is not None:
-                data.qpos[self._model.jnt_qposadr[joint]] = value
+        model, controls = self._model, self._to_controls(values)
+        joints = [joint_of(model, actuator) for actuator in self._actuators]
+        slots = {joint: slot for slot, joint in enumerate(joints) if joint is not None}
+        for joint, tie in couplings(model, slots).items():
+            data.qpos[model.jnt_qposadr[joint]] = tie.offset + tie.slope * controls[tie.slot]
+
+    def _to_controls(self, values: FloatArray) -> FloatArray:
+        controls: FloatArray = self._control_scales * values[self._action_indices]
+        controls += self._control_shifts
+        return controls
 
     def _servo(self, joint: int) -> int:
         servo = servo_of(self._model, joint)
@@ -115,22 +128,15 @@ class ActuatorMap:
             raise ConfigError(f"the actuator {name!r} has {count} controls; name its joint instead")
         return actuator
 
-    def _joint_of(self, actuator: int) -> int | None:
-        model = self._model
-        joint = int(model.actuator_trnid[actuator, 0])
-        return joint if servo_of(model, joint) == actuator else None
-
     def _ranges(self, count: int, description: RobotDescription) -> list[FloatArray]:
         model, facts = self._model, description.facts
         low, high = np.full((2, count), [[-math.inf], [math.inf]])
-        for index, actuator in zip(self._action_indices, self._actuators, strict=True):
-            control = model.actuator_ctrladr[actuator]
-            limited = model.actuator_ctrllimited[control]
-            ranges = [model.actuator_ctrlrange[control]] if limited else []
-            if (joint := self._joint_of(actuator)) is not None and model.jnt_limited[joint]:
-                ranges.append(model.jnt_range[joint])
-            for bottom, top in ranges:
-                low[index], high[index] = max(low[index], bottom), min(high[index], top)
+        for slot, index in enumerate(self._action_indices):
+            controls = control_range(model, self._actuators[slot]) - self._control_shifts[slot]
+            bottom, top = np.sort(controls / self._control_scales[slot])
+            # A rounding error of the map must not narrow the first finger's range.
+            low[index] = bottom if bottom > low[index] + _ROUNDING else low[index]
+            high[index] = top if top < high[index] - _ROUNDING else high[index]
         ends = []
         for key, own, sign in (("action_low", low, -1), ("action_high", high, 1)):
             given = getattr(facts, key) or np.where(np.isinf(own), sign * UNLIMITED, own)
@@ -149,13 +155,15 @@ class ActuatorMap:
         model = self._model
         lengths, controls = (np.zeros((len(actuators), size)) for size in (model.nout, model.nu))
         offsets = np.zeros(len(actuators))
-        for index, sharing in enumerate(actuators):
-            for actuator in sharing:
-                if follows_target(model, actuator):
-                    gain = model.actuator_gainprm[actuator, 0] * len(sharing)
-                    offset, slope = model.actuator_biasprm[actuator, :2] / -gain
-                    lengths[index, model.actuator_outadr[actuator]] = slope
-                    offsets[index] += offset
-                else:  # a motor or a suction cup has no position of its own
-                    controls[index, model.actuator_ctrladr[actuator]] = 1 / len(sharing)
+        for slot, index in enumerate(self._action_indices):
+            actuator = self._actuators[slot]
+            weight = 1 / self._control_scales[slot] / len(actuators[index])
+            offsets[index] -= weight * self._control_shifts[slot]
+            if follows_target(model, actuator):
+                gain = model.actuator_gainprm[actuator, 0]
+                offset, slope = weight * model.actuator_biasprm[actuator, :2] / -gain
+                lengths[index, model.actuator_outadr[actuator]] = slope
+                offsets[index] += offset
+            else:  # a motor or a suction cup has no position of its own
+                controls[index, model.actuator_ctrladr[actuator]] = weight
         return lengths, controls, offsets

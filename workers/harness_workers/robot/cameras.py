@@ -13,7 +13,7 @@ from .description import RobotDescription
 from .engine import find, mujoco, names
 from .graphics import open_context
 
-GRAPHICS = ("auto", "fine", "fast")
+GRAPHICS = ("fast", "fine", "auto")  # auto, from release 0.1.0, is fast on every machine
 DEFAULT_SIZE = (640, 480)
 MAX_SIDE = 8192
 # MuJoCo's cameras look along -z with y up, and OpenCV's along z with y down.
@@ -99,7 +99,7 @@ class Cameras:
     def _open(self, graphics: str) -> None:
         model = self._model
         self._gl, renderer = open_context()
-        self._fine = graphics == "fine" or (graphics == "auto" and renderer["gpu"])
+        self._fine = graphics == "fine"
         self.renderer = renderer | {"graphics": "fine" if self._fine else "fast"}
         model.vis.global_.offwidth = max(buffer.frame.width for buffer in self._buffers.values())
         model.vis.global_.offheight = max(buffer.frame.height for buffer in self._buffers.values())

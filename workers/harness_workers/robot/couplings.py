@@ -1,6 +1,6 @@
 """Joints that a model ties to driven ones, as in a telescoping arm or a parallel linkage."""
 
-from collections.abc import Set
+from collections.abc import Iterator, Set
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -37,19 +37,21 @@ def couplings(model: Any, indices: dict[int, int]) -> dict[int, JointCoupling]:
 
 def nonlinearly_coupled(model: Any, site: int, known: Set[int]) -> set[int]:
     """The joints above a site that a loop or a nonlinear equality moves with the `known` ones."""
-    found: set[int] = set()
+    found = {joint for loop in loops(model) if loop & known for joint in loop - known}
+    return found & _joints_above(model, model.site_bodyid[site])
+
+
+def loops(model: Any) -> Iterator[set[int]]:
+    """For each equality, the joints that it ties together."""
     active = model.eq_active0 & (model.eq_type <= int(mujoco.mjtEq.mjEQ_JOINT))
     for equality in np.flatnonzero(active):
         ends = [int(model.eq_obj1id[equality]), int(model.eq_obj2id[equality])]
         if model.eq_type[equality] == mujoco.mjtEq.mjEQ_JOINT:
-            loop = set(ends)
+            yield set(ends)
         else:  # a connect or a weld
             by_site = model.eq_objtype[equality] == mujoco.mjtObj.mjOBJ_SITE
             one, other = model.site_bodyid[ends] if by_site else ends
-            loop = _joints_above(model, one) ^ _joints_above(model, other)
-        if loop & known:
-            found |= loop - known
-    return found & _joints_above(model, model.site_bodyid[site])
+            yield _joints_above(model, one) ^ _joints_above(model, other)
 
 
 def _joints_above(model: Any, body: int) -> set[int]:

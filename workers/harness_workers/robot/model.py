@@ -1,6 +1,7 @@
 """Compiles a model, with the servos and cameras that its embodiment needs and it lacks."""
 
 import math
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -9,38 +10,40 @@ from harness_rpc import ConfigError
 
 from .description import CameraMount, RobotDescription
 from .engine import find, mujoco, names
-
-# How fast an added servo follows its target, in radians a second.
-SERVO_BANDWIDTH = 40.0
-# MuJoCo can switch off the actuators of groups 0 to 30. We take the last of those, and the next.
-_GROUP_OFF, _GROUP_ALWAYS_ON = 30, 31
+from .loading import exclude_pairs, read_spec
+from .servos import GROUP_OFF, actuators_on, add_servo, follows_target, is_floating, servo_of
 
 
-def build_model(description: RobotDescription) -> Any:
+def build_model(description: RobotDescription, overlapping: Iterable[tuple[int, int]] = ()) -> Any:
+    """`overlapping` has the pairs of bodies that must not collide."""
     try:
-        spec = mujoco.MjSpec.from_file(str(description.model_file))
+        spec = read_spec(description.model_file)
         original = spec.compile()
         joints = _driven_joints(original, description)
         competing = []
         for joint in joints:
-            others = _actuators_on(original, joint)
+            others = actuators_on(original, joint)
             if (servo := servo_of(original, joint)) is None:
-                _add_servo(spec, original, joint)
+                add_servo(spec, original, joint, is_floating(original, joint, joints))
                 competing += others + _tendon_actuators_on(original, joint)
             else:
                 competing += [i for i in others if i != servo and follows_target(original, i)]
+        for name in description.table.hands.values():
+            if name in set(names(original, "body")) - set(names(original, "site")):
+                spec.body(name).add_site(name=name)  # a URDF has no sites
         for name, mount in description.table.cameras.items():
             if isinstance(mount, CameraMount):
                 find(original, "body", mount.body)
                 _add_camera(spec, name, mount)
+        exclude_pairs(spec, overlapping)
         model = spec.compile()
     except ValueError as error:
         cause = " ".join(str(error).split())
         raise ConfigError(f"{description.model_file} does not load: {cause}") from None
     named = {part for group in description.groups for part in group.fingers}
     competing = [actuator for actuator in competing if model.actuator(actuator).name not in named]
-    model.actuator_group[competing] = _GROUP_OFF
-    model.opt.disableactuator |= 1 << _GROUP_OFF if competing else 0
+    model.actuator_group[competing] = GROUP_OFF
+    model.opt.disableactuator |= 1 << GROUP_OFF if competing else 0
     model.opt.disableflags &= ~int(mujoco.mjtDisableBit.mjDSBL_ACTUATION)
     # Which bodies sleep is no part of MuJoCo's state, so a snapshot would not go on exactly.
     model.opt.enableflags &= ~int(mujoco.mjtEnableBit.mjENBL_SLEEP)
@@ -49,27 +52,6 @@ def build_model(description: RobotDescription) -> Any:
     steps = math.ceil(description.period / model.opt.timestep - 1e-9)
     model.opt.timestep = description.period / steps
     return model
-
-
-def servo_of(model: Any, joint: int) -> int | None:
-    """The actuator whose control is this joint's position, if there is one."""
-    for actuator in _actuators_on(model, joint):
-        gain, bias = model.actuator_gainprm[actuator], model.actuator_biasprm[actuator]
-        gear = model.actuator_gear[model.actuator_outadr[actuator], 0]
-        if follows_target(model, actuator) and (bias[0], bias[1], gear) == (0, -gain[0], 1):
-            return actuator
-    return None
-
-
-def follows_target(model: Any, actuator: int) -> bool:
-    """Whether each value of its control has one position at which it rests."""
-    return bool(
-        model.actuator_gaintype[actuator] == mujoco.mjtGain.mjGAIN_FIXED
-        and model.actuator_biastype[actuator] == mujoco.mjtBias.mjBIAS_AFFINE
-        and model.actuator_dyntype[actuator] != mujoco.mjtDyn.mjDYN_INTEGRATOR
-        and model.actuator_gainprm[actuator, 0]
-        and model.actuator_biasprm[actuator, 1]
-    )
 
 
 def moved_by(model: Any, joints: list[int]) -> set[int]:
@@ -91,14 +73,6 @@ def _disable_mocap_welds(model: Any, driven: set[int]) -> None:
             model.eq_active0[weld] = False
 
 
-def _actuators_on(model: Any, joint: int) -> list[int]:
-    """The enabled actuators that drive a joint directly."""
-    on_a_joint = model.actuator_trntype <= int(mujoco.mjtTrn.mjTRN_JOINTINPARENT)
-    found = np.flatnonzero(on_a_joint & (model.actuator_trnid[:, 0] == joint)).tolist()
-    off = {group for group in range(_GROUP_ALWAYS_ON) if model.opt.disableactuator >> group & 1}
-    return [actuator for actuator in found if model.actuator_group[actuator] not in off]
-
-
 def _tendon_actuators_on(model: Any, joint: int) -> list[int]:
     """The actuators that pull a joint by a fixed tendon, as is common for two fingers."""
     wraps = (model.wrap_type == int(mujoco.mjtWrap.mjWRAP_JOINT)) & (model.wrap_objid == joint)
@@ -117,29 +91,6 @@ def _driven_joints(model: Any, description: RobotDescription) -> list[int]:
         if model.jnt_type[joint] < int(mujoco.mjtJoint.mjJNT_SLIDE):
             raise ConfigError(f"the joint {model.joint(joint).name!r} is not a hinge or a slide")
     return joints
-
-
-def _add_servo(spec: Any, model: Any, joint: int) -> None:
-    """Adds a critically damped position servo, and gravity compensation for what it moves."""
-    dof = model.jnt_dofadr[joint]
-    inertia, damping = model.dof_M0[dof], model.dof_damping[dof]
-    blank = mujoco.MjSpec()  # the model's own defaults would lend it their gear and their ranges
-    spec.add_actuator(
-        blank.default,
-        trntype=mujoco.mjtTrn.mjTRN_JOINT,
-        target=model.joint(joint).name,
-        group=_GROUP_ALWAYS_ON,
-    ).set_to_position(
-        kp=SERVO_BANDWIDTH * (SERVO_BANDWIDTH * inertia + damping),
-        kv=2 * SERVO_BANDWIDTH * inertia,
-    )
-    body = spec.joint(model.joint(joint).name).parent
-    for moved in (body, *body.find_all("body")):
-        moved.gravcomp = 1
-    for key in spec.keys:
-        if len(key.ctrl):
-            key.ctrl = [*key.ctrl, 0]
-    spec.option.integrator = mujoco.mjtIntegrator.mjINT_IMPLICITFAST
 
 
 def _add_camera(spec: Any, name: str, mount: CameraMount) -> None:

@@ -1,5 +1,6 @@
 """Steps, saves and restores a MuJoCo model."""
 
+from collections.abc import Set
 from typing import Any
 
 import numpy as np
@@ -10,27 +11,67 @@ from .actuators import ActuatorMap, FloatArray
 from .description import RobotDescription
 from .engine import check_health, find, mujoco
 from .model import build_model
+from .servos import HoldingTorques
 
 # All that the next step depends on, the solver's warm start included.
 _STATE = mujoco.mjtState.mjSTATE_INTEGRATION
 
 
-class Simulation:
-    """A MuJoCo model and its data. Between calls, body poses match the joint positions."""
+class Diverged(FloatingPointError):
+    """The commands made the simulation diverge: without them it would not have."""
 
-    def __init__(self, description: RobotDescription) -> None:
-        self.model = model = build_model(description)
+
+class Simulation:
+    """A MuJoCo model and its data. Between calls, body poses match the joint positions.
+
+    Attributes:
+        fault: How commands have made it diverge since the last `load`, if they have.
+    """
+
+    def __init__(self, description: RobotDescription, excluded: Set[tuple[int, int]]) -> None:
+        """`excluded` has the pairs of bodies that must not collide."""
+        self.model = model = build_model(description, excluded)
         self.data = mujoco.MjData(model)
         self.actuators = ActuatorMap(model, description)
+        self._holding = HoldingTorques(model)
         self._steps = round(description.period / model.opt.timestep)
         self._warnings = self.data.warning.number
         self._go_home(description.table.home)
         self.home: FloatArray = self.actuators.targets(self.data)
         self.start = self.save()
+        self.fault: str | None = None
+        self._first: FloatArray | None = None  # the episode's state before its first command
+        self._periods = 0
+
+    def send(self, targets: FloatArray) -> None:
+        if self._first is None:
+            self._first = self.save()
+        self.actuators.send(self.data, targets)
 
     def step(self) -> None:
-        """One control period."""
-        mujoco.mj_step(self.model, self.data, self._steps)
+        """One control period of an episode. After `Diverged`, all is as before that period."""
+        before = self.save()
+        self._periods += 1
+        try:
+            self.advance()
+        except FloatingPointError as error:
+            if self._first is None:
+                raise
+            periods = self._periods
+            self.load(self._first)
+            for _ in range(periods):
+                self.advance()  # raises if the scene is unstable with no command at all
+            self.load(before)
+            self.fault = str(error)
+            raise Diverged(self.fault) from None
+
+    def advance(self) -> None:
+        """One control period. Raises FloatingPointError if MuJoCo can't simulate it."""
+        self._holding.apply(self.data)
+        try:
+            mujoco.mj_step(self.model, self.data, self._steps)
+        except mujoco.FatalError as error:
+            raise FloatingPointError(f"the simulation failed: {error}") from None
         check_health(self._warnings)
         self.update()
 
@@ -48,6 +89,7 @@ class Simulation:
         mujoco.mj_resetData(self.model, self.data)
         mujoco.mj_setState(self.model, self.data, state, _STATE)
         self.update()
+        self.fault, self._first, self._periods = None, None, 0
 
     def _go_home(self, home: Any) -> None:
         model, data, actuators = self.model, self.data, self.actuators

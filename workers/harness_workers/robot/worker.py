@@ -1,5 +1,7 @@
 """A MuJoCo model as a robot worker. Subclass `MujocoRobot` to give it tasks."""
 
+from collections.abc import Callable
+from functools import wraps
 from pathlib import Path
 from typing import Any
 
@@ -10,29 +12,31 @@ from .cameras import Cameras
 from .description import read_description
 from .kinematics import Kinematics, Poses
 from .planning import Planner
-from .simulation import Simulation
+from .simulation import Diverged, Simulation
+from .trial import tried_simulation
 
 
 class MujocoRobot:
-    """A worker of the kind `robot` for any MJCF model. Subclass it to add tasks.
+    """A worker of the kind `robot` for any MJCF or URDF model. Subclass it to add tasks.
 
     Args:
         embodiment: The path of an embodiment.toml, whose [worker] table names the model.
-        graphics: "fine", "fast", or "auto" for fine on a GPU and fast in software.
+        graphics: "fast", or "fine" for the model's shadows, reflections and smoothed edges.
 
     Attributes:
         model: MuJoCo's `MjModel`.
         data: MuJoCo's `MjData`. After moving something in it, call `update`.
 
     Raises:
-        ConfigError: The embodiment or the model is wrong, or they do not fit each other.
+        ConfigError: The embodiment or the model is wrong, they do not fit each other, or a joint
+            can't follow its targets.
         MissingDependency: The embodiment has cameras, and OpenGL can't be opened.
     """
 
-    def __init__(self, embodiment: Path | str, graphics: str = "auto") -> None:
+    def __init__(self, embodiment: Path | str, graphics: str = "fast") -> None:
         self._description = description = read_description(Path(embodiment))
         try:
-            self._simulation = simulation = Simulation(description)
+            self._simulation = simulation = tried_simulation(description)
             self._cameras = Cameras(simulation.model, simulation.data, description, graphics)
         except ConfigError as error:
             raise type(error)(f"{embodiment}: {error}") from error
@@ -42,6 +46,12 @@ class MujocoRobot:
         self._planner = Planner(simulation, self._kinematics, description)
         if not self._actuators.hands:  # the profile lists only the methods that are not None
             vars(self).update(fk=None, ik=None, plan=None)
+        # These wrap a subclass's methods too, so that no task judges a diverged simulation.
+        vars(self).update(
+            coast=_until_diverged(self.coast),
+            state=_on_fault(simulation, self.state, lambda _: {"ended": True}),
+            outcome=_on_fault(simulation, self.outcome, _lost),
+        )
 
     def profile(self) -> dict[str, Any]:
         return {
@@ -69,7 +79,7 @@ class MujocoRobot:
         return {"instruction": ""}
 
     def tick(self, command: FloatArray) -> dict[str, float] | None:
-        self._actuators.send(self.data, command)
+        self._simulation.send(command)
         return self.coast()
 
     def coast(self) -> dict[str, float] | None:
@@ -79,7 +89,8 @@ class MujocoRobot:
             None. An override may return the period's `reward` in a dict.
 
         Raises:
-            FloatingPointError: The simulation diverged.
+            FloatingPointError: The simulation diverged. Let it pass: the episode then ends as a
+                failure or, if it would have diverged with no command too, as a worker error.
         """
         self._simulation.step()
         return None
@@ -132,7 +143,33 @@ class MujocoRobot:
         self._cameras.close()
 
 
-def create_environment(embodiment: Path | None = None, graphics: str = "auto") -> MujocoRobot:
+def _until_diverged(coast: Callable[..., Any]) -> Callable[..., Any]:
+    @wraps(coast)
+    def guarded(*args: Any, **kwargs: Any) -> Any:
+        try:
+            return coast(*args, **kwargs)
+        except Diverged:
+            return None
+
+    return guarded
+
+
+def _on_fault(
+    simulation: Simulation, method: Callable[..., Any], changes: Callable[[str], dict[str, Any]]
+) -> Callable[..., Any]:
+    @wraps(method)
+    def amended(*args: Any, **kwargs: Any) -> Any:
+        result = method(*args, **kwargs)
+        return {**result, **changes(simulation.fault)} if simulation.fault else result
+
+    return amended
+
+
+def _lost(fault: str) -> dict[str, Any]:
+    return {"success": False, "reason": f"under the agent's commands {fault}"}
+
+
+def create_environment(embodiment: Path | None = None, graphics: str = "fast") -> MujocoRobot:
     if embodiment is None:
         raise ConfigError(
             "the bench robot needs an embodiment that names a model: --embodiment NAME"
