@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from harness_rpc.addresses import AddressLike
-from harness_rpc.client.async_transports import AsyncGrpcTransport, AsyncLaneTransport
+from harness_rpc.client.async_transports import AsyncLaneTransport, async_grpc_transport
 from harness_rpc.client.connection import IoBackend
 from harness_rpc.client.env import AsyncEnv as Env
 from harness_rpc.client.opening import open_env, open_worker, start_worker
@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 __all__ = ["Env", "Worker", "attach", "connect", "launch"]
 
 _ASYNC_IO = IoBackend(
-    AsyncLaneTransport, AsyncGrpcTransport, asyncio.Lock, asyncio.sleep, asyncio.to_thread
+    AsyncLaneTransport, async_grpc_transport, asyncio.Lock, asyncio.sleep, asyncio.to_thread
 )
 
 

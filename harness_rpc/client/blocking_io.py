@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 
 from harness_rpc.client.connection import IoBackend, Transport
 from harness_rpc.client.lane_transport import LaneTransport
+from harness_rpc.client.waiting import Waiter
 
 _R = TypeVar("_R")
 
@@ -38,9 +39,9 @@ class _ThreadLock:
 
 
 def _grpc_transport(address: str) -> Transport:
-    from harness_rpc.client.grpc_transport import GrpcTransport  # imports grpc
+    from harness_rpc.client.grpc_transport import GrpcTransport  # slow to import
 
-    return GrpcTransport(address)
+    return GrpcTransport(address, Waiter, _call_directly)
 
 
 async def _sleep(seconds: float) -> None:

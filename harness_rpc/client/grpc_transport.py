@@ -1,225 +1,186 @@
-"""Calls over gRPC. `tick`, `ticks` and `observe` share the `Control` stream; the rest are unary."""
+"""Calls over gRPC. Those that `ControlRequest` can hold share its stream; the rest are unary."""
 
-import os
-from time import perf_counter
+import math
+from collections.abc import Awaitable, Callable
+from time import monotonic, perf_counter
 from typing import Any
 
-import grpc
 from google.protobuf.message import Message
+from hpack import NeverIndexedHeaderTuple
 
 from harness_rpc.addresses import Target
-from harness_rpc.client.deadline_timer import DeadlineTimer
-from harness_rpc.client.direct_stream import DirectStream
+from harness_rpc.client.channel import Channel
+from harness_rpc.client.grpc_status import error_of
+from harness_rpc.client.http2 import Stream
 from harness_rpc.client.link_speed import LinkSpeed
 from harness_rpc.client.prefetch import Prefetcher
-from harness_rpc.errors import HarnessError, Unreachable, Unsupported
+from harness_rpc.client.tls import open_socket
+from harness_rpc.client.waiting import Waiter
 from harness_rpc.frames import EncodedImage, ImageDecoder, Pixels
-from harness_rpc.v1 import common_pb2, image_pb2
+from harness_rpc.v1 import image_pb2
 from harness_rpc.v1 import worker_pb2 as pb
-from harness_rpc.wire.failures import ERROR_METADATA, ErrorReply
-from harness_rpc.wire.grpc_settings import client_options
+from harness_rpc.wire.failures import ErrorReply
+from harness_rpc.wire.grpc_settings import keepalive_seconds
 from harness_rpc.wire.memory import keep_freed_pages
 from harness_rpc.wire.rpcs import RPCS, Request, Response, Rpc, check_request_size
 
-Metadata = tuple[tuple[str, str], ...]
-
-CONTROL_PATH = RPCS["control"].path
-_StreamedRequest = pb.TickRequest | pb.TicksRequest | pb.ObserveRequest
-# The worker's own limits come with an `Error`. Without one, RESOURCE_EXHAUSTED means that its
-# server had too many calls at once, and did not run this one.
-_RETRYABLE = {
-    grpc.StatusCode.UNAVAILABLE,
-    grpc.StatusCode.CANCELLED,
-    grpc.StatusCode.RESOURCE_EXHAUSTED,
-}
-
-# gRPC reads this when its first channel opens. By default it logs each worker's exit and each
-# failed connection to standard error. The caller gets an exception for those that matter.
-os.environ.setdefault("GRPC_VERBOSITY", "NONE")
-
-_grpc_pid: int | None = None  # the process that first used gRPC
+_STREAMED = {field.name for field in pb.ControlRequest.DESCRIPTOR.oneofs_by_name["call"].fields}
+_MIN_CONNECT_SECONDS = 2
 
 
 class GrpcTransport:
-    """One gRPC connection to a worker. It blocks the calling thread."""
+    """One gRPC connection to a worker. `waiter` and `to_thread` decide whether it blocks."""
 
-    def __init__(self, address: str) -> None:
-        self._target = Target.parse(address)
-        self._channel: Any = None
-        self._stream: Any = None
-        self._stream_token: str | None = None
+    def __init__(
+        self,
+        address: str,
+        waiter: Callable[[int], Waiter],
+        to_thread: Callable[[Callable[[], Any]], Awaitable[Any]],
+    ) -> None:
+        self._target, self._waiter, self._to_thread = Target.parse(address), waiter, to_thread
+        self._channel: Channel | None = None
+        self._times_closed = 0
+        self._stream: Stream | None = None
+        self._stream_token = ""
         self._decoder = ImageDecoder()
         self._speed: LinkSpeed | None = None
         self._prefetcher = Prefetcher()
-        self._timer = DeadlineTimer()
 
     async def call(
         self, rpc: Rpc[Request, Response], request: Request, token: str, timeout: float | None
     ) -> Response:
-        if self._channel is None:
-            _check_not_forked()
-            keep_freed_pages()
-            self._channel = await self._connect()
-        try:
-            if isinstance(request, _StreamedRequest):
-                message = await self._call_on_stream(rpc, request, token, timeout)
-                reply: Response = getattr(message, rpc.name)
-                return reply
-            options = {"metadata": _metadata(token), "timeout": timeout}
-            data = await self._unary(rpc.path, _serialise(request), **options)
-            return rpc.response.FromString(data)
-        except grpc.RpcError as error:
-            if isinstance(request, _StreamedRequest):
-                self._end_stream()
-            raise self._translate(error) from None
+        deadline = math.inf if timeout is None else monotonic() + timeout
+        channel = self._channel
+        if channel is None or not channel.usable:
+            channel = await self._connect(deadline)
+        if rpc.name in _STREAMED:
+            message = await self._call_on_stream(channel, rpc, request, token, deadline)
+            reply: Response = getattr(message, rpc.name)
+            return reply
+        data, stream = _serialise(request), self._open(channel, rpc, token)
+        channel.send(stream, data, last=True)
+        received: Any = await channel.receive(stream, deadline)
+        while await channel.receive(stream, deadline) is not None:
+            received = None  # a unary call has one reply
+        if received is None or stream.headers.get(b"grpc-status") != b"0":
+            raise error_of(stream.headers, self._target)
+        return rpc.response.FromString(received)
 
     def decode(self, image: image_pb2.Image) -> Pixels | EncodedImage:
         return self._decoder.decode(image)
 
     def close(self) -> None:
-        if self._channel is not None and _grpc_pid == os.getpid():
-            self._end_stream()
-            self._disconnect()
-        self._channel = self._stream = self._stream_token = None
+        self._times_closed += 1
+        channel, self._channel = self._channel, None
+        if channel:
+            channel.close()
+        self._forget_stream()
+
+    async def _connect(self, deadline: float) -> Channel:
+        self.close()
+        keep_freed_pages()
+        times_closed = self._times_closed
+        seconds = min(max(_MIN_CONNECT_SECONDS, 2 * keepalive_seconds()), deadline - monotonic())
+        if seconds <= 0:
+            raise TimeoutError
+        try:
+            peer = await self._to_thread(lambda: open_socket(self._target, seconds))
+        except ConnectionError:
+            if monotonic() >= deadline:
+                raise TimeoutError from None
+            raise
+        channel = self._channel = Channel(peer, self._waiter)
+        if self._times_closed != times_closed:  # by another thread or task, while we connected
+            self.close()
+        try:
+            await channel.handshake(min(deadline, monotonic() + seconds))
+        except TimeoutError:
+            if monotonic() >= deadline:
+                raise
+            raise ConnectionError(f"it said nothing for {seconds:g} s") from None
+        return channel
+
+    def _open(self, channel: Channel, rpc: Rpc, token: str) -> Stream:
+        headers: list[tuple[bytes, bytes]] = [
+            (b":method", b"POST"),
+            (b":scheme", b"https" if self._target.tls else b"http"),
+            (b":path", rpc.path.encode()),
+            (b":authority", self._target.host_port.encode()),
+            (b"te", b"trailers"),
+            (b"content-type", b"application/grpc"),
+            (b"user-agent", b"harness-rpc"),
+        ]
+        if token:
+            headers.append(NeverIndexedHeaderTuple(b"authorization", f"Bearer {token}".encode()))
+        return channel.open(headers)
 
     async def _call_on_stream(
-        self, rpc: Rpc, request: _StreamedRequest, token: str, timeout: float | None
+        self, channel: Channel, rpc: Rpc, request: Any, token: str, deadline: float
     ) -> pb.ControlResponse:
-        watching = rpc.is_watching(request)
-        if token != self._stream_token or (watching and self._prefetcher.is_stale()):
-            self._end_stream()
-            self._stream, self._stream_token = self._open_stream(_metadata(token)), token
+        watching, stream = rpc.is_watching(request), self._stream
+        if stream and (token != self._stream_token or (watching and self._prefetcher.is_stale())):
+            channel.cancel(stream)
+            stream = None
+        if stream is None:
+            self._forget_stream()
+            stream = self._stream = self._open(channel, RPCS["control"], token)
+            self._stream_token = token
         if request.HasField("images"):
-            speed = self._speed or await self._measure_latency(timeout)
+            speed = self._speed or await self._measure_latency(channel, stream, deadline)
             request.images.link_megabits = speed.megabits
         # By default an error ends the stream, which releases the agent's held keys. Only `frames`
         # wants that: it holds no keys, and its prefetched request must be dropped.
         fields: dict[str, Any] = {rpc.name: request, "error_in_reply": not watching}
         data = _serialise(pb.ControlRequest(**fields))
         if watching and self._speed:
-            return await self._next_frame(data, self._speed.latency, timeout)
-        reply = await self._round_trip(data, timeout)
+            return await self._next_frame(channel, stream, data, self._speed.latency, deadline)
+        channel.send(stream, data)
+        reply = await self._receive(channel, stream, deadline, self._speed)
         if reply.HasField("error"):
             self._decoder = ImageDecoder()  # after an error the worker sends key frames
             raise ErrorReply(reply.error)
         return reply
 
     async def _next_frame(
-        self, request: bytes, latency: float, timeout: float | None
+        self, channel: Channel, stream: Stream, request: bytes, latency: float, deadline: float
     ) -> pb.ControlResponse:
         """Prefetches by sending the request twice, which gets two successive frames."""
-        prefetch = self._prefetcher.should_prefetch(latency)
-        if prefetch or self._prefetcher.in_flight:
-            if not self._prefetcher.in_flight:
-                await self._send(request)
-            data = await self._exchange(request if prefetch else None, timeout)
-            reply = pb.ControlResponse.FromString(data)
-        else:
-            reply = await self._round_trip(request, timeout)
+        prefetch, prefetched = self._prefetcher.should_prefetch(latency), self._prefetcher.in_flight
+        for _ in range((not prefetched) + prefetch):
+            channel.send(stream, request)
+        speed = None if prefetch or prefetched else self._speed
+        reply = await self._receive(channel, stream, deadline, speed)
         self._prefetcher.record_reply(in_flight=prefetch)
         return reply
 
-    async def _round_trip(self, request: bytes, timeout: float | None) -> pb.ControlResponse:
+    async def _receive(
+        self, channel: Channel, stream: Stream, deadline: float, speed: LinkSpeed | None
+    ) -> pb.ControlResponse:
+        """Returns the next reply. With `speed`, records it as that of a request just sent."""
         started = perf_counter()
-        data = await self._exchange(request, timeout)
+        data: Any = await channel.receive(stream, deadline)
         seconds = perf_counter() - started
+        if data is None:
+            self._forget_stream()
+            raise error_of(stream.headers, self._target)
         reply = pb.ControlResponse.FromString(data)
-        if self._speed:
-            self._speed.record(len(data), seconds - reply.worker_microseconds * 1e-6)
+        if speed:
+            speed.record(len(data), seconds - reply.worker_microseconds * 1e-6)
         return reply
 
-    async def _measure_latency(self, timeout: float | None) -> LinkSpeed:
+    async def _measure_latency(
+        self, channel: Channel, stream: Stream, deadline: float
+    ) -> LinkSpeed:
         speed = LinkSpeed()
         for _ in range(2):  # the first also opens the stream
-            started = perf_counter()
-            await self._exchange(b"", timeout)
-            speed.record(0, perf_counter() - started)
+            channel.send(stream, b"")
+            await self._receive(channel, stream, deadline, speed)
         self._speed = speed
         return speed
 
-    def _end_stream(self) -> None:
+    def _forget_stream(self) -> None:
         """Also resets the decoder, as a new stream starts with key frames."""
-        if self._stream is not None:
-            self._stream.cancel()
-            self._stream = self._stream_token = None
-            self._decoder = ImageDecoder()
-        self._prefetcher.in_flight = False
-
-    def _translate(self, error: Any) -> Exception:
-        for key, value in error.trailing_metadata() or ():
-            if key == ERROR_METADATA:
-                return ErrorReply(common_pb2.Error.FromString(value))
-        code, details = error.code(), " ".join(str(error.details()).split())
-        if code == grpc.StatusCode.DEADLINE_EXCEEDED:
-            return TimeoutError()
-        if code in _RETRYABLE:
-            return ConnectionError(details)
-        error_type = Unsupported if code == grpc.StatusCode.UNIMPLEMENTED else HarnessError
-        return error_type(f"{self._target} gave the gRPC status {code.name}: {details}")
-
-    # The asyncio client overrides the methods from here on.
-
-    async def _connect(self) -> Any:
-        return open_channel(grpc, self._target)
-
-    def _open_stream(self, metadata: Metadata) -> Any:
-        return DirectStream(self._channel, CONTROL_PATH, metadata)
-
-    async def _unary(self, path: str, data: bytes, **options: Any) -> Any:
-        return self._channel.unary_unary(path)(data, **options)
-
-    async def _send(self, data: bytes) -> None:
-        """Sends a request. If the stream has ended, the next exchange says why."""
-        self._stream.send(data)
-
-    async def _exchange(self, data: bytes | None, timeout: float | None) -> bytes:
-        """Sends a request, if given one, and returns the next reply."""
-        stream: DirectStream = self._stream
-        if timeout is None:
-            return stream.exchange(data)
-        # gRPC has one deadline for a whole stream, so a timer enforces that of each message.
-        deadline = perf_counter() + timeout
-        self._timer.set(deadline, stream.cancel)
-        try:
-            return stream.exchange(data)
-        except grpc.RpcError:
-            if perf_counter() >= deadline:
-                raise TimeoutError from None
-            raise
-        finally:
-            self._timer.clear()
-
-    def _disconnect(self) -> None:
-        self._timer.close()
-        self._channel.close()
-
-
-def open_channel(library: Any, target: Target) -> Any:
-    """`library` is `grpc` or `grpc.aio`. Blocks to fetch a pinned certificate, unless cached."""
-    options: list[tuple[str, int | str]] = [*client_options()]
-    if not target.tls:
-        return library.insecure_channel(target.host_port, options)
-    roots = None
-    if target.fingerprint:
-        from harness_rpc.client.tls import fetch_pinned_certificate  # slow to import
-
-        roots, name = fetch_pinned_certificate(target)
-        options.append(("grpc.ssl_target_name_override", name))
-    return library.secure_channel(target.host_port, grpc.ssl_channel_credentials(roots), options)
-
-
-def _check_not_forked() -> None:
-    global _grpc_pid
-    _grpc_pid = _grpc_pid or os.getpid()
-    if _grpc_pid != os.getpid():
-        raise Unreachable(
-            "gRPC was in use when this process was forked, and can't work in the fork: start the "
-            'process with multiprocessing\'s "spawn", or connect only after the fork'
-        )
-
-
-def _metadata(token: str) -> Metadata:
-    return (("authorization", f"Bearer {token}"),) if token else ()
+        self._stream, self._decoder, self._prefetcher.in_flight = None, ImageDecoder(), False
 
 
 def _serialise(request: Message) -> bytes:

@@ -14,7 +14,8 @@ from typing import Any, cast
 
 import numpy as np
 
-from harness_rpc._lane import Mapping, Poller, held
+from harness_rpc._lane import Mapping, held
+from harness_rpc.client.waiting import Waiter
 from harness_rpc.errors import CorruptFrame
 from harness_rpc.frames import DTYPES, EncodedImage, ImageDecoder, Pixels, shape_of
 from harness_rpc.v1 import common_pb2, image_pb2
@@ -32,9 +33,10 @@ _CLOSE_ON_EXEC = getattr(socket, "MSG_CMSG_CLOEXEC", 0)
 
 
 class LaneTransport:
-    """One connection to the local lane. It blocks; a subclass may override `_wait_ready`."""
+    """One connection to the local lane. It blocks, unless a subclass has another `Waiter`."""
 
     spins = True  # whether to busy-wait briefly on the mailbox before sleeping on the socket
+    waiter_type = Waiter
 
     def __init__(self, name: str) -> None:
         self._name = name
@@ -61,8 +63,7 @@ class LaneTransport:
         except OSError:
             peer.close()
             raise
-        self._socket, self._pid, self._poller = peer, os.getpid(), Poller()
-        self._poller.watch(peer.fileno())
+        self._socket, self._pid, self._waiter = peer, os.getpid(), self.waiter_type(peer.fileno())
         self._reply_count = 0
         self._duplicate_bytes = 0  # the socket's copy of a reply that came by the mailbox
         return peer
@@ -89,7 +90,7 @@ class LaneTransport:
         if self._duplicate_bytes:
             await self._discard_duplicate(peer, deadline)
         mailbox = self._slots.get(MAILBOX) if self.spins else None
-        if mailbox and (data := self._poller.collect(mailbox, self._reply_count)):
+        if mailbox and (data := self._waiter.poller.collect(mailbox, self._reply_count)):
             self._duplicate_bytes = len(data)
         else:
             data = await self._receive(peer, deadline)
@@ -122,6 +123,7 @@ class LaneTransport:
         if self._socket:
             peer, self._socket = self._socket, None
             if self._pid == os.getpid():  # or a forked child's copy would keep it open
+                self._waiter.close()
                 peer.shutdown(socket.SHUT_RDWR)
             peer.close()
         self._slots, self._arrays, self._layouts, self._decoder = {}, {}, {}, ImageDecoder()
@@ -132,11 +134,7 @@ class LaneTransport:
     async def _wait_ready(
         self, peer: socket.socket, deadline: float, writing: bool = False
     ) -> None:
-        poller = self._poller
-        if writing:
-            poller = Poller()
-            poller.watch(peer.fileno(), writing)
-        while not poller.wait(deadline - monotonic()):
+        while not await self._waiter.wait(deadline - monotonic(), writing):
             if monotonic() >= deadline:
                 raise TimeoutError
 

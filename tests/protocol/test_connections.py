@@ -112,10 +112,7 @@ with launch(transport=sys.argv[1]) as worker:
     copy, (wait, go) = frame.copy(), os.pipe()
     if os.fork() == 0:
         os.read(wait, 1)
-        try:
-            print(np.array_equal(frame, copy), env.state()["step"], env.tick({}).step, flush=True)
-        except harness_rpc.Unreachable as error:
-            print(error, flush=True)
+        print(np.array_equal(frame, copy), env.state()["step"], env.tick({}).step, flush=True)
         worker.close()
         os._exit(0)
     del frame
@@ -127,13 +124,10 @@ with launch(transport=sys.argv[1]) as worker:
 """
 
 
-def test_after_a_fork_the_client_works_or_says_why_not(transport):
+def test_after_a_fork_the_client_works_in_both_processes(transport):
     command = [sys.executable, "-c", FORK, transport]
     child, parent = subprocess.check_output(command, cwd=ROOT, text=True, timeout=60).splitlines()
-    if transport == "auto":
-        assert (child, parent) == ("True 6 7", "7")
-    else:
-        assert "spawn" in child and parent == "6"
+    assert (child, parent) == ("True 6 7", "7")
 
 
 def test_a_worker_may_start_fifty_programs():

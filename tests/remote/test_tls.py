@@ -116,7 +116,7 @@ def test_a_pin_holds_when_another_takes_the_port_later(own):
     flags = "--tls-cert", own / "leaf.pem", "--tls-key", own / "leaf.key"
     with (
         serving("--port", Target.parse(line).port, *flags),
-        pytest.raises(Unreachable, match="no longer the one of the fingerprint"),
+        pytest.raises(WrongCertificate, match="so it was sent nothing"),
     ):
         harness_rpc.connect(line, TOKEN)
 
