@@ -66,12 +66,15 @@ class ScreenCommand(TypedDict, total=False):
     y: float
     to_x: float
     to_y: float
+    path: list[list[float]]
     window: str
     button: Literal["left", "right", "middle"]
     count: int
     duration_ms: float
     direction: Literal["up", "down", "left", "right"]
     amount: int
+    dx: float
+    dy: float
     text: str
     keys: list[str]
     hold_ms: float
@@ -82,6 +85,7 @@ class ScreenCommand(TypedDict, total=False):
     app: str
     args: list[str]
     url: str
+    files: list[str]
     settle_ms: float
 
 

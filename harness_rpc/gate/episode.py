@@ -19,6 +19,7 @@ _ENDING_TEXTS = {
     common_pb2.ENDING_OUTCOME_READ: "its outcome was read",
     common_pb2.ENDING_WORKER_ERROR: "the worker failed",
 }
+_ANSWERED = "the agent gave its answer"
 # The reasons for a rejection (none if the command ran), the reward, and the missed periods.
 CommandResult = tuple[Sequence[common_pb2.Reason], float, int]
 
@@ -33,6 +34,7 @@ class EpisodeSnapshot(NamedTuple):
     shield: object
     last_period: int
     first_free_period: int
+    answer: str | None
 
 
 class ServedEpisode:
@@ -48,6 +50,8 @@ class ServedEpisode:
         self._calls = frozenset(profile.calls)
         self._hz = profile.max_hz  # 0 unless the worker runs in real time
         self._has_check_command = "check_command" in worker.defined_methods
+        self._takes_answer = "answer" in profile.input_features
+        self._answer: str | None = None
         self.id = secrets.token_hex(8)
         self.agent_token = secrets.token_urlsafe(24).encode()
         # What a worker's method may ask for besides its own arguments.
@@ -74,6 +78,7 @@ class ServedEpisode:
             self.instruction, self.step_limit = snapshot.instruction, snapshot.step_limit
             self.step = self.context["step"] = snapshot.step
             self._total_reward, self._last_period = snapshot.total_reward, snapshot.last_period
+            self._answer = snapshot.answer
             self._shield.load(snapshot.shield)
         self.read_state()
         check_spelling(self._state, "state", "ended", FLAG)
@@ -91,6 +96,7 @@ class ServedEpisode:
             self._shield.save(),
             self._last_period,
             self.clock.first_free_period if self.clock else 0,
+            self._answer,
         )
 
     def state(self) -> Mapping[str, Any]:
@@ -110,7 +116,8 @@ class ServedEpisode:
             return
         self._state = state = self._worker.call("state", self.context, expect_dict=True)
         self.state_json = as_json(state, "state()")
-        if (ended := state.get("ended")) and flag(ended, "the state's ended"):
+        ended = state.get("ended")
+        if (ended and flag(ended, "the state's ended")) or self._answer is not None:
             self.end(common_pb2.ENDING_TERMINATED)
         elif self.step_limit and self.step == self.step_limit:
             self.end(common_pb2.ENDING_STEP_LIMIT)
@@ -129,6 +136,8 @@ class ServedEpisode:
             ):
                 return reasons, 0.0, 0
             self._shield.commit(period)
+            if self._takes_answer and isinstance(decoded, dict) and decoded["type"] == "answer":
+                self._answer = decoded["text"]
             self._controls_held = True
             result = self._worker.call("tick", arguments)
             reward = 0.0 if result is None else reward_of(result, "tick")
@@ -183,7 +192,8 @@ class ServedEpisode:
             self.release_controls()
 
     def ended_error(self) -> EpisodeEnded:
-        return EpisodeEnded(f"the episode ended at step {self.step}: {_ENDING_TEXTS[self.ending]}")
+        cause = _ENDING_TEXTS[self.ending] if self._answer is None else _ANSWERED
+        return EpisodeEnded(f"the episode ended at step {self.step}: {cause}")
 
     def fail(self, error: Exception) -> WorkerError:
         """Ends the episode with no score, and returns the error to raise."""
@@ -201,7 +211,11 @@ class ServedEpisode:
                 if self.error:
                     raise WorkerError(self.error)
                 arguments = {**self.context, "token": token}
+                if self._takes_answer:
+                    arguments["answer"] = self._answer
                 result = self._worker.call("outcome", arguments, expect_dict=True)
+                if self._answer is not None:
+                    result = {"reason": _ANSWERED, "answer": self._answer, **result}
                 self.score = outcome_message(result, self.ending, self.step, self._total_reward)
             except HarnessError as error:
                 raise self.fail(error) from error

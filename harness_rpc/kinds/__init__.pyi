@@ -14,3 +14,7 @@ from .registry import DEFAULT_KIND as DEFAULT_KIND
 from .registry import KINDS as KINDS
 from .registry import kind_of as kind_of
 from .robot.facts import RobotFacts as RobotFacts
+from .screen.commands import NOTCH_PIXELS as NOTCH_PIXELS
+from .screen.commands import drag_path as drag_path
+from .screen.commands import scroll_pixels as scroll_pixels
+from .screen.features import INPUT_FEATURES as INPUT_FEATURES

@@ -26,6 +26,8 @@ def profile_dict(profile: profile_pb2.Profile) -> dict[str, Any]:
     }
     if profile.HasField("screen"):
         facts["screen"] = scalars(profile.screen)
+    if profile.input_features:
+        facts["input_features"] = profile.input_features[:]
     if profile.cameras:
         facts["cameras"] = camera_dict(profile)
     if kind in KINDS:

@@ -1,13 +1,14 @@
 """The skills that a desktop and a browser share."""
 
 import math
-import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from operator import itemgetter
 from typing import Any, ClassVar, Literal, TypeVar
 
 from harness_rpc.client import Env, TickResult
 from harness_rpc.kinds import KINDS
+from harness_rpc.kinds.base import ProfileDict
+from harness_rpc.kinds.keys import chord
 from harness_rpc.kinds.screen.calls import DEFAULT_ELEMENTS, ELEMENT_ID, MAX_ELEMENTS, WINDOW_ID
 from harness_rpc.kinds.screen.commands import DEFAULTS
 from harness_rpc.skills.base import Skills, X, Y, has_call, tool
@@ -28,6 +29,10 @@ _T = TypeVar("_T")
 _ELEMENT_FIELDS = itemgetter(*Element._fields)
 _FIRST_PAUSE_MS, _LONGEST_PAUSE_MS = 25, 1000
 _HAS_ELEMENTS, _HAS_WINDOWS = has_call("elements"), has_call("windows")
+
+
+def has_feature(name: str) -> Callable[[ProfileDict], bool]:
+    return lambda profile: name in profile.get("input_features", ())
 
 
 class Screen(Skills):
@@ -154,15 +159,16 @@ class Screen(Skills):
         role: str | None = None,
         button: Button = "left",
         count: int = 1,
+        keys: str = "",
     ) -> TickResult:
-        """Click an element, given its id (e12) or its text."""
-        if button == "left" and count == 1:
+        """Click an element, given its id (e12) or its text, holding any `keys` such as "shift"."""
+        if button == "left" and count == 1 and not keys:
             return self.send("act", element=self._id(target, role, "click"))
         element = self._element(target, role)
         if "offscreen" in element.states:
             self.act(element, "scroll_into_view")
             element = self._element(element, role)
-        return self.click_at(*element.centre, button, count)
+        return self.click_at(*element.centre, button, count, keys)
 
     @tool(when=_HAS_ELEMENTS)
     def fill(self, target: str | Element, text: str, role: str | None = None) -> TickResult:
@@ -182,9 +188,11 @@ class Screen(Skills):
         return self.send("act", element=self._id(target, role, action), action=action)
 
     @tool()
-    def click_at(self, x: X, y: Y, button: Button = "left", count: int = 1) -> TickResult:
-        """Click a point of the image."""
-        return self.send("click", x=x, y=y, button=button, count=count)
+    def click_at(
+        self, x: X, y: Y, button: Button = "left", count: int = 1, keys: str = ""
+    ) -> TickResult:
+        """Click a point of the image, holding any `keys` such as "shift"."""
+        return self.send("click", x=x, y=y, button=button, count=count, keys=chord(keys))
 
     @tool()
     def hover(self, x: X, y: Y) -> TickResult:
@@ -192,10 +200,35 @@ class Screen(Skills):
         return self.send("move", x=x, y=y)
 
     @tool()
-    def drag(self, x: X, y: Y, to_x: X, to_y: Y) -> TickResult:
-        """Drag from one point of the image to another."""
+    def drag(
+        self, x: X, y: Y, to_x: X, to_y: Y, button: Button = "left", keys: str = ""
+    ) -> TickResult:
+        """Drag from one point of the image to another, holding any `keys` such as "ctrl"."""
+        return self.drag_along([(x, y), (to_x, to_y)], button, keys)
+
+    def drag_along(
+        self, path: Sequence[Sequence[float]], button: Button = "left", keys: str = ""
+    ) -> TickResult:
+        """Drags through each `(x, y)` of a path, holding any `keys` such as "ctrl"."""
         duration = min(DEFAULTS["drag"]["duration_ms"], self._limits["max_drag_ms"])
-        return self.send("drag", x=x, y=y, to_x=to_x, to_y=to_y, duration_ms=duration)
+        route: dict[str, Any] = {"path": path, "button": button}
+        if len(path) == 2 and button == "left":  # every worker takes this form
+            route = dict(zip(("x", "y", "to_x", "to_y"), (*path[0], *path[1]), strict=True))
+        return self.send("drag", **route, duration_ms=duration, keys=chord(keys))
+
+    @tool(when=has_feature("mouse_down"))
+    def mouse_down(
+        self, x: X | None = None, y: Y | None = None, button: Button = "left"
+    ) -> TickResult:
+        """Press a mouse button and keep it down, at a point of the image or at the pointer."""
+        return self.send("mouse_down", x=x, y=y, button=button)
+
+    @tool(when=has_feature("mouse_down"))
+    def mouse_up(
+        self, x: X | None = None, y: Y | None = None, button: Button = "left"
+    ) -> TickResult:
+        """Release a mouse button, at a point of the image or at the pointer."""
+        return self.send("mouse_up", x=x, y=y, button=button)
 
     @tool()
     def scroll(
@@ -204,9 +237,16 @@ class Screen(Skills):
         amount: int = 5,
         x: X | None = None,
         y: Y | None = None,
+        keys: str = "",
     ) -> TickResult:
         """Turn the wheel by `amount` notches, over a point of the image if one is given."""
-        return self.send("scroll", direction=direction, amount=amount, x=x, y=y)
+        return self.send("scroll", direction=direction, amount=amount, x=x, y=y, keys=chord(keys))
+
+    def scroll_by(
+        self, dx: float, dy: float, x: X | None = None, y: Y | None = None, keys: str = ""
+    ) -> TickResult:
+        """Scrolls by pixels to the right and down, over a point if one is given."""
+        return self.send("scroll", dx=dx, dy=dy, x=x, y=y, keys=chord(keys))
 
     @tool()
     def type(self, text: str) -> TickResult:
@@ -220,9 +260,22 @@ class Screen(Skills):
     @tool()
     def press(self, keys: str) -> TickResult:
         """Press a key or a chord, such as "enter", "f2" or "ctrl+shift+s"."""
-        names = [name.strip() or name for name in re.split(r"(?<=[^+])\+", keys)]
-        # Only a lone letter keeps its case: "Ctrl+S" means no Shift.
-        return self.send("key", keys=[name.lower() for name in names] if keys[1:] else names)
+        return self.send("key", keys=chord(keys))
+
+    @tool(when=has_feature("key_down"))
+    def key_down(self, keys: str) -> TickResult:
+        """Press a key or a chord, and keep it down until `key_up`."""
+        return self.send("key_down", keys=chord(keys))
+
+    @tool(when=has_feature("key_down"))
+    def key_up(self, keys: str) -> TickResult:
+        """Release a key or a chord."""
+        return self.send("key_up", keys=chord(keys))
+
+    @tool(when=has_feature("answer"))
+    def answer(self, text: str) -> TickResult:
+        """End the episode with the answer that the task asks for, or with why it can't be done."""
+        return self.tick({"type": "answer", "text": text})
 
     @tool()
     def wait(self, seconds: float) -> TickResult:

@@ -26,7 +26,7 @@ from harness_rpc.v1 import common_pb2 as harness__rpc_dot_v1_dot_common__pb2
 from harness_rpc.v1 import desktop_pb2 as harness__rpc_dot_v1_dot_desktop__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1charness_rpc/v1/browser.proto\x12\x0eharness_rpc.v1\x1a\x1bharness_rpc/v1/common.proto\x1a\x1charness_rpc/v1/desktop.proto\"$\n\x08Navigate\x12\x10\n\x03url\x18\x01 \x01(\tH\x00\x88\x01\x01\x42\x06\n\x04_url\"\x06\n\x04\x42\x61\x63k\"\t\n\x07\x46orward\"b\n\x06\x44ialog\x12\x31\n\x06\x61\x63tion\x18\x01 \x01(\x0e\x32\x1c.harness_rpc.v1.DialogActionH\x00\x88\x01\x01\x12\x11\n\x04text\x18\x02 \x01(\tH\x01\x88\x01\x01\x42\t\n\x07_actionB\x07\n\x05_text\"\x84\x05\n\x0e\x42rowserCommand\x12&\n\x05\x63lick\x18\x01 \x01(\x0b\x32\x15.harness_rpc.v1.ClickH\x00\x12+\n\x04move\x18\x02 \x01(\x0b\x32\x1b.harness_rpc.v1.MovePointerH\x00\x12$\n\x04\x64rag\x18\x03 \x01(\x0b\x32\x14.harness_rpc.v1.DragH\x00\x12(\n\x06scroll\x18\x04 \x01(\x0b\x32\x16.harness_rpc.v1.ScrollH\x00\x12(\n\x04type\x18\x05 \x01(\x0b\x32\x18.harness_rpc.v1.TypeTextH\x00\x12(\n\x03key\x18\x06 \x01(\x0b\x32\x19.harness_rpc.v1.PressKeysH\x00\x12$\n\x04wait\x18\x07 \x01(\x0b\x32\x14.harness_rpc.v1.WaitH\x00\x12\"\n\x03\x61\x63t\x18\x08 \x01(\x0b\x32\x13.harness_rpc.v1.ActH\x00\x12/\n\nuse_window\x18\t \x01(\x0b\x32\x19.harness_rpc.v1.UseWindowH\x00\x12$\n\x04noop\x18\n \x01(\x0b\x32\x14.harness_rpc.v1.NoopH\x00\x12,\n\x08navigate\x18\x10 \x01(\x0b\x32\x18.harness_rpc.v1.NavigateH\x00\x12$\n\x04\x62\x61\x63k\x18\x11 \x01(\x0b\x32\x14.harness_rpc.v1.BackH\x00\x12*\n\x07\x66orward\x18\x12 \x01(\x0b\x32\x17.harness_rpc.v1.ForwardH\x00\x12(\n\x06\x64ialog\x18\x13 \x01(\x0b\x32\x16.harness_rpc.v1.DialogH\x00\x12\x16\n\tsettle_ms\x18\x0f \x01(\x01H\x01\x88\x01\x01\x42\x08\n\x06\x61\x63tionB\x0c\n\n_settle_ms\"V\n\x0e\x42rowserProfile\x12+\n\x06limits\x18\x01 \x01(\x0b\x32\x1b.harness_rpc.v1.InputLimits\x12\x17\n\x0f\x61llowed_origins\x18\x02 \x03(\t\"c\n\x0fPageTextRequest\x12\x12\n\nepisode_id\x18\x01 \x01(\t\x12\x13\n\x06offset\x18\x02 \x01(\x11H\x00\x88\x01\x01\x12\x12\n\x05limit\x18\x03 \x01(\x11H\x01\x88\x01\x01\x42\t\n\x07_offsetB\x08\n\x06_limit\"!\n\x04Link\x12\x0c\n\x04text\x18\x01 \x01(\t\x12\x0b\n\x03url\x18\x02 \x01(\t\"\xb1\x01\n\x10PageTextResponse\x12&\n\x06header\x18\x01 \x01(\x0b\x32\x16.harness_rpc.v1.Header\x12\x0b\n\x03url\x18\x02 \x01(\t\x12\r\n\x05title\x18\x03 \x01(\t\x12\x0c\n\x04text\x18\x04 \x01(\t\x12#\n\x05links\x18\x05 \x03(\x0b\x32\x14.harness_rpc.v1.Link\x12\x13\n\x0btotal_chars\x18\x06 \x01(\x04\x12\x11\n\ttruncated\x18\x07 \x01(\x08*b\n\x0c\x44ialogAction\x12\x1d\n\x19\x44IALOG_ACTION_UNSPECIFIED\x10\x00\x12\x18\n\x14\x44IALOG_ACTION_ACCEPT\x10\x01\x12\x19\n\x15\x44IALOG_ACTION_DISMISS\x10\x02\x32\x65\n\x0e\x42rowserService\x12S\n\x08PageText\x12\x1f.harness_rpc.v1.PageTextRequest\x1a .harness_rpc.v1.PageTextResponse\"\x04\x80\x80\x19\x01\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1charness_rpc/v1/browser.proto\x12\x0eharness_rpc.v1\x1a\x1bharness_rpc/v1/common.proto\x1a\x1charness_rpc/v1/desktop.proto\"$\n\x08Navigate\x12\x10\n\x03url\x18\x01 \x01(\tH\x00\x88\x01\x01\x42\x06\n\x04_url\"\x06\n\x04\x42\x61\x63k\"\t\n\x07\x46orward\"b\n\x06\x44ialog\x12\x31\n\x06\x61\x63tion\x18\x01 \x01(\x0e\x32\x1c.harness_rpc.v1.DialogActionH\x00\x88\x01\x01\x12\x11\n\x04text\x18\x02 \x01(\tH\x01\x88\x01\x01\x42\t\n\x07_actionB\x07\n\x05_text\"9\n\x06Upload\x12\x14\n\x07\x65lement\x18\x01 \x01(\tH\x00\x88\x01\x01\x12\r\n\x05\x66iles\x18\x02 \x03(\tB\n\n\x08_element\"\x9c\x07\n\x0e\x42rowserCommand\x12&\n\x05\x63lick\x18\x01 \x01(\x0b\x32\x15.harness_rpc.v1.ClickH\x00\x12+\n\x04move\x18\x02 \x01(\x0b\x32\x1b.harness_rpc.v1.MovePointerH\x00\x12$\n\x04\x64rag\x18\x03 \x01(\x0b\x32\x14.harness_rpc.v1.DragH\x00\x12(\n\x06scroll\x18\x04 \x01(\x0b\x32\x16.harness_rpc.v1.ScrollH\x00\x12(\n\x04type\x18\x05 \x01(\x0b\x32\x18.harness_rpc.v1.TypeTextH\x00\x12(\n\x03key\x18\x06 \x01(\x0b\x32\x19.harness_rpc.v1.PressKeysH\x00\x12$\n\x04wait\x18\x07 \x01(\x0b\x32\x14.harness_rpc.v1.WaitH\x00\x12\"\n\x03\x61\x63t\x18\x08 \x01(\x0b\x32\x13.harness_rpc.v1.ActH\x00\x12/\n\nuse_window\x18\t \x01(\x0b\x32\x19.harness_rpc.v1.UseWindowH\x00\x12$\n\x04noop\x18\n \x01(\x0b\x32\x14.harness_rpc.v1.NoopH\x00\x12,\n\x08navigate\x18\x10 \x01(\x0b\x32\x18.harness_rpc.v1.NavigateH\x00\x12$\n\x04\x62\x61\x63k\x18\x11 \x01(\x0b\x32\x14.harness_rpc.v1.BackH\x00\x12*\n\x07\x66orward\x18\x12 \x01(\x0b\x32\x17.harness_rpc.v1.ForwardH\x00\x12(\n\x06\x64ialog\x18\x13 \x01(\x0b\x32\x16.harness_rpc.v1.DialogH\x00\x12\x32\n\nmouse_down\x18\x14 \x01(\x0b\x32\x1c.harness_rpc.v1.ChangeButtonH\x00\x12\x30\n\x08mouse_up\x18\x15 \x01(\x0b\x32\x1c.harness_rpc.v1.ChangeButtonH\x00\x12.\n\x08key_down\x18\x16 \x01(\x0b\x32\x1a.harness_rpc.v1.ChangeKeysH\x00\x12,\n\x06key_up\x18\x17 \x01(\x0b\x32\x1a.harness_rpc.v1.ChangeKeysH\x00\x12(\n\x06\x61nswer\x18\x18 \x01(\x0b\x32\x16.harness_rpc.v1.AnswerH\x00\x12(\n\x06upload\x18\x19 \x01(\x0b\x32\x16.harness_rpc.v1.UploadH\x00\x12\x16\n\tsettle_ms\x18\x0f \x01(\x01H\x01\x88\x01\x01\x42\x08\n\x06\x61\x63tionB\x0c\n\n_settle_ms\"V\n\x0e\x42rowserProfile\x12+\n\x06limits\x18\x01 \x01(\x0b\x32\x1b.harness_rpc.v1.InputLimits\x12\x17\n\x0f\x61llowed_origins\x18\x02 \x03(\t\"c\n\x0fPageTextRequest\x12\x12\n\nepisode_id\x18\x01 \x01(\t\x12\x13\n\x06offset\x18\x02 \x01(\x11H\x00\x88\x01\x01\x12\x12\n\x05limit\x18\x03 \x01(\x11H\x01\x88\x01\x01\x42\t\n\x07_offsetB\x08\n\x06_limit\"!\n\x04Link\x12\x0c\n\x04text\x18\x01 \x01(\t\x12\x0b\n\x03url\x18\x02 \x01(\t\"\xb1\x01\n\x10PageTextResponse\x12&\n\x06header\x18\x01 \x01(\x0b\x32\x16.harness_rpc.v1.Header\x12\x0b\n\x03url\x18\x02 \x01(\t\x12\r\n\x05title\x18\x03 \x01(\t\x12\x0c\n\x04text\x18\x04 \x01(\t\x12#\n\x05links\x18\x05 \x03(\x0b\x32\x14.harness_rpc.v1.Link\x12\x13\n\x0btotal_chars\x18\x06 \x01(\x04\x12\x11\n\ttruncated\x18\x07 \x01(\x08*b\n\x0c\x44ialogAction\x12\x1d\n\x19\x44IALOG_ACTION_UNSPECIFIED\x10\x00\x12\x18\n\x14\x44IALOG_ACTION_ACCEPT\x10\x01\x12\x19\n\x15\x44IALOG_ACTION_DISMISS\x10\x02\x32\x65\n\x0e\x42rowserService\x12S\n\x08PageText\x12\x1f.harness_rpc.v1.PageTextRequest\x1a .harness_rpc.v1.PageTextResponse\"\x04\x80\x80\x19\x01\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -35,8 +35,8 @@ if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
   _globals['_BROWSERSERVICE'].methods_by_name['PageText']._loaded_options = None
   _globals['_BROWSERSERVICE'].methods_by_name['PageText']._serialized_options = b'\200\200\031\001'
-  _globals['_DIALOGACTION']._serialized_start=1315
-  _globals['_DIALOGACTION']._serialized_end=1413
+  _globals['_DIALOGACTION']._serialized_start=1654
+  _globals['_DIALOGACTION']._serialized_end=1752
   _globals['_NAVIGATE']._serialized_start=107
   _globals['_NAVIGATE']._serialized_end=143
   _globals['_BACK']._serialized_start=145
@@ -45,16 +45,18 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_FORWARD']._serialized_end=162
   _globals['_DIALOG']._serialized_start=164
   _globals['_DIALOG']._serialized_end=262
-  _globals['_BROWSERCOMMAND']._serialized_start=265
-  _globals['_BROWSERCOMMAND']._serialized_end=909
-  _globals['_BROWSERPROFILE']._serialized_start=911
-  _globals['_BROWSERPROFILE']._serialized_end=997
-  _globals['_PAGETEXTREQUEST']._serialized_start=999
-  _globals['_PAGETEXTREQUEST']._serialized_end=1098
-  _globals['_LINK']._serialized_start=1100
-  _globals['_LINK']._serialized_end=1133
-  _globals['_PAGETEXTRESPONSE']._serialized_start=1136
-  _globals['_PAGETEXTRESPONSE']._serialized_end=1313
-  _globals['_BROWSERSERVICE']._serialized_start=1415
-  _globals['_BROWSERSERVICE']._serialized_end=1516
+  _globals['_UPLOAD']._serialized_start=264
+  _globals['_UPLOAD']._serialized_end=321
+  _globals['_BROWSERCOMMAND']._serialized_start=324
+  _globals['_BROWSERCOMMAND']._serialized_end=1248
+  _globals['_BROWSERPROFILE']._serialized_start=1250
+  _globals['_BROWSERPROFILE']._serialized_end=1336
+  _globals['_PAGETEXTREQUEST']._serialized_start=1338
+  _globals['_PAGETEXTREQUEST']._serialized_end=1437
+  _globals['_LINK']._serialized_start=1439
+  _globals['_LINK']._serialized_end=1472
+  _globals['_PAGETEXTRESPONSE']._serialized_start=1475
+  _globals['_PAGETEXTRESPONSE']._serialized_end=1652
+  _globals['_BROWSERSERVICE']._serialized_start=1754
+  _globals['_BROWSERSERVICE']._serialized_end=1855
 # @@protoc_insertion_point(module_scope)

@@ -39,8 +39,16 @@ class Dialog(_message.Message):
     text: str
     def __init__(self, action: _Optional[_Union[DialogAction, str]] = ..., text: _Optional[str] = ...) -> None: ...
 
+class Upload(_message.Message):
+    __slots__ = ("element", "files")
+    ELEMENT_FIELD_NUMBER: _ClassVar[int]
+    FILES_FIELD_NUMBER: _ClassVar[int]
+    element: str
+    files: _containers.RepeatedScalarFieldContainer[str]
+    def __init__(self, element: _Optional[str] = ..., files: _Optional[_Iterable[str]] = ...) -> None: ...
+
 class BrowserCommand(_message.Message):
-    __slots__ = ("click", "move", "drag", "scroll", "type", "key", "wait", "act", "use_window", "noop", "navigate", "back", "forward", "dialog", "settle_ms")
+    __slots__ = ("click", "move", "drag", "scroll", "type", "key", "wait", "act", "use_window", "noop", "navigate", "back", "forward", "dialog", "mouse_down", "mouse_up", "key_down", "key_up", "answer", "upload", "settle_ms")
     CLICK_FIELD_NUMBER: _ClassVar[int]
     MOVE_FIELD_NUMBER: _ClassVar[int]
     DRAG_FIELD_NUMBER: _ClassVar[int]
@@ -55,6 +63,12 @@ class BrowserCommand(_message.Message):
     BACK_FIELD_NUMBER: _ClassVar[int]
     FORWARD_FIELD_NUMBER: _ClassVar[int]
     DIALOG_FIELD_NUMBER: _ClassVar[int]
+    MOUSE_DOWN_FIELD_NUMBER: _ClassVar[int]
+    MOUSE_UP_FIELD_NUMBER: _ClassVar[int]
+    KEY_DOWN_FIELD_NUMBER: _ClassVar[int]
+    KEY_UP_FIELD_NUMBER: _ClassVar[int]
+    ANSWER_FIELD_NUMBER: _ClassVar[int]
+    UPLOAD_FIELD_NUMBER: _ClassVar[int]
     SETTLE_MS_FIELD_NUMBER: _ClassVar[int]
     click: _desktop_pb2.Click
     move: _desktop_pb2.MovePointer
@@ -70,8 +84,14 @@ class BrowserCommand(_message.Message):
     back: Back
     forward: Forward
     dialog: Dialog
+    mouse_down: _desktop_pb2.ChangeButton
+    mouse_up: _desktop_pb2.ChangeButton
+    key_down: _desktop_pb2.ChangeKeys
+    key_up: _desktop_pb2.ChangeKeys
+    answer: _desktop_pb2.Answer
+    upload: Upload
     settle_ms: float
-    def __init__(self, click: _Optional[_Union[_desktop_pb2.Click, _Mapping]] = ..., move: _Optional[_Union[_desktop_pb2.MovePointer, _Mapping]] = ..., drag: _Optional[_Union[_desktop_pb2.Drag, _Mapping]] = ..., scroll: _Optional[_Union[_desktop_pb2.Scroll, _Mapping]] = ..., type: _Optional[_Union[_desktop_pb2.TypeText, _Mapping]] = ..., key: _Optional[_Union[_desktop_pb2.PressKeys, _Mapping]] = ..., wait: _Optional[_Union[_desktop_pb2.Wait, _Mapping]] = ..., act: _Optional[_Union[_desktop_pb2.Act, _Mapping]] = ..., use_window: _Optional[_Union[_desktop_pb2.UseWindow, _Mapping]] = ..., noop: _Optional[_Union[_desktop_pb2.Noop, _Mapping]] = ..., navigate: _Optional[_Union[Navigate, _Mapping]] = ..., back: _Optional[_Union[Back, _Mapping]] = ..., forward: _Optional[_Union[Forward, _Mapping]] = ..., dialog: _Optional[_Union[Dialog, _Mapping]] = ..., settle_ms: _Optional[float] = ...) -> None: ...
+    def __init__(self, click: _Optional[_Union[_desktop_pb2.Click, _Mapping]] = ..., move: _Optional[_Union[_desktop_pb2.MovePointer, _Mapping]] = ..., drag: _Optional[_Union[_desktop_pb2.Drag, _Mapping]] = ..., scroll: _Optional[_Union[_desktop_pb2.Scroll, _Mapping]] = ..., type: _Optional[_Union[_desktop_pb2.TypeText, _Mapping]] = ..., key: _Optional[_Union[_desktop_pb2.PressKeys, _Mapping]] = ..., wait: _Optional[_Union[_desktop_pb2.Wait, _Mapping]] = ..., act: _Optional[_Union[_desktop_pb2.Act, _Mapping]] = ..., use_window: _Optional[_Union[_desktop_pb2.UseWindow, _Mapping]] = ..., noop: _Optional[_Union[_desktop_pb2.Noop, _Mapping]] = ..., navigate: _Optional[_Union[Navigate, _Mapping]] = ..., back: _Optional[_Union[Back, _Mapping]] = ..., forward: _Optional[_Union[Forward, _Mapping]] = ..., dialog: _Optional[_Union[Dialog, _Mapping]] = ..., mouse_down: _Optional[_Union[_desktop_pb2.ChangeButton, _Mapping]] = ..., mouse_up: _Optional[_Union[_desktop_pb2.ChangeButton, _Mapping]] = ..., key_down: _Optional[_Union[_desktop_pb2.ChangeKeys, _Mapping]] = ..., key_up: _Optional[_Union[_desktop_pb2.ChangeKeys, _Mapping]] = ..., answer: _Optional[_Union[_desktop_pb2.Answer, _Mapping]] = ..., upload: _Optional[_Union[Upload, _Mapping]] = ..., settle_ms: _Optional[float] = ...) -> None: ...
 
 class BrowserProfile(_message.Message):
     __slots__ = ("limits", "allowed_origins")

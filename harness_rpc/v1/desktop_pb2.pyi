@@ -68,18 +68,20 @@ ELEMENTS_STATUS_NOT_READY: ElementsStatus
 ELEMENTS_STATUS_NO_BUS: ElementsStatus
 
 class Click(_message.Message):
-    __slots__ = ("x", "y", "window", "button", "count")
+    __slots__ = ("x", "y", "window", "button", "count", "keys")
     X_FIELD_NUMBER: _ClassVar[int]
     Y_FIELD_NUMBER: _ClassVar[int]
     WINDOW_FIELD_NUMBER: _ClassVar[int]
     BUTTON_FIELD_NUMBER: _ClassVar[int]
     COUNT_FIELD_NUMBER: _ClassVar[int]
+    KEYS_FIELD_NUMBER: _ClassVar[int]
     x: float
     y: float
     window: str
     button: MouseButton
     count: int
-    def __init__(self, x: _Optional[float] = ..., y: _Optional[float] = ..., window: _Optional[str] = ..., button: _Optional[_Union[MouseButton, str]] = ..., count: _Optional[int] = ...) -> None: ...
+    keys: _containers.RepeatedScalarFieldContainer[str]
+    def __init__(self, x: _Optional[float] = ..., y: _Optional[float] = ..., window: _Optional[str] = ..., button: _Optional[_Union[MouseButton, str]] = ..., count: _Optional[int] = ..., keys: _Optional[_Iterable[str]] = ...) -> None: ...
 
 class MovePointer(_message.Message):
     __slots__ = ("x", "y", "window")
@@ -91,35 +93,67 @@ class MovePointer(_message.Message):
     window: str
     def __init__(self, x: _Optional[float] = ..., y: _Optional[float] = ..., window: _Optional[str] = ...) -> None: ...
 
+class ChangeButton(_message.Message):
+    __slots__ = ("x", "y", "window", "button")
+    X_FIELD_NUMBER: _ClassVar[int]
+    Y_FIELD_NUMBER: _ClassVar[int]
+    WINDOW_FIELD_NUMBER: _ClassVar[int]
+    BUTTON_FIELD_NUMBER: _ClassVar[int]
+    x: float
+    y: float
+    window: str
+    button: MouseButton
+    def __init__(self, x: _Optional[float] = ..., y: _Optional[float] = ..., window: _Optional[str] = ..., button: _Optional[_Union[MouseButton, str]] = ...) -> None: ...
+
+class ScreenPoint(_message.Message):
+    __slots__ = ("x", "y")
+    X_FIELD_NUMBER: _ClassVar[int]
+    Y_FIELD_NUMBER: _ClassVar[int]
+    x: float
+    y: float
+    def __init__(self, x: _Optional[float] = ..., y: _Optional[float] = ...) -> None: ...
+
 class Drag(_message.Message):
-    __slots__ = ("x", "y", "to_x", "to_y", "window", "duration_ms")
+    __slots__ = ("x", "y", "to_x", "to_y", "window", "duration_ms", "path", "button", "keys")
     X_FIELD_NUMBER: _ClassVar[int]
     Y_FIELD_NUMBER: _ClassVar[int]
     TO_X_FIELD_NUMBER: _ClassVar[int]
     TO_Y_FIELD_NUMBER: _ClassVar[int]
     WINDOW_FIELD_NUMBER: _ClassVar[int]
     DURATION_MS_FIELD_NUMBER: _ClassVar[int]
+    PATH_FIELD_NUMBER: _ClassVar[int]
+    BUTTON_FIELD_NUMBER: _ClassVar[int]
+    KEYS_FIELD_NUMBER: _ClassVar[int]
     x: float
     y: float
     to_x: float
     to_y: float
     window: str
     duration_ms: float
-    def __init__(self, x: _Optional[float] = ..., y: _Optional[float] = ..., to_x: _Optional[float] = ..., to_y: _Optional[float] = ..., window: _Optional[str] = ..., duration_ms: _Optional[float] = ...) -> None: ...
+    path: _containers.RepeatedCompositeFieldContainer[ScreenPoint]
+    button: MouseButton
+    keys: _containers.RepeatedScalarFieldContainer[str]
+    def __init__(self, x: _Optional[float] = ..., y: _Optional[float] = ..., to_x: _Optional[float] = ..., to_y: _Optional[float] = ..., window: _Optional[str] = ..., duration_ms: _Optional[float] = ..., path: _Optional[_Iterable[_Union[ScreenPoint, _Mapping]]] = ..., button: _Optional[_Union[MouseButton, str]] = ..., keys: _Optional[_Iterable[str]] = ...) -> None: ...
 
 class Scroll(_message.Message):
-    __slots__ = ("direction", "amount", "x", "y", "window")
+    __slots__ = ("direction", "amount", "x", "y", "window", "dx", "dy", "keys")
     DIRECTION_FIELD_NUMBER: _ClassVar[int]
     AMOUNT_FIELD_NUMBER: _ClassVar[int]
     X_FIELD_NUMBER: _ClassVar[int]
     Y_FIELD_NUMBER: _ClassVar[int]
     WINDOW_FIELD_NUMBER: _ClassVar[int]
+    DX_FIELD_NUMBER: _ClassVar[int]
+    DY_FIELD_NUMBER: _ClassVar[int]
+    KEYS_FIELD_NUMBER: _ClassVar[int]
     direction: ScrollDirection
     amount: int
     x: float
     y: float
     window: str
-    def __init__(self, direction: _Optional[_Union[ScrollDirection, str]] = ..., amount: _Optional[int] = ..., x: _Optional[float] = ..., y: _Optional[float] = ..., window: _Optional[str] = ...) -> None: ...
+    dx: float
+    dy: float
+    keys: _containers.RepeatedScalarFieldContainer[str]
+    def __init__(self, direction: _Optional[_Union[ScrollDirection, str]] = ..., amount: _Optional[int] = ..., x: _Optional[float] = ..., y: _Optional[float] = ..., window: _Optional[str] = ..., dx: _Optional[float] = ..., dy: _Optional[float] = ..., keys: _Optional[_Iterable[str]] = ...) -> None: ...
 
 class TypeText(_message.Message):
     __slots__ = ("text",)
@@ -134,6 +168,18 @@ class PressKeys(_message.Message):
     keys: _containers.RepeatedScalarFieldContainer[str]
     hold_ms: float
     def __init__(self, keys: _Optional[_Iterable[str]] = ..., hold_ms: _Optional[float] = ...) -> None: ...
+
+class ChangeKeys(_message.Message):
+    __slots__ = ("keys",)
+    KEYS_FIELD_NUMBER: _ClassVar[int]
+    keys: _containers.RepeatedScalarFieldContainer[str]
+    def __init__(self, keys: _Optional[_Iterable[str]] = ...) -> None: ...
+
+class Answer(_message.Message):
+    __slots__ = ("text",)
+    TEXT_FIELD_NUMBER: _ClassVar[int]
+    text: str
+    def __init__(self, text: _Optional[str] = ...) -> None: ...
 
 class Wait(_message.Message):
     __slots__ = ("ms",)
@@ -170,7 +216,7 @@ class Noop(_message.Message):
     def __init__(self) -> None: ...
 
 class DesktopCommand(_message.Message):
-    __slots__ = ("click", "move", "drag", "scroll", "type", "key", "wait", "act", "use_window", "noop", "launch", "settle_ms")
+    __slots__ = ("click", "move", "drag", "scroll", "type", "key", "wait", "act", "use_window", "noop", "launch", "mouse_down", "mouse_up", "key_down", "key_up", "answer", "settle_ms")
     CLICK_FIELD_NUMBER: _ClassVar[int]
     MOVE_FIELD_NUMBER: _ClassVar[int]
     DRAG_FIELD_NUMBER: _ClassVar[int]
@@ -182,6 +228,11 @@ class DesktopCommand(_message.Message):
     USE_WINDOW_FIELD_NUMBER: _ClassVar[int]
     NOOP_FIELD_NUMBER: _ClassVar[int]
     LAUNCH_FIELD_NUMBER: _ClassVar[int]
+    MOUSE_DOWN_FIELD_NUMBER: _ClassVar[int]
+    MOUSE_UP_FIELD_NUMBER: _ClassVar[int]
+    KEY_DOWN_FIELD_NUMBER: _ClassVar[int]
+    KEY_UP_FIELD_NUMBER: _ClassVar[int]
+    ANSWER_FIELD_NUMBER: _ClassVar[int]
     SETTLE_MS_FIELD_NUMBER: _ClassVar[int]
     click: Click
     move: MovePointer
@@ -194,8 +245,13 @@ class DesktopCommand(_message.Message):
     use_window: UseWindow
     noop: Noop
     launch: Launch
+    mouse_down: ChangeButton
+    mouse_up: ChangeButton
+    key_down: ChangeKeys
+    key_up: ChangeKeys
+    answer: Answer
     settle_ms: float
-    def __init__(self, click: _Optional[_Union[Click, _Mapping]] = ..., move: _Optional[_Union[MovePointer, _Mapping]] = ..., drag: _Optional[_Union[Drag, _Mapping]] = ..., scroll: _Optional[_Union[Scroll, _Mapping]] = ..., type: _Optional[_Union[TypeText, _Mapping]] = ..., key: _Optional[_Union[PressKeys, _Mapping]] = ..., wait: _Optional[_Union[Wait, _Mapping]] = ..., act: _Optional[_Union[Act, _Mapping]] = ..., use_window: _Optional[_Union[UseWindow, _Mapping]] = ..., noop: _Optional[_Union[Noop, _Mapping]] = ..., launch: _Optional[_Union[Launch, _Mapping]] = ..., settle_ms: _Optional[float] = ...) -> None: ...
+    def __init__(self, click: _Optional[_Union[Click, _Mapping]] = ..., move: _Optional[_Union[MovePointer, _Mapping]] = ..., drag: _Optional[_Union[Drag, _Mapping]] = ..., scroll: _Optional[_Union[Scroll, _Mapping]] = ..., type: _Optional[_Union[TypeText, _Mapping]] = ..., key: _Optional[_Union[PressKeys, _Mapping]] = ..., wait: _Optional[_Union[Wait, _Mapping]] = ..., act: _Optional[_Union[Act, _Mapping]] = ..., use_window: _Optional[_Union[UseWindow, _Mapping]] = ..., noop: _Optional[_Union[Noop, _Mapping]] = ..., launch: _Optional[_Union[Launch, _Mapping]] = ..., mouse_down: _Optional[_Union[ChangeButton, _Mapping]] = ..., mouse_up: _Optional[_Union[ChangeButton, _Mapping]] = ..., key_down: _Optional[_Union[ChangeKeys, _Mapping]] = ..., key_up: _Optional[_Union[ChangeKeys, _Mapping]] = ..., answer: _Optional[_Union[Answer, _Mapping]] = ..., settle_ms: _Optional[float] = ...) -> None: ...
 
 class InputLimits(_message.Message):
     __slots__ = ("max_drag_ms", "max_scroll", "max_text_chars", "max_keys", "max_wait_ms", "unicode_text")

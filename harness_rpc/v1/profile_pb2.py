@@ -29,7 +29,7 @@ from harness_rpc.v1 import game_pb2 as harness__rpc_dot_v1_dot_game__pb2
 from harness_rpc.v1 import robot_pb2 as harness__rpc_dot_v1_dot_robot__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1charness_rpc/v1/profile.proto\x12\x0eharness_rpc.v1\x1a\x1charness_rpc/v1/browser.proto\x1a\x1bharness_rpc/v1/common.proto\x1a\x1charness_rpc/v1/desktop.proto\x1a\x19harness_rpc/v1/game.proto\x1a\x1aharness_rpc/v1/robot.proto\"\xc1\x03\n\x07Profile\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x12\n\ncontrol_hz\x18\x02 \x01(\x01\x12\x16\n\x0cstep_seconds\x18\x03 \x01(\x01H\x00\x12\x10\n\x06max_hz\x18\x04 \x01(\x01H\x00\x12\x12\n\nstep_limit\x18\x05 \x01(\x04\x12\r\n\x05\x63\x61lls\x18\x06 \x03(\t\x12$\n\x06screen\x18\x07 \x01(\x0b\x32\x14.harness_rpc.v1.Size\x12\x12\n\nextra_json\x18\x08 \x01(\t\x12\x12\n\nembodiment\x18\t \x01(\t\x12\'\n\x07\x63\x61meras\x18\x14 \x03(\x0b\x32\x16.harness_rpc.v1.Camera\x12+\n\x04game\x18\n \x01(\x0b\x32\x1b.harness_rpc.v1.GameProfileH\x01\x12\x31\n\x07\x64\x65sktop\x18\x0b \x01(\x0b\x32\x1e.harness_rpc.v1.DesktopProfileH\x01\x12\x31\n\x07\x62rowser\x18\x0c \x01(\x0b\x32\x1e.harness_rpc.v1.BrowserProfileH\x01\x12-\n\x05robot\x18\r \x01(\x0b\x32\x1c.harness_rpc.v1.RobotProfileH\x01\x42\x06\n\x04paceB\x06\n\x04kind\"I\n\x06\x43\x61mera\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\"\n\x04size\x18\x02 \x01(\x0b\x32\x14.harness_rpc.v1.Size\x12\r\n\x05\x64\x65pth\x18\x03 \x01(\x08\"\x80\x02\n\x07\x43ommand\x12+\n\tmalformed\x18\x01 \x01(\x0b\x32\x16.harness_rpc.v1.ReasonH\x00\x12+\n\x04game\x18\n \x01(\x0b\x32\x1b.harness_rpc.v1.GameCommandH\x00\x12\x31\n\x07\x64\x65sktop\x18\x0b \x01(\x0b\x32\x1e.harness_rpc.v1.DesktopCommandH\x00\x12\x31\n\x07\x62rowser\x18\x0c \x01(\x0b\x32\x1e.harness_rpc.v1.BrowserCommandH\x00\x12-\n\x05robot\x18\r \x01(\x0b\x32\x1c.harness_rpc.v1.RobotCommandH\x00\x42\x06\n\x04kindb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1charness_rpc/v1/profile.proto\x12\x0eharness_rpc.v1\x1a\x1charness_rpc/v1/browser.proto\x1a\x1bharness_rpc/v1/common.proto\x1a\x1charness_rpc/v1/desktop.proto\x1a\x19harness_rpc/v1/game.proto\x1a\x1aharness_rpc/v1/robot.proto\"\xd9\x03\n\x07Profile\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x12\n\ncontrol_hz\x18\x02 \x01(\x01\x12\x16\n\x0cstep_seconds\x18\x03 \x01(\x01H\x00\x12\x10\n\x06max_hz\x18\x04 \x01(\x01H\x00\x12\x12\n\nstep_limit\x18\x05 \x01(\x04\x12\r\n\x05\x63\x61lls\x18\x06 \x03(\t\x12$\n\x06screen\x18\x07 \x01(\x0b\x32\x14.harness_rpc.v1.Size\x12\x12\n\nextra_json\x18\x08 \x01(\t\x12\x12\n\nembodiment\x18\t \x01(\t\x12\'\n\x07\x63\x61meras\x18\x14 \x03(\x0b\x32\x16.harness_rpc.v1.Camera\x12\x16\n\x0einput_features\x18\x1e \x03(\t\x12+\n\x04game\x18\n \x01(\x0b\x32\x1b.harness_rpc.v1.GameProfileH\x01\x12\x31\n\x07\x64\x65sktop\x18\x0b \x01(\x0b\x32\x1e.harness_rpc.v1.DesktopProfileH\x01\x12\x31\n\x07\x62rowser\x18\x0c \x01(\x0b\x32\x1e.harness_rpc.v1.BrowserProfileH\x01\x12-\n\x05robot\x18\r \x01(\x0b\x32\x1c.harness_rpc.v1.RobotProfileH\x01\x42\x06\n\x04paceB\x06\n\x04kind\"I\n\x06\x43\x61mera\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\"\n\x04size\x18\x02 \x01(\x0b\x32\x14.harness_rpc.v1.Size\x12\r\n\x05\x64\x65pth\x18\x03 \x01(\x08\"\x80\x02\n\x07\x43ommand\x12+\n\tmalformed\x18\x01 \x01(\x0b\x32\x16.harness_rpc.v1.ReasonH\x00\x12+\n\x04game\x18\n \x01(\x0b\x32\x1b.harness_rpc.v1.GameCommandH\x00\x12\x31\n\x07\x64\x65sktop\x18\x0b \x01(\x0b\x32\x1e.harness_rpc.v1.DesktopCommandH\x00\x12\x31\n\x07\x62rowser\x18\x0c \x01(\x0b\x32\x1e.harness_rpc.v1.BrowserCommandH\x00\x12-\n\x05robot\x18\r \x01(\x0b\x32\x1c.harness_rpc.v1.RobotCommandH\x00\x42\x06\n\x04kindb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -37,9 +37,9 @@ _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'harness_rpc.v1.profile_pb2'
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
   _globals['_PROFILE']._serialized_start=193
-  _globals['_PROFILE']._serialized_end=642
-  _globals['_CAMERA']._serialized_start=644
-  _globals['_CAMERA']._serialized_end=717
-  _globals['_COMMAND']._serialized_start=720
-  _globals['_COMMAND']._serialized_end=976
+  _globals['_PROFILE']._serialized_end=666
+  _globals['_CAMERA']._serialized_start=668
+  _globals['_CAMERA']._serialized_end=741
+  _globals['_COMMAND']._serialized_start=744
+  _globals['_COMMAND']._serialized_end=1000
 # @@protoc_insertion_point(module_scope)

@@ -11,7 +11,7 @@ from typing import ClassVar as _ClassVar, Iterable as _Iterable, Mapping as _Map
 DESCRIPTOR: _descriptor.FileDescriptor
 
 class Profile(_message.Message):
-    __slots__ = ("name", "control_hz", "step_seconds", "max_hz", "step_limit", "calls", "screen", "extra_json", "embodiment", "cameras", "game", "desktop", "browser", "robot")
+    __slots__ = ("name", "control_hz", "step_seconds", "max_hz", "step_limit", "calls", "screen", "extra_json", "embodiment", "cameras", "input_features", "game", "desktop", "browser", "robot")
     NAME_FIELD_NUMBER: _ClassVar[int]
     CONTROL_HZ_FIELD_NUMBER: _ClassVar[int]
     STEP_SECONDS_FIELD_NUMBER: _ClassVar[int]
@@ -22,6 +22,7 @@ class Profile(_message.Message):
     EXTRA_JSON_FIELD_NUMBER: _ClassVar[int]
     EMBODIMENT_FIELD_NUMBER: _ClassVar[int]
     CAMERAS_FIELD_NUMBER: _ClassVar[int]
+    INPUT_FEATURES_FIELD_NUMBER: _ClassVar[int]
     GAME_FIELD_NUMBER: _ClassVar[int]
     DESKTOP_FIELD_NUMBER: _ClassVar[int]
     BROWSER_FIELD_NUMBER: _ClassVar[int]
@@ -36,11 +37,12 @@ class Profile(_message.Message):
     extra_json: str
     embodiment: str
     cameras: _containers.RepeatedCompositeFieldContainer[Camera]
+    input_features: _containers.RepeatedScalarFieldContainer[str]
     game: _game_pb2.GameProfile
     desktop: _desktop_pb2.DesktopProfile
     browser: _browser_pb2.BrowserProfile
     robot: _robot_pb2.RobotProfile
-    def __init__(self, name: _Optional[str] = ..., control_hz: _Optional[float] = ..., step_seconds: _Optional[float] = ..., max_hz: _Optional[float] = ..., step_limit: _Optional[int] = ..., calls: _Optional[_Iterable[str]] = ..., screen: _Optional[_Union[_common_pb2.Size, _Mapping]] = ..., extra_json: _Optional[str] = ..., embodiment: _Optional[str] = ..., cameras: _Optional[_Iterable[_Union[Camera, _Mapping]]] = ..., game: _Optional[_Union[_game_pb2.GameProfile, _Mapping]] = ..., desktop: _Optional[_Union[_desktop_pb2.DesktopProfile, _Mapping]] = ..., browser: _Optional[_Union[_browser_pb2.BrowserProfile, _Mapping]] = ..., robot: _Optional[_Union[_robot_pb2.RobotProfile, _Mapping]] = ...) -> None: ...
+    def __init__(self, name: _Optional[str] = ..., control_hz: _Optional[float] = ..., step_seconds: _Optional[float] = ..., max_hz: _Optional[float] = ..., step_limit: _Optional[int] = ..., calls: _Optional[_Iterable[str]] = ..., screen: _Optional[_Union[_common_pb2.Size, _Mapping]] = ..., extra_json: _Optional[str] = ..., embodiment: _Optional[str] = ..., cameras: _Optional[_Iterable[_Union[Camera, _Mapping]]] = ..., input_features: _Optional[_Iterable[str]] = ..., game: _Optional[_Union[_game_pb2.GameProfile, _Mapping]] = ..., desktop: _Optional[_Union[_desktop_pb2.DesktopProfile, _Mapping]] = ..., browser: _Optional[_Union[_browser_pb2.BrowserProfile, _Mapping]] = ..., robot: _Optional[_Union[_robot_pb2.RobotProfile, _Mapping]] = ...) -> None: ...
 
 class Camera(_message.Message):
     __slots__ = ("name", "size", "depth")

@@ -15,6 +15,8 @@ class BrowserLimits(InputLimits):
 
 
 class BrowserFacts(ScreenFacts):
+    known_features = (*ScreenFacts.known_features, "upload")
+
     shield: BrowserLimits = field(default_factory=BrowserLimits)
 
     def fill(self, profile: profile_pb2.Profile, given: Mapping[str, Any]) -> None:

@@ -1,4 +1,4 @@
-"""A browser's shield, which also checks `navigate` and `dialog`."""
+"""A browser's shield, which also checks `navigate`, `dialog` and `upload`."""
 
 import re
 from typing import Any
@@ -6,11 +6,12 @@ from typing import Any
 from harness_rpc.kinds.browser.commands import COMMANDS
 from harness_rpc.kinds.browser.origins import origin_allowed, origin_of
 from harness_rpc.kinds.reasons import Rejection, show
-from harness_rpc.kinds.screen.shield import Plain, ScreenShield, check_range
+from harness_rpc.kinds.screen.shield import Plain, ScreenShield, check_element, check_range
 from harness_rpc.kinds.shields import CheckResult, WorkerAccess
 from harness_rpc.v1 import profile_pb2
 
 MAX_URL_CHARS = 8192
+MAX_FILES, MAX_FILE_NAME_CHARS = 64, 1024
 _CONTROL = re.compile(r"[\x00-\x1f\x7f]")
 _CREDENTIALS = re.compile(r"[^/]*//[^/?#]*@")
 
@@ -28,10 +29,11 @@ class BrowserShield(ScreenShield):
         return super().check(command, period)
 
     def save(self) -> object:
-        return self._allowed_origins()
+        return super().save(), self._allowed_origins()
 
     def load(self, saved: Any) -> None:
-        self._origins = saved
+        held, self._origins = saved
+        super().load(held)
 
     def _allowed_origins(self) -> list[str]:
         if self._origins is None:
@@ -43,6 +45,8 @@ class BrowserShield(ScreenShield):
     def _check_values(self, plain: Plain) -> None:
         if plain["type"] == "navigate":
             self._check_url(plain["url"])
+        elif plain["type"] == "upload":
+            _check_upload(plain)
         elif plain["type"] == "dialog" and "text" in plain:
             if plain["action"] != "accept":
                 raise Rejection("fields", plain["text"], None, "dismiss takes no text")
@@ -65,6 +69,18 @@ class BrowserShield(ScreenShield):
             listed = ", ".join(allowed) or "(none)"
             message = f"{origin} is not allowed; these are: {listed} (allowed_origins)"
             raise Rejection("origin", origin, allowed, message)
+
+
+def _check_upload(plain: Plain) -> None:
+    """Only the worker knows which files the task provides. No name may lead out of their folder."""
+    if "element" in plain:
+        check_element(plain["element"])
+    check_range("files", "the number of files", len(plain["files"]), 1, MAX_FILES, "")
+    for name in plain["files"]:
+        check_range("files", "the length of a file's name", len(name), 1, MAX_FILE_NAME_CHARS, "")
+        if _CONTROL.search(name) or {"", ".", ".."}.intersection(name.split("/")):
+            message = f"{show(name)} is not the name of one of the task's files, such as 'cv.pdf'"
+            raise Rejection("files", name, "a relative name", message)
 
 
 SHIELD = BrowserShield

@@ -11,7 +11,7 @@ from harness_rpc.v1 import profile_pb2
 
 
 class DesktopFacts(ScreenFacts):
-    subsets = ("apps",)
+    subsets = (*ScreenFacts.subsets, "apps")
 
     apps: Names = field(default_factory=list)
     shield: InputLimits = field(default_factory=InputLimits)

@@ -9,24 +9,60 @@ import random
 from collections.abc import Callable, Mapping
 from typing import Any
 
+import numpy as np
 from google.protobuf.descriptor import FieldDescriptor
 
 from harness_rpc.kinds.base import ProfileDict
 from harness_rpc.kinds.reasons import Rejection, not_among, show
 from harness_rpc.kinds.values import as_integer, as_number, as_text, as_texts, int_if_whole
-from harness_rpc.v1 import profile_pb2
+from harness_rpc.v1 import desktop_pb2, profile_pb2
+
+NOTCH_PIXELS = 100
+"""How far a notch of the wheel counts as scrolling."""
 
 DEFAULTS: dict[str, dict[str, Any]] = {
     "click": {"button": "left", "count": 1},
+    "mouse_down": {"button": "left"},
+    "mouse_up": {"button": "left"},
     "drag": {"duration_ms": 400},
     "scroll": {"amount": 5},
     "wait": {"ms": 1000},
     "act": {"action": "click"},
 }
+_PIXEL_SCROLL_DEFAULTS = {"dx": 0, "dy": 0}
+# In these commands an empty list is left out, as their lists belong to optional features.
+_POINTER_COMMANDS = ("click", "drag", "scroll")
+_DIRECTIONS = {"up": (0, -1), "down": (0, 1), "left": (-1, 0), "right": (1, 0)}
 # A caption leaves these out where they have their defaults.
-_UNSAID = {**DEFAULTS["click"], **DEFAULTS["drag"], "args": []}
+_UNSAID = {**DEFAULTS["click"], **DEFAULTS["drag"], **_PIXEL_SCROLL_DEFAULTS, "args": []}
 # In a caption, these fields are clear from their value alone.
 _UNLABELLED = ("button", "direction", "action", "element", "app", "url", "text", "value", "window")
+
+
+def drag_path(command: Mapping[str, Any]) -> list[list[float]]:
+    """The `[x, y]` points of a `drag` command, whether it has a `path` or two ends."""
+    return command.get("path") or [[command["x"], command["y"]], [command["to_x"], command["to_y"]]]
+
+
+def scroll_pixels(command: Mapping[str, Any]) -> tuple[float, float]:
+    """How far a `scroll` command goes to the right and down, at 100 pixels for a notch."""
+    if "dx" in command:
+        return command["dx"], command["dy"]
+    across, down = _DIRECTIONS[command["direction"]]
+    return across * command["amount"] * NOTCH_PIXELS, down * command["amount"] * NOTCH_PIXELS
+
+
+def _as_points(name: str, value: object) -> list[desktop_pb2.ScreenPoint]:
+    points = value.tolist() if isinstance(value, np.ndarray) else value
+    if not isinstance(points, list | tuple) or not all(
+        isinstance(point, list | tuple) and len(point) == 2 for point in points
+    ):
+        limit = "a list of [x, y]"
+        raise Rejection("fields", value, limit, f"{name} must be {limit}, not {show(value)}")
+    return [
+        desktop_pb2.ScreenPoint(x=as_number(f"an x of {name}", x), y=as_number(f"a y of {name}", y))
+        for x, y in points
+    ]
 
 
 class CommandField:
@@ -46,8 +82,10 @@ class CommandField:
             FieldDescriptor.TYPE_SINT32: as_integer,
             FieldDescriptor.TYPE_STRING: as_texts if self.is_list else as_text,
             FieldDescriptor.TYPE_ENUM: self._as_choice,
+            FieldDescriptor.TYPE_MESSAGE: _as_points,
         }
         self._read = readers[descriptor.type]
+        self._is_path: bool = descriptor.type == FieldDescriptor.TYPE_MESSAGE
 
     def _as_choice(self, name: str, value: object) -> int:
         if isinstance(value, str) and value in self.choices:
@@ -63,6 +101,8 @@ class CommandField:
     def get(self, message: Any) -> Any:
         """The plain value, or None. An enum's number that has no name stays a number."""
         value = getattr(message, self.name)
+        if self._is_path:
+            return [[int_if_whole(point.x), int_if_whole(point.y)] for point in value]
         if self.is_list:
             return value[:]
         if not message.HasField(self.name):
@@ -114,9 +154,13 @@ class ScreenCommands:
         if name is None:
             return None
         action, defaults = getattr(message, name), DEFAULTS.get(name, {})
+        if name == "scroll" and (action.HasField("dx") or action.HasField("dy")):
+            defaults = _PIXEL_SCROLL_DEFAULTS
         plain = {"type": name}
         for key, field in self.types[name].items():
-            if (value := field.get(action)) is not None or (value := defaults.get(key)) is not None:
+            if (value := field.get(action)) is None:
+                value = defaults.get(key)
+            if value is not None and (value != [] or name not in _POINTER_COMMANDS):
                 plain[key] = value
         if (settle_ms := self._settle.get(message)) is not None:
             plain["settle_ms"] = settle_ms
@@ -129,9 +173,14 @@ def caption(command: Mapping[str, Any], target: Mapping[str, Any] | None) -> str
     for lead, x, y in (("", "x", "y"), ("to ", "to_x", "to_y")):
         if x in fields and y in fields:
             words.append(f"{lead}({fields.pop(x):g}, {fields.pop(y):g})")
+    if path := fields.pop("path", None):
+        ends = [f"({x:g}, {y:g})" for x, y in (path[0], path[-1])]
+        words.append(" to ".join(ends) + (f" in {len(path) - 1} legs" if path[2:] else ""))
     for name, value in fields.items():
         if name == "keys":
-            words.append("+".join(value))
+            words.append(("with " if words[0] in _POINTER_COMMANDS else "") + "+".join(value))
+        elif name == "files":
+            words.append(", ".join(value))
         elif name in ("text", "value"):
             words.append(json.dumps(value, ensure_ascii=False))
         elif _UNSAID.get(name) != value and name != "settle_ms":

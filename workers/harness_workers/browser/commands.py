@@ -28,7 +28,7 @@ _ON_THE_PAGE: dict[str, Callable[[BrowserSession, Command], Awaitable[None]]] = 
     "forward": inputs.go_in_history,
     "act": act,
 }
-_IDLE = ("wait", "noop")
+_IDLE = ("wait", "noop", "answer")
 _DIALOG_KEYS = {"Enter": "accept", "Escape": "dismiss"}
 _BUTTONS = {"OK": "accept", "Cancel": "dismiss"}
 

@@ -78,7 +78,8 @@ class ChromiumWorker:
 
     def profile(self) -> dict[str, Any]:
         origins = {"allowed_origins": self._origins} if self._origins else {}
-        return {"kind": "browser", "name": self.name, "screen": list(self._size), **origins}
+        facts = {"screen": list(self._size), "input_features": ["answer"], **origins}
+        return {"kind": "browser", "name": self.name, **facts}
 
     def reset(
         self, task: str = "", seed: int = 0, parameters: Mapping[str, Any] | None = None

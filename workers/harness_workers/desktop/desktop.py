@@ -43,7 +43,8 @@ class XDesktop(DisplayWorker):
             check_installed(argv, settings)
 
     def profile(self) -> JsonDict:
-        return {"kind": "desktop", "name": "desktop", "apps": [*self._settings.apps], **self._facts}
+        facts = {"apps": [*self._settings.apps], "input_features": ["answer"], **self._facts}
+        return {"kind": "desktop", "name": "desktop", **facts}
 
     def reset(self, task: str = FREE, seed: int = 0) -> JsonDict:
         if task not in self._tasks:
