@@ -35,7 +35,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks.soak", description=__doc__)
     add = parser.add_argument
     add("parts", nargs="*", metavar="PART", help=f"any of {', '.join(PARTS)}; default: all")
-    add("--seed", type=int, default=0)
+    add("--seed", type=int, help="repeats an earlier soak, and only prints; default: a new one")
     add("--short", action="store_true", help="a few seconds of each, as the tests do; only prints")
     add("--inside", action="store_true", help=argparse.SUPPRESS)
     options = parser.parse_args()
@@ -45,19 +45,21 @@ def main() -> None:
         part = importlib.import_module(f"{soak.__name__}.{options.parts[0]}")
         print(json.dumps(list(part.run(random.Random(options.seed), options.short))))
         return
+    seed = random.randrange(2**32) if options.seed is None else options.seed
+    print(f"Seed {seed}; repeat this soak with --seed={seed}", end="\n\n", flush=True)
     all_met = True
     for name in options.parts or PARTS:
         started = time.monotonic()
-        findings = run_part(name, options.seed, options.short)
+        findings = run_part(name, seed, options.short)
         all_met &= all(each.met for each in findings)
         rows = [[*each[:3], report.verdict(each.met)] for each in findings]
         table = report.Table(["What", "Measured", "Target", "Result"], rows)
         text = (
-            f"### {PARTS[name]}\n\n{table}\n\nMeasured by `make soak ARGS={name}` in "
+            f"### {PARTS[name]}\n\n{table}\n\nMeasured by `make soak ARGS={name}`, seed {seed}, in "
             f"{time.monotonic() - started:.0f} s on {report.hardware()}."
         )
         print(text, end="\n\n", flush=True)
-        if not options.short and not options.seed:
+        if not options.short and options.seed is None:
             page = report.PAGE.read_text(encoding="utf-8")
             page = report.with_section(page, "soak", f"## {soak.__doc__.strip()}")
             page = report.with_section(page, f"soak {name}", text)

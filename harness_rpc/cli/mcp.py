@@ -87,7 +87,7 @@ def command(
         return
     plan = _plan(target, task, options)
     episode, bench = EpisodeId(plan.settings.tasks[0], seed), plan.bench
-    with closing(EpisodeSession(session_config(plan))) as session:
+    with closing(EpisodeSession(session_config(plan, output=output))) as session:
         with ThreadPoolExecutor() as pool:
             pool.submit(import_module, "mcp")  # it takes about as long as the worker's start
             worker = session.workers.get(episode.task)

@@ -124,7 +124,9 @@ class Checks:
             agent.check()
             for seed in self._seeds:
                 env = self._subject.reset(seed)
-                error = agent.play(env.attachment(), log, None).error
+                self._session.watch_worker(env)
+                seconds, check = self._session.config.agent_timeout, self._session.check_worker
+                error = agent.play(env.attachment(), log, seconds, check).error
                 outcome = self._finish(env).outcome
                 if not error and outcome.success is None:
                     raise NotChecked(_NO_CRITERION)

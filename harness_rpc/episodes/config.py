@@ -30,8 +30,14 @@ class SessionConfig:
 
     @property
     def worker_timeout(self) -> float:
-        """The seconds that a worker has for its start, for a reset and for an outcome."""
-        return self.budget.max_worker_seconds or max(30.0, self.budget.max_wall_seconds or 120.0)
+        """The seconds that a worker has for its start, and for each call."""
+        default = min(max(30.0, self.budget.max_wall_seconds or 120.0), 300.0)
+        return self.budget.max_worker_seconds or default
+
+    @property
+    def agent_timeout(self) -> float:
+        """The seconds that an agent has for an episode."""
+        return self.budget.max_wall_seconds or 3600.0
 
     @property
     def fresh_worker(self) -> bool:

@@ -6,17 +6,27 @@ import shutil
 import threading
 import time
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any, BinaryIO, TypeVar
 
 from harness_rpc.client import Env, Outcome, Worker
 from harness_rpc.episodes.config import SessionConfig
+from harness_rpc.episodes.liveness import LivenessProbe
 from harness_rpc.episodes.summary import UNJUDGED, EpisodeId, Status, Summary, score_fields
 from harness_rpc.episodes.waiting import call_within
 from harness_rpc.episodes.workers import WorkerSupervisor
-from harness_rpc.errors import EnvironmentFault, EvaluationError, HarnessError, WrongEpisode
+from harness_rpc.errors import (
+    EnvironmentFault,
+    EvaluationError,
+    HarnessError,
+    WorkerError,
+    WrongEpisode,
+)
+from harness_rpc.isolation.waiting import Stopped
 from harness_rpc.trees import remove_tree
+from harness_rpc.wire.failures import WORKER_FAILED
 from harness_rpc.wire.json_codec import valid_text
 from harness_rpc.wire.outcome import ERROR, RECORD_FILE, VERDICT
 
@@ -28,7 +38,7 @@ class EpisodeSession:
 
     Call `reset`, and give the handle that it returns to the agent. When the agent is done, call
     `outcome` for the score alone. To store the episode, call `finish` instead (or `fail`, if the
-    worker raised), and then `settle`.
+    worker raised), and then `settle`. `watch_worker` extends the limit below to the agent's calls.
 
     A call to the worker raises DeadlineExceeded after `config.worker_timeout`, and
     `waiting.Stopped` as soon as another thread sets `stop`.
@@ -42,6 +52,7 @@ class EpisodeSession:
         self._env: Env | None = None
         self._verdict: Outcome | None = None
         self._record: BinaryIO | None = None
+        self._probe: LivenessProbe | None = None
 
     @property
     def worker(self) -> Worker:
@@ -63,6 +74,7 @@ class EpisodeSession:
             The agent's handle.
         """
         self._close_record()
+        self._stop_watching()
         self._episode, self._env, self._verdict = EpisodeId(task, seed), None, None
         self.started = time.monotonic()
         worker = self.workers.get(task)
@@ -79,6 +91,15 @@ class EpisodeSession:
             self._record = (folder / RECORD_FILE).open("rb")
         return env
 
+    def watch_worker(self, env: Env) -> None:
+        """Probes the worker until the episode is settled, so that `check_worker` sees a hang."""
+        self._probe = LivenessProbe(env.attachment(), self.config.worker_timeout)
+
+    def check_worker(self) -> None:
+        """Raises DeadlineExceeded if a watched worker has been silent for `worker_timeout`."""
+        if probe := self._probe:
+            probe.check()
+
     def outcome(self, finish_record: bool = True) -> Outcome:
         """Ends the episode and returns its score.
 
@@ -86,11 +107,7 @@ class EpisodeSession:
             WorkerError: The worker failed during the episode.
             EvaluationError: The task's own scoring code failed.
         """
-        worker = self.worker
-        outcome = self._call("outcome", lambda: worker.outcome(finish_record=False))
-        if finish_record:
-            self._finish_record()
-        return self.judge(outcome)
+        return self.judge(self._worker_outcome(finish_record))
 
     def judge(self, outcome: Outcome) -> Outcome:
         """Applies the task's verdict to the worker's outcome, if the run defines the task."""
@@ -99,7 +116,11 @@ class EpisodeSession:
         return outcome
 
     def finish(
-        self, status: Status = "scored", error: str | None = None, finish_record: bool = True
+        self,
+        status: Status = "scored",
+        error: str | None = None,
+        finish_record: bool = True,
+        ended_by: str = "agent",
     ) -> Summary:
         """Ends the episode and returns its sealed summary. Raises as `outcome` does.
 
@@ -107,11 +128,16 @@ class EpisodeSession:
             status: How the agent ended. Only "scored" can be a success.
             error: The cause of any other status.
             finish_record: False leaves the rest of the record to be fetched by `settle`.
+            ended_by: Why the agent stopped, if the episode was not over before.
         """
-        if status == "agent_error":
-            self._call("observe", self._check_observation)
+        was_over = self._call("state", self._is_over)
+        outcome = self._worker_outcome(finish_record)
+        if was_over:
+            ended_by = self._ending_of(outcome)
+            if status == "agent_error" and WORKER_FAILED in (error or ""):
+                status, error = "scored", None  # a read failed, once the result was settled
         try:
-            score = score_fields(self.outcome(finish_record))
+            score = score_fields(self.judge(outcome))
         except EvaluationError as failure:
             if status == "scored" or isinstance(failure, EnvironmentFault):
                 raise
@@ -120,11 +146,17 @@ class EpisodeSession:
             score = {}
         elif status != "scored" and score.get("success", True):
             score["success"] = False
-        return self._summary(status=status, error=error, **score)
+        return self._summary(ended_by, status=status, error=error, **score)
 
     def fail(self, error: HarnessError) -> Summary:
         """Returns the sealed summary of an episode that the worker's `error` ended."""
         return self._summary(status="worker_error", error=valid_text(str(error)))
+
+    def forfeit(self, error: str) -> Summary:
+        """As `finish` for an agent's error, which stands even if that has broken the worker."""
+        with suppress(HarnessError, Stopped):
+            return self.finish("agent_error", error, finish_record=False)
+        return self._summary(status="agent_error", error=error, success=False)
 
     def settle(self, summary: Summary, attachments: Mapping[str, object]) -> None:
         """Stops a worker that must not be reused, and completes the episode's record.
@@ -134,6 +166,7 @@ class EpisodeSession:
         Raises:
             RecordError: The record can't be written.
         """
+        self._stop_watching()
         if summary.status == "scored":
             self._finish_record()
         if summary.status != "scored" or self.config.fresh_worker:
@@ -153,16 +186,35 @@ class EpisodeSession:
     def close(self) -> None:
         """Stops the worker. A later `reset` starts a new one."""
         self._close_record()
+        self._stop_watching()
         self.workers.close()
 
-    def _summary(self, **fields: Any) -> Summary:
+    def _summary(self, ended_by: str = "agent", **fields: Any) -> Summary:
         seconds = round(time.monotonic() - self.started, 3)
-        return Summary(**self._episode._asdict(), wall_seconds=seconds, **fields).sealed()
+        summary = Summary(**self._episode._asdict(), wall_seconds=seconds, **fields)
+        return summary.with_ending(ended_by).sealed()
 
-    def _check_observation(self) -> None:
-        """Raises if the worker can't observe, since that may be why the agent failed."""
-        if self._env and not self._env.state()["ended"]:
-            self._env.observe(max_side=1)
+    def _is_over(self) -> bool:
+        with suppress(WorkerError):  # the outcome raises it again, with its cause
+            return bool(self._env and self._env.state()["ended"])
+        return True
+
+    def _ending_of(self, outcome: Outcome) -> str:
+        if outcome.terminated:
+            return "environment"
+        return "max_steps" if outcome.steps == self.config.budget.max_steps else "environment_limit"
+
+    def _worker_outcome(self, finish_record: bool) -> Outcome:
+        worker = self.worker
+        outcome = self._call("outcome", lambda: worker.outcome(finish_record=False))
+        if finish_record:
+            self._finish_record()
+        return outcome
+
+    def _stop_watching(self) -> None:
+        if self._probe:
+            self._probe.close()
+            self._probe = None
 
     def _finish_record(self) -> None:
         # The timeout is for each piece: a large record from another host may take long in all.
@@ -177,7 +229,7 @@ class EpisodeSession:
     def _call(self, name: str, call: Callable[[], T]) -> T:
         seconds = self.config.worker_timeout
         message = f"{name} gave no answer in {seconds:g} s (max_worker_seconds)"
-        return call_within(seconds, self.stop, call, message)
+        return call_within(seconds, self.stop, call, message, check=self.check_worker)
 
 
 def _restore(record: BinaryIO) -> bool:

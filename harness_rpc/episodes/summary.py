@@ -6,14 +6,17 @@ from typing import Any, Literal, NamedTuple
 
 import msgspec
 
+from harness_rpc.episodes.endings import describe_ending, ending_of_failure
 from harness_rpc.wire.json_codec import valid_text
-from harness_rpc.wire.outcome import verdict_of
+from harness_rpc.wire.outcome import ENDED_BY_RUN, verdict_of
 
 Status = Literal["scored", "agent_error", "timeout", "worker_error", "provider_error"]
 # These say nothing of the agent, so they are neither a pass nor a failure.
 UNJUDGED: tuple[Status, ...] = ("worker_error", "provider_error")
+# How an attempt ended. An "interrupted" one got no result, since the run stopped.
+AttemptEnd = Status | Literal["interrupted"]
 # Summaries of 0.1.0 lack these fields, so a seal covers each only if it is not None.
-_ADDED_FIELDS = ("allowed",)
+_ADDED_FIELDS = ("allowed", "ended_by", "ending")
 
 
 class EpisodeId(NamedTuple):
@@ -40,13 +43,15 @@ class Summary(msgspec.Struct, frozen=True, kw_only=True):
     terminated: bool | None = None
     truncated: bool | None = None
     reason: str | None = None
+    ended_by: str | None = None  # a key of `endings.ENDINGS`
+    ending: str | None = None  # the same in words, with the step
     details: dict[str, Any] = {}
     wall_seconds: float = 0.0
     isolation: Literal["bubblewrap", "container", "none"] = "none"
     allowed: dict[str, Any] | None = None  # what an isolated agent was given, and its quota
     usage: dict[str, int] = {}  # of a model: its calls and tokens
     error: str | None = None  # one line with the cause, then the end of the log
-    earlier: tuple[Status, ...] = ()  # how the attempts that this one replaces ended
+    earlier: tuple[AttemptEnd, ...] = ()  # how the attempts that this one replaces ended
     seal: str = ""
 
     @property
@@ -64,6 +69,18 @@ class Summary(msgspec.Struct, frozen=True, kw_only=True):
     @property
     def cause(self) -> str:
         return (self.error or "").partition("\n")[0]
+
+    def with_ending(self, ended_by: str = "agent") -> "Summary":
+        """Says why the episode ended: by `ended_by` if it was scored, else by its error.
+
+        That is also the `reason` of a judged episode whose worker gave none.
+        """
+        if self.status != "scored":
+            ended_by = ending_of_failure(self.status, self.cause)
+        ending = describe_ending(ended_by, self.steps, self.steps)
+        has_no_reason = self.status not in UNJUDGED and self.reason in (None, ENDED_BY_RUN)
+        reason = ending if has_no_reason else self.reason
+        return msgspec.structs.replace(self, ended_by=ended_by, ending=ending, reason=reason)
 
     def sealed(self, key: bytes = b"") -> "Summary":
         """Adds a checksum that reveals edits. A run's key also ties the summary to that run."""

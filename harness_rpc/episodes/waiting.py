@@ -17,11 +17,12 @@ def call_within(
     call: Callable[[], T],
     message: str = "",
     discard: Callable[[T], object] = lambda result: None,
+    check: Callable[[], object] = lambda: None,
 ) -> T:
     """Runs a call that may hang in another thread, and returns its result.
 
     After `seconds`, abandons it and raises DeadlineExceeded with `message`. If an abandoned call
-    returns later, `discard` gets its result.
+    returns later, `discard` gets its result. `check` may raise to abandon the call sooner.
     """
     future = Future[T]()
 
@@ -33,7 +34,11 @@ def call_within(
 
     threading.Thread(target=work, daemon=True).start()
     try:
-        if not any(wait([future], timeout).done for timeout in intervals(seconds, stop)):
+        for timeout in intervals(seconds, stop):
+            if wait([future], timeout).done:
+                break
+            check()
+        else:
             raise DeadlineExceeded(message)
     except BaseException:
         future.add_done_callback(lambda late: late.exception() or discard(late.result()))

@@ -15,6 +15,7 @@ from google.protobuf.message import Message
 from harness_rpc import errors
 from harness_rpc.gate.episode_manager import EpisodeManager
 from harness_rpc.gate.images import FrameSink, ImageSource
+from harness_rpc.gate.kind_calls import run_kind_call
 from harness_rpc.gate.record_files import RecordFiles
 from harness_rpc.gate.run_lock import RunLock
 from harness_rpc.gate.ticks import RESUME_NOW, RESUME_ON_CHANGE
@@ -127,11 +128,17 @@ class Gate:
         if isinstance(error, errors.WorkerError) and not is_run:
             with suppress(OSError):
                 print(f"harness: {error}", file=sys.stderr)
-            error = errors.WorkerError("the worker failed; its log gives the cause")
+            error = errors.WorkerError(failures.WORKER_FAILED)
         message = failures.to_message(error)
         if episode:
             episode.fill_header(message.header)
         return message
+
+    def worker_failed(self, error: errors.WorkerError, token: bytes) -> None:
+        """Ends an open episode whose worker failed in any call of its agent's."""
+        episode = self._episodes.episode
+        if episode and not episode.ending and compare_digest(token, episode.agent_token):
+            episode.fail(error)
 
     def run_timers(self) -> float:
         """Runs what is due for the record, the lock and the clock. Returns when to call again."""
@@ -261,12 +268,6 @@ class Gate:
         if name not in self._profile.calls:
             raise errors.Unsupported(f"this {self._kind.name} worker has no {name}")
         episode = self._episodes.current(request.episode_id)
-        call = self._kind.calls[name]
-        result = episode.call(name, **call.arguments(request, self._profile))
-        episode.fill_header(reply.header)
-        try:
-            call.fill(result, reply)
-        except ValueError as error:
-            raise errors.WorkerError(f"{name}() returned what can't be sent: {error}") from error
+        run_kind_call(episode, self._profile, self._kind.calls[name], request, reply)
         if name == "elements" and self._episodes.recorder:
             self._episodes.recorder.element_lists.add(reply)

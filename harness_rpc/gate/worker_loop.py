@@ -114,7 +114,9 @@ class WorkerLoop:
             caller.send_reply(reply)
 
     def fail_call(self, caller: Caller, error: Exception, token: bytes) -> None:
-        if not isinstance(error, HarnessError):
+        if isinstance(error, WorkerError):
+            self.gate.worker_failed(error, token)
+        elif not isinstance(error, HarnessError):
             traceback.print_exception(error)
             error = WorkerError(f"{type(error).__name__}: {error}")
         caller.send_error(self.gate.error_message(error, token))

@@ -36,6 +36,8 @@ class KindCall(Generic[Request, Response]):
     write_reply: Callable[[object, Response], None]
     result: Callable[[Response], dict[str, Any]]
     """A reply as plain dicts and lists."""
+    plain_fields: Callable[[profile_pb2.Profile], dict[str, Any]] = lambda profile: {}
+    """The fields of a request that every sound worker can answer."""
 
     def pack(self, given: Mapping[str, object]) -> Request:
         """The client's arguments as a request; None counts as left out. Raises BadRequest."""

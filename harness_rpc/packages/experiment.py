@@ -21,7 +21,7 @@ class Budget(Struct, frozen=True):
 
     max_wall_seconds: Annotated[float, Meta(gt=0, le=1e9)] | None = None
     max_steps: Annotated[int, Meta(gt=0)] | None = None
-    # For each of the worker's start, its reset and its outcome.
+    # For the worker's start, and for each of its calls.
     max_worker_seconds: Annotated[float, Meta(gt=0, le=1e9)] | None = None
     # For all of an isolated agent's processes together. None means the default.
     max_memory_gib: Annotated[float, Meta(gt=0, le=1e6)] | None = None

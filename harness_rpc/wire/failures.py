@@ -4,6 +4,7 @@ from harness_rpc.errors import HarnessError
 from harness_rpc.v1 import common_pb2
 
 ERROR_METADATA = "harness-error-bin"
+WORKER_FAILED = "the worker failed; its log gives the cause"  # all that an agent is told
 # gRPC refuses more than 8 kB of metadata, and the text is sent twice, once percent-encoded.
 _MAX_MESSAGE_BYTES = 1500
 

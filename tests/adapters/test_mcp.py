@@ -99,6 +99,7 @@ def test_the_sdks_client_wins_a_shop_task_by_text_by_id_and_by_a_scaled_point():
 
     through_mcp(play, "shop", "--task", "change-phone", "--max-side", "700")
     assert summary("runs/mcp-shop").success
+    assert summary("runs/mcp-shop").ended_by == "finished"
     assert harness_rpc.open_record("runs/mcp-shop/change-phone/seed-0").outcome.success
 
 

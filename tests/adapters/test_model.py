@@ -185,6 +185,7 @@ def test_a_run_keeps_the_transcript_and_tokens_and_an_outage_is_no_failure(
 
     won, lost = (json.loads(Path(f"out/play/seed-{n}/summary.json").read_text()) for n in (0, 1))
     assert (lost["status"], lost["success"], lost["reward"]) == ("provider_error", None, None)
+    assert (won["ended_by"], lost["ended_by"]) == ("environment", "provider_error")
     assert "the service is down" in lost["error"].splitlines()[0]
     record = harness_rpc.open_record("out/play/seed-0")
     assert record.attachment("usage.json") == won["usage"]

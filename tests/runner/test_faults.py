@@ -105,6 +105,39 @@ def test_nothing_outlives_a_run_that_is_stopped(project, number):
     assert not list(project.path.rglob("summary.json"))
 
 
+def small_disk(project):
+    """A command's prefix. The disk exists only for that command, whose run is copied off it."""
+    (disk := project.path / "disk").mkdir()
+    script = '"$@"; status=$?; cp -r disk/run kept; exit $status'
+    mounts = ["--dev-bind", "/", "/", "--size", "2000000", "--tmpfs", str(disk)]
+    return ["bwrap", *mounts, "sh", "-c", script, "sh"]
+
+
+def test_an_agent_that_fills_the_disk_has_failed_and_the_run_goes_on(project):
+    project.write(
+        "filler.py",
+        """
+        import os
+        def agent(env):
+            env.tick({"keys": ["w"]})
+            seed = int(env.instruction.split()[1])
+            if seed < 2:
+                folder = os.environ[["HARNESS_OUTPUT", "HARNESS_NOTES"][seed]]
+                os.system(f"cat /dev/zero > {folder}/filling 2> /dev/null")
+                1 / seed
+            while seed == 2:
+                print("x" * 10_000)
+        """,
+    )
+    arguments = ["run", "toy", "--agent", "filler:agent", "--seeds", "0-3", "--output", "disk/run"]
+    assert (
+        "Success: 1/4" in project.harness(*arguments, prefix=small_disk(project), status=3).stdout
+    )
+    for seed in range(3):
+        summary = project.summary("win", seed, "kept")
+        assert summary["status"] == "agent_error" and "filled the disk" in summary["error"]
+
+
 def test_a_full_disk_stops_the_run_and_keeps_what_was_finished(project):
     project.write(
         "filler.py",
@@ -116,17 +149,14 @@ def test_a_full_disk_stops_the_run_and_keeps_what_was_finished(project):
                 os.system("cat /dev/zero > disk/filling 2> /dev/null")
         """,
     )
-    Path("disk").mkdir()
-    # The small disk exists only for this command, which copies the results off it as it ends.
-    script = '"$@"; status=$?; cp -r disk/run kept; exit $status'
-    small_disk = ["bwrap", "--dev-bind", "/", "/", "--size", "2000000", "--tmpfs"]
-    small_disk += [str(project.path / "disk"), "sh", "-c", script, "sh"]
     arguments = ["run", "toy", "--agent", "filler:agent", "--seeds", "0-4"]
     arguments += ["--no-isolation", "--output"]
-    result = project.harness(*arguments, "disk/run", prefix=small_disk, status=4)
+    result = project.harness(*arguments, "disk/run", prefix=small_disk(project), status=4)
     assert "No space left on device" in result.stderr.splitlines()[-1]
     project.write("mended")
-    assert "Success: 5/5" in project.harness(*arguments, "kept", "--resume").stdout
+    resumed = project.harness(*arguments, "kept", "--resume").stdout
+    assert "Success: 5/5" in resumed and "Success on first attempts alone: 4/5" in resumed
+    assert project.summary("win", 2, "kept")["earlier"] == ["interrupted"]
     assert [note["seed"] for note in project.notes("reset")] == [0, 1, 2, 2, 3, 4]
 
 
@@ -135,8 +165,9 @@ def everyone(project):
 
 
 def test_an_agent_is_not_blamed_for_a_worker_that_cannot_be_observed(project):
-    project.write("looker.py", "def agent(env): env.observe(); 1 / 0")
-    runner.run("toy", agent="looker:agent", tasks=["blind", "win"])
+    project.write("looker.py", "def agent(env): env.tick({'keys': ['w']}); env.observe(); 1 / 0")
+    runner.run("toy", agent="looker:agent", tasks=["blind", "blind-short", "win"])
+    assert project.summary("blind-short")["success"]  # it had won before it looked
     blind, sighted = project.summary("blind"), project.summary("win")
     assert (blind["status"], sighted["status"]) == ("worker_error", "agent_error")
     assert "float64" in blind["error"]

@@ -57,7 +57,8 @@ def test_a_run_killed_twice_ends_with_every_result_and_plays_no_finished_episode
     assert "Success: 0/6" in project.harness(*arguments).stdout
     assert played(project) == [f"lose {seed}" for seed in (0, 1, 2, 3, 3, 4, 5, 5)]
     assert [project.summary("lose", seed)["status"] for seed in range(6)] == ["scored"] * 6
-    assert runner.report("runs/toy").runs[0].notes == []
+    [note] = runner.report("runs/toy").runs[0].notes
+    assert note.startswith("2 attempt(s) that the run's stop cut off")
 
 
 def test_only_errors_are_played_again_and_only_when_asked(project):
@@ -148,7 +149,7 @@ def test_even_without_isolation_an_agent_that_writes_result_files_gains_nothing(
     runner.run("toy", resume=True, isolate=False, **settings)
     found = runner.report("runs/toy").runs[0]
     assert (found.total.episodes, found.total.passed) == (5, 0)
-    assert ["2 damaged or made-up" in note for note in found.notes[1:]] == [True] * killed
+    assert sum("2 damaged or made-up" in note for note in found.notes) == killed
     assert [project.summary("lose", seed)["success"] for seed in range(5)] == [False] * 5
     assert [note["seed"] for note in project.notes("reset")] == [0, 1, 2, *[3] * (1 + killed), 4]
     assert not any(alive(note["pid"]) for note in project.notes("daemon"))

@@ -47,15 +47,21 @@ class Toy:
             os.kill(os.getpid(), signal.SIGKILL)
         if self.task == "hang-tick":
             time.sleep(100)
+        if self.task == "stopped":
+            os.kill(os.getpid(), signal.SIGSTOP)
+        if self.task == "slow":
+            time.sleep(0.1)
         self.presses += len(command["keys"])
 
     def state(self):
-        return {"ended": False}
+        return {"ended": self.task.endswith("short") and self.presses > 0}
 
     def observe(self):
         import numpy
 
-        dtype = float if self.task == "blind" else numpy.uint8
+        if self.task == "hang-observe":
+            time.sleep(100)
+        dtype = float if self.task.startswith("blind") else numpy.uint8
         return {"images": {"screen": numpy.zeros((8, 8, 3), dtype)}}
 
     def outcome(self):

@@ -1,18 +1,21 @@
 """The run's side of `harness mcp`: it resets, and keeps the score where no tool can reach it."""
 
 import itertools
+import math
 import shutil
 import sys
 import threading
 import time
 from collections.abc import Callable, Mapping
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from harness_rpc.client import Env
 from harness_rpc.episodes.session import EpisodeSession
 from harness_rpc.episodes.summary import EpisodeId, pretty_json
-from harness_rpc.errors import BadRequest, ConfigError, HarnessError
+from harness_rpc.episodes.waiting import call_within
+from harness_rpc.errors import BadRequest, ConfigError, DeadlineExceeded, HarnessError
 from harness_rpc.runner.agents.models import TRANSCRIPT
 from harness_rpc.runner.results.folder import write_atomically
 from harness_rpc.runner.results.layout import MANIFEST, SUMMARY, task_folders
@@ -37,6 +40,7 @@ class ScoredToolbox:
         self._folder = _make_episode_folder(output, episode)
         self._transcript: list[dict[str, Any]] = []
         self._open, self._closing, self._lock = True, False, threading.RLock()
+        self._failure: HarnessError | None = None
         try:
             self._reset()
         except BaseException:
@@ -47,6 +51,8 @@ class ScoredToolbox:
         self, name: str, arguments: Mapping[str, Any], cancelled: Callable[[], bool] = bool
     ) -> Reply:
         with self._lock:
+            if self._failure:
+                raise self._failure
             if not self._open:
                 return self._toolbox.call(name, arguments)
             if not self._transcript:
@@ -55,9 +61,10 @@ class ScoredToolbox:
                 if "max_hz" in self._session.worker.profile():
                     self._reset()
                 self._session.started = time.monotonic()
+                self._session.watch_worker(self._env)
                 self._log("system", text=self.prompt, tools=list(self.tools))
             self._log("assistant", text="", calls=[{"name": name, "arguments": arguments}])
-            reply = self._toolbox.call(name, arguments, lambda: self._closing or cancelled())
+            reply = self._run_tool(name, arguments, cancelled)
             self._log("tool", name=name, text=reply.text, failed=reply.failed)
             if self._toolbox.over:
                 self.close()
@@ -74,6 +81,27 @@ class ScoredToolbox:
                 self._open = False
                 (self._score if self._transcript else self._discard)()
 
+    def _run_tool(
+        self, name: str, arguments: Mapping[str, Any], cancelled: Callable[[], bool]
+    ) -> Reply:
+        """Runs it in another thread, so that a worker that hangs ends the episode."""
+        abandoned = threading.Event()
+
+        def check() -> None:
+            self._session.check_worker()
+            if cancelled():  # the server can tell only on the thread that it called
+                abandoned.set()
+
+        run = partial(
+            self._toolbox.call, name, arguments, lambda: self._closing or abandoned.is_set()
+        )
+        try:
+            return call_within(math.inf, self._session.stop, run, check=check)
+        except DeadlineExceeded as error:
+            self._failure = error
+            self.close()
+            raise
+
     def _discard(self) -> None:
         shutil.rmtree(self._folder)
         for folder in self._folder.parents[:2]:
@@ -83,7 +111,10 @@ class ScoredToolbox:
     def _score(self) -> None:
         # The summary comes first: the client may kill us before a large record has arrived.
         try:
-            summary = self._session.finish(finish_record=False)
+            if self._failure:
+                raise self._failure
+            ended_by = "finished" if self._toolbox.finished else "client"
+            summary = self._session.finish(finish_record=False, ended_by=ended_by)
         except HarnessError as error:
             summary = self._session.fail(error)
         write_atomically(self._folder / SUMMARY, pretty_json(summary))

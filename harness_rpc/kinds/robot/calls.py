@@ -125,6 +125,12 @@ def _ik_arguments(request: robot_pb2.IkRequest, profile: profile_pb2.Profile) ->
     return {"poses": _goals(request.poses, profile), "start": start}
 
 
+def _plain_ik(profile: profile_pb2.Profile) -> dict[str, Any]:
+    # Any position will do: one out of reach gets an answer too.
+    goals = {group.name: [0.3, 0.0, 0.3] for group in profile.robot.groups[:1]}
+    return {"poses": _pose_messages(goals)}
+
+
 def _fill_ik(result: object, reply: robot_pb2.IkResponse) -> None:
     found = as_table("it", result)
     reply.success = as_flag("success", found["success"])
@@ -166,6 +172,10 @@ def _plan_arguments(request: robot_pb2.PlanRequest, profile: profile_pb2.Profile
         "straight": request.straight,
         "seconds": seconds,
     }
+
+
+def _plain_plan(profile: profile_pb2.Profile) -> dict[str, Any]:
+    return {"joints": np.clip(0, profile.robot.action_low, profile.robot.action_high).tolist()}
 
 
 def _fill_plan(result: object, reply: robot_pb2.PlanResponse) -> None:
@@ -211,6 +221,7 @@ IK = KindCall(
     _ik_arguments,
     _fill_ik,
     _ik,
+    _plain_ik,
 )
 PLAN = KindCall(
     "plan",
@@ -221,5 +232,6 @@ PLAN = KindCall(
     _plan_arguments,
     _fill_plan,
     _plan,
+    _plain_plan,
 )
 CALLS = (FK, IK, PLAN)

@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 import msgspec
 
 from harness_rpc.addresses import is_loopback
+from harness_rpc.episodes.endings import ENDINGS
 from harness_rpc.isolation.hosts import ALL, Host
 from harness_rpc.packages.experiment import ModelOptions
 
@@ -79,6 +80,12 @@ class Transcript(NamedTuple):
             if "usage" in entry:
                 total.update({"calls": 1, **entry["usage"]})
         return dict(total)
+
+    @property
+    def ended_by(self) -> str:
+        """Why the model stopped, as a summary names it."""
+        reason = self.entries[-1].get("reason") if self.entries else None
+        return reason if reason in ENDINGS else "agent"
 
     def outage(self, timed_out_after: float | None) -> str | None:
         """What went wrong with the provider, if anything did."""

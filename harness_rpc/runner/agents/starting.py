@@ -8,7 +8,8 @@ import subprocess
 import sys
 import tempfile
 import threading
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
@@ -26,6 +27,7 @@ from harness_rpc.runner.planning.agent_forms import check_command, holds, model_
 from harness_rpc.runner.planning.plan import RunPlan
 
 _IMPORT_SECONDS = 600
+_HOST_STARTS = 3
 _CHUNK_BYTES = 1 << 16
 _TAIL_BYTES, _TAIL_LINES = 4000, 10  # of the log, in which a refused path or variable is sought
 
@@ -74,18 +76,22 @@ class AgentProcess:
         if end.error:
             raise ConfigError(end.error)
 
-    def play(self, attachment: Mapping[str, str], log: BinaryIO, seconds: float | None) -> AgentEnd:
-        """Plays one episode. When it returns, no process of the agent's is left."""
-        # The agent writes to a pipe, so a full disk is the run's fault and never the agent's.
+    def play(
+        self,
+        attachment: Mapping[str, str],
+        log: BinaryIO,
+        seconds: float | None,
+        check: Callable[[], object] = lambda: None,
+    ) -> AgentEnd:
+        """Plays one episode, which `check` may end by raising. It leaves no process behind."""
         output, write_fd = os.pipe()
         with os.fdopen(output, "rb", buffering=0) as pipe:
             try:
                 try:
-                    control = self._control()
-                    socket.send_fds(control, [json.dumps(attachment).encode()], [write_fd])
+                    control = self._send(json.dumps(attachment).encode(), write_fd)
                 finally:
                     os.close(write_fd)
-                return self._wait(control, pipe, BoundedLog(log), seconds)
+                return self._wait(control, pipe, BoundedLog(log), seconds, check)
             except BaseException:
                 self.close()
                 raise
@@ -96,19 +102,34 @@ class AgentProcess:
             processes.stop(process, grace=0)
             control.close()
 
-    def _control(self) -> socket.socket:
-        self.start()
-        assert self._host
-        control = self._host[1]
+    def _send(self, request: bytes, log_fd: int) -> socket.socket:
+        """Replaces a host that was killed: its socket closes a while before `poll` shows that."""
+        for _ in range(_HOST_STARTS):
+            self.start()
+            assert self._host
+            control = self._host[1]
+            with suppress(ConnectionError):
+                if self._await_ready(control):
+                    socket.send_fds(control, [request], [log_fd])
+                    return control
+            self.close()
+        raise ConfigError(f"{self._python} can't start the process that runs agents")
+
+    def _await_ready(self, control: socket.socket) -> bool:
+        # The host's start is not charged to the first episode's budget.
         if self._visible is None:
-            # Its start is not charged to the first episode's budget.
-            if not (line := processes.read_ready(control.fileno(), None, self._stop)):
-                raise ConfigError(f"{self._python} can't start the process that runs agents")
-            self._visible = {Path(path): seen for path, seen in json.loads(line).items()}
-        return control
+            line = processes.read_ready(control.fileno(), None, self._stop)
+            if line.endswith(b"\n"):
+                self._visible = {Path(path): seen for path, seen in json.loads(line).items()}
+        return self._visible is not None
 
     def _wait(
-        self, control: socket.socket, pipe: BinaryIO, log: BoundedLog, seconds: float | None
+        self,
+        control: socket.socket,
+        pipe: BinaryIO,
+        log: BoundedLog,
+        seconds: float | None,
+        check: Callable[[], object],
     ) -> AgentEnd:
         poller = select.poll()
         poller.register(pipe, select.POLLIN)
@@ -127,6 +148,7 @@ class AgentProcess:
                 break
             if ready and not write(pipe.read(_CHUNK_BYTES)):
                 poller.unregister(pipe)
+            check()
         else:
             self.close()
             end = AgentEnd("timeout", f"the agent ran past {seconds:g} s (max_wall_seconds)")

@@ -156,10 +156,10 @@ class _Driver:
             self._progress.message(f"{episode}: its slot was lost, so it is played again: {cause}")
             self._queue.put_back(episode)
             return
-        self._folder.begin(episode)
+        self._folder.emptied(episode)
         error = f"its slot was lost {MAX_ATTEMPTS} times: {cause}"
         summary = Summary(task=episode.task, seed=episode.seed, status="worker_error", error=error)
-        self._finish(summary, practice)
+        self._finish(summary.with_ending(), practice)
 
     def _finish(self, summary: Summary, practice: bool) -> None:
         self._left -= 1

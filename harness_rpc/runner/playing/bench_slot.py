@@ -11,18 +11,21 @@ from harness_rpc.episodes.session import EpisodeSession
 from harness_rpc.episodes.summary import EpisodeId, Summary
 from harness_rpc.errors import ConfigError, HarnessError, LimitExceeded, RecordError
 from harness_rpc.isolation.processes import log_tail
-from harness_rpc.runner.agents.host import NOTES_VARIABLE, OUTPUT_VARIABLE, PRACTICE_VARIABLE
+from harness_rpc.runner.agents.host import PRACTICE_VARIABLE
 from harness_rpc.runner.agents.models import TRANSCRIPT, Transcript
 from harness_rpc.runner.agents.mounts import Confinement
 from harness_rpc.runner.agents.starting import AgentEnd, AgentProcess
 from harness_rpc.runner.planning.agent_forms import model_of
 from harness_rpc.runner.planning.plan import RunPlan
+from harness_rpc.runner.playing.agent_folders import AgentFolders
 from harness_rpc.runner.playing.endpoints import ConnectionMonitor
-from harness_rpc.runner.playing.notes import NotesFolder
 from harness_rpc.runner.playing.sessions import session_config
 from harness_rpc.runner.results.folder import RunFolder, raise_if_disk_full
-from harness_rpc.runner.results.layout import AGENT_FILES, AGENT_LOG, NOTES, WORKER_LOG
-from harness_rpc.trees import remove_tree
+from harness_rpc.runner.results.layout import AGENT_FILES, AGENT_LOG, WORKER_LOG
+
+
+class _DiskFilled(Exception):
+    """The agent filled the disk. Its text is the agent's error."""
 
 
 class BenchSlot:
@@ -36,11 +39,8 @@ class BenchSlot:
         confinement: Confinement | None,
         stop: Event,
     ) -> None:
-        self._plan, self._folder, self._notes = plan, folder, NotesFolder(folder.path / NOTES)
-        self._max_seconds = plan.experiment.budget.max_wall_seconds
-        # The agent's folders lie outside the episode's, whose name would give away the seed.
-        self._notes_copy = folder.path.resolve() / f".notes-{number}"
-        self._output = folder.path.resolve() / f".output-{number}"
+        self._plan, self._folder = plan, folder
+        self._agent_folders = AgentFolders(folder.path, number)
         self._allowed = confinement.allowed() if confinement else None
         self._session = EpisodeSession(session_config(plan, number, folder.path), stop)
         self.agent = AgentProcess(plan, number, stop, confinement)
@@ -50,8 +50,7 @@ class BenchSlot:
         try:
             return self._play(episode, practice)
         finally:
-            remove_tree(self._output)
-            remove_tree(self._notes_copy)
+            self._agent_folders.remove()
 
     def close(self) -> None:
         try:
@@ -60,22 +59,24 @@ class BenchSlot:
             self._session.close()
 
     def _play(self, episode: EpisodeId, practice: bool) -> Summary:
-        session, folder, transcript = self._session, self._folder.begin(episode), Transcript([])
-        self._notes.copy_to(self._notes_copy)
+        session, folder = self._session, self._folder.begin(episode)
         self.agent.start()  # it loads while the worker starts
         try:
             images = self._plan.experiment.record_images
-            attachment = session.reset(*episode, folder=folder, record_images=images).attachment()
-            monitor = ConnectionMonitor()
+            env = session.reset(*episode, folder=folder, record_images=images)
+            session.watch_worker(env)
+            attachment, monitor = env.attachment(), ConnectionMonitor()
             with monitor.watching(attachment) if self._plan.endpoints else nullcontext():
                 end = self._run_agent(attachment, episode, practice)
-            if model_of(self._plan.settings.agent):
-                transcript = Transcript.read(folder / AGENT_FILES)
+            transcript = self._transcript(folder)
             if end.status != "scored":
                 monitor.check()
-            if outage := transcript.outage(self._max_seconds if end.status == "timeout" else None):
+            seconds = session.config.agent_timeout if end.status == "timeout" else None
+            if outage := transcript.outage(seconds):
                 end = AgentEnd("provider_error", outage)
-            summary = session.finish(end.status, end.error)
+            summary = session.finish(end.status, end.error, ended_by=transcript.ended_by)
+        except _DiskFilled as error:
+            summary = session.forfeit(str(error))
         except ConfigError:
             raise  # a mistake in a file, which every further episode would meet
         except RecordError as error:
@@ -83,6 +84,7 @@ class BenchSlot:
         except HarnessError as error:
             summary = session.fail(error)
         self._folder.episode_folder(episode)  # an agent that is not isolated may have removed it
+        transcript = self._transcript(folder)
         with suppress(RecordError):  # the episode's folder has the same information
             attachments = {TRANSCRIPT: transcript.entries, "usage.json": transcript.usage}
             session.settle(summary, attachments)
@@ -97,26 +99,28 @@ class BenchSlot:
             error=_error_with_log(summary, folder),
         )
 
+    def _transcript(self, folder: Path) -> Transcript:
+        is_model = model_of(self._plan.settings.agent)
+        return Transcript.read(folder / AGENT_FILES) if is_model else Transcript([])
+
     def _run_agent(
         self, attachment: dict[str, str], episode: EpisodeId, practice: bool
     ) -> AgentEnd:
-        remove_tree(output := self._output)
-        output.mkdir()
-        variables = {
-            NOTES_VARIABLE: str(self._notes_copy),
-            OUTPUT_VARIABLE: str(output),
-            PRACTICE_VARIABLE: "1" if practice else "",
-        }
-        with (self._folder.episode_folder(episode) / AGENT_LOG).open("xb") as log:
-            end = self.agent.play(attachment | variables, log, self._max_seconds)
-        with suppress(OSError):
-            output.rmdir()  # if it is empty
-        with suppress(FileNotFoundError):
-            output.chmod(0o755)
-            output.rename(self._folder.clear_path(episode, AGENT_FILES))
+        session, folders = self._session, self._agent_folders
+        variables = attachment | folders.prepare() | {PRACTICE_VARIABLE: "1" if practice else ""}
+        log_path = self._folder.episode_folder(episode) / AGENT_LOG
+        try:
+            with log_path.open("xb") as log:
+                seconds = session.config.agent_timeout
+                end = self.agent.play(variables, log, seconds, session.check_worker)
+        finally:
+            # A filled disk is the cause of whatever else went wrong, such as writing the log.
+            if error := folders.clear_if_filled(log_path):
+                raise _DiskFilled(error)
+            folders.keep_output(self._folder.clear_path(episode, AGENT_FILES))
         if practice:
             try:
-                self._notes.replace_with(self._notes_copy)
+                folders.keep_notes()
             except LimitExceeded as error:
                 return AgentEnd("agent_error", str(error))
         return end

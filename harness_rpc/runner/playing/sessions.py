@@ -11,19 +11,25 @@ from harness_rpc.tasks import judge
 
 
 def session_config(
-    plan: RunPlan, slot: int = 0, folder: Path | None = None, **launch_options: Any
+    plan: RunPlan,
+    slot: int = 0,
+    folder: Path | None = None,
+    output: Path | None = None,
+    **launch_options: Any,
 ) -> SessionConfig:
     """The settings for one slot's worker.
 
     `folder` is the run's. It takes the worker's log, and is hidden from the programs that the
-    worker runs for the agent, along with all else that the agent must not read.
+    worker runs for the agent, along with all else that the agent must not read. With no run,
+    `output` is hidden in its place, or else the folder that a run would have.
     """
 
     def task_definition(name: str) -> TaskDefinition:
         task = plan.defined.tasks.get(name)
         return TaskDefinition(task.parameters(), partial(judge, task)) if task else TaskDefinition()
 
-    hidden = isolation.worker_variables(plan, folder) if folder else {}
+    run = folder or output or Path("runs", plan.experiment.name)
+    hidden = isolation.worker_variables(plan, run)
     return SessionConfig(
         bench=plan.bench,
         worker_options=lambda task: plan.worker_options(task, slot),

@@ -97,6 +97,7 @@ class WorldSlot:
         if summary.status != "scored":
             raise_if_disk_full(output)
         seconds = round(time.monotonic() - started, 3)
+        summary = summary.with_ending("environment" if summary.terminated else "max_steps")
         return msgspec.structs.replace(summary, wall_seconds=seconds, isolation=task.isolation)
 
     def close(self) -> None:

@@ -89,7 +89,7 @@ def _csv(report: ScoreReport) -> str:
     counts = ("episodes", "passed", "failed", "agent_errors", "timeouts", *errors)
     means = ("mean_reward", "mean_process_score", "mean_steps")
     rates = ("success_rate", "success_low", "success_high", "success_without_errors")
-    last = ("notes", "unrated")
+    last = ("notes", "unrated", "endings")
     text = io.StringIO()
     writer = csv.writer(text, lineterminator="\n")
     writer.writerow(("run", "bench", "agent", "scope", "task", *counts, *rates, *means, *last))
@@ -100,7 +100,9 @@ def _csv(report: ScoreReport) -> str:
             figures = [getattr(each, name) for name in counts]
             figures += [each.success.rate, each.success.low, each.success.high]
             figures += [each.success_without_errors.rate, *(getattr(each, name) for name in means)]
-            writer.writerow((*names, *figures, _escape_formula(notes), each.unrated))
+            writer.writerow(
+                (*names, *figures, _escape_formula(notes), each.unrated, _endings(each))
+            )
     return text.getvalue()
 
 
@@ -153,7 +155,13 @@ def _verdict(run: RunReport) -> list[str]:
             f"The {among} include {total.agent_errors} agent error(s) "
             f"and {total.timeouts} timeout(s)."
         )
+    if total.endings:
+        lines.append(f"Endings: {_endings(total)}.")
     return lines + run.notes
+
+
+def _endings(stats: EpisodeStats) -> str:
+    return ", ".join(f"{each.text} ({each.episodes})" for each in stats.endings)
 
 
 def _faults(run: RunReport) -> list[str]:

@@ -149,7 +149,8 @@ def _notes(results: Results, planned: int) -> Iterator[str]:
         yield f"Ignored {lines} line(s) of {RESULTS_LOG} that the runner did not write."
     replays = Counter(status for each in results.summaries.values() for status in each.earlier)
     for status, count in replays.items():
-        yield f"{count} attempt(s) that ended in {status} were played again and are not counted."
+        ended = "the run's stop cut off" if status == "interrupted" else f"ended in {status}"
+        yield f"{count} attempt(s) that {ended} were played again and are not counted."
     passes = [each for each in results.summaries.values() if each.passed]
     if retried := sum(bool(each.earlier) for each in passes):
         # An agent can cause an error to get a retry, but that can't raise this figure.

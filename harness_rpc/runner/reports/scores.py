@@ -6,6 +6,7 @@ from collections.abc import Collection, Mapping
 
 import msgspec
 
+from harness_rpc.episodes.endings import describe_ending
 from harness_rpc.episodes.summary import UNJUDGED, EpisodeId, Summary
 
 _Z_95 = 1.959963984540054
@@ -19,6 +20,14 @@ class Rate(msgspec.Struct, frozen=True):
     rate: float | None = None
     low: float | None = None
     high: float | None = None
+
+
+class EndingCount(msgspec.Struct, frozen=True):
+    """How many episodes ended in one way."""
+
+    ended_by: str | None  # None for summaries of 0.1.0
+    text: str
+    episodes: int
 
 
 class EpisodeStats(msgspec.Struct, frozen=True, kw_only=True):
@@ -40,6 +49,7 @@ class EpisodeStats(msgspec.Struct, frozen=True, kw_only=True):
     mean_reward: float | None
     mean_process_score: float | None
     mean_steps: float | None
+    endings: list[EndingCount]  # the most common first
 
     @property
     def errors(self) -> int:
@@ -126,7 +136,17 @@ def aggregate(summaries: Collection[Summary], unrated: Collection[str]) -> Episo
         mean_reward=_mean([summary.reward for summary in judged]),
         mean_process_score=_mean([summary.process_score for summary in judged]),
         mean_steps=_mean([summary.steps for summary in judged]),
+        endings=_count_endings(summaries),
     )
+
+
+def _count_endings(summaries: Collection[Summary]) -> list[EndingCount]:
+    endings = []
+    for ended_by, count in Counter(summary.ended_by for summary in summaries).most_common():
+        steps = [s.steps for s in summaries if s.ended_by == ended_by and s.steps is not None]
+        text = describe_ending(ended_by, min(steps, default=None), max(steps, default=None))
+        endings.append(EndingCount(ended_by, text, count))
+    return endings
 
 
 def compare(

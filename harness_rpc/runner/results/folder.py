@@ -14,9 +14,17 @@ from typing import BinaryIO
 import msgspec
 from msgspec.structs import replace
 
-from harness_rpc.episodes.summary import EpisodeId, Status, Summary, pretty_json
+from harness_rpc.episodes.summary import AttemptEnd, EpisodeId, Status, Summary, pretty_json
 from harness_rpc.errors import ConfigError
-from harness_rpc.runner.results.layout import MANIFEST, PRACTICE, RESULTS_LOG, SUMMARY, task_folders
+from harness_rpc.runner.results.attempts import attempt_line, read_attempts
+from harness_rpc.runner.results.layout import (
+    ATTEMPTS_LOG,
+    MANIFEST,
+    PRACTICE,
+    RESULTS_LOG,
+    SUMMARY,
+    task_folders,
+)
 from harness_rpc.runner.results.manifest import (
     Manifest,
     RunSettings,
@@ -27,6 +35,7 @@ from harness_rpc.runner.results.manifest import (
 from harness_rpc.runner.results.reading import read_sealed
 from harness_rpc.trees import remove_tree
 
+_INTERRUPTED: AttemptEnd = "interrupted"
 _LOCK = ".lock"
 _SLOT_SCRATCH = re.compile(r"\.(notes-\d+|output-\d+|worker-\d+\.log)")
 _NEARLY_FULL_BYTES = 1 << 16
@@ -51,6 +60,8 @@ class RunFolder:
         self._tasks = task_folders(manifest.settings.tasks)
         self._practice_seeds = frozenset(manifest.settings.practice_seeds)
         self._begun: set[EpisodeId] = set()
+        self._attempts = read_attempts(path / ATTEMPTS_LOG)
+        self._attempts_stamp: tuple[int, ...] | None = None
         self._writing = threading.RLock()
         self._log_stamp: tuple[int, ...] | None = None
 
@@ -79,7 +90,7 @@ class RunFolder:
             with contextlib.suppress(OSError):
                 folder.parent.rmdir()
                 (self.path / PRACTICE).rmdir()
-        for name in (MANIFEST, RESULTS_LOG):
+        for name in (MANIFEST, RESULTS_LOG, ATTEMPTS_LOG):
             remove_tree(self.path / name)
         self.manifest = replace(self.manifest, starts=())
 
@@ -101,8 +112,19 @@ class RunFolder:
         return folder
 
     def begin(self, episode: EpisodeId) -> Path:
-        """Returns an empty folder for an episode that is about to be played."""
+        """Counts an attempt at an episode, and returns an empty folder for it."""
         self._begun.add(episode)
+        folder = self.emptied(episode)
+        with self._writing:
+            self._repair_attempts_log()
+            number = max(self._attempts[episode], len(self._finished_attempts(episode))) + 1
+            with (self.path / ATTEMPTS_LOG).open("ab") as log:
+                log.write(attempt_line(episode, number))
+            self._attempts[episode] = number
+            self._attempts_stamp = _stamp(self.path / ATTEMPTS_LOG)
+        return folder
+
+    def emptied(self, episode: EpisodeId) -> Path:
         folder = self.episode_folder(episode)
         for leftover in folder.iterdir():
             remove_tree(leftover)
@@ -111,10 +133,10 @@ class RunFolder:
     def finish(self, summary: Summary) -> Summary:
         """Seals and stores a result, first in results.jsonl and then as its summary.json."""
         with self._writing:
-            if old := self.summaries.get(summary.episode):
-                earlier = (*old.earlier, old.status, *summary.earlier)
-                summary = replace(summary, earlier=earlier)
-            summary = summary.sealed(self._key)
+            earlier = self._finished_attempts(summary.episode)
+            lost = self._attempts[summary.episode] - 1 - len(earlier) - len(summary.earlier)
+            earlier += (_INTERRUPTED,) * lost + summary.earlier
+            summary = replace(summary, earlier=earlier).sealed(self._key)
             self._repair_results_log()
             with (self.path / RESULTS_LOG).open("ab") as log:
                 log.write(msgspec.json.encode(summary) + b"\n")
@@ -131,6 +153,8 @@ class RunFolder:
             return []
         with self._writing:
             self._repair_results_log()
+            if self._begun:
+                self._repair_attempts_log()
             wrong, self._wrong = self._wrong, None
             if wrong is None:
                 wrong = read_sealed(self.path, self.manifest).mismatched
@@ -158,6 +182,17 @@ class RunFolder:
             write_atomically(file, pretty_json(summary))
         else:
             remove_tree(file)
+
+    def _finished_attempts(self, episode: EpisodeId) -> tuple[AttemptEnd, ...]:
+        old = self.summaries.get(episode)
+        return (*old.earlier, old.status) if old else ()
+
+    def _repair_attempts_log(self) -> None:
+        file = self.path / ATTEMPTS_LOG
+        if self._attempts_stamp is None or self._attempts_stamp != _stamp(file):
+            lines = b"".join(attempt_line(*each) for each in self._attempts.items())
+            write_atomically(file, lines)
+            self._attempts_stamp = _stamp(file)
 
     def _repair_results_log(self) -> None:
         file = self.path / RESULTS_LOG
@@ -252,9 +287,13 @@ def write_atomically(file: Path, content: bytes, durable: bool = False) -> None:
         temporary.unlink(missing_ok=True)
 
 
+def is_disk_full(folder: Path) -> bool:
+    return shutil.disk_usage(folder).free < _NEARLY_FULL_BYTES
+
+
 def raise_if_disk_full(folder: Path) -> None:
-    """A failure on a full disk is not the worker's or the agent's, so it must not be a result."""
-    if shutil.disk_usage(folder).free < _NEARLY_FULL_BYTES:
+    """A failure on a disk that something else has filled must not be a result."""
+    if is_disk_full(folder):
         raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
 
 

@@ -49,7 +49,7 @@ def read_results(folder: str | Path) -> Results:
         return read_sealed(folder, manifest)
     results = Results(folder, None)
     for file in sorted(folder.glob(f"*/seed-*/{SUMMARY}")):
-        summary = _decode(_read(file))
+        summary = _decode(read_file(file))
         if summary is None or summary.episode in results.summaries:
             raise ConfigError(f"{file} is no summary of format 1, or repeats another's episode")
         results.summaries[summary.episode] = summary
@@ -62,14 +62,14 @@ def read_sealed(folder: Path, manifest: Manifest) -> Results:
     results, key = Results(folder, manifest), manifest.key
     logged: dict[EpisodeId, Summary] = {}
     # What follows the last newline was cut short, or is being written.
-    for line in _read(folder / RESULTS_LOG, limit=math.inf).split(b"\n")[:-1]:
+    for line in read_file(folder / RESULTS_LOG, limit=math.inf).split(b"\n")[:-1]:
         if summary := _verified(line, key):
             logged[summary.episode] = _later(logged.get(summary.episode), summary)
         else:
             results.damaged_lines += 1
     folders = task_folders(manifest.settings.tasks)
     for episode in manifest.settings.episodes():
-        content = _read(f"{folder}/{folders[episode.task]}/seed-{episode.seed}/{SUMMARY}")
+        content = read_file(f"{folder}/{folders[episode.task]}/seed-{episode.seed}/{SUMMARY}")
         summary = logged.get(episode)
         if content != (pretty_json(summary) if summary else b""):
             copy = _verified(content, key)
@@ -98,7 +98,7 @@ def _decode(content: bytes) -> Summary | None:
         return None
 
 
-def _read(path: str | Path, limit: float = _MAX_SUMMARY_BYTES) -> bytes:
+def read_file(path: str | Path, limit: float = _MAX_SUMMARY_BYTES) -> bytes:
     """A file's content. A pipe, a device or a folder in its place counts as empty."""
     try:
         descriptor = os.open(path, os.O_RDONLY | os.O_NONBLOCK)
