@@ -88,9 +88,7 @@ class RunGrid:
             self._file_stats = file_stats
         started = self._find_started()
         if changed or started or self._started:  # the report also tells of worlds' heartbeats
-            report = msgspec.structs.replace(
-                report_results(self._results).runs[0], faults=[], tasks={}
-            )
+            report = msgspec.structs.replace(report_results(self._results).runs[0], faults=[])
             self._version += changed or (started, report) != (self._started, self._report)
             self._started, self._report = started, report
         self._refresh_at = began + (time.monotonic() - began) / _MAX_CPU_SHARE
