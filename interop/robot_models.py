@@ -4,6 +4,8 @@ Under random targets, plain MuJoCo must give the same accelerations for the same
 forces on the joints. One value must move all fingers of each gripper.
 """
 
+import subprocess
+import sys
 import tempfile
 from collections.abc import Sequence
 from importlib.util import find_spec
@@ -16,7 +18,9 @@ import numpy as np
 from harness_workers.robot.loading import read_spec
 from harness_workers.robot.worker import MujocoRobot
 
-REQUIREMENTS = (".[robot]", "gymnasium", "dm_control", "pybullet==3.2.7", "robosuite==1.5.2")
+REQUIREMENTS = (".[robot]", "gymnasium")
+# Only their files are read, and robosuite's own requirements conflict with ours.
+MODEL_PACKAGES = ("dm_control==1.0.54", "pybullet==3.2.7", "robosuite==1.5.2")
 
 ROBOTS = {
     "gymnasium/envs/mujoco/assets/{}.xml": (
@@ -128,6 +132,8 @@ def check_gripper(file: Path, fingers: list[str]) -> str:
 
 
 def main() -> None:
+    install = [sys.executable, "-m", "pip", "install", "--quiet", "--no-compile", "--no-deps"]
+    subprocess.run([*install, *MODEL_PACKAGES], check=True)
     with tempfile.TemporaryDirectory() as scratch:
         for pattern, names in ROBOTS.items():
             for name in map(pattern.format, names.split()):
