@@ -15,7 +15,11 @@ _OPTIONS = (
 def isolation_options(command: Callable[..., Any]) -> Callable[..., Any]:
     """Adds `no_isolation`, and `allow_read`, `allow_net` and `allow_env`, which may be repeated."""
     without = click.option("--no-isolation", is_flag=True, help="Run the agent without a sandbox.")
-    command = without(command)
+    return allow_options(without(command))
+
+
+def allow_options(command: Callable[..., Any]) -> Callable[..., Any]:
+    """Adds the three that may be repeated."""
     for flag, metavar, text in reversed(_OPTIONS):
         command = click.option(flag, multiple=True, metavar=metavar, help=text)(command)
     return command

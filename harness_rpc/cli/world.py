@@ -7,6 +7,7 @@ from typing import Any
 import click
 
 from harness_rpc import worlds
+from harness_rpc.cli.isolation_options import allow_options
 from harness_rpc.errors import ConfigError
 from harness_rpc.runner.reports.formats import align
 
@@ -33,22 +34,25 @@ def schema(name: str) -> None:
 @command.command()
 @NAME
 @click.option(
-    "--config", type=Path, required=True, metavar="FILE", help="The config, as TOML or JSON."
+    "--config", type=Path, required=True, metavar="FILE", help="A config, or a dataset of them."
 )
-@click.option("--agent", metavar="FILE|idle", help="Replaces the config's agents.")
+@click.option("--agent", metavar="FILE|idle|solution", help="Replaces the config's agents.")
 @click.option("--output", type=Path, metavar="DIR", help="By default, a new folder in runs/.")
 @click.option("--max-steps", type=click.IntRange(min=1), metavar="N", help="Default: 100,000.")
 @click.option("--max-seconds", type=float, metavar="S", help="Default: a day.")
+@allow_options
 def run(
     name: str, config: Path, max_steps: int | None, max_seconds: float | None, **options: Any
 ) -> None:
     """Run a world once, show its log, and score it."""
     from harness_rpc.cli.run import show_run
     from harness_rpc.packages import Budget, Experiment
+    from harness_rpc.runner.planning.plan import choose_experiment
     from harness_rpc.runner.playing.world_slot import StreamedProgress
 
     if max_seconds is not None and not 0 < max_seconds <= 1e9:
         raise ConfigError(f"--max-seconds is {max_seconds:g}; give a time above 0")
     budget = Budget(max_wall_seconds=max_seconds, max_steps=max_steps)
     experiment = Experiment(name=config.stem, world=name, configs=(str(config),), budget=budget)
-    show_run(experiment, progress=StreamedProgress(), **options)
+    allowed = {key: options.pop(key) for key in ("allow_read", "allow_net", "allow_env")}
+    show_run(choose_experiment(experiment, **allowed), progress=StreamedProgress(), **options)

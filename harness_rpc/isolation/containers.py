@@ -1,132 +1,176 @@
 """Holds an image to a policy with Podman or Docker."""
 
 import csv
-import functools
 import io
 import os
-import shutil
-import subprocess
+import signal
+import tempfile
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import ExitStack, suppress
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import NamedTuple
 
-from harness_rpc.errors import ConfigError, LaunchError, MissingDependency
+from harness_rpc.errors import ConfigError
 from harness_rpc.isolation import processes
-from harness_rpc.isolation.policy import Policy, by_name
-from harness_rpc.isolation.processes import follow
+from harness_rpc.isolation.engines import Engine, NotStarted
+from harness_rpc.isolation.policy import Policy, Quota, by_name
+from harness_rpc.isolation.quotas import GIB, QuotaMonitor, out_of_memory
 from harness_rpc.isolation.watchdog import WATCHDOG
 
-ENGINE = "HARNESS_CONTAINER_ENGINE"
 _ENGINE_STATUS = 125  # from here up, an exit status may be the engine's own
-_PULL_SECONDS = 3600
-_IS_ROOTLESS = {"podman": "rootless={{.Host.Security.Rootless}}", "docker": "{{.SecurityOptions}}"}
+_KILLED = 128 + signal.SIGKILL
+_ONE_OR_ALL = (
+    "a container gets the whole network or none, not just {}: give it all, or use a command"
+)
 
 
-class NotStarted(LaunchError):
-    """The engine could not start a container, so its program is not to blame."""
+def check_hosts(hosts: Sequence[object]) -> None:
+    """Raises ConfigError for a list of hosts, to which no engine can hold a container."""
+    if hosts:
+        raise ConfigError(_ONE_OR_ALL.format(", ".join(map(str, hosts))))
 
 
-class Engine(NamedTuple):
-    """Podman or Docker."""
+@dataclass(frozen=True, kw_only=True)
+class ContainerOptions:
+    """What a container may be given beside a policy.
 
-    program: str
-    rootless: bool
+    Attributes:
+        user: Empty for the image's own. By default this user, who then owns what it writes.
+        settings: Variables that hold no secret, and so may be on the engine's command line.
+        cpus: How many cores it may keep busy.
+        afterwards: Called with the container's name once it has stopped, before it is removed.
+    """
 
-    def fetch(self, image: str, pull: bool, cancel: threading.Event) -> None:
-        """Makes sure of an image, so that no download counts against an agent's time."""
-        said = bytearray()
-        if follow([self.program, "image", "inspect", image], len, 60, cancel) == 0:
-            return
-        if not pull:
-            raise ConfigError(f"{self.program} has no image {image}; build it, or let it be pulled")
-        if follow([self.program, "pull", image], said.extend, _PULL_SECONDS, cancel, grace=3) != 0:
-            raise NotStarted(f"can't pull {image}: {said.decode(errors='replace')}")
+    user: str | None = None
+    settings: Mapping[str, str] = field(default_factory=dict)
+    cpus: float | None = None
+    afterwards: Callable[[str], object] | None = None
+
+
+@dataclass
+class Container:
+    """One run of an image.
+
+    Attributes:
+        entry: Replaces the image's entry point, unless it is empty.
+        exceeded: After `run`: the limit of its quota for which it was killed, if any.
+    """
+
+    engine: Engine
+    image: str
+    entry: Sequence[str]
+    arguments: Sequence[str]
+    policy: Policy
+    options: ContainerOptions = field(default_factory=ContainerOptions)
+    exceeded: str | None = field(default=None, init=False)
+    name: str = field(default_factory=lambda: f"harness-{os.urandom(8).hex()}", init=False)
 
     def run(
-        self,
-        image: str,
-        entry: Sequence[str],
-        arguments: Sequence[str],
-        policy: Policy,
-        write: Callable[[bytes], object],
-        seconds: float,
-        cancel: threading.Event,
+        self, write: Callable[[bytes], object], seconds: float, cancel: threading.Event
     ) -> int | None:
-        """As `processes.follow`, in a container. `entry` replaces the image's entry point.
-
-        Raises:
-            NotStarted: if the engine failed, and not the image's program.
-        """
-        name = f"harness-{os.urandom(8).hex()}"
-        line = [self.program, "run", "--name", name, *self._options(policy)]
-        line += [f"--entrypoint={program}" for program in entry[:1]]
-        line += [image, *entry[1:], *arguments]
-        # A container is no descendant of the engine's client, so it outlives a killed one.
-        with WATCHDOG.cleanup([self.program, "rm", "--force", "--volumes", name]):
-            status = follow(line, write, seconds, cancel, env={**os.environ, **policy.variables})
-            if status is not None and status >= _ENGINE_STATUS and not self._started(name):
-                raise NotStarted(f"{image} did not start")
+        """As `processes.follow`. Raises NotStarted if the engine failed, and not the program."""
+        engine, quota = self.engine, self.policy.quota
+        line = [engine.program, "run", "--name", self.name, *self._options(), *self._mounts()]
+        line += [f"--entrypoint={program}" for program in self.entry[:1]]
+        with ExitStack() as stack:
+            pid_file = Path(stack.enter_context(tempfile.TemporaryDirectory()), "pid")
+            line += [f"--pidfile={pid_file}"] if "pidfile" in engine.features else []
+            line += [self.image, *self.entry[1:], *self.arguments]
+            # A container is no descendant of the engine's client, so it outlives a killed one.
+            remove = [engine.program, "rm", "--force", "--volumes", self.name]
+            stack.enter_context(WATCHDOG.cleanup(remove))
+            monitor = _Monitor(self, quota, pid_file) if quota else None
+            try:
+                env = {**os.environ, **self.policy.variables}
+                status = processes.follow(line, write, seconds, cancel, env=env)
+            finally:
+                if monitor:
+                    monitor.close()
+                    self.exceeded = monitor.exceeded
+            state = engine.inspect("container", self.name, "State") or {}
+            started = not state.get("StartedAt", "0001-").startswith("0001-")  # Go's zero time
+            if status is not None and status >= _ENGINE_STATUS and not started:
+                raise NotStarted(f"{self.image} did not start")
+            if quota and state.get("OOMKilled"):
+                self.exceeded = out_of_memory(quota)
+            elif quota and status == _KILLED and not self.exceeded:  # Podman may not tell why.
+                self.exceeded = f"was killed, most likely as it {out_of_memory(quota)}"
+            if self.options.afterwards and started and not self.exceeded:
+                if status is None:
+                    self.kill()
+                self.options.afterwards(self.name)
         return status
 
-    def _options(self, policy: Policy) -> list[str]:
-        """The one place that turns a policy into an engine's command line."""
-        readable = by_name(policy.readable)
+    def kill(self) -> None:
+        processes.run([self.engine.program, "kill", self.name], capture_output=True)
+
+    def _options(self) -> list[str]:
+        """With `_mounts`, the one place that turns a policy into an engine's command line."""
+        policy, features, user = self.policy, self.engine.features, self.options.user
+        check_hosts(list(policy.hosts))
+        line = ["--security-opt=no-new-privileges", f"--workdir={policy.cwd}"]
+        line += ["--pull=never", "--stop-timeout=0", "--log-driver=none"]
+        if user is None:
+            user = "0:0" if "rootless" in features else f"{os.getuid()}:{os.getgid()}"
+            line += [] if user.startswith("0:") else ["--env=HOME=/tmp"]
+        line += [f"--user={user}"] if user else []
+        line += [] if policy.network else ["--network=none"]
+        if policy.quota and "memory" in features:
+            size = int(policy.quota.memory_gib * GIB)
+            line += [f"--memory={size}", f"--memory-swap={size}"]
+        if policy.quota and "pids" in features:  # with room for the monitor to see one too many
+            line += [f"--pids-limit={policy.quota.processes + 8}"]
+        if cpus := self.options.cpus:
+            if "cpu" not in features:
+                raise NotStarted(f"can't honour cpus: {self.engine.program} can't limit them here")
+            line += [f"--cpus={cpus}"]
+        line += [f"--env={name}={value}" for name, value in self.options.settings.items()]
+        return line + [f"--env={name}" for name in policy.variables]  # values stay off the line
+
+    def _mounts(self) -> list[str]:
+        readable, writable = by_name(self.policy.readable), by_name(self.policy.writable)
         for folder in readable.values():
-            for path in map(Path, policy.hidden):
+            for path in map(Path, self.policy.hidden):
                 if path.is_relative_to(folder):
                     raise ConfigError(f"readable has {folder}, which would show the agent {path}")
-        # Whoever the image would run as, what it writes must belong to this user.
-        user = "0:0" if self.rootless else f"{os.getuid()}:{os.getgid()}"
-        options = [f"--user={user}", "--security-opt=no-new-privileges", f"--workdir={policy.cwd}"]
-        options += ["--pull=never", "--stop-timeout=0", "--log-driver=none"]
-        options += [] if user.startswith("0:") else ["--env=HOME=/tmp"]
-        options += [] if policy.network else ["--network=none"]
-        options += [f"--env={name}" for name in policy.variables]  # values stay off the line
-        options += [_mount(name, source, "readonly") for name, source in readable.items()]
-        return options + [_mount(*each) for each in by_name(policy.writable).items()]
-
-    def _started(self, name: str) -> bool:
-        line = [self.program, "container", "inspect", "--format", "{{.State.StartedAt}}", name]
-        started_at = processes.run(line, capture_output=True).stdout.strip()
-        return bool(started_at) and not started_at.startswith(b"0001-")  # Go's zero time
+        mounts = [(*each, "ro") for each in readable.items()]
+        mounts += [(*each, "rw") for each in writable.items()]
+        if "selinux" not in self.engine.features:
+            return [_mount(*each) for each in mounts]
+        # A label stays on the files, so only copies of ours get one. Else SELinux is left out.
+        scratch = Path(tempfile.gettempdir()).resolve()
+        if all(path.is_relative_to(scratch) and ":" not in f"{n}{path}" for n, path, _ in mounts):
+            return [f"--volume={source}:{name}:{mode},z" for name, source, mode in mounts]
+        return ["--security-opt=label=disable", *(_mount(*each) for each in mounts)]
 
 
-def find_engine() -> Engine:
-    """The first that answers. A client with no engine behind it does not count."""
-    chosen = os.environ.get(ENGINE, "").lower()
-    if chosen and chosen not in _IS_ROOTLESS:
-        raise ConfigError(f"{ENGINE} is {chosen!r}; use podman or docker")
-    problems = []
-    for name in [chosen] if chosen else _IS_ROOTLESS:
-        try:
-            if program := shutil.which(name):
-                return _ask(program, name)
-            problems.append(f"{name} is not installed")
-        except subprocess.CalledProcessError as error:
-            problems.append(f"{name} fails ({' '.join(error.stderr.split()):.300})")
-        except subprocess.TimeoutExpired:
-            problems.append(f"{name} gives no answer")
-    raise MissingDependency(
-        f"an agent that is an image needs Podman or Docker, but {' and '.join(problems)}: "
-        "run sudo apt-get install podman, or give the agent a command"
-    )
+class _Monitor(QuotaMonitor):
+    """Also counts the container's own layer, and measures its processes where they can be seen."""
+
+    def __init__(self, container: Container, quota: Quota, pid_file: Path) -> None:
+        self._container, self._pid_file = container, pid_file
+        super().__init__(0, container.policy, quota, container.kill)
+
+    def _is_up(self) -> bool:
+        with suppress(OSError, ValueError):
+            self._root = Path(f"/proc/{int(self._pid_file.read_text())}/root")
+        return super()._is_up()
+
+    def _scratch_bytes(self) -> int:
+        return 0  # Its /tmp is part of its layer.
+
+    def _disks(self) -> list[Path]:
+        return [*super()._disks(), self._container.engine.storage]
+
+    def _written_bytes(self, processes: dict[Path, list[bytes]]) -> int:
+        container = self._container
+        layer = container.engine.inspect("container", container.name, "SizeRw", "--size")
+        return super()._written_bytes(processes) + int(layer or 0)
 
 
-@functools.cache
-def _ask(program: str, name: str) -> Engine:
-    def output(*arguments: str) -> str:
-        options = {"capture_output": True, "errors": "replace", "timeout": 60, "check": True}
-        return str(processes.run([program, *arguments], **options).stdout)
-
-    if name == "docker":
-        output("version")  # With no engine, `info` may still exit with 0.
-    answer = output("info", "--format", _IS_ROOTLESS[name])
-    return Engine(program, "name=rootless" in answer or "rootless=true" in answer)
-
-
-def _mount(name: Path, source: Path, *more: str) -> str:
+def _mount(name: Path, source: Path, mode: str) -> str:
     """Both engines read this option as a row of CSV."""
-    row = io.StringIO()
+    row, more = io.StringIO(), ["readonly"] if mode == "ro" else []
     csv.writer(row).writerow(["type=bind", f"source={source}", f"target={name}", *more])
     return f"--mount={row.getvalue().rstrip()}"

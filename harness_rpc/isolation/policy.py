@@ -65,6 +65,7 @@ class Policy:
         hosts: Without `network`, the only servers that it reaches, by TCP.
         sockets: Without `network`, the Unix sockets outside that it may use, each under its own
             address within. A connection to that address is sent the descriptor of a real one.
+        note_refusals: Whether the names that it looks up are noted even if it has no hosts.
         quota: Past it, the child is killed.
         variables: Its whole environment.
         cwd: Where it starts.
@@ -80,6 +81,7 @@ class Policy:
     network: bool = False
     hosts: Collection[Host] = ()
     sockets: Mapping[str, str] = field(default_factory=dict)
+    note_refusals: bool = False
     quota: Quota | None = None
     variables: Mapping[str, str] = field(default_factory=dict)
     cwd: StrPath = "/"

@@ -30,6 +30,10 @@ def make_quota(
     )
 
 
+def out_of_memory(quota: Quota) -> str:
+    return f"used more than {quota.memory_gib:g} GiB of memory (max_memory_gib)"
+
+
 def _machine_memory() -> int:
     """The bytes of memory that this machine has or, in a container, that it may use."""
     sizes = [os.sysconf("SC_PHYS_PAGES") * _PAGE_BYTES]
@@ -98,7 +102,7 @@ class QuotaMonitor:
         resident = {each: int(f[_RESIDENT_FIELD]) * _PAGE_BYTES for each, f in processes.items()}
         limit = quota.memory_gib * GIB
         if scratch + sum(resident.values()) > limit and _memory_bytes(resident, scratch) > limit:
-            return f"used more than {quota.memory_gib:g} GiB of memory (max_memory_gib)"
+            return out_of_memory(quota)
         return None
 
     def _is_up(self, root: Path) -> bool:
@@ -125,9 +129,13 @@ class QuotaMonitor:
                 used[Path(folder).stat().st_dev] = blocks * _PAGE_BYTES
         return sum(used.values())
 
+    def _disks(self) -> list[Path]:
+        """A folder on each file system to which the child can write."""
+        return self._folders
+
     def _free_bytes(self) -> int:
         free = {}
-        for folder in self._folders:
+        for folder in self._disks():
             with suppress(OSError):
                 usage = os.statvfs(folder)
                 free[usage.f_fsid] = usage.f_bfree * usage.f_frsize + usage.f_ffree * _PAGE_BYTES

@@ -167,7 +167,7 @@ class Sandbox:
 
 
 def _has_gateway(policy: Policy) -> bool:
-    return not policy.network and bool(policy.hosts or policy.sockets)
+    return not policy.network and bool(policy.hosts or policy.sockets or policy.note_refusals)
 
 
 def _pipe_with(text: str) -> int:

@@ -58,6 +58,7 @@ class _SharedKeys(Struct, frozen=True, kw_only=True):
     agent: str | None = None  # None: the bench's reference agent
     endpoint: str | tuple[str, ...] | None = None
     world: str | None = None  # in place of a bench
+    defaults: str | None = None  # a file with keys for each task of a world's datasets
     worker: dict[str, Any] = {}
     budget: Budget = field(default_factory=Budget)
     isolation: Isolation = field(default_factory=Isolation)

@@ -17,7 +17,10 @@ LAYOUT: dict[Item, str] = {
     "experiment": "experiments/{}.toml",
     "world": "worlds/{}/world.toml",
 }
-_BUILT_IN_WORLDS = {"code": "harness_rpc.worlds.code:CodeWorld"}
+_BUILT_IN_WORLDS = {
+    "code": "harness_rpc.worlds.code:CodeWorld",
+    "harbor": "harness_rpc.worlds.harbor:HarborWorld",
+}
 
 
 class NotFound(ConfigError):

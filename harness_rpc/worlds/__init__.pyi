@@ -1,5 +1,6 @@
 from .agents import AgentResult as AgentResult
 from .agents import run_agent as run_agent
+from .allowance import Allowance as Allowance
 from .config import Agent as Agent
 from .config import AgentConfig as AgentConfig
 from .config import ConfigPath as ConfigPath

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 from harness_rpc.episodes.threads import in_thread
 from harness_rpc.errors import ConfigError
-from harness_rpc.isolation import processes
+from harness_rpc.isolation import processes, refusals
 from harness_rpc.worlds.config import AgentConfig, as_variables
 from harness_rpc.worlds.config_files import validate
 from harness_rpc.worlds.context import current_context, span
@@ -41,9 +41,9 @@ async def run_agent(
     *,
     command: str | Sequence[str] | None = None,
     readable: Sequence[str | Path] | None = None,
-    network: bool | None = None,
+    network: bool | str | Sequence[str] | None = None,
     timeout_seconds: float | None = None,
-    **unknown: object,
+    **more: object,
 ) -> AgentResult:
     """Runs an agent to its end. When this returns or raises, none of its processes is left.
 
@@ -58,20 +58,20 @@ async def run_agent(
         pull: Whether to fetch an image that is missing.
         command: Runs under bubblewrap or, with an image, in place of its entry point.
         readable: More files and folders that the agent may read.
-        network: Whether the agent may use the network. By default it may.
+        network: The hosts that the agent may reach, or "all". By default none.
         timeout_seconds: By default 3,600.
-        **unknown: Refused, with the nearest right name.
+        **more: Other keys of `AgentConfig`, such as `max_memory_gib`.
 
     Returns:
         The logs' folder, the trajectory's path if there is one, and the time taken.
 
     Raises:
         ConfigError: An argument is wrong, or the program or container engine is missing.
-        AgentFailed: The agent exited with a status other than 0.
+        AgentFailed: The agent exited with a status other than 0, or passed a quota.
         AgentTimeout: It ran past `timeout_seconds`.
         WorldError: The container engine failed.
     """
-    if image is None and command is None and not unknown:
+    if image is None and command is None and not more:
         raise ConfigError(
             "run_agent needs an image or a command. An agent that has only a `command` has no "
             "image: pass the whole agent, as run_agent(agent, ...), in place of image=agent.image"
@@ -79,32 +79,43 @@ async def run_agent(
     names = ("config", "command", "readable", "network", "timeout_seconds")
     given = zip(names, (config, command, readable, network, timeout_seconds), strict=True)
     keys = dict(image) if isinstance(image, AgentConfig) else {"image": image}
-    keys |= {key: value for key, value in given if value is not None} | unknown
+    keys |= {key: value for key, value in given if value is not None} | more
     agent = validate(AgentConfig, keys, "run_agent")
     if workspace is None or not Path(workspace).is_dir():
         raise ConfigError(f"run_agent: the workspace must be a folder, and {workspace} is not")
     context, variables = current_context.get(), as_variables(secrets or {})
     mask = SecretMask([*variables.values(), *(context.mask.secrets if context else ())])
-    arguments = _arguments(instruction, mask)
+    arguments = instruction_arguments(instruction, mask)
     if logs_dir is None:
         logs_dir = context.next_agent_folder() if context else tempfile.mkdtemp("", "harness-logs-")
     folder = Path(workspace).resolve()
     logs = _resolve_outside(folder, Path(logs_dir).absolute())
-    private = context.private if context else ()
-    job = Job(agent, folder, logs, mask, arguments, variables, private, pull)
-    shown = mask.data({"image": agent.image, "command": agent.command, "logs": str(logs)})
-    with span("agent", **shown) as attributes:
-        started = time.monotonic()
-        status = attributes["status"] = await in_thread(job.run)
-        if status is None:
-            raise AgentTimeout(f"the agent ran past {agent.timeout_seconds:g} s (timeout_seconds)")
-        if status:
-            cause = f"the agent {processes.describe_exit(status)}"
-            cause += f": {job.last_line}" if job.last_line else ""
-            cause += _missing_script_hint(agent.command or (), folder, job.last_line)
-            raise AgentFailed(cause)
+    started = time.monotonic()
+    await run_job(Job(agent, folder, logs, mask, arguments, variables, pull))
     is_plain_file = (file := logs / TRAJECTORY).is_file() and file.resolve() == file
     return AgentResult(logs, file if is_plain_file else None, time.monotonic() - started)
+
+
+async def run_job(job: Job) -> None:
+    """Runs an agent's job within a span, and raises as `run_agent` does."""
+    agent = job.program
+    shown = job.mask.data({"image": agent.image, "command": agent.command, "logs": str(job.logs)})
+    with span("agent", **shown) as attributes:
+        status = attributes["status"] = await in_thread(job.run)
+        if job.exceeded:
+            raise AgentFailed(f"the agent {job.exceeded}")
+        if status == 0:
+            return
+        flags = job.missing_flags()
+        hint = job.mask.text(f"; {refusals.hint(flags)}") if flags else ""
+        if status is None:
+            limit = f"{agent.timeout_seconds:g} s (timeout_seconds)"
+            raise AgentTimeout(f"the agent ran past {limit}{hint}")
+        cause = f"the agent {processes.describe_exit(status)}"
+        cause += f": {job.last_line}" if job.last_line else ""
+        if job.workspace:
+            cause += _missing_script_hint(agent.command or (), job.workspace, job.last_line)
+        raise AgentFailed(cause + hint)
 
 
 def _missing_script_hint(command: Sequence[str], workspace: Path, last_line: str) -> str:
@@ -124,7 +135,7 @@ def _resolve_outside(workspace: Path, path: Path) -> Path:
     return path.resolve()
 
 
-def _arguments(instruction: str, mask: SecretMask) -> Sequence[str]:
+def instruction_arguments(instruction: str, mask: SecretMask) -> Sequence[str]:
     if "\0" in instruction or len(os.fsencode(instruction)) > MAX_INSTRUCTION_BYTES:
         raise ConfigError(
             f"an instruction is at most {MAX_INSTRUCTION_BYTES:,} bytes, with no NUL; "

@@ -3,7 +3,7 @@
 import os
 import re
 import shlex
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any, Self, get_args
@@ -22,6 +22,9 @@ from pydantic import (
 )
 
 from harness_rpc.errors import ConfigError
+from harness_rpc.isolation.containers import check_hosts
+from harness_rpc.isolation.hosts import ALL
+from harness_rpc.worlds.allowance import parse_hosts
 from harness_rpc.worlds.masking import MASK
 
 _STRICT = ConfigDict(
@@ -66,10 +69,15 @@ def _split_command(command: object) -> object:
     return shlex.split(command) if isinstance(command, str) else command
 
 
+def _as_list(value: object) -> object:
+    return [value] if isinstance(value, str) else value
+
+
 ConfigPath = Annotated[Path, AfterValidator(resolve_path)]
 """A path that starts from the config file's folder."""
 ExistingPath = Annotated[ConfigPath, AfterValidator(_existing)]
 Seconds = Annotated[float, Field(gt=0, le=1e9)]
+Gibibytes = Annotated[float, Field(gt=0, le=1e6)]
 ImageName = Annotated[str, Field(pattern=r"^\w\S*$")]
 Argv = Annotated[list[Annotated[str, Field(pattern=r"^[^\x00]*$")]], Field(min_length=1)]
 
@@ -89,10 +97,22 @@ class AgentConfig(BaseModel):
     """What the agent reads in /config.json."""
     readable: list[ExistingPath] = []
     """More files and folders that the agent may read, under the same names."""
-    network: bool = True
-    """Whether the agent may use the network."""
+    network: Annotated[
+        bool | list[str], BeforeValidator(_as_list, json_schema_input_type=bool | list[str] | str)
+    ] = False
+    """The hosts that the agent may reach, each as HOST[:PORT]; "all" or true for every one."""
     timeout_seconds: Seconds = 3600
     """After this long the agent is killed."""
+    max_memory_gib: Gibibytes | None = None
+    """For all of its processes together. By default half of the machine's."""
+    max_processes: Annotated[int, Field(gt=0, le=1_000_000)] | None = None
+    """Threads count too. By default 4,096."""
+    max_disk_gib: Gibibytes | None = None
+    """How much it may write. By default 8."""
+
+    def hosts(self, more: Iterable[str] = ()) -> list[str]:
+        """`network` as a list, with `more`. The whole network is ["all"]."""
+        return parse_hosts([*([ALL] if self.network is True else self.network or ()), *more])
 
     @field_validator("command")
     @classmethod
@@ -108,9 +128,14 @@ class AgentConfig(BaseModel):
         ]
 
     @model_validator(mode="after")
-    def _has_a_program(self) -> Self:
+    def _can_be_run(self) -> Self:
         if self.image is None and self.command is None:
             raise ValueError("an agent needs an image or a command")
+        try:
+            if (hosts := self.hosts()) != [ALL] and self.image:
+                check_hosts(hosts)
+        except ConfigError as error:
+            raise ValueError(f"network: {error}") from None
         return self
 
 

@@ -8,7 +8,7 @@ import os
 import threading
 import time
 import traceback
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextvars import ContextVar
 from pathlib import Path
 from typing import Any, Self
@@ -17,6 +17,7 @@ from opentelemetry import trace
 from pydantic_core import PydanticSerializationError, to_json
 
 from harness_rpc import __version__
+from harness_rpc.worlds.allowance import Allowance
 from harness_rpc.worlds.masking import SecretMask
 
 SPANS = "spans.jsonl"
@@ -34,10 +35,18 @@ class WorldContext(logging.Handler):
     passes it on to the global logger of the same name.
     """
 
-    def __init__(self, name: str, folder: Path, mask: SecretMask, private: Iterable[Path]) -> None:
+    def __init__(
+        self,
+        name: str,
+        folder: Path,
+        mask: SecretMask,
+        private: Iterable[Path],
+        allowance: Allowance,
+    ) -> None:
         super().__init__()
         self.setFormatter(logging.Formatter("%(asctime)s %(levelname)s %(message)s"))
-        self.folder, self.mask = folder, mask
+        self.folder, self.mask, self.allowance = folder, mask, allowance
+        self.allowed: dict[str, Any] = {}  # all that its agents were given, as a summary has it
         self.private = [folder, *(Path(path).resolve() for path in private)]  # hidden from agents
         # Not from getLogger, so that two worlds in one process keep their lines apart.
         self.logger = logging.Logger(f"harness_rpc.worlds.{name}", logging.DEBUG)
@@ -59,6 +68,12 @@ class WorldContext(logging.Handler):
 
     def next_agent_folder(self) -> Path:
         return self.folder / f"agent-{next(self._agents)}"
+
+    def note_allowed(self, lists: Mapping[str, Iterable[str]], limits: Mapping[str, float]) -> None:
+        for key, items in lists.items():
+            self.allowed[key] = list(dict.fromkeys([*self.allowed.get(key, ()), *items]))
+        for key, limit in limits.items():
+            self.allowed[key] = max(limit, self.allowed.get(key, 0))
 
     def emit(self, record: logging.LogRecord) -> None:
         try:

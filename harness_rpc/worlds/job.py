@@ -3,6 +3,7 @@
 import json
 import logging
 import os
+import re
 import shutil
 import sys
 import tempfile
@@ -15,22 +16,33 @@ from typing import BinaryIO, Literal
 
 from harness_rpc.episodes.logs import MAX_LOG_BYTES, BoundedLog
 from harness_rpc.errors import ConfigError, MissingDependency
-from harness_rpc.isolation import processes, sandbox
-from harness_rpc.isolation.containers import NotStarted, find_engine
+from harness_rpc.isolation import processes, refusals, sandbox
+from harness_rpc.isolation.containers import Container, ContainerOptions
+from harness_rpc.isolation.engines import NotStarted, find_engine
+from harness_rpc.isolation.hosts import ALL, Host
 from harness_rpc.isolation.policy import SYSTEM, Policy
+from harness_rpc.isolation.quotas import make_quota
 from harness_rpc.packages.credentials import one_line
 from harness_rpc.trees import remove_tree, walk
+from harness_rpc.worlds.allowance import Allowance
 from harness_rpc.worlds.config import AgentConfig, SecretValues
-from harness_rpc.worlds.context import as_json_data
+from harness_rpc.worlds.context import as_json_data, current_context
 from harness_rpc.worlds.errors import AgentFailed, WorldError
 from harness_rpc.worlds.masking import MaskedStream, SecretMask
 
 OUTPUT = "output.log"
 TRAJECTORY = Path("agent", "trajectory.json")
+_LOG_FOLDERS = ("", "agent", "artifacts", "verifier")
 _MAX_KEPT_BYTES, _MAX_KEPT_FILES = 256 << 20, 10_000
 _OWN_PROGRAMS = os.path.normpath(Path(sys.executable).parent)  # it may hold ".."
 _PATH = f"{_OWN_PROGRAMS}:/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
-_INHERITED = ("http_proxy", "https_proxy", "no_proxy", "all_proxy", "tz", "cuda_visible_devices")
+_INHERITED = ("tz", "cuda_visible_devices")
+_PROXIES = ("http_proxy", "https_proxy", "no_proxy", "all_proxy")
+_OFFLINE = re.compile(
+    r"network is unreachable|name resolution|resolve host|bad address|connection (refused|error)"
+    r"|ENOTFOUND|EAI_AGAIN|ECONNREFUSED",
+    re.I,
+)
 _MOUNT_POINTS = ("/workspace", "/logs", "/reports", "/config.json", "/proc", "/dev")
 
 _Write = Callable[[bytes], object]
@@ -39,18 +51,43 @@ _logger = logging.getLogger("harness_rpc.worlds.output")
 
 @dataclass
 class Job:
-    """One run of a world's agent or of its tests."""
+    """One run of a world's agent or of its tests. Within a world, it gets the world's allowance.
+
+    Attributes:
+        workspace: None for an image that holds its own.
+        logs: Gets the output as it comes, and in the end what the program left in /logs.
+        is_agent: Tests get no variable of the allowance, and in a container none of its hosts.
+        is_shown: Whether its output also goes to the logger.
+        writable: More mounts, by their names within.
+        exceeded: After `run`: the limit of its quota for which it was killed, if any.
+    """
 
     program: AgentConfig
-    workspace: Path
-    logs: Path  # gets the output as it comes, and in the end what the program left in /logs
+    workspace: Path | None
+    logs: Path
     mask: SecretMask
     arguments: Sequence[str] = ()
     variables: Mapping[str, str] = field(default_factory=SecretValues)
-    private: Sequence[Path] = ()  # resolved; stays unreadable, also inside what is readable
     pull: bool = True
-    writable: Mapping[str, Path] = field(default_factory=dict)  # more mounts, by their names within
+    is_agent: bool = True
+    is_shown: bool = True
+    writable: Mapping[str, Path] = field(default_factory=dict)
+    cwd: str = "/workspace"
+    container: ContainerOptions = field(default_factory=ContainerOptions)
+    exceeded: str | None = field(default=None, init=False)
     _last_line: bytes = field(default=b"", init=False)
+    _refused: Sequence[str] = field(default=(), init=False)
+
+    def missing_flags(self) -> list[str]:
+        """After a failure: the flags for what the program seems to have been refused."""
+        policy, text = self._given, self.last_line
+        failed_calls = not policy.network and bool(_OFFLINE.search(text))
+        flags = refusals.network_flags(self._refused, failed_calls)
+        flags = [f"--allow-net {ALL}"] if flags and self.program.image else flags
+        seen = [*SYSTEM, *_MOUNT_POINTS, *policy.readable, *policy.writable, self.workspace or "/"]
+        visible = {Path(path).resolve(): True for path in seen} | {Path("/"): False}
+        cwd = self.workspace or Path("/workspace")
+        return flags + refusals.named_flags(text, cwd, visible, [*policy.variables, "PATH", "HOME"])
 
     @property
     def last_line(self) -> str:
@@ -61,7 +98,9 @@ class Job:
         """Gives the program's exit status, or None if it ran past its time."""
         scratch = Path(tempfile.mkdtemp(prefix="harness-agent-"))
         try:
-            (scratch / "logs" / TRAJECTORY).parent.mkdir(parents=True)
+            for name in _LOG_FOLDERS:
+                (scratch / "logs" / name).mkdir()
+                (scratch / "logs" / name).chmod(0o777)  # for an image's own user
             (scratch / "config.json").write_text(json.dumps(as_json_data(self.program.config)))
             try:
                 return self._run_logged(scratch, stop)
@@ -77,7 +116,8 @@ class Job:
         with self._open(OUTPUT, "ab") as file, closing(BoundedLog(file)) as log:
 
             def write(lines: bytes) -> None:
-                if _logger.isEnabledFor(logging.INFO) and file.tell() < MAX_LOG_BYTES:
+                is_shown = self.is_shown and _logger.isEnabledFor(logging.INFO)
+                if is_shown and file.tell() < MAX_LOG_BYTES:
                     for line in lines.decode(errors="replace").splitlines():
                         _logger.info("%s: %s", self.logs.name, line)
                 log.write(lines)
@@ -91,8 +131,10 @@ class Job:
         policy = self._policy(scratch, command, SYSTEM)  # such a path means the image's own
         engine = find_engine()
         engine.fetch(image, self.pull, stop)
-        seconds = self.program.timeout_seconds
-        return engine.run(image, command, self.arguments, policy, write, seconds, stop)
+        container = Container(engine, image, command, self.arguments, policy, self.container)
+        status = container.run(write, self.program.timeout_seconds, stop)
+        self.exceeded = container.exceeded
+        return status
 
     def _in_sandbox(self, scratch: Path, write: _Write, stop: threading.Event) -> int | None:
         if problem := sandbox.problem():
@@ -101,32 +143,58 @@ class Job:
         command, system = [_locate(name), *rest], [*SYSTEM, sys.prefix, sys.base_prefix]
         policy = self._policy(scratch, command, system)
         assert isinstance(policy.readable, dict)
-        variables = {key: value for key, value in os.environ.items() if key.lower() in _INHERITED}
+        inherited = (*_INHERITED, *(_PROXIES if policy.network else ()))
+        variables = {key: value for key, value in os.environ.items() if key.lower() in inherited}
         variables |= {"PATH": _PATH, "HOME": "/tmp", "LANG": "C.UTF-8", "PYTHONUNBUFFERED": "1"}
-        policy = replace(
+        policy = self._given = replace(
             policy,
             readable={path: path for path in system} | policy.readable,
-            variables={**variables, **self.variables},
+            variables={**variables, **policy.variables},
         )
         box = sandbox.Sandbox([*command, *self.arguments], policy, **processes.CAPTURE)
         seconds = self.program.timeout_seconds
-        return processes.stream_output(box.process, write, seconds, stop, box.stop)
+        status = processes.stream_output(box.process, write, seconds, stop, box.stop)
+        self.exceeded, self._refused = (
+            box.exceeded,
+            box.gateway.refused_names if box.gateway else (),
+        )
+        return status
 
     def _policy(self, scratch: Path, command: Sequence[str], system: Sequence[str]) -> Policy:
-        scripts = [path for path in named_files(command) if not _within(path, system)]
-        named = {str(path): path.resolve() for path in (*self.program.readable, *scripts)}
-        # In a run every task's config is private, and few of them lie where they could be seen.
-        shown = [*named.values(), *map(Path, system), self.workspace]
-        starts = tuple(f"{path.resolve()}/".replace("//", "/") for path in shown)
-        return Policy(
-            readable=named | {"/config.json": scratch / "config.json"},
-            writable={"/workspace": self.workspace, "/logs": scratch / "logs", **self.writable},
-            hidden={path for path in self.private if f"{path}/".startswith(starts)}
-            - {self.workspace},
-            network=self.program.network,
-            variables=self.variables,
-            cwd="/workspace",
+        program, context = self.program, current_context.get()
+        given, private = (context.allowance, context.private) if context else (Allowance(), [])
+        hosts, readable = (
+            program.hosts(given.network),
+            [*map(str, program.readable), *given.readable],
         )
+        variables = given.user_variables() if self.is_agent else {}
+        quota = make_quota(
+            given.max_memory_gib or program.max_memory_gib,
+            given.max_processes or program.max_processes,
+            given.max_disk_gib or program.max_disk_gib,
+        )
+        if context and self.is_agent:
+            lists = {"readable": readable, "network": hosts, "variables": given.variables}
+            context.note_allowed(lists, {f"max_{k}": v for k, v in quota._asdict().items()})
+        scripts = [path for path in named_files(command) if not _within(path, system)]
+        named = {path: Path(path).resolve() for path in (*readable, *map(str, scripts))}
+        workspace = {"/workspace": self.workspace} if self.workspace else {}
+        # In a run every task's config is private, and few of them lie where they could be seen.
+        shown = [*named.values(), *map(Path, system), *workspace.values()]
+        starts = tuple(f"{path.resolve()}/".replace("//", "/") for path in shown)
+        by_host = hosts != [ALL] and (self.is_agent or not program.image)
+        self._given = Policy(
+            readable=named | {"/config.json": scratch / "config.json"},
+            writable={**workspace, "/logs": scratch / "logs", **self.writable},
+            hidden={p for p in private if f"{p}/".startswith(starts) and p != self.workspace},
+            network=hosts == [ALL],
+            hosts=[Host.parse(host) for host in hosts if by_host],
+            note_refusals=self.is_agent,
+            quota=quota,
+            variables=variables | dict(self.variables),
+            cwd=self.cwd,
+        )
+        return self._given
 
     def _keep(self, written: Path) -> None:
         """Copies plain files alone: a link would lead whoever opens it out of the isolation."""

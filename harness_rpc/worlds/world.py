@@ -12,6 +12,7 @@ from pydantic import BaseModel, ConfigDict
 
 from harness_rpc.episodes.heartbeat import Heartbeat
 from harness_rpc.errors import ConfigError
+from harness_rpc.worlds.allowance import Allowance
 from harness_rpc.worlds.config import Agent, RunConfig, Secret
 from harness_rpc.worlds.config_files import read_table, validate
 from harness_rpc.worlds.context import SPANS, WorldContext, span
@@ -65,6 +66,7 @@ class BaseWorld(ABC, Generic[Config]):
 
     name: ClassVar[str] = "world"
     description: ClassVar[str] = ""
+    in_containers: ClassVar[bool] = False  # whether it gives each of its agents an image
     config_class: ClassVar[type[RunConfig]] = RunConfig
 
     # `run` sets these, so a subclass's own __init__ need not call this one's.
@@ -72,6 +74,7 @@ class BaseWorld(ABC, Generic[Config]):
     logger: logging.Logger
     output_dir: Path  # this run's folder; what the world writes there is kept
     seed: int
+    allowed: Mapping[str, Any] = {}  # what its agents have been given so far
     steps_taken: int = 0
     last_result: StepResult | None = None
 
@@ -92,6 +95,26 @@ class BaseWorld(ABC, Generic[Config]):
 
     async def close(self) -> None:
         """Cleans up. It also runs after an error, a limit and Ctrl-C, even in `reset`."""
+
+    @classmethod
+    def read_dataset(
+        cls, path: Path, defaults: Mapping[str, Any], solve: bool
+    ) -> dict[str, dict[str, Any]]:
+        """Turns a JSONL file or a folder among an experiment's `configs` into configs.
+
+        Args:
+            path: The file or the folder.
+            defaults: The keys of the experiment's `defaults`.
+            solve: Whether each task's own solution should be its agent.
+
+        Returns:
+            A table for each task, by its name.
+
+        Raises:
+            ConfigError: This world can't read it.
+        """
+        hint = '; Harbor\'s tasks need world = "harbor"' if path.is_dir() else ""
+        raise ConfigError(f"{path}: the world {cls.name} takes TOML and JSON files{hint}")
 
     @classmethod
     def get_schema(cls) -> dict[str, Any]:
@@ -123,6 +146,7 @@ class BaseWorld(ABC, Generic[Config]):
         max_steps: int = MAX_STEPS,
         max_seconds: float = MAX_SECONDS,
         private: Iterable[Path] = (),
+        allow: Allowance | None = None,
     ) -> StepResult:
         """Plays the world once: `reset`, `step` until it is done, and always `close`.
 
@@ -133,6 +157,7 @@ class BaseWorld(ABC, Generic[Config]):
             max_steps: The most steps that the world may take.
             max_seconds: The time limit of `reset` and all steps together.
             private: Paths that no agent may read, beside `output` and the config's file.
+            allow: What each agent gets beside what its own config gives it.
 
         Returns:
             The last step's result.
@@ -154,11 +179,13 @@ class BaseWorld(ABC, Generic[Config]):
         mask = SecretMask(valid.gather_secrets().values())
         try:
             with (
-                WorldContext(self.name, self.output_dir, mask, private) as context,
+                WorldContext(
+                    self.name, self.output_dir, mask, private, allow or Allowance()
+                ) as context,
                 Heartbeat(self.output_dir) as heartbeat,
                 span("world", world=self.name, seed=seed, config=valid),
             ):
-                self.logger = context.logger
+                self.logger, self.allowed = context.logger, context.allowed
                 return await self.__play_and_close(heartbeat, max_steps, max_seconds)
         except Exception as error:
             if (masked := mask.error(error)) is error:

@@ -72,7 +72,7 @@ def image_store():
     )
     (root / "bin/agent").chmod(0o755)
     shutil.copy("/bin/busybox", root / "bin")
-    for name in ("sh", "cat", "sleep", "setsid", "ln", "env", "ls"):
+    for name in ("sh", "cat", "sleep", "setsid", "ln", "env", "ls", "chmod"):
         (root / "bin" / name).symlink_to("busybox")
     with tarfile.open(folder / "root.tar", "w") as archive:
         archive.add(root, ".")

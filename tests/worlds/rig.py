@@ -46,7 +46,7 @@ def commit(folder, files):
 
 def shell(script, **more):
     """An agent. Its $1 is `--instruction`, and its $2 the instruction."""
-    return {"command": ["sh", "-ec", script, "agent"], "network": False, **more}
+    return {"command": ["sh", "-ec", script, "agent"], **more}
 
 
 def play(repository, script=FIX, **changes):

@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from harness_rpc import ConfigError, MissingDependency
-from harness_rpc.isolation.containers import find_engine
+from harness_rpc.isolation.engines import find_engine
 from harness_rpc.worlds import AgentFailed, AgentTimeout, WorldError, run_agent
 from tests.worlds import rig
 
@@ -23,7 +23,7 @@ def agent(request):
     """Keywords for an agent that runs its instruction."""
     if request.param == "image":
         return {"image": request.getfixturevalue("image"), "pull": False}
-    return {"command": OBEDIENT, "network": False}
+    return {"command": OBEDIENT}
 
 
 def run(agent, script, workspace=".", **more):
@@ -160,7 +160,7 @@ def test_docker_pulls_a_missing_image_only_if_it_may(tmp_path, monkeypatch, pull
         asyncio.run(run_agent("coder", {}, {}, "", ".", pull=pull))
     except ConfigError:
         assert not pull
-    assert (tmp_path / "calls").read_text().split()[3:] == ["pull", "run", "rm"] * pull
+    assert (tmp_path / "calls").read_text().split()[3:] == ["pull", "run", "container", "rm"] * pull
 
 
 def test_a_script_that_the_workspace_lacks_is_answered_with_how_to_name_it(tmp_path):

@@ -72,7 +72,7 @@ def test_the_example_scores_and_an_idle_agent_does_not(tmp_path):
 
 
 def test_worlds_are_listed_and_described():
-    assert "code   Clone a git repository" in call(world, "list")
+    assert "code    Clone a git repository" in call(world, "list")
     schema = json.loads(call(world, "schema", "code"))
     assert [each["name"] for each in schema["secrets"]] == ["git_token", "git_ssh_key"]
     assert schema["required"] == ["repository_url", "prompt", "coder"]

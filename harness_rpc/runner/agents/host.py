@@ -32,10 +32,10 @@ from harness_rpc.isolation import processes
 from harness_rpc.isolation.forks import run_in_fork
 from harness_rpc.isolation.hosts import ALL, Host
 from harness_rpc.isolation.policy import Policy, Quota
+from harness_rpc.isolation.refusals import network_flags
 from harness_rpc.packages.importing import describe_exception, import_object
 from harness_rpc.runner.agents import bytecode
 from harness_rpc.runner.agents.mounts import Confinement, MountPolicy
-from harness_rpc.runner.agents.refusals import network_flags
 from harness_rpc.runner.planning.agent_forms import AgentCode
 from harness_rpc.wire import lane
 

@@ -104,7 +104,7 @@ def confinement_of(plan: RunPlan, run: Path) -> Confinement:
         readable=given_paths(plan, "readable"),
         writable=given_paths(plan, "writable"),
         network=_given_hosts(plan),
-        variables=_given_variables(plan),
+        variables=given_variables(plan),
         quota=make_quota(budget.max_memory_gib, budget.max_processes, budget.max_disk_gib),
     )
 
@@ -127,7 +127,7 @@ def _given_hosts(plan: RunPlan) -> list[str]:
     return [ALL if host.strip().lower() == ALL else str(Host.parse(host)) for host in hosts]
 
 
-def _given_variables(plan: RunPlan) -> list[str]:
+def given_variables(plan: RunPlan) -> list[str]:
     names = plan.experiment.isolation.variables
     for name in names:
         if name in TOKEN_VARIABLES:
@@ -138,7 +138,7 @@ def _given_variables(plan: RunPlan) -> list[str]:
                 f"give the variable {shown!r} by its name alone, and export its value"
             )
     # One that the agent's own command line names would otherwise be empty, without a word.
-    line = plan.agent.words[0] if plan.agent.form == "command" else ""
+    line = plan.agent.words[0] if not plan.world and plan.agent.form == "command" else ""
     used = [name for name in re.findall(r"\$\{?(\w+)", line) if name in os.environ]
     return list(dict.fromkeys([*names, *(name for name in used if name not in TOKEN_VARIABLES)]))
 

@@ -9,12 +9,14 @@ from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
 from harness_rpc.errors import ConfigError
+from harness_rpc.isolation.containers import check_hosts
+from harness_rpc.isolation.hosts import ALL
 from harness_rpc.packages import Experiment
 from harness_rpc.packages.contents import content_hash
 from harness_rpc.packages.credentials import redact_logins
-from harness_rpc.packages.experiment import Isolation
 from harness_rpc.runner.results.manifest import RunSettings
 from harness_rpc.suggestions import suggest
+from harness_rpc.worlds.allowance import parse_hosts
 from harness_rpc.worlds.config import Agent, AgentConfig, RunConfig, Secret
 from harness_rpc.worlds.config_files import read_table, validate
 from harness_rpc.worlds.job import named_files
@@ -22,13 +24,21 @@ from harness_rpc.worlds.registry import get_world
 
 
 class WorldTask(NamedTuple):
-    """One config file of a world's experiment, read and validated."""
+    """One config of a world's experiment, read and validated."""
 
     file: Path
+    folder: Path  # from which the table's paths start
     table: dict[str, Any]
     secrets: Mapping[str, str]
     isolation: Literal["container", "bubblewrap", "none"]
     scripts: tuple[Path, ...]  # the files that its agents' commands name
+
+
+class _Config(NamedTuple):
+    file: Path
+    folder: Path
+    table: dict[str, Any] | None  # None for a file of its own, which is read only if it is played
+    name: str = ""  # within a dataset
 
 
 class WorldExperiment:
@@ -44,8 +54,13 @@ class WorldExperiment:
         if reference.startswith("__main__:") or "<" in reference:
             raise ConfigError(f"an experiment's world must be importable; {reference} is not")
         self._agents = list(self._world.config_class.marked(Agent))
+        self._solve = (experiment.agent or "").lower() == "solution"
+        self.hosts = parse_hosts(experiment.isolation.network)
+        self.files: list[Path] = []  # all that was read, which no agent may see
         replacement = self._replacement_agent()
-        self.tasks = {name: self._task(file, replacement) for name, file in self._files().items()}
+        self.tasks = {name: self._task(each, replacement) for name, each in self._configs().items()}
+        if self.hosts != [ALL] and any(t.isolation == "container" for t in self.tasks.values()):
+            check_hosts(self.hosts)
         tables = {name: task.table for name, task in self.tasks.items()}
         agents = {_digest([table.get(key) for key in self._agents]) for table in tables.values()}
         unhashed = {"all_secrets", *self._agents, *self._world.config_class.marked(Secret)}
@@ -53,10 +68,8 @@ class WorldExperiment:
             bench=f"the world {experiment.world}",
             factory=reference,
             # Only hashes: a config may hold private data, which must stay out of run.json.
-            worker={
-                name: {"config_sha256": _digest({k: table[k] for k in table.keys() - unhashed})}
-                for name, table in tables.items()
-            },
+            worker={name: _hashes(task, unhashed) for name, task in self.tasks.items()},
+            isolation=_isolation_settings(experiment),
             budget=budget,
             agent=f"{experiment.agent or 'its own agents'} ({_digest(sorted(agents))[:8]})",
             tasks=tuple(self.tasks),
@@ -70,19 +83,36 @@ class WorldExperiment:
             code["agent"] = {"code_sha256": _digest(list(map(content_hash, scripts)))}
         return code
 
-    def _files(self) -> dict[str, Path]:
-        """The config files by task name: a file's stem or, if two stems are equal, its path."""
+    def _configs(self) -> dict[str, _Config]:
+        """By task name. That is a dataset's own, a file's stem or, if two are equal, its path."""
         source, wanted = self._experiment.source, self._experiment.tasks
         files = list(dict.fromkeys(self._expand(self._experiment.configs)))
         if not files:
             raise ConfigError(f'{source}: configs is missing; add configs = ["tasks/*.toml"]')
-        named = {file.stem: self._folder / file for file in files}
-        if len(named) < len(files):
-            named = {str(file): self._folder / file for file in files}
+        by_stem, named = len({file.stem for file in files}) == len(files), dict[str, _Config]()
+        for given in files:
+            self.files.append(file := (self._folder / given).resolve())
+            if file.is_dir() or file.suffix.lower() == ".jsonl":
+                found = self._dataset(file)
+            elif self._solve:
+                raise ConfigError(f"{file} holds no solution; only a dataset's tasks do")
+            else:
+                found = {given.stem if by_stem else str(given): _Config(file, file.parent, None)}
+            for name in found.keys() & named.keys():
+                raise ConfigError(f"{file} and {named[name].file} both have the task {name!r}")
+            named |= found
         for task in wanted:
             if task not in named:
                 raise ConfigError(f"{source}: there is no config {task!r}; {suggest(task, named)}")
         return {task: named[task] for task in wanted} or named
+
+    def _dataset(self, path: Path) -> dict[str, _Config]:
+        defaults, folder = {}, self._folder
+        if self._experiment.defaults:
+            self.files.append(file := (folder / self._experiment.defaults).resolve())
+            defaults, folder = read_table(file), file.parent
+        tables = self._world.read_dataset(path, defaults, self._solve)
+        return {name: _Config(path, folder, table, name) for name, table in tables.items()}
 
     def _expand(self, patterns: Iterable[str]) -> Iterator[Path]:
         for pattern in patterns:
@@ -98,28 +128,31 @@ class WorldExperiment:
         name = self._experiment.agent
         if name is not None and not self._agents:
             raise ConfigError(f"the world {self._experiment.world} has no agent to replace")
-        if name is None or name.lower() == "idle":
+        if name is None or name.lower() in ("idle", "solution"):
             return None
         file = next(filter(Path.is_file, (Path(name), self._folder / name)), None)
         if file is None:
             raise ConfigError(
-                f'a world\'s agent is "idle" or a config file, and {name!r} is neither'
+                f'a world\'s agent is "idle", "solution" or a file, and {name!r} is none'
             )
         agent = validate(AgentConfig, read_table(file), str(file), file.resolve().parent)
         return agent.model_dump(mode="json", exclude_unset=True)
 
-    def _task(self, file: Path, replacement: dict[str, Any] | None) -> WorldTask:
-        table, file = read_table(file), file.resolve()
-        for key in self._agents if self._experiment.agent else ():
+    def _task(self, given: _Config, replacement: dict[str, Any] | None) -> WorldTask:
+        file, table = given.file, given.table or read_table(given.file)
+        for key in self._agents if self._experiment.agent and not self._solve else ():
             # An idle agent keeps the image, in which the tests may have to run.
             own = table[key] if isinstance(table.get(key), dict) else {}
             table[key] = replacement or {**own, "command": ["true"]}
-        config: RunConfig = validate(self._world.config_class, table, str(file), file.parent)
+        source = f"{file}: {given.name}" if given.name and file.is_file() else str(file)
+        config: RunConfig = validate(self._world.config_class, table, source, given.folder)
         agents = [agent for key in self._agents if (agent := getattr(config, key))]
-        images = any(getattr(agent, "image", None) for agent in agents)
+        images = self._world.in_containers or any(getattr(agent, "image", None) for agent in agents)
         words = [word for agent in agents for word in getattr(agent, "command", None) or ()]
         isolation: Any = "container" if images else "bubblewrap" if agents else "none"
-        return WorldTask(file, table, config.all_secrets, isolation, tuple(named_files(words)))
+        return WorldTask(
+            file, given.folder, table, config.all_secrets, isolation, tuple(named_files(words))
+        )
 
 
 def _refuse_bench_keys(experiment: Experiment) -> None:
@@ -130,10 +163,21 @@ def _refuse_bench_keys(experiment: Experiment) -> None:
         "packages": experiment.packages,
         "practice_seeds": experiment.practice_seeds,
         "budget.max_worker_seconds": experiment.budget.max_worker_seconds,
-        "isolation": experiment.isolation != Isolation(),
+        "isolation.writable": experiment.isolation.writable,
+        "isolation.enabled = false": not experiment.isolation.enabled,
     }
     if keys := [key for key, value in given.items() if value]:
         raise ConfigError(f"{experiment.source}: {', '.join(keys)} can't go with a world")
+
+
+def _isolation_settings(experiment: Experiment) -> dict[str, Any]:
+    keys = ("readable", "hidden", "network", "variables")
+    return {key: list(value) for key in keys if (value := getattr(experiment.isolation, key))}
+
+
+def _hashes(task: WorldTask, left_out: set[str]) -> dict[str, str]:
+    hashes = {"config_sha256": _digest({k: v for k, v in task.table.items() if k not in left_out})}
+    return hashes | ({"files_sha256": content_hash(task.file)} if task.file.is_dir() else {})
 
 
 def _digest(value: object) -> str:

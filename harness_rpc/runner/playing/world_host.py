@@ -10,7 +10,6 @@ import logging
 import os
 import signal
 import sys
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -19,6 +18,7 @@ import msgspec
 from harness_rpc.episodes.summary import EpisodeId, Status, Summary
 from harness_rpc.errors import ConfigError, HarnessError
 from harness_rpc.packages.importing import describe_exception, import_object
+from harness_rpc.worlds.allowance import Allowance
 from harness_rpc.worlds.config_files import validate
 from harness_rpc.worlds.context import as_json_data
 from harness_rpc.worlds.errors import AgentFailed, StepLimit, WorldError, WorldTimeout
@@ -33,11 +33,13 @@ class EpisodeRequest(msgspec.Struct, kw_only=True):
     sys_path: list[str]
     table: dict[str, Any]  # the config, as read from `file`
     file: str
+    folder: str  # from which its paths start
     episode: EpisodeId
     output: str
     max_steps: int
     max_seconds: float
     private: list[str]
+    allow: Allowance
     verbose: bool
 
 
@@ -50,8 +52,12 @@ class _Score(msgspec.Struct):
 
 def play(request: EpisodeRequest) -> Summary | str:
     world: BaseWorld[Any] = import_object(request.world)()
-    config = validate(world.config_class, request.table, request.file, Path(request.file).parent)
-    summary, truncated = partial(Summary, **request.episode._asdict()), True
+    config = validate(world.config_class, request.table, request.file, Path(request.folder))
+    truncated = True
+
+    def summary(**fields: Any) -> Summary:
+        return Summary(**request.episode._asdict(), allowed=dict(world.allowed) or None, **fields)
+
     try:
         with contextlib.suppress(StepLimit):
             playing = world.run(
@@ -61,6 +67,7 @@ def play(request: EpisodeRequest) -> Summary | str:
                 max_steps=request.max_steps,
                 max_seconds=request.max_seconds,
                 private=map(Path, request.private),
+                allow=request.allow,
             )
             asyncio.run(playing)
             truncated = False

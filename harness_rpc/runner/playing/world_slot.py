@@ -17,6 +17,7 @@ from harness_rpc.episodes.summary import EpisodeId, Summary
 from harness_rpc.errors import ConfigError
 from harness_rpc.isolation import processes
 from harness_rpc.isolation.processes import follow
+from harness_rpc.runner.agents.isolation import given_paths, given_variables
 from harness_rpc.runner.planning.plan import RunPlan
 from harness_rpc.runner.playing.slots import play_in_slots, record_start
 from harness_rpc.runner.playing.world_host import EpisodeRequest
@@ -25,6 +26,7 @@ from harness_rpc.runner.results.folder import RunFolder, raise_if_disk_full
 from harness_rpc.runner.results.layout import WORKER_LOG
 from harness_rpc.runner.results.manifest import StartInfo
 from harness_rpc.trees import remove_tree
+from harness_rpc.worlds.allowance import Allowance
 from harness_rpc.worlds.masking import MaskedStream, SecretMask
 from harness_rpc.worlds.world import MAX_SECONDS, MAX_STEPS
 
@@ -43,6 +45,16 @@ def execute_world(
     stop, count = Event(), min(plan.slots, len(episodes))
     slots = [WorldSlot(plan, number, folder, progress, stop) for number in range(count)]
     play_in_slots(slots, stop, folder, episodes, progress)
+
+
+def allowance_of(plan: RunPlan) -> Allowance:
+    """What the experiment and the flags give to each agent. Raises ConfigError."""
+    assert plan.world
+    budget = plan.experiment.budget
+    lists = (plan.world.hosts, given_paths(plan, "readable"), given_variables(plan))
+    network, readable, variables = map(tuple, lists)
+    limits = (budget.max_memory_gib, budget.max_processes, budget.max_disk_gib)
+    return Allowance(network, readable, variables, *limits)
 
 
 class StreamedProgress(ConsoleProgress):
@@ -64,7 +76,8 @@ class WorldSlot:
         self._streamed = progress if isinstance(progress, StreamedProgress) else None
         paths = [folder.path, Path("runs"), packages.harness_home(), plan.experiment.file]
         self._private = [str(path.resolve()) for path in paths if path]
-        self._private += [str(task.file) for task in self._tasks.values()]
+        self._private += [*map(str, plan.world.files), *given_paths(plan, "hidden")]
+        self._allow = allowance_of(plan)
 
     def play(self, episode: EpisodeId) -> Summary:
         task, output = self._tasks[episode.task], self._folder.begin(episode).resolve()
@@ -73,11 +86,13 @@ class WorldSlot:
             sys_path=sys.path,
             table=task.table,
             file=str(task.file),
+            folder=str(task.folder),
             episode=episode,
             output=str(output),
             max_steps=self._budget.max_steps or MAX_STEPS,
             max_seconds=self._budget.max_wall_seconds or MAX_SECONDS,
             private=self._private,
+            allow=self._allow,
             verbose=self._streamed is not None,
         )
         started = time.monotonic()

@@ -27,6 +27,7 @@ class _Run(NamedTuple):
     results: Results
     by_each_test: bool  # whether the runner is one that reports
     problem: str  # why no test could run, if that is so
+    exceeded: str  # the quota that they passed, if any
 
 
 class Grader:
@@ -96,6 +97,8 @@ class Grader:
 
     def _misses(self, after: _Run, patch: str) -> list[str]:
         """Why the patch fails, if it does."""
+        if after.exceeded:
+            return [after.exceeded]
         if after.status is None:
             return [f"the tests ran past {self._config.test_timeout_seconds:g} s"]
         ended, before = f"the tests {processes.describe_exit(after.status)}", self._before
@@ -135,7 +138,8 @@ class Grader:
                 "timeout_seconds": config.test_timeout_seconds,
             }
         )
-        job = Job(program, self.tree, context.folder / name, context.mask, private=context.private)
+        job = Job(program, self.tree, context.folder / name, context.mask, is_agent=False)
+        job.is_shown = name != "baseline"  # Those tests are meant to fail.
         results, reports_due, found_none = Results(), False, False
         if config.test_report is False:
             status = job.run(self._repository.stop)
@@ -155,4 +159,5 @@ class Grader:
         problem = "it finds no test" if found_none else ""
         if failed_to_start(config.test_command, status, job.last_line):
             problem = job.last_line or f"status {status}"
-        return _Run(status, results, reports_due, problem)
+        exceeded = f"the tests {job.exceeded}" if job.exceeded else ""
+        return _Run(status, results, reports_due, exceeded or problem, exceeded)

@@ -4,7 +4,7 @@ import asyncio
 import contextlib
 import tempfile
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any, TypeVar
@@ -14,7 +14,7 @@ from harness_rpc.episodes.threads import in_thread
 from harness_rpc.errors import ConfigError
 from harness_rpc.trees import remove_large_tree, remove_tree
 from harness_rpc.worlds.agents import run_agent
-from harness_rpc.worlds.code import changes, protection
+from harness_rpc.worlds.code import changes, protection, swe_bench
 from harness_rpc.worlds.code.config import CodeConfig
 from harness_rpc.worlds.code.grader import MAX_LISTED, Grader
 from harness_rpc.worlds.code.repository import Repository
@@ -39,6 +39,14 @@ class CodeWorld(BaseWorld[CodeConfig]):
     description = "Clone a git repository, run a coder on it, keep its patch and test that"
 
     workspace: Path
+
+    @classmethod
+    def read_dataset(
+        cls, path: Path, defaults: Mapping[str, Any], solve: bool
+    ) -> dict[str, dict[str, Any]]:
+        if path.is_dir():
+            return super().read_dataset(path, defaults, solve)
+        return swe_bench.read_rows(path, defaults, solve)
 
     async def reset(self) -> Observation:
         config, context = self.config, current_context.get()
