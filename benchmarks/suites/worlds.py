@@ -1,12 +1,13 @@
 """The code world
 
 A repository of 20,000 Python files (about 1.5 kB each, in 400 folders, with 20 later commits) is
-cloned through git's own transport from this disk. An agent fixes one file, and the tests run.
+cloned through git's own transport from this disk. The tests fail, an agent fixes one file, and
+the tests run again.
 
-- By hand: `git clone`, the agent and the tests, one after another in one folder, with no isolation.
+- By hand: `git clone`, the tests, the agent and the tests, in one folder, with no isolation.
   Removing that folder is not timed.
 - The world: all of `await world.run(config)`. It also works out the patch, makes a clean copy for
-  the tests, runs both programs under bubblewrap, and removes its folders.
+  each program, runs it under bubblewrap, and removes its folders.
 
 The quick job is the worst case: its agent is one `sed`, and its tests are one import. In the other
 the agent searches the repository first, and the tests import a quarter of its modules.
@@ -66,6 +67,7 @@ def make_repository(folder: Path) -> None:
 def by_hand(origin: Path, agent: list[str], tests: list[str]) -> float:
     clone, started = origin.with_name("clone"), perf_counter()
     subprocess.run(["git", "clone", "-q", origin.as_uri(), clone], check=True)
+    assert subprocess.run(tests, cwd=clone, stderr=subprocess.DEVNULL).returncode
     for command in (agent, tests):
         subprocess.run(command, cwd=clone, check=True, stdout=subprocess.DEVNULL)
     seconds = perf_counter() - started

@@ -150,14 +150,14 @@ class _Monitor(QuotaMonitor):
 
     def __init__(self, container: Container, quota: Quota, pid_file: Path) -> None:
         self._container, self._pid_file = container, pid_file
-        super().__init__(0, container.policy, quota, container.kill)
+        super().__init__(self._first_process, container.policy, quota, container.kill)
 
-    def _is_up(self) -> bool:
+    def _first_process(self) -> list[int]:
         with suppress(OSError, ValueError):
-            self._root = Path(f"/proc/{int(self._pid_file.read_text())}/root")
-        return super()._is_up()
+            return [int(self._pid_file.read_text())]
+        return []
 
-    def _scratch_bytes(self) -> int:
+    def _scratch_bytes(self, root: Path) -> int:
         return 0  # Its /tmp is part of its layer.
 
     def _disks(self) -> list[Path]:

@@ -86,7 +86,7 @@ def test_an_experiment_and_its_flags_add_to_the_config_and_the_summary_records_a
     files = {"a.toml": config, "coder": script, "b.toml": f"{experiment}budget.max_processes = 99"}
     rig.write(Path.cwd(), files)
     out, _ = rig.harness(
-        "world", "run", "code", "--config", "a.toml", "--allow-env", "MODEL_NAME", status=1
+        "world", "run", "code", "--config", "a.toml", "--allow-env", "MODEL_NAME", status=3
     )
     assert f"--allow-read {notes}" in out
     runner.run("b.toml", allow_net=[host := f"127.0.0.1:{ports[0]}"], allow_read=[notes])

@@ -11,6 +11,7 @@ from harness_rpc import ConfigError, runner
 from harness_rpc.runner.planning.plan import choose_experiment, make_plan
 from harness_rpc.worlds import AgentTimeout, WorldError, get_world
 from tests.worlds import rig
+from tests.worlds.test_grading import PYTEST
 
 TESTS = "import calc\ndef test_zero():\n    assert calc.add(2, 0) == 2\n"
 ROW = {
@@ -54,13 +55,20 @@ def test_a_rows_own_patch_passes_and_an_idle_coder_fails(repository):
     )
     files = {
         "rows.jsonl": f"\ufeff{json.dumps(row)}\r\n\r\n",
-        "all.toml": 'repository_url = "../{repo}"',
+        "all.toml": f'repository_url = "../{{repo}}"\ntest_command = "{PYTEST} calc_checks.py"',
     }
     rig.write(Path.cwd(), files)
     plan("code", "rows.jsonl", 'defaults = "all.toml"')
     (solved,), (idle,) = results(agent="solution"), results(agent="idle")
     assert (solved.task, solved.passed, solved.details["changed"]) == ("calc-1", True, ["calc.py"])
     assert (idle.success, idle.reason) == (False, "calc_checks.test_two failed")
+
+
+def test_a_row_needs_no_defaults_if_its_tests_are_pytests():
+    Path("rows.jsonl").write_text(json.dumps(ROW))
+    table = plan("code", "rows.jsonl").world.tasks["calc-1"].table
+    assert table["repository_url"] == "https://github.com/team/calc.git"
+    assert table["test_command"] == ["python", "-m", "pytest", "-q", "./calc_checks.py"]
 
 
 @pytest.mark.parametrize(
@@ -71,6 +79,7 @@ def test_a_rows_own_patch_passes_and_an_idle_coder_fails(repository):
         ([ROW | {"eval_script": "make"}], "can't honour eval_script"),
         ([ROW | {"FAIL_TO_PASS": "[]"}], "FAIL_TO_PASS is empty"),
         ([ROW | {"FAIL_TO_PASS": ["test_a (b.C)"]}], "give a test_command"),
+        ([ROW | {"repo": "https://a.invalid/b"}], "repo must be OWNER/NAME"),
         ([[]], "must be a JSON object"),
     ],
 )

@@ -97,11 +97,10 @@ def _names(value: object, key: str) -> list[str]:
 
 
 def _address(repo: object, folder: Path) -> str:
-    if not isinstance(repo, str) or not repo:
-        raise ValueError("missing repo")
-    if (folder / repo).exists():
-        return str(folder / repo)
-    return f"https://github.com/{repo}.git" if re.fullmatch(r"[\w.-]+/[\w.-]+", repo) else repo
+    """A row can't name another server, which would be sent the user's git_token."""
+    if not isinstance(repo, str) or not re.fullmatch(r"\w[\w.-]*(/\w[\w.-]*)*", repo):
+        raise ValueError("repo must be OWNER/NAME; or give repository_url in the defaults")
+    return str(folder / repo) if (folder / repo).exists() else f"https://github.com/{repo}.git"
 
 
 def _pytest_command(names: list[str]) -> list[str]:

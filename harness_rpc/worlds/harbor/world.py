@@ -110,12 +110,12 @@ class HarborWorld(BaseWorld[HarborConfig]):
                 logs / "artifacts", self._scratch / "left"
             )
         # A committed image keeps its container's variables, and the verifier gets no secret.
-        cleared = (
-            [*self._context.allowance.user_variables(), *job.variables] if self._worked_on else []
-        )
+        cleared = [*self._context.allowance.user_variables(), *job.variables]
         image = self._worked_on or self._verifier_image
         rewards, problem = await in_thread(
-            lambda stop: self._verify("tests", image, self._artifacts, cleared, stop)
+            lambda stop: self._verify(
+                "tests", image, self._artifacts, cleared if self._worked_on else (), stop
+            )
         )
         if problem and self._problem_before:
             raise WorldError(f"with the coder's work and without, {problem}")
