@@ -2,6 +2,7 @@ import asyncio
 import os
 import shutil
 import subprocess
+import time
 from pathlib import Path
 
 import pytest
@@ -83,6 +84,19 @@ def test_hidden_tests_count_and_are_hidden_as_is_the_origin(repository, tmp_path
     script += f"; ls {tmp_path}/work; find {hidden} {repository} -type f"
     world = play(repository, coder=rig.shell(script, readable=[tmp_path]), **keys)
     assert not world.last_result.info["success"] and rig.said(world) == "elsewhere\n"
+
+
+def test_the_coder_gets_nothing_of_the_run_with_no_patch(repository, tmp_path, monkeypatch):
+    rig.commit(repository, {"same/a": "", "edited/b": ""})
+    hidden = rig.write(tmp_path / "hidden", {"more/a": "", "tests/b": "", "same/a": "hidden"})
+    tests = "echo x > edited/b; echo x > junk.log; rm notes.txt; false"
+    script = "git status --short --ignored; ls -A . tests; cat same/a edited/b"
+    # A file that is as new as its snapshot is never reused, so let the clock move on.
+    touch = Path.touch
+    monkeypatch.setattr(Path, "touch", lambda file: time.sleep(0.02) or touch(file))
+    world = play(repository, script, test_command=tests, hidden_tests=hidden)
+    expected = ".: .git .gitignore calc.sh edited notes.txt same tests tests: check.sh"
+    assert rig.said(world).split() == expected.split()
 
 
 def test_the_tests_are_isolated_and_get_no_secret(repository, tmp_path):

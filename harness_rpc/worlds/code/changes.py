@@ -7,8 +7,10 @@ hang on a pipe named .gitignore. The files are read here, and git gets their byt
 import contextlib
 import hashlib
 import os
+import shutil
 import stat
 import tempfile
+import time
 from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
@@ -31,31 +33,36 @@ class FileChange(NamedTuple):
 
 
 class WorkspaceSnapshot:
-    """A workspace's inodes before the agent runs.
+    """A checkout's inodes before a program runs in it.
 
-    Changes are found by ctime, which no process can set back.
+    Changes are found by ctime, which no process can set back. `clock` is a file on the same disk,
+    and `index` is git's of the checkout.
     """
 
-    def __init__(self, workspace: Path) -> None:
-        self._workspace = workspace
+    def __init__(self, workspace: Path, index: Path, clock: Path) -> None:
+        self._workspace, self._index = workspace, index
         found = dict(_entries(workspace))
         self._inodes = {name: entry.inode() for name, entry in found.items()}
         self.files = {name for name, entry in found.items() if _is_file(entry)}
-        (clock := workspace / ".git" / "HEAD").touch()
+        clock.touch()
         self._since = clock.stat().st_ctime_ns
         self._untouched: set[bytes] = set()
+
+    def compare(self) -> dict[bytes, os.DirEntry[bytes]]:
+        """Notes what is untouched, and gives all that is there now."""
+        found = dict(_entries(self._workspace))
+        self._untouched = {
+            name
+            for name, entry in found.items()
+            # A file keeps its ctime when its folder is moved.
+            if entry.inode() == self._inodes.get(name) and _lstat(entry).st_ctime_ns < self._since
+        }
+        return found
 
     def commit(self, repository: Repository, mask: SecretMask) -> str:
         """Commits each change, and each new file that no .gitignore covers, on top of the base."""
         try:
-            found = dict(_entries(self._workspace))
-            self._untouched = {
-                name
-                for name, entry in found.items()
-                # A file keeps its ctime when its folder is moved.
-                if entry.inode() == self._inodes.get(name)
-                and _lstat(entry).st_ctime_ns < self._since
-            }
+            found = self.compare()
             touched = {name for name in found.keys() - self._untouched if _is_file(found[name])}
             gone = self.files - self._untouched - touched
             kept = touched - self._ignored(repository, touched - self.files, found)
@@ -71,8 +78,11 @@ class WorkspaceSnapshot:
             raise AgentFailed(f"the agent left {name!r} unreadable: {error.strerror}") from None
         return repository.commit(repository.start, commands)
 
-    def move_untouched(self, target: Path) -> None:
-        """Moves the files that `commit` found untouched, so that git need not write them again."""
+    def move_untouched(self, target: Path, index: Path) -> None:
+        """Moves what `compare` found untouched, so a checkout with `index` need not write it."""
+        shutil.copy(self._index, index)
+        # Git rereads each file that is not older than the index, so date the index ahead.
+        os.utime(index, (later := time.time() + 2, later))
         dirty = {b""}  # the folders that were touched, or hold anything that was
         for name in self._inodes.keys() - self._untouched:
             while name not in dirty:

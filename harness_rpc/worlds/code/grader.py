@@ -1,9 +1,8 @@
 """Runs a task's tests without a patch and with one, and judges the patch."""
 
+import contextlib
 import os
 import re
-import shutil
-import time
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -41,16 +40,21 @@ class Grader:
         self._listed = (config.fail_to_pass, config.pass_to_pass)
         folder.mkdir()
 
-    def check_task(self) -> None:
-        """Runs the tests with no patch. Raises WorldError if they can't tell a fix from none."""
+    def check_task(self) -> changes.WorkspaceSnapshot:
+        """Runs the tests with no patch, and gives the snapshot of their checkout.
+
+        Raises:
+            WorldError: They can't tell a fix from none.
+        """
         config, repository = self._config, self._repository
         with span("baseline", command=config.test_command) as attributes:
             self._hidden = protection.hidden_tests(repository, config)
             self._unpatched = repository.commit(repository.start, self._hidden)
-            repository.check_out(self._unpatched, self._new_tree(), self._folder / "baseline.index")
+            index = self._folder / "baseline.index"
+            repository.check_out(self._unpatched, self._new_tree(), index)
+            snapshot = changes.WorkspaceSnapshot(self.tree, index, self._folder / "clock")
             before = self._before = self._run("baseline")
             attributes["status"] = before.status
-            remove_large_tree(self.tree)
         if config.fail_to_pass and not before.by_each_test and not before.problem:
             raise WorldError("fail_to_pass needs each test's result: name the file in test_report")
         mistakes = verdict.mistakes_in_lists(before.results, *self._listed)
@@ -59,9 +63,12 @@ class Grader:
         failing = max(before.results.values(), default=Result.PASSED) >= Result.FAILED
         if before.status == 0 and not failing and not config.fail_to_pass:
             raise WorldError("the task is wrong: its tests pass with no patch")
+        with contextlib.suppress(OSError):  # Then none of it is used again.
+            snapshot.compare()
+        return snapshot
 
     def score(
-        self, commit: str, patch: str, snapshot: changes.WorkspaceSnapshot | None, index: Path
+        self, commit: str, patch: str, snapshot: changes.WorkspaceSnapshot | None
     ) -> dict[str, Any]:
         """Tests a commit. With a `snapshot`, its untouched files are moved and not written anew."""
         config, repository = self._config, self._repository
@@ -70,10 +77,7 @@ class Grader:
             tested = repository.commit(commit, [*protection.undo(restored), *self._hidden])
             tree, own_index = self._new_tree(), self._folder / "index"
             if snapshot:
-                snapshot.move_untouched(tree)
-                shutil.copy(index, own_index)
-                # Git rereads each file that is not older than the index, so date the index ahead.
-                os.utime(own_index, (later := time.time() + 2, later))
+                snapshot.move_untouched(tree, own_index)
             try:
                 repository.check_out(tested, tree, own_index)
             except WorldError as error:
@@ -124,6 +128,7 @@ class Grader:
         return {stem for stem in stems if re.fullmatch(r"test_.*|.*_tests?", stem)}
 
     def _new_tree(self) -> Path:
+        remove_large_tree(self.tree)
         self.tree.mkdir()
         return self.tree
 

@@ -67,8 +67,6 @@ class CodeWorld(BaseWorld[CodeConfig]):
             self._kept = KeptWorkspace(config.workspace_dir)
         await self._in_thread(self._prepare)
         self.logger.info("cloned %s at %s", config.repository_url, self._repository.base)
-        if config.test_command:
-            await self._in_thread(self._grader.check_task)
         return Observation({"workspace": str(self.workspace), "commit": self._repository.base})
 
     async def step(self) -> StepResult:
@@ -87,9 +85,7 @@ class CodeWorld(BaseWorld[CodeConfig]):
         info["changed"] = changes.names(changed[:MAX_LISTED])
         if config.test_command:
             reusable = None if self._kept else self._snapshot
-            info |= await self._in_thread(
-                lambda: self._grader.score(commit, patch, reusable, self._index)
-            )
+            info |= await self._in_thread(lambda: self._grader.score(commit, patch, reusable))
         else:
             info["reason"] = "not scored: there is no test_command"
         self.logger.info("%s", info["reason"])
@@ -107,14 +103,17 @@ class CodeWorld(BaseWorld[CodeConfig]):
         repository = self._repository
         with span("clone", url=self.config.repository_url, checkout=self.config.checkout):
             repository.clone(self.config)
+        baseline = self._grader.check_task() if self.config.test_command else None
         with span("checkout", commit=repository.base), ThreadPoolExecutor(1) as pool:
             self.workspace.mkdir(exist_ok=True)
             clone = self.workspace / ".git"
             history = pool.submit(repository.make_clone, clone, self.config.checkout)
+            if baseline and not self._kept:  # The checkout then removes the hidden tests.
+                baseline.move_untouched(self.workspace, self._index)
             repository.check_out(repository.start, self.workspace, self._index)
             history.result()
             repository.copy_index(self._index, clone)
-            self._snapshot = changes.WorkspaceSnapshot(self.workspace)
+            self._snapshot = changes.WorkspaceSnapshot(self.workspace, self._index, clone / "HEAD")
         patterns, files = self.config.protected_patterns(), self._snapshot.files
         if self.config.protected and not protection.matching(repository, files, patterns):
             self.logger.warning("no file of the repository matches protected = %s", patterns)
