@@ -21,11 +21,11 @@ from harness_rpc.isolation.policy import (
     scratch_folders,
 )
 from harness_rpc.isolation.quotas import make_quota
+from harness_rpc.isolation.variables import TOKEN_VARIABLES
 from harness_rpc.packages.importing import is_reference
 from harness_rpc.packages.store import dependencies, receipt_of
 from harness_rpc.runner.agents.models import provider_access, uses_cloud_login
 from harness_rpc.runner.agents.mounts import Confinement
-from harness_rpc.runner.agents.variables import TOKEN_VARIABLES
 from harness_rpc.runner.planning.agent_forms import model_of
 from harness_rpc.runner.planning.plan import RunPlan
 from harness_rpc.runner.results.layout import MANIFEST

@@ -15,8 +15,8 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from harness_rpc.isolation.policy import Policy, Quota, repositories, scratch_folders
+from harness_rpc.isolation.software import installed_software, is_in_system
 from harness_rpc.runner.agents.imports import imported_by, module_files
-from harness_rpc.runner.agents.software import installed_software, is_in_system
 from harness_rpc.runner.planning.agent_forms import AgentCode
 
 
@@ -67,11 +67,14 @@ class MountPolicy:
         scripts = [Path(file).parent.resolve() for file in code.files]
         projects = [Path.cwd(), folder, *scripts]
         # The agent's Python may lie in the bench's package.
-        for path in installed_software(projects, code):
+        command = code.words[0] if code.form == "command" else ""
+        for path in installed_software(projects, command, os.environ):
             real = path.resolve()
             if not (_within(real, graders) and any(file.is_relative_to(real) for file in barred)):
                 self._show([path])
         self._show(_places("harness_rpc"))
+        if command:
+            self._show(filter(Path.exists, [folder / "node_modules", folder / "package.json"]))
         for project in projects:
             if is_in_system(project) and not _within(project, readable):
                 self.visible.setdefault(project, False)

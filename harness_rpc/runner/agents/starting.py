@@ -18,10 +18,10 @@ from harness_rpc.episodes.logs import BoundedLog
 from harness_rpc.episodes.summary import Status
 from harness_rpc.errors import ConfigError
 from harness_rpc.isolation import processes, refusals
+from harness_rpc.isolation.variables import TOKEN_VARIABLES, allowed_variables
 from harness_rpc.isolation.waiting import intervals
 from harness_rpc.runner.agents.models import model_variables
 from harness_rpc.runner.agents.mounts import Confinement
-from harness_rpc.runner.agents.variables import TOKEN_VARIABLES, allowed_variables
 from harness_rpc.runner.planning.agent_forms import check_command, holds, model_of
 from harness_rpc.runner.planning.plan import RunPlan
 

@@ -21,9 +21,10 @@ from harness_rpc.isolation import processes, sandbox
 from harness_rpc.isolation.network import NetworkNamespace
 from harness_rpc.isolation.policy import NO_ISOLATION_VARIABLE, Policy, private_paths
 from harness_rpc.isolation.quotas import make_quota
+from harness_rpc.isolation.software import installed_software
+from harness_rpc.isolation.variables import allowed_variables
 from harness_rpc.tasks import changes_between, check_ignored, copy_database, watched_columns
 from harness_rpc.trees import remove_tree
-from harness_workers.browser.app_access import inherited_variables, software
 from harness_workers.browser.folder_copy import FolderCopy
 
 START_SECONDS = 60
@@ -70,7 +71,8 @@ class App:
             if not path.exists():
                 raise ConfigError(f"the app needs {path}, which is missing")
         self._variables, self._share_network = dict(variables or {}), share_network
-        self._inherited = inherited_variables(inherit_variables)
+        inherited = allowed_variables(os.environ, inherit_variables)
+        self._inherited = {k: v for k, v in inherited.items() if k not in ("HOME", "TMPDIR")}
         self._process: processes.Process | None = None
         given = " ".join([*self._command, *self._variables.values()])
         for mark, meaning in (("{port}", "listen on"), ("{database}", "use its copy at")):
@@ -143,7 +145,10 @@ class App:
             self._running.callback(processes.stop, self._process, _GRACE_SECONDS)
             return
         scripts = [Path(word) for word in argv[1:] if word[:1] == "/" and os.path.isfile(word)]  # noqa: PTH113
-        policy = self._policy([*software(Path(program), variables), *scripts], variables, copy)
+        software = installed_software(
+            [folder, Path.cwd()], f"{program} {shlex.join(argv)}", variables
+        )
+        policy = self._policy([*software, Path(program).resolve(), *scripts], variables, copy)
         box = self._box = sandbox.Sandbox(argv, policy, stdin=subprocess.DEVNULL)
         self._running.callback(box.stop, _GRACE_SECONDS)
         self._process = box.process

@@ -1,4 +1,4 @@
-"""Which of the user's variables an isolated agent gets."""
+"""Which of the user's variables a confined child gets."""
 
 import re
 from collections.abc import Iterable, Mapping
@@ -9,7 +9,8 @@ TOKEN_VARIABLES = ("HARNESS_WORKER_TOKEN", "HARNESS_HTTP_TOKEN")
 
 _SETTINGS = (
     *("PATH", "HOME", "USER", "LOGNAME", "TERM", "TMPDIR", "TZ", "LANG", "LANGUAGE", "LC_*"),
-    *("PYTHON*", "VIRTUAL_ENV", "CONDA_PREFIX", "PYENV_*", "JAVA_HOME", "LD_LIBRARY_PATH"),
+    *("PYTHON*", "VIRTUAL_ENV", "CONDA_PREFIX", "PYENV_*", "LD_LIBRARY_PATH"),
+    *("NODE_PATH", "GEM_HOME", "GEM_PATH", "JAVA_HOME"),
     *("SSL_CERT_*", "REQUESTS_CA_BUNDLE", "GRPC_*", "HARNESS_LINEAGE", "HARNESS_KEEPALIVE_*"),
     # GPUs
     *("CUDA_*", "NVIDIA_*", "NCCL_*", "HIP_*", "ROCR_*", "HSA_*", "MUJOCO_*", "PYOPENGL_PLATFORM"),
