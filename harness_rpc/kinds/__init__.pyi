@@ -18,3 +18,4 @@ from .screen.commands import NOTCH_PIXELS as NOTCH_PIXELS
 from .screen.commands import drag_path as drag_path
 from .screen.commands import scroll_pixels as scroll_pixels
 from .screen.features import INPUT_FEATURES as INPUT_FEATURES
+from .screen.paths import drag_steps as drag_steps

@@ -12,7 +12,7 @@ from PIL import GifImagePlugin, Image, ImageDraw, ImageFont
 
 from harness_rpc.errors import ConfigError, MissingDependency
 from harness_rpc.frames import Pixels
-from harness_rpc.kinds import KINDS
+from harness_rpc.kinds import KINDS, drag_path
 from harness_rpc.records import Moment, Record
 from harness_rpc.replay.images import visible
 from harness_rpc.suggestions import suggest
@@ -106,11 +106,12 @@ def _frames(
 
 
 def _mark_pointer(draw: ImageDraw.ImageDraw, command: Any, scale: float, radius: int) -> None:
-    if isinstance(command, dict) and "x" in command and "window" not in command:
-        x, y = command["x"] * scale, command["y"] * scale
+    if isinstance(command, dict) and command.keys() & {"x", "path"} and "window" not in command:
+        path = drag_path(command) if command["type"] == "drag" else [[command["x"], command["y"]]]
+        points = [(x * scale, y * scale) for x, y in path]
+        x, y = points[0]
         draw.ellipse((x - radius, y - radius, x + radius, y + radius), outline=_ACCENT, width=3)
-        if "to_x" in command:
-            draw.line((x, y, command["to_x"] * scale, command["to_y"] * scale), _ACCENT, 3)
+        draw.line(points, _ACCENT, 3)
 
 
 def _write_gif(stream: BinaryIO, frames: Iterator[Image.Image], hz: float) -> None:

@@ -7,6 +7,7 @@ import pytest
 
 from benchmarks.contenders.open_desktop import until
 from tests.desktop import driver
+from tests.lost_agent import send_and_die
 
 
 def pad_of(desk):
@@ -33,6 +34,36 @@ def test_the_shortest_drag_is_no_click(desk):
     x, y = pad_of(desk)
     desk.do("drag", x=x + 5, y=y + 5, to_x=x + 200, to_y=y + 60, duration_ms=100)
     desk.titled("button-press:1@5,5 dragged button-release:1@200,60")
+
+
+def test_keys_and_buttons_are_held_for_one_command_or_until_released(desk):
+    x, y = pad_of(desk)
+    desk.do("key_down", keys=["shift"])
+    desk.do("type", text="a")
+    desk.do("key", keys=["shift", "b"])
+    desk.do("key", keys=["c"])
+    desk.do("key_up", keys=["shiftleft"])
+    desk.do("type", text="d")
+    desk.titled("entry ABCd")
+    desk.do("click", x=x + 1, y=y + 2, button="middle", keys=["shift"])
+    desk.do("scroll", dx=-1, dy=240)
+    desk.do("mouse_down")
+    desk.do("mouse_up", x=x + 90, y=y + 9)
+    path = [[x + 5, y + 5], [x + 200, y + 60], [x + 7, y + 8]]
+    desk.do("drag", path=path, button="right", keys=["shift"], duration_ms=100)
+    desk.titled(
+        "button-press:2@1,2+shift button-release:2@1,2+shift left down down "
+        "button-press:1@1,2 dragged button-release:1@90,9 "
+        "button-press:3@5,5+shift button-release:3@7,8+shift"
+    )
+    assert "no key 'f24' to hold" in desk.refused("key_down", keys=["f24"])
+
+
+def test_nothing_stays_down_after_a_lost_agent(desk):
+    x, y = pad_of(desk)
+    shift = {"type": "key_down", "keys": ["shift"]}
+    send_and_die(desk.env, shift, {"type": "mouse_down", "x": x, "y": y})
+    desk.titled("button-press:1@0,0+shift button-release:1@0,0")
 
 
 def test_a_point_in_a_window_reaches_that_window_even_under_another(desk):

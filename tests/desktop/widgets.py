@@ -27,6 +27,8 @@ def note(_, event):
         heard.append(f"{event.type.value_nick}:{event.button}@{event.x:.0f},{event.y:.0f}")
     elif event.state & Gdk.ModifierType.BUTTON1_MASK and heard[-1] != "dragged":
         heard.append("dragged")
+    if event.type != Gdk.EventType.MOTION_NOTIFY and event.state & Gdk.ModifierType.SHIFT_MASK:
+        heard[-1] += "+shift"
     window.set_title(" ".join(heard))
 
 

@@ -3,7 +3,7 @@ import math
 import pytest
 
 from harness_rpc.errors import BadRequest
-from harness_rpc.kinds import origin_allowed
+from harness_rpc.kinds import INPUT_FEATURES, drag_steps, origin_allowed
 from tests.kinds.rig import Rig, World
 
 WINDOWS = {"windows": [{"id": "w2", "title": "Notes", "rect": [700, 100, 200, 50]}]}
@@ -104,6 +104,91 @@ def test_a_good_command_arrives_untouched_with_its_defaults(kind, given, default
 )
 def test_each_fault_fails_its_check(given, check):
     assert screen().send(given) == [check]
+
+
+FEATURES = [*INPUT_FEATURES, "answer", "upload"]
+PATH = [[10, 20], [50.5, 20], [50, 90]]
+
+
+@pytest.mark.parametrize(
+    ("given", "feature", "caption"),
+    [
+        (command("click", x=1, y=2, keys=["shift"]), "modifiers", "click (1, 2) with shift"),
+        (drag(keys=["ctrl", "alt"]), "modifiers", "drag (0, 0) to (9, 9) with ctrl+alt"),
+        (command("click", count=2), "mouse_down", "click count=2"),
+        (command("mouse_down", x=1, y=2), "mouse_down", "mouse_down (1, 2)"),
+        (command("mouse_up", button="right"), "mouse_down", "mouse_up right"),
+        (command("key_down", keys=["a"]), "key_down", "key_down a"),
+        (command("key_up", keys=["a"]), "key_down", "key_up a"),
+        (command("drag", path=PATH), "drag_path", "drag (10, 20) to (50, 90) in 2 legs"),
+        (drag(button="right"), "drag_path", "drag (0, 0) to (9, 9) right"),
+        (command("scroll", dy=-5000), "pixel_scroll", "scroll dy=-5000"),
+        (command("upload", element="e7", files=["a/b.pdf"]), "upload", "upload e7 a/b.pdf"),
+        (command("answer", text=""), "answer", 'answer ""'),
+    ],
+)
+def test_only_a_worker_that_lists_a_feature_gets_its_commands(given, feature, caption):
+    rig = screen("browser", input_features=[each for each in FEATURES if each != feature])
+    assert rig.send(given) == ["fields"]
+    assert feature in rig.reasons[0].message
+    rig = screen("browser", input_features=[feature])
+    assert rig.send(given) == []
+    assert rig.plain | given == rig.plain == rig.kind.unpack(rig.pack(rig.plain))
+    assert rig.kind.caption(rig.plain) == caption
+
+
+@pytest.mark.parametrize(
+    ("given", "check"),
+    [
+        (command("click", window="w2"), "fields"),
+        (command("click", x=1, y=1, keys=["Shift"]), "keys"),
+        (command("mouse_up", x=800, y=0), "point"),
+        (command("key_down"), "keys"),
+        (drag(path=PATH), "fields"),
+        (command("drag", path=[1, 2]), "fields"),
+        (command("drag", path=[[1, 2]]), "point"),
+        (command("drag", path=[[1, 2]] * 1001), "point"),
+        (command("drag", path=[[1, 2], [math.nan, 2], [1, 2]]), "point"),
+        (command("drag", path=PATH, window="w2"), "point"),
+        (command("scroll", dy=1, amount=1), "fields"),
+        (command("scroll", dx=5001), "amount"),
+        (command("upload"), "files"),
+        (command("upload", files=["../key"]), "files"),
+        (command("upload", files=["/key"]), "files"),
+        (command("upload", element="7", files=["a"]), "element"),
+        (command("answer"), "fields"),
+        (command("answer", text="a" * 100_001), "text"),
+    ],
+)
+def test_each_fault_in_a_feature_fails_its_check(given, check):
+    assert screen("browser", input_features=FEATURES).send(given) == [check]
+
+
+def test_keys_that_are_down_count_towards_the_limit_also_after_a_snapshot():
+    rig = screen("browser", input_features=FEATURES)
+    assert rig.send(command("key_down", keys=list("abc"))) == []
+    saved, rig.shield = rig.shield.save(), rig.kind.shield(rig.profile, rig.world)
+    rig.shield.load(saved)
+    assert rig.send(command("key_down", keys=list("de"))) == ["keys"]
+    assert rig.send(command("click", keys=list("de"))) == ["keys"]
+    assert rig.send(command("key", keys=list("cd"))) == []
+    assert rig.send(command("key_up", keys=["a"])) == []
+    assert rig.send(command("key", keys=list("de"))) == []
+
+
+def test_a_key_in_another_spelling_gets_its_own_name_as_the_hint():
+    rig = screen()
+    for spelling, name in {"ArrowLeft": "left", "Page_Down": "pagedown", "plus": "+"}.items():
+        assert rig.send(command("key", keys=[spelling])) == ["keys"]
+        assert rig.reasons[0].message.endswith(f"did you mean {name!r}?")
+
+
+@pytest.mark.parametrize("path", [PATH, [[5, 5], [5, 5]], [[0, 0], [9, 0], [9, 0], [0, 0]]])
+def test_even_a_stalled_drag_visits_each_point_in_order_and_takes_several_steps(path):
+    steps = list(drag_steps(path, 1e-12))
+    visited = iter(list(point) for step in steps for point in step)
+    assert len(steps) >= 5 and steps[-1][-1] == path[-1]
+    assert all(point in visited for point in path[1:])
 
 
 def test_none_counts_as_left_out():

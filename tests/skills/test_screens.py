@@ -62,6 +62,14 @@ def test_a_chord_is_read_as_people_write_it(desktop, sent):
     assert [c["keys"] for c in sent()] == [["ctrl", "s"], ["ctrl", "+"], ["+"], ["enter"]]
 
 
+def test_a_key_may_have_any_usual_spelling(desktop, sent):
+    for keys in ("Control+ArrowLeft", "cmd+plus", "Shift_L+Page_Down", "Meta+KeyA", "KP_5", "A"):
+        desktop.press(keys)
+    assert ["+".join(command["keys"]) for command in sent()] == [
+        *("ctrl+left", "command++", "shift+pagedown", "win+a", "num5", "A")
+    ]
+
+
 def test_a_window_is_found_by_its_title(desktop, sent):
     desktop.use_window("Notes")
     with pytest.raises(NoMatch, match="2 fit 'mail'"):

@@ -2,6 +2,7 @@
 import { h, svg } from "./dom.js";
 
 const DIRECTIONS = { up: [0, -1], down: [0, 1], left: [-1, 0], right: [1, 0] };
+const AT_POINTER = ["click", "scroll", "mouse_down", "mouse_up"];
 // A game with more controls than this shows only those that are held.
 const MAX_IDLE_KEYS = 8;
 
@@ -15,16 +16,20 @@ export function pointerMarks({ command, rect }, unit, pointer, { width, height }
       rx: 6 * unit,
     });
   if (!command) return [];
-  const [from, to] = pointsOf(command, pointer);
+  const points = pointsOf(command, pointer);
   const inside = ([x, y]) => [Math.min(Math.max(x, 0), width), Math.min(Math.max(y, 0), height)];
-  if (!from?.every(Number.isFinite)) return [];
-  const at = inside(from); // a rejected point beyond the edge shows at the edge
-  if (to?.every(Number.isFinite)) return [ring(at, 7 * unit), arrow(at, inside(to), unit)];
+  if (!points.length || !points.flat().every(Number.isFinite)) return [];
+  const path = points.map(inside); // a rejected point beyond the edge shows at the edge
+  const [at] = path;
+  if (path.length > 1) return [ring(at, 7 * unit), arrow(path, unit)];
   if (command.type === "scroll") {
-    const [dx, dy] = DIRECTIONS[command.direction] ?? [0, 0];
-    return [ring(at, 7 * unit), arrow(at, [at[0] + 48 * unit * dx, at[1] + 48 * unit * dy], unit)];
+    const [dx, dy] = DIRECTIONS[command.direction] ?? [command.dx ?? 0, command.dy ?? 0];
+    const reach = (48 * unit) / Math.hypot(dx, dy);
+    const tip = [at[0] + reach * dx, at[1] + reach * dy];
+    return [ring(at, 7 * unit), tip.every(Number.isFinite) ? arrow([at, tip], unit) : []];
   }
-  const rings = command.type === "click" ? Math.min(command.count ?? 1, 3) : 0;
+  const presses = { click: command.count ?? 1, mouse_down: 1 };
+  const rings = Math.min(presses[command.type] ?? 0, 3);
   return [
     ring(at, 2 * unit),
     Array.from({ length: rings }, (_, index) => ring(at, (14 + 7 * index) * unit)),
@@ -32,12 +37,18 @@ export function pointerMarks({ command, rect }, unit, pointer, { width, height }
 }
 
 /** A record has no window's place, so a point in one is known only by where the pointer went. */
-function pointsOf({ type, x, y, to_x, to_y, window }, pointer) {
+function pointsOf({ type, x, y, to_x, to_y, path, window }, pointer) {
   const known = Array.isArray(pointer);
-  if (x == null) return type === "scroll" && known ? [pointer] : [];
-  if (window && !known) return [];
-  const [dx, dy] = window ? [pointer[0] - (to_x ?? x), pointer[1] - (to_y ?? y)] : [0, 0];
-  return [[x + dx, y + dy], to_x == null ? null : [to_x + dx, to_y + dy]];
+  const ends = [
+    [x, y],
+    [to_x, to_y],
+  ];
+  const points = path ?? ends.filter(([across]) => across != null);
+  if (!points.length) return AT_POINTER.includes(type) && known ? [pointer] : [];
+  if (!window) return points;
+  if (!known) return [];
+  const [dx, dy] = points.at(-1).map((value, axis) => pointer[axis] - value);
+  return points.map(([across, down]) => [across + dx, down + dy]);
 }
 
 /** The mouse's motion, from the middle. Its length grows as the square root, so that small ones show. */
@@ -46,7 +57,9 @@ export function motionMarks({ command }, unit, _pointer, { width, height }) {
   const length = Math.hypot(dx, dy);
   if (!length || !Number.isFinite(length)) return [];
   const reach = (height * Math.min(0.03 + 0.018 * Math.sqrt(length), 0.45)) / length;
-  return [arrow([width / 2, height / 2], [width / 2 + dx * reach, height / 2 + dy * reach], unit)];
+  const [x, y] = [width / 2, height / 2];
+  const tip = [x + dx * reach, y + dy * reach];
+  return [arrow([[x, y], tip], unit)];
 }
 
 /** Each shape twice: a dark outline keeps it visible on any image. */
@@ -57,12 +70,13 @@ const outlined = (tag, attributes) => [
 
 const ring = ([cx, cy], r) => outlined("circle", { cx, cy, r });
 
-function arrow([x, y], [toX, toY], unit) {
+function arrow(points, unit) {
+  const [[x, y], [toX, toY]] = points.slice(-2);
   const angle = Math.atan2(toY - y, toX - x);
   const barb = (turn) =>
     `${toX - 10 * unit * Math.cos(angle + turn)} ${toY - 10 * unit * Math.sin(angle + turn)}`;
   return outlined("path", {
-    d: `M${x} ${y}L${toX} ${toY}M${barb(0.55)}L${toX} ${toY}L${barb(-0.55)}`,
+    d: `M${points.map((point) => point.join(" ")).join("L")}M${barb(0.55)}L${toX} ${toY}L${barb(-0.55)}`,
   });
 }
 

@@ -5,9 +5,10 @@ from contextlib import suppress
 
 from playwright.async_api import Error
 
-from harness_workers.browser import inputs
+from harness_rpc.kinds import NOTCH_PIXELS, scroll_pixels
+from harness_workers.browser import inputs, shortcuts
 from harness_workers.browser.acts import CommandRejected, act, check_act, check_action
-from harness_workers.browser.inputs import DIRECTIONS, Command
+from harness_workers.browser.inputs import Command
 from harness_workers.browser.keys import PLAYWRIGHT_KEYS
 from harness_workers.browser.overlays import DialogBox, Element, SelectList, element_at
 from harness_workers.browser.session import BrowserSession
@@ -19,7 +20,11 @@ _ON_THE_PAGE: dict[str, Callable[[BrowserSession, Command], Awaitable[None]]] = 
     "drag": inputs.drag,
     "scroll": inputs.scroll,
     "type": inputs.type_text,
-    "key": inputs.press_keys,
+    "key": shortcuts.press_keys,
+    "mouse_down": inputs.mouse_down,
+    "mouse_up": inputs.mouse_up,
+    "key_down": inputs.key_down,
+    "key_up": inputs.key_up,
     "wait": inputs.wait,
     "noop": inputs.wait,
     "use_window": inputs.use_window,
@@ -29,6 +34,9 @@ _ON_THE_PAGE: dict[str, Callable[[BrowserSession, Command], Awaitable[None]]] = 
     "act": act,
 }
 _IDLE = ("wait", "noop", "answer")
+_RELEASES = ("mouse_up", "key_up")
+_MODIFIERS = ("Shift", "Control", "Alt", "Meta")
+_ROWS_PER_NOTCH = 3
 _DIALOG_KEYS = {"Enter": "accept", "Escape": "dismiss"}
 _BUTTONS = {"OK": "accept", "Cancel": "dismiss"}
 
@@ -40,10 +48,10 @@ async def check(session: BrowserSession, command: Command) -> None:
         if key not in PLAYWRIGHT_KEYS:
             message = f"a page can't get the key {key!r}"
             raise CommandRejected("keys", key, "a key of a US keyboard", message)
-    if name in _IDLE:
+    if _passes_overlays(command):
         return
     if session.dialogs:
-        _check_for_dialog(session.dialogs[0], command)
+        _check_for_dialog(session.dialogs[0], _for_overlay(session, command))
     elif name == "dialog":
         raise CommandRejected("dialog", None, "an open dialog", "no dialog is open")
     elif name in ("navigate", "use_window"):
@@ -62,13 +70,32 @@ async def perform(session: BrowserSession, command: Command) -> None:
     session.begin_command()
     overlay = session.overlay
     with suppress(Interrupted):  # by a dialog or a crash, which the state will show
-        if command["type"] in _IDLE or overlay is None:
+        await inputs.follow_active_tab(session)
+    with suppress(Interrupted):
+        if overlay is None or _passes_overlays(command):
             await _on_the_page(session, command)
-        elif isinstance(overlay, DialogBox):
-            await _on_a_dialog(session, overlay, command)
         else:
-            await _on_a_list(session, overlay, command)
+            session.input.pointer = inputs.point_of(session, command)
+            if isinstance(overlay, DialogBox):
+                await _on_a_dialog(session, overlay, _for_overlay(session, command))
+            else:
+                await _on_a_list(session, overlay, _for_overlay(session, command))
     await session.wait_for_loads()
+
+
+def _passes_overlays(command: Command) -> bool:
+    """Whether it goes to the page whatever is in front, so that nothing stays down by mistake."""
+    if command["type"] == "key_down":
+        return all(PLAYWRIGHT_KEYS[key].startswith(_MODIFIERS) for key in command["keys"])
+    return command["type"] in (*_IDLE, *_RELEASES)
+
+
+def _for_overlay(session: BrowserSession, command: Command) -> Command:
+    """An overlay takes a press as a whole click or tap, and every click with its point."""
+    if command["type"] in ("click", "mouse_down"):
+        x, y = inputs.point_of(session, command)
+        return {"count": 1, **command, "type": "click", "x": x, "y": y}
+    return command | {"type": "key"} if command["type"] == "key_down" else command
 
 
 async def _on_the_page(session: BrowserSession, command: Command) -> None:
@@ -86,7 +113,7 @@ def _target(box: DialogBox, command: Command) -> Element | None:
 
 def _key(command: Command) -> str:
     """Playwright's name for a command's key, or an empty string unless it has exactly one."""
-    keys = command.get("keys", ())
+    keys = command["keys"] if command["type"] == "key" else []
     return PLAYWRIGHT_KEYS[keys[0]] if len(keys) == 1 else ""
 
 
@@ -124,7 +151,7 @@ async def _on_a_dialog(session: BrowserSession, box: DialogBox, command: Command
 async def _on_a_list(session: BrowserSession, options: SelectList, command: Command) -> None:
     name, key = command["type"], _key(command)
     if name == "scroll":
-        options.scroll(3 * command["amount"] * DIRECTIONS[command["direction"]][1])
+        options.scroll(round(_ROWS_PER_NOTCH * scroll_pixels(command)[1] / NOTCH_PIXELS))
     elif name == "click":
         await _choose(session, options, element_at(options.elements(), command["x"], command["y"]))
     elif key in ("Enter", "Tab", "Escape"):

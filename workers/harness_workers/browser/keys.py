@@ -1,5 +1,7 @@
 """The protocol's names of keys, as Playwright knows them."""
 
+from collections.abc import Iterable
+
 _NAMED = """
     Space=space Enter=enter,return Tab=tab Escape=esc,escape Backspace=backspace Delete=delete,del
     Insert=insert Home=home End=end PageUp=pageup,pgup PageDown=pagedown,pgdn
@@ -8,7 +10,7 @@ _NAMED = """
     Alt=alt,altleft,option,optionleft AltRight=altright,optionright
     Meta=win,winleft,command MetaRight=winright ContextMenu=apps
     CapsLock=capslock NumLock=numlock ScrollLock=scrolllock Pause=pause
-    PrintScreen=printscreen,prntscrn,prtsc,prtscr
+    PrintScreen=print,printscreen,prntscrn,prtsc,prtscr
     NumpadAdd=add NumpadSubtract=subtract NumpadMultiply=multiply NumpadDivide=divide .=decimal
 """
 
@@ -28,11 +30,9 @@ PLAYWRIGHT_KEYS = {
 }
 
 
-def with_shift(keys: list[str]) -> list[str]:
-    """With Shift, replaces characters by key codes: Playwright shifts only the codes."""
-    if not any(key.startswith("Shift") for key in keys):
-        return keys
-    return [_CODES.get(key, key) for key in keys]
+def shifted(key: str, down: Iterable[str]) -> str:
+    """With Shift down, replaces a character by its key's code: Playwright shifts only the codes."""
+    return _CODES.get(key, key) if any(each.startswith("Shift") for each in down) else key
 
 
 _PUNCTUATION = (

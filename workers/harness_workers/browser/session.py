@@ -15,7 +15,7 @@ from harness_workers.browser.capture import TabCapture
 from harness_workers.browser.document import Documents, ElementIds
 from harness_workers.browser.egress_proxy import EgressProxy
 from harness_workers.browser.overlays import DialogBox, SelectList, draw_problem
-from harness_workers.browser.tab import Interrupted, Tab, start_task, wait_until
+from harness_workers.browser.tab import InputState, Interrupted, Tab, start_task, wait_until
 from harness_workers.browser.traffic import RequestTracker
 
 MAX_TABS = 10
@@ -49,6 +49,7 @@ class BrowserSession:
     def __init__(self, size: tuple[int, int], page_seconds: float) -> None:
         self.size, self.page_seconds = size, page_seconds
         self._viewport = ViewportSize(width=size[0], height=size[1])
+        self.input = InputState((size[0] // 2, size[1] // 2))
         self.ids = ElementIds()
         self.tabs: dict[str, OpenTab] = {}  # the active one is last
         self.dialogs: deque[DialogBox] = deque()
@@ -202,6 +203,7 @@ class BrowserSession:
             "title": tab.title,
             "window": tab.name,
             "tabs": len(self.tabs),
+            "pointer": [int(each) for each in self.input.pointer],
             "dialog": self.dialogs[0].summary() if self.dialogs else None,
             "notices": self.notices + ([tab.problem] if tab.problem else []),
         }

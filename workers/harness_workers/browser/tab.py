@@ -5,6 +5,7 @@ import time
 from asyncio import FIRST_COMPLETED
 from collections import deque
 from collections.abc import Awaitable, Callable
+from dataclasses import dataclass, field
 from typing import Any, Protocol, TypeVar
 
 from playwright.async_api import CDPSession, Error, Page
@@ -26,11 +27,22 @@ class DevToolsError(Interrupted):
     """Chromium answered a call with an error, as it does when the call's target is gone."""
 
 
+@dataclass
+class InputState:
+    """The one mouse and keyboard of a session. Playwright has a pair for each tab."""
+
+    pointer: tuple[float, float]
+    buttons: set[Any] = field(default_factory=set)
+    keys: dict[str, str] = field(default_factory=dict)  # each key, and the name it was sent by
+    tab: "Tab | None" = None  # where those are down
+
+
 class TabOwner(Protocol):
     """What a tab needs of its BrowserSession."""
 
     page_seconds: float
     dialogs: deque[Any]
+    input: InputState
 
     def notify(self, notice: str) -> None: ...
 
@@ -65,7 +77,8 @@ class Tab:
         self.title = ""
         self.problem = ""  # why the tab must be replaced, if it must
         self.dead = False
-        self.pointer_placed = False
+        self.input = owner.input
+        self.pointer: tuple[float, float] | None = None  # where this page last saw it
         self.loading: set[str] = set()  # the ids of the frames that are loading
         self._requested = False
         self.loads = 0  # how many loads it has started

@@ -11,14 +11,14 @@ import numpy as np
 
 from harness_rpc import BadRequest, ConfigError, LimitExceeded
 from harness_rpc.embodiment import load_embodiment
-from harness_rpc.kinds import origin_allowed, origin_of
+from harness_rpc.kinds import INPUT_FEATURES, origin_allowed, origin_of
 from harness_workers.browser import require
 
 # Not in __init__.py, since a dry run imports this package's hooks.
 require("playwright")
 
 # ruff: noqa: E402
-from harness_workers.browser import commands, queries
+from harness_workers.browser import commands, inputs, queries
 from harness_workers.browser.acts import CommandRejected
 from harness_workers.browser.app import App
 from harness_workers.browser.blame import Blame
@@ -31,6 +31,7 @@ T = TypeVar("T")
 
 FINAL_CHARS = 1_000_000
 FINAL_ELEMENTS = 5000
+_FEATURES = (*INPUT_FEATURES, "answer")
 _ELEMENT_DEFAULTS: Element = {"name": "", "value": None, "rect": None, "states": [], "actions": []}
 # Within this time after a command, `state` does not read the page again.
 _FRESH_SECONDS = 0.02
@@ -78,7 +79,7 @@ class ChromiumWorker:
 
     def profile(self) -> dict[str, Any]:
         origins = {"allowed_origins": self._origins} if self._origins else {}
-        facts = {"screen": list(self._size), "input_features": ["answer"], **origins}
+        facts = {"screen": list(self._size), "input_features": _FEATURES, **origins}
         return {"kind": "browser", "name": self.name, **facts}
 
     def reset(
@@ -133,6 +134,10 @@ class ChromiumWorker:
         if "settle_ms" in command:
             settled = self._run(self._session.settle(command["settle_ms"] / 1000))
             self._settled = {"settled": settled}
+
+    def release_controls(self) -> None:
+        if self._session.input.keys or self._session.input.buttons:
+            self._run(inputs.release_all(self._session))
 
     def state(self) -> dict[str, Any]:
         async def read() -> dict[str, Any]:

@@ -9,6 +9,7 @@ from typing import Any
 from Xlib.error import XError
 
 from harness_rpc import BadRequest, ConfigError
+from harness_rpc.kinds import INPUT_FEATURES, drag_path, scroll_pixels
 
 from .devices import DisplayWorker, check_installed
 from .element_actions import ElementActions
@@ -20,6 +21,7 @@ from .tree import AccessibilityTree, JsonDict
 
 FREE = "free"
 MAX_PROGRAMS = 64
+_FEATURES = (*INPUT_FEATURES, "answer")
 _LAUNCH_SECONDS = 10
 # How long a grader retries `elements`, by its status.
 _GRADER_SECONDS = {"not_ready": 1, "cut_short": 10}
@@ -43,7 +45,7 @@ class XDesktop(DisplayWorker):
             check_installed(argv, settings)
 
     def profile(self) -> JsonDict:
-        facts = {"apps": [*self._settings.apps], "input_features": ["answer"], **self._facts}
+        facts = {"apps": [*self._settings.apps], "input_features": _FEATURES, **self._facts}
         return {"kind": "desktop", "name": "desktop", **facts}
 
     def reset(self, task: str = FREE, seed: int = 0) -> JsonDict:
@@ -140,6 +142,9 @@ class XDesktop(DisplayWorker):
             field = "text" if name == "type" else "keys"
             if (key := keyboard.missing_key(command[field], borrow=True)) is not None:
                 return [_reason(field, key, f"X has no key for {key!r}")]
+        elif "keys" in command and name != "key_up":
+            if (key := keyboard.missing_key(command["keys"], borrow=False)) is not None:
+                return [_reason("keys", key, f"this keyboard's layout has no key {key!r} to hold")]
         elif name == "launch" and self.devices.session.running() >= MAX_PROGRAMS:
             return [_reason("app", command["app"], f"{MAX_PROGRAMS} programs are running already")]
         elif name == "act" and (refusal := self._actions.refusal(command)):
@@ -147,19 +152,15 @@ class XDesktop(DisplayWorker):
         return []
 
     def _perform(self, command: JsonDict) -> None:
-        pointer, keyboard = self.devices.pointer, self.devices.keyboard
+        keyboard = self.devices.keyboard
         match command["type"]:
-            case "click":
-                pointer.click(*self._point(command), command["button"], command["count"])
-            case "move":
-                pointer.move(*self._point(command))
-            case "drag":
-                ends = self._point(command), self._point(command, "to_")
-                pointer.drag(*ends, command["duration_ms"] / 1000)
-            case "scroll":
-                if "x" in command:
-                    pointer.move(*self._point(command))
-                pointer.scroll(command["direction"], command["amount"])
+            case "click" | "move" | "drag" | "scroll" | "mouse_down" | "mouse_up":
+                with keyboard.holding(command.get("keys", ())):
+                    self._use_pointer(command)
+            case "key_down":
+                keyboard.down(command["keys"])
+            case "key_up":
+                keyboard.up(command["keys"])
             case "type":
                 self._warn(keyboard.type(command["text"]))
             case "key":
@@ -177,6 +178,24 @@ class XDesktop(DisplayWorker):
                 if not self.devices.launch(argv, _LAUNCH_SECONDS)[1]:
                     self._warn(f"{command['app']} opened no new window")
 
+    def _use_pointer(self, command: JsonDict) -> None:
+        pointer, button = self.devices.pointer, command.get("button", "left")
+        path = self._path(command)
+        match command["type"]:
+            case "click":
+                pointer.click(*path[0], button, command["count"])
+            case "drag":
+                pointer.drag(path, button, command["duration_ms"] / 1000)
+            case "mouse_down":
+                pointer.press(*path[0], button)
+            case name:
+                if "x" in command:
+                    pointer.move(*path[0])
+                if name == "mouse_up":
+                    pointer.release(button)
+                elif name == "scroll":
+                    pointer.scroll(*scroll_pixels(command))
+
     def _warn(self, warning: str | None) -> None:
         if warning:
             self._tick_state["warning"] = warning
@@ -186,15 +205,18 @@ class XDesktop(DisplayWorker):
             raise _WindowClosed
         return handle
 
-    def _point(self, command: JsonDict, prefix: str = "") -> tuple[int, int]:
-        """A command's point on the screen. If it names a window, that is raised first."""
+    def _path(self, command: JsonDict) -> list[tuple[int, int]]:
+        """A command's points on the screen, or else the pointer's. A named window is raised."""
         left = top = 0
         if "window" in command:
             windows, handle = self.devices.windows, self._handle(command["window"])
             if handle != windows.active():
                 windows.activate(handle)
             left, top, *_ = windows.rect(handle)
-        return left + int(command[f"{prefix}x"]), top + int(command[f"{prefix}y"])
+        if command["type"] == "drag":
+            return [(left + int(x), top + int(y)) for x, y in drag_path(command)]
+        x, y = (command["x"], command["y"]) if "x" in command else self.devices.pointer.position()
+        return [(left + int(x), top + int(y))]
 
     def _settle(self, seconds: float) -> bool:
         """Waits until the active program has read its input, and then for a still image."""

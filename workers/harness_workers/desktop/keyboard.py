@@ -6,6 +6,7 @@ looks up a key in the keymap only when it handles the event, so the binding stay
 
 import contextlib
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain
 from time import sleep
 
 from Xlib import XK, X
@@ -27,7 +28,8 @@ class Keyboard:
     def __init__(self, display: Display, windows: WindowList) -> None:
         self._display, self._windows = display, windows
         self._keymap = Keymap(display)
-        self._held: list[int] = []
+        self._held: list[int] = []  # the codes that are down
+        self._kept: dict[int, list[int]] = {}  # by symbol, those that stay down between commands
         self._read_timeout = _READ_SECONDS
         self._unconfirmed = False
 
@@ -69,7 +71,30 @@ class Keyboard:
         """Holds exactly these keys. A digit means its key, even where it would need Shift."""
         self._hold([self._keymap.layout[keysym(key)].code for key in keys])
 
+    def down(self, keys: Iterable[str]) -> None:
+        """Keeps keys of the layout down, through later commands, until `up` or `release`."""
+        for symbol in map(keysym, keys):
+            if stroke := self._keymap.layout.get(symbol):
+                self._kept.setdefault(symbol, self._codes([stroke]))
+        self._hold([])
+
+    def up(self, keys: Iterable[str]) -> None:
+        for symbol in map(keysym, keys):
+            self._kept.pop(symbol, None)
+        self._hold([])
+
+    @contextlib.contextmanager
+    def holding(self, keys: Iterable[str]) -> Iterator[None]:
+        """Keeps keys down during the block. Those that were down before it stay down."""
+        new = [key for key in keys if keysym(key) not in self._kept]
+        self.down(new)
+        try:
+            yield
+        finally:
+            self.up(new)
+
     def release(self) -> None:
+        self._kept.clear()
         self._hold([])
         self._keymap.unbind_borrowed()
 
@@ -131,12 +156,17 @@ class Keyboard:
             self._display.connection.sync()
 
     def _hold(self, codes: Sequence[int]) -> None:
-        if codes or self._held:
+        if codes or self._held or self._kept:
             self._send(codes)
             self._display.connection.sync()
 
     def _send(self, codes: Sequence[int]) -> None:
-        send, wanted = self._display.connection.xtest_fake_input, list(dict.fromkeys(codes))
+        """Leaves these keys down, and the kept ones. The last is pressed anew if it was kept."""
+        send, kept = self._display.connection.xtest_fake_input, [*chain(*self._kept.values())]
+        wanted = list(dict.fromkeys([*kept, *codes]))
+        if codes and codes[-1] in kept:
+            send(X.KeyRelease, codes[-1])
+            self._held.remove(codes[-1])
         for code in reversed(self._held):
             if code not in wanted:
                 send(X.KeyRelease, code)

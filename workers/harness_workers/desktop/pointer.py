@@ -1,16 +1,19 @@
 """Moves the pointer and presses its buttons, through XTEST."""
 
-from collections.abc import Collection
-from time import monotonic, sleep
+from collections.abc import Collection, Sequence
+from time import sleep
 
 from Xlib import X
+
+from harness_rpc.kinds import NOTCH_PIXELS, drag_steps
 
 from .display import Display
 from .windows import PRESS_SECONDS, WindowList
 
 _DRAG_STEP_SECONDS = 0.01
 _BUTTONS = {"left": 1, "middle": 2, "right": 3}
-_WHEEL = {"up": 4, "down": 5, "left": 6, "right": 7}
+_WHEELS = ((6, 7), (4, 5))  # the buttons for left and right, and for up and down
+_GLIDE_SECONDS = 0.1
 
 
 class Pointer:
@@ -27,8 +30,12 @@ class Pointer:
         return [at.root_x, at.root_y]
 
     def move(self, x: int, y: int) -> None:
-        self._send(X.MotionNotify, x=x, y=y)
-        self._sync()
+        """Jumps there, unless a button is down: a program takes one jump for no drag."""
+        if self._held and (start := self.position()) != [x, y]:
+            self._glide([start, (x, y)], _GLIDE_SECONDS)
+        else:
+            self._send(X.MotionNotify, x=x, y=y)
+            self._sync()
 
     def move_by(self, dx: float, dy: float) -> None:
         """Moves relatively, as games read raw motion. Fractions of a pixel carry over."""
@@ -40,26 +47,33 @@ class Pointer:
 
     def click(self, x: int, y: int, button: str, count: int) -> None:
         window = self._move_and_activate(x, y)
+        self.release(button)
         for _ in range(count):
             with self._windows.pressing((button, x, y), window, hurry=count > 1):
-                self.hold([button])
-            self.hold([])
+                self.hold({*self._held, button})
+            self.release(button)
 
-    def drag(self, start: tuple[int, int], end: tuple[int, int], seconds: float) -> None:
-        self._move_and_activate(*start)
-        self.hold(["left"])
-        began, progress = monotonic(), 0.0
-        while progress < 1:
-            sleep(_DRAG_STEP_SECONDS)
-            # A stall must not turn the drag into one jump.
-            progress = min((monotonic() - began) / seconds, progress + 0.2, 1)
-            self.move(*(round(a + (b - a) * progress) for a, b in zip(start, end, strict=True)))
-        sleep(PRESS_SECONDS)  # the drop target needs time to accept the drag
-        self.hold([])
+    def press(self, x: int, y: int, button: str) -> None:
+        """Leaves the button down."""
+        with self._windows.pressing((button, x, y), self._move_and_activate(x, y), hurry=False):
+            self.hold({*self._held, button})
 
-    def scroll(self, direction: str, amount: int) -> None:
-        for event in (X.ButtonPress, X.ButtonRelease) * amount:
-            self._send(event, _WHEEL[direction])
+    def release(self, button: str) -> None:
+        self.hold(self._held - {button})
+
+    def drag(self, path: Sequence[tuple[int, int]], button: str, seconds: float) -> None:
+        self.release(button)
+        self._move_and_activate(*path[0])
+        self.hold({*self._held, button})
+        self._glide(path, seconds)
+        self.release(button)
+
+    def scroll(self, dx: float, dy: float) -> None:
+        """X has only whole notches, so this turns the nearest number of them, and at least one."""
+        for pixels, buttons in zip((dx, dy), _WHEELS, strict=True):
+            notches = max(1, round(abs(pixels) / NOTCH_PIXELS)) if pixels else 0
+            for event in (X.ButtonPress, X.ButtonRelease) * notches:
+                self._send(event, buttons[pixels > 0])
         self._sync()
 
     def hold(self, buttons: Collection[str]) -> None:
@@ -70,10 +84,19 @@ class Pointer:
             self._sync()
             self._held = set(buttons)
 
+    def _glide(self, path: Sequence[Sequence[float]], seconds: float) -> None:
+        for points in drag_steps(path, seconds):
+            for x, y in points:
+                self._send(X.MotionNotify, x=round(x), y=round(y))
+                self._sync()
+                sleep(_DRAG_STEP_SECONDS / len(points))
+        sleep(PRESS_SECONDS)  # a drop target needs time to accept the drag
+
     def _move_and_activate(self, x: int, y: int) -> int | None:
         """Moves there and activates the window under it. Returns that window, if known."""
         self.move(x, y)
-        if not self._private:  # another window manager may intercept each press
+        # Another window manager may intercept each press, and a drag keeps its own window active.
+        if not self._private or self._held:
             return None
         window = self._windows.at(x, y)
         if window and window != self._windows.active():
