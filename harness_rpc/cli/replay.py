@@ -1,11 +1,13 @@
 """`harness replay`."""
 
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 
 import click
 
 from harness_rpc import replay as replaying
+from harness_rpc.client import Worker
 from harness_rpc.errors import ConfigError
 from harness_rpc.kinds import KINDS
 from harness_rpc.records import Record, open_record
@@ -50,26 +52,37 @@ def command(
     if not (check or video):
         raise ConfigError("--no-check leaves nothing to do; add --video FILE")
     with open_record(episode) as record:
-        if video:
-            replaying.write_video(record, video, camera=camera, speed=speed)
-            print(f"Wrote {video}", flush=True)
+        write = video and partial(_write_video, record, video, camera, speed)
+        needs_worker = check and write and any(moment.since_drawn for moment in record.moments)
+        if write and not needs_worker:
+            write(None)
         if not check:
             return
         check_replayable(record, ignore)  # before a worker is started for nothing
         given = load_toml(options, dict) if options else None
         with replaying.launch_for(record, options=given, **worker_source) as worker:
             difference = replaying.replay(record, worker, ignore)
-    if difference is None:
-        print(_describe_match(record, ignore))
-        return
+            if write and needs_worker:
+                write(None if difference else worker)
+        if difference is None:
+            print(_describe_match(record, ignore))
+            return
     print(difference)
     if "max_hz" in record.profile or KINDS[record.profile["kind"]].live:
         print("This world moves by itself, so timing alone may be the cause. See --ignore.")
     raise SystemExit(1)
 
 
+def _write_video(
+    record: Record, file: Path, camera: str | None, speed: float, worker: Worker | None
+) -> None:
+    replaying.write_video(record, file, camera=camera, speed=speed, worker=worker)
+    print(f"Wrote {file}", flush=True)
+
+
 def _describe_match(record: Record, ignore: Sequence[str]) -> str:
-    parts = {"state": True, "frames": record.has_images, "outcome": record.outcome is not None}
+    drawn = record.has_images and not all(moment.since_drawn for moment in record.moments)
+    parts = {"state": True, "frames": drawn, "outcome": record.outcome is not None}
     same = ", ".join(name for name in parts if parts[name] and name not in ignore) or "verdicts"
     notes = [f"The record has no {name}." for name in parts if not parts[name]]
     notes += [f"Ignored: {', '.join(ignore)}."] if ignore else []

@@ -15,10 +15,13 @@ PORT = click.option("--port", type=int, default=0, help="On 127.0.0.1. 0 takes a
 
 @click.command()
 @click.argument("run", type=Path, help="A run's folder, an episode's, or a record.")
+@click.option(
+    "--draw", is_flag=True, help="Run the bench's code to draw images that were not kept."
+)
 @PORT
-def command(run: Path, port: int) -> None:
+def command(run: Path, port: int, draw: bool) -> None:
     """Show a run, finished or not, in a local page."""
-    show(viewer.view(run, port=port))
+    show(viewer.view(run, port=port, draw=draw))
 
 
 def show(page: AbstractContextManager[str]) -> None:

@@ -8,6 +8,7 @@ from contextlib import closing, suppress
 from dataclasses import replace
 from pathlib import Path
 from time import monotonic
+from typing import Literal
 
 from harness_rpc.client.blocking_io import BLOCKING_IO, run_sync
 from harness_rpc.client.connection import Connection, ConnectionSettings
@@ -16,6 +17,8 @@ from harness_rpc.errors import ConfigError, DeadlineExceeded, HarnessError, Reco
 from harness_rpc.v1 import worker_pb2
 from harness_rpc.wire.outcome import RECORD_FILE
 from harness_rpc.wire.rpcs import READ_RECORD
+
+RecordImages = bool | Literal["auto"]
 
 _END_OFFSET = 2**64 - 1
 _POLL_SECONDS = 0.25
@@ -28,7 +31,7 @@ class RecordFile:
     """A new record file. A launched worker writes to it directly; from others it is downloaded."""
 
     def __init__(
-        self, path: str | os.PathLike[str], images: bool, process: WorkerProcess | None
+        self, path: str | os.PathLike[str], images: RecordImages, process: WorkerProcess | None
     ) -> None:
         if not isinstance(path, str | os.PathLike):
             raise ConfigError(f'record is {path!r}; it takes a path, such as "{RECORD_FILE}"')
@@ -45,7 +48,9 @@ class RecordFile:
             raise RecordError(f"can't write the record {path}: {error.strerror}") from error
         fcntl.flock(self._file, fcntl.LOCK_EX)  # makes `add_to_record` wait until we close it
         self.episode_id = ""
-        self.options = worker_pb2.RecordOptions(skip_images=not images)
+        self.options = worker_pb2.RecordOptions(
+            skip_images=not images, sample_images=images == "auto"
+        )
         self._complete = False
         self._pid = os.getpid()
         self._stopped, self._write_lock = threading.Event(), threading.Lock()

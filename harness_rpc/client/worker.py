@@ -11,7 +11,7 @@ from harness_rpc import errors
 from harness_rpc.client.connection import CONNECT_SECONDS, RECONNECT_SECONDS, Connection
 from harness_rpc.client.env import AsyncEnv
 from harness_rpc.client.lock_holder import LockHolder
-from harness_rpc.client.record_file import RecordFile
+from harness_rpc.client.record_file import RecordFile, RecordImages
 from harness_rpc.client.replies import Snapshot
 from harness_rpc.client.spawning import WorkerProcess
 from harness_rpc.kinds import profile_dict
@@ -98,7 +98,7 @@ class AsyncWorker:
         rewards: bool = False,
         real_time: bool = False,
         record: str | os.PathLike[str] | None = None,
-        record_images: bool = True,
+        record_images: RecordImages = True,
         timeout: float | None = None,
     ) -> AsyncEnv:
         """Starts an episode. The handles of earlier episodes stop working.
@@ -113,7 +113,8 @@ class AsyncWorker:
             real_time: Whether to slow ticks to the control rate, so that a person can follow them.
             record: A new file for the episode's record. It is complete after `outcome`, the next
                 `reset` or `close`.
-            record_images: Whether the record includes the images.
+            record_images: Whether the record includes the images. "auto" keeps those that the
+                agent saw, and others as far as they cost little.
             timeout: Seconds to wait for the reply.
 
         Returns:
@@ -239,7 +240,7 @@ class AsyncWorker:
         snapshot: Snapshot,
         *,
         record: str | os.PathLike[str] | None = None,
-        record_images: bool = True,
+        record_images: RecordImages = True,
         timeout: float | None = None,
     ) -> AsyncEnv:
         """Starts a new episode from a snapshot.
@@ -287,7 +288,7 @@ class AsyncWorker:
         rpc: Rpc[_StartRequest, _StartResponse],
         request: _StartRequest,
         path: str | os.PathLike[str] | None,
-        images: bool,
+        images: RecordImages,
         timeout: float | None,
     ) -> worker_pb2.Episode:
         await self.finish_record(timeout=timeout)

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from harness_rpc import errors
 from harness_rpc.frames import check_options
+from harness_rpc.gate.drawing_budget import DrawingBudget
 from harness_rpc.gate.episode import EpisodeSnapshot, ServedEpisode
 from harness_rpc.gate.images import FrameSink, ImageSource
 from harness_rpc.gate.record_files import RecordFiles
@@ -57,6 +58,7 @@ class EpisodeManager:
         self._profile = profile
         self._images = images
         self._files = files
+        self._drawing_budget = DrawingBudget()
         self.episode: ServedEpisode | None = None
         self.recorder: Recorder | None = None
         self._reset_request = pb.ResetRequest()  # also holds for restored snapshots
@@ -215,7 +217,8 @@ class EpisodeManager:
                 skip_images=request.record.skip_images,
             )
             fd = self._files.open(request.record)
-            self.recorder = Recorder(fd, episode, self._images, start)
+            budget = self._drawing_budget if request.record.sample_images else None
+            self.recorder = Recorder(fd, episode, self._images, start, budget)
         interval = 1 / self._profile.control_hz if reset.real_time else 0.0
         self.tick_runner = TickRunner(episode, (self.recorder or episode).tick, interval)
         self.episode = episode

@@ -7,12 +7,13 @@ A "moment" is the record's entry for an observation: the state and the images at
 
 import math
 import time
-from time import monotonic
+from time import monotonic, process_time
 from typing import NamedTuple
 
 from google.protobuf.message import Message
 
 from harness_rpc.errors import HarnessError, WorkerError
+from harness_rpc.gate.drawing_budget import DrawingBudget
 from harness_rpc.gate.element_lists import ElementLists
 from harness_rpc.gate.episode import CommandResult, ServedEpisode
 from harness_rpc.gate.images import Cameras, Capture, ImageSource, fill_calibration
@@ -45,12 +46,22 @@ class Recorder:
     """Wraps an episode's `tick` and `coast`, and records what they do."""
 
     def __init__(
-        self, fd: int, episode: ServedEpisode, images: ImageSource, start: record_pb2.RecordedStart
+        self,
+        fd: int,
+        episode: ServedEpisode,
+        images: ImageSource,
+        start: record_pb2.RecordedStart,
+        budget: DrawingBudget | None,
     ) -> None:
+        """Without a `budget`, every moment gets its images."""
         self.writer = BackgroundWriter(fd)
         self._episode, self._images = episode, images
         kind = kind_of(start.profile)
         self._changes_by_itself = bool(episode.clock) or kind.live
+        # A world that moves by itself can't be drawn later by a replay, so it keeps every image.
+        self._budget = None if self._changes_by_itself else budget
+        self._looked = False  # a client asked for images since the last command
+        self._since_drawn = 0
         self._epoch = time.time() - monotonic()  # so that a record's times never run backwards
         self._last_command_time = self._last_moment_time = now = monotonic()
         self._flush_at = now + _FLUSH_DELAY_SECONDS
@@ -70,8 +81,9 @@ class Recorder:
 
     def tick(self, command: profile_pb2.Command) -> CommandResult:
         """Calls `ServedEpisode.tick`, and stores the result for the next `flush`."""
-        if self._flush_at != math.inf:
-            self.flush()
+        if self._needs_moment or self._flush_at != math.inf:
+            self._flush(may_wait=False)
+        self._looked = False
         step, start = self._episode.step, monotonic()
         try:
             result = self._episode.tick(command)
@@ -95,11 +107,14 @@ class Recorder:
     def run_timers(self) -> float:
         """Flushes if that is due. Returns when to call again."""
         if monotonic() >= self._flush_at:
-            self.flush()
+            self._flush(may_wait=True)
         return self._flush_at
 
     def flush(self) -> None:
         """Queues all that has happened so far for the writer."""
+        self._flush(may_wait=False, last=True)
+
+    def _flush(self, may_wait: bool, last: bool = False) -> None:
         pending, capture, needs_moment = self._pending, self._capture, self._needs_moment
         self._pending = self._capture = None
         self._needs_moment, self._flush_at = False, math.inf
@@ -107,12 +122,14 @@ class Recorder:
             return
         if pending:
             self._write_command(pending)
-        if needs_moment or (capture and self._idle_moment_due()):
+        if needs_moment and self._budget and not self._looked:
+            self._write_unseen_moment(self._budget, may_wait, last)
+        elif needs_moment or (capture and self._idle_moment_due()):
             if capture:
                 self._optional_moment = None  # a client has seen a later one
             self._write_optional_moment()
             self.writer.put(self._moment(capture))
-            self._last_moment_time = monotonic()
+            self._last_moment_time, self._since_drawn = monotonic(), 0
         elif capture:
             self._optional_moment = self._moment(capture)
 
@@ -141,9 +158,10 @@ class Recorder:
     def _on_capture(self, cameras: Cameras, capture: Capture) -> None:
         """A client asked for images. That may have overwritten the pixels of the last capture."""
         complete = cameras is None or (self._cameras and self._cameras <= capture[0].keys())
-        self._capture = None
+        self._capture, self._looked = None, True
         if complete and (self._needs_moment or self._changes_by_itself):
             self._capture = capture
+        if self._capture or self._needs_moment:
             self._flush_at = min(self._flush_at, monotonic() + _FLUSH_DELAY_SECONDS)
 
     def _write_command(self, pending: _PendingCommand) -> None:
@@ -179,35 +197,54 @@ class Recorder:
             self._write_optional_moment()
         self.writer.put(self._event(pending.step, pending.start_time, recorded))
 
+    def _write_unseen_moment(self, budget: DrawingBudget, may_wait: bool, last: bool) -> None:
+        """Draws if the budget allows. If not, the moment may wait for a client to look."""
+        episode, event = self._episode, None
+        if budget.allows(last or not episode.step or bool(episode.ending)):
+            began = process_time()
+            event = self._moment(None, optional=True)
+            pixels = sum(frame.width * frame.height for frame, _ in event.images)
+            budget.charge(process_time() - began, 3 * pixels)
+        if event and (event.images or event.message.image_error):
+            self._since_drawn = 0
+        elif may_wait:
+            self._needs_moment = True
+            return
+        else:
+            event = event or self._moment(({}, None))
+            event.message.since_drawn = self._since_drawn = self._since_drawn + 1
+        self.writer.put(event)
+
     def _write_optional_moment(self) -> None:
         moment, self._optional_moment = self._optional_moment, None
         if moment:
             self.writer.put(moment)
 
-    def _moment(self, capture: Capture | None) -> Event:
+    def _moment(self, capture: Capture | None, optional: bool = False) -> Event:
         episode = self._episode
         moment = record_pb2.RecordedMoment(state_json=episode.state_json)
         episode.fill_header(moment.header)
         now, images = monotonic(), []
         try:
-            frames, calibrations = capture or self._capture_now()
+            frames, calibrations = capture or self._capture_now(optional)
             for camera, frame in frames.items():
                 image = image_pb2.Image(camera=valid_text(camera))
                 if calibrations and camera in calibrations:
                     fill_calibration(calibrations[camera], image)
                 images.append(RecordedImage(frame.copy(), image))
-            self._cameras = set(frames)
+            self._cameras = set(frames) or self._cameras
         except Exception as error:
             # Nobody asked for this image, so its failure must not end the episode.
             cause = str(error) if isinstance(error, HarnessError) else repr(error)
             moment.image_error = valid_text(cause)
         return self._event(episode.step, now, moment, tuple(images))
 
-    def _capture_now(self) -> Capture:
+    def _capture_now(self, optional: bool) -> Capture:
         if self._skip_images:
             return {}, None
         self._images.clear_cache()  # `capture` may overwrite the cached pixels
-        return self._images.capture(None, self._episode.context)
+        context = self._episode.context
+        return self._images.capture(None, context | {"optional": True} if optional else context)
 
     def _event(
         self, step: int, when: float, message: Message, images: tuple[RecordedImage, ...] = ()

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from msgspec import Meta, Struct, field, structs
 
@@ -63,7 +63,7 @@ class _SharedKeys(Struct, frozen=True, kw_only=True):
     budget: Budget = field(default_factory=Budget)
     isolation: Isolation = field(default_factory=Isolation)
     model: ModelOptions = field(default_factory=ModelOptions)
-    record_images: bool = True
+    record_images: bool | Literal["auto"] = "auto"
 
 
 class _ExperimentFile(_SharedKeys, frozen=True, kw_only=True):

@@ -244,6 +244,7 @@ class Record:
             seconds=(entry.time - self._start_time) / 1e9,
             state=state | {"step": step, "ended": bool(message.header.ending)},
             image_error=message.image_error or None,
+            since_drawn=message.since_drawn,
             _decode=partial(self._checked, self._images.decode, number, *group),
             _calibrate=partial(self._checked, self._images.calibration, number),
         )

@@ -18,6 +18,8 @@ class Moment:
     seconds: float  # since the episode's start
     state: dict[str, Any]  # as an agent gets it, with `step` and `ended`
     image_error: str | None  # why there are no images, if the worker failed to give them
+    # 0 unless it has no images since nobody looked; then how many in a row have none, up to it.
+    since_drawn: int
     _decode: Callable[[], dict[str, Pixels]] = field(repr=False, compare=False)
     _calibrate: Callable[[], dict[str, CameraCalibration]] = field(repr=False, compare=False)
 

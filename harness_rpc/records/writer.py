@@ -89,9 +89,11 @@ class RecordWriter:
 
     def _add_images(self, event: Event) -> None:
         number, time = self._previewed
-        self._unpreviewed = event
-        if self._moments - number >= _PREVIEW_INTERVAL or event.time - time >= _PREVIEW_NANOSECONDS:
-            self._add_previews(event)
+        due = self._moments - number >= _PREVIEW_INTERVAL
+        if event.images:
+            self._unpreviewed = event
+            if due or event.time - time >= _PREVIEW_NANOSECONDS:
+                self._add_previews(event)
         since_key = event.message.since_key = self._moments % KEY_INTERVAL
         if not since_key:
             self._start_group(event)
@@ -110,7 +112,7 @@ class RecordWriter:
     def _start_group(self, event: Event) -> None:
         """Starts on new key frames only once the changes since the last have outweighed those."""
         self._encoder = ImageEncoder()
-        if self._bytes_since_key >= self._key_bytes:
+        if self._bytes_since_key >= self._key_bytes or not event.images:
             self._key_moment, self._key_images = self._moments, event.images
         else:
             for frame, image in self._key_images:

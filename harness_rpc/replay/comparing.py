@@ -56,18 +56,22 @@ def replay(record: Record, worker: Worker, ignore: Collection[str] = ()) -> Diff
             f"{record.path} is of a {record.profile['kind']}, and the worker is a {kind}"
         )
     ignored = tuple(path + separator for path in ignore for separator in ".[")  # and their parts
-    env = worker.reset(
+    env = reset_like(record, worker)
+    with_images = record.has_images and "frames" not in ignore
+    for step, found in _findings(record, worker, env, with_images):
+        if findings := {path: text for path, text in found if not f"{path}.".startswith(ignored)}:
+            return Difference(step, findings)
+    return None
+
+
+def reset_like(record: Record, worker: Worker) -> Env:
+    return worker.reset(
         record.task or None,
         record.seed,
         parameters=record.parameters,
         step_limit=record.step_limit,
         rewards=True,
     )
-    with_images = record.has_images and "frames" not in ignore
-    for step, found in _findings(record, worker, env, with_images):
-        if findings := {path: text for path, text in found if not f"{path}.".startswith(ignored)}:
-            return Difference(step, findings)
-    return None
 
 
 def check_replayable(record: Record, ignore: Collection[str] = ()) -> None:
@@ -88,7 +92,8 @@ def _findings(
     steps, step = record.steps, 0
     try:
         first = record.moments[0]
-        now = _compare_moment(first, env.state(), env.observe().images if with_images else None)
+        look = with_images and not first.since_drawn
+        now = _compare_moment(first, env.state(), env.observe().images if look else None)
         yield 0, [*_compare_values("instruction", record.instruction, env.instruction), *now]
         for attempt in record.attempts:
             step = attempt.step
@@ -99,14 +104,14 @@ def _findings(
                 return
             if attempt.executed and step == len(steps):
                 return  # the record was cut between a command and its result
-            result = env.tick(_retargeted(env, attempt), observe=with_images and attempt.executed)
+            after = steps[step].after if attempt.executed else None
+            look = with_images and after is not None and not after.since_drawn
+            result = env.tick(_retargeted(env, attempt), observe=look)
             if result.executed != attempt.executed:
                 text = f"the command {_verdict(attempt)}; now it {_verdict(result)}"
                 yield step, [("verdict", text)]
-            elif attempt.executed:
-                now = _compare_moment(
-                    steps[step].after, result.state, result.images if with_images else None
-                )
+            elif after:
+                now = _compare_moment(after, result.state, result.images if look else None)
                 yield step + 1, [*_compare_values("reward", attempt.reward, result.reward), *now]
         step = len(steps)
         if recorded := record.worker_outcome:

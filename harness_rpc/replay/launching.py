@@ -36,8 +36,7 @@ def launch_for(
         ConfigError: The bench can't be found.
         LaunchError: The worker did not start.
     """
-    folder = record.path.resolve().parent
-    manifest = read_manifest(folder.parent.parent) if folder.name.startswith("seed-") else None
+    manifest = manifest_of(record)
     if options is None:
         options = manifest.settings.worker if manifest else {}
     if factory:
@@ -49,6 +48,12 @@ def launch_for(
     folders += [Path(experiment["file"]).parent] if experiment.get("file") else []
     options = packages.load_hooks(found).worker_options(record.task, options, 0, (), folders)
     return launch(found, options=options, embodiment=embodiment)
+
+
+def manifest_of(record: Record) -> Manifest | None:
+    """That of the run in whose folder the record lies, if any."""
+    folder = record.path.resolve().parent
+    return read_manifest(folder.parent.parent) if folder.name.startswith("seed-") else None
 
 
 def _bench_of(record: Record, manifest: Manifest | None) -> packages.Bench:

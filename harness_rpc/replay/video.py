@@ -2,7 +2,7 @@
 
 import math
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from fractions import Fraction
 from pathlib import Path
 from typing import Any, BinaryIO
@@ -10,10 +10,12 @@ from typing import Any, BinaryIO
 import numpy as np
 from PIL import GifImagePlugin, Image, ImageDraw, ImageFont
 
+from harness_rpc.client import Worker
 from harness_rpc.errors import ConfigError, MissingDependency
 from harness_rpc.frames import Pixels
 from harness_rpc.kinds import KINDS, drag_path
 from harness_rpc.records import Moment, Record
+from harness_rpc.replay.drawing import Redrawer
 from harness_rpc.replay.images import visible
 from harness_rpc.suggestions import suggest
 
@@ -31,6 +33,7 @@ def write_video(
     camera: str | None = None,
     speed: float = 1,
     max_side: int | None = None,
+    worker: Worker | None = None,
 ) -> None:
     """Writes each step's image, with its command below it, as a video.
 
@@ -40,6 +43,8 @@ def write_video(
         camera: The camera to show. By default, the first.
         speed: 1 is the episode's own pace. From 0.01 to 1000.
         max_side: The longest side in pixels. By default, 1920 for MP4 and 640 for GIF.
+        worker: Draws the steps at which nobody looked, by a replay. Without it, the video shows
+            the last recorded image there.
 
     Raises:
         ConfigError: An argument is invalid, the record has no images, or the file can't be made.
@@ -50,8 +55,13 @@ def write_video(
         raise ConfigError(f"{path} must end in .mp4 or .gif")
     if not 0.01 <= speed <= 1000:
         raise ConfigError(f"--speed is {speed:g}; give 0.01 to 1000")
+    redrawer = Redrawer(lambda _: worker) if worker else None
+
+    def images(moment: Moment) -> dict[str, Pixels]:
+        return redrawer.images(record, moment) if redrawer and moment.since_drawn else moment.images
+
     # A camera may fail at first.
-    first = next((each.images for each in record.moments if not each.image_error), {})
+    first = next(filter(None, map(images, record.moments if record.has_images else ())), {})
     if not (cameras := list(first)):
         raise ConfigError(f"{record.path} has no images")
     if camera not in (None, *cameras):
@@ -61,7 +71,7 @@ def write_video(
     hz = speed * (_SCREEN_HZ if KINDS[profile["kind"]].live else profile["control_hz"])
     stride = math.ceil(hz / max_hz)
     camera = camera or cameras[0]
-    frames = _frames(record, camera, first[camera], max_side or side, stride)
+    frames = _frames(record, images, camera, first[camera], max_side or side, stride)
     try:
         with path.open("xb") as stream:
             try:
@@ -84,7 +94,12 @@ def _captioned_moments(record: Record, stride: int) -> Iterator[tuple[Moment, st
 
 
 def _frames(
-    record: Record, camera: str, first: Pixels, max_side: int, stride: int
+    record: Record,
+    images: Callable[[Moment], dict[str, Pixels]],
+    camera: str,
+    first: Pixels,
+    max_side: int,
+    stride: int,
 ) -> Iterator[Image.Image]:
     """The video's frames, all scaled to the first image and padded to even sides for H.264."""
     image = Image.fromarray(visible(first, max_side))
@@ -93,7 +108,7 @@ def _frames(
     frame_size = (width + width % 2, (height + 2 * size + 1) // 2 * 2)
     scale = 1.0
     for moment, text, command in _captioned_moments(record, stride):
-        if (pixels := moment.images.get(camera)) is not None:
+        if (pixels := images(moment).get(camera)) is not None:
             image = Image.fromarray(visible(pixels, max_side)).resize((width, height))
             scale = width / pixels.shape[1]
         frame = Image.new("RGB", frame_size, "#14161a")

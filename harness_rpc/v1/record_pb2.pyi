@@ -63,20 +63,22 @@ class RecordedCommand(_message.Message):
     def __init__(self, step: _Optional[int] = ..., command: _Optional[_Union[_profile_pb2.Command, _Mapping]] = ..., verdict: _Optional[_Union[_worker_pb2.Verdict, str]] = ..., reasons: _Optional[_Iterable[_Union[_common_pb2.Reason, _Mapping]]] = ..., reward: _Optional[float] = ..., missed_periods: _Optional[int] = ..., tick_microseconds: _Optional[int] = ..., idle_microseconds: _Optional[int] = ..., error: _Optional[str] = ..., omitted_bytes: _Optional[int] = ..., omitted_rejections: _Optional[int] = ..., target: _Optional[_Union[_desktop_pb2.Element, _Mapping]] = ...) -> None: ...
 
 class RecordedMoment(_message.Message):
-    __slots__ = ("header", "state_json", "since_key", "image_error", "state_delta", "key_before_group")
+    __slots__ = ("header", "state_json", "since_key", "image_error", "state_delta", "key_before_group", "since_drawn")
     HEADER_FIELD_NUMBER: _ClassVar[int]
     STATE_JSON_FIELD_NUMBER: _ClassVar[int]
     SINCE_KEY_FIELD_NUMBER: _ClassVar[int]
     IMAGE_ERROR_FIELD_NUMBER: _ClassVar[int]
     STATE_DELTA_FIELD_NUMBER: _ClassVar[int]
     KEY_BEFORE_GROUP_FIELD_NUMBER: _ClassVar[int]
+    SINCE_DRAWN_FIELD_NUMBER: _ClassVar[int]
     header: _common_pb2.Header
     state_json: str
     since_key: int
     image_error: str
     state_delta: StateDelta
     key_before_group: int
-    def __init__(self, header: _Optional[_Union[_common_pb2.Header, _Mapping]] = ..., state_json: _Optional[str] = ..., since_key: _Optional[int] = ..., image_error: _Optional[str] = ..., state_delta: _Optional[_Union[StateDelta, _Mapping]] = ..., key_before_group: _Optional[int] = ...) -> None: ...
+    since_drawn: int
+    def __init__(self, header: _Optional[_Union[_common_pb2.Header, _Mapping]] = ..., state_json: _Optional[str] = ..., since_key: _Optional[int] = ..., image_error: _Optional[str] = ..., state_delta: _Optional[_Union[StateDelta, _Mapping]] = ..., key_before_group: _Optional[int] = ..., since_drawn: _Optional[int] = ...) -> None: ...
 
 class StateDelta(_message.Message):
     __slots__ = ("moments_back", "spans", "literals")

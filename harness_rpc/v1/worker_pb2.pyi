@@ -285,12 +285,14 @@ class LockResponse(_message.Message):
     def __init__(self, granted: bool = ...) -> None: ...
 
 class RecordOptions(_message.Message):
-    __slots__ = ("file_id", "skip_images")
+    __slots__ = ("file_id", "skip_images", "sample_images")
     FILE_ID_FIELD_NUMBER: _ClassVar[int]
     SKIP_IMAGES_FIELD_NUMBER: _ClassVar[int]
+    SAMPLE_IMAGES_FIELD_NUMBER: _ClassVar[int]
     file_id: str
     skip_images: bool
-    def __init__(self, file_id: _Optional[str] = ..., skip_images: bool = ...) -> None: ...
+    sample_images: bool
+    def __init__(self, file_id: _Optional[str] = ..., skip_images: bool = ..., sample_images: bool = ...) -> None: ...
 
 class ReadRecordRequest(_message.Message):
     __slots__ = ("episode_id", "offset", "finish")

@@ -14,12 +14,14 @@ MAX_FPS = 120
 
 
 @contextmanager
-def view(path: str | os.PathLike[str], *, port: int = 0) -> Iterator[str]:
+def view(path: str | os.PathLike[str], *, port: int = 0, draw: bool = False) -> Iterator[str]:
     """Serves a page that shows a run, finished or not, until the `with` block ends.
 
     Args:
         path: A run's folder, an episode's folder or a record.
         port: The port on 127.0.0.1. 0 takes a free one.
+        draw: Lets it start whatever bench the run names, to draw the steps at which the agent did
+            not look. By default it starts only a built-in bench that has no options.
 
     Yields:
         The page's address, which holds its secret key.
@@ -30,8 +32,8 @@ def view(path: str | os.PathLike[str], *, port: int = 0) -> Iterator[str]:
     """
     from harness_rpc.viewer.view_routes import ViewRoutes
 
-    pages = ViewRoutes(Path(path))
-    with ViewerServer(pages.routes(), port) as server:
+    pages = ViewRoutes(Path(path), draw)
+    with closing(pages), ViewerServer(pages.routes(), port) as server:
         yield server.url + pages.fragment
 
 

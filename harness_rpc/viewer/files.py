@@ -18,7 +18,7 @@ class ConfinedFolder:
     """A folder whose files can be read by relative path, with no way out of it."""
 
     def __init__(self, root: Path) -> None:
-        self._root = root.resolve()
+        self.root = root.resolve()
 
     @contextmanager
     def open(self, path: str) -> Iterator[int]:
@@ -60,7 +60,7 @@ class ConfinedFolder:
                 if ".." in parts:
                     raise ValueError
                 fd = None
-                for part in (str(self._root), *parts):
+                for part in (str(self.root), *parts):
                     fd = os.open(part, _FLAGS, dir_fd=fd)
                     opened.callback(os.close, fd)
             except (OSError, ValueError):

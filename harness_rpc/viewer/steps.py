@@ -13,6 +13,7 @@ from harness_rpc.errors import BadRequest
 from harness_rpc.kinds import KINDS
 from harness_rpc.records import Moment, Record
 from harness_rpc.v1.worker_pb2 import VERDICT_PASS
+from harness_rpc.viewer.missing_images import MissingImages
 from harness_rpc.viewer.values import attempt_row, rows, state_rows
 
 PAGE_STEPS = 40
@@ -47,7 +48,7 @@ def moment_at(record: Record, step: int) -> Moment:
     return record.steps[number].before if number < len(record.steps) else record.moments[-1]
 
 
-def detail(record: Record, step: int) -> dict[str, Any]:
+def detail(record: Record, step: int, missing: MissingImages) -> dict[str, Any]:
     before, number = moment_at(record, step), step - record.first_step
     ran = record.steps[number] if number < len(record.steps) else None
     if ran:
@@ -57,10 +58,12 @@ def detail(record: Record, step: int) -> dict[str, Any]:
         omitted = record.omitted_rejections
     omitted += sum(each.omitted_rejections for each in others)
     kind = KINDS[record.profile["kind"]]
+    shown = missing.of(record, before)
     return {
         "step": step,
         "seconds": before.seconds,
-        "cameras": list(before.images),
+        "cameras": list(shown.images),
+        "image_note": shown.note,
         "image_error": before.image_error,
         "state": state_rows(before.state),
         "next_state": ran and state_rows(ran.after.state),

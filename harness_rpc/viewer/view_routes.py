@@ -21,6 +21,7 @@ from harness_rpc.server.http_port import HttpResponse
 from harness_rpc.viewer import steps
 from harness_rpc.viewer.cache import RecordCache
 from harness_rpc.viewer.files import ConfinedFolder
+from harness_rpc.viewer.missing_images import MissingImages
 from harness_rpc.viewer.run import RunGrid
 from harness_rpc.viewer.values import outcome_rows
 from harness_rpc.viewer.web import RequestArguments, Routes, response
@@ -34,7 +35,7 @@ _SINGLE_RECORD = "record"  # what the page uses for an episode's folder when a r
 class ViewRoutes:
     """Serves a run, or a single record. A request's `at` is an episode's folder in the run."""
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, draw: bool = False) -> None:
         if not (path := path.expanduser()).exists():
             raise ConfigError(f"there is no {path}; give a run's folder, an episode's or a record")
         path = path.resolve()
@@ -51,6 +52,10 @@ class ViewRoutes:
             self._run = RunGrid(path)
         self._files = self._run.files if self._run else ConfinedFolder(self._single_record.parent)
         self._cache = RecordCache(self._files)
+        self._missing = MissingImages(self._files.root, draw)
+
+    def close(self) -> None:
+        self._missing.close()
 
     def routes(self) -> Routes:
         record = self._record
@@ -60,7 +65,9 @@ class ViewRoutes:
             ),
             "GET run": lambda query: self._run and self._run.overview(query.number("version", 0)),
             "GET episode": self._episode,
-            "GET step": lambda query: steps.detail(record(query), query.number("step")),
+            "GET step": lambda query: steps.detail(
+                record(query), query.number("step"), self._missing
+            ),
             "GET steps": lambda query: steps.page(record(query), query.number("page")),
             "GET rejection": lambda query: steps.find_rejection(
                 record(query), query.number("step"), forward="forward" in query
@@ -116,7 +123,8 @@ class ViewRoutes:
         }
 
     def _frame(self, query: RequestArguments) -> HttpResponse:
-        images = steps.moment_at(self._record(query), query.number("step")).images
+        record = self._record(query)
+        images = self._missing.of(record, steps.moment_at(record, query.number("step"))).images
         if (pixels := images.get(query.text("camera", ""))) is None:
             raise BadRequest("this step has no such image")
         if "quick" in query:
@@ -126,7 +134,7 @@ class ViewRoutes:
     def _thumbnail(self, query: RequestArguments) -> HttpResponse:
         """The last image of an episode."""
         with self._cache.open_uncached(self._record_path(query)) as record:
-            images = record.moments[-1].images if record.moments else {}
+            images = self._missing.of(record, record.moments[-1]).images if record.moments else {}
         if not images:
             raise BadRequest("this episode has no images")
         pixels = min(images.values(), key=lambda each: each.dtype != np.uint8)

@@ -1,5 +1,7 @@
 """Workers whose every image can be told from its step."""
 
+import time
+
 import numpy as np
 
 from tests.protocol.probe import Probe, image_at
@@ -60,3 +62,13 @@ class Introspective(Probe):
         import sys
 
         return {"mcap": "mcap" in sys.modules}
+
+
+class SlowToDraw(Scrolling):
+    """Its first image uses up the drawing budget of the whole test."""
+
+    def observe(self, canvas):
+        began = time.process_time()
+        while not self.looks and time.process_time() - began < 0.5:
+            pass
+        return super().observe(canvas)

@@ -46,7 +46,9 @@ class Toy:
             state["pointer"] = [110, 70]
         return state | {"ended": False, "url": "http://localhost/", "sent": self.sent[-20:]}
 
-    def observe(self):
+    def observe(self, optional=False):
+        if optional and self.task == "unseen" and self.sent:
+            return {"images": {}}
         return {"images": {"screen": np.full((180, 320, 3), len(self.sent) % 256, np.uint8)}}
 
     def windows(self):

@@ -38,7 +38,8 @@ export function createStage(profile) {
   return {
     element,
     /** `images` maps each camera to a decoded image. With none, `otherwise` is shown. */
-    show(images, otherwise) {
+    show(images, otherwise, note = null) {
+      element.dataset.note = (images.size && note) || "";
       if (!images.size) {
         layout = null;
         views.clear();

@@ -84,8 +84,8 @@ function createPlayerArea(player) {
 
   player.on("move", () => (linking ??= setTimeout(writeLink, LINK_MILLISECONDS)));
   player.on("show", () => {
-    const { images, image_error, ran, refused, pointer, step } = player.shown;
-    stage.show(images, image_error ?? "This record has no images.");
+    const { images, image_error, image_note, ran, refused, pointer, step } = player.shown;
+    stage.show(images, image_error ?? image_note ?? "This record has no images.", image_note);
     stage.draw(ran, refused, pointer);
     stage.element.dataset.step = step;
   });
