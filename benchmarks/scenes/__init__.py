@@ -1,6 +1,6 @@
 """Frames captured once from real programs, for every contender to replay.
 
-docs/performance.md says what each scene shows.
+The suite `ticks` says what each scene shows.
 """
 
 import subprocess
@@ -9,11 +9,17 @@ from pathlib import Path
 
 import numpy as np
 
+from benchmarks.scenes import takes
+
 CACHE = Path(__file__).parents[2] / "build" / "scenes"
 
 # By size. After larger frames malloc holds on to more memory, which would change later timings.
-NAMES = ("none", "tiny", "robot", "doom", "web", "noise", "desktop", "4k")
+NAMES = ("none", "tiny", "robot", "doom", "web", "noise", "desktop")
 REAL = ("robot", "doom", "web", "desktop")
+
+
+def file_of(name: str) -> Path:
+    return CACHE / f"{takes.current().prefix}{name}.npy"
 
 
 def load(name: str) -> list[np.ndarray]:
@@ -25,7 +31,7 @@ def load(name: str) -> list[np.ndarray]:
         raise ValueError(f"no scene is called {name!r}; there are {', '.join(NAMES)}")
     if name == "none":
         return []
-    path = CACHE / f"{name}.npy"
+    path = file_of(name)
     if not path.exists():
         # In a process of its own, so that no renderer's threads stay to disturb a timing.
         command = [sys.executable, "-m", "benchmarks.scenes.capture", name]

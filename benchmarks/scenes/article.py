@@ -15,9 +15,9 @@ import skimage.data
 from PIL import Image
 from playwright.sync_api import Page, sync_playwright
 
+from benchmarks.scenes import takes
+
 PHOTOS = ("coffee", "chelsea", "rocket", "astronaut", "hubble_deep_field")
-# Pixels scrolled between frames: arrow keys, notches of the wheel and the slow ends of a swipe.
-STRIDES = (40, 53, 100, 120, 120, 100, 67, 40, 17)
 
 STYLE = """
 body { margin: 0; font: 16px/1.6 sans-serif; color: #202428; background: #fafaf8 }
@@ -79,8 +79,9 @@ def opened(launch: dict, **context: object) -> Iterator[Page]:
         yield page
 
 
-def scroll(count: int, scale: int) -> Iterator[np.ndarray]:
-    with opened({}, viewport={"width": 1280, "height": 720}, device_scale_factor=scale) as page:
-        for stride in islice(cycle(STRIDES), count):
-            yield np.asarray(Image.open(io.BytesIO(page.screenshot())).convert("RGB"))
+def scroll() -> Iterator[np.ndarray]:
+    take = takes.current()
+    with opened({}, viewport={"width": 1280, "height": 720}) as page:
+        for stride in [take.article_start, *islice(cycle(take.strides), 47)]:
             page.evaluate("stride => scrollBy(0, stride)", stride)
+            yield np.asarray(Image.open(io.BytesIO(page.screenshot())).convert("RGB"))

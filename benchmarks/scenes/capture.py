@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
-from benchmarks.scenes import CACHE, article, desktop
+from benchmarks.scenes import CACHE, article, desktop, file_of, takes
 
 Frames = Iterator[np.ndarray]
 
@@ -21,7 +21,7 @@ def doom() -> Frames:
 
     game = vizdoom.DoomGame()
     game.set_doom_game_path(str(Path(vizdoom.__file__).with_name("freedoom2.wad")))
-    game.set_doom_map("map01")
+    game.set_doom_map(takes.current().doom_map)
     game.set_screen_resolution(vizdoom.ScreenResolution.RES_1280X720)
     game.set_screen_format(vizdoom.ScreenFormat.RGB24)
     game.set_available_buttons([vizdoom.Button.TURN_LEFT, vizdoom.Button.MOVE_FORWARD])
@@ -53,11 +53,11 @@ def robot() -> Frames:
     model = mujoco.MjModel.from_xml_path(str(kitchen))
     data = mujoco.MjData(model)
     rest = np.array([0.15, -1.77, 1.84, -2.48, 0.26, 0.71, 1.59])
-    swing = np.array([0.9, 0.5, -0.3, 0.7, 0.6, 0.6, 0.8])
+    swing = np.array(takes.current().swing)
     data.qpos[:7] = rest
     camera = mujoco.MjvCamera()
     camera.lookat[:] = -0.2, 0.5, 2.0
-    camera.distance, camera.azimuth, camera.elevation = 2.2, 70, -35
+    camera.distance, camera.azimuth, camera.elevation = takes.current().camera
     with mujoco.Renderer(model, 480, 640) as renderer:
         for phase in np.linspace(0, 1, 48):
             data.ctrl[:7] = rest + swing * phase
@@ -67,9 +67,10 @@ def robot() -> Frames:
 
 
 def noise() -> Frames:
-    from skimage.data import coffee
+    import skimage.data
 
-    photo = np.asarray(Image.fromarray(coffee()).resize((1380, 920), Image.Resampling.LANCZOS))
+    original = Image.fromarray(getattr(skimage.data, takes.current().photo)())
+    photo = np.asarray(original.resize((1380, 920), Image.Resampling.LANCZOS))
     random = np.random.default_rng(0)
     for left in range(0, 48, 3):
         light = photo[100:820, left : left + 1280].astype(np.float32)
@@ -82,10 +83,9 @@ RECORDERS = {
     "tiny": tiny,
     "robot": robot,
     "doom": doom,
-    "web": lambda: article.scroll(count=48, scale=1),
+    "web": article.scroll,
     "desktop": desktop.typing,
     "noise": noise,
-    "4k": lambda: article.scroll(count=12, scale=3),
 }
 
 
@@ -95,7 +95,7 @@ def record(name: str) -> None:
     # Doom writes into the current folder, and a capture cut short must leave no clip.
     with tempfile.TemporaryDirectory(dir=CACHE) as scratch, contextlib.chdir(scratch):
         np.save("clip.npy", np.stack(list(RECORDERS[name]())))
-        Path("clip.npy").replace(CACHE / f"{name}.npy")
+        Path("clip.npy").replace(file_of(name))
 
 
 if __name__ == "__main__":
