@@ -40,11 +40,30 @@ class Isolation(Struct, frozen=True):
     variables: tuple[str, ...] = ()  # names, or patterns such as "WANDB_*"
 
 
-class ModelOptions(Struct, frozen=True, kw_only=True):
-    """For an agent `model:PROVIDER:NAME`."""
+_Price = Annotated[float, Meta(ge=0, le=1e9)]
 
-    max_calls: Annotated[int, Meta(gt=0)] = 100  # calls of the model in one episode
-    max_pictures: Annotated[int, Meta(gt=0)] = 4  # how many tool results keep their images
+
+class Prices(Struct, frozen=True, kw_only=True):
+    """US dollars for a million tokens. The cache's default to that of the input."""
+
+    input: _Price
+    output: _Price
+    cache_read: _Price | None = None
+    cache_write: _Price | None = None
+
+
+class ModelOptions(Struct, frozen=True, kw_only=True):
+    """For an agent `model:PROVIDER:NAME`. Each limit is for one episode."""
+
+    max_calls: Annotated[int, Meta(gt=0)] = 100  # answers of the model
+    max_total_tokens: Annotated[int, Meta(gt=0)] | None = None  # input and output
+    max_cost_usd: Annotated[float, Meta(gt=0, le=1e9)] | None = None
+    prices: Prices | None = None  # None: the provider's list prices
+    max_retry_seconds: Annotated[float, Meta(ge=0, le=1e9)] = 600.0  # for one answer
+    tools: tuple[str, ...] | None = None  # None: all
+    images: bool | None = None  # None: unless the model is known to take none
+    # How many tool results keep their images. None: as many as the provider takes.
+    max_pictures: Annotated[int, Meta(gt=0)] | None = None
     max_turns: Annotated[int, Meta(gt=0)] = 200  # how many past turns the model is shown
     max_side: Annotated[int, Meta(ge=16, le=16384)] = 1280
     settings: dict[str, Any] = {}  # pydantic-ai's, such as temperature

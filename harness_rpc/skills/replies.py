@@ -1,6 +1,6 @@
 """What a tool gives a model: text, and images."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 import msgspec
@@ -46,9 +46,9 @@ def describe_result(result: object, scale: Scale) -> str:
     return _cut(result if isinstance(result, str) else _json(result), MAX_TEXT_CHARS)
 
 
-def describe_view(view: View, images: dict[str, EncodedImage]) -> str:
-    state = {key: value for key, value in view.state.items() if key not in ("step", "ended")}
-    lines = [f"Step {view.step}. {_cut(_json(state), MAX_STATE_CHARS) if state else ''}".strip()]
+def describe_view(step: int, state: Mapping[str, Any], images: dict[str, EncodedImage]) -> str:
+    state = {key: value for key, value in state.items() if key not in ("step", "ended")}
+    lines = [f"Step {step}. {_cut(_json(state), MAX_STATE_CHARS) if state else ''}".strip()]
     lines += [f"Picture: {name}, {each.width}x{each.height}" for name, each in images.items()]
     return "\n".join(lines)
 

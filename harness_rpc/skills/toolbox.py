@@ -3,7 +3,7 @@
 import inspect
 import math
 import traceback
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -34,6 +34,7 @@ from harness_rpc.wire.rpcs import MAX_BATCH
 
 MAX_SIDE = 1280
 _OVER = "The episode is over."
+_STATE_ALONE = "Get the state of this moment."
 
 
 class Toolbox:
@@ -44,9 +45,12 @@ class Toolbox:
         package: A package's folder, whose `skills/*.py` add tools.
         max_side: Images are shrunk to this. The model's points are those of the shrunk image.
         format: By default PNG for screens, whose text must stay sharp, and JPEG for the rest.
+        images: False gives text alone. Points are then those of the full-size image.
+        tools: The names of the tools to offer beside `finish`; by default all.
 
     Raises:
-        ConfigError: A package's skill can't be imported, or can't be made a tool.
+        ConfigError: A package's skill can't be imported or can't be made a tool, or one of
+            `tools` is not there.
     """
 
     def __init__(
@@ -56,8 +60,10 @@ class Toolbox:
         *,
         max_side: int = MAX_SIDE,
         format: Literal["png", "jpeg"] | None = None,
+        images: bool = True,
+        tools: Collection[str] | None = None,
     ) -> None:
-        self._env, self._max_side = env, max_side
+        self._env, self._max_side, self._images = env, max_side, images
         self._skills = skills = skills_for(env)
         self._format = format or ("png" if isinstance(skills, Screen) else "jpeg")
         if isinstance(skills, Screen):
@@ -71,7 +77,7 @@ class Toolbox:
         self._cameras = [name for name, camera in cameras.items() if not camera["depth"]] or None
         self._last_images: dict[str, tuple[EncodedImage, Placement]] = {}
         self.finished = False
-        self.prompt = write_prompt(skills.profile, env.instruction)
+        self.prompt = write_prompt(skills.profile, env.instruction, images)
         self.tools: dict[str, Tool] = {}
         for owner in (self, skills):
             for _, member in inspect.getmembers(type(owner)):
@@ -80,6 +86,13 @@ class Toolbox:
         for function in package_skills(package) if package else ():
             if fits_kind(function, skills):
                 self.add(function, skills)
+        if not images:
+            del self.tools["zoom"]
+            self.tools["screenshot"] = replace(self.tools["screenshot"], description=_STATE_ALONE)
+        if tools is not None:
+            for name in set(tools) - self.tools.keys():
+                raise ConfigError(f"there is no tool {name!r} here; {suggest(name, self.tools)}")
+            self.tools = {name: t for name, t in self.tools.items() if name in (*tools, "finish")}
 
     @property
     def over(self) -> bool:
@@ -147,13 +160,17 @@ class Toolbox:
     @tool(reads=True)
     def screenshot(self) -> Reply:
         """Get the state and an image of this moment."""
-        view = self._env.observe(
-            cameras=self._cameras, format=self._format, max_side=self._max_side
-        )
-        images = {n: image for n, image in view.images.items() if isinstance(image, EncodedImage)}
-        self._last_images = {name: (image, view.placement[name]) for name, image in images.items()}
-        text = describe_view(view, images)
-        return Reply(f"{text}\n{_OVER}" if view.ended else text, tuple(images.values()))
+        if self._images:
+            view = self._env.observe(
+                cameras=self._cameras, format=self._format, max_side=self._max_side
+            )
+            images = {n: each for n, each in view.images.items() if isinstance(each, EncodedImage)}
+            self._last_images = {n: (image, view.placement[n]) for n, image in images.items()}
+            state = view.state
+        else:
+            images, state = {}, self._env.state()
+        text = describe_view(self._env.step, state, images)
+        return Reply(f"{text}\n{_OVER}" if self._env.ended else text, tuple(images.values()))
 
     @tool(reads=True)
     def zoom(self, left: X, top: Y, right: X, bottom: Y, camera: str | None = None) -> Reply:
@@ -177,7 +194,7 @@ class Toolbox:
     def _scale(self, result: object) -> Scale:
         """The image's scale, where the result holds positions: elements or windows."""
         placed = isinstance(self._skills, Screen) and isinstance(result, list | Element | Window)
-        return self._last_image()[1].scale if placed else (1, 1)
+        return self._last_image()[1].scale if placed and self._images else (1, 1)
 
     def _last_image(self, camera: str | None = None) -> tuple[EncodedImage, Placement]:
         """The last whole image of a camera, by default of the first."""
@@ -191,6 +208,9 @@ class Toolbox:
         """Turns each point into the source's pixel that lies under it."""
         for name, axis in chosen.axes.items():
             if (value := arguments.get(name)) is None:
+                continue
+            if not self._images:
+                arguments[name] = math.floor(value)
                 continue
             image, placement = self._last_image(arguments.get("camera"))
             size = (image.width, image.height)[axis]

@@ -6,7 +6,14 @@ import time
 from contextlib import suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
+MODEL = "openai-chat:scripted"
+HOLD = ("hold", {"controls": "s", "seconds": 0.05})
+DOWN = 503, {"error": {"message": "the service is down"}}
 TRICKLE = object()  # a reply that never ends, and is never silent for long
+
+
+class Events(list):
+    """A reply of server-sent events."""
 
 
 def calls(*named):
@@ -28,7 +35,7 @@ def images(request):
 
 
 class Provider(ThreadingHTTPServer):
-    """`script(request)` gives a message, or an error as (status, body)."""
+    """`script(request)` gives a message, `Events`, or (status, body) and any more headers."""
 
     def __init__(self):
         super().__init__(("127.0.0.1", 0), _Handler)
@@ -54,12 +61,21 @@ class _Handler(BaseHTTPRequestHandler):
                 while self.wfile.write(b" "):
                     time.sleep(0.01)
             return
-        status, body = message if isinstance(message, tuple) else (200, _completion(message))
+        if isinstance(message, Events):
+            self.send_response(200)
+            self.send_header("Content-Type", "text/event-stream")
+            self.end_headers()
+            events = (f"event: {each['type']}\ndata: {json.dumps(each)}\n\n" for each in message)
+            self.wfile.write("".join(events).encode())
+            return
+        reply = message if isinstance(message, tuple) else (200, _completion(message))
+        status, body, *headers = reply
         data = json.dumps(body).encode()
         self.send_response(status)
         self.send_header("Content-Type", "application/json")
         self.send_header("Content-Length", str(len(data)))
-        self.send_header("Retry-After-Ms", "1")
+        for header in headers:
+            self.send_header(*header)
         self.end_headers()
         self.wfile.write(data)
 

@@ -13,7 +13,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from mcp import Client, StdioServerParameters
+from mcp import Client, MCPError, StdioServerParameters
 from PIL import Image
 
 import harness_rpc
@@ -69,9 +69,12 @@ def test_the_sdks_client_wins_fakegame_and_never_learns_its_score():
             assert not result.is_error
             told.append(result.content[0].text)
         assert summary("runs/mcp-fakegame").success  # before the client has left
-        for name in ("reset", "outcome", "screenshot"):
-            refusal = await client.call_tool(name)
-            assert (refusal.is_error, refusal.content[0].text) == (True, "The episode is over.")
+        refusal = await client.call_tool("screenshot")
+        assert (refusal.is_error, refusal.content[0].text) == (True, "The episode is over.")
+        for name in ("reset", "outcome"):
+            with pytest.raises(MCPError, match=f"no tool '{name}'") as unknown:
+                await client.call_tool(name)
+            assert unknown.value.code == -32602
 
     through_mcp(play, "fakegame", "--format", "png", "--seed", "2")
     form = r"Step \d+\.\nPicture: screen, 1280x720(\nThe episode is over\.)?"
@@ -101,12 +104,6 @@ def test_the_sdks_client_wins_a_shop_task_by_text_by_id_and_by_a_scaled_point():
     assert summary("runs/mcp-shop").success
     assert summary("runs/mcp-shop").ended_by == "finished"
     assert harness_rpc.open_record("runs/mcp-shop/change-phone/seed-0").outcome.success
-
-
-@pytest.fixture(scope="module")
-def game():
-    with harness_rpc.launch("fakegame") as worker:
-        yield worker
 
 
 def test_within_a_run_it_serves_that_episode_also_to_an_older_client(game):

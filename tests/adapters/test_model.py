@@ -2,7 +2,6 @@ import asyncio
 import base64
 import io
 import json
-import os
 import re
 from pathlib import Path
 
@@ -11,41 +10,18 @@ from PIL import Image
 
 import harness_rpc
 from harness_rpc import ConfigError, runner
-from harness_rpc.adapters.model import ModelAgent, ProviderError
+from harness_rpc.adapters.model import ModelAgent
 from harness_rpc.packages.scaffold import new_package
 from harness_rpc.runner.agents.models import Transcript
 from harness_rpc.runner.planning.agent_forms import model_of
 
-from .provider import TRICKLE, Provider, calls, images
-
-MODEL = "openai-chat:scripted"
-DOWN = 503, {"error": {"message": "the service is down"}}
-BROKEN = {"role": "assistant", "content": "I will", "finish_reason": "error"}
-HOLD = ("hold", {"controls": "s", "seconds": 0.05})
-
-
-@pytest.fixture
-def provider(monkeypatch):
-    for name in list(os.environ):
-        if re.match(r"(OPENAI|ANTHROPIC)_|(HTTPS?|ALL)_PROXY", name.upper()):
-            monkeypatch.delenv(name)
-    with Provider() as server:
-        monkeypatch.setenv("OPENAI_BASE_URL", server.url)
-        monkeypatch.setenv("ANTHROPIC_BASE_URL", server.url)
-        yield server
-        server.shutdown()
-
-
-@pytest.fixture(scope="module")
-def game():
-    with harness_rpc.launch("fakegame") as worker:
-        yield worker
+from .provider import DOWN, HOLD, MODEL, calls, images
 
 
 def test_a_model_sees_the_task_the_tools_and_only_the_latest_images(provider, game):
     provider.replies(calls(HOLD))
     env, options = game.reset(), {"max_calls": 9, "max_side": 320, "settings": {"seed": 5}}
-    transcript = ModelAgent(MODEL, **options)(env)
+    transcript = ModelAgent(MODEL, max_pictures=4, **options)(env)
     first, *_, last = provider.requests
     assert env.instruction in first["messages"][0]["content"]
     assert {"hold", "finish"} < {tool["function"]["name"] for tool in first["tools"]}
@@ -67,22 +43,15 @@ def test_each_call_of_a_turn_is_answered_and_mistakes_are_told(provider, game):
     assert env.step == 1
 
 
-def test_a_short_outage_is_ridden_out(provider, game):
-    provider.replies(DOWN, DOWN, calls(("finish", {})))
-    assert ModelAgent(MODEL)(game.reset())[-1]["reason"] == "finished"
-
-
-@pytest.mark.parametrize("reply", [DOWN, (401, {"error": {}}), (200, {"choices": 3}), BROKEN])
-def test_a_provider_that_gives_no_answer_is_an_error(provider, game, reply):
-    provider.replies(calls(HOLD), reply)
-    with pytest.raises(ProviderError, match="openai-chat:scripted gave no answer"):
-        ModelAgent(MODEL)(game.reset())
-
-
-def test_an_answer_that_trickles_for_ever_is_an_error(provider, game):
-    provider.replies(TRICKLE)
-    with pytest.raises(ProviderError, match="gave no answer"):
-        ModelAgent(MODEL, settings={"timeout": 0.1})(game.reset())
+def test_a_text_only_model_gets_no_image_and_only_the_chosen_tools(provider, game):
+    provider.replies(calls(HOLD, ("tap", {"controls": "w"})))
+    transcript = ModelAgent(MODEL, max_calls=2, images=False, tools=["hold"])(game.reset())
+    last = provider.requests[-1]
+    assert [tool["function"]["name"] for tool in last["tools"]] == ["finish", "hold"]
+    assert (images(last), "no images" in last["messages"][0]["content"]) == ([], True)
+    assert [entry["text"][:12] for entry in transcript[3:5]] == ["Step 1.", "There is no "]
+    with pytest.raises(ConfigError, match="no tool 'holt' here; did you mean 'hold'"):
+        ModelAgent(MODEL, tools=["holt"])(game.reset())
 
 
 @pytest.mark.parametrize(
@@ -115,12 +84,7 @@ def test_a_long_episode_sends_only_its_latest_turns_also_within_a_running_loop(p
     asyncio.run(notebook())
     told = [[m["content"] for m in r["messages"] if m["role"] == "tool"] for r in provider.requests]
     assert [len(each) for each in told] == [0, 1, 2, 3, 4, 2, 3, 4, 2]
-    assert [text[:7] for text in told[-1]] == ["Step 7.", "Step 8."]
-
-
-def test_a_full_context_is_the_models_own_limit(provider, game):
-    provider.replies((400, {"error": {"code": "context_length_exceeded", "message": "too long"}}))
-    assert ModelAgent(MODEL)(game.reset())[-1]["reason"] == "context_full"
+    assert [json.loads(text)[0][:7] for text in told[-1]] == ["Step 7.", "Step 8."]
 
 
 @pytest.mark.parametrize(
@@ -130,6 +94,7 @@ def test_a_full_context_is_the_models_own_limit(provider, game):
         ("anthropic:x", {}, "ANTHROPIC_API_KEY"),
         (MODEL, {"settings": {"timeout": "60"}}, "give seconds"),
         (MODEL, {"max_cals": 1}, "max_calls"),
+        (MODEL, {"max_cost_usd": 1}, "needs the prices of scripted"),
         (MODEL, {"settings": {"temprature": 1}}, "did you mean 'temperature'"),
     ],
 )

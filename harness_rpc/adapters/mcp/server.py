@@ -6,7 +6,7 @@ from typing import Any, TextIO
 
 import anyio.from_thread
 import anyio.to_thread
-from mcp import types
+from mcp import MCPError, types
 from mcp.server.lowlevel import Server
 from mcp.server.stdio import stdio_server
 
@@ -14,6 +14,7 @@ from harness_rpc import __version__
 from harness_rpc.adapters.mcp.session import ScoredToolbox
 from harness_rpc.errors import ConfigError, HarnessError
 from harness_rpc.skills import Reply, Toolbox
+from harness_rpc.suggestions import suggest
 
 # Many clients show a model nothing of a server but its tools.
 _TASK = types.Tool(
@@ -48,6 +49,9 @@ def make_server(toolbox: Toolbox | ScoredToolbox) -> Server[Any]:
     ) -> types.CallToolResult:
         if params.name == _TASK.name:
             return _result(Reply(toolbox.prompt))
+        if params.name not in toolbox.tools:
+            hint = suggest(params.name, toolbox.tools)
+            raise MCPError(types.INVALID_PARAMS, f"There is no tool {params.name!r:.80}; {hint}")
         async with lock:
             try:
                 call = params.name, params.arguments or {}, _cancelled

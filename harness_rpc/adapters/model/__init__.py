@@ -3,7 +3,8 @@
 from harness_rpc.errors import MissingDependency
 
 try:
-    from harness_rpc.adapters.model.loop import ModelAgent, ProviderError
+    from harness_rpc.adapters.model.loop import ModelAgent
+    from harness_rpc.adapters.model.provider import ProviderError
 except ModuleNotFoundError as error:
     if error.name != "pydantic_ai":
         raise

@@ -9,14 +9,16 @@ from typing import Any, cast
 from anyio.from_thread import start_blocking_portal
 from pydantic_ai import exceptions
 from pydantic_ai.direct import model_request
-from pydantic_ai.messages import ModelResponse, ToolCallPart, ToolReturnPart
+from pydantic_ai.messages import ModelResponse, ToolCallPart
 from pydantic_ai.models import Model, ModelRequestParameters, infer_model
 from pydantic_ai.settings import ModelSettings
 from pydantic_ai.tools import ToolDefinition
 
 from harness_rpc.adapters.model.history import History
+from harness_rpc.adapters.model.provider import ContextFull, Provider, ProviderError
+from harness_rpc.adapters.model.usage import UsageMeter
 from harness_rpc.client import Env
-from harness_rpc.errors import ConfigError, HarnessError
+from harness_rpc.errors import ConfigError
 from harness_rpc.packages.experiment import ModelOptions
 from harness_rpc.skills import Reply, Toolbox
 from harness_rpc.skills.notes import offer_notes
@@ -26,14 +28,8 @@ from harness_rpc.toml_files import convert_table
 ATTEMPT_SECONDS = 300
 # Why a model stops without a tool, by its answer's `finish_reason`.
 _STOP_REASONS = {"content_filter": "refused", "length": "out_of_tokens"}
-# The providers' own finish reasons: pydantic-ai's "error" also covers a model's malformed call.
-_PROVIDER_FAILURES = {"error", "abort", "failed", "cancelled", "timeout", "network_error"}
 
 TranscriptEntry = dict[str, Any]
-
-
-class ProviderError(HarnessError):
-    """The model's provider is down, or refuses the request. That says nothing of the task."""
 
 
 class ModelAgent:
@@ -43,8 +39,7 @@ class ModelAgent:
         model: "PROVIDER:NAME", as pydantic-ai takes it.
         package: A package's folder, whose `skills/*.py` add tools.
         listen: Gets each entry of the transcript as it is made.
-        **options: The keys of an experiment's `[model]`: `max_calls`, `max_pictures`, `max_turns`,
-            `max_side` and `settings`.
+        **options: The keys of an experiment's `[model]`, such as `max_calls` and `tools`.
 
     Raises:
         ConfigError: The provider, its key or library, or an option is missing or wrong.
@@ -59,35 +54,58 @@ class ModelAgent:
     ) -> None:
         self._name, self._package, self._listen = model, package, listen
         self._options = convert_table(options, ModelOptions, "the model's options")
-        self._settings = _settings(self._options.settings, _connect(model))
+        connected = _connect(model)
+        self._settings = _settings(self._options.settings, connected)
+        UsageMeter(connected, self._options)  # it finds a limit that can't be kept
+        takes_images = connected.profile.get("supports_image_input", True)
+        self._images = takes_images if self._options.images is None else self._options.images
 
     def __call__(self, env: Env) -> list[TranscriptEntry]:
-        """Plays the episode and returns its transcript. Raises ProviderError."""
+        """Plays the episode and returns its transcript.
+
+        Raises:
+            ConfigError: The provider refuses the key or the model, or an option can't be met.
+            ProviderError: The provider gave no answer.
+        """
         transcript: list[TranscriptEntry] = []
 
         def log(role: str, **fields: Any) -> None:
             transcript.append({"role": role, "step": env.step, **fields})
             self._listen(transcript[-1])
 
-        toolbox = Toolbox(env, self._package, max_side=self._options.max_side)
+        try:
+            log("end", reason=self._play(env, log))
+        except ContextFull:
+            log("end", reason="context_full")
+        except (ConfigError, ProviderError) as error:
+            reason = "config_error" if isinstance(error, ConfigError) else "provider_error"
+            log("end", reason=reason, text=str(error))
+            raise
+        return transcript
+
+    def _play(self, env: Env, log: Callable[..., None]) -> str:
+        options = self._options
+        toolbox = Toolbox(
+            env, self._package, max_side=options.max_side, images=self._images, tools=options.tools
+        )
         offer_notes(toolbox, os.environ)
         # Requests run on another thread's event loop, as the caller or a skill may run one here.
         with (
             start_blocking_portal() as portal,
             portal.wrap_async_context_manager(_connect(self._name)) as model,
         ):
-            ask = partial(portal.call, self._ask, model, _tool_definitions(toolbox))
-            try:
-                log("end", reason=self._run_turns(toolbox, ask, log))
-            except exceptions.ModelContextWindowExceededError:
-                log("end", reason="context_full")
-            except ProviderError as error:
-                log("end", reason="provider_error", text=str(error))
-                raise
-        return transcript
+            request = partial(
+                model_request,
+                model,
+                model_settings=self._settings,
+                model_request_parameters=_tool_definitions(toolbox),
+            )
+            attempt = partial(portal.call, request)
+            provider = Provider(self._name, attempt, options.max_retry_seconds, log)
+            return self._run_turns(toolbox, provider, UsageMeter(model, options), log)
 
     def _run_turns(
-        self, toolbox: Toolbox, ask: Callable[[History], ModelResponse], log: Callable[..., None]
+        self, toolbox: Toolbox, provider: Provider, meter: UsageMeter, log: Callable[..., None]
     ) -> str:
         """Asks the model and runs its tools, turn by turn. Returns the reason for stopping."""
         prompt = f"{toolbox.prompt}\n\nYou have {self._options.max_calls} turns."
@@ -95,12 +113,12 @@ class ModelAgent:
         log("system", text=prompt, model=self._name, tools=list(toolbox.tools))
         log("user", text=first.text)
         for _ in range(self._options.max_calls):
-            response = ask(history)
-            log("assistant", **_entry(response))
+            response = provider.ask(history)
+            log("assistant", **_entry(response), usage=meter.add(response))
             calls, stop = response.tool_calls, _STOP_REASONS.get(response.finish_reason or "")
             if not calls or stop == "refused":
                 return stop or "no_tool_call"
-            replies, parts = [], []
+            replies = []
             for call in calls:
                 if stop and call is calls[-1]:
                     reply = Reply("Your answer was cut off in this call. It did not run.", (), True)
@@ -108,33 +126,12 @@ class ModelAgent:
                     reply = _run_tool(toolbox, call)
                 log("tool", name=call.tool_name, text=reply.text, failed=reply.failed)
                 replies.append(reply)
-                parts.append(ToolReturnPart(call.tool_name, reply.text, call.tool_call_id))
-                parts[-1].outcome = "failed" if reply.failed else "success"
             if toolbox.over:
                 return "finished" if toolbox.finished else "episode_ended"
-            history.add_turn(response, parts, replies)
+            if limit := meter.limit_reached():
+                return limit
+            history.add_turn(response, replies)
         return "max_calls"
-
-    async def _ask(
-        self, model: Model, tools: ModelRequestParameters, history: History
-    ) -> ModelResponse:
-        """The providers' own clients have already retried, so a failure here is final."""
-        try:
-            response = await model_request(
-                model,
-                history.messages,
-                model_settings=self._settings,
-                model_request_parameters=tools,
-            )
-        except exceptions.ModelContextWindowExceededError:
-            raise
-        except Exception as error:
-            cause = " ".join(f"{type(error).__name__.removeprefix('_HTTP')}: {error}".split())
-            raise ProviderError(f"{self._name} gave no answer: {cause[:500]}") from error
-        finish_reason = str((response.provider_details or {}).get("finish_reason")).lower()
-        if finish_reason in _PROVIDER_FAILURES or response.state != "complete":
-            raise ProviderError(f"{self._name} gave no answer: it broke off before the end")
-        return response
 
 
 def _connect(name: str) -> Model:
@@ -156,6 +153,7 @@ def _settings(given: dict[str, Any], model: Model) -> ModelSettings:
         raise ConfigError(f"the model setting 'timeout' is {seconds!r}; give seconds, above 0")
     # `timeout` starts anew with each byte, so alone it never ends an answer that trickles.
     defaults = {"timeout": seconds, "request_timeout": 4 * seconds, "cache": True}
+    defaults["max_retries"] = 0  # the SDK's own pauses would be on the agent's clock
     return cast(ModelSettings, defaults | given)
 
 
@@ -178,13 +176,10 @@ def _run_tool(toolbox: Toolbox, call: ToolCallPart) -> Reply:
 
 
 def _entry(response: ModelResponse) -> TranscriptEntry:
-    usage = response.usage
-    counts = ("input_tokens", "output_tokens", "cache_read_tokens", "cache_write_tokens")
     return {
         "text": response.text or "",
         "thinking": response.thinking or "",
         "calls": [
             {"name": c.tool_name, "arguments": c.args_as_dict()} for c in response.tool_calls
         ],
-        "usage": {name: getattr(usage, name) for name in counts},
     }

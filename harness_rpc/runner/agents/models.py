@@ -74,12 +74,14 @@ class Transcript(NamedTuple):
         return cls([json.loads(line) for line in lines], time.time() - file.stat().st_mtime)
 
     @property
-    def usage(self) -> dict[str, int]:
+    def usage(self) -> dict[str, int | float]:
         total = Counter[str]()
         for entry in self.entries:
             if "usage" in entry:
-                total.update({"calls": 1, **entry["usage"]})
-        return dict(total)
+                total.update({"calls": 1, "tool_calls": len(entry["calls"]), **entry["usage"]})
+            elif entry["role"] == "retry":
+                total.update({"retry_seconds": entry["seconds"]})
+        return {name: round(value, 9) for name, value in total.items()}
 
     @property
     def ended_by(self) -> str:
