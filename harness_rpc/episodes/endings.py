@@ -3,6 +3,8 @@
 _BUDGETS = (
     "max_steps",
     "max_calls",
+    "max_total_tokens",
+    "max_cost_usd",
     "max_wall_seconds",
     "max_worker_seconds",
     "max_memory_gib",

@@ -49,7 +49,7 @@ class Summary(msgspec.Struct, frozen=True, kw_only=True):
     wall_seconds: float = 0.0
     isolation: Literal["bubblewrap", "container", "none"] = "none"
     allowed: dict[str, Any] | None = None  # what an isolated agent was given, and its quota
-    usage: dict[str, int] = {}  # of a model: its calls and tokens
+    usage: dict[str, int | float] = {}  # of a model: its calls, tokens and `cost_usd`
     error: str | None = None  # one line with the cause, then the end of the log
     earlier: tuple[AttemptEnd, ...] = ()  # how the attempts that this one replaces ended
     seal: str = ""

@@ -8,6 +8,7 @@ from importlib.util import find_spec
 from pathlib import Path
 
 import msgspec
+from msgspec.structs import replace
 
 from harness_rpc import packages
 from harness_rpc.episodes.summary import UNJUDGED, EpisodeId, Status, Summary
@@ -84,6 +85,9 @@ def run(
     path = None if output is None else Path(output)
     rerun = to_rerun(rerun_errors, rerun_agent_errors)
     with contextlib.closing(open_folder(_manifest(plan), path, resume or bool(rerun))) as folder:
+        if (stored := folder.manifest.settings).has_first_image_limit:
+            model = replace(experiment.model, max_pictures=stored.model["max_pictures"])
+            plan.experiment = replace(experiment, model=model)
         episodes = still_to_play(plan.settings, folder.summaries, rerun)
         kept = len(plan.settings.tasks) * len(plan.settings.seeds) - len(episodes)
         progress.message(f"{folder.path}: {len(episodes)} episode(s) to play, {kept} finished")

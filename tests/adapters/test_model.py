@@ -11,6 +11,7 @@ from PIL import Image
 import harness_rpc
 from harness_rpc import ConfigError, runner
 from harness_rpc.adapters.model import ModelAgent
+from harness_rpc.packages import Budget, Experiment
 from harness_rpc.packages.scaffold import new_package
 from harness_rpc.runner.agents.models import Transcript
 from harness_rpc.runner.planning.agent_forms import model_of
@@ -135,8 +136,10 @@ def test_a_run_keeps_the_transcript_and_tokens_and_an_outage_is_no_failure(
     (package / "skills/buttons.py").write_text(SKILL)
 
     def script(request):
-        if len(provider.requests) > 2:
-            return DOWN
+        if len(provider.requests) == 1:
+            return 429, {"error": {"message": "slow down"}}
+        if len(provider.requests) > 3:
+            return *DOWN, ("Retry-After", "3600")
         if len(request["messages"]) < 4:
             return calls(("elements", {}))
         label = re.search(r'button "(\w+)"', request["messages"][0]["content"])[1]
@@ -153,7 +156,25 @@ def test_a_run_keeps_the_transcript_and_tokens_and_an_outage_is_no_failure(
     assert (won["ended_by"], lost["ended_by"]) == ("environment", "provider_error")
     assert "the service is down" in lost["error"].splitlines()[0]
     record = harness_rpc.open_record("out/play/seed-0")
+    allowed = won["allowed"]
+    assert (allowed["network"], allowed["variables"]) == ([provider.url[7:-3]], ["OPENAI_*"])
+    assert won["usage"]["retry_seconds"] >= 0.3
     assert record.attachment("usage.json") == won["usage"]
     assert [won["usage"][key] for key in ("calls", "input_tokens", "output_tokens")] == [2, 200, 14]
     roles = [entry["role"] for entry in record.attachment("transcript.json")]
-    assert roles == ["system", "user", *["assistant", "tool"] * 2, "end"]
+    assert roles == ["system", "user", "retry", *["assistant", "tool"] * 2, "end"]
+
+
+def test_a_wrong_key_stops_the_run_and_waiting_is_off_the_clock(provider, tmp_path):
+    budget, out = Budget(max_wall_seconds=3), tmp_path / "out"
+    experiment = Experiment(name="x", bench="fakegame", agent=f"model:{MODEL}", budget=budget)
+    provider.replies((401, {"error": {"message": "Incorrect API key"}}))
+    with pytest.raises(ConfigError, match=r"check the key.*Incorrect API key"):
+        runner.run(experiment, seeds="0-9", slots=1, output=out)
+    assert len(provider.requests) == 1
+
+    limited = 429, {"error": {"message": "slow down"}}, ("Retry-After", "3")
+    provider.replies(limited, {"role": "assistant", "content": "Hello."})
+    report = runner.run(experiment, output=out)
+    assert [each.ended_by for each in report.runs[0].total.endings] == ["no_tool_call"]
+    assert "called no tool in any episode" in runner.render(report)

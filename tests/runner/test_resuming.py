@@ -2,11 +2,13 @@ import os
 from pathlib import Path
 
 import pytest
+from msgspec.structs import replace
 
 from harness_rpc import runner
 from harness_rpc.errors import ConfigError
 from harness_rpc.packages.experiment import Experiment, ModelOptions
 from harness_rpc.runner.planning.plan import make_plan
+from harness_rpc.runner.results.manifest import changed_settings
 from tests.isolation.test_processes import alive, survivors
 
 CHEAT = """
@@ -109,14 +111,17 @@ def test_a_run_is_never_overwritten_and_other_settings_are_named(project):
     assert {file: file.read_bytes() for file in Path("out").rglob("*") if file.is_file()} == before
 
 
-def test_a_models_run_has_the_first_releases_settings_unless_its_turns_are_cut():
+def test_a_models_run_of_the_first_release_has_unchanged_settings():
     def settings(**options):
         model = ModelOptions(**options)
         experiment = Experiment(name="x", endpoint="127.0.0.1:1", agent="model:a:b", model=model)
-        return make_plan(experiment, None).settings.model
+        return make_plan(experiment, None).settings
 
-    assert list(settings()) == ["max_calls", "max_pictures", "max_side", "settings"]
-    assert settings(max_calls=201)["max_turns"] == 200
+    stored = {"max_calls": 100, "max_pictures": 4, "max_side": 1280, "settings": {}}
+    first = replace(settings(), model=stored)
+    assert changed_settings(first, settings(max_retry_seconds=1)) == []
+    assert len(changed_settings(first, settings(max_calls=201, max_pictures=9))) == 3
+    assert changed_settings(settings(max_pictures=4), settings())
 
 
 def test_two_runs_at_once_never_share_a_folder(project):

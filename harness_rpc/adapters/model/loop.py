@@ -1,6 +1,7 @@
 """The tool loop."""
 
 import os
+import time
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -110,7 +111,7 @@ class ModelAgent:
         """Asks the model and runs its tools, turn by turn. Returns the reason for stopping."""
         prompt = f"{toolbox.prompt}\n\nYou have {self._options.max_calls} turns."
         history = History(prompt, first := toolbox.screenshot(), self._options)
-        log("system", text=prompt, model=self._name, tools=list(toolbox.tools))
+        log("system", text=prompt, model=self._name, tools=list(toolbox.tools), time=time.time())
         log("user", text=first.text)
         for _ in range(self._options.max_calls):
             response = provider.ask(history)

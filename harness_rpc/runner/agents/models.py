@@ -12,6 +12,7 @@ import msgspec
 
 from harness_rpc.addresses import is_loopback
 from harness_rpc.episodes.endings import ENDINGS
+from harness_rpc.errors import ConfigError
 from harness_rpc.isolation.hosts import ALL, Host
 from harness_rpc.packages.experiment import ModelOptions
 
@@ -20,6 +21,7 @@ TRANSCRIPT_LINES = "transcript.jsonl"  # in the agent's output folder
 TRANSCRIPT = "transcript.json"  # in the record
 # An answer that takes this many times as long as an average turn did is not the model's thinking.
 _STALL_TURNS = 10
+_MAX_LOAD_SECONDS = 60
 # How a provider's variables begin, where that is not with its name.
 _PREFIXES = {
     "alibaba": ["ALIBABA", "DASHSCOPE"],
@@ -89,9 +91,20 @@ class Transcript(NamedTuple):
         reason = self.entries[-1].get("reason") if self.entries else None
         return reason if reason in ENDINGS else "agent"
 
+    def seconds_off_the_clock(self, started: float) -> float:
+        """What loading the loop and the provider's failures have taken since `started`."""
+        loaded: float = self.entries[0].get("time", started) if self.entries else time.time()
+        return min(loaded - started, _MAX_LOAD_SECONDS) + self.usage.get("retry_seconds", 0)
+
+    def raise_if_misconfigured(self) -> None:
+        """Raises what every further episode would meet too, such as a wrong key."""
+        if self.entries and self.entries[-1].get("reason") == "config_error":
+            raise ConfigError(self.entries[-1]["text"])
+
     def outage(self, timed_out_after: float | None) -> str | None:
         """What went wrong with the provider, if anything did."""
-        last = self.entries[-1] if self.entries else {}
+        kept = [entry for entry in self.entries if entry["role"] != "retry"]
+        last = kept[-1] if kept else {}
         if last.get("reason") == "provider_error":
             return str(last["text"])
         if timed_out_after and last.get("role") == "user":
@@ -100,7 +113,8 @@ class Transcript(NamedTuple):
         if timed_out_after and last.get("role") == "tool":
             calls = sum(len(answer["calls"]) for answer in answers)
             asking = calls == sum(entry["role"] == "tool" for entry in self.entries)
-            turn = (timed_out_after - self.silence) / len(answers)
-            if asking and self.silence > _STALL_TURNS * turn:
-                return f"no answer came for {self.silence:.0f} s, after turns of {turn:.1f} s"
+            silence = self.silence - self.entries[-1].get("seconds", 0)  # less a retry's pause
+            turn = (timed_out_after - silence) / len(answers)
+            if asking and silence > _STALL_TURNS * turn:
+                return f"no answer came for {silence:.0f} s, after turns of {turn:.1f} s"
         return None

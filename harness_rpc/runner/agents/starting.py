@@ -81,8 +81,12 @@ class AgentProcess:
         log: BinaryIO,
         seconds: float | None,
         check: Callable[[], object] = lambda: None,
+        extra_seconds: Callable[[], float] = lambda: 0.0,
     ) -> AgentEnd:
-        """Plays one episode, which `check` may end by raising. It leaves no process behind."""
+        """Plays one episode, which `check` may end by raising. It leaves no process behind.
+
+        `extra_seconds` gives the time so far that does not count toward `seconds`.
+        """
         output, write_fd = os.pipe()
         with os.fdopen(output, "rb", buffering=0) as pipe:
             try:
@@ -90,7 +94,7 @@ class AgentProcess:
                     control = self._send(json.dumps(attachment).encode(), write_fd)
                 finally:
                     os.close(write_fd)
-                return self._wait(control, pipe, BoundedLog(log), seconds, check)
+                return self._wait(control, pipe, BoundedLog(log), seconds, check, extra_seconds)
             except BaseException:
                 self.close()
                 raise
@@ -129,6 +133,7 @@ class AgentProcess:
         log: BoundedLog,
         seconds: float | None,
         check: Callable[[], object],
+        extra_seconds: Callable[[], float],
     ) -> AgentEnd:
         poller = select.poll()
         poller.register(pipe, select.POLLIN)
@@ -140,7 +145,7 @@ class AgentProcess:
             tail[:] = (tail + chunk)[-_TAIL_BYTES:]
             return chunk
 
-        for timeout in intervals(seconds, self._stop):
+        for timeout in intervals(seconds, self._stop, extra_seconds):
             ready = dict(poller.poll(1000 * timeout))
             if control.fileno() in ready:
                 end, flags = self._read_end(control)

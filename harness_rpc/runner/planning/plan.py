@@ -198,7 +198,8 @@ def _listed(given: Sequence[str | Path] | Path) -> list[str]:
 
 
 def _model_settings(experiment: Experiment) -> dict[str, Any]:
-    settings = msgspec.structs.asdict(experiment.model)
+    settings: dict[str, Any] = msgspec.to_builtins(experiment.model)
+    del settings["max_retry_seconds"]  # it can't change a score
     # Such a limit is never reached. Stored runs leave it out, and must still resume.
     if settings["max_turns"] >= settings["max_calls"]:
         del settings["max_turns"]

@@ -23,16 +23,16 @@ class AgentFolders:
         self._run, self._notes = run.resolve(), NotesFolder(run / NOTES)
         # They lie outside the episode's folder, whose name would give away the seed.
         self._notes_copy = self._run / f".notes-{slot}"
-        self._output = self._run / f".output-{slot}"
+        self.output = self._run / f".output-{slot}"
         self._free_at_start = 0
 
     def prepare(self) -> dict[str, str]:
         """Makes both anew, and returns the variables that name them."""
         self._notes.copy_to(self._notes_copy)
-        remove_tree(self._output)
-        self._output.mkdir()
+        remove_tree(self.output)
+        self.output.mkdir()
         self._free_at_start = self._free()
-        return {NOTES_VARIABLE: str(self._notes_copy), OUTPUT_VARIABLE: str(self._output)}
+        return {NOTES_VARIABLE: str(self._notes_copy), OUTPUT_VARIABLE: str(self.output)}
 
     def clear_if_filled(self, log: Path) -> str | None:
         """If the agent's files and `log` have filled the disk, drops them and returns its error.
@@ -52,17 +52,17 @@ class AgentFolders:
 
     def keep_output(self, destination: Path) -> None:
         with suppress(OSError):
-            self._output.rmdir()  # if it is empty
+            self.output.rmdir()  # if it is empty
         with suppress(FileNotFoundError):
-            self._output.chmod(0o755)
-            self._output.rename(destination)
+            self.output.chmod(0o755)
+            self.output.rename(destination)
 
     def keep_notes(self) -> None:
         """Raises LimitExceeded if they are too large."""
         self._notes.replace_with(self._notes_copy)
 
     def remove(self) -> None:
-        remove_tree(self._output)
+        remove_tree(self.output)
         remove_tree(self._notes_copy)
 
     def _free(self) -> int:

@@ -1,7 +1,9 @@
 """Plays a bench's episodes into a run's folder, with the agent in a process of its own."""
 
 import errno
+import time
 from contextlib import nullcontext, suppress
+from functools import partial
 from pathlib import Path
 from threading import Event
 
@@ -69,6 +71,7 @@ class BenchSlot:
             with monitor.watching(attachment) if self._plan.endpoints else nullcontext():
                 end = self._run_agent(attachment, episode, practice)
             transcript = self._transcript(folder)
+            transcript.raise_if_misconfigured()
             if end.status != "scored":
                 monitor.check()
             seconds = session.config.agent_timeout if end.status == "timeout" else None
@@ -103,6 +106,11 @@ class BenchSlot:
         is_model = model_of(self._plan.settings.agent)
         return Transcript.read(folder / AGENT_FILES) if is_model else Transcript([])
 
+    def _seconds_off_the_clock(self, started: float) -> float:
+        if not model_of(self._plan.settings.agent):
+            return 0.0
+        return Transcript.read(self._agent_folders.output).seconds_off_the_clock(started)
+
     def _run_agent(
         self, attachment: dict[str, str], episode: EpisodeId, practice: bool
     ) -> AgentEnd:
@@ -111,8 +119,13 @@ class BenchSlot:
         log_path = self._folder.episode_folder(episode) / AGENT_LOG
         try:
             with log_path.open("xb") as log:
-                seconds = session.config.agent_timeout
-                end = self.agent.play(variables, log, seconds, session.check_worker)
+                end = self.agent.play(
+                    variables,
+                    log,
+                    session.config.agent_timeout,
+                    session.check_worker,
+                    partial(self._seconds_off_the_clock, time.time()),
+                )
         finally:
             # A filled disk is the cause of whatever else went wrong, such as writing the log.
             if error := folders.clear_if_filled(log_path):

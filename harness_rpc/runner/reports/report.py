@@ -140,6 +140,11 @@ def _notes(results: Results, planned: int) -> Iterator[str]:
         ends = results.manifest.practised
         faults = "".join(f", {n} ending in {end}" for end, n in ends.items() if end != "scored")
         yield f"Practice came first: {sum(ends.values())} of {practice} episode(s){faults}."
+    if {s.usage.get("tool_calls") for s in results.summaries.values() if "calls" in s.usage} == {0}:
+        yield (
+            "The model called no tool in any episode. Its server may be dropping them: check that "
+            "its chat template has tools, and that it parses calls."
+        )
     if results.mismatched:
         yield (
             f"Ignored {len(results.mismatched)} {SUMMARY} that the runner did not leave so, "

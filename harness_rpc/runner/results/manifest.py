@@ -30,6 +30,11 @@ class RunSettings(msgspec.Struct, frozen=True, kw_only=True):
     isolation: dict[str, Any] = {}
     model: dict[str, Any] = {}
 
+    @property
+    def has_first_image_limit(self) -> bool:
+        """Whether 0.1.0 began this model's run with its default, which a resumption keeps."""
+        return "images" not in self.model and self.model.get("max_pictures") == 4
+
     def practice(self) -> list[EpisodeId]:
         return [EpisodeId(task, seed) for task in self.tasks for seed in self.practice_seeds]
 
@@ -78,6 +83,8 @@ def changed_settings(old: RunSettings, new: RunSettings) -> list[str]:
     """A phrase for each difference. The order of tasks and of seeds makes none."""
     before, after = (msgspec.json.decode(msgspec.json.encode(each)) for each in (old, new))
     changes = []
+    if old.has_first_image_limit and after["model"].get("max_pictures") is None:
+        del before["model"]["max_pictures"]
     for name in set(old.tasks) ^ set(new.tasks):  # reported below, as a task gained or lost
         before["definitions"][name] = after["definitions"][name] = None
     for key in ("tasks", "seeds"):

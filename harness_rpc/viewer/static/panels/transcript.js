@@ -6,7 +6,13 @@ import { episodeLink } from "../run/filters.js";
 import { textPanel } from "./files.js";
 
 export const TRANSCRIPT = "transcript.json";
-const ROLES = { system: "System prompt", user: "Task", assistant: "Model", end: "End" };
+const ROLES = {
+  system: "System prompt",
+  user: "Task",
+  assistant: "Model",
+  retry: "Failed request",
+  end: "End",
+};
 const [FOLD_CHARS, FOLD_LINES] = [420, 5];
 
 export function transcriptPanel(at, player, signal) {
