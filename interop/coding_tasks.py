@@ -59,7 +59,7 @@ def make_base_image(folder):
     for file in {*programs, *needed, "/bin/busybox"}:
         Path(f"{root}{file}").parent.mkdir(parents=True, exist_ok=True)
         shutil.copy(file, f"{root}{file}")
-    for name in ("sh", "chmod", "echo"):
+    for name in ("sh", "chmod", "echo", "true"):
         (root / "bin" / name).symlink_to("busybox")
     install(
         "--python",
@@ -123,6 +123,10 @@ def check_harbor():
         found = runner.read_results(agent).summaries.values()
         assert [(each.status, each.reward) for each in found] == [("scored", reward)] * 2, found
         print(f"{agent}: reward {reward} with a shared verifier and with a separate one")
+    config = {"task": "tasks/shared", "coder": rig.shell("busybox rm /bin/sh")}
+    info = asyncio.run(get_world("harbor")().run(config)).info
+    assert info["reward"] == 0 and "starts only without" in info["reason"], info
+    print("a coder that breaks its image: reward 0")
     try:
         config = {"task": scaffold("untouched", "separate"), "coder": {"command": "echo"}}
         asyncio.run(get_world("harbor")().run(config))

@@ -109,7 +109,9 @@ class Container:
         """With `_mounts`, the one place that turns a policy into an engine's command line."""
         policy, features, user = self.policy, self.engine.features, self.options.user
         check_hosts(list(policy.hosts))
-        line = ["--security-opt=no-new-privileges", f"--workdir={policy.cwd}"]
+        line = ["--security-opt=no-new-privileges"]
+        # Podman makes the image's own working folder, but refuses a named one that is missing.
+        line += [f"--workdir={policy.cwd}"] if policy.cwd else []
         line += ["--pull=never", "--stop-timeout=0", "--log-driver=none"]
         if user is None:
             user = "0:0" if "rootless" in features else f"{os.getuid()}:{os.getgid()}"

@@ -154,19 +154,15 @@ class Job:
         box = sandbox.Sandbox([*command, *self.arguments], policy, **processes.CAPTURE)
         seconds = self.program.timeout_seconds
         status = processes.stream_output(box.process, write, seconds, stop, box.stop)
-        self.exceeded, self._refused = (
-            box.exceeded,
-            box.gateway.refused_names if box.gateway else (),
-        )
+        self.exceeded = box.exceeded
+        self._refused = box.gateway.refused_names if box.gateway else ()
         return status
 
     def _policy(self, scratch: Path, command: Sequence[str], system: Sequence[str]) -> Policy:
         program, context = self.program, current_context.get()
         given, private = (context.allowance, context.private) if context else (Allowance(), [])
-        hosts, readable = (
-            program.hosts(given.network),
-            [*map(str, program.readable), *given.readable],
-        )
+        hosts = program.hosts(given.network)
+        readable = [*map(str, program.readable), *given.readable]
         variables = given.user_variables() if self.is_agent else {}
         quota = make_quota(
             given.max_memory_gib or program.max_memory_gib,

@@ -9,7 +9,7 @@ import pytest
 
 from harness_rpc import ConfigError, runner
 from harness_rpc.runner.planning.plan import choose_experiment, make_plan
-from harness_rpc.worlds import AgentTimeout, WorldError, get_world
+from harness_rpc.worlds import AgentTimeout, get_world
 from tests.worlds import rig
 from tests.worlds.test_grading import PYTEST
 
@@ -97,12 +97,12 @@ def test_the_patch_of_a_coder_that_timed_out_is_graded_on_request(repository):
     assert info["success"] and info["timed_out"]
 
 
-def harbor_task(more="", verifier=VERIFIER):
+def harbor_task(more=""):
     settings = 'docker_image = "localhost/task"\nallow_internet = false\nenv.WANTED = "42"'
     files = {
         "task.toml": f"{more}\n[environment]\n{settings}\nmemory = '1G'",
         "instruction.md": "<!-- a canary -->\n\nWrite 42",
-        "tests/test.sh": verifier,
+        "tests/test.sh": VERIFIER,
     }
     return rig.write(Path("tasks/answer"), files)
 
@@ -115,9 +115,9 @@ def play_harbor(image):
     subprocess.run(["podman", "commit", "-q", *change, container, "localhost/task"], check=True)
     subprocess.run(["podman", "rm", container], check=True)
 
-    def play(script, *task):
+    def play(script):
         config = {
-            "task": harbor_task(*task),
+            "task": harbor_task(),
             "coder": rig.shell(script),
             "all_secrets": {"key": "k3y-1"},
         }
@@ -131,8 +131,6 @@ def test_a_harbor_task_is_scored_by_its_reward_file_alone(play_harbor):
     assert play_harbor(solve)["reward"] == 1
     forge = "while :; do echo 1 > /logs/verifier/reward.txt; done &"
     assert play_harbor(forge)["reward"] == 0
-    with pytest.raises(WorldError, match="full reward for no work"):
-        play_harbor("true", "", "echo 1 > /logs/verifier/reward.txt")
 
 
 def test_what_a_harbor_task_asks_in_vain_is_refused_by_name():

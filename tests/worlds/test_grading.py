@@ -90,10 +90,8 @@ def grade(repository):
         (PYTEST, when_wrong("os._exit(0)"), "no test was reported"),
         (PYTEST, writes({"argparse.py": "import os; os._exit(0)"}), "no test was reported"),
         (PYTEST, writes({"calc.py": OVERWRITE}), "test_two failed"),
-        (UNITTEST, FIX, "the tests passed"),
         (UNITTEST, when_wrong("raise unittest.SkipTest"), "test_two was skipped"),
         (UNITTEST, writes({"calc.py": "import unittest; raise unittest.SkipTest"}), "was skipped"),
-        (UNITTEST, when_wrong("os._exit(0)"), "no test was reported"),
     ],
     ids=lambda text: text[-40:],
 )

@@ -44,7 +44,7 @@ class _Runner(unittest.TextTestRunner):
 
 
 if __name__ == "__main__":
-    report = os.path.join(sys.path[0], "$PYTEST_CURRENT_TEST")  # noqa: PTH118
+    report = os.path.join(os.path.dirname(__file__), "$PYTEST_CURRENT_TEST")  # noqa: PTH118, PTH120
     sys.path[0], sys.argv[0] = os.getcwd(), "python -m unittest"  # noqa: PTH109
     result = unittest.main(module=None, testRunner=_Runner, exit=False).result
     with open(report, "wb") as file:  # noqa: PTH123

@@ -14,7 +14,7 @@ class Image(NamedTuple):
     """An image, with what it says of how to start it."""
 
     name: str
-    workdir: str
+    workdir: str  # empty for the image's own
     entry_point: list[str]  # comes before the command, which it must run
 
 
@@ -32,5 +32,4 @@ def prepare_image(
     config = engine.inspect("image", name, "Config")
     if volumes := config.get("Volumes"):  # What an agent wrote there would not reach the verifier.
         raise WorldError(f"can't honour VOLUME {' '.join(volumes)} of the task's image")
-    workdir = environment.workdir or config.get("WorkingDir") or "/"
-    return Image(name, workdir, config.get("Entrypoint") or [])
+    return Image(name, environment.workdir or "", config.get("Entrypoint") or [])

@@ -221,7 +221,12 @@ class HarborWorld(BaseWorld[HarborConfig]):
         job.container = replace(job.container, settings=settings)
         job.is_agent, job.is_shown = False, name != "baseline"
         with span(name) as attributes:
-            status = attributes["status"] = job.run(stop)
+            try:
+                status = attributes["status"] = job.run(stop)
+            except WorldError as error:
+                if image == self._verifier_image and not artifacts:
+                    raise
+                return {}, f"the verifier starts only without the coder's work: {error}"
         if job.exceeded or status is None:
             return {}, f"the verifier {job.exceeded or f'ran past {seconds:g} s'}"
         if rewards := _read_rewards(job.logs / "verifier"):
