@@ -26,9 +26,14 @@ class Served(NamedTuple):
 
 
 @contextlib.contextmanager
-def served(*arguments: str | os.PathLike[str], tls: bool = True) -> Iterator[Served]:
+def served(
+    *arguments: str | os.PathLike[str], tls: bool = True, token: str = ""
+) -> Iterator[Served]:
     """With a token and, by default, TLS: as on another host."""
-    token, flags = secrets.token_hex(16), ["--port=0", "--exit-with-stdin", *["--tls"] * tls]
+    token, flags = (
+        token or secrets.token_hex(16),
+        ["--port=0", "--exit-with-stdin", *["--tls"] * tls],
+    )
     with child("harness_rpc", "serve", *flags, *arguments, HARNESS_WORKER_TOKEN=token) as process:
         line = json.loads(read_line(process))
         yield Served(process.pid, line["address"][1], line.get("fingerprint"), token)

@@ -21,3 +21,6 @@ class Mapping:
 
 def held(arrays: dict[int, Any]) -> int:
     """The bit mask of the slots, among {number: array}, of which the agent still has a view."""
+
+def current_core() -> int:
+    """The core that this thread runs on, or -1."""

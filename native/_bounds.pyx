@@ -54,6 +54,19 @@ cdef int read_doubles(object values, double[::1] into) except -1:
     return 0
 
 
+cdef inline int range_fault(
+    double goal, double low, double high, double tolerance, double now
+) noexcept nogil:
+    """A joint outside its range may move back. An unknown `now`, which is NaN, excuses nothing."""
+    if not isfinite(goal):
+        return FINITE
+    if goal > high + tolerance + ROUNDING and not goal <= now:
+        return JOINT_LIMIT
+    if goal < low - tolerance - ROUNDING and not goal >= now:
+        return JOINT_LIMIT
+    return 0
+
+
 @cython.final
 cdef class JointBounds:
     """Joint ranges, and the jump from the last committed target and from the measured joints.
@@ -92,20 +105,28 @@ cdef class JointBounds:
                 if not isfinite(now):
                     raise ValueError(f"number {i} is {now}")
             reach = self.max_jump[i] + ROUNDING
-            # Every comparison with NaN is false, so an unknown `now` or `last` excuses nothing.
-            if not isfinite(goal):
-                fault = FINITE
-            elif goal > self.high[i] + self.tolerance + ROUNDING and not goal <= now:
-                fault = JOINT_LIMIT
-            elif goal < self.low[i] - self.tolerance - ROUNDING and not goal >= now:
-                fault = JOINT_LIMIT
-            elif sensed and not (fabs(goal - now) <= reach or fabs(goal - self.last[i]) <= reach):
-                fault = JOINT_JUMP
-            else:
-                fault = 0
+            fault = range_fault(goal, self.low[i], self.high[i], self.tolerance, now)
+            if sensed and not fault:
+                if not (fabs(goal - now) <= reach or fabs(goal - self.last[i]) <= reach):
+                    fault = JOINT_JUMP
             self.faults[i] = fault
             found |= fault
         self.passed = found == 0
+        return found
+
+    def check_rows(self, const double[:, ::1] targets):
+        """Checks the ranges of many targets. Gives the row and the index of each fault."""
+        cdef Py_ssize_t row, i, width = self.low.shape[0]
+        cdef const double *low = &self.low[0]
+        cdef const double *high = &self.high[0]
+        cdef double tolerance = self.tolerance
+        if targets.shape[1] != width:
+            raise ValueError(f"expected rows of {width} numbers, got {targets.shape[1]}")
+        found = []
+        for row in range(targets.shape[0]):
+            for i in range(width):
+                if range_fault(targets[row, i], low[i], high[i], tolerance, NAN):
+                    found.append((row, i))
         return found
 
     def joints_with(self, int fault):

@@ -32,6 +32,9 @@ cdef extern from *:
         return poll(fds, count, seconds < 0 ? -1 : (int)(seconds * 1e3 + 0.999));
     #endif
     }
+    #ifndef __linux__
+    #define sched_getcpu() -1
+    #endif
     /* Moves this thread to another of its cores, and leaves it free to use them all. */
     static void leave_core(void) {
     #ifdef __linux__
@@ -57,6 +60,7 @@ cdef extern from *:
     void store_release(uint64_t *place, uint64_t value) noexcept nogil
     uint64_t load_acquire(uint64_t *place) noexcept nogil
     void leave_core() noexcept nogil
+    int sched_getcpu() noexcept nogil
     int sched_yield() noexcept nogil
     Py_ssize_t Py_REFCNT(PyObject *)
 
@@ -203,6 +207,11 @@ cdef class Poller:
         elif self.contention == SPINS_TO_PAUSE:
             self.contention, self.no_spin_until = 0, time + PAUSE_SECONDS
         return ready
+
+
+def current_core():
+    """The core that this thread runs on, or -1."""
+    return sched_getcpu()
 
 
 def held(dict arrays):

@@ -12,6 +12,7 @@ from harness_rpc.errors import ConfigError
 from harness_rpc.packages.starting import bench_or_experiment, prepare_start
 from harness_rpc.server.binding import choose_host
 from harness_rpc.toml_files import load_toml
+from harness_rpc.wire.rpcs import MAX_ENVS
 
 
 @click.command()
@@ -19,6 +20,13 @@ from harness_rpc.toml_files import load_toml
 @click.option("--factory", metavar="MOD:FN", help="What makes the worker.")
 @click.option("--options", type=Path, metavar="FILE.toml", help="The factory's arguments.")
 @click.option("--embodiment", help="A name or a file.")
+@click.option(
+    "--envs",
+    type=click.IntRange(1, MAX_ENVS),
+    default=1,
+    metavar="N",
+    help="How many environments a WorkerVectorEnv may step.",
+)
 @click.option("--host", default="127.0.0.1", help="Off loopback: a token, and TLS.")
 @click.option("--port", type=int, default=8765, help="0 takes a free one.")
 @click.option("--http", is_flag=True, help="Answer JSON over HTTP in place of gRPC.")

@@ -125,7 +125,7 @@ class GrpcTransport:
             self._forget_stream()
             stream = self._stream = self._open(channel, RPCS["control"], token)
             self._stream_token = token
-        if request.HasField("images"):
+        if "images" in request.DESCRIPTOR.fields_by_name and request.HasField("images"):
             speed = self._speed or await self._measure_latency(channel, stream, deadline)
             request.images.link_megabits = speed.megabits
         # By default an error ends the stream, which releases the agent's held keys. Only `frames`

@@ -118,6 +118,10 @@ class LaneTransport:
             pixels.flags.writeable = False
         return pixels
 
+    def slot_memory(self, number: int) -> Mapping:
+        """The shared memory that an array names. Raises KeyError."""
+        return self._slots[number]
+
     def close(self) -> None:
         """Images that the agent still has stay valid: a new connection gets new slots."""
         if self._socket:

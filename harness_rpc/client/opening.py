@@ -28,26 +28,15 @@ async def open_worker(
 
 
 async def start_worker(io: IoBackend, launch: Launch) -> AsyncWorker:
-    return (await start_workers(io, launch, 1))[0]
-
-
-async def start_workers(io: IoBackend, launch: Launch, copies: int) -> list[AsyncWorker]:
-    """Starts one process with `copies` workers, or with one if they can't share a process.
-
-    Closing the first handle stops the process.
-    """
     wants_lane = _wants_lane(launch.transport)
     process = WorkerProcess(launch)
     try:
-        workers: list[AsyncWorker] = []
-        for address, lane in await io.to_thread(lambda: process.start(copies)):
-            settings = ConnectionSettings(
-                io, address, lane if wants_lane else "", launch.timeout, process.exit_reason
-            )
-            connection, profile = await _connect(settings, process.token, find_lane=False)
-            owned = None if workers else process
-            workers.append(AsyncWorker(connection, profile, process.token, owned))
-        return workers
+        address, lane = await io.to_thread(process.start)
+        settings = ConnectionSettings(
+            io, address, lane if wants_lane else "", launch.timeout, process.exit_reason
+        )
+        connection, profile = await _connect(settings, process.token, find_lane=False)
+        return AsyncWorker(connection, profile, process.token, process)
     except BaseException:
         process.stop()
         raise

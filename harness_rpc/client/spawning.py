@@ -36,6 +36,7 @@ class Launch:
     log: Path | None = None
     start_timeout: float = 120
     timeout: float | None = None
+    envs: int = 1  # not an argument: how many environments its batches may have
 
 
 class WorkerProcess:
@@ -53,8 +54,8 @@ class WorkerProcess:
     def pid(self) -> int | None:
         return self._process.pid if self._process else None
 
-    def start(self, copies: int) -> list[tuple[str, str]]:
-        """Gives the address and the lane's name of each worker: of one, or of all `copies`."""
+    def start(self) -> tuple[str, str]:
+        """Gives the worker's address and its lane's name."""
         launch = self._launch
         start = prepare_start(
             launch.bench,
@@ -62,7 +63,7 @@ class WorkerProcess:
             launch.options or {},
             launch.embodiment,
             token=self.token,
-            copies=copies,
+            envs=launch.envs,
             record_socket=self._worker_end.fileno(),
         )
         with self._worker_end, _open_log(launch.log) if launch.log else nullcontext() as log:
@@ -89,9 +90,7 @@ class WorkerProcess:
         said = json_codec.loads(line)
         if "error" in said:
             raise getattr(errors, said["error"], ConfigError)(said["message"])
-        host, port = said["address"]
-        endpoints = [(port, said["lane"]), *said["copies"]]
-        return [(join_address(host, port), lane) for port, lane in endpoints]
+        return join_address(*said["address"]), said["lane"]
 
     def hand_over(self, name: str, fd: int) -> None:
         """Gives the worker an open file to record to."""

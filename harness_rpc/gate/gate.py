@@ -2,7 +2,7 @@
 
 import math
 import sys
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import partial
 from hmac import compare_digest
@@ -35,6 +35,8 @@ Handler = Callable[[Any, Any, bool, FrameSink], Resumable | None]
 
 # How often a watcher gets a frame of a screen that changes between ticks and has no clock.
 _LIVE_FRAME_SECONDS = 1 / 30
+# The calls that take a worker whose lock has lapsed.
+_STARTS = ("reset", "open_batch")
 
 
 class Gate:
@@ -77,6 +79,10 @@ class Gate:
             **{name: partial(self._kind_call, name) for name in kind_calls},
         }
 
+    def add_handlers(self, handlers: Mapping[str, Handler]) -> None:
+        """For RPCs that reach past this worker. Their callers are authorised here all the same."""
+        self._handlers |= handlers
+
     def authorise(self, rpc: Rpc, token: bytes) -> bool:
         """Returns whether the caller is the run, not its agent. Raises if it may not call.
 
@@ -92,7 +98,7 @@ class Gate:
             return False
         if self._lock.secret and not token:
             # Each call on a `control` stream is authorised again.
-            takes_over = rpc.name == "lock" or (rpc.name == "reset" and not self._lock.held)
+            takes_over = rpc.name == "lock" or (rpc.name in _STARTS and not self._lock.held)
             if takes_over or rpc.access == common_pb2.ACCESS_READ or rpc.name == "control":
                 return takes_over
             raise errors.PermissionDenied(
@@ -113,7 +119,7 @@ class Gate:
     ) -> Resumable | None:
         """Fills `reply`. A call that may have to wait returns a generator, which does that."""
         is_run = self.authorise(rpc, token)
-        if not token and self._lock.secret and rpc.name == "reset":  # the lock's holder has left
+        if not token and self._lock.secret and rpc.name in _STARTS:  # the lock's holder has left
             self._episodes.close_episode()
             self._lock.secret = b""
         return self._handlers[rpc.name](request, reply, is_run, sink)

@@ -45,14 +45,10 @@ class WorkerLoop:
     Other threads may use only `call_soon_threadsafe` and `stop`.
     """
 
-    def __init__(self, gate: Gate, parent: "WorkerLoop | None" = None) -> None:
-        """With a `parent`, this loop has no `run` of its own: the parent's serves both gates."""
+    def __init__(self, gate: Gate) -> None:
         self.gate = gate
-        self._poller: Poller = parent._poller if parent else Poller(may_move=True)
-        self._fd_callbacks: dict[int, Callable[[], None]] = parent._fd_callbacks if parent else {}
-        self._loops = [self]  # all that `run` serves
-        if parent:
-            parent._loops.append(self)
+        self._poller = Poller(may_move=True)
+        self._fd_callbacks: dict[int, Callable[[], None]] = {}
         self._callbacks: deque[Callable[[], None]] = deque()
         self._suspended: list[_SuspendedCall] = []
         self._running = True
@@ -76,6 +72,10 @@ class WorkerLoop:
         with suppress(BlockingIOError):  # a full pipe wakes the loop anyway
             os.write(self._wakeup_fd, b"!")
 
+    def skip_busy_poll(self) -> None:
+        """Makes the next wait a sleep, where the client will need this very core."""
+        self._busy_poll = False
+
     def stop(self) -> None:
         self._running = False
         self.call_soon_threadsafe(lambda: None)
@@ -86,13 +86,9 @@ class WorkerLoop:
             # be handled only at the next call.
             signal.set_wakeup_fd(self._wakeup_fd, warn_on_full_buffer=False)
         while self._running:
-            wake_at = math.inf
-            for loop in self._loops:
-                # Suspended calls go first, or the timers would count a tick's period as missed.
-                if loop._suspended:
-                    wake_at = min(wake_at, loop._resume_calls())
-                if (timer := loop.gate.run_timers()) < wake_at:
-                    wake_at = timer
+            # Suspended calls go first, or the timers would count a tick's period as missed.
+            wake_at = self._resume_calls() if self._suspended else math.inf
+            wake_at = min(wake_at, self.gate.run_timers())
             ready_fds = self._poller.wait(wake_at - monotonic(), self._busy_poll)
             self._busy_poll, self.several_fds_ready = True, len(ready_fds) > 1
             for fd in ready_fds:

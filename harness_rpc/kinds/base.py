@@ -11,12 +11,12 @@ from typing import TYPE_CHECKING, Any, cast
 
 if TYPE_CHECKING:
     from google.protobuf.message import Message
-    from gymnasium import Space
 
     from harness_rpc.kinds.calls import KindCall
     from harness_rpc.kinds.facts import Facts
     from harness_rpc.kinds.shields import PlainCommand, Shield, WorkerAccess
     from harness_rpc.v1.profile_pb2 import Command, Profile
+    from harness_rpc.wire.spaces import Description
 
 MAX_CAPTION_CHARS = 200
 
@@ -103,14 +103,12 @@ class Kind:
         text: str = self._load("commands").caption(command, target)
         return text if len(text) <= MAX_CAPTION_CHARS else f"{text[:MAX_CAPTION_CHARS]}…"
 
-    def actions(
-        self, profile: ProfileDict, declared: Space[Any] | None
-    ) -> tuple[Space[Any], Callable[[Any], object]]:
-        """Gymnasium's action space, and the function that turns an action into a command.
+    def actions(self, profile: ProfileDict) -> tuple[Description, Callable[[Any], object]]:
+        """Gymnasium's action space, and the function that turns its elements into commands.
 
-        `declared` is the space that the worker's profile names, if any.
+        The space is the profile's `action_space`, if it has one.
         """
-        space, to_command = self._load("actions").actions(profile, declared)
+        space, to_command = self._load("actions").actions(profile, profile.get("action_space"))
         return space, to_command
 
     def _load(self, module: str) -> Any:

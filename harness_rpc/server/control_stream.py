@@ -86,7 +86,7 @@ class ControlStream(EncodingSink):
             message: worker_pb2.ControlRequest = _CONTROL.parse(data)
             self._error_in_reply = message.error_in_reply
             if not (name := message.WhichOneof("call")):
-                raise BadRequest("a Control request must hold tick, ticks or observe")
+                raise BadRequest("a Control request must hold tick, ticks, observe or step_batch")
         except HarnessError as error:
             self.send_error(failures.to_message(error))
             return

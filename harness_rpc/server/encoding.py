@@ -2,6 +2,7 @@
 
 from google.protobuf.message import Message
 
+from harness_rpc._lane import Mapping
 from harness_rpc.frames import Frame, ImageEncoder, Pixels
 from harness_rpc.v1 import image_pb2
 from harness_rpc.wire.rpcs import Rpc
@@ -24,6 +25,10 @@ class EncodingSink:
         self.deferred.clear()
 
     def canvas(self, height: int, width: int) -> Pixels | None:
+        return None
+
+    def share(self, fd: int, memory: Mapping) -> int | None:
+        """The slot by which the client can read this shared memory, if the connection has any."""
         return None
 
     def put_frame(

@@ -12,6 +12,7 @@ from functools import partial
 
 from google.protobuf.message import Message
 
+from harness_rpc._lane import Mapping
 from harness_rpc.errors import BadRequest, HarnessError, LimitExceeded
 from harness_rpc.frames import Frame, Pixels, describe, render
 from harness_rpc.gate import WorkerLoop
@@ -90,6 +91,9 @@ class _LaneConnection(EncodingSink):
             return None
         self._canvases.append(slot)
         return slot.array
+
+    def share(self, fd: int, memory: Mapping) -> int | None:
+        return self.slots.share(fd, memory)
 
     def put_frame(
         self, camera: str, frame: Frame, options: image_pb2.ImageOptions, image: image_pb2.Image

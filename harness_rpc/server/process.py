@@ -81,7 +81,7 @@ class ServerProcess:
         with serving(settings) as (loop, line):
             self._stop = loop.stop
             if not launched:
-                del line["lane"], line["copies"]
+                del line["lane"]
             self._announce(line)
             gc.freeze()  # what was loaded stays, so no collection need look at it again
             loop.run()

@@ -1,6 +1,7 @@
 """What to serve, and where."""
 
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
 
@@ -21,5 +22,9 @@ class ServerSettings:
     token: str = field(default="", repr=False)
     exit_with_stdin: bool = False
     record_socket: int | None = None  # a socket on which the launcher sends open files
-    copies: int = 1  # how many to serve, if the worker's profile says `shares_process`
+    envs: int = 1  # how many environments its batches may have in all
     path: list[str] = field(default_factory=list)  # further places to import from
+
+    @property
+    def embodiment_file(self) -> Path | None:
+        return Path(self.embodiment) if self.embodiment else None

@@ -12,6 +12,8 @@ from harness_rpc._lane import Mapping
 from harness_rpc.frames import DTYPES, Pixels
 from harness_rpc.wire.lane import MAILBOX_BYTES, MAX_SLOTS
 
+# The last slot is for memory that is not the pool's own.
+_OUTSIDE_SLOT = MAX_SLOTS - 1
 MAX_SHARED_BYTES = 2 << 30  # for all connections; beyond it pixels travel in the message
 _F_SEAL_FUTURE_WRITE = 0x10  # Linux 5.1; `fcntl` names it from Python 3.13
 
@@ -46,7 +48,8 @@ class SlotPool:
         self.size = 0
         self._max_bytes = MAX_SHARED_BYTES
         self.busy = 0  # a bit for each slot that the client holds or this reply has taken
-        self.unsent: list[SharedSlot] = []  # those whose descriptors the client has yet to get
+        self.unsent: dict[int, int] = {}  # by slot: the descriptor that the client has yet to get
+        self._outside: Mapping | None = None
 
     def take(self, shape: tuple[int, ...], pixel_type: int, canvas: bool) -> SharedSlot | None:
         """A free slot whose `array` has this shape, or None if there is no room.
@@ -66,6 +69,12 @@ class SlotPool:
         self.busy |= slot.bit
         return slot
 
+    def share(self, fd: int, memory: Mapping) -> int:
+        """Gives a slot to memory that others write, in place of the last that was shared so."""
+        if memory is not self._outside:
+            self.unsent[_OUTSIDE_SLOT], self._outside = os.dup(fd), memory
+        return _OUTSIDE_SLOT
+
     def open_mailbox(self) -> Mapping | None:
         """The slot that a polling client reads replies from. Call first: it must be number 0."""
         if (slot := self._find_or_allocate(MAILBOX_BYTES)) is None:
@@ -74,23 +83,23 @@ class SlotPool:
 
     def take_unsent(self) -> tuple[int, list[int]]:
         """The bit mask and descriptors of the new slots. The caller closes the descriptors."""
-        slots, self.unsent = sorted(self.unsent, key=lambda slot: slot.number), []
-        return sum(slot.bit for slot in slots), [slot.fd for slot in slots]
+        unsent, self.unsent = sorted(self.unsent.items()), {}
+        return sum(1 << number for number, _ in unsent), [fd for _, fd in unsent]
 
     def close(self) -> None:
         """What the client still holds is never written again, and no new slot is made."""
         for fd in self.take_unsent()[1]:
             os.close(fd)
-        self._slots, self._max_bytes = [], 0
+        self._slots, self._max_bytes, self._outside = [], 0, None
 
     def _find_or_allocate(self, size: int) -> SharedSlot | None:
         free = [slot for slot in self._slots if not self.busy & slot.bit]
         if fitting := [slot for slot in free if slot.memory.size >= size]:
             return min(fitting, key=lambda slot: slot.memory.size)
         number = len(self._slots)
-        if number == MAX_SLOTS and free:
+        if number == _OUTSIDE_SLOT and free:
             number = free[0].number
-        if number == MAX_SLOTS or self._shared_bytes() + size > self._max_bytes:
+        if number == _OUTSIDE_SLOT or self._shared_bytes() + size > self._max_bytes:
             return None
         try:
             slot = SharedSlot(number, size)
@@ -98,5 +107,5 @@ class SlotPool:
             return None
         self._slots[number : number + 1] = [slot]
         self.size = sum(each.memory.size for each in self._slots)
-        self.unsent.append(slot)
+        self.unsent[number] = slot.fd
         return slot

@@ -1,3 +1,4 @@
+from harness_rpc.v1 import batch_pb2 as _batch_pb2
 from harness_rpc.v1 import common_pb2 as _common_pb2
 from harness_rpc.v1 import image_pb2 as _image_pb2
 from harness_rpc.v1 import profile_pb2 as _profile_pb2
@@ -171,30 +172,34 @@ class TicksResponse(_message.Message):
     def __init__(self, last: _Optional[_Union[TickResponse, _Mapping]] = ..., count: _Optional[int] = ...) -> None: ...
 
 class ControlRequest(_message.Message):
-    __slots__ = ("tick", "ticks", "observe", "error_in_reply")
+    __slots__ = ("tick", "ticks", "observe", "step_batch", "error_in_reply")
     TICK_FIELD_NUMBER: _ClassVar[int]
     TICKS_FIELD_NUMBER: _ClassVar[int]
     OBSERVE_FIELD_NUMBER: _ClassVar[int]
+    STEP_BATCH_FIELD_NUMBER: _ClassVar[int]
     ERROR_IN_REPLY_FIELD_NUMBER: _ClassVar[int]
     tick: TickRequest
     ticks: TicksRequest
     observe: ObserveRequest
+    step_batch: _batch_pb2.StepBatchRequest
     error_in_reply: bool
-    def __init__(self, tick: _Optional[_Union[TickRequest, _Mapping]] = ..., ticks: _Optional[_Union[TicksRequest, _Mapping]] = ..., observe: _Optional[_Union[ObserveRequest, _Mapping]] = ..., error_in_reply: bool = ...) -> None: ...
+    def __init__(self, tick: _Optional[_Union[TickRequest, _Mapping]] = ..., ticks: _Optional[_Union[TicksRequest, _Mapping]] = ..., observe: _Optional[_Union[ObserveRequest, _Mapping]] = ..., step_batch: _Optional[_Union[_batch_pb2.StepBatchRequest, _Mapping]] = ..., error_in_reply: bool = ...) -> None: ...
 
 class ControlResponse(_message.Message):
-    __slots__ = ("tick", "ticks", "observe", "error", "worker_microseconds")
+    __slots__ = ("tick", "ticks", "observe", "error", "step_batch", "worker_microseconds")
     TICK_FIELD_NUMBER: _ClassVar[int]
     TICKS_FIELD_NUMBER: _ClassVar[int]
     OBSERVE_FIELD_NUMBER: _ClassVar[int]
     ERROR_FIELD_NUMBER: _ClassVar[int]
+    STEP_BATCH_FIELD_NUMBER: _ClassVar[int]
     WORKER_MICROSECONDS_FIELD_NUMBER: _ClassVar[int]
     tick: TickResponse
     ticks: TicksResponse
     observe: ObserveResponse
     error: _common_pb2.Error
+    step_batch: _batch_pb2.StepBatchResponse
     worker_microseconds: int
-    def __init__(self, tick: _Optional[_Union[TickResponse, _Mapping]] = ..., ticks: _Optional[_Union[TicksResponse, _Mapping]] = ..., observe: _Optional[_Union[ObserveResponse, _Mapping]] = ..., error: _Optional[_Union[_common_pb2.Error, _Mapping]] = ..., worker_microseconds: _Optional[int] = ...) -> None: ...
+    def __init__(self, tick: _Optional[_Union[TickResponse, _Mapping]] = ..., ticks: _Optional[_Union[TicksResponse, _Mapping]] = ..., observe: _Optional[_Union[ObserveResponse, _Mapping]] = ..., error: _Optional[_Union[_common_pb2.Error, _Mapping]] = ..., step_batch: _Optional[_Union[_batch_pb2.StepBatchResponse, _Mapping]] = ..., worker_microseconds: _Optional[int] = ...) -> None: ...
 
 class ClaimOutcomeRequest(_message.Message):
     __slots__ = ("episode_id", "claim_id")

@@ -11,13 +11,14 @@ from google.protobuf.message_factory import GetMessageClass
 from typing_extensions import TypeVar
 
 from harness_rpc.errors import BadRequest, HarnessError, LimitExceeded
-from harness_rpc.v1 import browser_pb2, common_pb2, desktop_pb2, robot_pb2
+from harness_rpc.v1 import batch_pb2, browser_pb2, common_pb2, desktop_pb2, robot_pb2
 from harness_rpc.v1 import worker_pb2 as pb
 
 # Kept small because a request can take twenty times its size in memory once parsed.
 MAX_REQUEST_BYTES = 8 << 20
 MAX_REPLY_BYTES = 256 << 20
 MAX_BATCH = 4096
+MAX_ENVS = 1 << 16
 
 Request = TypeVar("Request", bound=Message, default=Any)
 Response = TypeVar("Response", bound=Message, default=Any)
@@ -80,6 +81,9 @@ SNAPSHOT: Rpc[pb.SnapshotRequest, pb.SnapshotResponse] = RPCS["snapshot"]
 RESTORE: Rpc[pb.RestoreRequest, pb.RestoreResponse] = RPCS["restore"]
 READ_RECORD: Rpc[pb.ReadRecordRequest, pb.ReadRecordResponse] = RPCS["read_record"]
 LOCK: Rpc[pb.LockRequest, pb.LockResponse] = RPCS["lock"]
+OPEN_BATCH: Rpc[batch_pb2.OpenBatchRequest, batch_pb2.OpenBatchResponse] = RPCS["open_batch"]
+STEP_BATCH: Rpc[batch_pb2.StepBatchRequest, batch_pb2.StepBatchResponse] = RPCS["step_batch"]
+CLOSE_BATCH: Rpc[batch_pb2.CloseBatchRequest, batch_pb2.CloseBatchResponse] = RPCS["close_batch"]
 
 # All but the two streaming methods, which only carry the others.
 UNARY_RPCS = {name: rpc for name, rpc in RPCS.items() if name not in ("control", "watch")}

@@ -108,7 +108,7 @@ def test_rewards_and_info_stay_with_the_run_and_stopping_early_is_no_success():
         assert worker.outcome().success
 
 
-@pytest.mark.parametrize("actions", sorted(ACTIONS.keys() - {"tuple"}))
+@pytest.mark.parametrize("actions", ACTIONS)
 def test_an_action_comes_through_its_command_unchanged(actions):
     worker = echo(actions)
     space, command = actions_of(profile_dict(build_profile(worker.profile(), None, [])))
@@ -116,7 +116,7 @@ def test_an_action_comes_through_its_command_unchanged(actions):
     for _ in range(20):
         sent = command(action := space.sample())
         worker.tick(sent if isinstance(sent, dict) else sent.astype(float))
-        assert np.array_equal(worker.state()["observation"]["action"], action)
+        np.testing.assert_equal(worker.state()["observation"]["action"], action)
 
 
 def test_an_atari_games_keys_are_its_actions_meanings():
@@ -142,7 +142,9 @@ def test_a_space_survives_strict_json(actions):
     [
         ({"id": "CartPol-v1"}, "Did you mean: `CartPole`"),
         ({"id": "no_such_module:X-v0"}, "no_such_module"),
-        ({"id": ECHO, "arguments": {"actions": "tuple"}}, "its actions are a Tuple"),
+        ({"wrappers": ["ClipActon"]}, "the wrapper ClipActon"),
+        ({"tasks": {"a": {"argumets": {}}}}, "did you mean 'arguments'"),
+        ({"id": "Pendulum-v1", "native": True}, "no vector of its own"),
         ({"render": "no"}, "render must be true or false"),
         ({"success_reward": math.nan}, "success_reward must be a number"),
     ],

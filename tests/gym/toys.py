@@ -1,5 +1,7 @@
 """Small environments and workers that show what they were given."""
 
+import os
+import signal
 import time
 from pathlib import Path
 
@@ -17,6 +19,9 @@ ACTIONS = {
     "many switches": spaces.MultiBinary(101),
     "many choices": spaces.MultiDiscrete([300, 300]),
     "tuple": spaces.Tuple([spaces.Discrete(2)]),
+    "nested": spaces.Dict(
+        say=spaces.Text(4), move=spaces.Tuple([spaces.Discrete(3), spaces.Box(-1, 1, (2,))])
+    ),
 }
 LARGE = spaces.Box(-np.inf, np.inf, (2, 4097), np.float32)
 
@@ -102,3 +107,64 @@ class Fuse:
 
     def outcome(self):
         return {"success": False, "reward": 3.0}
+
+
+class Mission(spaces.Space):
+    """A space of an environment's own class, as MiniGrid has."""
+
+    def contains(self, x):
+        return isinstance(x, str)
+
+    def __eq__(self, other):
+        return isinstance(other, Mission)
+
+
+class Odd(gymnasium.Env):
+    """Has every kind of space and of info, shows its resets, and meets the `fate` that is set."""
+
+    metadata = {"shares_process": True}  # noqa: RUF012
+
+    def __init__(self):
+        box = spaces.Box(-1, 1, (2,))
+        self.action_space = ACTIONS["nested"]
+        self.drawn = spaces.Dict(
+            graph=spaces.Graph(box, spaces.Discrete(3)),
+            sequence=spaces.Sequence(box),
+            one=spaces.OneOf([spaces.Discrete(2), box]),
+            half=spaces.Box(-1, 1, (3,), np.float16),
+        )
+        self.observation_space = spaces.Dict(
+            action=self.action_space, drawn=self.drawn, mission=Mission()
+        )
+        self.resets, self.fate = 0, None
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        self.resets += 1
+        self.action_space.seed(0)
+        self.drawn.seed(int(self.np_random.integers(99)))
+        return self._see(self.action_space.sample()), {"resets": self.resets, **(options or {})}
+
+    def step(self, action):
+        if self.fate == "die" and self.resets > 1:
+            os.kill(os.getpid(), signal.SIGKILL)
+        if self.fate == "raise":
+            raise KeyError("a bug")
+        roll = self.np_random.random()
+        info = {"lives": 3, "action_mask": np.int8([roll > 0.5, 1]), "x": np.float32(roll)}
+        if roll < 0.3:
+            info |= {"is_success": np.True_, "episode": {"r": roll}, "note": ("a", 2**70, None)}
+        return self._see(action), roll, roll < 0.2, False, info
+
+    def scaled(self, number, by=1):
+        return number * by * self.resets
+
+    def pid(self):
+        return os.getpid()
+
+    def _see(self, action):
+        return {"action": action, "drawn": self.drawn.sample(), "mission": "get the key"}
+
+
+def numpy_cartpoles(num_envs):
+    return gymnasium.make_vec("CartPole-v1", num_envs)

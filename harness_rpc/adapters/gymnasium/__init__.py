@@ -10,14 +10,12 @@ except ImportError as error:
     ) from error
 
 from harness_rpc.adapters.gymnasium.actions import actions_of
-from harness_rpc.adapters.gymnasium.driver import RejectedAction, RejectedActionWarning
 from harness_rpc.adapters.gymnasium.env import WorkerEnv
-from harness_rpc.adapters.gymnasium.packing import ObservationPacker
+from harness_rpc.adapters.gymnasium.rejections import RejectedAction, RejectedActionWarning
 from harness_rpc.adapters.gymnasium.spaces import describe_space
 from harness_rpc.adapters.gymnasium.vector import WorkerVectorEnv
 
 __all__ = [
-    "ObservationPacker",
     "RejectedAction",
     "RejectedActionWarning",
     "WorkerEnv",

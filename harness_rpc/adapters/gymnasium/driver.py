@@ -1,157 +1,274 @@
-"""One worker under Gymnasium's rules. These are coroutines, so that many can run side by side."""
+"""Drives the batches of one or several workers as one vector. Every adapter is built on it."""
 
+import threading
 import warnings
-from collections.abc import Mapping, Sequence
-from types import SimpleNamespace
+from collections.abc import Callable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import ExitStack
+from itertools import accumulate, chain
 from typing import Any
 
 import numpy as np
+from gymnasium.envs.registration import EnvSpec
 from gymnasium.error import ResetNeeded
 
-from harness_rpc.adapters.gymnasium.actions import actions_of
-from harness_rpc.adapters.gymnasium.observations import declared_observations, inferred_observations
+from harness_rpc.adapters.gymnasium.actions import actions_of, as_arrays
+from harness_rpc.adapters.gymnasium.infos import RowInfos, VectorInfos
+from harness_rpc.adapters.gymnasium.rejections import RejectedAction, RejectedActionWarning
 from harness_rpc.adapters.gymnasium.settings import AdapterSettings
-from harness_rpc.client.env import AsyncEnv
-from harness_rpc.client.worker import AsyncWorker
-from harness_rpc.errors import BadRequest, ConfigError, EpisodeEnded, HarnessError
+from harness_rpc.adapters.gymnasium.spaces import build_space
+from harness_rpc.client.batch import BatchClient
+from harness_rpc.client.blocking_io import run_sync
+from harness_rpc.errors import BadRequest, ConfigError, Unsupported
 from harness_rpc.kinds import Reason
+from harness_rpc.v1 import batch_pb2 as pb
+from harness_rpc.wire import failures, spaces, values
+from harness_rpc.wire.memory import keep_freed_pages
 
-Info = dict[str, Any]
-Step = tuple[Any, float, bool, bool, Info]
-
-
-class RejectedAction(HarnessError):
-    """The shield rejected an action, and nothing changed."""
-
-    def __init__(self, reasons: Sequence[Reason]) -> None:
-        super().__init__(reasons)
-        self.reasons = list(reasons)
-        self.step: Any = None  # from a vector: what `step` would have returned, as the others ran
-
-    @property
-    def info(self) -> Info:
-        return {"rejected": "; ".join(map(str, self.reasons))}
-
-    def __str__(self) -> str:
-        return f"the action was rejected: {self.info['rejected']}"
+Step = tuple[Any, Any, Any, Any, Any]
+"""Observations, rewards, terminated, truncated and infos."""
+Replies = list[pb.StepBatchResponse]
 
 
-class RejectedActionWarning(UserWarning):
-    """Given at an environment's first rejected action, with `on_rejection="report"`."""
+class MissingAttribute(Unsupported, AttributeError):
+    """The environment has no attribute of this name."""
 
 
-class EnvDriver:
-    """Runs one worker's episodes as Gymnasium's `reset`, `step` and `render`."""
+class BatchDriver:
+    """Resets and steps all environments, and raises what the replies report."""
 
-    def __init__(self, worker: AsyncWorker, settings: AdapterSettings) -> None:
-        self.worker, self._settings = worker, settings
-        self._env: AsyncEnv | None = None
-        self._task = settings.task
-        self._parameters: dict[str, Any] | None = None
-        self._image_options: dict[str, Any] = {}
-        self._seeded = self._warned = False
-        self.over = True
+    def __init__(
+        self,
+        settings: AdapterSettings,
+        count: int | None,
+        addresses: Sequence[str],
+        autoreset: pb.Autoreset,
+        info_by_row: bool = False,
+        present: Callable[[Step], Any] = lambda step: step,
+    ) -> None:
+        """Without `addresses` it launches a worker. A `count` of None takes all that they serve.
 
-    async def open(self) -> None:
-        """Finds the spaces: from the profile if it declares them, else from a first episode."""
-        settings = self._settings
-        self.profile = profile = await self.worker.profile()
-        self.actions = actions_of(profile)
-        limits = [limit for limit in (profile["step_limit"], settings.step_limit) if limit]
-        self._step_limit = min(limits, default=None)
-        chosen = (settings.cameras, settings.max_side, settings.state) != (None, None, None)
-        if "observation_space" in profile and not chosen:
-            # Such a worker can send its large arrays as images, in place of its screen.
-            if raw := bool(profile.get("raw_arrays") and not settings.render_mode):
-                self._parameters = {"raw_arrays": True}
-            self.observations = declared_observations(profile, raw)
-            self._image_options = {"observe": bool(self.observations.cameras)}
-            return
-        if settings.cameras is None or settings.cameras:
-            options = {"cameras": settings.cameras, "max_side": settings.max_side}
-            self._image_options = {"observe": True} | {
-                k: v for k, v in options.items() if v is not None
-            }
-        view = await self._observe(await self.worker.reset(self._task))
-        default_keys = ["joints"] if "joints" in view.state else []
-        state = default_keys if settings.state is None else settings.state
-        self.observations = inferred_observations(view, state)
+        `present` turns a step into what the adapter returns.
+        """
+        self._settings, self._present = settings, present
+        self._gather = RowInfos if info_by_row else VectorInfos
+        self._pool = ThreadPoolExecutor(max(len(addresses), 1), "harness-batch")
+        self._batches: list[BatchClient] = []
+        each = (count or 0) // max(len(addresses), 1)
+        request = settings.open_request(count=each, autoreset=autoreset, info_by_row=info_by_row)
+        with ExitStack() as cleanup:
+            cleanup.callback(self._pool.shutdown, wait=False)
+            for address in addresses or [""]:
+                worker = settings.connect(address) if address else settings.start(each)
+                cleanup.callback(lambda opened: run_sync(opened.close()), worker)
+                self.profile = run_sync(worker.profile())
+                actions_of(self.profile)  # refuses a kind that has none
+                try:
+                    self._batches.append(BatchClient(worker, request))
+                except BadRequest as error:
+                    raise ConfigError(str(error)) from None
+                if address:
+                    cleanup.callback(self._batches[-1].close)
+            self._describe()
+            self.pid, self.close = worker.pid, cleanup.pop_all().close
+        self._begun = self._warned = False
+        self._over = np.zeros(self.count, bool)  # kept only where nothing resets by itself
+        keep_freed_pages()
 
-    async def reset(
-        self, seed: int | None, rng: np.random.Generator, options: Mapping[str, Any] | None
-    ) -> tuple[Any, Info]:
-        if unknown := (options or {}).keys() - {"task"}:
-            raise BadRequest(f"reset has no option {unknown.pop()!r}; it has only 'task'")
-        task = (options or {}).get("task", self._task)
-        if seed is None and self._seeded:
-            seed = self.profile.get("no_seed")
-        if seed is None:
-            seed = int(rng.integers(2**31))
-        self.over = True  # also if the reset fails
-        self._env = env = await self.worker.reset(
-            task,
-            seed,
-            parameters=self._parameters,
-            step_limit=self._settings.step_limit,
-            rewards=True,
-        )
-        self._task, self._seeded, self.over = task, True, False
-        self._attempts, self._had_reward, self._reward_so_far = 0, False, 0.0
-        return self.observations.read(await self._observe(env)), {"instruction": env.instruction}
+    def spec(self, make: Callable[[], Any]) -> EnvSpec | None:
+        """The environment's own, except that its `make()` calls ours."""
+        fields = values.unpack(self._batches[0].opened.spec)
+        return fields and EnvSpec(entry_point=lambda **_: make(), **fields)
 
-    async def step(self, command: Any) -> Step:
-        env = self._env
-        if self.over or env is None:
-            raise ResetNeeded("the episode is over, or has not begun: call reset()")
-        try:
-            result = await env.tick(command, **self._image_options)
-        except EpisodeEnded:  # in real time, while the trainer was thinking
-            return await self._last_step(self.observations.read(await self._observe(env)), 0.0, {})
-        info = {} if result.executed else self._rejection(result.reasons)
-        observation, reward = self.observations.read(result), result.reward or 0.0
-        # Rejections count too, or an agent that is always rejected would never be truncated.
-        self._attempts += 1
-        if reward:
-            self._had_reward, self._reward_so_far = True, self._reward_so_far + reward
-        if result.ending is None and self._attempts != self._step_limit:
-            return observation, reward, False, False, info
-        return await self._last_step(observation, reward, info)
+    def reset(
+        self, seed: Any, options: Mapping[str, Any] | None, partly: bool = False
+    ) -> tuple[Any, Any]:
+        """`seed` is None, an int to which each row adds its index, or a list of either.
 
-    async def render(self) -> Any:
+        With `partly`, even the first reset may leave out rows, which later ones must cover.
+        """
+        mask = np.asarray((options or {}).get("reset_mask", [True] * self.count), bool)
+        if mask.shape != (self.count,) or (isinstance(seed, list) and len(seed) != self.count):
+            raise BadRequest(f"seed and reset_mask need a value for each of {self.count} rows")
+        if not (self._begun or partly or mask.all()):
+            raise ResetNeeded("the first reset() must reset every environment")
+        requests = [pb.StepBatchRequest() for _ in self._batches]
+        for request, rows in zip(requests, self._rows, strict=True):
+            own = seed + rows.start if isinstance(seed, int) else seed and seed[rows]
+            values.pack(own, request.reset.seed, strict=True)
+            masked = {"reset_mask": mask[rows]} if options and "reset_mask" in options else {}
+            values.pack(options and {**options, **masked}, request.reset.options, strict=True)
+        self._over |= mask  # also if the reset fails
+        replies = self._exchange(requests)
+        _raise_failure(replies)
+        self._begun, self._over[mask] = True, False
+        observations, *_, infos = self._read(replies)
+        return observations, infos.result
+
+    def step(self, actions: Any) -> Any:
+        return self.finish_step(self._exchange(self.step_requests(actions)))
+
+    def step_requests(self, actions: Any) -> list[pb.StepBatchRequest]:
+        if not self._begun or (self._manual_resets and 1 in self._over.tobytes()):
+            raise ResetNeeded("an episode is over, or has not begun: call reset()")
+        parts = as_arrays(self._action_leaves, actions, self.count)
+        requests = []
+        for rows in self._rows:
+            own = parts if len(self._rows) == 1 else [part[rows] for part in parts]
+            requests.append(request := pb.StepBatchRequest())
+            values.pack(spaces.nest(self.action_form, iter(own)), request.actions, strict=True)
+        return requests
+
+    def start(self, requests: Sequence[pb.StepBatchRequest]) -> Callable[[], Replies]:
+        """Sends each batch its request on a thread, and returns what waits for the replies."""
+        sending = threading.Semaphore(0)
+
+        def call(batch: BatchClient, request: pb.StepBatchRequest) -> pb.StepBatchResponse:
+            sending.release()
+            return batch.call(request)
+
+        pairs = zip(self._batches, requests, strict=True)
+        futures = [self._pool.submit(call, *pair) for pair in pairs]
+        for _ in futures:  # or a caller that computes would keep the GIL, and delay the requests
+            sending.acquire()
+
+        def replies() -> Replies:
+            wait(futures)  # for all, before any error is raised
+            return [future.result() for future in futures]
+
+        return replies
+
+    def finish_step(self, replies: Replies) -> Any:
+        observations, rewards, terminated, truncated, infos = self._read(replies)
+        if self._manual_resets:
+            self._over = terminated | truncated
+        step = observations, rewards, terminated, truncated, infos.result
+        for reply in replies:
+            if reply.rejections or reply.failures:
+                return self._troubled_step(replies, step, infos)
+        return self._present(step)
+
+    def attribute(
+        self,
+        name: str,
+        rows: Sequence[int] | None = None,
+        call: tuple[Sequence[Any], Mapping[str, Any]] | None = None,
+        new_values: Sequence[Any] | None = None,
+    ) -> list[Any]:
+        """Reads an attribute of these rows, calls it with the arguments `call`, or sets it."""
+        every = range(self.holders)
+        rows = every if rows is None else [every[row] for row in rows]
+        if new_values is not None and len(new_values) != len(rows):
+            raise BadRequest(f"there are {len(new_values)} values for {len(rows)} environments")
+        given, found = dict(zip(rows, new_values or (), strict=False)), dict[int, Any]()
+        for batch, span in zip(self._batches, self._rows, strict=True):
+            if not (own := sorted({row for row in rows if span.start <= row < span.stop})):
+                continue
+            request = pb.StepBatchRequest(attribute={"name": name})
+            request.attribute.rows.extend(row - span.start for row in own)
+            if call is not None:
+                values.pack(tuple(call[0]), request.attribute.arguments, strict=True)
+                values.pack(call[1], request.attribute.keywords, strict=True)
+            for row in own if given else ():
+                values.pack(given[row], request.attribute.values.items.add(), strict=True)
+            reply = batch.call(request)
+            try:
+                _raise_failure([reply])
+            except Unsupported as error:
+                raise MissingAttribute(str(error)) from None
+            found.update(zip(own, map(values.unpack, reply.results), strict=True))
+        return [found[row] for row in rows]
+
+    def sendable(self, name: str, results: list[Any]) -> list[Any]:
+        """Returns the results of `attribute`, or raises if one of them could not be sent."""
+        for result in results:
+            if isinstance(result, values.Opaque):
+                raise Unsupported(f"{name} is a {result.type_name}, which can't leave the worker")
+        return results
+
+    def render(self) -> list[Any]:
         if self._settings.render_mode is None:
-            return None
-        if self._env is None:
+            return [None] * self.count
+        if not self._begun:
             raise ResetNeeded("there is nothing to draw before reset()")
-        view = await self._env.observe(cameras=self.observations.cameras or None)
-        for image in view.images.values():
-            if image.dtype == np.uint8:
-                return np.array(image) if image.ndim == 3 else np.stack([image] * 3, axis=2)
-        raise ConfigError(f"{self.profile['name']} gives no image to render")
+        frames = self.attribute("render", call=((), {}))
+        return list(frames[0]) if self._native else frames
 
-    async def _last_step(self, observation: Any, reward: float, info: Info) -> Step:
-        self.over = True
-        outcome = await self.worker.outcome()
-        info["reason"] = outcome.reason
-        if outcome.success is not None:
-            info.setdefault("is_success", outcome.success)
-        truncated = outcome.truncated or self._attempts == self._step_limit
-        # In real time, what is earned in a period with no command is in no tick's reward.
-        if not self._had_reward or "max_hz" in self.profile:
-            reward += outcome.reward - self._reward_so_far
-        return observation, reward, outcome.terminated, truncated, info
+    def _describe(self) -> None:
+        first = self._batches[0]
+        forms = self.action_form, self.observation_form = (
+            first.action_space,
+            first.observation_space,
+        )
+        if any((each.action_space, each.observation_space) != forms for each in self._batches):
+            raise ConfigError("the workers differ in their actions or observations")
+        self.action_space, self.observation_space = map(build_space, forms)
+        self._action_leaves = list(spaces.leaves(self.action_form))
+        edges = [0, *accumulate(batch.count for batch in self._batches)]
+        self.count, self._rows = edges[-1], list(map(slice, edges, edges[1:]))
+        self._native, self.wrappers = first.opened.native, first.opened.wrappers[:]
+        if self._native and len(self._batches) > 1:
+            raise ConfigError("native vectors can't be joined: make a vector for each address")
+        self.holders = 1 if self._native else self.count  # how many objects have attributes
+        self.autoreset = first.opened.autoreset
+        self._manual_resets = self.autoreset == pb.AUTORESET_DISABLED
+        self.metadata = (values.unpack(first.opened.metadata) or {}) | {
+            "render_modes": ["rgb_array"],
+            "render_fps": self.profile["control_hz"],
+        }
 
-    async def _observe(self, env: AsyncEnv) -> Any:
-        options = dict(self._image_options)
-        if options.pop("observe", False):
-            return await env.observe(**options)
-        return SimpleNamespace(state=await env.state(), images={})
+    def _exchange(self, requests: Sequence[pb.StepBatchRequest]) -> Replies:
+        if len(requests) == 1:
+            return [self._batches[0].call(requests[0])]
+        return self.start(requests)()
 
-    def _rejection(self, reasons: Sequence[Reason]) -> Info:
-        rejection = RejectedAction(reasons)
-        if self._settings.on_rejection == "raise":
-            raise rejection
-        if not self._warned:
+    def _read(self, replies: Replies) -> tuple[Any, Any, Any, Any, VectorInfos]:
+        """All arrays are new, as trainers write to them and keep them."""
+        infos = self._gather(self.count)
+        if len(replies) == 1:
+            arrays = self._batches[0].arrays(replies[0])
+            arrays = [each if type(each) is tuple else each.copy() for each in arrays]
+        else:
+            pieces = zip(*map(BatchClient.arrays, self._batches, replies), strict=True)
+            arrays = [
+                tuple(chain(*p)) if type(p[0]) is tuple else np.concatenate(p) for p in pieces
+            ]
+        for reply, rows in zip(replies, self._rows, strict=True):
+            if reply.infos:
+                infos.add(reply.infos, rows.start)
+        return (
+            spaces.nest(self.observation_form, iter(arrays[3:])),
+            arrays[0],
+            arrays[1],
+            arrays[2],
+            infos,
+        )
+
+    def _troubled_step(self, replies: Replies, step: Step, infos: VectorInfos) -> Any:
+        """Marks rejected actions, and raises or warns of them and of failures."""
+        rejections, deaths = [], set()
+        for reply, rows in zip(replies, self._rows, strict=True):
+            for each in reply.rejections:
+                rejections.append(RejectedAction(list(map(Reason.from_message, each.reasons))))
+                infos.add_row(rows.start + each.row, rejections[-1].info)
+            deaths |= {each.error.message for each in reply.failures if each.process_died}
+        for death in sorted(deaths):
+            text = f"{death}: their episodes are truncated, and marked in info['error']"
+            warnings.warn(text, RuntimeWarning, stacklevel=1)
+        _raise_failure(replies)
+        result = self._present(step)
+        if rejections and self._settings.on_rejection == "raise":
+            rejections[0].step = None if self._native else result
+            raise rejections[0]
+        if rejections and not self._warned:
             self._warned = True
-            advice = "nothing moved; further ones show only in info['rejected']"
-            warnings.warn(f"{rejection} ({advice})", RejectedActionWarning, stacklevel=1)
-        return rejection.info
+            text = f"an action was rejected, and nothing moved: {rejections[0].info['rejected']}"
+            advice = "further ones show only in info['rejected']"
+            warnings.warn(f"{text} ({advice})", RejectedActionWarning, stacklevel=1)
+        return result
+
+
+def _raise_failure(replies: Replies) -> None:
+    for failure in chain.from_iterable(reply.failures for reply in replies):
+        if not failure.process_died:
+            raise failures.from_message(failure.error)

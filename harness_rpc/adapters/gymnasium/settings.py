@@ -1,23 +1,19 @@
-"""The arguments of both adapters, and the workers that they name."""
+"""The arguments that all adapters share, and the worker and the batch that they name."""
 
-import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from itertools import chain, zip_longest
+from numbers import Integral
 from typing import Any, Literal
 
-from harness_rpc.client.connection import IoBackend
-from harness_rpc.client.interleaved_io import run_all
-from harness_rpc.client.opening import open_worker, start_workers
+from harness_rpc.client.blocking_io import BLOCKING_IO, run_sync
+from harness_rpc.client.opening import open_worker, start_worker
 from harness_rpc.client.spawning import Launch
 from harness_rpc.client.worker import AsyncWorker
 from harness_rpc.errors import ConfigError
-from harness_rpc.frames.cores import usable_cores
 from harness_rpc.packages import find_bench, load_hooks
 from harness_rpc.suggestions import suggest
-
-# Each worker takes three of the file descriptors that its process can poll.
-_MOST_IN_A_PROCESS = 32
+from harness_rpc.v1 import batch_pb2
+from harness_rpc.wire.rpcs import MAX_ENVS
 
 
 @dataclass(frozen=True)
@@ -30,58 +26,64 @@ class AdapterSettings:
     max_side: int | None = None
     state: Sequence[str] | None = None
     step_limit: int | None = None
-    on_rejection: Literal["report", "raise"] = "report"
+    on_rejection: Literal["raise", "report"] = "raise"
     render_mode: str | None = None
     token: str | None = None
 
     @classmethod
     def of(cls, bench: str | None, given: Mapping[str, Any]) -> "AdapterSettings":
         """Sorts keyword arguments into the fields above and those of `launch`."""
-        ours, launch = cls.__dataclass_fields__.keys() - {"launch"}, Launch.__dataclass_fields__
-        if unknown := given.keys() - ours - launch.keys():
-            key = unknown.pop()
-            raise ConfigError(f"unknown argument {key!r}; {suggest(key, [*ours, *launch])}")
+        ours = cls.__dataclass_fields__.keys() - {"launch"}
+        known = ours | Launch.__dataclass_fields__.keys() - {"envs"}
+        for key in given.keys() - known:
+            raise ConfigError(f"unknown argument {key!r}; {suggest(key, sorted(known))}")
         return cls(
             Launch(bench, **{key: given[key] for key in given if key not in ours}),
             **{key: given[key] for key in given if key in ours},
         )
 
     def __post_init__(self) -> None:
-        if self.on_rejection not in ("report", "raise"):
-            raise ConfigError(f'on_rejection is {self.on_rejection!r}, not "report" or "raise"')
+        if self.on_rejection not in ("raise", "report"):
+            raise ConfigError(f'on_rejection is {self.on_rejection!r}, not "raise" or "report"')
         if self.render_mode not in (None, "rgb_array"):
             raise ConfigError(f'render_mode is {self.render_mode!r}, not None or "rgb_array"')
 
+    def connect(self, address: str) -> AsyncWorker:
+        transport, timeout = self.launch.transport, self.launch.timeout
+        return run_sync(open_worker(BLOCKING_IO, address, self.token, transport, timeout))
 
-def open_workers(
-    waiter: IoBackend, settings: AdapterSettings, count: int, addresses: Sequence[str]
-) -> list[AsyncWorker]:
-    """Reaches those at `addresses`, or else launches `count`. If one fails, none is left open."""
-    launch, groups = settings.launch, list[list[AsyncWorker]]()
+    def start(self, count: int) -> AsyncWorker:
+        """Launches a worker that serves `count` environments."""
+        launch = replace(self.launch, envs=count)
+        if launch.bench and self.task:
+            hooks = load_hooks(find_bench(str(launch.bench)))
+            launch = replace(launch, options=hooks.worker_options(self.task, launch.options or {}))
+        return run_sync(start_worker(BLOCKING_IO, launch))
 
-    async def reach(address: str, group: list[AsyncWorker]) -> None:
-        token, transport, timeout = settings.token, launch.transport, launch.timeout
-        group.append(await open_worker(waiter, address, token, transport, timeout))
+    def open_request(self, **fields: Any) -> batch_pb2.OpenBatchRequest:
+        for name in ("cameras", "state"):
+            if isinstance(names := getattr(self, name), str):
+                raise ConfigError(f"{name} is a list of names, such as [{names!r}]")
+            fields[name] = None if names is None else {"names": names}
+        try:
+            return batch_pb2.OpenBatchRequest(
+                task=self.task,
+                step_limit=self.step_limit,
+                max_side=self.max_side,
+                count_rejections=self.on_rejection == "report",
+                **fields,
+            )
+        except (TypeError, ValueError) as error:
+            names = "task, cameras, state, max_side or step_limit"
+            raise ConfigError(f"{names} has a wrong value: {error}") from None
 
-    async def start(copies: int) -> None:
-        groups.append(await start_workers(waiter, launch, copies))
 
-    try:
-        if addresses:
-            groups += [[] for _ in addresses]
-            run_all(list(map(reach, addresses, groups)))
-        else:
-            if launch.bench and settings.task:
-                hooks = load_hooks(find_bench(str(launch.bench)))
-                options = hooks.worker_options(settings.task, launch.options or {})
-                launch = replace(launch, options=options)
-            # At most one process for each core: more would only evict each other's CPU caches.
-            # A worker that can't share a process starts alone, so the second round adds the rest.
-            processes = min(count, max(usable_cores(), math.ceil(count / _MOST_IN_A_PROCESS)))
-            run_all([start(len(range(first, count, processes))) for first in range(processes)])
-            run_all([start(1) for _ in range(count - sum(map(len, groups)))])
-    except BaseException:
-        run_all([worker.close() for worker in chain(*groups)])
-        raise
-    # Interleaved, so that a step reaches every process before any gets a second call.
-    return list(filter(None, chain(*zip_longest(*groups))))
+def check_count(count: object, addresses: Sequence[str]) -> None:
+    if len(set(addresses)) != len(addresses):
+        raise ConfigError("an address stands twice; serve it with --envs, and name it once")
+    if count is None and addresses:
+        return
+    if not isinstance(count, Integral) or not 1 <= int(count) <= MAX_ENVS:
+        raise ConfigError(f"give num_envs, from 1 to {MAX_ENVS}, or an address")
+    if addresses and int(count) % len(addresses):
+        raise ConfigError(f"{len(addresses)} addresses can't share {count} environments equally")

@@ -6,15 +6,32 @@ from typing import Any
 import numpy as np
 from gymnasium import Space, spaces
 
-from harness_rpc.errors import ConfigError
+from harness_rpc.wire.spaces import box
+
+
+class CustomSpace(Space[Any]):
+    """Stands in for a space of the environment's own class, such as MiniGrid's mission."""
+
+    def __init__(self, name: str) -> None:
+        super().__init__()
+        self.name = name
+
+    def contains(self, x: Any) -> bool:
+        """Only the worker can tell."""
+        return True
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, CustomSpace) and other.name == self.name
+
+    def __repr__(self) -> str:
+        return f"CustomSpace({self.name})"
 
 
 def describe_space(space: Space[Any]) -> dict[str, Any]:
     """A space that we don't know gives only its type's name."""
     match space:
         case spaces.Box():
-            bounds = {"low": _bound(space.low), "high": _bound(space.high)}
-            return {"type": "Box", "shape": space.shape, "dtype": str(space.dtype), **bounds}
+            return box(space.low, space.high, space.shape, space.dtype)
         case spaces.Discrete():
             described = {"type": "Discrete", "n": int(space.n), "start": int(space.start)}
             return described | ({} if space.dtype == np.int64 else {"dtype": str(space.dtype)})
@@ -30,7 +47,15 @@ def describe_space(space: Space[Any]) -> dict[str, Any]:
             return {"type": "Tuple", "parts": list(map(describe_space, space.spaces))}
         case spaces.Dict():
             return {"type": "Dict", "parts": {k: describe_space(s) for k, s in space.items()}}
-    return {"type": type(space).__name__}
+        case spaces.Sequence():
+            item = describe_space(space.feature_space)
+            return {"type": "Sequence", "space": item, "stack": space.stack}
+        case spaces.OneOf():
+            return {"type": "OneOf", "spaces": list(map(describe_space, space.spaces))}
+        case spaces.Graph():
+            edges = None if space.edge_space is None else describe_space(space.edge_space)
+            return {"type": "Graph", "nodes": describe_space(space.node_space), "edges": edges}
+    return {"type": "Custom", "name": type(space).__name__}
 
 
 def build_space(description: Mapping[str, Any]) -> Space[Any]:
@@ -52,12 +77,11 @@ def build_space(description: Mapping[str, Any]) -> Space[Any]:
             return spaces.Tuple(list(map(build_space, given["parts"])))
         case "Dict":
             return spaces.Dict([(key, build_space(part)) for key, part in given["parts"].items()])
-        case other:
-            raise ConfigError(f"the worker has a space of the type {other}, which can't be rebuilt")
-
-
-def _bound(values: np.ndarray) -> Any:
-    """One number where all are the same. JSON has no infinity, so that is text."""
-    if len(distinct := np.unique(values)) == 1:
-        values = distinct.reshape(())
-    return np.where(np.isinf(values), values.astype(str), values.astype(object)).tolist()
+        case "Sequence":
+            return spaces.Sequence(build_space(given["space"]), stack=given["stack"])
+        case "OneOf":
+            return spaces.OneOf(list(map(build_space, given["spaces"])))
+        case "Graph":
+            parts: Any = [given[key] and build_space(given[key]) for key in ("nodes", "edges")]
+            return spaces.Graph(*parts)
+    return CustomSpace(given.get("name", description["type"]))

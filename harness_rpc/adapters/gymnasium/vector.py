@@ -1,37 +1,44 @@
-"""Many workers as a `VectorEnv`. Each call is sent to all of them before any reply is read."""
+"""Many environments as a `VectorEnv`, stepped in one message."""
 
-from collections.abc import Awaitable, Coroutine, Sequence
-from copy import deepcopy
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from functools import partial
 from typing import Any
 
 import numpy as np
-from gymnasium import spaces
-from gymnasium.error import ResetNeeded
-from gymnasium.utils import seeding
+from gymnasium.error import AlreadyPendingCallError, NoAsyncCallError
 from gymnasium.vector import AutoresetMode, VectorEnv
-from gymnasium.vector.utils import batch_space, concatenate, create_empty_array, iterate
+from gymnasium.vector.utils import batch_space
 
-from harness_rpc.adapters.gymnasium.driver import EnvDriver, Info, RejectedAction, Step
-from harness_rpc.adapters.gymnasium.settings import AdapterSettings, open_workers
-from harness_rpc.client.interleaved_io import INTERLEAVED_IO, run_all
-from harness_rpc.errors import BadRequest, ConfigError
+from harness_rpc.adapters.gymnasium.driver import BatchDriver, Replies, Step
+from harness_rpc.adapters.gymnasium.env import WorkerEnv
+from harness_rpc.adapters.gymnasium.infos import Info
+from harness_rpc.adapters.gymnasium.settings import AdapterSettings, check_count
+from harness_rpc.errors import ConfigError, HarnessError
+from harness_rpc.v1 import batch_pb2
 
-MAX_WORKERS = 1024
+_MODES = {
+    None: batch_pb2.AUTORESET_UNSPECIFIED,
+    AutoresetMode.NEXT_STEP: batch_pb2.AUTORESET_NEXT_STEP,
+    AutoresetMode.SAME_STEP: batch_pb2.AUTORESET_SAME_STEP,
+    AutoresetMode.DISABLED: batch_pb2.AUTORESET_DISABLED,
+}
 
 
 class WorkerVectorEnv(VectorEnv[Any, Any, Any]):
-    """Many workers as one Gymnasium vector environment.
+    """Many environments of a worker as one Gymnasium vector environment.
 
     Args:
-        bench: The bench whose workers to launch.
-        num_envs: How many; by default one for each address.
-        addresses: Workers that already run, in place of a bench.
-        autoreset_mode: One of Gymnasium's three.
-        **settings: The other arguments of `WorkerEnv`, for every worker.
+        bench: The bench whose worker to launch.
+        num_envs: How many; by default all that the addresses serve.
+        address: A worker that already runs, as from `harness serve --envs N`, in place of a bench.
+        addresses: Several such workers, each of which holds an equal share.
+        autoreset_mode: One of Gymnasium's three; by default NEXT_STEP, or a native vector's own.
+        **settings: The other arguments of `WorkerEnv`, for every environment.
 
     Raises:
         ConfigError: An argument is wrong, or the workers differ in their spaces.
-        LaunchError: A worker did not start.
+        LaunchError: The worker did not start.
     """
 
     def __init__(
@@ -39,44 +46,31 @@ class WorkerVectorEnv(VectorEnv[Any, Any, Any]):
         bench: str | None = None,
         num_envs: int | None = None,
         *,
+        address: str | None = None,
         addresses: Sequence[str] = (),
-        autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
+        autoreset_mode: AutoresetMode | str | None = None,
         **settings: Any,
     ) -> None:
-        self._drivers: list[EnvDriver] = []
-        self.num_envs = count = len(addresses) if num_envs is None else num_envs
-        if not 1 <= count <= MAX_WORKERS:
-            raise ConfigError(f"give num_envs, from 1 to {MAX_WORKERS}, or addresses")
-        if addresses and not count == len(addresses) == len(set(addresses)):
-            raise ConfigError(f"{count} environments need {count} different addresses")
+        self.closed = True  # until there is something to close
+        addresses = [address, *addresses] if address else addresses
+        check_count(num_envs, addresses)
         try:
-            self._mode = AutoresetMode(autoreset_mode)
+            mode = _MODES[None if autoreset_mode is None else AutoresetMode(autoreset_mode)]
         except ValueError:
             modes = ", ".join(repr(mode.value) for mode in AutoresetMode)
             raise ConfigError(f"autoreset_mode is {autoreset_mode!r}, not one of {modes}") from None
         shared = AdapterSettings.of(bench, settings)
-        workers = open_workers(INTERLEAVED_IO, shared, count, addresses)
-        self._drivers = [EnvDriver(worker, shared) for worker in workers]
-        first = self._drivers[0]
-        try:
-            run_all([driver.open() for driver in self._drivers])
-            if any(_spaces(driver) != _spaces(first) for driver in self._drivers):
-                raise ConfigError("the workers differ in their actions or observations")
-        except BaseException:
-            self.close()
-            raise
-        self.profile = first.profile
-        self.single_action_space, self.single_observation_space = _spaces(first)
-        self.action_space = batch_space(self.single_action_space, count)
-        self.observation_space = batch_space(self.single_observation_space, count)
-        self.render_mode, self._raises = shared.render_mode, shared.on_rejection == "raise"
-        self.metadata = {
-            "autoreset_mode": self._mode,
-            "render_modes": ["rgb_array"],
-            "render_fps": self.profile["control_hz"],
-        }
-        self._rngs = [seeding.np_random()[0] for _ in range(count)]
-        self._observations: list[Any] = [None] * count
+        self._driver = driver = BatchDriver(shared, num_envs, addresses, mode)
+        self.closed, self.num_envs, self.profile = False, driver.count, driver.profile
+        self._pending: Callable[[], Replies] | None = None
+        self.single_action_space = driver.action_space
+        self.single_observation_space = driver.observation_space
+        self.action_space = batch_space(driver.action_space, driver.count)
+        self.observation_space = batch_space(driver.observation_space, driver.count)
+        self.render_mode = shared.render_mode
+        autoreset_mode = next(key for key in _MODES if _MODES[key] == driver.autoreset)
+        self.metadata = driver.metadata | {"autoreset_mode": autoreset_mode}
+        self.spec = driver.spec(partial(WorkerEnv, bench, **settings))
 
     def reset(
         self,
@@ -84,104 +78,82 @@ class WorkerVectorEnv(VectorEnv[Any, Any, Any]):
         seed: int | Sequence[int | None] | None = None,
         options: dict[str, Any] | None = None,
     ) -> tuple[Any, Info]:
-        count, options = self.num_envs, dict(options or {})
-        if seed is None or isinstance(seed, int | np.integer):  # Gymnasium's reset refuses NumPy's
-            super().reset(seed=seed)
-            seed = [None if seed is None else seed + index for index in range(count)]
-        mask = options.pop("reset_mask", [True] * count)
-        if len(seed) != count or len(mask) != count:
-            raise BadRequest(f"seed and reset_mask need one value for each of {count} environments")
-        if not all(mask) and any(each is None for each in self._observations):
-            raise ResetNeeded("the first reset() must reset every environment")
-        chosen = np.flatnonzero(mask).tolist()
-        results = run_all([self._reset(index, seed[index], options) for index in chosen])
-        infos: Info = {}
-        for index, (observation, info) in zip(chosen, results, strict=True):
-            self._observations[index] = observation
-            infos = self._add_info(infos, info, index)
-        return self._batch(), infos
+        self._check_idle()
+        seeds: Any = seed.tolist() if isinstance(seed, np.ndarray | np.integer) else seed
+        if isinstance(seeds, Sequence):
+            seeds = [each.item() if isinstance(each, np.integer) else each for each in seeds]
+        else:
+            super().reset(seed=seeds)
+        return self._driver.reset(seeds, options)
 
-    def step(self, actions: Any) -> tuple[Any, Any, Any, Any, Info]:
-        drivers = self._drivers
-        listed = actions if type(actions) is np.ndarray else [*iterate(self.action_space, actions)]
-        if len(listed) != self.num_envs:
-            raise BadRequest(f"there are {len(listed)} actions for {self.num_envs} environments")
-        if self._observations[0] is None or (
-            self._mode is AutoresetMode.DISABLED and any(driver.over for driver in drivers)
-        ):
-            raise ResetNeeded("an episode is over, or has not begun: call reset()")
-        # All are translated first, so that a malformed one leaves every environment as it was.
-        commands = [
-            None if driver.over else driver.actions.command(action)
-            for driver, action in zip(drivers, listed, strict=True)
-        ]
-        calls = list(map(self._step, range(self.num_envs), commands))
-        rejections: list[RejectedAction] = []
-        if self._raises:
-            calls = [
-                self._collect_rejection(*numbered, rejections) for numbered in enumerate(calls)
-            ]
-        steps = run_all(calls)
-        observations, rewards, terminated, truncated, each_info = zip(*steps, strict=True)
-        self._observations = list(observations)
-        infos: Info = {}
-        for index, info in enumerate(each_info):
-            if info:
-                infos = self._add_info(infos, info, index)
-        step = self._batch(), np.array(rewards), np.array(terminated), np.array(truncated), infos
-        if rejections:
-            rejections[0].step = step
-            raise rejections[0]
+    def step(self, actions: Any) -> Step:
+        self._check_idle()
+        step: Step = self._driver.step(actions)
         return step
 
+    def send(self, actions: Any) -> None:
+        """Starts a step and returns at once, so that the caller can compute while it runs.
+
+        Raises:
+            AlreadyPendingCallError: `recv` has not been called since the last `send`.
+        """
+        self._check_idle()
+        self._pending = self._driver.start(self._driver.step_requests(actions))
+
+    def recv(self) -> Step:
+        """Waits for the step that `send` started. It returns and raises as `step` does."""
+        if self._pending is None:
+            raise NoAsyncCallError("recv() needs a send() before it", "send")
+        try:
+            replies = self._pending()
+        except Exception:  # after Ctrl-C the step is still under way, and `recv` can wait again
+            self._pending = None
+            raise
+        self._pending = None
+        step: Step = self._driver.finish_step(replies)
+        return step
+
+    def call(self, name: str, *args: Any, **kwargs: Any) -> tuple[Any, ...]:
+        """Calls a method of each environment, or reads an attribute that is no method.
+
+        A native vector counts as one environment.
+
+        Raises:
+            AttributeError: The environment has no such attribute.
+            Unsupported: The result is an object that can't be sent.
+        """
+        self._check_idle()
+        local = {
+            "spec": self.spec,
+            "render_mode": self.render_mode,
+            "action_space": self.single_action_space,
+            "observation_space": self.single_observation_space,
+        }
+        if name in local:
+            return (local[name],) * self.num_envs
+        results = self._driver.attribute(name, call=(args, kwargs))
+        return tuple(self._driver.sendable(name, results))
+
+    def get_attr(self, name: str) -> tuple[Any, ...]:
+        """Like `call` without arguments, as in Gymnasium's own vectors."""
+        return self.call(name)
+
+    def set_attr(self, name: str, values: Any) -> None:
+        """Sets an attribute of each environment. A list or tuple has a value for each."""
+        self._check_idle()
+        each = values if isinstance(values, list | tuple) else [values] * self._driver.holders
+        self._driver.attribute(name, new_values=each)
+
     def render(self) -> Any:
-        return tuple(run_all([driver.render() for driver in self._drivers]))
+        self._check_idle()
+        return tuple(self._driver.render())
 
     def close_extras(self, **kwargs: Any) -> None:
-        run_all([driver.worker.close() for driver in self._drivers])
+        if self._pending:
+            with suppress(HarnessError):
+                self._pending()
+        self._driver.close()
 
-    async def _reset(self, index: int, seed: int | None, options: Any) -> tuple[Any, Info]:
-        if seed is not None:
-            self._rngs[index] = seeding.np_random(seed)[0]
-        return await self._drivers[index].reset(seed, self._rngs[index], options)
-
-    def _step(self, index: int, command: Any) -> Coroutine[Any, Any, Step]:
-        driver = self._drivers[index]
-        if driver.over:
-            return self._reset_as_a_step(index)
-        if self._mode is AutoresetMode.SAME_STEP:
-            return self._step_and_reset(index, command)
-        return driver.step(command)
-
-    async def _collect_rejection(
-        self, index: int, step: Awaitable[Step], rejections: list[RejectedAction]
-    ) -> Step:
-        try:
-            return await step
-        except RejectedAction as rejection:
-            rejections.append(rejection)
-            return self._observations[index], 0.0, False, False, rejection.info
-
-    async def _reset_as_a_step(self, index: int) -> Step:
-        observation, info = await self._reset(index, None, None)
-        return observation, 0.0, False, False, info
-
-    async def _step_and_reset(self, index: int, command: Any) -> Step:
-        step = await self._drivers[index].step(command)
-        if not self._drivers[index].over:
-            return step
-        final = {"final_obs": deepcopy(step[0]), "final_info": step[4]}
-        observation, info = await self._reset(index, None, None)
-        return observation, step[1], step[2], step[3], final | info
-
-    def _batch(self) -> Any:
-        """Always new arrays, into which each image is copied once."""
-        space = self.single_observation_space
-        if isinstance(space, spaces.Box):
-            return np.array(self._observations)
-        empty: Any = create_empty_array(space, self.num_envs, np.empty)
-        return concatenate(space, self._observations, empty)
-
-
-def _spaces(driver: EnvDriver) -> tuple[Any, Any]:
-    return driver.actions.space, driver.observations.space
+    def _check_idle(self) -> None:
+        if self._pending is not None:
+            raise AlreadyPendingCallError("a step is under way: call recv() first", "send")

@@ -1,15 +1,18 @@
 """Maps a kind's commands to the actions of a Gymnasium action space."""
 
 import math
+from itertools import accumulate, pairwise
 from typing import Any
 
 import numpy as np
-from gymnasium import Env, spaces
+from gymnasium import Env, Space, spaces
 
-from harness_rpc import ConfigError
+from harness_rpc.adapters.gymnasium import describe_space
+from harness_rpc.wire.spaces import Leaf, leaves, nest, rounding_tolerance
 
 # The widest range that a profile takes, for a Box with no bounds.
 _MAX_BOUND = 1e30
+_NUMBERS = 4096  # the most that a robot's profile takes
 # The limits of a game's profile.
 _KEYS, _KEYS_DOWN, _PRESSES_A_SECOND = 512, 100, 10_000
 
@@ -84,60 +87,78 @@ class _MultiDiscreteKeys(_KeyActions):
         return action
 
 
-class _FloatVector:
-    """An action space offered as a robot's vector of floats."""
+class _Vector:
+    """An action space offered as a robot's flat vector: the numbers of each part in turn."""
 
-    def __init__(self, space: Any, *bounds: Any) -> None:
-        self._space = space
-        low, high = (np.ravel(end).astype(float).clip(-_MAX_BOUND, _MAX_BOUND) for end in bounds)
-        # No tolerance: most environments would clip the excess in silence.
-        shield = {"joint_limit_tolerance_rad": 0}
+    def __init__(self, space: Space[Any]) -> None:
+        self._space = describe_space(space)
+        self._leaves = list(leaves(self._space))
+        bounds = [leaf.bounds() for leaf in self._leaves]
+        sizes = [len(low) for low, _ in bounds]
+        self._slices = [slice(*ends) for ends in pairwise([0, *accumulate(sizes)])]
+        self._whole = np.repeat([not _is_float(leaf) for leaf in self._leaves], sizes)
+        low, high = (
+            np.concatenate(e).clip(-_MAX_BOUND, _MAX_BOUND) for e in zip(*bounds, strict=True)
+        )
+        # Only rounding is excused: most environments would clip any excess in silence.
+        tolerance = rounding_tolerance(low[~self._whole], high[~self._whole])
+        shield = {"joint_limit_tolerance_rad": tolerance}
         self.facts = {"kind": "robot", "action_low": low, "action_high": high, "shield": shield}
+        self.check_command = self._check_whole if self._whole.any() else None
 
     def action(self, command: Any) -> Any:
-        return command.astype(self._space.dtype).reshape(self._space.shape)[()]
+        parts = (command[where] for where in self._slices)
+        return nest(self._space, map(_element, self._leaves, parts))
 
-
-class _IntegerVector(_FloatVector):
-    """A vector whose values must be whole numbers."""
-
-    def check_command(self, command: Any) -> list[dict[str, Any]]:
+    def _check_whole(self, command: Any) -> list[dict[str, Any]]:
         reason = {"check": "shape", "limit": None}
         return [
-            reason | {"got": value, "message": f"action[{index}] must be whole"}
-            for index, value in enumerate(command.tolist())
-            if not value.is_integer()
+            reason | {"got": command[index], "message": f"action[{index}] must be whole"}
+            for index in np.flatnonzero(self._whole & (command != np.round(command)))
         ]
 
 
+class _NoCommands:
+    """An action space that no command can stand for. Only a trainer's batch can act in it."""
+
+    def __init__(self) -> None:
+        self.facts = {"kind": "robot", "action_low": [0], "action_high": [0]}
+
+    def check_command(self, command: Any) -> list[dict[str, Any]]:
+        message = f"no vector of {_NUMBERS} numbers holds this environment's actions; use WorkerEnv"
+        return [{"check": "shape", "got": None, "limit": _NUMBERS, "message": message}]
+
+    def action(self, command: Any) -> Any:
+        raise AssertionError("check_command passes nothing")
+
+
+def _is_float(leaf: Leaf) -> bool:
+    return leaf.dtype is not None and leaf.dtype.kind == "f"
+
+
+def _element(leaf: Leaf, numbers: Any) -> Any:
+    if leaf.dtype is None:  # a text, whose numbers are places in its charset, or else -1
+        return "".join(leaf.space["charset"][int(number)] for number in numbers if number >= 0)
+    return numbers.astype(leaf.dtype).reshape(leaf.shape)[()]
+
+
 # Each has `action(command)`, and `facts`: the part of the profile that describes its commands.
-ActionMapping = _DiscreteKeys | _MultiBinaryKeys | _MultiDiscreteKeys | _FloatVector
+ActionMapping = _DiscreteKeys | _MultiBinaryKeys | _MultiDiscreteKeys | _Vector | _NoCommands
 
 
-def action_mapping(env: Env[Any, Any], control_hz: float) -> ActionMapping:
+def action_mapping(env: Any, space: Space[Any], control_hz: float) -> ActionMapping:
     """A discrete space becomes a game's keys if it fits a game's limits, and else a vector."""
 
     def fit(keys: Any, at_once: int) -> bool:
         presses = at_once * math.ceil(control_hz)
         return bool(keys <= _KEYS and at_once <= _KEYS_DOWN and presses <= _PRESSES_A_SECOND)
 
-    match space := env.action_space:
-        case spaces.Discrete():
-            if fit(space.n, 1):
-                return _DiscreteKeys(env, space, control_hz)
-            return _IntegerVector(space, space.start, space.start + (space.n - 1))
-        case spaces.MultiBinary():
-            if fit(count := math.prod(space.shape), count):
-                return _MultiBinaryKeys(space, control_hz)
-            return _IntegerVector(space, np.zeros(count), np.ones(count))
-        case spaces.MultiDiscrete():
-            if fit(space.nvec.sum(), space.nvec.size):
-                return _MultiDiscreteKeys(space, control_hz)
-            return _IntegerVector(space, space.start, space.start + (space.nvec - 1))
-        case spaces.Box():
-            vector = _FloatVector if np.issubdtype(space.dtype, np.floating) else _IntegerVector
-            return vector(space, space.low, space.high)
-    raise ConfigError(
-        f"its actions are a {type(space).__name__}; "
-        "wrap it so that they are a Discrete, MultiBinary, MultiDiscrete or Box"
-    )
+    match space:
+        case spaces.Discrete() if fit(space.n, 1):
+            return _DiscreteKeys(env, space, control_hz)
+        case spaces.MultiBinary() if fit(math.prod(space.shape), math.prod(space.shape)):
+            return _MultiBinaryKeys(space, control_hz)
+        case spaces.MultiDiscrete() if fit(space.nvec.sum(), space.nvec.size):
+            return _MultiDiscreteKeys(space, control_hz)
+    sizes = [leaf.size for leaf in leaves(describe_space(space))]
+    return _Vector(space) if 0 < sum(sizes) <= _NUMBERS else _NoCommands()

@@ -23,6 +23,12 @@ def is_built_in(env: gymnasium.Env[Any, Any]) -> bool:
     return all(type(layer).__module__.startswith(_MODULES) for layer in _layers(env))
 
 
+def can_share_process(env: gymnasium.Env[Any, Any]) -> bool:
+    """Whether it is known to keep nothing in globals, as are all of Gymnasium's wrappers."""
+    modules = (*_MODULES, "gymnasium.wrappers.")
+    return all(type(layer).__module__.startswith(modules) for layer in _layers(env))
+
+
 def can_be_saved(env: gymnasium.Env[Any, Any]) -> bool:
     """Excludes Atari with sticky actions: a saved game forgets the last action."""
     ale = getattr(env.unwrapped, "ale", None)

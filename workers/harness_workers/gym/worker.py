@@ -1,20 +1,23 @@
 """A Gymnasium environment as a game or a robot. Its rewards and `info` never reach the agent."""
 
-import math
+import gc
 import os
 import sys
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from importlib import import_module
 from numbers import Real
 from typing import Any
 
-from harness_rpc import BadRequest, ConfigError, MissingDependency
-from harness_rpc.adapters.gymnasium import ObservationPacker, describe_space
+import numpy as np
+
+from harness_rpc import BadRequest, ConfigError, MissingDependency, Unsupported
+from harness_rpc.adapters.gymnasium import describe_space
 
 from .actions import action_mapping
+from .cameras import camera_keys
 from .hooks import DEFAULT_ID
-from .snapshots import EnvSnapshot, can_be_saved, is_built_in
+from .options import GymOptions, make, make_vector, options_for
+from .snapshots import EnvSnapshot, can_be_saved, can_share_process, is_built_in
 from .success import SuccessAt, SuccessRule
 
 # isort: split
@@ -23,6 +26,8 @@ import gymnasium  # only now, as the adapter says how to install it
 # As a seed, this goes on with the environment's own random numbers, like Gymnasium's None.
 NO_SEED = -1
 DEFAULT_HZ = 30
+# By options: whether to make the environment able to draw. A batch makes many that are alike.
+_draws: dict[str, bool] = {}
 
 
 @dataclass
@@ -31,92 +36,112 @@ class GymEpisode:
 
     observation: Any
     success: SuccessRule
-    raw: bool  # large arrays travel as images of their bytes, and not in the state
     reward: float = 0.0
     terminated: bool = False
     truncated: bool = False
 
 
-class GymWorker:
-    """A worker for one Gymnasium environment."""
+class _HealthCheck(gymnasium.Wrapper[Any, Any, Any, Any]):
+    """Raises when a MuJoCo simulation diverges, where MuJoCo itself would start it again."""
 
-    def __init__(
-        self,
-        id: str,
-        arguments: dict[str, Any],
-        render: bool,
-        success: SuccessRule,
-        shares_process: bool | None,
-    ) -> None:
-        self._id = id
-        self._env = env = _make(id, arguments)
-        self._image_names = ObservationPacker(env.observation_space, raw=False).cameras
-        drawable = "rgb_array" in env.metadata.get("render_modes", ())
-        self._renders = render and drawable and not self._image_names
-        if self._renders:
-            env.close()
-            self._env = env = _make(id, arguments | {"render_mode": "rgb_array"})
-            env.reset(seed=0)
-            self._render()  # a missing library or a broken driver fails at start-up
-        self._hz = _rate(env)
-        self._actions = action_mapping(env, self._hz)
-        self.check_command = getattr(self._actions, "check_command", None)
-        self._shares_process = is_built_in(env) if shares_process is None else shares_process
-        if not can_be_saved(env):
-            vars(self).update(snapshot=None, restore=None)
-        # MuJoCo's counts of its warnings, if this is one of its environments.
-        self._warnings = getattr(getattr(env.unwrapped, "data", None), "warning", None)
-        if self._warnings is not None:
-            self._check_health = import_module("harness_workers.robot.engine").check_health
-        assert env.spec
-        self._step_limit = env.spec.max_episode_steps
-        self._success = success
+    def __init__(self, env: Any) -> None:
+        super().__init__(env)
+        self._warning_counts = env.unwrapped.data.warning.number
+        self._check = import_module("harness_workers.robot.engine").check_health
+
+    def step(self, action: Any) -> Any:
+        step = self.env.step(action)
+        self._check(self._warning_counts)
+        return step
+
+
+class _Described:
+    """What a worker of one environment and that of a vector share: the profile."""
+
+    def __init__(self, name: str, env: Any, action_space: Any, observation_space: Any) -> None:
+        self._name, self._env, self._hz = name, env, _rate(env)
+        self.action_space, self._observation_space = action_space, observation_space
+        self._actions = action_mapping(env, action_space, self._hz)
 
     def profile(self) -> dict[str, Any]:
         return self._actions.facts | {
-            "name": self._id,
+            "name": self._name,
             "control_hz": self._hz,
-            "step_limit": self._step_limit,
-            "cameras": ["screen"] if self._renders else self._image_names,
-            "action_space": describe_space(self._env.action_space),
-            "observation_space": describe_space(self._env.observation_space),
-            "no_seed": NO_SEED,
-            "raw_arrays": True,
-            "shares_process": self._shares_process,
+            "step_limit": getattr(self._env.spec, "max_episode_steps", None),
+            "action_space": describe_space(self.action_space),
+            "observation_space": describe_space(self._observation_space),
         }
 
-    def reset(
-        self, task: str | None = None, seed: int = 0, parameters: dict[str, Any] | None = None
-    ) -> dict[str, str]:
-        if task not in (None, self._id):
-            raise BadRequest(f"this worker serves {self._id}; for {task} start one with that id")
+    def close(self) -> None:
+        self._env.close()
+
+
+class VectorWorker(_Described):
+    """Holds a vector that steps all its environments itself. Only a batch can use it."""
+
+    def __init__(self, name: str, vector: Any) -> None:
+        super().__init__(name, vector, vector.single_action_space, vector.single_observation_space)
+        self.gymnasium_vector = vector
+
+    def reset(self) -> None:
+        raise Unsupported("a native vector has no single episodes: use WorkerVectorEnv")
+
+    tick = state = observe = outcome = reset
+
+
+class GymWorker(_Described):
+    """A worker for one Gymnasium environment. A batch steps its `gymnasium_env` directly."""
+
+    def __init__(self, name: str, env: Any, options: GymOptions) -> None:
+        super().__init__(name, env, env.action_space, env.observation_space)
+        self._options = options
+        self._cameras = camera_keys(env.observation_space)
+        self._renders = env.render_mode == "rgb_array" and not self._cameras
+        self.check_command = getattr(self._actions, "check_command", None)
+        if not can_be_saved(env):
+            vars(self).update(snapshot=None, restore=None)
+        is_mujoco = hasattr(getattr(env.unwrapped, "data", None), "warning")
+        self.gymnasium_env = _HealthCheck(env) if is_mujoco else env
+        self._success = SuccessRule(options.success_reward, options.success_at)
+
+    def profile(self) -> dict[str, Any]:
+        shares = self._options.shares_process
+        return super().profile() | {
+            "cameras": ["screen"] if self._renders else list(self._cameras),
+            "no_seed": NO_SEED,
+            "shares_process": can_share_process(self._env) if shares is None else shares,
+        }
+
+    def check_task(self, task: str | None) -> None:
+        if task not in (None, self._name):
+            raise BadRequest(f"this worker serves {self._name}; for {task} start one with that id")
+
+    def reset(self, task: str | None = None, seed: int = 0) -> dict[str, str]:
+        self.check_task(task)
         if seed < NO_SEED:
             raise BadRequest(f"the seed is {seed}; Gymnasium takes no negative one")
         observation, _ = self._env.reset(seed=None if seed == NO_SEED else seed)
-        raw = bool((parameters or {}).get("raw_arrays"))
-        self._begin(GymEpisode(observation, replace(self._success), raw))
-        return {"instruction": f"Earn as much reward as you can in {self._id}."}
+        self._episode = GymEpisode(observation, replace(self._success))
+        return {"instruction": f"Earn as much reward as you can in {self._name}."}
 
     def tick(self, command: Any) -> dict[str, float]:
-        episode, step = self._episode, self._env.step(self._actions.action(command))
-        if self._warnings is not None:
-            self._check_health(self._warnings.number)
+        episode, step = self._episode, self.gymnasium_env.step(self._actions.action(command))
         episode.observation, reward, episode.terminated, episode.truncated, info = step
         episode.success.see(info)
         episode.reward += (reward := float(reward))
         return {"reward": reward}
 
     def state(self) -> dict[str, Any]:
-        episode = self._episode
+        episode, keys = self._episode, self._cameras.values()
         state: dict[str, Any] = {"ended": bool(episode.terminated or episode.truncated)}
-        if self._packer.has_state:
-            state["observation"] = self._packer.state(episode.observation)
+        if not keys:
+            state["observation"] = episode.observation
+        elif None not in keys:
+            state["observation"] = {k: v for k, v in episode.observation.items() if k not in keys}
         return state
 
     def observe(self) -> dict[str, Any]:
-        if self._renders and not self._packer.cameras:
-            return {"images": {"screen": self._render()}}
-        return {"images": self._packer.images(self._episode.observation)}
+        return {"images": self._images(self._episode.observation)}
 
     def outcome(self) -> dict[str, Any]:
         episode = self._episode
@@ -126,21 +151,22 @@ class GymWorker:
         return self._episode, EnvSnapshot(self._env)
 
     def restore(self, snapshot: tuple[GymEpisode, EnvSnapshot]) -> None:
-        self._begin(snapshot[0])
+        self._episode = snapshot[0]
         snapshot[1].restore(self._env)
 
-    def close(self) -> None:
-        self._env.close()
+    def render(self, observation: Any) -> Any:
+        """The first camera's image in RGB, given the latest observation."""
+        for image in self._images(observation).values():
+            return image if image.ndim == 3 else np.stack([image] * 3, axis=2)
+        raise BadRequest(f"{self._name} gives no image to render")
 
-    def _begin(self, episode: GymEpisode) -> None:
-        self._episode = episode
-        self._packer = ObservationPacker(self._env.observation_space, episode.raw)
-
-    def _render(self) -> Any:
+    def _images(self, seen: Any) -> dict[str, Any]:
+        if not self._renders:
+            return {name: seen if key is None else seen[key] for name, key in self._cameras.items()}
         # Gymnasium draws MuJoCo in the last context made, which may be another environment's.
         if viewer := getattr(getattr(self._env.unwrapped, "mujoco_renderer", None), "viewer", None):
             viewer.make_context_current()
-        return self._env.render()
+        return {"screen": self._env.render()}
 
 
 def _rate(env: gymnasium.Env[Any, Any]) -> float:
@@ -151,12 +177,35 @@ def _rate(env: gymnasium.Env[Any, Any]) -> float:
     return env.metadata.get("render_fps") or DEFAULT_HZ
 
 
-def _make(id: str, arguments: dict[str, Any]) -> gymnasium.Env[Any, Any]:
-    if id not in gymnasium.registry:
-        with suppress(ImportError):  # importing it registers the Atari games
-            ale = import_module("ale_py")
-            ale.ALEInterface.setLoggerMode(ale.LoggerMode.Error)
-    return gymnasium.make(id, **arguments)
+def worker_for(env: Any) -> GymWorker | VectorWorker:
+    """The worker of an environment or a vector that a factory has returned."""
+    name = getattr(env.spec, "id", type(env.unwrapped).__name__)
+    if isinstance(env, gymnasium.vector.VectorEnv):
+        return VectorWorker(name, env)
+    return GymWorker(name, env, GymOptions(name, shares_process=env.metadata.get("shares_process")))
+
+
+def _make_worker(name: str, options: GymOptions, num_envs: int) -> GymWorker | VectorWorker:
+    if options.native:
+        return VectorWorker(name, make_vector(options, num_envs))
+    if (key := repr(options)) not in _draws:
+        _draws[key] = options.render and _can_draw(options)
+        gc.collect()  # MuJoCo frees a closed renderer in whichever GL context is current
+    return GymWorker(name, make(options, draw=_draws[key]), options)
+
+
+def _can_draw(options: GymOptions) -> bool:
+    """Tries on an environment of its own, so that the served one sees no reset but the run's."""
+    with make(options, draw=False) as env:
+        drawable = "rgb_array" in env.metadata.get("render_modes", ())
+        if not drawable or camera_keys(env.observation_space):
+            return False
+        if not is_built_in(env):
+            return True
+    with make(options, draw=True) as env:
+        env.reset(seed=0)
+        env.render()  # a missing library or a broken driver fails at start-up
+    return True
 
 
 def create_environment(
@@ -166,25 +215,21 @@ def create_environment(
     success_reward: float | None = None,
     shares_process: bool | None = None,
     success_at: SuccessAt | None = None,
-) -> GymWorker:
-    is_number = type(success_reward) in (int, float) and math.isfinite(success_reward or 0)
-    for name, value, right, wanted in (
-        ("id", id, isinstance(id, str), "text"),
-        ("arguments", arguments, isinstance(arguments, dict | None), "a table"),
-        ("render", render, isinstance(render, bool), "true or false"),
-        ("success_reward", success_reward, is_number or success_reward is None, "a number"),
-        ("success_at", success_at, success_at in (None, "any", "last"), '"any" or "last"'),
-        ("shares_process", shares_process, shares_process in (None, True, False), "true or false"),
-    ):
-        if not right:
-            raise ConfigError(f"gym: {name} must be {wanted}, not {value!r}")
+    wrappers: list[Any] | None = None,
+    tasks: dict[str, Any] | None = None,
+    native: bool = False,
+    num_envs: int = 1,
+) -> GymWorker | VectorWorker:
+    common = GymOptions(
+        id, arguments, render, success_reward, shares_process, success_at, wrappers, native
+    )
+    options = options_for(common, tasks)
     # By default pygame's and MuJoCo's environments would look for a screen.
     os.environ.setdefault("SDL_VIDEODRIVER", "dummy")
     if sys.platform == "linux":
         os.environ.setdefault("MUJOCO_GL", "egl")
     try:
-        success = SuccessRule(success_reward, success_at)
-        return GymWorker(id, arguments or {}, render, success, shares_process)
+        return _make_worker(id, options, num_envs)
     except gymnasium.error.DependencyNotInstalled as error:
         raise MissingDependency(f"{id}: {error}") from error
     except (gymnasium.error.Error, ConfigError, ModuleNotFoundError) as error:
