@@ -78,6 +78,7 @@ $(BIN)/uv:
 
 .venv/.bench: .venv/.test
 	$(INSTALL) --group bench
+	$(INSTALL) --no-deps --target .venv/pufferlib --group bench-pufferlib
 	$(BIN)/uv venv --quiet --clear --python $(BIN)/python .venv/openenv
 	@# OpenEnv serves as well without its web interface, and starts in a third of the time.
 	echo gradio | $(BIN)/uv pip install --quiet --compile-bytecode --python .venv/openenv \

@@ -14,6 +14,7 @@ from benchmarks.soak import Finding
 
 PARTS = {
     "cuts": "Cut connections, lost replies and stalls",
+    "batches": "A batch through the same",
     "kills": "Kills",
     "crowd": "64 workers",
     "floods": "Floods",

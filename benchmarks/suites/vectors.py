@@ -1,178 +1,239 @@
 """Gymnasium vectors
 
-**Atari.** Random play of `ALE/Pong-v5`, with whole RGB frames. Each contender gets
-the same seeds and actions, and their frames and rewards must first agree. "Bare" steps the same
-simulators in one process per core, with no messages and no frame moved: a contender's cost is its
-time a step above that. `AsyncVectorEnv` has shared memory, and is timed with and without its copy
-of the batch; the faster counts. Ours always returns a new batch, and has a process for each core.
+Random play, with the shield on and resets included. The contenders take turns at the same block of
+actions, and each figure is the median of 9 blocks. Ours first gives the same steps as the
+in-process vector of its row, where there is one.
 
-**Large observations.** Four environments that do nothing but return a `Dict` of a stack of four
-84x84 images, 100,000 floats and three more.
+- **Bare** steps the same simulators in a process pinned to each core, with one message for a whole
+  block. It moves no observation, and no core waits for another.
+- **`AsyncVectorEnv`** has shared memory, and like ours it returns a new batch at each step.
+- **EnvPool** runs its own C++ ports, with a thread for each core.
+- **PufferLib** is 1.0.1, as later ones download sources while they build. Its processes busy-wait,
+  so it runs alone after the others. It returns its shared memory, with no copy.
+- **dm_env_rpc** and **OpenEnv** have a stream or a session for each environment, all in flight.
+- **Large observations** are a `Dict` of four 84x84 images, 100,000 floats and three more.
+
+Ant and Breakout were not used in tuning.
 """
 
-import multiprocessing
 import os
 import statistics
+import sys
 import time
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, contextmanager
 from functools import partial
 
 import gymnasium
 import numpy as np
-from gymnasium import spaces
-from gymnasium.vector import AsyncVectorEnv
+import psutil
+from gymnasium.utils.env_checker import data_equivalence
+from gymnasium.vector import AsyncVectorEnv, SyncVectorEnv
 
+from benchmarks.children import ROOT
+from benchmarks.contenders import remote_vectors, simulators
 from benchmarks.options import Options
-from benchmarks.report import Table, Target, duration, figure, tables_then_targets
-from benchmarks.sampling import interleave, turns
+from benchmarks.report import Table, Target, duration, figure, size, targets
+from benchmarks.sampling import turns
+from harness_rpc.adapters.gymnasium import WorkerEnv, WorkerVectorEnv
 
-GAME = "ale_py:ALE/Pong-v5"
-STEPS_A_BLOCK = {2: 100, 16: 15}
-
-
-def make_game():
-    import ale_py
-
-    # Linux shares a busy CPU out by session, and each of our workers has its own. So must all.
-    if multiprocessing.parent_process() and os.getsid(0) != os.getpid():
-        os.setsid()
-    ale_py.ALEInterface.setLoggerMode(ale_py.LoggerMode.Error)
-    return gymnasium.make(GAME)
+BLOCKS = 9
+OURS, SYNC, ASYNC = "harness-rpc", "`SyncVectorEnv`", "`AsyncVectorEnv`"
+CARTPOLE, PONG = "CartPole-v1", "ale_py:ALE/Pong-v5"
+QUIET = {"log": os.devnull}
 
 
-def step_bare(pipe, seeds):
-    games = [make_game() for _ in seeds]
-    for game, seed in zip(games, seeds, strict=True):
-        game.reset(seed=seed)
-    over = [False] * len(games)
-    while (block := pipe.recv()) is not None:
-        for actions in block:
-            for index, (game, seed) in enumerate(zip(games, seeds, strict=True)):
-                if over[index]:
-                    game.reset()
-                over[index] = not over[index] and any(game.step(actions[seed])[2:4])
-        pipe.send(None)
-
-
-def bare_simulators(count, stack):
-    """Gives a function that plays a block of actions, with one message to each core."""
-    context, pipes = multiprocessing.get_context("spawn"), []
-    cores = min(len(os.sched_getaffinity(0)), count)
-    for core in range(cores):
-        ours, theirs = context.Pipe()
-        seeds = list(range(core, count, cores))
-        context.Process(target=step_bare, args=(theirs, seeds), daemon=True).start()
-        stack.callback(ours.send, None)
-        pipes.append(ours)
-
+@contextmanager
+def stepping(vector):
     def play(block):
-        for pipe in pipes:
-            pipe.send(block.tolist())
-        for pipe in pipes:
-            pipe.recv()
-
-    return play
-
-
-def vectors(count, seconds):
-    from harness_rpc.adapters.gymnasium import WorkerVectorEnv
-
-    rng, steps = np.random.default_rng(0), STEPS_A_BLOCK[count]
-    with ExitStack() as stack:
-        peer = stack.enter_context(closing(AsyncVectorEnv([make_game] * count)))
-        ours = stack.enter_context(closing(WorkerVectorEnv("gym", count, task=GAME)))
-        bare = bare_simulators(count, stack)
-        assert np.array_equal(ours.reset(seed=0)[0], peer.reset(seed=0)[0])
-        block = rng.integers(6, size=(60, count))
         for actions in block:
-            assert all(map(np.array_equal, ours.step(actions)[:4], peer.step(actions)[:4]))
-        bare(block)
+            vector.step(actions)
 
-        def stepping(vector, copy=True):
-            def play(block):
-                vector.copy = copy
-                for actions in block:
-                    vector.step(actions)
+    with closing(vector):
+        vector.reset()
+        yield play
 
-            return play
 
-        players = {
-            "Bare": bare,
-            "harness-rpc": stepping(ours),
-            "AsyncVectorEnv": stepping(peer),
-            "AsyncVectorEnv, no copy": stepping(peer, copy=False),
-        }
-        times = {name: [] for name in players}
-        end = time.perf_counter() + seconds
-        while time.perf_counter() < end:
-            for name in turns(players, len(players)):
-                block = rng.integers(6, size=(steps, count))
-                start = time.perf_counter()
-                players[name](block)
-                times[name].append((time.perf_counter() - start) / steps)
-    medians = {name: statistics.median(each) for name, each in times.items()}
-    costs = {name: median - medians["Bare"] for name, median in medians.items()}
-    rows = [
-        [
-            name,
-            duration(median),
-            duration(costs[name]) if costs[name] else "",
-            figure(count / median),
-        ]
-        for name, median in medians.items()
+def served(id, count, native=False, **settings):
+    options = {"render": False, "shares_process": True, "native": native}
+    return WorkerVectorEnv("gym", count, task=id, options=options, **QUIET, **settings)
+
+
+def sync(id, count):
+    return SyncVectorEnv([partial(simulators.make, id)] * count)
+
+
+def in_processes(id, count):
+    return stepping(AsyncVectorEnv([partial(simulators.make, id)] * count))
+
+
+def envpool(id, count, **settings):
+    import envpool
+
+    return stepping(envpool.make_gymnasium(id, num_envs=count, **settings))
+
+
+def pufferlib(id, count):
+    sys.path.append(str(ROOT / ".venv" / "pufferlib"))
+    import pufferlib.emulation
+    import pufferlib.vector
+
+    def make():
+        return pufferlib.emulation.GymnasiumPufferEnv(simulators.make(id))
+
+    layout = {"num_envs": count, "num_workers": len(os.sched_getaffinity(0))}
+    return stepping(pufferlib.vector.make(make, backend=pufferlib.vector.Multiprocessing, **layout))
+
+
+def agreed(ours, direct, seed=0):
+    assert data_equivalence(ours.reset(seed=seed), direct.reset(seed=seed), exact=True)
+    for _ in range(20):
+        actions = np.array([ours.single_action_space.sample() for _ in range(ours.num_envs)])
+        assert data_equivalence(ours.step(actions), direct.step(actions), exact=True)
+    return ours, direct
+
+
+def race(players, space, count, steps):
+    """Seconds a step, by name. Each of `players` is a context that gives its `play(block)`."""
+    space.seed(0)
+    block = np.array([[space.sample() for _ in range(count)] for _ in range(min(steps, 20))])
+    block = np.resize(block, (steps, *block.shape[1:]))
+    times = {name: [] for name in players}
+    with ExitStack() as stack:
+        plays = {name: stack.enter_context(player) for name, player in players.items()}
+        for name in turns(plays, BLOCKS + 1):
+            start = time.perf_counter()
+            plays[name](block)
+            times[name].append((time.perf_counter() - start) / steps)
+    return {name: statistics.median(each[1:]) for name, each in times.items()}  # less the warm-up
+
+
+def ordinary(id, count, steps, peers, puffer=False):
+    others = {name: make() for name, make in peers.items()}  # first, as some of them fork
+    ours, direct = agreed(served(id, count), sync(id, count))
+    players = {OURS: stepping(ours), SYNC: stepping(direct), **others}
+    times = race(players, ours.single_action_space, count, steps)
+    if puffer:
+        times |= race({"PufferLib": pufferlib(id, count)}, ours.single_action_space, count, steps)
+    return times
+
+
+def simulated(id, count, steps, peers=None, puffer=False):
+    bare = {"Bare": partial(simulators.bare, id, count)}
+    return ordinary(id, count, steps, bare | (peers or {}), puffer)
+
+
+def cartpoles():
+    peers = {
+        ASYNC: partial(in_processes, CARTPOLE, 64),
+        "EnvPool": partial(envpool, CARTPOLE, 64),
+    }
+    return simulated(CARTPOLE, 64, 60, peers, puffer=True)
+
+
+def remote():
+    ours, direct = agreed(served(CARTPOLE, 64, transport="grpc"), sync(CARTPOLE, 64))
+    players = {OURS: stepping(ours), SYNC: stepping(direct)}
+    players |= {"dm_env_rpc": remote_vectors.dm_env_rpc(64), "OpenEnv": remote_vectors.openenv(64)}
+    return race(players, ours.single_action_space, 64, 40)
+
+
+def cheetahs():
+    peers = {"EnvPool": partial(envpool, "HalfCheetah-v5", 16)}
+    return simulated("HalfCheetah-v5", 16, 100, peers, puffer=True)
+
+
+def pongs():
+    whole = {"img_height": 210, "img_width": 160, "gray_scale": False, "stack_num": 1}
+    return simulated(PONG, 16, 15, {"EnvPool": partial(envpool, "Pong-v5", 16, **whole)}, True)
+
+
+def numpy_cartpoles():
+    ours, direct = agreed(served(CARTPOLE, 4096, native=True), gymnasium.make_vec(CARTPOLE, 4096))
+    players = {OURS: stepping(ours), "In process": stepping(direct)}
+    return race(players | {"EnvPool": envpool(CARTPOLE, 4096)}, ours.single_action_space, 4096, 60)
+
+
+def native_atari(make, seed):
+    factory = f"{make.__module__}:{make.__name__}"
+    ours, direct = agreed(WorkerVectorEnv(factory=factory, num_envs=16, **QUIET), make(16), seed)
+    players = {OURS: stepping(ours), "In process": stepping(direct)}
+    return race(players, ours.single_action_space, 16, 15)
+
+
+@contextmanager
+def one_env():
+    def play(block):
+        for (action,) in block:
+            if any(env.step(action)[2:4]):
+                env.reset()
+
+    with WorkerEnv("gym", task=CARTPOLE, options={"render": False}) as env:
+        env.reset()
+        yield play
+
+
+def one():
+    players = {ASYNC: in_processes(CARTPOLE, 1), OURS: one_env()}
+    return race(players, gymnasium.spaces.Discrete(2), 1, 500)
+
+
+def large():
+    return ordinary(simulators.BULKY, 4, 100, {ASYNC: partial(in_processes, simulators.BULKY, 4)})
+
+
+# By name: the title, the count, the measurement, and the least ratio to each peer.
+PARTS = {
+    "cartpole": ("64 CartPole-v1", 64, cartpoles, {SYNC: 1.4, ASYNC: 15}),
+    "cheetah": ("16 HalfCheetah-v5", 16, cheetahs, {SYNC: 1.5, "Bare": 0.8}),
+    "pong": ("16 ALE/Pong-v5, whole frames", 16, pongs, {"EnvPool": 1, "Bare": 0.8}),
+    "ant": ("16 Ant-v5", 16, partial(simulated, "Ant-v5", 16, 30), {"Bare": 0.8}),
+    "breakout": (
+        "16 ALE/Breakout-v5",
+        16,
+        partial(simulated, "ale_py:ALE/Breakout-v5", 16, 15),
+        {"Bare": 0.8},
+    ),
+    "numpy": ("4,096 NumPy CartPoles, `native`", 4096, numpy_cartpoles, {"In process": 0.5}),
+    "ale": (
+        "ALE's vector of 16",
+        16,
+        partial(native_atari, simulators.ale_pong, 0),
+        {"In process": 0.85},
+    ),
+    "envpool": (
+        "EnvPool's vector of 16",
+        16,
+        partial(native_atari, simulators.envpool_pong, None),
+        {"In process": 0.85},
+    ),
+    "grpc": ("64 CartPole-v1 over gRPC", 64, remote, {SYNC: 0.7, "dm_env_rpc": 10, "OpenEnv": 10}),
+    "large": ("4 large observations", 4, large, {ASYNC: 2}),
+    "one": ("One `WorkerEnv` of CartPole-v1", 1, one, {ASYNC: 2}),
+}
+
+
+def growth():
+    """The memory of 1,024 CartPoles in all processes, and their time against a tenth as many."""
+    vectors = {count: served(CARTPOLE, count) for count in (102, 1024)}
+    worker = psutil.Process(vectors[1024]._driver.pid)
+    memory = sum(each.memory_info().rss for each in (worker, *worker.children(recursive=True)))
+    seconds = [
+        race({OURS: stepping(vector)}, vector.single_action_space, count, 20)[OURS]
+        for count, vector in vectors.items()
     ]
-    best_peer = min(cost for name, cost in costs.items() if name.startswith("Async"))
-    ratio = costs["harness-rpc"] / best_peer
-    return (
-        Table([f"{count} Atari games", "A step", "Cost", "Frames a second"], rows),
-        Target(f"Vector's cost, {count} games", "AsyncVectorEnv", ratio, at_most=0.5),
-    )
-
-
-class Bulky(gymnasium.Env):
-    action_space = spaces.Discrete(2)
-    observation_space = spaces.Dict(
-        stack=spaces.Box(0, 255, (4, 84, 84), np.uint8),
-        cloud=spaces.Box(-1, 1, (100_000,)),
-        goal=spaces.Box(-1, 1, (3,)),
-    )
-    observation = observation_space.sample()
-
-    def reset(self, seed=None, options=None):
-        return self.observation, {}
-
-    def step(self, action):
-        return self.observation, 0.0, False, False, {}
-
-
-gymnasium.register("Bulky-v0", Bulky, disable_env_checker=True)
-
-
-def large_observations(seconds):
-    from harness_rpc.adapters.gymnasium import WorkerVectorEnv
-
-    settings = {"task": f"{__name__}:Bulky-v0", "options": {"shares_process": True}}
-    with (
-        closing(AsyncVectorEnv([Bulky] * 4)) as peer,
-        closing(WorkerVectorEnv("gym", 4, **settings)) as ours,
-    ):
-        vectors, actions = {"harness-rpc": ours, "AsyncVectorEnv": peer}, np.zeros(4, int)
-        for vector in vectors.values():
-            vector.reset()
-        steps = {name: partial(vector.step, actions) for name, vector in vectors.items()}
-        timings = interleave(steps, seconds, 15)
-    rows = [[name, duration(each.p50), duration(each.p99)] for name, each in timings.items()]
-    ratio = timings["harness-rpc"].p50 / timings["AsyncVectorEnv"].p50
-    return (
-        Table(["A step with large observations", "p50", "p99"], rows),
-        Target("Step with large observations", "AsyncVectorEnv", ratio, at_most=1),
-    )
+    return [
+        Target(f"Memory of 1,024 CartPoles: {size(memory)}", "500 MB", memory / 5e8, at_most=1),
+        Target("Time of 1,024 CartPoles", "102 of them", seconds[1] / seconds[0], at_most=12),
+    ]
 
 
 def run(options: Options):
-    parts = {
-        "atari-2": lambda: vectors(2, options.seconds(4)),
-        "atari-16": lambda: vectors(16, options.seconds(5)),
-        "large": lambda: large_observations(options.seconds(1)),
-    }
-    yield from tables_then_targets(parts[name]() for name in options.contenders(parts))
+    rows, results = [], []
+    for part in options.contenders(PARTS):
+        title, count, measure, least = PARTS[part]
+        times = measure()
+        for index, (name, seconds) in enumerate(times.items()):
+            rows.append(["" if index else title, name, duration(seconds), figure(count / seconds)])
+        results += [Target(title, peer, times[peer] / times[OURS], least[peer]) for peer in least]
+    yield Table(["Work", "Contender", "A step of all", "Steps a second"], rows)
+    yield targets([*results, *(growth() if options.contenders(["growth"]) else [])])

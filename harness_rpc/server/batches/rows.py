@@ -87,9 +87,9 @@ class Rows:
             except Exception as error:
                 steps.append(self._failed_step(len(steps), error, reply))
         observations, rewards, terminated, truncated, infos = zip(*steps, strict=True)
-        if any(terminated) or any(truncated):
-            observations, infos = self._end_episodes(steps, reply)
         self._rewards[:], self._terminated[:], self._truncated[:] = rewards, terminated, truncated
+        if any(terminated) or any(truncated):
+            observations, infos = self._end_episodes([*observations], [*infos], reply)
         self._write(observations)
         return infos
 
@@ -100,9 +100,10 @@ class Rows:
         parts = [leaf.of(actions)[self._mine] for leaf in self._action_leaves]
         return [spaces.nest(self._action_space, iter(row)) for row in zip(*parts, strict=True)]
 
-    def _end_episodes(self, steps: list[Step], reply: pb.StepBatchResponse) -> tuple[Any, Any]:
-        observations, infos = [step[0] for step in steps], [step[4] for step in steps]
-        for index in [index for index, step in enumerate(steps) if step[2] or step[3]]:
+    def _end_episodes(
+        self, observations: list[Any], infos: list[Any], reply: pb.StepBatchResponse
+    ) -> tuple[Any, Any]:
+        for index in (self._terminated | self._truncated).nonzero()[0].tolist():
             self._await_reset(index)
             if self._autoreset == pb.AUTORESET_SAME_STEP:
                 # Copied, as an environment may write each observation and info over the last.
