@@ -18,6 +18,7 @@ class Bulky(gymnasium.Env):
         cloud=spaces.Box(-1, 1, (100_000,)),
         goal=spaces.Box(-1, 1, (3,)),
     )
+    observation_space.seed(0)
     observation = observation_space.sample()
 
     def reset(self, seed=None, options=None):

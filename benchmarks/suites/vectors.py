@@ -8,14 +8,15 @@ in-process vector of its row, where there is one.
   block. It moves no observation, and no core waits for another.
 - **`AsyncVectorEnv`** has shared memory, and like ours it returns a new batch at each step.
 - **EnvPool** runs its own C++ ports, with a thread for each core.
-- **PufferLib** is 1.0.1, as later ones download sources while they build. Its processes busy-wait,
-  so it runs alone after the others. It returns its shared memory, with no copy.
+- **PufferLib** is 1.0.1, as later ones download sources while they build. It takes no `Box`
+  actions. It busy-waits, so it runs alone, on all cores and on half, and the faster counts.
 - **dm_env_rpc** and **OpenEnv** have a stream or a session for each environment, all in flight.
 - **Large observations** are a `Dict` of four 84x84 images, 100,000 floats and three more.
 
 Ant and Breakout were not used in tuning.
 """
 
+import math
 import os
 import statistics
 import sys
@@ -72,7 +73,7 @@ def envpool(id, count, **settings):
     return stepping(envpool.make_gymnasium(id, num_envs=count, **settings))
 
 
-def pufferlib(id, count):
+def pufferlib(id, count, processes):
     sys.path.append(str(ROOT / ".venv" / "pufferlib"))
     import pufferlib.emulation
     import pufferlib.vector
@@ -80,7 +81,7 @@ def pufferlib(id, count):
     def make():
         return pufferlib.emulation.GymnasiumPufferEnv(simulators.make(id))
 
-    layout = {"num_envs": count, "num_workers": len(os.sched_getaffinity(0))}
+    layout = {"num_envs": count, "num_workers": processes}
     return stepping(pufferlib.vector.make(make, backend=pufferlib.vector.Multiprocessing, **layout))
 
 
@@ -113,7 +114,11 @@ def ordinary(id, count, steps, peers, puffer=False):
     players = {OURS: stepping(ours), SYNC: stepping(direct), **others}
     times = race(players, ours.single_action_space, count, steps)
     if puffer:
-        times |= race({"PufferLib": pufferlib(id, count)}, ours.single_action_space, count, steps)
+        cores, space = len(os.sched_getaffinity(0)), ours.single_action_space
+        times["PufferLib"] = min(
+            race({"": pufferlib(id, count, math.gcd(processes, count))}, space, count, steps)[""]
+            for processes in {cores, max(cores // 2, 1)}
+        )
     return times
 
 
@@ -139,7 +144,7 @@ def remote():
 
 def cheetahs():
     peers = {"EnvPool": partial(envpool, "HalfCheetah-v5", 16)}
-    return simulated("HalfCheetah-v5", 16, 100, peers, puffer=True)
+    return simulated("HalfCheetah-v5", 16, 100, peers)
 
 
 def pongs():
