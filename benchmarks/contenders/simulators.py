@@ -43,6 +43,10 @@ def make(id, core=None):
         import ale_py
 
         ale_py.ALEInterface.setLoggerMode(ale_py.LoggerMode.Error)
+    elif id.endswith("-v5"):
+        import mujoco
+
+        mujoco.set_mju_user_warning(lambda _: None)  # or it writes a log into the current folder
     return gymnasium.make(id)
 
 

@@ -77,6 +77,8 @@ def make_vector(options: GymOptions, num_envs: int) -> Any:
 def _register(id: str) -> None:
     if ":" in id:
         import_module(id.partition(":")[0])
+    if "mujoco" in str(getattr(gymnasium.registry.get(id), "entry_point", "")):
+        import_module("harness_workers.robot.engine")  # or MuJoCo logs into the current folder
     if id not in gymnasium.registry:
         with suppress(ImportError):  # importing it registers the Atari games
             ale = import_module("ale_py")
