@@ -237,7 +237,7 @@ def test_worlds_are_found_when_registered_installed_or_entry_points(tmp_path, mo
     }
     monkeypatch.syspath_prepend(rig.write(tmp_path / "site", site))
     names = {name: world.name for name, world in get_registered_worlds().items()}
-    assert names == {name: name for name in ("code", "counter", "packaged", "wheeled")}
+    assert names == {name: name for name in ("code", "counter", "harbor", "packaged", "wheeled")}
     assert "'broken' is broken" in caplog.text
     with pytest.raises(ConfigError, match="did you mean 'code'"):
         get_world("Code")
