@@ -18,6 +18,7 @@ COMMANDS = {
     "mcp": "Offer one episode to an MCP client",
     "new": "Write a small package that runs at once",
     "check": "Tell what is wrong with a worker",
+    "bench": "Time a worker's steps, for each transport and image format",
     "doctor": "Say what this machine lacks, and what installs it",
     "list": "List packages, benches, experiments, embodiments and worlds",
     "install": "Install a package",

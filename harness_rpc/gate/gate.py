@@ -19,6 +19,7 @@ from harness_rpc.gate.kind_calls import run_kind_call
 from harness_rpc.gate.record_files import RecordFiles
 from harness_rpc.gate.run_lock import RunLock
 from harness_rpc.gate.ticks import RESUME_NOW, RESUME_ON_CHANGE
+from harness_rpc.gate.timing import TimedSink
 from harness_rpc.gate.worker import WorkerAdapter
 from harness_rpc.kinds import KINDS, build_profile, kind_of
 from harness_rpc.v1 import common_pb2, profile_pb2
@@ -203,6 +204,14 @@ class Gate:
     def _observe(
         self, request: pb.ObserveRequest, reply: pb.ObserveResponse, _: bool, sink: FrameSink
     ) -> Resumable:
+        if request.timed:
+            timed = TimedSink(sink)
+            return timed.run(self._read_moment(request, reply, timed), reply.observation)
+        return self._read_moment(request, reply, sink)
+
+    def _read_moment(
+        self, request: pb.ObserveRequest, reply: pb.ObserveResponse, sink: FrameSink
+    ) -> Resumable:
         episode = self._episodes.current(request.episode_id)
         cameras = self._images.check_options(request.images, episode.context)
         if request.HasField("after_frame"):
@@ -225,7 +234,20 @@ class Gate:
     def _tick(
         self, request: pb.TickRequest, reply: pb.TickResponse, is_run: bool, sink: FrameSink
     ) -> Resumable:
+        if request.timed:
+            return self._timed_tick(request, reply, is_run, sink)
         return self._run_commands(request, (request.command,), reply, None, is_run, sink)
+
+    def _timed_tick(
+        self, request: pb.TickRequest, reply: pb.TickResponse, is_run: bool, sink: FrameSink
+    ) -> Resumable:
+        timed = TimedSink(sink)
+        call = self._run_commands(request, (request.command,), reply, None, is_run, timed)
+        try:
+            yield from timed.run(call, reply.observation)
+        finally:
+            if self._last_actor is timed:  # `disconnect` knows the connection by its own sink
+                self._last_actor = sink
 
     def _ticks(
         self, request: pb.TicksRequest, reply: pb.TicksResponse, is_run: bool, sink: FrameSink

@@ -20,16 +20,28 @@ VERDICT_PASS: Verdict
 VERDICT_REJECTED: Verdict
 
 class Observation(_message.Message):
-    __slots__ = ("header", "state_json", "images", "dropped")
+    __slots__ = ("header", "state_json", "images", "dropped", "timing")
     HEADER_FIELD_NUMBER: _ClassVar[int]
     STATE_JSON_FIELD_NUMBER: _ClassVar[int]
     IMAGES_FIELD_NUMBER: _ClassVar[int]
     DROPPED_FIELD_NUMBER: _ClassVar[int]
+    TIMING_FIELD_NUMBER: _ClassVar[int]
     header: _common_pb2.Header
     state_json: str
     images: _containers.RepeatedCompositeFieldContainer[_image_pb2.Image]
     dropped: int
-    def __init__(self, header: _Optional[_Union[_common_pb2.Header, _Mapping]] = ..., state_json: _Optional[str] = ..., images: _Optional[_Iterable[_Union[_image_pb2.Image, _Mapping]]] = ..., dropped: _Optional[int] = ...) -> None: ...
+    timing: Timing
+    def __init__(self, header: _Optional[_Union[_common_pb2.Header, _Mapping]] = ..., state_json: _Optional[str] = ..., images: _Optional[_Iterable[_Union[_image_pb2.Image, _Mapping]]] = ..., dropped: _Optional[int] = ..., timing: _Optional[_Union[Timing, _Mapping]] = ...) -> None: ...
+
+class Timing(_message.Message):
+    __slots__ = ("worker_seconds", "encode_seconds", "waiting_seconds")
+    WORKER_SECONDS_FIELD_NUMBER: _ClassVar[int]
+    ENCODE_SECONDS_FIELD_NUMBER: _ClassVar[int]
+    WAITING_SECONDS_FIELD_NUMBER: _ClassVar[int]
+    worker_seconds: float
+    encode_seconds: float
+    waiting_seconds: float
+    def __init__(self, worker_seconds: _Optional[float] = ..., encode_seconds: _Optional[float] = ..., waiting_seconds: _Optional[float] = ...) -> None: ...
 
 class ProfileRequest(_message.Message):
     __slots__ = ()
@@ -94,14 +106,16 @@ class StateResponse(_message.Message):
     def __init__(self, observation: _Optional[_Union[Observation, _Mapping]] = ..., instruction: _Optional[str] = ...) -> None: ...
 
 class ObserveRequest(_message.Message):
-    __slots__ = ("episode_id", "images", "after_frame")
+    __slots__ = ("episode_id", "images", "after_frame", "timed")
     EPISODE_ID_FIELD_NUMBER: _ClassVar[int]
     IMAGES_FIELD_NUMBER: _ClassVar[int]
     AFTER_FRAME_FIELD_NUMBER: _ClassVar[int]
+    TIMED_FIELD_NUMBER: _ClassVar[int]
     episode_id: str
     images: _image_pb2.ImageOptions
     after_frame: int
-    def __init__(self, episode_id: _Optional[str] = ..., images: _Optional[_Union[_image_pb2.ImageOptions, _Mapping]] = ..., after_frame: _Optional[int] = ...) -> None: ...
+    timed: bool
+    def __init__(self, episode_id: _Optional[str] = ..., images: _Optional[_Union[_image_pb2.ImageOptions, _Mapping]] = ..., after_frame: _Optional[int] = ..., timed: bool = ...) -> None: ...
 
 class ObserveResponse(_message.Message):
     __slots__ = ("observation",)
@@ -124,16 +138,18 @@ class WatchResponse(_message.Message):
     def __init__(self, observation: _Optional[_Union[Observation, _Mapping]] = ...) -> None: ...
 
 class TickRequest(_message.Message):
-    __slots__ = ("episode_id", "step", "command", "images")
+    __slots__ = ("episode_id", "step", "command", "images", "timed")
     EPISODE_ID_FIELD_NUMBER: _ClassVar[int]
     STEP_FIELD_NUMBER: _ClassVar[int]
     COMMAND_FIELD_NUMBER: _ClassVar[int]
     IMAGES_FIELD_NUMBER: _ClassVar[int]
+    TIMED_FIELD_NUMBER: _ClassVar[int]
     episode_id: str
     step: int
     command: _profile_pb2.Command
     images: _image_pb2.ImageOptions
-    def __init__(self, episode_id: _Optional[str] = ..., step: _Optional[int] = ..., command: _Optional[_Union[_profile_pb2.Command, _Mapping]] = ..., images: _Optional[_Union[_image_pb2.ImageOptions, _Mapping]] = ...) -> None: ...
+    timed: bool
+    def __init__(self, episode_id: _Optional[str] = ..., step: _Optional[int] = ..., command: _Optional[_Union[_profile_pb2.Command, _Mapping]] = ..., images: _Optional[_Union[_image_pb2.ImageOptions, _Mapping]] = ..., timed: bool = ...) -> None: ...
 
 class TickResponse(_message.Message):
     __slots__ = ("observation", "executed", "verdict", "reasons", "missed_periods", "reward")

@@ -1,0 +1,1 @@
+"""`harness bench`: what a step of a worker costs, by transport and image format."""
