@@ -247,6 +247,7 @@ class Record:
             since_drawn=message.since_drawn,
             _decode=partial(self._checked, self._images.decode, number, *group),
             _calibrate=partial(self._checked, self._images.calibration, number),
+            _space=self.profile.get("observation_space"),
         )
 
 

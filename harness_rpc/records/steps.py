@@ -5,8 +5,11 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
+import numpy as np
+
 from harness_rpc.frames import CameraCalibration, Pixels
 from harness_rpc.kinds import Reason
+from harness_rpc.wire import spaces
 
 
 @dataclass(frozen=True)
@@ -22,6 +25,21 @@ class Moment:
     since_drawn: int
     _decode: Callable[[], dict[str, Pixels]] = field(repr=False, compare=False)
     _calibrate: Callable[[], dict[str, CameraCalibration]] = field(repr=False, compare=False)
+    _space: spaces.Description | None = field(default=None, repr=False, compare=False)
+
+    @property
+    def observation(self) -> Any:
+        """A Gymnasium environment's observation, with its own dtypes. None from other workers."""
+        if self._space is None:
+            return None
+        return spaces.nest(self._space, map(self._observed, spaces.leaves(self._space)))
+
+    def _observed(self, leaf: spaces.Leaf) -> Any:
+        try:
+            plain = leaf.of(self.state["observation"])
+        except KeyError:  # it is an image
+            return self.images.get(str(leaf.path[0]) if leaf.path else "screen")
+        return plain if leaf.dtype is None else np.array(plain, leaf.dtype)[()]
 
     @property
     def images(self) -> dict[str, Pixels]:

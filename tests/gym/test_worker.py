@@ -92,9 +92,9 @@ def test_a_mujoco_task_that_diverges_raises(tmp_path, monkeypatch):
     assert not list(tmp_path.iterdir())  # MuJoCo would log here
 
 
-def test_rewards_and_info_stay_with_the_run_and_stopping_early_is_no_success():
+def test_rewards_and_info_stay_with_the_run_and_stopping_early_is_no_success(tmp_path):
     with harness_rpc.launch("gym", options={"id": ECHO, "success_reward": -1e9}) as worker:
-        env = worker.reset()
+        env = worker.reset(record=tmp_path / "episode.mcap")
         result = env.tick({"keys": ["1"]})
         assert result.reward is None
         assert list(env.observe().images) == ["image"]
@@ -103,6 +103,14 @@ def test_rewards_and_info_stay_with_the_run_and_stopping_early_is_no_success():
         assert not env.tick({"keys": ["0", "1"]}).executed
         outcome = worker.outcome()
         assert (outcome.success, outcome.reward) == (False, -31337.5)
+        direct = Echo()
+        direct.reset(seed=0)
+        recorded, seen = (
+            harness_rpc.open_record(tmp_path / "episode.mcap")[0].after,
+            direct.step(1)[0],
+        )
+        np.testing.assert_equal(recorded.observation, seen)
+        assert recorded.observation["more"][2]["large"].dtype == np.float32
         env = worker.reset()
         assert env.ticks([{"keys": ["0"]}, {"keys": ["1"]}] * 25).count == 50
         assert worker.outcome().success
