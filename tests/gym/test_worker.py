@@ -106,7 +106,7 @@ def test_rewards_and_info_stay_with_the_run_and_stopping_early_is_no_success(tmp
         direct = Echo()
         direct.reset(seed=0)
         recorded, seen = (
-            harness_rpc.open_record(tmp_path / "episode.mcap")[0].after,
+            harness_rpc.open_record(tmp_path / "episode.mcap").moments[-1],
             direct.step(1)[0],
         )
         np.testing.assert_equal(recorded.observation, seen)
