@@ -52,7 +52,7 @@ class _RunCommand(click.Command):
 @click.option("--rerun-errors", is_flag=True, help="Resume, and replay worker and provider errors.")
 @click.option("--rerun-agent-errors", is_flag=True, help="Resume, and replay the agent's crashes.")
 @click.option("--slots", type=int, metavar="N", help="How many episodes run in parallel.")
-@click.option("--gpus", metavar="0,1", help="GPUs to divide among the slots.")
+@click.option("--gpus", metavar="0,1", help="GPUs to divide among the slots, by number or UUID.")
 @click.option("--ray", metavar="[ADDRESS]", help="Play on a Ray cluster, by default Ray's choice.")
 @isolation_options
 @click.option("--dry-run", is_flag=True, help="Say what would be played and installed.")
@@ -70,7 +70,8 @@ def command(
 ) -> None:
     """Play an experiment or a bench, and score it."""
     name = Experiment(name="endpoint") if endpoint and not what else _name(what)
-    numbers, options["gpus"] = ",".join(seeds) if seeds else None, _gpus(gpus)
+    numbers = ",".join(seeds) if seeds else None
+    options["gpus"] = [] if gpus is None else gpus.split(",")
     allowed = [options.pop(key) for key in ("allow_read", "allow_net", "allow_env")]
     experiment = choose_experiment(
         name, agent, _tasks(tasks), numbers, not no_isolation, endpoint, *allowed
@@ -115,10 +116,3 @@ def _tasks(lists: Sequence[str]) -> list[str]:
     if lists and not tasks:
         raise ConfigError("--tasks is empty; leave it out for the defaults")
     return tasks
-
-
-def _gpus(text: str | None) -> list[int]:
-    parts = [] if text is None else [part.strip() for part in text.split(",")]
-    if not all(part.isdecimal() and len(part) < 5 for part in parts):
-        raise ConfigError(f"--gpus is {text!r}; give device numbers, as in 0,1")
-    return list(map(int, parts))

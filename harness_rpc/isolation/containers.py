@@ -14,6 +14,7 @@ from pathlib import Path
 from harness_rpc.errors import ConfigError
 from harness_rpc.isolation import processes
 from harness_rpc.isolation.engines import Engine, NotStarted
+from harness_rpc.isolation.gpus import Gpu, visible_gpus
 from harness_rpc.isolation.policy import Policy, Quota, by_name
 from harness_rpc.isolation.quotas import GIB, QuotaMonitor, out_of_memory
 from harness_rpc.isolation.watchdog import WATCHDOG
@@ -123,6 +124,8 @@ class Container:
             line += [f"--memory={size}", f"--memory-swap={size}"]
         if policy.quota and "pids" in features:  # with room for the monitor to see one too many
             line += [f"--pids-limit={policy.quota.processes + 8}"]
+        if policy.gpus and (gpus := visible_gpus()):
+            line += _gpu_options(self.engine, gpus)
         if cpus := self.options.cpus:
             if "cpu" not in features:
                 raise NotStarted(f"can't honour cpus: {self.engine.program} can't limit them here")
@@ -169,6 +172,13 @@ class _Monitor(QuotaMonitor):
         container = self._container
         layer = container.engine.inspect("container", container.name, "SizeRw", "--size")
         return super()._written_bytes(processes) + int(layer or 0)
+
+
+def _gpu_options(engine: Engine, gpus: Sequence[Gpu]) -> list[str]:
+    """Both need NVIDIA's container toolkit, and number the devices from 0 within."""
+    if Path(engine.program).name == "docker":
+        return [f'--gpus="device={",".join(map(str, gpus))}"']  # it reads this as a row of CSV
+    return [f"--device=nvidia.com/gpu={gpu}" for gpu in gpus]
 
 
 def _mount(name: Path, source: Path, mode: str) -> str:

@@ -70,7 +70,7 @@ class Policy:
         variables: Its whole environment.
         cwd: Where it starts.
         uid: The user that it takes itself for. Its rights are those of this process's user.
-        gpus: Whether it gets the GPUs' devices.
+        gpus: Whether it gets the GPUs. A container gets only those in CUDA_VISIBLE_DEVICES.
     """
 
     readable: Mounts = SYSTEM

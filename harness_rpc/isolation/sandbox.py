@@ -19,12 +19,12 @@ from typing import Any
 from harness_rpc.errors import LaunchError
 from harness_rpc.isolation import overlays, processes, remedies
 from harness_rpc.isolation.gateway import Gateway, NewSocket, resolver_files
+from harness_rpc.isolation.gpus import device_files
 from harness_rpc.isolation.network import NetworkNamespace
 from harness_rpc.isolation.policy import Policy, StrPath, by_name, private_paths, scratch_folders
 from harness_rpc.isolation.quotas import QuotaMonitor
 
 _NAMESPACES = ("--unshare-all", "--unshare-user", "--new-session", "--cap-drop", "ALL")
-_GPU_DEVICES = ("nvidia*", "dri", "kfd", "dxg", "accel")
 
 
 @functools.cache
@@ -190,8 +190,8 @@ def _options(policy: Policy, files: Mapping[str, int]) -> list[str]:
     mounts |= {Path("/dev"): ["--dev"], Path("/proc"): ["--proc"]}
     # Root could change the kernel's settings with no capability at all.
     mounts |= {Path(name): ["--ro-bind-try", name] for name in ("/proc/sys", "/proc/sysrq-trigger")}
-    for pattern in _GPU_DEVICES if policy.gpus else ():
-        mounts |= {device: ["--dev-bind", str(device)] for device in Path("/dev").glob(pattern)}
+    if policy.gpus:
+        mounts |= {device: ["--dev-bind", str(device)] for device in device_files()}
     mounts |= {name: ["--bind", str(source)] for name, source in writable.items()}
     mounts |= {Path(name).resolve(): ["--ro-bind-data", str(fd)] for name, fd in files.items()}
 

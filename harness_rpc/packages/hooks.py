@@ -13,6 +13,7 @@ from typing import Any
 import msgspec
 
 from harness_rpc.errors import ConfigError, HarnessError
+from harness_rpc.isolation.gpus import Gpu
 from harness_rpc.packages.bench import Bench
 from harness_rpc.packages.importing import describe_exception, import_object
 from harness_rpc.packages.store import dependency_folders
@@ -48,7 +49,7 @@ class Hooks:
         task: str,
         options: Mapping[str, Any],
         slot: int = 0,
-        gpus: Sequence[int] = (),
+        gpus: Sequence[Gpu] = (),
         folders: Sequence[Path] = (),
     ) -> dict[str, Any]:
         """The factory's options for one task: the hook's laid over `options`; None removes one."""
@@ -63,7 +64,7 @@ class Hooks:
         return {key: value for key, value in {**options, **result}.items() if value is not None}
 
     def slots(
-        self, options: Mapping[str, Any], requested: int | None = None, gpus: Sequence[int] = ()
+        self, options: Mapping[str, Any], requested: int | None = None, gpus: Sequence[Gpu] = ()
     ) -> int | None:
         """The most episodes that may run side by side, or None where the bench sets no limit."""
         given = {"options": dict(options), "requested": requested, "gpus": list(gpus)}

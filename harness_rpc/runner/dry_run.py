@@ -10,6 +10,7 @@ import msgspec
 
 from harness_rpc import packages
 from harness_rpc.episodes.summary import EpisodeId
+from harness_rpc.isolation.gpus import Gpu
 from harness_rpc.packages import Experiment
 from harness_rpc.runner.agents.isolation import gaps, is_isolated
 from harness_rpc.runner.planning.plan import NO_AGENT, RunPlan, agent_of, make_plan
@@ -28,7 +29,7 @@ def dry_run(
     rerun_errors: bool = False,
     rerun_agent_errors: bool = False,
     slots: int | None = None,
-    gpus: Sequence[int] = (),
+    gpus: Sequence[Gpu] = (),
 ) -> str:
     """Describes what `run` would do with these options.
 

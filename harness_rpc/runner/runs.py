@@ -13,6 +13,7 @@ from msgspec.structs import replace
 from harness_rpc import packages
 from harness_rpc.episodes.summary import UNJUDGED, EpisodeId, Status, Summary
 from harness_rpc.errors import ConfigError, HarnessError, MissingDependency
+from harness_rpc.isolation.gpus import Gpu
 from harness_rpc.runner.planning.plan import RunPlan, choose_experiment, make_plan
 from harness_rpc.runner.progress import ProgressReporter
 from harness_rpc.runner.reports.report import ScoreReport, report_results
@@ -39,7 +40,7 @@ def run(
     rerun_errors: bool = False,
     rerun_agent_errors: bool = False,
     slots: int | None = None,
-    gpus: Sequence[int] = (),
+    gpus: Sequence[Gpu] = (),
     isolate: bool = True,
     allow_read: Sequence[str | Path] = (),
     allow_net: Sequence[str] = (),
@@ -60,7 +61,8 @@ def run(
         rerun_errors: Resumes, and replays those that ended in a worker or provider error.
         rerun_agent_errors: Resumes, and replays those that ended in an agent error.
         slots: How many episodes to play in parallel.
-        gpus: The devices to share out among the slots.
+        gpus: The devices to share out among the slots, by UUID or by their number among those
+            that CUDA_VISIBLE_DEVICES allows.
         isolate: False runs the agent without a sandbox.
         allow_read: More files and folders that the agent may read.
         allow_net: Servers that it may reach, each as HOST[:PORT], or "all".
@@ -121,7 +123,7 @@ def still_to_play(
 
 
 def _executor(
-    experiment: packages.Experiment, slots: int | None, gpus: Sequence[int], ray: str | bool
+    experiment: packages.Experiment, slots: int | None, gpus: Sequence[Gpu], ray: str | bool
 ) -> _Execute:
     if ray is False:
         return _execute_here
@@ -133,6 +135,8 @@ def _executor(
         raise MissingDependency(
             '--ray needs Ray: run pip install ".[ray]" in your clone of harness-rpc'
         )
+    # Under `uv run`, Ray would send our folder to each node and start its processes through uv.
+    os.environ.setdefault("RAY_ENABLE_UV_RUN_RUNTIME_ENV", "0")
     from harness_rpc.runner.cluster.driver import execute
 
     return partial(execute, address="" if ray is True else ray.strip(), slots=slots)

@@ -140,7 +140,7 @@ class Job:
         if problem := sandbox.problem():
             raise MissingDependency(problem)
         name, *rest = self.program.command or []
-        command, system = [_locate(name), *rest], [*SYSTEM, sys.prefix, sys.base_prefix]
+        command, system = [_locate(name), *rest], [*SYSTEM, "/sys", sys.prefix, sys.base_prefix]
         policy = self._policy(scratch, command, system)
         assert isinstance(policy.readable, dict)
         inherited = (*_INHERITED, *(_PROXIES if policy.network else ()))
@@ -189,6 +189,7 @@ class Job:
             quota=quota,
             variables=variables | dict(self.variables),
             cwd=self.cwd,
+            gpus=True,
         )
         return self._given
 

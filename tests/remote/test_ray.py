@@ -25,6 +25,9 @@ def test_a_run_on_two_nodes_with_no_shared_disk_outlives_one_of_them(tmp_path, m
     assert "8/8" in seen["run"]["out"] and "8/8" in seen["resumed"]["out"]
     assert "2 episode(s) to play, 6 finished" in seen["resumed"]["err"]
     assert "Since this run's last start" not in seen["resumed"]["err"]
+    # The second node can't see the run's folder. The head can, and plays the resumed run alone.
+    assert "shared storage" in seen["run"]["err"] and "shared" not in seen["resumed"]["err"]
+    assert sorted(seen["in turn"]) == ["6", "GPU-7a"]
     results = seen["results"]
     assert sorted(summary["seed"] for summary in results) == list(range(8))
     assert seen["passed"] == 8 and seen["steps"] == [1] * 8
@@ -36,7 +39,7 @@ def test_a_run_on_two_nodes_with_no_shared_disk_outlives_one_of_them(tmp_path, m
     for summary in results:
         home = f"{seen['home']}/{summary['details']['NODE']}"
         assert summary["details"]["python"].startswith(f"{home}/environments/")
-        assert summary["details"]["CUDA_VISIBLE_DEVICES"] == "0"
+        assert summary["details"]["CUDA_VISIBLE_DEVICES"] in ("6,GPU-7a", "GPU-7a,6")
         assert summary["isolation"] == "bubblewrap"
     start = seen["manifest"]["starts"][0]
     assert "six" in start["code"]["environment"]["packages"]

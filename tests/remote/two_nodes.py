@@ -13,6 +13,8 @@ import harness_rpc
 from benchmarks.cluster import ADDRESS, Node
 from harness_rpc import packages, runner
 
+# It waits, so that the other slot gets the other episode.
+WHICH_GPU = "printenv CUDA_VISIBLE_DEVICES; sleep 2"
 FILES = {
     "rules/package.toml": '[package]\nname = "rules"\nversion = "1"\nsummary = "The answer"',
     "rules/rules.py": "KEY = 'w'",
@@ -28,7 +30,7 @@ FILES = {
         summary = "Press the right key"
         kind = "game"
         factory = "quiz:Quiz"
-        gpus = 1
+        gpus = 2
         [environment]
         requirements = ["six"]
     """,
@@ -104,8 +106,8 @@ def write_files(user):
     return user
 
 
-def harness(*arguments):
-    command = [sys.executable, "-m", "harness_rpc", *arguments]
+def harness(*arguments, prefix=()):
+    command = [*prefix, sys.executable, "-m", "harness_rpc", *arguments]
     return subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True)
 
 
@@ -118,7 +120,8 @@ def main():
     user = write_files(Path.home() / "user")
     os.environ |= {"HARNESS_HOME": str(user / "home"), "UV_PYTHON_DOWNLOADS": "never"}
     os.chdir(user / "work")
-    flags = ("--num-cpus=2", "--num-gpus=1")  # Ray only counts devices, so none need exist
+    flags = ("--num-cpus=2", "--num-gpus=2")  # Ray only counts devices, so none need exist
+    os.environ["CUDA_VISIBLE_DEVICES"] = "6,GPU-7a"
     head = Node("head", *flags)
     packages.install([str(user / "rules"), str(user / "quiz")])
     head.wait()
@@ -139,6 +142,10 @@ def main():
         for summary in seen["results"][-2:]:
             (folder / f"default/seed-{summary['seed']}/summary.json").unlink()
         seen["resumed"] = ended(harness("run", "--ray", "trial.toml", "--resume"))
+    # A bench that asks for no GPU, and a driver under `uv run`, for which Ray has a hook.
+    uv_run = [Path(sys.executable).with_name("uv"), "run", "--no-project", "--offline"]
+    ended(harness("run", "fakegame", "--ray", "--seeds=0-1", f"--agent={WHICH_GPU}", prefix=uv_run))
+    seen["in turn"] = [log.read_text().strip() for log in Path("runs/fakegame").rglob("agent.log")]
     episode = folder / "default/seed-0"
     seen |= {
         "manifest": json.loads((folder / "run.json").read_text()),

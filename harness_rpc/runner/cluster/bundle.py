@@ -15,6 +15,7 @@ from msgspec.structs import replace
 
 from harness_rpc import packages
 from harness_rpc.errors import ConfigError
+from harness_rpc.isolation.gpus import Gpu
 from harness_rpc.packages import Bench, Experiment
 from harness_rpc.packages.contents import package_files
 from harness_rpc.packages.recipe import own_folders
@@ -59,7 +60,7 @@ class JobBundle:
             prune(scratch, KEEP_SECONDS)
         return root
 
-    def localize(self, root: Path, gpus: tuple[int, ...]) -> tuple[RunPlan, list[str]]:
+    def localize(self, root: Path, gpus: tuple[Gpu, ...]) -> tuple[RunPlan, list[str]]:
         """Returns the plan with this node's paths, and the folders of the bench's dependencies.
 
         Also changes into the copy of the driver's working directory, and extends `sys.path`.

@@ -5,6 +5,7 @@ import logging
 import os
 import signal
 import socket
+import tempfile
 import threading
 from collections.abc import Iterator
 
@@ -26,11 +27,12 @@ def connected(address: str) -> Iterator[None]:
         _check_reachable(address.removeprefix("ray://"))
     os.environ.setdefault("RAY_USAGE_STATS_ENABLED", "0")
     on_term = signal.getsignal(signal.SIGTERM)
+    empty = tempfile.TemporaryDirectory(prefix="harness-ray-")
     try:
         try:
             # Ray puts the current folder on each node's path, where a source checkout
             # would shadow the installed package.
-            with contextlib.chdir("/"):
+            with contextlib.chdir(empty.name):
                 ray.init(
                     address or None,
                     include_dashboard=False,
@@ -45,6 +47,7 @@ def connected(address: str) -> Iterator[None]:
         yield
     finally:
         ray.shutdown()
+        empty.cleanup()
 
 
 def _check_reachable(address: str) -> None:

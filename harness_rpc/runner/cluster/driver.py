@@ -5,6 +5,7 @@ Each slot is a generator that yields the call it waits for, so one thread drives
 
 import contextlib
 import errno
+import os
 import time
 from collections import Counter
 from collections.abc import Callable, Generator, Sequence
@@ -50,7 +51,7 @@ def execute(
 ) -> None:
     """`slots` is what the user asked for; by default, the run fills the cluster as it is now."""
     driver = _Driver(plan, folder, progress)
-    with connected(address):
+    with connected(address), contextlib.closing(driver):
         driver.upload()
         count = min(plan.slots if slots else _capacity(plan), len(episodes))
         # One at a time, so that each builds on the notes of all before it.
@@ -72,9 +73,17 @@ class _Driver:
         # The gaps in isolation that were reported so far; None until the start is recorded.
         self._gaps: set[str] | None = None
         self._ready = 0
+        self._places = Counter[str]()  # by node: how many slots have started there
+        # Nodes that share this disk write here, so that their records need not pass through us.
+        self._inbox = folder.path.resolve() / f".inbox-{os.urandom(8).hex()}"
+        self._has_relayed = False
+
+    def close(self) -> None:
+        remove_tree(self._inbox)
 
     def upload(self) -> None:
         """Puts the manifest, the plan and its files where every node can fetch them."""
+        self._inbox.mkdir()
         blank = replace(self._folder.manifest, starts=())
         self._job_refs = ray.put(blank), ray.put(self._bundle), [*map(ray.put, self._files)]
 
@@ -107,7 +116,9 @@ class _Driver:
         while self._queue:
             actor, episode, ready = self._actors.remote(), None, False
             try:
-                gaps = yield actor.prepare.remote(__version__, number, *self._job_refs, self._notes)
+                self._places[node := (yield actor.node_id.remote())] += 1
+                where = (number, self._places[node] - 1, self._inbox)
+                gaps = yield actor.prepare.remote(__version__, *where, *self._job_refs, self._notes)
                 yield from self._record_start(actor, gaps)
                 self._ready, ready = self._ready + 1, True
                 for episode in self._queue.for_one_slot():
@@ -140,7 +151,17 @@ class _Driver:
     def _episode(self, actor: Any, episode: EpisodeId, practice: bool) -> SlotTask:
         call = actor.play.remote(episode, practice)
         destination = self._folder.begin(episode)
-        summary, *first = yield call
+        summary, written, *first = yield call
+        for file in written:
+            file.rename(destination / file.name)
+        if written:
+            remove_tree(written[0].parent)
+        elif not self._has_relayed:
+            self._has_relayed = True
+            self._progress.message(
+                f"A node can't write to {self._folder.path}, so its records pass through this "
+                "process. For a large cluster, put --output on shared storage."
+            )
         yield from _receive(actor, destination, *first)
         if practice:
             remove_tree(incoming := self._folder.path / ".incoming")

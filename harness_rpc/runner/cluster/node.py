@@ -6,12 +6,15 @@ import tempfile
 import threading
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
+import psutil
 import ray
 
 from harness_rpc import __version__, packages
 from harness_rpc.episodes.summary import EpisodeId, Summary
 from harness_rpc.errors import ConfigError
+from harness_rpc.isolation.gpus import VISIBLE, Gpu, visible_gpus
 from harness_rpc.isolation.hosts import ALL
 from harness_rpc.runner.agents import isolation
 from harness_rpc.runner.cluster import transfer
@@ -31,22 +34,30 @@ _NO_TOKEN = "The cluster takes no token, so the agent can run code on it outside
 class NodeSlot:
     """The actor. The driver calls `prepare`, then `play` for each episode, then `close`."""
 
+    def node_id(self) -> str:
+        return str(ray.get_runtime_context().get_node_id())
+
     def prepare(
         self,
         version: str,
         number: int,
+        place: int,
+        inbox: Path,
         manifest: Manifest,
         bundle: JobBundle,
         files: "list[ray.ObjectRef[Batch]]",
         notes: "list[ray.ObjectRef[Batch]]",
     ) -> list[str]:
-        """Sets the slot up. Returns a sentence for each gap in this node's isolation."""
+        """Sets the slot up. Returns a sentence for each gap in this node's isolation.
+
+        `number` counts the run's slots, and `place` those on this node. `inbox` is a new folder
+        of the driver's, which this node sees only if they share a disk.
+        """
         if version != __version__:
             raise ConfigError(f"a node has harness-rpc {__version__}, and this run {version}")
-        gpus = tuple(int(each) for each in ray.get_gpu_ids() if str(each).isdecimal())
-        plan, needed = bundle.localize(
-            bundle.unpack(lambda: (ray.get(each) for each in files)), gpus
-        )
+        self._inbox = inbox if os.access(inbox, os.W_OK) else None
+        root = bundle.unpack(lambda: (ray.get(each) for each in files))
+        plan, needed = bundle.localize(root, _gpus(place))
         assert plan.bench
         packages.prepare_environment(plan.bench)
         self._plan, self._folder = plan, open_folder(manifest, _new_folder(), False)
@@ -73,11 +84,22 @@ class NodeSlot:
     def describe(self) -> StartInfo:
         return describe_start(self._plan)
 
-    def play(self, episode: EpisodeId, practice: bool) -> tuple[Summary, Batch, bool]:
-        """Returns the summary, the first batch of its files, and whether `more` has others."""
+    def play(self, episode: EpisodeId, practice: bool) -> tuple[Summary, list[Path], Batch, bool]:
+        """Plays an episode.
+
+        Returns:
+            The summary, the files that it wrote into the inbox, or else the first batch of them
+            and whether `more` has others.
+        """
         summary = self._slot.play(episode, practice)
         self._sending = transfer.batches(_read_and_remove(self._folder.episode_folder(episode)))
-        return summary, *self.more()
+        if not self._inbox:
+            return summary, [], *self.more()
+        # Not into the episode's own folder: were this node taken for lost, another would use that.
+        (staged := self._inbox / os.urandom(8).hex()).mkdir()
+        for batch, _ in self._sending:
+            transfer.write(batch, staged)
+        return summary, list(staged.iterdir()), [], False
 
     def notes(self) -> tuple[Batch, bool]:
         self._sending = transfer.batches(notes_in(self._folder.path))
@@ -95,6 +117,21 @@ def notes_in(run: Path) -> Iterator[FileChunk]:
     return transfer.chunks_under(run / NOTES, 2 * MAX_BYTES, [])
 
 
+def _gpus(place: int) -> tuple[Gpu, ...]:
+    """Those that Ray reserved for the slot. If none, the node's slots take its GPUs in turn."""
+    if reserved := visible_gpus({VISIBLE: ",".join(map(str, ray.get_gpu_ids()))}):
+        return tuple(reserved)
+    count = int(_own_node()["Resources"].get("GPU", 0))
+    raylet = psutil.Process(os.getppid()).environ()  # Ray may have emptied our own variable
+    gpus = (visible_gpus(raylet) or list(range(count)))[:count]
+    return (gpus[place % len(gpus)],) if gpus else ()
+
+
+def _own_node() -> dict[str, Any]:
+    here = ray.get_runtime_context().get_node_id()
+    return dict(next(node for node in ray.nodes() if node["NodeID"] == here))
+
+
 def _hide_ray_credentials() -> list[str]:
     """Removes Ray's token from the environment, and returns the paths of its token and its sockets.
 
@@ -102,9 +139,7 @@ def _hide_ray_credentials() -> list[str]:
     """
     os.environ.pop("RAY_AUTH_TOKEN", None)
     paths = [os.environ.pop("RAY_AUTH_TOKEN_PATH", None), Path.home() / ".ray"]
-    here = ray.get_runtime_context().get_node_id()
-    sockets = [node["RayletSocketName"] for node in ray.nodes() if node["NodeID"] == here]
-    paths += [Path(each).parent for each in sockets]
+    paths.append(Path(_own_node()["RayletSocketName"]).parent)
     return [str(Path(path).absolute()) for path in paths if path]
 
 

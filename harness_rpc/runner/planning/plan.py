@@ -12,6 +12,7 @@ import msgspec
 
 from harness_rpc import packages
 from harness_rpc.errors import ConfigError
+from harness_rpc.isolation.gpus import VISIBLE, Gpu, choose_gpus
 from harness_rpc.packages import Bench, Experiment, Hooks, NotFound
 from harness_rpc.packages.experiment import check_seeds_apart, parse_endpoint
 from harness_rpc.packages.hooks import MAX_SLOTS
@@ -36,7 +37,7 @@ class RunPlan:
     hooks: Hooks | None
     settings: RunSettings
     slots: int
-    gpus: tuple[int, ...]
+    gpus: tuple[Gpu, ...]
     world: "WorldExperiment | None" = None
     defined: DefinedTasks = field(default_factory=DefinedTasks)
     endpoints: tuple[str, ...] = ()  # one for each slot
@@ -63,7 +64,7 @@ class RunPlan:
     def gpus_per_slot(self) -> int:
         return max(1, self.bench.gpus) if self.bench else 1
 
-    def slot_gpus(self, slot: int) -> tuple[int, ...]:
+    def slot_gpus(self, slot: int) -> tuple[Gpu, ...]:
         """The slots take the devices in turn, and share them if there are too few."""
         share = self.gpus_per_slot if self.gpus else 0
         return tuple(self.gpus[(slot * share + n) % len(self.gpus)] for n in range(share))
@@ -71,7 +72,7 @@ class RunPlan:
     def slot_variables(self, slot: int) -> dict[str, str]:
         devices = ",".join(map(str, self.slot_gpus(slot)))
         # Without it, a process that is killed takes the end of its log with it.
-        return {"PYTHONUNBUFFERED": "1", **({"CUDA_VISIBLE_DEVICES": devices} if devices else {})}
+        return {"PYTHONUNBUFFERED": "1", **({VISIBLE: devices} if devices else {})}
 
     def worker_options(self, task: str, slot: int) -> dict[str, Any]:
         """The hook is asked once for each task and slot, and never from two threads at once."""
@@ -128,7 +129,7 @@ def choose_experiment(
 
 
 def make_plan(
-    experiment: Experiment, bench: Bench | None, slots: int | None = None, gpus: Sequence[int] = ()
+    experiment: Experiment, bench: Bench | None, slots: int | None = None, gpus: Sequence[Gpu] = ()
 ) -> RunPlan:
     """Raises ConfigError for each mistake that can be found before anything starts."""
     if experiment.world:
@@ -137,7 +138,7 @@ def make_plan(
 
         world = WorldExperiment(experiment, _scoring_budget(experiment))
         _check_episodes(experiment, world.settings.tasks)
-        plan = RunPlan(experiment, None, None, world.settings, 1, tuple(gpus), world)
+        plan = RunPlan(experiment, None, None, world.settings, 1, choose_gpus(gpus), world)
         plan.slots = _count_slots(plan, slots)
         return plan
     hooks = packages.load_hooks(bench) if bench else None
@@ -167,7 +168,7 @@ def make_plan(
     )
     # Round-trip through JSON, so that the seals are the same after run.json is read back.
     settings = msgspec.json.decode(msgspec.json.encode(settings), type=RunSettings)
-    plan = RunPlan(experiment, bench, hooks, settings, 1, tuple(gpus), defined=defined)
+    plan = RunPlan(experiment, bench, hooks, settings, 1, choose_gpus(gpus), defined=defined)
     endpoint = experiment.endpoint or ()
     plan.endpoints = (endpoint,) if isinstance(endpoint, str) else tuple(endpoint)
     plan.slots = _count_slots(plan, slots)
@@ -228,8 +229,6 @@ def _count_slots(plan: RunPlan, requested: int | None) -> int:
     experiment, hooks, gpus = plan.experiment, plan.hooks, plan.gpus
     if requested is not None and not 1 <= requested <= MAX_SLOTS:
         raise ConfigError(f"--slots is {requested}; give 1 to {MAX_SLOTS}")
-    if len(set(gpus)) < len(gpus):
-        raise ConfigError("--gpus names a device twice; to share one, raise --slots")
     if gpus and len(gpus) < plan.gpus_per_slot:
         raise ConfigError(f"each worker needs {plan.gpus_per_slot} GPUs; --gpus has {len(gpus)}")
     if experiment.endpoint:

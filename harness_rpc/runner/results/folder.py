@@ -37,7 +37,7 @@ from harness_rpc.trees import remove_tree
 
 _INTERRUPTED: AttemptEnd = "interrupted"
 _LOCK = ".lock"
-_SLOT_SCRATCH = re.compile(r"\.(notes-\d+|output-\d+|worker-\d+\.log)")
+_SLOT_SCRATCH = re.compile(r"\.(notes-\d+|output-\d+|worker-\d+\.log|inbox-[0-9a-f]{16})")
 _NEARLY_FULL_BYTES = 1 << 16
 
 

@@ -10,6 +10,7 @@ import msgspec
 
 from harness_rpc.episodes.summary import EpisodeId, Status
 from harness_rpc.errors import ConfigError
+from harness_rpc.isolation.gpus import Gpu
 from harness_rpc.runner.results.layout import MANIFEST
 
 
@@ -47,7 +48,7 @@ class StartInfo(msgspec.Struct, frozen=True, kw_only=True):
 
     time: str = msgspec.field(default_factory=lambda: strftime("%Y-%m-%dT%H:%M:%SZ", gmtime()))
     slots: int
-    gpus: tuple[int, ...]
+    gpus: tuple[Gpu, ...]
     code: dict[str, Any]  # versions and hashes
     discarded: int = 0  # summaries found damaged or made up, with no intact copy
     gaps: tuple[str, ...] = ()  # a sentence for each gap in the agent's isolation
