@@ -13,6 +13,7 @@ from .errors import BadRequest as BadRequest
 from .errors import ConfigError as ConfigError
 from .errors import CorruptFrame as CorruptFrame
 from .errors import DeadlineExceeded as DeadlineExceeded
+from .errors import EnvironmentFault as EnvironmentFault
 from .errors import EpisodeEnded as EpisodeEnded
 from .errors import EvaluationError as EvaluationError
 from .errors import HarnessError as HarnessError
