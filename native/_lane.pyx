@@ -75,7 +75,10 @@ cdef double YIELD_EVERY_SECONDS = 25e-6, CONTENDED_SECONDS = 8e-6
 # The kernel tends to wake a worker on its client's core and to leave both there. After a few
 # contended spins the worker changes core. If that doesn't help, no core is idle: spinning pauses.
 cdef int SPINS_TO_MOVE = 3, SPINS_TO_PAUSE = 12
-cdef double PAUSE_SECONDS = 0.05
+cdef double PAUSE_SECONDS = 0.1
+# A yield this slow gave another program its whole time slice. It counts as several spins.
+cdef double LOST_SLICE_SECONDS = 1e-3
+cdef int SPINS_FOR_LOST_SLICE = 6
 cdef double LONGEST_SLEEP_SECONDS = 3600
 
 
@@ -167,6 +170,16 @@ cdef class Poller:
             return []
         return [self.fds[i].fd for i in range(self.count) if self.fds[i].revents]
 
+    def spin_for(self, double seconds):
+        """Busy-waits, and never sleeps. Returns whether a descriptor is ready, or None if paused."""
+        cdef double start = now()
+        cdef int ready
+        if start < self.no_spin_until:
+            return None
+        with nogil:
+            ready = self.spin(start, seconds, NULL, 0)
+        return ready > 0
+
     def collect(self, Mapping mailbox not None, uint64_t serial):
         """Busy-waits briefly for message number `serial`. Returns None if it has not come."""
         cdef MailboxHeader *mail = <MailboxHeader *>mailbox.address
@@ -187,13 +200,13 @@ cdef class Poller:
         if self.last_wait >= SPIN_SECONDS or time < self.no_spin_until or self.spin_time:
             return 0
         cdef double yield_at = time, end = time + min(seconds, SPIN_SECONDS)
-        cdef bint contended = False
+        cdef double slowest_yield = 0
         cdef int ready = 0
         while time < end and not ready:
             if time >= yield_at:
                 sched_yield()
                 yield_at = now()
-                contended |= yield_at - time > CONTENDED_SECONDS
+                slowest_yield = max(slowest_yield, yield_at - time)
                 yield_at += YIELD_EVERY_SECONDS
                 ready = poll_seconds(self.fds, self.count, 0)
             elif mail == NULL:
@@ -201,10 +214,13 @@ cdef class Poller:
             if mail != NULL and load_acquire(&mail.serial) == serial:
                 break
             time = now()
-        self.contention = self.contention + 1 if contended else max(self.contention - 1, 0)
-        if contended and self.contention == SPINS_TO_MOVE and self.may_move:
+        if slowest_yield <= CONTENDED_SECONDS:
+            self.contention = max(self.contention - 1, 0)
+            return ready
+        self.contention += SPINS_FOR_LOST_SLICE if slowest_yield > LOST_SLICE_SECONDS else 1
+        if self.contention == SPINS_TO_MOVE and self.may_move:
             leave_core()
-        elif self.contention == SPINS_TO_PAUSE:
+        elif self.contention >= SPINS_TO_PAUSE:
             self.contention, self.no_spin_until = 0, time + PAUSE_SECONDS
         return ready
 

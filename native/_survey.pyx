@@ -16,7 +16,6 @@ cdef enum:
     PROBES = 256
     SPAN = 16  # pixels in a probe
     MIN_EDGES = 4  # a flatter probe would match anywhere
-    FAILED_SEARCHES = 4
     MAX_MATCHES = 6  # for one search: a repeating pattern matches without end
     MIN_VOTES = 3
 
@@ -40,10 +39,10 @@ cdef struct Samples:
     int predictable  # pixels in all probes that a neighbour or the previous image predicts
 
 
-def survey(source, previous):
+def survey(source, previous, int max_failures):
     """Returns the moves as (dx, dy), and the share of pixels that would need no residual.
 
-    `previous` is the last image, contiguous, or None.
+    `previous` is the last image, contiguous, or None. `max_failures` limits the searches for moves.
     """
     cdef Image image = image_of(source, False)
     cdef Samples samples
@@ -59,7 +58,7 @@ def survey(source, previous):
         return moves, 1.0
     take_probes(&image, &samples)
     needed = max(<int>MIN_VOTES, samples.count // 8)
-    while failures < FAILED_SEARCHES and samples.count >= needed and len(moves) < MAX_MOVES:
+    while failures < max_failures and samples.count >= needed and len(moves) < MAX_MOVES:
         search += 1
         move = best_move(&samples, &samples.probes[scatter_index(search, samples.count)])
         if move.votes >= needed:

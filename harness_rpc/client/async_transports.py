@@ -3,13 +3,15 @@
 import asyncio
 import math
 from collections.abc import Callable
+from time import monotonic
 
 from harness_rpc.client.grpc_transport import GrpcTransport
 from harness_rpc.client.lane_transport import LaneTransport
 from harness_rpc.client.waiting import Waiter
 
-# A quick reply arrives within a few passes of the loop. Polling for it saves a wake-up.
-_POLLED_PASSES = 8
+# Waking the loop costs more than a small tick. So after a wait this short, the next one polls for
+# as long, and lets other tasks run between its slices.
+_POLL_SECONDS, _SLICE_SECONDS = 300e-6, 20e-6
 
 
 class AsyncWaiter(Waiter):
@@ -17,14 +19,22 @@ class AsyncWaiter(Waiter):
 
     _stop_waiting: Callable[[], None] | None = None
     _closed = False
+    _last_wait = 0.0
 
     async def wait(self, seconds: float, writing: bool = False) -> bool:
-        for _ in range(0 if writing else _POLLED_PASSES):
-            await asyncio.sleep(0)
-            if self._closed or self.poller.wait(0):
-                return True
-        if self._closed:
-            return True
+        started = monotonic()
+        try:
+            while not writing and max(self._last_wait, monotonic() - started) < _POLL_SECONDS:
+                await asyncio.sleep(0)
+                if self._closed or (ready := self.poller.spin_for(_SLICE_SECONDS)):
+                    return True
+                if ready is None:
+                    break
+            return self._closed or await self._sleep(seconds, writing)
+        finally:
+            self._last_wait = monotonic() - started
+
+    async def _sleep(self, seconds: float, writing: bool) -> bool:
         loop = asyncio.get_running_loop()
         ready: asyncio.Future[bool] = loop.create_future()
 

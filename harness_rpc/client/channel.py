@@ -66,7 +66,7 @@ class Channel:
             self._write()
             self._used_at = monotonic()
 
-    async def receive(self, stream: Stream, deadline: float) -> bytes | bytearray | None:
+    async def receive(self, stream: Stream, deadline: float) -> bytes | memoryview | None:
         """Returns the stream's next message, or None at its end."""
         while not (stream.messages or stream.ended):
             await self._advance(deadline)

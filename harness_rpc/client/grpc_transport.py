@@ -25,6 +25,9 @@ from harness_rpc.wire.memory import keep_freed_pages
 from harness_rpc.wire.rpcs import RPCS, Request, Response, Rpc, check_request_size
 
 _STREAMED = {field.name for field in pb.ControlRequest.DESCRIPTOR.oneofs_by_name["call"].fields}
+_WITH_IMAGES = {
+    name for name in _STREAMED if "images" in RPCS[name].request.DESCRIPTOR.fields_by_name
+}
 _MIN_CONNECT_SECONDS = 2
 
 
@@ -125,12 +128,14 @@ class GrpcTransport:
             self._forget_stream()
             stream = self._stream = self._open(channel, RPCS["control"], token)
             self._stream_token = token
-        if "images" in request.DESCRIPTOR.fields_by_name and request.HasField("images"):
-            speed = self._speed or await self._measure_latency(channel, stream, deadline)
-            request.images.link_megabits = speed.megabits
         # By default an error ends the stream, which releases the agent's held keys. Only `frames`
         # wants that: it holds no keys, and its prefetched request must be dropped.
         fields: dict[str, Any] = {rpc.name: request, "error_in_reply": not watching}
+        if rpc.name in _WITH_IMAGES and request.HasField("images"):
+            speed = self._speed or await self._measure_latency(channel, stream, deadline)
+            request.images.link_megabits = speed.megabits
+            if not watching and speed.wants_parts():
+                fields["image_parts"] = True
         data = _serialise(pb.ControlRequest(**fields))
         if watching and self._speed:
             return await self._next_frame(channel, stream, data, self._speed.latency, deadline)
@@ -158,12 +163,17 @@ class GrpcTransport:
     ) -> pb.ControlResponse:
         """Returns the next reply. With `speed`, records it as that of a request just sent."""
         started = perf_counter()
-        data: Any = await channel.receive(stream, deadline)
-        seconds = perf_counter() - started
-        if data is None:
-            self._forget_stream()
-            raise error_of(stream.headers, self._target)
-        reply = pb.ControlResponse.FromString(data)
+        while True:
+            data: Any = await channel.receive(stream, deadline)
+            seconds = perf_counter() - started
+            if data is None:
+                self._forget_stream()
+                raise error_of(stream.headers, self._target)
+            reply = pb.ControlResponse.FromString(data)
+            if not reply.HasField("image_part"):
+                break
+            self._decoder.decode_part(reply.image_part)
+            speed = None
         if speed:
             speed.record(len(data), seconds - reply.worker_microseconds * 1e-6)
         return reply

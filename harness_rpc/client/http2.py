@@ -10,6 +10,7 @@ from collections.abc import Sequence
 from enum import IntEnum
 
 import hpack
+import numpy as np
 
 from harness_rpc.wire.rpcs import check_reply_size
 
@@ -35,6 +36,7 @@ _DEFAULT_WINDOW, _DEFAULT_FRAME_BYTES, _MAX_FRAME_BYTES = 65535, 1 << 14, 2**24 
 _WINDOW, _REFILL_BYTES = _MAX_31_BITS, 1 << 30
 _READ_BYTES = 1 << 16  # also the limit of a frame other than DATA, and of a block of headers
 _MAX_UNREAD_MESSAGES = 1024
+_EMPTY = memoryview(b"")
 
 
 class _Setting(IntEnum):
@@ -53,16 +55,15 @@ class Stream:
 
     def __init__(self, number: int, window: int) -> None:
         self.number = number
-        self.messages: deque[bytes | bytearray] = deque()  # whole, and not yet taken
+        self.messages: deque[bytes | memoryview] = deque()  # whole, and not yet taken
         self.headers: dict[bytes, bytes] = {}  # the server's, with its trailers
         self.ended = False
         self.window = window  # how many more bytes the server accepts
-        self.unsent = memoryview(b"")  # what waits for a wider window
+        self.unsent = _EMPTY  # what waits for a wider window
         self.last_sent = False  # `unsent` ends the requests
         self.received_bytes = 0  # since our window was last refilled
         self._head = b""  # the start of the next message's head
-        self._message = bytearray()
-        self.missing = memoryview(self._message)  # the part of the message that is yet to come
+        self._message = self.missing = _EMPTY  # the message that is arriving, and its unfilled end
 
     def receive(self, data: memoryview) -> None:
         """Takes DATA, in which messages may begin and end anywhere."""
@@ -85,16 +86,14 @@ class Stream:
                 data = data[size:]
             else:
                 check_reply_size(size)
-                self._message = bytearray(size)
-                self.missing = memoryview(self._message)
+                self._message = self.missing = np.empty(size, np.uint8).data  # left unzeroed
 
     def filled(self, count: int) -> None:
         """Notes that this many bytes were written to the start of `missing`."""
         self.missing = self.missing[count:]
         if not self.missing:
             self.messages.append(self._message)
-            self._message = bytearray()
-            self.missing = memoryview(self._message)
+            self._message = self.missing = _EMPTY
 
 
 class Session:

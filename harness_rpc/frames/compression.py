@@ -7,7 +7,7 @@ from harness_rpc.v1 import image_pb2 as pb
 NONE, LZ4, ZSTD = pb.COMPRESSION_UNSPECIFIED, pb.COMPRESSION_LZ4, pb.COMPRESSION_ZSTD
 
 # Up to these speeds, compressing takes less time than sending the bytes that it saves.
-_ZSTD_MEGABITS, _LZ4_MEGABITS = 1200, 4000
+_ZSTD_MEGABITS, _LZ4_MEGABITS = 1500, 4000
 _MIN_BYTES = 64
 
 # A Zstandard context is slow to make, and must stay on one thread.

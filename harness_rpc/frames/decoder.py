@@ -37,11 +37,9 @@ class ImageDecoder:
         dtype = DTYPES[image.pixel_type]
         content = image.WhichOneof("content")
         if content == "tiles":
-            try:
-                return self._decode_tiles(image, shape)
-            except ValueError as error:
-                camera = image.camera[:80]
-                raise CorruptFrame(f"bad tiles from camera {camera!r}: {error}") from None
+            pixels = self._decode_tiles(image, shape, is_last=True)
+            assert pixels is not None
+            return pixels
         if content == "raw":
             raw, size = image.raw, math.prod(shape) * dtype.itemsize
             if len(raw) != size:
@@ -53,16 +51,28 @@ class ImageDecoder:
             return EncodedImage(image.jpeg, "jpeg", shape[1], shape[0], Placement.of(image))
         raise CorruptFrame("an image came with no pixels")
 
-    def _decode_tiles(self, image: pb.Image, shape: tuple[int, ...]) -> Pixels:
+    def decode_part(self, image: pb.Image) -> None:
+        """Decodes stripes that were sent ahead of their image. Raises CorruptFrame."""
+        self._decode_tiles(image, shape_of(image), is_last=False)
+
+    def _decode_tiles(
+        self, image: pb.Image, shape: tuple[int, ...], is_last: bool
+    ) -> Pixels | None:
         camera, dtype = image.camera, DTYPES[image.pixel_type]
         tiles = self._tiles.get(camera)
-        if tiles is None or tiles.shape != shape or tiles.dtype != dtype:
-            kept = [shape, *(other.shape for name, other in self._tiles.items() if name != camera)]
-            if len(kept) > MAX_CAMERAS or sum(h * w for h, w, *_ in kept) > MAX_KEPT_PIXELS:
-                raise ValueError(
-                    f"a stream may have {MAX_CAMERAS} cameras and {MAX_KEPT_PIXELS} pixels in all"
-                )
-            tiles = TileDecoder(shape, dtype)
-        pixels = tiles.decode(image)
+        try:
+            if tiles is None or tiles.shape != shape or tiles.dtype != dtype:
+                self._check_room(camera, shape)
+                tiles = TileDecoder(shape, dtype)
+            pixels = tiles.decode(image, is_last)
+        except ValueError as error:
+            raise CorruptFrame(f"bad tiles from camera {camera[:80]!r}: {error}") from None
         self._tiles[camera] = tiles
         return pixels
+
+    def _check_room(self, camera: str, shape: tuple[int, ...]) -> None:
+        kept = [shape, *(other.shape for name, other in self._tiles.items() if name != camera)]
+        if len(kept) > MAX_CAMERAS or sum(h * w for h, w, *_ in kept) > MAX_KEPT_PIXELS:
+            raise ValueError(
+                f"a stream may have {MAX_CAMERAS} cameras and {MAX_KEPT_PIXELS} pixels in all"
+            )

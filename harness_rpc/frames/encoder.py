@@ -9,7 +9,7 @@ from harness_rpc.frames.jpeg import DEFAULT_QUALITY, encode_jpeg
 from harness_rpc.frames.pixels import DEPTH, Pixels
 from harness_rpc.frames.png import encode_png
 from harness_rpc.frames.rendering import cropped, describe
-from harness_rpc.frames.tile_encoder import TileEncoder
+from harness_rpc.frames.tile_encoder import SendPart, TileEncoder
 from harness_rpc.v1 import image_pb2 as pb
 
 
@@ -24,7 +24,14 @@ class ImageEncoder:
         self._scaled: dict[str, Pixels] = {}
         self._tiles: dict[str, TileEncoder] = {}
 
-    def encode(self, camera: str, frame: Frame, options: pb.ImageOptions, image: pb.Image) -> None:
+    def encode(
+        self,
+        camera: str,
+        frame: Frame,
+        options: pb.ImageOptions,
+        image: pb.Image,
+        send_part: SendPart | None = None,
+    ) -> None:
         """Encodes one frame, and keeps no reference to its memory.
 
         Args:
@@ -32,6 +39,8 @@ class ImageEncoder:
             frame: The pixels.
             options: The format, crop and size that are wanted.
             image: The message to fill in. Its calibration is left alone.
+            send_part: Gets messages with the first stripes of a lossless image, while the others
+                are being coded. They are for `ImageDecoder.decode_part`, and `image` lacks them.
 
         Raises:
             BadRequest: The crop lies outside the frame.
@@ -50,7 +59,7 @@ class ImageEncoder:
             tiles = self._tiles.get(camera)
             if tiles is None or not tiles.fits(pixels):
                 tiles = self._tiles[camera] = TileEncoder(pixels)
-            tiles.encode(pixels, options.link_megabits, image)
+            tiles.encode(pixels, options.link_megabits, image, send_part)
         elif wanted == pb.IMAGE_FORMAT_RAW or frame.pixel_type == DEPTH:
             image.raw = _frames.to_bytes(pixels)
         elif wanted == pb.IMAGE_FORMAT_JPEG:

@@ -47,12 +47,16 @@ def largest_layout(width: int, rows: int) -> int:
     return ceil(width / TILE_WIDTH) * (3 * ceil(rows / TILE_HEIGHT) + 16 * rows)
 
 
-def checksum_of(image: pb.Image, stripes: Iterable[Stripe]) -> int:
+def header_checksum(image: pb.Image) -> int:
     tiles = image.tiles
     header = (image.width, image.height, image.pixel_type, tiles.base)
     total = crc32(struct.pack("<IIiIiI", *header, tiles.compression, tiles.stripe_height))
     for move in tiles.moves:
         total = crc32(struct.pack("<ii", move.dx, move.dy), total)
+    return total
+
+
+def extend_checksum(total: int, stripes: Iterable[Stripe]) -> int:
     for layout, layout_size, residuals, residuals_size in stripes:
         total = crc32(struct.pack("<II", layout_size, residuals_size), total)
         total = crc32(residuals, crc32(layout, total))

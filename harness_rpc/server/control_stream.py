@@ -10,9 +10,9 @@ from google.protobuf.message import Message
 
 from harness_rpc.errors import BadRequest, HarnessError, LimitExceeded
 from harness_rpc.gate import WorkerLoop
-from harness_rpc.server.direct_stream import send_and_receive
+from harness_rpc.server.direct_stream import DirectStream
 from harness_rpc.server.encoding import EncodingSink
-from harness_rpc.v1 import common_pb2, worker_pb2
+from harness_rpc.v1 import common_pb2, image_pb2, worker_pb2
 from harness_rpc.wire import failures
 from harness_rpc.wire.rpcs import RPCS, serialise_reply
 
@@ -35,6 +35,8 @@ class ControlStream(EncodingSink):
     ) -> None:
         super().__init__()
         self._loop, self._token, self._context = loop, token, context
+        self._stream = DirectStream(context)
+        self._part_sender = partial(_send_part, self._stream)
         self._count_as_watcher = count_as_watcher
         # For the stream's own thread: a job to run, an error to end with, or None to end.
         self._jobs: SimpleQueue[Callable[[], None] | failures.ErrorReply | None] = SimpleQueue()
@@ -85,6 +87,7 @@ class ControlStream(EncodingSink):
         try:
             message: worker_pb2.ControlRequest = _CONTROL.parse(data)
             self._error_in_reply = message.error_in_reply
+            self.send_part = self._part_sender if message.image_parts else None
             if not (name := message.WhichOneof("call")):
                 raise BadRequest("a Control request must hold tick, ticks, observe or step_batch")
         except HarnessError as error:
@@ -125,4 +128,8 @@ class ControlStream(EncodingSink):
 
     def _send(self, reply: bytes | None) -> None:
         if self._context.is_active():
-            send_and_receive(self._context, reply, self._on_received)
+            self._stream.send(reply, self._on_received)
+
+
+def _send_part(stream: DirectStream, image: image_pb2.Image) -> None:
+    stream.send(worker_pb2.ControlResponse(image_part=image).SerializeToString(), None)

@@ -1,5 +1,7 @@
 """Encodes one connection's frames into its replies."""
 
+from collections.abc import Callable
+
 from google.protobuf.message import Message
 
 from harness_rpc._lane import Mapping
@@ -18,6 +20,7 @@ class EncodingSink:
     def __init__(self) -> None:
         self._encoder = ImageEncoder()
         self.watching = False  # the present call waits for a later frame
+        self.send_part: Callable[[image_pb2.Image], None] | None = None  # see `ImageEncoder.encode`
         self.deferred: list[tuple[str, Frame, image_pb2.ImageOptions, image_pb2.Image]] = []
 
     def begin_call(self, rpc: Rpc, request: Message) -> None:
@@ -37,7 +40,7 @@ class EncodingSink:
         if self.watching:
             self.deferred.append((camera, frame.copy(), options, image))
         else:
-            self._encoder.encode(camera, frame, options, image)
+            self._encoder.encode(camera, frame, options, image, self.send_part)
 
     def reset_encoder(self) -> None:
         """Call after an error: the client never got the frame that the next would be a delta of."""

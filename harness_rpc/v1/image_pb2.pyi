@@ -97,20 +97,22 @@ class Stripe(_message.Message):
     def __init__(self, layout: _Optional[bytes] = ..., layout_size: _Optional[int] = ..., residuals: _Optional[bytes] = ..., residuals_size: _Optional[int] = ...) -> None: ...
 
 class Tiles(_message.Message):
-    __slots__ = ("base", "checksum", "compression", "stripe_height", "moves", "stripes")
+    __slots__ = ("base", "checksum", "compression", "stripe_height", "moves", "stripes", "first_stripe")
     BASE_FIELD_NUMBER: _ClassVar[int]
     CHECKSUM_FIELD_NUMBER: _ClassVar[int]
     COMPRESSION_FIELD_NUMBER: _ClassVar[int]
     STRIPE_HEIGHT_FIELD_NUMBER: _ClassVar[int]
     MOVES_FIELD_NUMBER: _ClassVar[int]
     STRIPES_FIELD_NUMBER: _ClassVar[int]
+    FIRST_STRIPE_FIELD_NUMBER: _ClassVar[int]
     base: int
     checksum: int
     compression: Compression
     stripe_height: int
     moves: _containers.RepeatedCompositeFieldContainer[RowMove]
     stripes: _containers.RepeatedCompositeFieldContainer[Stripe]
-    def __init__(self, base: _Optional[int] = ..., checksum: _Optional[int] = ..., compression: _Optional[_Union[Compression, str]] = ..., stripe_height: _Optional[int] = ..., moves: _Optional[_Iterable[_Union[RowMove, _Mapping]]] = ..., stripes: _Optional[_Iterable[_Union[Stripe, _Mapping]]] = ...) -> None: ...
+    first_stripe: int
+    def __init__(self, base: _Optional[int] = ..., checksum: _Optional[int] = ..., compression: _Optional[_Union[Compression, str]] = ..., stripe_height: _Optional[int] = ..., moves: _Optional[_Iterable[_Union[RowMove, _Mapping]]] = ..., stripes: _Optional[_Iterable[_Union[Stripe, _Mapping]]] = ..., first_stripe: _Optional[int] = ...) -> None: ...
 
 class Image(_message.Message):
     __slots__ = ("camera", "width", "height", "pixel_type", "placement", "calibration", "png", "jpeg", "raw", "tiles", "slot")

@@ -188,34 +188,38 @@ class TicksResponse(_message.Message):
     def __init__(self, last: _Optional[_Union[TickResponse, _Mapping]] = ..., count: _Optional[int] = ...) -> None: ...
 
 class ControlRequest(_message.Message):
-    __slots__ = ("tick", "ticks", "observe", "step_batch", "error_in_reply")
+    __slots__ = ("tick", "ticks", "observe", "step_batch", "error_in_reply", "image_parts")
     TICK_FIELD_NUMBER: _ClassVar[int]
     TICKS_FIELD_NUMBER: _ClassVar[int]
     OBSERVE_FIELD_NUMBER: _ClassVar[int]
     STEP_BATCH_FIELD_NUMBER: _ClassVar[int]
     ERROR_IN_REPLY_FIELD_NUMBER: _ClassVar[int]
+    IMAGE_PARTS_FIELD_NUMBER: _ClassVar[int]
     tick: TickRequest
     ticks: TicksRequest
     observe: ObserveRequest
     step_batch: _batch_pb2.StepBatchRequest
     error_in_reply: bool
-    def __init__(self, tick: _Optional[_Union[TickRequest, _Mapping]] = ..., ticks: _Optional[_Union[TicksRequest, _Mapping]] = ..., observe: _Optional[_Union[ObserveRequest, _Mapping]] = ..., step_batch: _Optional[_Union[_batch_pb2.StepBatchRequest, _Mapping]] = ..., error_in_reply: bool = ...) -> None: ...
+    image_parts: bool
+    def __init__(self, tick: _Optional[_Union[TickRequest, _Mapping]] = ..., ticks: _Optional[_Union[TicksRequest, _Mapping]] = ..., observe: _Optional[_Union[ObserveRequest, _Mapping]] = ..., step_batch: _Optional[_Union[_batch_pb2.StepBatchRequest, _Mapping]] = ..., error_in_reply: bool = ..., image_parts: bool = ...) -> None: ...
 
 class ControlResponse(_message.Message):
-    __slots__ = ("tick", "ticks", "observe", "error", "step_batch", "worker_microseconds")
+    __slots__ = ("tick", "ticks", "observe", "error", "step_batch", "image_part", "worker_microseconds")
     TICK_FIELD_NUMBER: _ClassVar[int]
     TICKS_FIELD_NUMBER: _ClassVar[int]
     OBSERVE_FIELD_NUMBER: _ClassVar[int]
     ERROR_FIELD_NUMBER: _ClassVar[int]
     STEP_BATCH_FIELD_NUMBER: _ClassVar[int]
+    IMAGE_PART_FIELD_NUMBER: _ClassVar[int]
     WORKER_MICROSECONDS_FIELD_NUMBER: _ClassVar[int]
     tick: TickResponse
     ticks: TicksResponse
     observe: ObserveResponse
     error: _common_pb2.Error
     step_batch: _batch_pb2.StepBatchResponse
+    image_part: _image_pb2.Image
     worker_microseconds: int
-    def __init__(self, tick: _Optional[_Union[TickResponse, _Mapping]] = ..., ticks: _Optional[_Union[TicksResponse, _Mapping]] = ..., observe: _Optional[_Union[ObserveResponse, _Mapping]] = ..., error: _Optional[_Union[_common_pb2.Error, _Mapping]] = ..., step_batch: _Optional[_Union[_batch_pb2.StepBatchResponse, _Mapping]] = ..., worker_microseconds: _Optional[int] = ...) -> None: ...
+    def __init__(self, tick: _Optional[_Union[TickResponse, _Mapping]] = ..., ticks: _Optional[_Union[TicksResponse, _Mapping]] = ..., observe: _Optional[_Union[ObserveResponse, _Mapping]] = ..., error: _Optional[_Union[_common_pb2.Error, _Mapping]] = ..., step_batch: _Optional[_Union[_batch_pb2.StepBatchResponse, _Mapping]] = ..., image_part: _Optional[_Union[_image_pb2.Image, _Mapping]] = ..., worker_microseconds: _Optional[int] = ...) -> None: ...
 
 class ClaimOutcomeRequest(_message.Message):
     __slots__ = ("episode_id", "claim_id")

@@ -117,10 +117,10 @@ def attack_file(random, frame, tally):
 def fuzz(seed, tally):
     """One stream. `tally` counts the reasons for refusal."""
     random = np.random.default_rng(seed)
-    layout, link = str(random.choice(LAYOUTS)), random.choice([1, 1, 1250])
+    layout, link = str(random.choice(LAYOUTS)), random.choice([1, 1, 1600])
     height, width = random.integers(1, 50), random.integers(1, 200)
     if link > 1:  # LZ4 is used only above a certain size.
-        height, width = height + 150, width + 210
+        height, width = height + 170, width + 240
     encoder, history, base = ImageEncoder(), [], None
     for truth in clip(random, height, width, kind_of(layout), length=2 if link > 1 else 5):
         frame = laid_out(random, truth, layout)

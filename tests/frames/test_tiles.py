@@ -1,11 +1,12 @@
 import tracemalloc
+from copy import deepcopy
 
 import numpy as np
 import pytest
 import zstandard
 
 from harness_rpc.errors import CorruptFrame
-from harness_rpc.frames import ImageDecoder, ImageEncoder, Placement
+from harness_rpc.frames import ImageDecoder, ImageEncoder, Placement, as_frame
 from harness_rpc.v1 import image_pb2 as pb
 from tests.frames import reference
 from tests.frames.images import (
@@ -233,3 +234,54 @@ def test_a_stream_can_not_make_the_decoder_keep_images_without_end():
         assert not decoder.decode(black(str(camera))).any()
     with pytest.raises(CorruptFrame, match="256 cameras"):
         decoder.decode(black("one more"))
+
+
+def in_parts(stream, original):
+    """The messages of one image: the parts that are sent ahead, then the rest."""
+    messages, image = [], pb.Image()
+    options = pb.ImageOptions(format=pb.IMAGE_FORMAT_LOSSLESS, link_megabits=10)
+    stream.encoder.encode(
+        "screen", as_frame(original), options, image, lambda m: messages.append(deepcopy(m))
+    )
+    return [*messages, image]
+
+
+def test_an_image_in_parts_is_the_same_image(random):
+    stream, whole, counts = Stream(), Stream(link_megabits=10), set()
+    for original in clip(random, 723, 1283, length=10):
+        *parts, last = in_parts(stream, original)
+        for part in parts:
+            stream.decoder.decode_part(part)
+        assert same_bits(stream.decoder.decode(last), original)
+        tiles = whole.encode(original).tiles
+        assert [s for each in (*parts, last) for s in each.tiles.stripes] == tiles.stripes[:]
+        assert last.tiles.checksum == tiles.checksum
+        counts.add(len(parts))
+    assert 0 in counts and max(counts) > 1
+
+
+def test_parts_that_are_lost_repeated_or_damaged_are_refused(random, monkeypatch):
+    monkeypatch.setattr("harness_rpc.frames.tile_encoder.worth_threads", lambda *_: False)
+    stream, original = Stream(), blocks(random, 400, 1283)
+    first, second, last = in_parts(stream, original)
+    damaged, other_header = deepcopy(second), deepcopy(second)
+    damaged.tiles.stripes[0].layout_size += 1
+    other_header.tiles.compression = pb.COMPRESSION_LZ4
+    for parts in (
+        [],
+        [first],
+        [second],
+        [first, second, second],
+        [first, damaged],
+        [first, other_header],
+        [first, second, last],
+    ):
+        with pytest.raises(CorruptFrame):
+            for part in parts:
+                stream.decoder.decode_part(part)
+            stream.decoder.decode(last)
+    with pytest.raises(CorruptFrame):
+        stream.decoder.decode(first)
+    for part in first, second:
+        stream.decoder.decode_part(part)
+    assert same_bits(stream.decoder.decode(last), original)

@@ -185,8 +185,16 @@ def test_the_links_speed_is_told_apart_from_its_latency(megabits):
     speed = LinkSpeed()
     speed.record(0, 0.02)
     for size, hiccup in ((50_000, 0.03), (300, 0), (200_000, 0), (90_000, 0.01)):
-        speed.record(size, 0.02 + size * 8e-6 / megabits + hiccup)
+        speed.record(size, 0.02 + size * 8e-6 / megabits + 200e-6 + hiccup)
     assert speed.megabits == pytest.approx(megabits, rel=0.2)
+
+
+def test_slow_wake_ups_do_not_make_loopback_a_slow_link():
+    speed = LinkSpeed()
+    speed.record(0, 60e-6)
+    for seconds in [280e-6] + [5e-3] * 100:
+        speed.record(30_000, seconds)
+    assert speed.megabits > 4000 and not speed.wants_parts()
 
 
 INTERRUPT = """
