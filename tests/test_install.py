@@ -24,6 +24,7 @@ MODULES = {
     "gym": "harness_rpc.adapters.gymnasium",
     "mcp": "harness_rpc.adapters.mcp",
     "model": "harness_rpc.adapters.model",
+    "openenv": "harness_rpc.adapters.openenv",
     "ray": "ray",
     "robot": "harness_workers.robot.worker",
     "video": "av, harness_rpc.replay.video",

@@ -37,9 +37,9 @@ class ReplayEnvironment(Environment):
         return State(step_count=self.replay.steps)
 
 
-if __name__ == "__main__":
+def serve(app):
     config = uvicorn.Config(
-        create_fastapi_app(ReplayEnvironment, Command, Screen),
+        app,
         loop="uvloop",
         log_level="error",
         ws_ping_interval=None,
@@ -50,3 +50,7 @@ if __name__ == "__main__":
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     Thread(target=uvicorn.Server(config).run, args=([listener],), daemon=True).start()
     children.announce(listener.getsockname()[1])
+
+
+if __name__ == "__main__":
+    serve(create_fastapi_app(ReplayEnvironment, Command, Screen))

@@ -25,11 +25,13 @@ from harness_rpc.wire.rpcs import MAX_ENVS
     type=click.IntRange(1, MAX_ENVS),
     default=1,
     metavar="N",
-    help="How many environments a WorkerVectorEnv may step.",
+    help="How many environments a WorkerVectorEnv or --openenv has.",
 )
 @click.option("--host", default="127.0.0.1", help="Off loopback: a token, and TLS.")
 @click.option("--port", type=int, default=8765, help="0 takes a free one.")
 @click.option("--http", is_flag=True, help="Answer JSON over HTTP in place of gRPC.")
+@click.option("--openenv", is_flag=True, help="Offer the tools on OpenEnv's wire, for a trainer.")
+@click.option("--tasks", metavar="A,B", help="With --openenv: the tasks that a reset may name.")
 @click.option("--tls", is_flag=True, help="Speak TLS on loopback too. Elsewhere it is the default.")
 @click.option("--tls-cert", type=Path, metavar="FILE", help="Your own certificate chain, in PEM.")
 @click.option("--tls-key", type=Path, metavar="FILE", help="Its private key.")
@@ -46,6 +48,8 @@ def command(
     tls_cert: Path | None,
     tls_key: Path | None,
     plaintext: bool,
+    openenv: bool,
+    tasks: str | None,
     **server: Any,
 ) -> None:
     """Serve one worker, and print its address as one line of JSON once it listens.
@@ -64,6 +68,15 @@ def command(
 
         server |= tls_settings(tls_cert, tls_key)
     given = load_toml(options, dict) if options else {}
+    if openenv:
+        if not bench or factory or embodiment or server["http"]:
+            raise ConfigError("--openenv takes a bench, and no --factory, --embodiment or --http")
+        from harness_rpc.cli.serve_openenv import serve_openenv
+
+        serve_openenv(bench, (tasks or "").replace(",", " ").split(), given, server)
+        return
+    if tasks:
+        raise ConfigError("--tasks needs --openenv; a worker takes any task of its own")
     found, experiment = bench_or_experiment(bench) if bench else (None, None)
     if experiment:
         from msgspec.structs import replace

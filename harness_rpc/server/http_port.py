@@ -43,7 +43,7 @@ class GuardedHttpServer(socketserver.ThreadingTCPServer):
     """Binds its port when it is made, and serves from `open` to `close`, a thread a connection."""
 
     allow_reuse_address = daemon_threads = True
-    request_queue_size = MAX_CONNECTIONS
+    max_connections = request_queue_size = MAX_CONNECTIONS
 
     def __init__(
         self,
@@ -105,11 +105,11 @@ class GuardedHttpServer(socketserver.ThreadingTCPServer):
     def verify_request(self, request: Any, client_address: Any) -> bool:
         """At the limit, closes the longest-idle connection, so idle ones can't lock clients out."""
         with self._lock:
-            if len(self._in_call) >= MAX_CONNECTIONS and (
+            if len(self._in_call) >= self.max_connections and (
                 idle := next((each for each, busy in self._in_call.items() if not busy), None)
             ):
                 self._disconnect(idle)
-            if len(self._in_call) < MAX_CONNECTIONS:
+            if len(self._in_call) < self.max_connections:
                 self._in_call[request] = False
                 return True
         if not self._tls:

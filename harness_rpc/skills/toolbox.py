@@ -9,7 +9,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any, Literal
 
-from harness_rpc.client import Env
+from harness_rpc.client import Env, View
 from harness_rpc.errors import (
     BadRequest,
     ConfigError,
@@ -134,7 +134,7 @@ class Toolbox:
             return Reply(_OVER, failed=name != "finish")
         if (chosen := self.tools.get(name)) is None:
             return Reply(f"There is no tool {name!r:.80}; {suggest(name, self.tools)}", failed=True)
-        step, failed = self._env.step, False
+        step, failed, result = self._env.step, False, None
         try:
             result = chosen.function(**self._to_source_pixels(chosen, chosen.parse(arguments)))
             if isinstance(result, Reply):
@@ -151,24 +151,28 @@ class Toolbox:
             text, failed = f"{name} failed: {type(error).__name__}: {error}", True
         if self._env.step == step and (failed or chosen.reads):
             return Reply(text or "Nothing.", failed=failed)
-        try:
-            seen = self.screenshot()
-        except WorkerError as error:
-            seen = Reply(f"There is no image: {error}")
+        if not self._images and isinstance(result, View) and result.step == self._env.step:
+            seen = self._describe(result.state, {})  # this spares a call to the worker
+        else:
+            try:
+                seen = self.screenshot()
+            except WorkerError as error:
+                seen = Reply(f"There is no image: {error}")
         return Reply(f"{text}\n{seen.text}".strip(), seen.pictures, failed)
 
     @tool(reads=True)
     def screenshot(self) -> Reply:
         """Get the state and an image of this moment."""
-        if self._images:
-            view = self._env.observe(
-                cameras=self._cameras, format=self._format, max_side=self._max_side
-            )
-            images = {n: each for n, each in view.images.items() if isinstance(each, EncodedImage)}
-            self._last_images = {n: (image, view.placement[n]) for n, image in images.items()}
-            state = view.state
-        else:
-            images, state = {}, self._env.state()
+        if not self._images:
+            return self._describe(self._env.state(), {})
+        view = self._env.observe(
+            cameras=self._cameras, format=self._format, max_side=self._max_side
+        )
+        images = {n: image for n, image in view.images.items() if isinstance(image, EncodedImage)}
+        self._last_images = {name: (image, view.placement[name]) for name, image in images.items()}
+        return self._describe(view.state, images)
+
+    def _describe(self, state: Mapping[str, Any], images: dict[str, EncodedImage]) -> Reply:
         text = describe_view(self._env.step, state, images)
         return Reply(f"{text}\n{_OVER}" if self._env.ended else text, tuple(images.values()))
 

@@ -1,0 +1,162 @@
+"""The adapters for trainers. `make interop` checks them with OpenEnv's clients and with TRL."""
+
+import base64
+import inspect
+import json
+import os
+import subprocess
+import sys
+import time
+from contextlib import closing
+from http.client import HTTPConnection
+
+import numpy as np
+import psutil
+import pytest
+from websockets.exceptions import ConnectionClosed, InvalidStatus
+from websockets.sync.client import connect
+
+from harness_rpc import ConfigError
+from harness_rpc.adapters.trl import EnvironmentFactory
+from harness_rpc.skills import SkillError, Toolbox
+
+HOLD = {"controls": "w", "seconds": 2}
+TOKEN = {"Authorization": "Bearer secret"}
+
+
+class Server:
+    def __init__(self, *arguments):
+        serve = [sys.executable, "-m", "harness_rpc", "serve", "fakegame", "--openenv"]
+        self.process = subprocess.Popen(
+            [*serve, "--port", "0", "--exit-with-stdin", *arguments],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            env=os.environ | {"HARNESS_WORKER_TOKEN": "secret"},
+        )
+        self.port = json.loads(self.process.stdout.readline())["address"][1]
+
+    def connect(self, query="", headers=TOKEN, **options):
+        url = f"ws://127.0.0.1:{self.port}/ws{query}"
+        return connect(url, additional_headers=headers, proxy=None, **options)
+
+    def rpc(self, method, **params):
+        body = json.dumps({"jsonrpc": "2.0", "id": 1, "method": method, "params": params})
+        with closing(HTTPConnection("127.0.0.1", self.port)) as http:
+            http.request("POST", "/mcp", body, TOKEN)
+            return json.load(http.getresponse())
+
+    def close(self):
+        children = psutil.Process(self.process.pid).children(recursive=True)
+        self.process.communicate()
+        assert (self.process.returncode, psutil.wait_procs(children, 10)[1]) == (0, [])
+
+
+def send(socket, kind, **data):
+    socket.send(json.dumps({"type": kind, "data": data}))
+    return json.loads(socket.recv())["data"]
+
+
+@pytest.fixture(scope="module")
+def server():
+    with closing(Server("--envs", "2", "--tasks", "play,narrows")) as started:
+        yield started
+
+
+@pytest.fixture(scope="module")
+def played(game):
+    """The images and the reward of an episode that was played directly."""
+    toolbox = Toolbox(game.reset("narrows", 3), max_side=64)
+    images = [toolbox.screenshot().pictures[0]]
+    while not toolbox.over:
+        images.append(toolbox.call("hold", HOLD).pictures[0])
+    return images, game.outcome().reward
+
+
+def test_each_member_of_a_group_plays_the_same_episode_and_the_reward_comes_once(server, played):
+    images, reward = played
+    with server.connect() as one, server.connect() as two:
+        for each in (one, two):
+            first = send(each, "reset", task="narrows", seed=3, max_side=64)["observation"]
+            assert base64.b64decode(first["content"][1]["data"]) == images[0].data
+        for image in images[1:]:
+            for each in (one, two):
+                step = send(each, "step", tool_name="hold", arguments=HOLD)
+                text, shown = step["observation"]["result"]["content"]
+                assert base64.b64decode(shown["data"]) == image.data
+                assert step["reward"] == (reward if image is images[-1] else None)
+        assert (step["done"], step["metadata"]["reason"]) == (True, "wrecked")
+        assert text["text"].splitlines()[1:] == ["Picture: screen, 64x36", "The episode is over."]
+        assert "reset first" in send(one, "step", tool_name="finish")["message"]
+        with server.connect() as three:
+            assert send(three, "reset")["code"] == "CAPACITY_REACHED"
+
+
+def test_mcp_plays_a_sessions_episode_and_shows_no_reward(server, played):
+    session = server.rpc("openenv/session/create")["result"]["session_id"]
+    with server.connect(f"?session_id={session}") as socket:
+        send(socket, "reset", task="narrows", seed=3, images=False, tools=["hold"])
+        listed = server.rpc("tools/list", session_id=session)["result"]["tools"]
+        assert [tool["name"] for tool in listed] == ["finish", "hold"]
+        for _ in played[0][1:]:
+            last = server.rpc("tools/call", session_id=session, name="hold", arguments=HOLD)
+        assert list(last["result"]) == ["content", "isError"]
+        assert server.rpc("tools/call", session_id=session, name="reset")["error"]["code"] == -32602
+        assert send(socket, "step", tool_name="finish")["reward"] == played[1]
+
+
+def test_mistakes_are_named_and_the_session_goes_on(server):
+    with pytest.raises(InvalidStatus, match="401"):
+        server.connect(headers={})
+    with pytest.raises(InvalidStatus, match="403"):
+        server.connect(origin="http://localhost:1")
+    with server.connect() as socket:
+        assert "reset first" in send(socket, "step", tool_name="hold")["message"]
+        assert "did you mean 'narrows'" in send(socket, "reset", task="narows")["message"]
+        assert "unknown field `sed`" in send(socket, "reset", sed=1)["message"]
+        assert "no tool 'jump'" in send(socket, "reset", tools=["jump"])["message"]
+        socket.send(["{", "]"])  # in two frames
+        assert json.loads(socket.recv())["data"]["code"] == "INVALID_JSON"
+        send(socket, "reset", images=False)
+        step = send(socket, "step", tool_name="hold", arguments={"controls": "x", "seconds": 1})
+        assert (step["observation"]["result"]["isError"], step["done"]) == (True, False)
+        with pytest.raises(ConnectionClosed, match="1009"):
+            send(socket, "reset", task="x" * 2**20)
+
+
+def test_a_long_call_answers_pings_and_a_lost_worker_is_no_reward(server):
+    with server.connect() as socket:
+        send(socket, "reset", images=False)
+        workers = psutil.Process(server.process.pid).children()
+        workers = [each for each in workers if "harness_rpc.server" in each.cmdline()]
+        for worker in workers:
+            worker.suspend()
+        socket.send(json.dumps({"type": "step", "data": {"tool_name": "screenshot"}}))
+        time.sleep(0.1)
+        assert socket.ping().wait(10)
+        for worker in workers:
+            worker.kill()
+        assert json.loads(socket.recv())["data"]["code"] == "EXECUTION_ERROR"
+        assert "prompt" in send(socket, "reset", images=False)["observation"]
+
+
+def test_trl_gets_a_method_for_each_tool_images_and_the_reward(played):
+    images, reward = played
+    with EnvironmentFactory("fakegame", tasks=["narrows"], tools=["hold"], max_side=64) as factory:
+        env = factory()
+        public = [n for n, _ in inspect.getmembers(type(env), inspect.isfunction) if n[0] != "_"]
+        assert public == ["finish", "get_reward", "hold", "reset"]
+        assert str(inspect.signature(env.hold)) == (
+            "(*, controls: str | list[str], seconds: float, dx: float = 0, dy: float = 0)"
+        )
+        with pytest.raises(ConfigError, match="column 'seed'"):
+            env.reset(prompt=[])
+        seen = [env.reset(task="narrows", seed=3, prompt=[])]
+        with pytest.raises(SkillError, match="'x' is not a control"):
+            env.hold(controls="x", seconds=1)
+        seen += [env.hold(**HOLD) for _ in images[1:]]
+        for (_, block), image in zip(seen, images, strict=True):
+            assert np.abs(np.asarray(block["image"], int) - image.array()).max() <= 2
+        assert (env.get_reward(), env.outcome.success) == (reward, False)
+        env.reset(seed=0)
+        psutil.Process(env._rollouts._session.worker.pid).kill()
+        assert env.get_reward() is None
