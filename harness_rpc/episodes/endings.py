@@ -14,6 +14,7 @@ _BUDGETS = (
 ENDINGS = {
     "environment": "the environment ended it",
     "environment_limit": "the environment's own limit ran out",
+    "answered": "the agent gave its answer",
     "agent": "the agent returned",
     "client": "the MCP client left",
     "finished": "the model called finish",

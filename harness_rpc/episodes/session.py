@@ -200,9 +200,15 @@ class EpisodeSession:
         return True
 
     def _ending_of(self, outcome: Outcome) -> str:
+        if outcome.details.get("answer") is not None and self._takes_answers():
+            return "answered"
         if outcome.terminated:
             return "environment"
         return "max_steps" if outcome.steps == self.config.budget.max_steps else "environment_limit"
+
+    def _takes_answers(self) -> bool:
+        """Otherwise `answer` in an outcome is a key of the worker's own."""
+        return "answer" in self.worker.profile().get("input_features", ())
 
     def _worker_outcome(self, finish_record: bool) -> Outcome:
         worker = self.worker

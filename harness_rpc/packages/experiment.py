@@ -61,6 +61,7 @@ class ModelOptions(Struct, frozen=True, kw_only=True):
     prices: Prices | None = None  # None: the provider's list prices
     max_retry_seconds: Annotated[float, Meta(ge=0, le=1e9)] = 600.0  # for one answer
     tools: tuple[str, ...] | None = None  # None: all
+    computer_tool: bool = False  # the provider's own, in place of ours for pointer and keys
     images: bool | None = None  # None: unless the model is known to take none
     # How many tool results keep their images. None: as many as the provider takes.
     max_pictures: Annotated[int, Meta(gt=0)] | None = None

@@ -207,7 +207,7 @@ class Screen(Skills):
         return self.drag_along([(x, y), (to_x, to_y)], button, keys)
 
     def drag_along(
-        self, path: Sequence[Sequence[float]], button: Button = "left", keys: str = ""
+        self, path: Sequence[Sequence[float]], button: Button = "left", keys: Sequence[str] = ""
     ) -> TickResult:
         """Drags through each `(x, y)` of a path, holding any `keys` such as "ctrl"."""
         duration = min(DEFAULTS["drag"]["duration_ms"], self._limits["max_drag_ms"])

@@ -33,6 +33,8 @@ from harness_rpc.wire.json_codec import valid_text
 from harness_rpc.wire.rpcs import MAX_BATCH
 
 MAX_SIDE = 1280
+TOLD_ERRORS = (SkillError, BadRequest, LimitExceeded, Unsupported, WorkerError)
+"""A model is told these, and plays on."""
 _OVER = "The episode is over."
 _STATE_ALONE = "Get the state of this moment."
 
@@ -142,7 +144,7 @@ class Toolbox:
             text = describe_result(result, self._scale(result))
         except EpisodeEnded:
             text = ""
-        except (SkillError, BadRequest, LimitExceeded, Unsupported, WorkerError) as error:
+        except TOLD_ERRORS as error:
             text, failed = str(error), True
         except HarnessError:
             raise
@@ -209,21 +211,20 @@ class Toolbox:
         return self._last_images[name]
 
     def _to_source_pixels(self, chosen: Tool, arguments: dict[str, Any]) -> dict[str, Any]:
-        """Turns each point into the source's pixel that lies under it."""
         for name, axis in chosen.axes.items():
-            if (value := arguments.get(name)) is None:
-                continue
-            if not self._images:
-                arguments[name] = math.floor(value)
-                continue
-            image, placement = self._last_image(arguments.get("camera"))
-            size = (image.width, image.height)[axis]
-            if name in ("right", "bottom") and value == size:
-                value -= 1
-            if not 0 <= value < size:
-                raise SkillError(f"{name} is {value:g}; the image is {image.width}x{image.height}")
-            # A whole number names a pixel, and so means its centre.
-            arguments[name] = math.floor(
-                (value if value % 1 else value + 0.5) / placement.scale[axis]
-            )
+            if (value := arguments.get(name)) is not None:
+                arguments[name] = self._source_pixel(name, value, axis, arguments.get("camera"))
         return arguments
+
+    def _source_pixel(self, name: str, value: float, axis: int, camera: str | None = None) -> int:
+        """The source's column (axis 0) or row that lies under one of the model's image."""
+        if not self._images:
+            return math.floor(value)
+        image, placement = self._last_image(camera)
+        size = (image.width, image.height)[axis]
+        if name in ("right", "bottom") and value == size:
+            value -= 1
+        if not 0 <= value < size:
+            raise SkillError(f"{name} is {value:g}; the image is {image.width}x{image.height}")
+        # A whole number names a pixel, and so means its centre.
+        return math.floor((value if value % 1 else value + 0.5) / placement.scale[axis])

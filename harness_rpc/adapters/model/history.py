@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from pydantic_ai.computer_use import ComputerCallPart
 from pydantic_ai.messages import (
     BinaryContent,
     ModelMessage,
@@ -9,10 +10,12 @@ from pydantic_ai.messages import (
     ModelRequestPart,
     ModelResponse,
     TextPart,
+    ToolCallPart,
     ToolReturnPart,
     UserPromptPart,
 )
 
+from harness_rpc.adapters.model.computer import computer_result
 from harness_rpc.packages.experiment import ModelOptions
 from harness_rpc.skills import Reply
 
@@ -63,13 +66,7 @@ class History:
                 images = [image for reply in replies for image in _images(reply)]
                 replies = [reply._replace(pictures=()) for reply in replies]
             results = [
-                ToolReturnPart(
-                    call.tool_name,
-                    _content(reply),
-                    call.tool_call_id,
-                    # Anthropic refuses an image in a failed result. The text still says why.
-                    outcome="failed" if reply.failed and not reply.pictures else "success",
-                )
+                _result(call, reply)
                 for call, reply in zip(turn.response.tool_calls, replies, strict=True)
             ]
             messages += [turn.response, self._request(*results)]
@@ -92,6 +89,19 @@ class History:
 
     def _request(self, *parts: ModelRequestPart) -> ModelRequest:
         return ModelRequest(parts, instructions=self._instructions)
+
+
+def _result(call: ToolCallPart, reply: Reply) -> ToolReturnPart:
+    if isinstance(call, ComputerCallPart) and reply.pictures:
+        return computer_result(call, reply)
+    # Anthropic refuses an image in a failed result. The text still says why.
+    failed = reply.failed and not reply.pictures
+    return ToolReturnPart(
+        call.tool_name,
+        _content(reply),
+        call.tool_call_id,
+        outcome="failed" if failed else "success",
+    )
 
 
 def _content(reply: Reply) -> str | list[str | BinaryContent]:

@@ -15,6 +15,8 @@ from pydantic_ai.models import Model, ModelRequestParameters, infer_model
 from pydantic_ai.settings import ModelSettings
 from pydantic_ai.tools import ToolDefinition
 
+from harness_rpc.adapters.computer import Computer
+from harness_rpc.adapters.model import computer
 from harness_rpc.adapters.model.history import History
 from harness_rpc.adapters.model.provider import ContextFull, Provider, ProviderError
 from harness_rpc.adapters.model.usage import UsageMeter
@@ -86,7 +88,7 @@ class ModelAgent:
 
     def _play(self, env: Env, log: Callable[..., None]) -> str:
         options = self._options
-        toolbox = Toolbox(
+        toolbox = (Computer if options.computer_tool else Toolbox)(
             env, self._package, max_side=options.max_side, images=self._images, tools=options.tools
         )
         offer_notes(toolbox, os.environ)
@@ -111,18 +113,25 @@ class ModelAgent:
         """Asks the model and runs its tools, turn by turn. Returns the reason for stopping."""
         prompt = f"{toolbox.prompt}\n\nYou have {self._options.max_calls} turns."
         history = History(prompt, first := toolbox.screenshot(), self._options)
-        log("system", text=prompt, model=self._name, tools=list(toolbox.tools), time=time.time())
+        tools = [*toolbox.tools, *([computer.NAME] if isinstance(toolbox, Computer) else [])]
+        log("system", text=prompt, model=self._name, tools=tools, time=time.time())
         log("user", text=first.text)
         for _ in range(self._options.max_calls):
             response = provider.ask(history)
             log("assistant", **_entry(response), usage=meter.add(response))
             calls, stop = response.tool_calls, _STOP_REASONS.get(response.finish_reason or "")
+            if not (calls or stop) and response.text and "answer" in toolbox.tools:
+                toolbox.call("answer", {"text": response.text})  # models often answer in prose
             if not calls or stop == "refused":
                 return stop or "no_tool_call"
-            replies = []
+            replies: list[Reply] = []
             for call in calls:
                 if stop and call is calls[-1]:
                     reply = Reply("Your answer was cut off in this call. It did not run.", (), True)
+                elif _follows_a_failed_action(call, calls, replies):
+                    reply = Reply(
+                        "An earlier action of this turn failed. This did not run.", (), True
+                    )
                 else:
                     reply = _run_tool(toolbox, call)
                 log("tool", name=call.tool_name, text=reply.text, failed=reply.failed)
@@ -165,10 +174,23 @@ def _tool_definitions(toolbox: Toolbox) -> ModelRequestParameters:
         )
         for t in toolbox.tools.values()
     ]
-    return ModelRequestParameters(function_tools=tools)
+    parameters = ModelRequestParameters(function_tools=tools)
+    if isinstance(toolbox, Computer):
+        computer.offer_computer(toolbox, parameters)
+    return parameters
+
+
+def _follows_a_failed_action(
+    call: ToolCallPart, calls: list[ToolCallPart], replies: list[Reply]
+) -> bool:
+    """Claude sends a sequence of actions as several calls, each of which counts on the last."""
+    failed = (each for each, reply in zip(calls, replies, strict=False) if reply.failed)
+    return call.tool_name == computer.NAME and any(e.tool_name == computer.NAME for e in failed)
 
 
 def _run_tool(toolbox: Toolbox, call: ToolCallPart) -> Reply:
+    if isinstance(toolbox, Computer) and call.tool_name == computer.NAME:
+        return computer.run_computer_call(toolbox, call)
     try:
         arguments = call.args_as_dict(raise_if_invalid=True)
     except (ValueError, AssertionError):
