@@ -98,18 +98,15 @@ class CommandField:
         else:
             setattr(message, self.name, self._read(self.name, value))
 
-    def get(self, message: Any) -> Any:
-        """The plain value, or None. An enum's number that has no name stays a number."""
-        value = getattr(message, self.name)
+    def plain(self, value: Any) -> Any:
+        """A message's value as a plain one. An enum's number that has no name stays a number."""
+        if type(value) is float:
+            return int_if_whole(value)
         if self._is_path:
             return [[int_if_whole(point.x), int_if_whole(point.y)] for point in value]
         if self.is_list:
             return value[:]
-        if not message.HasField(self.name):
-            return None
-        if self.choices:
-            return self._names.get(value, value)
-        return int_if_whole(value) if isinstance(value, float) else value
+        return self._names.get(value, value)
 
 
 class ScreenCommands:
@@ -122,6 +119,10 @@ class ScreenCommands:
         self.types = {
             action.name: {field.name: CommandField(field) for field in action.message_type.fields}
             for action in command.oneofs_by_name["action"].fields
+        }
+        self.choices = {
+            name: [(key, field.choices) for key, field in fields.items() if field.choices]
+            for name, fields in self.types.items()
         }
 
     def pack(self, command: object, into: profile_pb2.Command) -> None:
@@ -153,17 +154,19 @@ class ScreenCommands:
         name = message.WhichOneof("action")
         if name is None:
             return None
-        action, defaults = getattr(message, name), DEFAULTS.get(name, {})
-        if name == "scroll" and (action.HasField("dx") or action.HasField("dy")):
-            defaults = _PIXEL_SCROLL_DEFAULTS
-        plain = {"type": name}
+        given = {field.name: value for field, value in getattr(message, name).ListFields()}
+        by_pixels = "dx" in given or "dy" in given
+        defaults = _PIXEL_SCROLL_DEFAULTS if by_pixels else DEFAULTS.get(name, {})
+        plain: dict[str, Any] = {"type": name}
         for key, field in self.types[name].items():
-            if (value := field.get(action)) is None:
-                value = defaults.get(key)
-            if value is not None and (value != [] or name not in _POINTER_COMMANDS):
-                plain[key] = value
-        if (settle_ms := self._settle.get(message)) is not None:
-            plain["settle_ms"] = settle_ms
+            if key in given:
+                plain[key] = field.plain(given[key])
+            elif key in defaults:
+                plain[key] = defaults[key]
+            elif field.is_list and name not in _POINTER_COMMANDS:
+                plain[key] = []
+        if message.HasField("settle_ms"):
+            plain["settle_ms"] = int_if_whole(message.settle_ms)
         return plain
 
 

@@ -34,6 +34,7 @@ REQUIRED = {
 }
 # By command: a field that takes the place of the required ones, and those that it excludes.
 _ALTERNATIVES = {"drag": ("path", REQUIRED["drag"]), "scroll": ("dx", ("direction", "amount"))}
+_AT_THE_POINTER = ("click", "scroll", "mouse_down", "mouse_up")  # these may leave out their point
 
 _KEYS = frozenset(KEYS)
 _NOT_ASCII = re.compile(r"[^ -~\t\n]")
@@ -109,14 +110,15 @@ class ScreenShield:
             if both := [key for key in excluded if key in plain]:
                 message = f"{name} takes {alternative} or {both[0]}, not both"
                 raise Rejection("fields", both[0], alternative, message)
-        if "x" in self.commands.types[name] and "path" not in plain:
-            needed += ("x", "y") if plain.keys() & {"x", "y", "window"} else ()
+        has_point = "x" in plain or "y" in plain or "window" in plain
+        if has_point and name in _AT_THE_POINTER:
+            needed += ("x", "y")
         for key in needed:
             if key not in plain:
                 raise Rejection("fields", None, needed, f"{name} needs {key}")
-        for key, field in self.commands.types[name].items():
-            if field.choices and key in plain and plain[key] not in field.choices:
-                raise not_among(key, f"a known {key}", plain[key], field.choices)
+        for key, choices in self.commands.choices[name]:
+            if key in plain and plain[key] not in choices:
+                raise not_among(key, f"a known {key}", plain[key], choices)
         for key, value in plain.items():
             if isinstance(value, float) and not math.isfinite(value):
                 raise not_finite(key, value)
