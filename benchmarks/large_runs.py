@@ -18,7 +18,7 @@ def fill_run(real: Path, path: Path, tasks: int, seeds: int) -> Path:
     settings = replace(results.manifest.settings, tasks=names, seeds=tuple(range(seeds)))
     manifest, summaries = replace(results.manifest, settings=settings), []
     key, models = manifest.key, itertools.cycle(results.summaries.values())
-    for task, seed in settings.episodes():
+    for task, seed, _ in settings.episodes():
         summaries.append(replace(next(models), task=task, seed=seed).sealed(key))
         (folder := path / task / f"seed-{seed}").mkdir(parents=True)
         (folder / SUMMARY).write_bytes(pretty_json(summaries[-1]))

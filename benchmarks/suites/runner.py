@@ -108,7 +108,7 @@ def commands_on_a_run(episodes: int) -> dict[str, Callable[[], object]]:
     summary = next(iter(real.summaries.values()))
     manifest = replace(real.manifest, settings=settings)
     with contextlib.closing(open_folder(manifest, path, resume=False)) as folder:
-        for task, seed in settings.episodes():
+        for task, seed, _ in settings.episodes():
             folder.finish(replace(summary, task=task, seed=seed))
     assert runner.report(path).runs[0].total.passed == episodes
     return {
@@ -136,7 +136,7 @@ def run(options: Options) -> Iterator[Table]:
         Path("benches/kept/bench.toml").write_text(kept)
         Path("least.py").write_text(CODE)
         python("-m", "harness_rpc", "run", "least")  # compiles all that is timed below
-        assert runner.read_results("runs/least").summaries["", 0].isolation == "bubblewrap"
+        assert runner.read_results("runs/least").summaries["", 0, 0].isolation == "bubblewrap"
         bare, launch = medians(
             {"bare": lambda: python("-c", "import grpc, numpy"), "ours": first_tick},
             rounds=round(options.seconds(14)) + 1,

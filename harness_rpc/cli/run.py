@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 import click
+from msgspec.structs import replace
 
 from harness_rpc import runner
 from harness_rpc.cli.isolation_options import isolation_options
@@ -41,6 +42,7 @@ class _RunCommand(click.Command):
 )
 @click.option("--tasks", multiple=True, metavar="A,B", help="Tasks, groups, files or MOD:NAME.")
 @click.option("--seeds", multiple=True, metavar="0-4,7", help="By default, the experiment's, or 0.")
+@click.option("--repeats", type=int, metavar="N", help="Play each task and seed N times.")
 @click.option(
     "--endpoint",
     multiple=True,
@@ -76,6 +78,8 @@ def command(
     experiment = choose_experiment(
         name, agent, _tasks(tasks), numbers, not no_isolation, endpoint, *allowed
     )
+    if (repeats := options.pop("repeats")) is not None:
+        experiment = replace(experiment, repeats=repeats)
     if dry_run:
         from harness_rpc.runner.dry_run import dry_run as describe
 

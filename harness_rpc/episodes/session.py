@@ -61,12 +61,15 @@ class EpisodeSession:
             raise WrongEpisode("there is no episode: call reset() first")
         return self.workers.current
 
-    def reset(self, task: str, seed: int, *, folder: Path | None = None, **options: Any) -> Env:
+    def reset(
+        self, task: str, seed: int, repeat: int = 0, *, folder: Path | None = None, **options: Any
+    ) -> Env:
         """Starts an episode.
 
         Args:
             task: The task's name. An empty one leaves the choice to the worker.
             seed: The episode's seed.
+            repeat: Which try at that task and seed it is, for the summary.
             folder: Where to write the episode's record, if anywhere.
             **options: More arguments for `Worker.reset`.
 
@@ -75,7 +78,7 @@ class EpisodeSession:
         """
         self._close_record()
         self._stop_watching()
-        self._episode, self._env, self._verdict = EpisodeId(task, seed), None, None
+        self._episode, self._env, self._verdict = EpisodeId(task, seed, repeat), None, None
         self.started = time.monotonic()
         worker = self.workers.get(task)
         self.workers.used, self.started = True, time.monotonic()

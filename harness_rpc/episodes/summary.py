@@ -15,8 +15,8 @@ Status = Literal["scored", "agent_error", "timeout", "worker_error", "provider_e
 UNJUDGED: tuple[Status, ...] = ("worker_error", "provider_error")
 # How an attempt ended. An "interrupted" one got no result, since the run stopped.
 AttemptEnd = Status | Literal["interrupted"]
-# Summaries of 0.1.0 lack these fields, so a seal covers each only if it is not None.
-_ADDED_FIELDS = ("allowed", "ended_by", "ending")
+# Summaries of 0.1.0 lack these fields, so a seal covers each only if it is set.
+_ADDED_FIELDS = ("repeat", "allowed", "ended_by", "ending")
 
 
 class EpisodeId(NamedTuple):
@@ -24,9 +24,20 @@ class EpisodeId(NamedTuple):
 
     task: str  # empty leaves the choice to the worker
     seed: int
+    repeat: int = 0  # counts the tries at one task and seed, from 0
+
+    @property
+    def label(self) -> str:
+        """The seed, as `7`, and its later repeats, as `7.1`."""
+        return f"{self.seed}.{self.repeat}" if self.repeat else str(self.seed)
+
+    @property
+    def folder(self) -> str:
+        """Its name within the task's folder."""
+        return f"seed-{self.label}"
 
     def __str__(self) -> str:
-        return f"{self.task or 'default'} seed {self.seed}"
+        return f"{self.task or 'default'} seed {self.label}"
 
 
 class Summary(msgspec.Struct, frozen=True, kw_only=True):
@@ -35,6 +46,7 @@ class Summary(msgspec.Struct, frozen=True, kw_only=True):
     format_version: Literal[1] = 1
     task: str
     seed: int
+    repeat: int = 0
     status: Status
     success: bool | None = None  # also None where the task does not define it
     reward: float | None = None
@@ -56,7 +68,7 @@ class Summary(msgspec.Struct, frozen=True, kw_only=True):
 
     @property
     def episode(self) -> EpisodeId:
-        return EpisodeId(self.task, self.seed)
+        return EpisodeId(self.task, self.seed, self.repeat)
 
     @property
     def passed(self) -> bool:
@@ -85,7 +97,7 @@ class Summary(msgspec.Struct, frozen=True, kw_only=True):
     def sealed(self, key: bytes = b"") -> "Summary":
         """Adds a checksum that reveals edits. A run's key also ties the summary to that run."""
         fields = msgspec.structs.asdict(self) | {"seal": ""}
-        kept = {k: v for k, v in fields.items() if v is not None or k not in _ADDED_FIELDS}
+        kept = {k: v for k, v in fields.items() if v or k not in _ADDED_FIELDS}
         content = msgspec.json.encode(kept)
         seal = hashlib.blake2b(content, key=key, digest_size=16).hexdigest()
         return msgspec.structs.replace(self, seal=seal)

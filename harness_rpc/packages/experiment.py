@@ -83,6 +83,7 @@ class _SharedKeys(Struct, frozen=True, kw_only=True):
     budget: Budget = field(default_factory=Budget)
     isolation: Isolation = field(default_factory=Isolation)
     model: ModelOptions = field(default_factory=ModelOptions)
+    repeats: int = 1  # how often each task and seed is played
     record_images: bool | Literal["auto"] = "auto"
 
 

@@ -11,7 +11,7 @@ _RANGE = re.compile(r"\s*(\d{1,30})\s*(?:[-\N{EN DASH}]\s*(\d{1,30})\s*)?")
 
 
 def parse_seeds(seeds: str | int | Iterable[int | str], source: str = "seeds") -> tuple[int, ...]:
-    """`"0-4,7"`, a number or a list of either, as seeds in the order given, each once."""
+    """`"0-4,7"`, a number or a list of either, as seeds in the order given."""
     found: dict[int, None] = {}
     count = 0
     for entry in [seeds] if isinstance(seeds, str | int) else seeds:
@@ -32,6 +32,11 @@ def parse_seeds(seeds: str | int | Iterable[int | str], source: str = "seeds") -
             count += last - first + 1
             if count > MAX_SEEDS:
                 raise ConfigError(f"{source}: more than {MAX_SEEDS:,} seeds; give fewer")
+            if again := [seed for seed in range(first, last + 1) if seed in found]:
+                raise ConfigError(
+                    f"{source}: the seed {again[0]} is given twice; to play each seed several "
+                    "times, use --repeats N"
+                )
             found.update(dict.fromkeys(range(first, last + 1)))
     if not found:
         raise ConfigError(f'{source}: there is no seed; give at least one, as in "0-4,7"')

@@ -13,10 +13,10 @@ from PIL import GifImagePlugin, Image, ImageDraw, ImageFont
 from harness_rpc.client import Worker
 from harness_rpc.errors import ConfigError, MissingDependency
 from harness_rpc.frames import Pixels
+from harness_rpc.frames.display import visible
 from harness_rpc.kinds import KINDS, drag_path
 from harness_rpc.records import Moment, Record
 from harness_rpc.replay.drawing import Redrawer
-from harness_rpc.replay.images import visible
 from harness_rpc.suggestions import suggest
 
 # By suffix: the longest side, and the most frames a second.

@@ -72,6 +72,8 @@ def _settings(plan: RunPlan, needs_agent: bool) -> Iterator[str]:
     if not plan.world:
         yield f"Isolation: {'bubblewrap' if is_isolated(plan) else 'none'}"
         yield from gaps(plan)
+    if experiment.repeats > 1:
+        yield f"Repeats: {experiment.repeats} of each task and seed"
     if settings.practice_seeds:
         yield f"Practice: each task on the seeds {_ranges(settings.practice_seeds)}, unscored"
     limits = [f"{name} = {value:g}" for name, value in settings.budget.items() if value]
@@ -85,7 +87,12 @@ def _rows(plan: RunPlan, episodes: Sequence[EpisodeId]) -> Iterator[list[str]]:
     yield ["task", "seeds", "folder", "worker options"]
     for task, group in groupby(episodes, lambda episode: episode.task):
         options = json.dumps(plan.worker_options(task, 0), ensure_ascii=False, default=str)
-        yield [task or "default", _ranges([each.seed for each in group]), folders[task], options]
+        yield [
+            task or "default",
+            _ranges(list(dict.fromkeys(each.seed for each in group))),
+            folders[task],
+            options,
+        ]
 
 
 def _ranges(seeds: Sequence[int]) -> str:

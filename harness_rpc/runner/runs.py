@@ -34,6 +34,7 @@ def run(
     agent: str | None = None,
     tasks: Sequence[str] = (),
     seeds: str | Sequence[int] | None = None,
+    repeats: int | None = None,
     endpoint: str | Sequence[str] = (),
     output: str | Path | None = None,
     resume: bool = False,
@@ -55,6 +56,7 @@ def run(
         agent: Replaces the experiment's agent.
         tasks: Replace the experiment's tasks.
         seeds: Replace the experiment's seeds, as a list or as text such as "0-4,7".
+        repeats: Replaces how often the experiment plays each task and seed.
         endpoint: One or more running workers, to use instead of starting any.
         output: The run's folder. By default, the next free one of runs/NAME, runs/NAME-2, ...
         resume: Plays only the episodes that have no result yet.
@@ -81,6 +83,8 @@ def run(
     experiment = choose_experiment(
         name, agent, tasks, seeds, isolate, endpoint, allow_read, allow_net, allow_env
     )
+    if repeats is not None:
+        experiment = msgspec.structs.replace(experiment, repeats=repeats)
     execute = _executor(experiment, slots, gpus, ray)
     bench = packages.ensure_bench(experiment) if experiment.bench else None
     plan = make_plan(experiment, bench, slots, gpus)
@@ -91,7 +95,9 @@ def run(
             model = replace(experiment.model, max_pictures=stored.model["max_pictures"])
             plan.experiment = replace(experiment, model=model)
         episodes = still_to_play(plan.settings, folder.summaries, rerun)
-        kept = len(plan.settings.tasks) * len(plan.settings.seeds) - len(episodes)
+        kept = len(plan.settings.tasks) * len(plan.settings.seeds) * experiment.repeats - len(
+            episodes
+        )
         progress.message(f"{folder.path}: {len(episodes)} episode(s) to play, {kept} finished")
         try:
             with _tidied(folder, progress):

@@ -11,8 +11,8 @@ from harness_rpc.client import Env, View, Worker
 from harness_rpc.client.image_options import ImageOptions
 from harness_rpc.errors import HarnessError, WrongEpisode
 from harness_rpc.frames import EncodedImage, encode_jpeg
+from harness_rpc.frames.display import visible
 from harness_rpc.kinds import KINDS
-from harness_rpc.replay.images import visible
 from harness_rpc.viewer.values import state_rows
 
 DEFAULT_FPS, OWN_FPS = 30, 60  # the second is for an episode that the page started or plays

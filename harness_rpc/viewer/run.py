@@ -69,7 +69,7 @@ class RunGrid:
         return episode_folder
 
     def _cell(self, episode: EpisodeId) -> list[object]:
-        seed, found = str(episode.seed), self._results.summaries.get(episode)  # a seed has 64 bits
+        seed, found = episode.label, self._results.summaries.get(episode)
         if found is None:
             return [seed, "started" if episode in self._started else "waiting"]
         scores = found.reward, found.process_score, found.steps, found.wall_seconds
@@ -105,7 +105,7 @@ class RunGrid:
         manifest = results.manifest
         episodes = list(manifest.settings.episodes() if manifest else sorted(results.summaries))
         self._folders = task_folders(list(dict.fromkeys(each.task for each in episodes)))
-        self._episodes = {f"{self._folders[e.task]}/seed-{e.seed}": e for e in episodes}
+        self._episodes = {f"{self._folders[e.task]}/{e.folder}": e for e in episodes}
 
     def _find_started(self) -> set[EpisodeId]:
         summaries = self._results.summaries

@@ -14,8 +14,8 @@ import numpy as np
 from harness_rpc.episodes.heartbeat import HEARTBEAT
 from harness_rpc.errors import BadRequest, ConfigError, HarnessError
 from harness_rpc.frames import encode_jpeg, encode_png
+from harness_rpc.frames.display import visible
 from harness_rpc.records import Record, open_record
-from harness_rpc.replay.images import visible
 from harness_rpc.runner.results.layout import MANIFEST, SUMMARY
 from harness_rpc.server.http_port import HttpResponse
 from harness_rpc.viewer import steps
@@ -94,7 +94,7 @@ class ViewRoutes:
         files = self._files.sizes(episode_folder)
         details: dict[str, Any] = {
             "task": episode.task,
-            "seed": str(episode.seed),
+            "seed": episode.label,
             "verdict": summary.verdict if summary else "started" if files else "waiting",
             "files": {
                 n: size for n, size in files.items() if n not in (RECORD_FILE, SUMMARY, HEARTBEAT)

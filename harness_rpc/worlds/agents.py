@@ -18,6 +18,7 @@ from harness_rpc.worlds.context import current_context, span
 from harness_rpc.worlds.errors import AgentFailed, AgentTimeout
 from harness_rpc.worlds.job import TRAJECTORY, Job
 from harness_rpc.worlds.masking import SecretMask
+from harness_rpc.worlds.usage import usage_of
 
 MAX_INSTRUCTION_BYTES = 131_071  # Linux's limit for one argument
 
@@ -92,8 +93,7 @@ async def run_agent(
     logs = _resolve_outside(folder, Path(logs_dir).absolute())
     started = time.monotonic()
     await run_job(Job(agent, folder, logs, mask, arguments, variables, pull))
-    is_plain_file = (file := logs / TRAJECTORY).is_file() and file.resolve() == file
-    return AgentResult(logs, file if is_plain_file else None, time.monotonic() - started)
+    return AgentResult(logs, _trajectory_in(logs), time.monotonic() - started)
 
 
 async def run_job(job: Job) -> None:
@@ -102,6 +102,8 @@ async def run_job(job: Job) -> None:
     shown = job.mask.data({"image": agent.image, "command": agent.command, "logs": str(job.logs)})
     with span("agent", **shown) as attributes:
         status = attributes["status"] = await in_thread(job.run)
+        if (context := current_context.get()) and (file := _trajectory_in(job.logs)):
+            context.usage.update(usage_of(file))
         if job.exceeded:
             raise AgentFailed(f"the agent {job.exceeded}")
         if status == 0:
@@ -116,6 +118,10 @@ async def run_job(job: Job) -> None:
         if job.workspace:
             cause += _missing_script_hint(agent.command or (), job.workspace, job.last_line)
         raise AgentFailed(cause + hint)
+
+
+def _trajectory_in(logs: Path) -> Path | None:
+    return file if (file := logs / TRAJECTORY).is_file() and file.resolve() == file else None
 
 
 def _missing_script_hint(command: Sequence[str], workspace: Path, last_line: str) -> str:

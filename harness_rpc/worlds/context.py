@@ -8,6 +8,7 @@ import os
 import threading
 import time
 import traceback
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from contextvars import ContextVar
 from pathlib import Path
@@ -47,6 +48,7 @@ class WorldContext(logging.Handler):
         self.setFormatter(logging.Formatter("%(asctime)s %(levelname)s %(message)s"))
         self.folder, self.mask, self.allowance = folder, mask, allowance
         self.allowed: dict[str, Any] = {}  # all that its agents were given, as a summary has it
+        self.usage = Counter[str]()  # the tokens and cost that their trajectories state
         self.private = [folder, *(Path(path).resolve() for path in private)]  # hidden from agents
         # Not from getLogger, so that two worlds in one process keep their lines apart.
         self.logger = logging.Logger(f"harness_rpc.worlds.{name}", logging.DEBUG)

@@ -75,6 +75,7 @@ class BaseWorld(ABC, Generic[Config]):
     output_dir: Path  # this run's folder; what the world writes there is kept
     seed: int
     allowed: Mapping[str, Any] = {}  # what its agents have been given so far
+    usage: Mapping[str, float] = {}  # the tokens and cost that their trajectories state
     steps_taken: int = 0
     last_result: StepResult | None = None
 
@@ -185,7 +186,11 @@ class BaseWorld(ABC, Generic[Config]):
                 Heartbeat(self.output_dir) as heartbeat,
                 span("world", world=self.name, seed=seed, config=valid),
             ):
-                self.logger, self.allowed = context.logger, context.allowed
+                self.logger, self.allowed, self.usage = (
+                    context.logger,
+                    context.allowed,
+                    context.usage,
+                )
                 return await self.__play_and_close(heartbeat, max_steps, max_seconds)
         except Exception as error:
             if (masked := mask.error(error)) is error:

@@ -68,13 +68,17 @@ def test_a_mistake_names_the_file_the_key_and_the_fix(text, says):
         load(f'bench = "b"\n{text}')
 
 
-def test_ranges_mean_their_members_in_order_each_once():
+def test_ranges_mean_their_members_in_order_and_none_may_come_twice():
     rng = random.Random(0)
     for _ in range(200):
         spans = [sorted(rng.choices(range(30), k=2)) for _ in range(rng.randint(1, 5))]
         members = [seed for first, last in spans for seed in range(first, last + 1)]
-        seeds = parse_seeds(" , ".join(f"{first} - {last}" for first, last in spans))
-        assert list(seeds) == sorted(set(members), key=members.index)
+        text = " , ".join(f"{first} - {last}" for first, last in spans)
+        if len(set(members)) == len(members):
+            assert list(parse_seeds(text)) == members
+        else:
+            with pytest.raises(ConfigError, match=r"is given twice.*--repeats"):
+                parse_seeds(text)
 
 
 def test_an_experiment_given_by_path_finds_its_own_package_s_bench_first(tmp_path):

@@ -4,8 +4,8 @@ import pytest
 from PIL import Image, ImageSequence
 
 from harness_rpc import ConfigError, open_record
+from harness_rpc.frames.display import visible
 from harness_rpc.replay import write_video
-from harness_rpc.replay.images import visible
 from tests.replay.conftest import STEPS, harness
 
 GREYS = [20 * step for step in range(STEPS + 1)]

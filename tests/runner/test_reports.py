@@ -12,7 +12,8 @@ import pytest
 from harness_rpc import open_record, runner
 from harness_rpc.episodes.summary import Summary
 from harness_rpc.errors import ConfigError
-from harness_rpc.runner.reports.scores import aggregate, mcnemar, unrated_tasks, wilson
+from harness_rpc.runner.reports.comparisons import mcnemar
+from harness_rpc.runner.reports.scores import aggregate, unrated_tasks, wilson
 from harness_rpc.runner.results.folder import open_folder
 from harness_rpc.runner.results.layout import task_folders
 from harness_rpc.runner.results.manifest import Manifest, RunSettings, StartInfo
@@ -143,7 +144,8 @@ def test_task_folders_are_safe_and_distinct_on_any_disk():
 
 def test_a_task_that_does_not_define_success_is_reported_by_its_rewards(project):
     project.write("broken.py", "def agent(env): 1 / int(env.instruction.split()[1])")
-    played = project.harness("run", "toy", "--tasks", "open", "--seeds", "0-1", "--output", "a")
+    project.experiment("budget.max_steps = 1")
+    played = project.harness("run", "trial", "--tasks", "open", "--seeds", "0-1", "--output", "a")
     assert "open seed 1: reward 1 " in played.stderr
     runner.run("toy", agent="broken:agent", tasks=["open"], seeds="0-1", output="b")
     assert [project.summary("open", seed, "b")["success"] for seed in (0, 1)] == [None, None]
@@ -151,6 +153,7 @@ def test_a_task_that_does_not_define_success_is_reported_by_its_rewards(project)
     total, rewards = report.runs[1].total, report.comparisons[0].rewards
     assert (total.unrated, total.failed, total.agent_errors, total.success.rate) == (2, 0, 1, None)
     assert (rewards.first_mean, rewards.second_mean, rewards.first_higher) == (1, 0, 2)
+    assert total.mean_reward is None  # its agent left each episode at once
     for format in ("table", "markdown"):
         text = runner.render(report, format)
         assert "Mean reward: 1 (success is not defined)" in text and "0%" not in text

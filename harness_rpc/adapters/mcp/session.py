@@ -138,7 +138,7 @@ class ScoredToolbox:
 
 
 def _make_episode_folder(output: Path, episode: EpisodeId) -> Path:
-    relative = Path(task_folders([episode.task])[episode.task], f"seed-{episode.seed}")
+    relative = Path(task_folders([episode.task])[episode.task], episode.folder)
     for number in itertools.count(1):
         run = Path(f"{output.absolute()}-{number}") if number > 1 else output.absolute()
         try:

@@ -179,7 +179,7 @@ class _Driver:
             return
         self._folder.emptied(episode)
         error = f"its slot was lost {MAX_ATTEMPTS} times: {cause}"
-        summary = Summary(task=episode.task, seed=episode.seed, status="worker_error", error=error)
+        summary = Summary(**episode._asdict(), status="worker_error", error=error)
         self._finish(summary.with_ending(), practice)
 
     def _finish(self, summary: Summary, practice: bool) -> None:

@@ -24,7 +24,7 @@ from harness_rpc.toml_files import load_toml
 if TYPE_CHECKING:
     from harness_rpc.runner.planning.world_experiment import WorldExperiment
 
-MAX_EPISODES = 1_000_000
+MAX_EPISODES, MAX_REPEATS = 1_000_000, 1024
 NO_AGENT = "no agent is named and there is no reference agent; add --agent MODULE:FUNCTION"
 
 
@@ -162,6 +162,7 @@ def make_plan(
         tasks=tuple(tasks or [""]),
         definitions=defined.digests(tasks),
         seeds=experiment.seeds,
+        repeats=experiment.repeats if experiment.repeats > 1 else msgspec.UNSET,
         practice_seeds=experiment.practice_seeds,
         isolation=_isolation_settings(experiment),
         model=_model_settings(experiment) if model_of(agent) else {},
@@ -208,8 +209,10 @@ def _model_settings(experiment: Experiment) -> dict[str, Any]:
 
 
 def _check_episodes(experiment: Experiment, tasks: Sequence[str]) -> None:
+    if not 1 <= experiment.repeats <= MAX_REPEATS:
+        raise ConfigError(f"repeats is {experiment.repeats}; give 1 to {MAX_REPEATS}")
     check_seeds_apart(experiment.seeds, experiment.practice_seeds, experiment.source)
-    seeds = len(experiment.seeds) + len(experiment.practice_seeds)
+    seeds = len(experiment.seeds) * experiment.repeats + len(experiment.practice_seeds)
     if (count := len(tasks) * seeds) > MAX_EPISODES:
         raise ConfigError(
             f"{experiment.source}: {count:,} episodes are more than a run's {MAX_EPISODES:,}"

@@ -8,6 +8,8 @@ from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
+import msgspec
+
 from harness_rpc.errors import ConfigError
 from harness_rpc.isolation.containers import check_hosts
 from harness_rpc.isolation.hosts import ALL
@@ -74,6 +76,7 @@ class WorldExperiment:
             agent=f"{experiment.agent or 'its own agents'} ({_digest(sorted(agents))[:8]})",
             tasks=tuple(self.tasks),
             seeds=experiment.seeds,
+            repeats=experiment.repeats if experiment.repeats > 1 else msgspec.UNSET,
         )
 
     def code_hashes(self) -> dict[str, dict[str, str]]:

@@ -26,33 +26,33 @@ class EpisodeQueue:
     """The episodes left to play. A slot finishes its task first: a new task needs a new worker."""
 
     def __init__(self, episodes: Iterable[EpisodeId]) -> None:
-        self._seeds = OrderedDict[str, deque[int]]()
+        self._left = OrderedDict[str, deque[EpisodeId]]()
         self._lock = threading.Lock()
-        for task, seed in episodes:
-            self._seeds.setdefault(task, deque()).append(seed)
+        for episode in episodes:
+            self._left.setdefault(episode.task, deque()).append(episode)
 
     def __bool__(self) -> bool:
-        return bool(self._seeds)
+        return bool(self._left)
 
     def put_back(self, episode: EpisodeId) -> None:
         with self._lock:
-            self._seeds.setdefault(episode.task, deque()).appendleft(episode.seed)
-            self._seeds.move_to_end(episode.task, last=False)
+            self._left.setdefault(episode.task, deque()).appendleft(episode)
+            self._left.move_to_end(episode.task, last=False)
 
     def for_one_slot(self) -> Iterator[EpisodeId]:
         task = None
         while True:
             with self._lock:
-                if not self._seeds:
+                if not self._left:
                     return
-                if task is None or task not in self._seeds:
+                if task is None or task not in self._left:
                     # Tasks that no slot has begun come first; then the slots help each other.
-                    task = next(iter(self._seeds))
-                    self._seeds.move_to_end(task)
-                seed = self._seeds[task].popleft()
-                if not self._seeds[task]:
-                    del self._seeds[task]
-            yield EpisodeId(task, seed)
+                    task = next(iter(self._left))
+                    self._left.move_to_end(task)
+                episode = self._left[task].popleft()
+                if not self._left[task]:
+                    del self._left[task]
+            yield episode
 
 
 def record_start(start: StartInfo, folder: RunFolder, progress: ProgressReporter) -> None:

@@ -56,7 +56,8 @@ def play(request: EpisodeRequest) -> Summary | str:
     truncated = True
 
     def summary(**fields: Any) -> Summary:
-        return Summary(**request.episode._asdict(), allowed=dict(world.allowed) or None, **fields)
+        fields |= {"allowed": dict(world.allowed) or None, "usage": dict(world.usage)}
+        return Summary(**request.episode._asdict(), **fields)
 
     try:
         with contextlib.suppress(StepLimit):

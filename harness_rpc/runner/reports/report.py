@@ -10,13 +10,9 @@ import msgspec
 
 from harness_rpc.episodes.heartbeat import HEARTBEAT, Beat
 from harness_rpc.episodes.summary import Status, Summary
-from harness_rpc.runner.reports.scores import (
-    Comparison,
-    EpisodeStats,
-    aggregate,
-    compare,
-    unrated_tasks,
-)
+from harness_rpc.runner.reports.comparisons import Comparison, compare
+from harness_rpc.runner.reports.returns import MAX_RESAMPLED
+from harness_rpc.runner.reports.scores import EpisodeStats, aggregate, unrated_tasks
 from harness_rpc.runner.results.layout import MANIFEST, RESULTS_LOG, SUMMARY, task_folders
 from harness_rpc.runner.results.manifest import RunSettings, changed_code, changed_settings
 from harness_rpc.runner.results.reading import Results, read_results
@@ -31,6 +27,7 @@ class UnscoredEpisode(msgspec.Struct, frozen=True):
     seed: int
     status: Status
     error: str
+    repeat: int = 0
 
 
 class RunReport(msgspec.Struct, frozen=True, kw_only=True):
@@ -96,16 +93,16 @@ def _report_run(results: Results) -> RunReport:
     by_task: dict[str, list[Summary]] = {}
     for summary in finished:
         by_task.setdefault(summary.task, []).append(summary)
-    unrated = unrated_tasks(finished)
+    unrated, resample = unrated_tasks(finished), len(finished) <= MAX_RESAMPLED
     return RunReport(
         folder=str(results.folder),
         bench=manifest.settings.bench if manifest else None,
         agent=manifest.settings.agent if manifest else None,
         reference_agent=manifest is not None and manifest.reference_agent,
         planned=len(order),
-        total=aggregate(finished, unrated),
-        tasks={task: aggregate(each, unrated) for task, each in by_task.items()},
-        faults=[UnscoredEpisode(s.task, s.seed, s.status, s.cause) for s in unscored],
+        total=aggregate(finished, unrated, resample),
+        tasks={task: aggregate(each, unrated, resample) for task, each in by_task.items()},
+        faults=[UnscoredEpisode(s.task, s.seed, s.status, s.cause, s.repeat) for s in unscored],
         notes=list(_notes(results, len(order))),
     )
 
@@ -114,7 +111,7 @@ def _unfinished_worlds(results: Results, settings: RunSettings) -> Iterator[str]
     """A sentence for each world that began and has no result, from its heartbeat."""
     folders = task_folders(settings.tasks)
     for episode in (each for each in settings.episodes() if each not in results.summaries):
-        file = results.folder / folders[episode.task] / f"seed-{episode.seed}" / HEARTBEAT
+        file = results.folder / folders[episode.task] / episode.folder / HEARTBEAT
         try:
             beat = msgspec.json.decode(file.read_bytes(), type=Beat)
         except (OSError, msgspec.DecodeError):

@@ -1,15 +1,18 @@
 """The arithmetic of a report."""
 
 import math
-from collections import Counter
-from collections.abc import Collection, Mapping
+from collections import Counter, defaultdict
+from collections.abc import Collection
+from math import comb
+from statistics import fmean
 
 import msgspec
 
 from harness_rpc.episodes.endings import describe_ending
-from harness_rpc.episodes.summary import UNJUDGED, EpisodeId, Summary
+from harness_rpc.episodes.summary import UNJUDGED, Summary
+from harness_rpc.runner.reports.returns import Z_95, Returns, counted_returns, describe_returns
 
-_Z_95 = 1.959963984540054
+_MAX_DETAILS = 20
 
 
 class Rate(msgspec.Struct, frozen=True):
@@ -28,6 +31,14 @@ class EndingCount(msgspec.Struct, frozen=True):
     ended_by: str | None  # None for summaries of 0.1.0
     text: str
     episodes: int
+
+
+class PassRate(msgspec.Struct, frozen=True):
+    """The chance that k tries at one task and seed pass."""
+
+    k: int
+    any: float  # pass@k
+    all: float  # pass^k
 
 
 class EpisodeStats(msgspec.Struct, frozen=True, kw_only=True):
@@ -50,58 +61,27 @@ class EpisodeStats(msgspec.Struct, frozen=True, kw_only=True):
     mean_process_score: float | None
     mean_steps: float | None
     endings: list[EndingCount]  # the most common first
+    returns: Returns | None  # None where they say no more than success does
+    left_early: int  # see `returns.counted_returns`
+    repeats: list[PassRate]  # for each k; empty unless seeds were repeated
+    details: dict[str, float]  # the mean of each number in the outcomes' details
+    usage: dict[str, float]  # a model's calls, tokens and cost in all
 
     @property
     def errors(self) -> int:
         return self.worker_errors + self.provider_errors
 
 
-class RewardComparison(msgspec.Struct, frozen=True, kw_only=True):
-    """Two runs' rewards, on their shared episodes of tasks that do not define success."""
-
-    shared: int
-    first_mean: float | None
-    second_mean: float | None
-    first_higher: int
-    second_higher: int
-    p_value: float  # the sign test, two-sided
-
-
-class Comparison(msgspec.Struct, frozen=True, kw_only=True):
-    """Two runs on the tasks and seeds that both finished without a worker's or provider's error."""
-
-    first: str
-    second: str
-    shared: int
-    left_out: int  # in one run alone, or such an error in either
-    first_success: Rate
-    second_success: Rate
-    only_first_passed: int
-    only_second_passed: int
-    p_value: float  # McNemar's exact test, two-sided
-    rewards: RewardComparison | None  # these episodes are not among `shared`
-
-
-def wilson(passed: int, of: int) -> Rate:
+def wilson(passed: int, of: int, draws: int | None = None) -> Rate:
+    """`draws` is how many of the episodes are independent, where some repeat a seed."""
     if of == 0:
         return Rate(0, 0)
-    rate, z2_n = passed / of, _Z_95**2 / of
+    rate, z2_n = passed / of, Z_95**2 / (draws or of)
     centre = (rate + z2_n / 2) / (1 + z2_n)
     margin = math.sqrt(z2_n * rate * (1 - rate) + z2_n**2 / 4) / (1 + z2_n)
     low = 0.0 if passed == 0 else centre - margin
     high = 1.0 if passed == of else centre + margin
     return Rate(passed, of, rate, low, high)
-
-
-def mcnemar(only_first: int, only_second: int) -> float:
-    """The chance of a split at least this uneven, if each differing pair were a coin toss."""
-    pairs = only_first + only_second
-    scale = math.lgamma(pairs + 1) - pairs * math.log(2)
-    tail = math.fsum(
-        math.exp(scale - math.lgamma(k + 1) - math.lgamma(pairs - k + 1))
-        for k in range(min(only_first, only_second) + 1)
-    )
-    return min(1.0, 2 * tail)
 
 
 def unrated_tasks(summaries: Collection[Summary]) -> set[str]:
@@ -117,11 +97,26 @@ def unrated_tasks(summaries: Collection[Summary]) -> set[str]:
     return undefined - defined
 
 
-def aggregate(summaries: Collection[Summary], unrated: Collection[str]) -> EpisodeStats:
+def is_success_alone(summaries: Collection[Summary]) -> bool:
+    """Whether each reward is just 1 for a success and 0 for a failure."""
+    return all(s.reward is None or s.reward == s.success for s in summaries)
+
+
+def aggregate(
+    summaries: Collection[Summary], unrated: Collection[str], resample: bool = True
+) -> EpisodeStats:
+    """`resample` is for `returns.describe_returns`."""
     statuses = Counter(summary.status for summary in summaries)
     judged = [summary for summary in summaries if summary.status not in UNJUDGED]
     passed = sum(summary.passed for summary in judged)
-    rated = sum(summary.task not in unrated for summary in judged)
+    of_rated = [summary for summary in summaries if summary.task not in unrated]
+    draws = [summary.episode[:2] for summary in of_rated if summary.status not in UNJUDGED]
+    rated, seeds = len(draws), len({summary.episode[:2] for summary in of_rated})
+    counted, left_early = counted_returns(judged, unrated)
+    returns = {episode: value for episode, value in counted.items() if value is not None}
+    if len(returns) < len(counted):
+        returns = {}  # a mean without those episodes could flatter too
+    has_more = returns and not is_success_alone(judged)
     return EpisodeStats(
         episodes=len(summaries),
         passed=passed,
@@ -131,12 +126,17 @@ def aggregate(summaries: Collection[Summary], unrated: Collection[str]) -> Episo
         timeouts=statuses["timeout"],
         worker_errors=statuses["worker_error"],
         provider_errors=statuses["provider_error"],
-        success=wilson(passed, sum(summary.task not in unrated for summary in summaries)),
-        success_without_errors=wilson(passed, rated),
-        mean_reward=_mean([summary.reward for summary in judged]),
+        success=wilson(passed, len(of_rated), seeds),
+        success_without_errors=wilson(passed, rated, len(set(draws))),
+        mean_reward=_mean([*returns.values()]),
         mean_process_score=_mean([summary.process_score for summary in judged]),
         mean_steps=_mean([summary.steps for summary in judged]),
         endings=_count_endings(summaries),
+        returns=describe_returns(returns, resample) if has_more else None,
+        left_early=left_early,
+        repeats=_pass_rates(of_rated),
+        details=_detail_means(judged),
+        usage=_total_usage(summaries),
     )
 
 
@@ -149,48 +149,40 @@ def _count_endings(summaries: Collection[Summary]) -> list[EndingCount]:
     return endings
 
 
-def compare(
-    names: tuple[str, str], first: Mapping[EpisodeId, Summary], second: Mapping[EpisodeId, Summary]
-) -> Comparison:
-    unrated = unrated_tasks([*first.values(), *second.values()])
-    judged = [
-        (one, other)
-        for episode, one in first.items()
-        if (other := second.get(episode)) and {one.status, other.status}.isdisjoint(UNJUDGED)
-    ]
-    pairs = Counter((one.passed, other.passed) for one, other in judged if one.task not in unrated)
-    rewards = [
-        (one.reward, other.reward)
-        for one, other in judged
-        if one.task in unrated and one.reward is not None and other.reward is not None
-    ]
-    shared, both = pairs.total(), pairs[True, True]
-    only_first, only_second = pairs[True, False], pairs[False, True]
-    return Comparison(
-        first=names[0],
-        second=names[1],
-        shared=shared,
-        left_out=len(first.keys() | second.keys()) - shared - len(rewards),
-        first_success=wilson(both + only_first, shared),
-        second_success=wilson(both + only_second, shared),
-        only_first_passed=only_first,
-        only_second_passed=only_second,
-        p_value=mcnemar(only_first, only_second),
-        rewards=_compare_rewards(rewards) if rewards else None,
-    )
+def _pass_rates(summaries: Collection[Summary]) -> list[PassRate]:
+    """The unbiased estimates of Chen et al. 2021 and of Yao et al. 2024 (τ-bench)."""
+    tries = Counter(summary.episode[:2] for summary in summaries)
+    passes = Counter(summary.episode[:2] for summary in summaries if summary.passed)
+    seeds, rates = Counter((count, passes[seed]) for seed, count in tries.items()), []
+    for k in range(1, most + 1) if (most := max(tries.values(), default=0)) > 1 else ():
+        # In an unfinished run, a seed with fewer than k tries is left out.
+        known = {(n, won): count for (n, won), count in seeds.items() if n >= k}
+        weights = list(known.values())
+        none = fmean([comb(n - won, k) / comb(n, k) for n, won in known], weights)
+        rates.append(
+            PassRate(k, 1 - none, fmean([comb(won, k) / comb(n, k) for n, won in known], weights))
+        )
+    return rates
 
 
-def _compare_rewards(pairs: list[tuple[float, float]]) -> RewardComparison:
-    first_higher = sum(first > second for first, second in pairs)
-    second_higher = sum(second > first for first, second in pairs)
-    return RewardComparison(
-        shared=len(pairs),
-        first_mean=_mean([first for first, _ in pairs]),
-        second_mean=_mean([second for _, second in pairs]),
-        first_higher=first_higher,
-        second_higher=second_higher,
-        p_value=mcnemar(first_higher, second_higher),
-    )
+def _detail_means(summaries: Collection[Summary]) -> dict[str, float]:
+    values = defaultdict[str, list[float]](list)
+    for summary in summaries:
+        for key, value in summary.details.items():
+            is_figure = isinstance(value, int | float) and abs(value) < 1e300
+            if is_figure and (key in values or len(values) < _MAX_DETAILS):
+                values[key].append(value)
+    return {key: fmean(each) for key, each in values.items()}
+
+
+def _total_usage(summaries: Collection[Summary]) -> dict[str, float]:
+    """With failed episodes', which were paid for too. A cost that is known in part is left out."""
+    total = Counter[str]()
+    for summary in summaries:
+        total.update(summary.usage)
+    if any(each.usage.get("input_tokens") and "cost_usd" not in each.usage for each in summaries):
+        del total["cost_usd"]
+    return {name: round(figure, 9) for name, figure in total.items()}
 
 
 def _mean(values: list[float | None]) -> float | None:

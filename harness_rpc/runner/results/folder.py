@@ -103,7 +103,7 @@ class RunFolder:
         """Returns the episode's folder, after replacing any file or link that is in its place."""
         root = self.path / PRACTICE if episode.seed in self._practice_seeds else self.path
         task = root / self._tasks[episode.task]
-        folder = task / f"seed-{episode.seed}"
+        folder = task / episode.folder
         with self._writing:
             for each in (task, folder):
                 if each.is_symlink() or not each.is_dir():

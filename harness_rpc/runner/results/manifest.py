@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Iterator, Mapping
+from itertools import product, starmap
 from pathlib import Path
 from time import gmtime, strftime
 from typing import Any, Literal
@@ -27,6 +28,7 @@ class RunSettings(msgspec.Struct, frozen=True, kw_only=True):
     tasks: tuple[str, ...]
     definitions: dict[str, Any] = {}  # a digest of each task that the run itself scores
     seeds: tuple[int, ...]
+    repeats: int | msgspec.UnsetType = msgspec.UNSET  # unset for one, which keeps 0.1.0's seals
     practice_seeds: tuple[int, ...] = ()
     isolation: dict[str, Any] = {}
     model: dict[str, Any] = {}
@@ -40,7 +42,8 @@ class RunSettings(msgspec.Struct, frozen=True, kw_only=True):
         return [EpisodeId(task, seed) for task in self.tasks for seed in self.practice_seeds]
 
     def episodes(self) -> Iterator[EpisodeId]:
-        return (EpisodeId(task, seed) for task in self.tasks for seed in self.seeds)
+        repeats = range(1 if self.repeats is msgspec.UNSET else self.repeats)
+        return starmap(EpisodeId, product(self.tasks, self.seeds, repeats))
 
 
 class StartInfo(msgspec.Struct, frozen=True, kw_only=True):

@@ -39,7 +39,7 @@ def read_results(folder: str | Path) -> Results:
         folder: A folder that `harness run` or `harness mcp` wrote.
 
     Returns:
-        The results, with `summaries` by task and seed.
+        The results, with `summaries` by task, seed and repeat.
 
     Raises:
         ConfigError: The folder holds no results, or they can't be read.
@@ -69,7 +69,7 @@ def read_sealed(folder: Path, manifest: Manifest) -> Results:
             results.damaged_lines += 1
     folders = task_folders(manifest.settings.tasks)
     for episode in manifest.settings.episodes():
-        content = read_file(f"{folder}/{folders[episode.task]}/seed-{episode.seed}/{SUMMARY}")
+        content = read_file(f"{folder}/{folders[episode.task]}/{episode.folder}/{SUMMARY}")
         summary = logged.get(episode)
         if content != (pretty_json(summary) if summary else b""):
             copy = _verified(content, key)

@@ -2,7 +2,9 @@
 
 import numpy as np
 
-from harness_rpc.frames import Pixels, as_frame, describe, render
+from harness_rpc.frames.frame import as_frame
+from harness_rpc.frames.pixels import Pixels
+from harness_rpc.frames.rendering import describe, render
 from harness_rpc.v1 import image_pb2
 
 
