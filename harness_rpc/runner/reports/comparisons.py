@@ -30,6 +30,7 @@ class RewardComparison(msgspec.Struct, frozen=True, kw_only=True):
     first_higher: int
     second_higher: int
     p_value: float  # the sign test, two-sided
+    left_early: int  # in both runs together
 
 
 class TaskComparison(msgspec.Struct, frozen=True, kw_only=True):
@@ -87,8 +88,8 @@ def compare(names: tuple[str, str], first: _Run, second: _Run) -> Comparison:
         if (other := second.get(episode)) and {one.status, other.status}.isdisjoint(UNJUDGED)
     }
     passes = {e: (a.passed, b.passed) for e, (a, b) in judged.items() if e.task not in unrated}
-    ours = counted_returns(first.values(), unrated, second.values())[0]
-    theirs = counted_returns(second.values(), unrated, first.values())[0]
+    ours, early = counted_returns(first.values(), unrated, second.values())
+    theirs, also_early = counted_returns(second.values(), unrated, first.values())
     returns = {
         episode: (a, b)
         for episode in judged
@@ -107,7 +108,7 @@ def compare(names: tuple[str, str], first: _Run, second: _Run) -> Comparison:
         only_first_passed=only_first,
         only_second_passed=only_second,
         p_value=_sign_test({episode: b - a for episode, (a, b) in passes.items()}),
-        rewards=_compare_returns(returns) if has_more else None,
+        rewards=_compare_returns(returns, early + also_early) if has_more else None,
         tasks=_compare_tasks(list(judged), passes, returns),
         differences=_differences(judged),
     )
@@ -119,7 +120,9 @@ def _sign_test(gains: Mapping[EpisodeId, float]) -> float:
     return mcnemar(sum(mean < 0 for mean in means), sum(mean > 0 for mean in means))
 
 
-def _compare_returns(pairs: Mapping[EpisodeId, tuple[float, float]]) -> RewardComparison:
+def _compare_returns(
+    pairs: Mapping[EpisodeId, tuple[float, float]], left_early: int
+) -> RewardComparison:
     gains = {episode: b - a for episode, (a, b) in pairs.items()}
     first_mean, second_mean = map(fmean, zip(*pairs.values(), strict=True))
     return RewardComparison(
@@ -130,6 +133,7 @@ def _compare_returns(pairs: Mapping[EpisodeId, tuple[float, float]]) -> RewardCo
         first_higher=sum(gain < 0 for gain in gains.values()),
         second_higher=sum(gain > 0 for gain in gains.values()),
         p_value=_sign_test(gains),
+        left_early=left_early,
     )
 
 

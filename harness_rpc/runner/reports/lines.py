@@ -149,6 +149,8 @@ def _comparison(pair: Comparison) -> Iterator[str]:
             f"Difference in return: {'+' if gain > 0 else ''}{number(gain)} for {pair.second}"
             f"{_between(got.difference_interval)}; sign test p = {got.p_value:.2g}"
         )
+        if got.left_early:
+            yield "An episode left early counts as no better than either run's worst whole one."
     if pair.left_out:
         yield f"Left out: {pair.left_out} that one run lacks, or with a worker or provider error"
 
