@@ -3,6 +3,11 @@ from typing import Any
 class Poller:
     """Waits for sockets, and busy-waits briefly first if recent waits were short."""
 
+    spin_seconds: float
+    """The longest busy wait. After a wait that took longer, the next one sleeps at once."""
+    first_pause_seconds: float
+    """How long it stops busy-waiting when it first finds its core contended."""
+
     def __init__(self, may_move: bool = False) -> None:
         """With `may_move`, a thread that has to share its core moves itself to another."""
     def watch(self, fd: int, writing: bool = False) -> None: ...

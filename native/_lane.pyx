@@ -79,6 +79,8 @@ cdef double PAUSE_SECONDS = 0.1
 # A yield this slow gave another program its whole time slice. It counts as several spins.
 cdef double LOST_SLICE_SECONDS = 1e-3
 cdef int SPINS_FOR_LOST_SLICE = 6
+# A pause that is needed this soon after the last one is twice as long, up to PAUSE_SECONDS.
+cdef double RELAPSE_SECONDS = 0.02
 cdef double LONGEST_SLEEP_SECONDS = 3600
 
 
@@ -126,6 +128,8 @@ cdef class Mapping:
 cdef class Poller:
     """Waits for descriptors. It busy-waits only after a short wait, and otherwise sleeps."""
 
+    cdef public double spin_seconds, first_pause_seconds
+    cdef double pause
     cdef pollfd fds[MAX_WATCHED]
     cdef size_t count
     cdef double last_wait, spin_time, no_spin_until
@@ -134,6 +138,9 @@ cdef class Poller:
 
     def __init__(self, bint may_move=False):
         self.may_move = may_move
+
+    def __cinit__(self):
+        self.spin_seconds, self.first_pause_seconds = SPIN_SECONDS, PAUSE_SECONDS
 
     def watch(self, int fd, bint writing=False):
         self.forget(fd)
@@ -186,7 +193,7 @@ cdef class Poller:
         cdef size_t capacity = mailbox.size - sizeof(MailboxHeader)
         cdef double start = now()
         with nogil:
-            self.spin(start, SPIN_SECONDS, mail, serial)
+            self.spin(start, self.spin_seconds, mail, serial)
         if load_acquire(&mail.serial) != serial or mail.length > capacity:
             self.spin_time = now() - start
             return None
@@ -197,9 +204,9 @@ cdef class Poller:
         self, double time, double seconds, MailboxHeader *mail, uint64_t serial
     ) noexcept nogil:
         """Busy-waits on the descriptors or the mailbox, and backs off on a contended core."""
-        if self.last_wait >= SPIN_SECONDS or time < self.no_spin_until or self.spin_time:
+        if self.last_wait >= self.spin_seconds or time < self.no_spin_until or self.spin_time:
             return 0
-        cdef double yield_at = time, end = time + min(seconds, SPIN_SECONDS)
+        cdef double yield_at = time, end = time + min(seconds, self.spin_seconds)
         cdef double slowest_yield = 0
         cdef int ready = 0
         while time < end and not ready:
@@ -221,7 +228,11 @@ cdef class Poller:
         if self.contention == SPINS_TO_MOVE and self.may_move:
             leave_core()
         elif self.contention >= SPINS_TO_PAUSE:
-            self.contention, self.no_spin_until = 0, time + PAUSE_SECONDS
+            if time - self.no_spin_until < RELAPSE_SECONDS:
+                self.pause = min(2 * self.pause, PAUSE_SECONDS)
+            else:
+                self.pause = self.first_pause_seconds
+            self.contention, self.no_spin_until = 0, time + self.pause
         return ready
 
 

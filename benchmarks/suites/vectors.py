@@ -102,6 +102,7 @@ def race(players, space, count, steps):
     with ExitStack() as stack:
         plays = {name: stack.enter_context(player) for name, player in players.items()}
         for name in turns(plays, BLOCKS + 1):
+            time.sleep(0.005)  # until the contender before has stopped busy-waiting
             start = time.perf_counter()
             plays[name](block)
             times[name].append((time.perf_counter() - start) / steps)

@@ -26,39 +26,45 @@ from harness_rpc.v1 import common_pb2 as harness__rpc_dot_v1_dot_common__pb2
 from harness_rpc.v1 import value_pb2 as harness__rpc_dot_v1_dot_value__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1aharness_rpc/v1/batch.proto\x12\x0eharness_rpc.v1\x1a\x1bharness_rpc/v1/common.proto\x1a\x1aharness_rpc/v1/value.proto\"\xa4\x02\n\x10OpenBatchRequest\x12\x10\n\x08\x62\x61tch_id\x18\x01 \x01(\t\x12\r\n\x05\x63ount\x18\x02 \x01(\r\x12,\n\tautoreset\x18\x03 \x01(\x0e\x32\x19.harness_rpc.v1.Autoreset\x12\x0c\n\x04task\x18\x04 \x01(\t\x12\x12\n\nstep_limit\x18\x05 \x01(\x04\x12\x18\n\x10\x63ount_rejections\x18\x06 \x01(\x08\x12\x13\n\x0binfo_by_row\x18\x07 \x01(\x08\x12&\n\x07\x63\x61meras\x18\x08 \x01(\x0b\x32\x15.harness_rpc.v1.Names\x12$\n\x05state\x18\t \x01(\x0b\x32\x15.harness_rpc.v1.Names\x12\x15\n\x08max_side\x18\n \x01(\rH\x00\x88\x01\x01\x42\x0b\n\t_max_side\"\x16\n\x05Names\x12\r\n\x05names\x18\x01 \x03(\t\"\xfb\x01\n\x11OpenBatchResponse\x12\r\n\x05\x63ount\x18\x01 \x01(\r\x12,\n\tautoreset\x18\x02 \x01(\x0e\x32\x19.harness_rpc.v1.Autoreset\x12\x19\n\x11\x61\x63tion_space_json\x18\x03 \x01(\t\x12\x1e\n\x16observation_space_json\x18\x04 \x01(\t\x12#\n\x04spec\x18\x05 \x01(\x0b\x32\x15.harness_rpc.v1.Value\x12\'\n\x08metadata\x18\x06 \x01(\x0b\x32\x15.harness_rpc.v1.Value\x12\x10\n\x08wrappers\x18\x07 \x03(\t\x12\x0e\n\x06native\x18\x08 \x01(\x08\"\xc6\x01\n\x10StepBatchRequest\x12\x10\n\x08\x62\x61tch_id\x18\x01 \x01(\t\x12\x0c\n\x04step\x18\x02 \x01(\x04\x12(\n\x07\x61\x63tions\x18\x03 \x01(\x0b\x32\x15.harness_rpc.v1.ValueH\x00\x12+\n\x05reset\x18\x04 \x01(\x0b\x32\x1a.harness_rpc.v1.BatchResetH\x00\x12\x33\n\tattribute\x18\x05 \x01(\x0b\x32\x1e.harness_rpc.v1.BatchAttributeH\x00\x42\x06\n\x04\x63\x61ll\"Y\n\nBatchReset\x12#\n\x04seed\x18\x01 \x01(\x0b\x32\x15.harness_rpc.v1.Value\x12&\n\x07options\x18\x02 \x01(\x0b\x32\x15.harness_rpc.v1.Value\"\xa7\x01\n\x0e\x42\x61tchAttribute\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0c\n\x04rows\x18\x02 \x03(\r\x12(\n\targuments\x18\x03 \x01(\x0b\x32\x15.harness_rpc.v1.Value\x12\'\n\x08keywords\x18\x04 \x01(\x0b\x32\x15.harness_rpc.v1.Value\x12&\n\x06values\x18\x05 \x01(\x0b\x32\x16.harness_rpc.v1.Values\"\xf3\x01\n\x11StepBatchResponse\x12\x30\n\x0btransitions\x18\x01 \x01(\x0b\x32\x1b.harness_rpc.v1.Transitions\x12&\n\x07results\x18\x02 \x03(\x0b\x32\x15.harness_rpc.v1.Value\x12$\n\x05infos\x18\x03 \x03(\x0b\x32\x15.harness_rpc.v1.Infos\x12\x30\n\nrejections\x18\x04 \x03(\x0b\x32\x1c.harness_rpc.v1.RowRejection\x12,\n\x08\x66\x61ilures\x18\x05 \x03(\x0b\x32\x1a.harness_rpc.v1.RowFailure\"\xb7\x01\n\x0bTransitions\x12+\n\x0cobservations\x18\x01 \x01(\x0b\x32\x15.harness_rpc.v1.Value\x12&\n\x07rewards\x18\x02 \x01(\x0b\x32\x15.harness_rpc.v1.Array\x12)\n\nterminated\x18\x03 \x01(\x0b\x32\x15.harness_rpc.v1.Array\x12(\n\ttruncated\x18\x04 \x01(\x0b\x32\x15.harness_rpc.v1.Array\"p\n\x05Infos\x12\x0c\n\x04rows\x18\x01 \x03(\r\x12\x0c\n\x04keys\x18\x02 \x03(\t\x12&\n\x07\x63olumns\x18\x03 \x03(\x0b\x32\x15.harness_rpc.v1.Array\x12#\n\x04info\x18\x04 \x01(\x0b\x32\x15.harness_rpc.v1.Value\"D\n\x0cRowRejection\x12\x0b\n\x03row\x18\x01 \x01(\r\x12\'\n\x07reasons\x18\x02 \x03(\x0b\x32\x16.harness_rpc.v1.Reason\"U\n\nRowFailure\x12\x0b\n\x03row\x18\x01 \x01(\r\x12$\n\x05\x65rror\x18\x02 \x01(\x0b\x32\x15.harness_rpc.v1.Error\x12\x14\n\x0cprocess_died\x18\x03 \x01(\x08\"%\n\x11\x43loseBatchRequest\x12\x10\n\x08\x62\x61tch_id\x18\x01 \x01(\t\"\x14\n\x12\x43loseBatchResponse*p\n\tAutoreset\x12\x19\n\x15\x41UTORESET_UNSPECIFIED\x10\x00\x12\x17\n\x13\x41UTORESET_NEXT_STEP\x10\x01\x12\x17\n\x13\x41UTORESET_SAME_STEP\x10\x02\x12\x16\n\x12\x41UTORESET_DISABLED\x10\x03\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1aharness_rpc/v1/batch.proto\x12\x0eharness_rpc.v1\x1a\x1bharness_rpc/v1/common.proto\x1a\x1aharness_rpc/v1/value.proto\"\xa4\x02\n\x10OpenBatchRequest\x12\x10\n\x08\x62\x61tch_id\x18\x01 \x01(\t\x12\r\n\x05\x63ount\x18\x02 \x01(\r\x12,\n\tautoreset\x18\x03 \x01(\x0e\x32\x19.harness_rpc.v1.Autoreset\x12\x0c\n\x04task\x18\x04 \x01(\t\x12\x12\n\nstep_limit\x18\x05 \x01(\x04\x12\x18\n\x10\x63ount_rejections\x18\x06 \x01(\x08\x12\x13\n\x0binfo_by_row\x18\x07 \x01(\x08\x12&\n\x07\x63\x61meras\x18\x08 \x01(\x0b\x32\x15.harness_rpc.v1.Names\x12$\n\x05state\x18\t \x01(\x0b\x32\x15.harness_rpc.v1.Names\x12\x15\n\x08max_side\x18\n \x01(\rH\x00\x88\x01\x01\x42\x0b\n\t_max_side\"\x16\n\x05Names\x12\r\n\x05names\x18\x01 \x03(\t\"\xa7\x02\n\x11OpenBatchResponse\x12\r\n\x05\x63ount\x18\x01 \x01(\r\x12,\n\tautoreset\x18\x02 \x01(\x0e\x32\x19.harness_rpc.v1.Autoreset\x12\x19\n\x11\x61\x63tion_space_json\x18\x03 \x01(\t\x12\x1e\n\x16observation_space_json\x18\x04 \x01(\t\x12#\n\x04spec\x18\x05 \x01(\x0b\x32\x15.harness_rpc.v1.Value\x12\'\n\x08metadata\x18\x06 \x01(\x0b\x32\x15.harness_rpc.v1.Value\x12\x10\n\x08wrappers\x18\x07 \x03(\t\x12\x0e\n\x06native\x18\x08 \x01(\x08\x12*\n\x08shortcut\x18\t \x01(\x0b\x32\x18.harness_rpc.v1.Shortcut\"F\n\x08Shortcut\x12\x0b\n\x03key\x18\x01 \x01(\x0c\x12-\n\tprocesses\x18\x02 \x03(\x0b\x32\x1a.harness_rpc.v1.RowProcess\":\n\nRowProcess\x12\x0e\n\x06socket\x18\x01 \x01(\t\x12\x0e\n\x06pinned\x18\x02 \x01(\x08\x12\x0c\n\x04\x63ore\x18\x03 \x01(\r\"\xc6\x01\n\x10StepBatchRequest\x12\x10\n\x08\x62\x61tch_id\x18\x01 \x01(\t\x12\x0c\n\x04step\x18\x02 \x01(\x04\x12(\n\x07\x61\x63tions\x18\x03 \x01(\x0b\x32\x15.harness_rpc.v1.ValueH\x00\x12+\n\x05reset\x18\x04 \x01(\x0b\x32\x1a.harness_rpc.v1.BatchResetH\x00\x12\x33\n\tattribute\x18\x05 \x01(\x0b\x32\x1e.harness_rpc.v1.BatchAttributeH\x00\x42\x06\n\x04\x63\x61ll\"Y\n\nBatchReset\x12#\n\x04seed\x18\x01 \x01(\x0b\x32\x15.harness_rpc.v1.Value\x12&\n\x07options\x18\x02 \x01(\x0b\x32\x15.harness_rpc.v1.Value\"\xa7\x01\n\x0e\x42\x61tchAttribute\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0c\n\x04rows\x18\x02 \x03(\r\x12(\n\targuments\x18\x03 \x01(\x0b\x32\x15.harness_rpc.v1.Value\x12\'\n\x08keywords\x18\x04 \x01(\x0b\x32\x15.harness_rpc.v1.Value\x12&\n\x06values\x18\x05 \x01(\x0b\x32\x16.harness_rpc.v1.Values\"\xf3\x01\n\x11StepBatchResponse\x12\x30\n\x0btransitions\x18\x01 \x01(\x0b\x32\x1b.harness_rpc.v1.Transitions\x12&\n\x07results\x18\x02 \x03(\x0b\x32\x15.harness_rpc.v1.Value\x12$\n\x05infos\x18\x03 \x03(\x0b\x32\x15.harness_rpc.v1.Infos\x12\x30\n\nrejections\x18\x04 \x03(\x0b\x32\x1c.harness_rpc.v1.RowRejection\x12,\n\x08\x66\x61ilures\x18\x05 \x03(\x0b\x32\x1a.harness_rpc.v1.RowFailure\"\xb7\x01\n\x0bTransitions\x12+\n\x0cobservations\x18\x01 \x01(\x0b\x32\x15.harness_rpc.v1.Value\x12&\n\x07rewards\x18\x02 \x01(\x0b\x32\x15.harness_rpc.v1.Array\x12)\n\nterminated\x18\x03 \x01(\x0b\x32\x15.harness_rpc.v1.Array\x12(\n\ttruncated\x18\x04 \x01(\x0b\x32\x15.harness_rpc.v1.Array\"w\n\x05Infos\x12\x0c\n\x04rows\x18\x01 \x03(\r\x12*\n\x06layout\x18\x02 \x01(\x0b\x32\x1a.harness_rpc.v1.InfoLayout\x12\x0f\n\x07records\x18\x03 \x01(\x0c\x12#\n\x04info\x18\x04 \x01(\x0b\x32\x15.harness_rpc.v1.Value\"@\n\nInfoLayout\x12\x0c\n\x04keys\x18\x01 \x03(\t\x12$\n\x05types\x18\x02 \x03(\x0b\x32\x15.harness_rpc.v1.Array\"D\n\x0cRowRejection\x12\x0b\n\x03row\x18\x01 \x01(\r\x12\'\n\x07reasons\x18\x02 \x03(\x0b\x32\x16.harness_rpc.v1.Reason\"U\n\nRowFailure\x12\x0b\n\x03row\x18\x01 \x01(\r\x12$\n\x05\x65rror\x18\x02 \x01(\x0b\x32\x15.harness_rpc.v1.Error\x12\x14\n\x0cprocess_died\x18\x03 \x01(\x08\"%\n\x11\x43loseBatchRequest\x12\x10\n\x08\x62\x61tch_id\x18\x01 \x01(\t\"\x14\n\x12\x43loseBatchResponse*p\n\tAutoreset\x12\x19\n\x15\x41UTORESET_UNSPECIFIED\x10\x00\x12\x17\n\x13\x41UTORESET_NEXT_STEP\x10\x01\x12\x17\n\x13\x41UTORESET_SAME_STEP\x10\x02\x12\x16\n\x12\x41UTORESET_DISABLED\x10\x03\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'harness_rpc.v1.batch_pb2', _globals)
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
-  _globals['_AUTORESET']._serialized_start=1902
-  _globals['_AUTORESET']._serialized_end=2014
+  _globals['_AUTORESET']._serialized_start=2151
+  _globals['_AUTORESET']._serialized_end=2263
   _globals['_OPENBATCHREQUEST']._serialized_start=104
   _globals['_OPENBATCHREQUEST']._serialized_end=396
   _globals['_NAMES']._serialized_start=398
   _globals['_NAMES']._serialized_end=420
   _globals['_OPENBATCHRESPONSE']._serialized_start=423
-  _globals['_OPENBATCHRESPONSE']._serialized_end=674
-  _globals['_STEPBATCHREQUEST']._serialized_start=677
-  _globals['_STEPBATCHREQUEST']._serialized_end=875
-  _globals['_BATCHRESET']._serialized_start=877
-  _globals['_BATCHRESET']._serialized_end=966
-  _globals['_BATCHATTRIBUTE']._serialized_start=969
-  _globals['_BATCHATTRIBUTE']._serialized_end=1136
-  _globals['_STEPBATCHRESPONSE']._serialized_start=1139
-  _globals['_STEPBATCHRESPONSE']._serialized_end=1382
-  _globals['_TRANSITIONS']._serialized_start=1385
-  _globals['_TRANSITIONS']._serialized_end=1568
-  _globals['_INFOS']._serialized_start=1570
-  _globals['_INFOS']._serialized_end=1682
-  _globals['_ROWREJECTION']._serialized_start=1684
-  _globals['_ROWREJECTION']._serialized_end=1752
-  _globals['_ROWFAILURE']._serialized_start=1754
-  _globals['_ROWFAILURE']._serialized_end=1839
-  _globals['_CLOSEBATCHREQUEST']._serialized_start=1841
-  _globals['_CLOSEBATCHREQUEST']._serialized_end=1878
-  _globals['_CLOSEBATCHRESPONSE']._serialized_start=1880
-  _globals['_CLOSEBATCHRESPONSE']._serialized_end=1900
+  _globals['_OPENBATCHRESPONSE']._serialized_end=718
+  _globals['_SHORTCUT']._serialized_start=720
+  _globals['_SHORTCUT']._serialized_end=790
+  _globals['_ROWPROCESS']._serialized_start=792
+  _globals['_ROWPROCESS']._serialized_end=850
+  _globals['_STEPBATCHREQUEST']._serialized_start=853
+  _globals['_STEPBATCHREQUEST']._serialized_end=1051
+  _globals['_BATCHRESET']._serialized_start=1053
+  _globals['_BATCHRESET']._serialized_end=1142
+  _globals['_BATCHATTRIBUTE']._serialized_start=1145
+  _globals['_BATCHATTRIBUTE']._serialized_end=1312
+  _globals['_STEPBATCHRESPONSE']._serialized_start=1315
+  _globals['_STEPBATCHRESPONSE']._serialized_end=1558
+  _globals['_TRANSITIONS']._serialized_start=1561
+  _globals['_TRANSITIONS']._serialized_end=1744
+  _globals['_INFOS']._serialized_start=1746
+  _globals['_INFOS']._serialized_end=1865
+  _globals['_INFOLAYOUT']._serialized_start=1867
+  _globals['_INFOLAYOUT']._serialized_end=1931
+  _globals['_ROWREJECTION']._serialized_start=1933
+  _globals['_ROWREJECTION']._serialized_end=2001
+  _globals['_ROWFAILURE']._serialized_start=2003
+  _globals['_ROWFAILURE']._serialized_end=2088
+  _globals['_CLOSEBATCHREQUEST']._serialized_start=2090
+  _globals['_CLOSEBATCHREQUEST']._serialized_end=2127
+  _globals['_CLOSEBATCHRESPONSE']._serialized_start=2129
+  _globals['_CLOSEBATCHRESPONSE']._serialized_end=2149
 # @@protoc_insertion_point(module_scope)

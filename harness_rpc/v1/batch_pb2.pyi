@@ -50,7 +50,7 @@ class Names(_message.Message):
     def __init__(self, names: _Optional[_Iterable[str]] = ...) -> None: ...
 
 class OpenBatchResponse(_message.Message):
-    __slots__ = ("count", "autoreset", "action_space_json", "observation_space_json", "spec", "metadata", "wrappers", "native")
+    __slots__ = ("count", "autoreset", "action_space_json", "observation_space_json", "spec", "metadata", "wrappers", "native", "shortcut")
     COUNT_FIELD_NUMBER: _ClassVar[int]
     AUTORESET_FIELD_NUMBER: _ClassVar[int]
     ACTION_SPACE_JSON_FIELD_NUMBER: _ClassVar[int]
@@ -59,6 +59,7 @@ class OpenBatchResponse(_message.Message):
     METADATA_FIELD_NUMBER: _ClassVar[int]
     WRAPPERS_FIELD_NUMBER: _ClassVar[int]
     NATIVE_FIELD_NUMBER: _ClassVar[int]
+    SHORTCUT_FIELD_NUMBER: _ClassVar[int]
     count: int
     autoreset: Autoreset
     action_space_json: str
@@ -67,7 +68,26 @@ class OpenBatchResponse(_message.Message):
     metadata: _value_pb2.Value
     wrappers: _containers.RepeatedScalarFieldContainer[str]
     native: bool
-    def __init__(self, count: _Optional[int] = ..., autoreset: _Optional[_Union[Autoreset, str]] = ..., action_space_json: _Optional[str] = ..., observation_space_json: _Optional[str] = ..., spec: _Optional[_Union[_value_pb2.Value, _Mapping]] = ..., metadata: _Optional[_Union[_value_pb2.Value, _Mapping]] = ..., wrappers: _Optional[_Iterable[str]] = ..., native: bool = ...) -> None: ...
+    shortcut: Shortcut
+    def __init__(self, count: _Optional[int] = ..., autoreset: _Optional[_Union[Autoreset, str]] = ..., action_space_json: _Optional[str] = ..., observation_space_json: _Optional[str] = ..., spec: _Optional[_Union[_value_pb2.Value, _Mapping]] = ..., metadata: _Optional[_Union[_value_pb2.Value, _Mapping]] = ..., wrappers: _Optional[_Iterable[str]] = ..., native: bool = ..., shortcut: _Optional[_Union[Shortcut, _Mapping]] = ...) -> None: ...
+
+class Shortcut(_message.Message):
+    __slots__ = ("key", "processes")
+    KEY_FIELD_NUMBER: _ClassVar[int]
+    PROCESSES_FIELD_NUMBER: _ClassVar[int]
+    key: bytes
+    processes: _containers.RepeatedCompositeFieldContainer[RowProcess]
+    def __init__(self, key: _Optional[bytes] = ..., processes: _Optional[_Iterable[_Union[RowProcess, _Mapping]]] = ...) -> None: ...
+
+class RowProcess(_message.Message):
+    __slots__ = ("socket", "pinned", "core")
+    SOCKET_FIELD_NUMBER: _ClassVar[int]
+    PINNED_FIELD_NUMBER: _ClassVar[int]
+    CORE_FIELD_NUMBER: _ClassVar[int]
+    socket: str
+    pinned: bool
+    core: int
+    def __init__(self, socket: _Optional[str] = ..., pinned: bool = ..., core: _Optional[int] = ...) -> None: ...
 
 class StepBatchRequest(_message.Message):
     __slots__ = ("batch_id", "step", "actions", "reset", "attribute")
@@ -132,16 +152,24 @@ class Transitions(_message.Message):
     def __init__(self, observations: _Optional[_Union[_value_pb2.Value, _Mapping]] = ..., rewards: _Optional[_Union[_value_pb2.Array, _Mapping]] = ..., terminated: _Optional[_Union[_value_pb2.Array, _Mapping]] = ..., truncated: _Optional[_Union[_value_pb2.Array, _Mapping]] = ...) -> None: ...
 
 class Infos(_message.Message):
-    __slots__ = ("rows", "keys", "columns", "info")
+    __slots__ = ("rows", "layout", "records", "info")
     ROWS_FIELD_NUMBER: _ClassVar[int]
-    KEYS_FIELD_NUMBER: _ClassVar[int]
-    COLUMNS_FIELD_NUMBER: _ClassVar[int]
+    LAYOUT_FIELD_NUMBER: _ClassVar[int]
+    RECORDS_FIELD_NUMBER: _ClassVar[int]
     INFO_FIELD_NUMBER: _ClassVar[int]
     rows: _containers.RepeatedScalarFieldContainer[int]
-    keys: _containers.RepeatedScalarFieldContainer[str]
-    columns: _containers.RepeatedCompositeFieldContainer[_value_pb2.Array]
+    layout: InfoLayout
+    records: bytes
     info: _value_pb2.Value
-    def __init__(self, rows: _Optional[_Iterable[int]] = ..., keys: _Optional[_Iterable[str]] = ..., columns: _Optional[_Iterable[_Union[_value_pb2.Array, _Mapping]]] = ..., info: _Optional[_Union[_value_pb2.Value, _Mapping]] = ...) -> None: ...
+    def __init__(self, rows: _Optional[_Iterable[int]] = ..., layout: _Optional[_Union[InfoLayout, _Mapping]] = ..., records: _Optional[bytes] = ..., info: _Optional[_Union[_value_pb2.Value, _Mapping]] = ...) -> None: ...
+
+class InfoLayout(_message.Message):
+    __slots__ = ("keys", "types")
+    KEYS_FIELD_NUMBER: _ClassVar[int]
+    TYPES_FIELD_NUMBER: _ClassVar[int]
+    keys: _containers.RepeatedScalarFieldContainer[str]
+    types: _containers.RepeatedCompositeFieldContainer[_value_pb2.Array]
+    def __init__(self, keys: _Optional[_Iterable[str]] = ..., types: _Optional[_Iterable[_Union[_value_pb2.Array, _Mapping]]] = ...) -> None: ...
 
 class RowRejection(_message.Message):
     __slots__ = ("row", "reasons")

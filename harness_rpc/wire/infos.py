@@ -1,6 +1,7 @@
-"""The infos of a batch's rows as messages. Like infos go as columns, an array for each key."""
+"""The infos of a batch's rows as messages. Like infos go as one array, a record for each row."""
 
 from collections.abc import Iterable, Mapping
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -9,7 +10,8 @@ from harness_rpc.v1 import batch_pb2
 from harness_rpc.wire import values
 
 # The types of which Gymnasium's vectors make an array of numbers.
-_NUMBERS = {int, float, bool, np.ndarray, *(d.type for d in values.DTYPES.values())} - {np.bool_}
+_NUMBERS = {int, float, bool, *(dtype.type for dtype in values.DTYPES.values())} - {np.bool_}
+_LAYOUTS_KEPT = 256
 
 
 def pack_infos(
@@ -18,35 +20,54 @@ def pack_infos(
     by_row: bool,
     reply: batch_pb2.StepBatchResponse,
 ) -> None:
-    groups: dict[object, tuple[list[int], list[Mapping[Any, Any]]]] = {}
+    groups: dict[Any, dict[int, Mapping[Any, Any]]] = {}
     for row, info in enumerate(infos, first_row):
         if info:
-            form = row if by_row else (*info, *map(type, info.values()))
-            if (group := groups.get(form)) is None:
-                group = groups[form] = [], []
-            group[0].append(row)
-            group[1].append(info)
-    for rows, alike in groups.values():
-        if not by_row and (columns := _columns(alike)):
-            message = reply.infos.add(rows=rows, keys=alike[0])
-            for column in columns:
-                values.pack_array(column, message.columns.add())
-        else:
-            for row, info in zip(rows, alike, strict=True):
-                values.pack(info, reply.infos.add(rows=[row]).info)
+            groups.setdefault(None if by_row else _form(info), {})[row] = info
+    for form, alike in groups.items():
+        if form and (known := _layout(form)):
+            try:
+                records = np.array([tuple(info.values()) for info in alike.values()], known[1])
+            except OverflowError:  # an int of over 64 bits
+                pass
+            else:
+                message = reply.infos.add()
+                message.rows.extend(alike)
+                message.layout.CopyFrom(known[0])
+                message.records = records.tobytes()
+                continue
+        for row, info in alike.items():
+            values.pack(info, reply.infos.add(rows=[row]).info)
 
 
-def _columns(infos: list[Mapping[Any, Any]]) -> list[np.ndarray] | None:
-    """None unless all values are numbers, or arrays of them with one shape for each key."""
-    columns = []
-    for key, first in infos[0].items():
-        if type(first) not in _NUMBERS or type(key) is not str or key == "final_obs":
+@lru_cache(_LAYOUTS_KEPT)
+def read_layout(serialised: bytes) -> tuple[list[str], np.dtype[Any]]:
+    """The keys of an `InfoLayout`, and the type of a record, which has a field for each."""
+    layout = batch_pb2.InfoLayout.FromString(serialised)
+    fields = [("", values.DTYPES[each.dtype], tuple(each.shape)) for each in layout.types]
+    return layout.keys[:], np.dtype(fields)
+
+
+def _form(info: Mapping[Any, Any]) -> tuple[Any, ...]:
+    """The keys, and then each value's type or, for an array, its dtype and shape."""
+    form = (*info, *map(type, info.values()))
+    if np.ndarray not in form:
+        return form
+    return *info, *((v.dtype, v.shape) if type(v) is np.ndarray else type(v) for v in info.values())
+
+
+@lru_cache(_LAYOUTS_KEPT)
+def _layout(form: tuple[Any, ...]) -> tuple[batch_pb2.InfoLayout, np.dtype[Any]] | None:
+    """None unless all values are numbers, or arrays of them."""
+    layout, count = batch_pb2.InfoLayout(), len(form) // 2
+    for key, kind in zip(form[:count], form[count:], strict=True):
+        if type(key) is not str or key == "final_obs" or not key.isascii():
             return None
-        try:
-            column = np.array([info[key] for info in infos])
-        except ValueError:
+        dtype, shape = (np.dtype(kind), ()) if kind in _NUMBERS else (None, ())
+        if type(kind) is tuple and kind[0] in values.DTYPES.values():
+            dtype, shape = kind
+        if dtype is None or 0 in shape:
             return None
-        if column.dtype.kind not in "biufc":
-            return None
-        columns.append(column)
-    return columns
+        layout.keys.append(key)
+        layout.types.add(dtype=dtype.name, shape=shape)
+    return layout, read_layout(layout.SerializeToString())[1]

@@ -1,6 +1,8 @@
 """Batches, with Gymnasium's own vector as the oracle."""
 
 import random
+import signal
+import threading
 from contextlib import closing
 
 import gymnasium
@@ -16,10 +18,14 @@ import harness_rpc
 from benchmarks.served import served
 from harness_rpc import BadRequest, ConfigError, PermissionDenied, StaleStep, WorkerError
 from harness_rpc.adapters.gymnasium import WorkerVectorEnv
+from harness_rpc.adapters.gymnasium.infos import VectorInfos
 from harness_rpc.client.blocking_io import run_sync
+from harness_rpc.client.shortcut import Shortcut
 from harness_rpc.frames.cores import usable_cores
 from harness_rpc.v1 import batch_pb2, value_pb2
 from harness_rpc.wire import rpcs, values
+from harness_rpc.wire.infos import pack_infos
+from harness_rpc.wire.row_links import PATIENCE_SECONDS
 from tests.gym.toys import Odd
 
 COUNT = 2 * usable_cores()
@@ -133,6 +139,72 @@ def test_a_dead_process_gives_marked_errors_and_the_vector_goes_on(server):
             vector.step(actions)
         pids = vector.call("pid")
     assert not any(map(psutil.pid_exists, pids))
+
+
+def test_local_steps_go_past_the_worker_and_run_once_if_slow_or_interrupted(server):
+    direct = SyncVectorEnv([Odd] * COUNT)
+    with reach(server) as vector:
+        assert same(vector.reset(seed=0), direct.reset(seed=0))
+        actions = direct.action_space.sample()
+        worker = psutil.Process(vector.call("pid")[0]).parent()
+        worker.suspend()
+        try:
+            for _ in range(5):
+                assert same(vector.step(actions), direct.step(actions))
+        finally:
+            worker.resume()
+
+        def slow_down(seconds):
+            assert same(vector.reset(seed=0), direct.reset(seed=0))
+            vector.set_attr("fate", [seconds, *[None] * (COUNT - 1)])
+
+        slow_down(1.2 * PATIENCE_SECONDS)  # the client gives up, and asks the worker
+        assert same(vector.step(actions), direct.step(actions))
+        slow_down(0.2)
+        handler = signal.signal(signal.SIGUSR1, signal.default_int_handler)
+        threading.Timer(0.05, signal.pthread_kill, [threading.get_ident(), signal.SIGUSR1]).start()
+        with pytest.raises(KeyboardInterrupt):
+            vector.step(actions)
+        signal.signal(signal.SIGUSR1, handler)
+        with pytest.raises(StaleStep):
+            vector.step(actions | {"say": ("?",) * COUNT})
+        for _ in range(2):
+            assert same(vector.step(actions), direct.step(actions))
+
+
+def test_the_shortcut_needs_its_key_and_the_next_step_number(server):
+    with reach(server) as vector:
+        vector.reset(seed=0)
+        (request,) = vector._driver.step_requests(vector.action_space.sample())
+        opened = vector._driver._batches[0].opened.shortcut
+        guessed = batch_pb2.Shortcut(key=bytes(16), processes=opened.processes)
+        for message, request.step, runs in (
+            (guessed, 1, False),
+            (opened, 2, False),
+            (opened, 1, True),
+            (opened, 1, False),
+        ):
+            with closing(Shortcut(message)) as shortcut:
+                assert (shortcut.step(request.SerializeToString()) is not None) == runs
+
+
+def test_infos_of_any_mix_are_gathered_as_gymnasium_does():
+    rng = random.Random(0)
+    choices = {
+        "number": [1, 2.5, True, np.float32(0.1), np.uint8(3), np.float64(4)],
+        "array": [np.int8([1, 2]), np.float64([0.5, 3])],
+        "other": ["text", None],
+    }
+    for _ in range(300):
+        kinds = [{k: rng.choice(v) for k, v in choices.items() if rng.random() < 0.6} for _ in "ab"]
+        infos = rng.choices(kinds, k=4)
+        reply, ours, theirs = batch_pb2.StepBatchResponse(), VectorInfos(4), VectorInfos(4)
+        for first in (0, 2):
+            pack_infos(infos[first : first + 2], first, False, reply)
+        ours.add(reply.infos, 0)
+        for row, info in enumerate(infos):
+            theirs.add_row(row, info)
+        assert repr(ours.result) == repr(theirs.result)
 
 
 def test_several_addresses_are_one_vector():

@@ -148,6 +148,8 @@ class Odd(gymnasium.Env):
     def step(self, action):
         if self.fate == "die" and self.resets > 1:
             os.kill(os.getpid(), signal.SIGKILL)
+        if isinstance(self.fate, float):
+            time.sleep(self.fate)
         if self.fate == "raise":
             raise KeyError("a bug")
         roll = self.np_random.random()

@@ -67,6 +67,7 @@ class BatchDriver:
                     self._batches.append(BatchClient(worker, request))
                 except BadRequest as error:
                     raise ConfigError(str(error)) from None
+                cleanup.callback(self._batches[-1].shortcut.close)
                 if address:
                     cleanup.callback(self._batches[-1].close)
             self._describe()
@@ -233,9 +234,9 @@ class BatchDriver:
             arrays = [
                 tuple(chain(*p)) if type(p[0]) is tuple else np.concatenate(p) for p in pieces
             ]
-        for reply, rows in zip(replies, self._rows, strict=True):
-            if reply.infos:
-                infos.add(reply.infos, rows.start)
+        for index, reply in enumerate(replies):
+            if messages := reply.infos:
+                infos.add(messages[:], self._rows[index].start)
         return (
             spaces.nest(self.observation_form, iter(arrays[3:])),
             arrays[0],

@@ -1,6 +1,7 @@
 """The infos of a step as Gymnasium's vectors give them: an array and a mask for each key."""
 
 from collections.abc import Sequence
+from itertools import groupby
 from typing import Any
 
 import numpy as np
@@ -8,6 +9,7 @@ from gymnasium.vector import VectorEnv
 
 from harness_rpc.v1 import batch_pb2
 from harness_rpc.wire import values
+from harness_rpc.wire.infos import read_layout
 
 Info = dict[str, Any]
 
@@ -26,22 +28,35 @@ class VectorInfos:
         self._add_info(self.result, info, row)
 
     def add(self, messages: Sequence[batch_pb2.Infos], first_row: int) -> None:
-        result = self.result
-        for message in messages:
-            if not (listed := message.rows[:]):
-                result |= values.unpack(message.info)
-            elif not message.columns:
-                self.add_row(first_row + listed[0], values.unpack(message.info))
-            else:
-                rows: Any = slice(first_row + listed[0], first_row + listed[-1] + 1)
-                if rows.stop - rows.start != len(listed):
-                    rows = np.array(listed) + first_row
-                for key, array in zip(message.keys[:], message.columns[:], strict=True):
-                    column, mask = values.view_array(array), f"_{key}"
-                    if key not in result:
-                        result[key] = np.zeros((self.num_envs, *column.shape[1:]), column.dtype)
-                        result[mask] = np.zeros(self.num_envs, bool)
-                    result[key][rows], result[mask][rows] = column, True
+        for layout, alike in groupby(messages, lambda message: message.layout.SerializeToString()):
+            rows, records = list[int](), []
+            for message in alike:
+                if layout:
+                    rows += message.rows[:]
+                    records.append(message.records)
+                elif message.rows:
+                    self.add_row(first_row + message.rows[0], values.unpack(message.info))
+                else:
+                    self.result |= values.unpack(message.info)
+            if layout:
+                self._add_records(layout, b"".join(records), rows, first_row)
+
+    def _add_records(self, layout: bytes, data: bytes, rows: list[int], first_row: int) -> None:
+        keys, dtype = read_layout(layout)
+        result, records, count = self.result, np.frombuffer(data, dtype), self.num_envs
+        columns = zip(keys, dtype.names or (), strict=True)
+        if rows == [*range(count)]:  # the usual case, and several times as fast
+            everywhere = np.frombuffer(b"\1" * count, bool)
+            for key, field in columns:
+                result[key], result[f"_{key}"] = records[field].copy(), everywhere.copy()
+            return
+        places = np.array(rows) + first_row
+        for key, field in columns:
+            column, mask = records[field], f"_{key}"
+            if key not in result:
+                result[key] = np.zeros((count, *column.shape[1:]), column.dtype)
+                result[mask] = np.zeros(count, bool)
+            result[key][places], result[mask][places] = column, True
 
 
 class RowInfos(VectorInfos):

@@ -16,7 +16,6 @@ from harness_rpc.server.batches.native import NativeRows, autoreset_of
 from harness_rpc.server.batches.plan import BatchPlan
 from harness_rpc.server.batches.processes import RowProcesses
 from harness_rpc.server.batches.rows import Rows
-from harness_rpc.server.batches.shield import BatchShield
 from harness_rpc.server.batches.worker_row import WorkerRow
 from harness_rpc.server.settings import ServerSettings
 from harness_rpc.v1 import batch_pb2 as pb
@@ -47,8 +46,7 @@ class Batch:
         )
         self._resets_next_step = opened.autoreset == pb.AUTORESET_NEXT_STEP
         plan = _plan(opened, profile, env is not None, gate, token)
-        own_space = None if env is None else worker.action_space
-        self._shield = BatchShield(plan.action_space, self.count, profile, own_space)
+        self._shield = plan.shield(worker)
         self.description = _describe(plan, getattr(worker, "gymnasium_env", env))
         self.description.native = self._native
         self.block = block = Block(plan.observation_space, self.count)
@@ -65,6 +63,7 @@ class Batch:
                 self._rows = RowProcesses(
                     settings, plan, block, _process_count(self.count, profile)
                 )
+                self.description.shortcut.CopyFrom(self._rows.shortcut)
         except BaseException:
             os.close(block.fd)
             raise
@@ -127,7 +126,10 @@ def _plan(
     # The environment keeps the profile's limit itself, but it never sees a rejected action.
     inherited = profile["step_limit"] if opened.count_rejections or profile["embodiment"] else 0
     limit = min(filter(None, (inherited, opened.step_limit)), default=0)
-    return BatchPlan(opened, profile["action_space"], profile["observation_space"], None, limit)
+    plan = BatchPlan(opened, profile["action_space"], profile["observation_space"], None, limit)
+    if profile["embodiment"]:  # as text, since JSON has no infinity
+        plan.narrowed = [list(map(str, profile[end])) for end in ("action_low", "action_high")]
+    return plan
 
 
 def _describe(plan: BatchPlan, env: Any) -> pb.OpenBatchResponse:

@@ -3,6 +3,7 @@
 import math
 import os
 import tempfile
+from time import monotonic
 from typing import Any
 
 import numpy as np
@@ -29,6 +30,7 @@ class Block:
             offsets.append(size)
             length = count * math.prod(shape) * np.dtype(dtype).itemsize
             size += math.ceil(length / _CACHE_LINE) * _CACHE_LINE
+        size += _CACHE_LINE  # for `shortcut_use`
         if size > MAX_SHARED_BYTES:
             raise LimitExceeded(f"a step has {size} bytes; the limit is {MAX_SHARED_BYTES}")
         self.fd = _new_memory(size) if fd is None else fd
@@ -38,10 +40,19 @@ class Block:
             np.ndarray((count, *shape), dtype, self.memory, offset)
             for (dtype, shape), offset in zip(layouts, offsets, strict=True)
         )
+        self._shortcut: Any = memoryview(memory)[-_CACHE_LINE:].cast("d")
         self._start = self.rewards.ctypes.data
         # For each leaf; None for one without a fixed shape.
         self.observations = [None if leaf.dtype is None else fixed.pop(0) for leaf in self.leaves]
         self._in_slot: tuple[int, batch_pb2.Transitions] | None = None
+
+    def note_shortcut(self, step: int) -> None:
+        """Tells the worker of a step that went past it."""
+        self._shortcut[0], self._shortcut[1] = step + 1, monotonic()
+
+    def shortcut_use(self) -> tuple[int, float]:
+        """The number after the last such step, and its time. Both are 0 if there was none."""
+        return int(self._shortcut[0]), self._shortcut[1]
 
     def set_reward_type(self, dtype: np.dtype[Any]) -> None:
         self.rewards, self._in_slot = np.ndarray(self.rewards.shape, dtype, self.memory), None

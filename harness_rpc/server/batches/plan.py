@@ -8,6 +8,7 @@ from harness_rpc.gate import Gate
 from harness_rpc.server.batches.block import Block
 from harness_rpc.server.batches.gymnasium_row import GymnasiumRow
 from harness_rpc.server.batches.rows import Rows
+from harness_rpc.server.batches.shield import BatchShield
 from harness_rpc.server.batches.worker_row import WorkerRow
 from harness_rpc.v1 import batch_pb2
 from harness_rpc.wire.spaces import Description, nest
@@ -23,6 +24,11 @@ class BatchPlan:
     # The cameras and keys of the state that are observed; None for a Gymnasium environment.
     parts: list[str] | None
     step_limit: int = 0  # for a Gymnasium environment, where its own is not enough
+    narrowed: Sequence[Any] | None = None  # an embodiment's lowest and highest actions
+
+    def shield(self, worker: Any) -> BatchShield:
+        own_space = None if self.parts is not None else worker.action_space
+        return BatchShield(self.action_space, self.opened.count, self.narrowed, own_space)
 
     def rows(
         self,

@@ -1,8 +1,8 @@
 """The processes that step a batch's rows, as the worker's own process sees them."""
 
 import os
+import secrets
 import socket
-import struct
 import subprocess
 import sys
 from collections.abc import Sequence
@@ -10,82 +10,52 @@ from contextlib import suppress
 from dataclasses import replace
 from itertools import pairwise
 from time import monotonic
+from typing import Any
 
-from harness_rpc._lane import Poller, current_core
 from harness_rpc.errors import WorkerError
+from harness_rpc.frames.cores import usable_cores
 from harness_rpc.isolation import processes
 from harness_rpc.server.batches.block import Block
 from harness_rpc.server.batches.plan import BatchPlan
 from harness_rpc.server.settings import ServerSettings
 from harness_rpc.v1 import batch_pb2 as pb
-from harness_rpc.wire import json_codec, values
-
-# A message's length, and whether its receiver may busy-wait for the next.
-_HEAD = struct.Struct("<I?")
-_READ_BYTES = 1 << 16
-# A process's own fork can keep its socket open, so a long wait also asks whether it still runs.
-_CHECK_SECONDS = 0.5
+from harness_rpc.wire import json_codec, lane, values
+from harness_rpc.wire.row_links import PATIENCE_SECONDS, RowLink, exchange
 
 
-def send_message(peer: socket.socket, payload: bytes, may_spin: bool = False) -> None:
-    peer.sendall(_HEAD.pack(len(payload), may_spin) + payload)
-
-
-def receive_message(peer: socket.socket) -> tuple[bytes, bool]:
-    """Raises ConnectionError once the other end is closed. At most one message is under way."""
-    data = peer.recv(_READ_BYTES)
-    if len(data) < _HEAD.size:
-        raise ConnectionResetError
-    length, may_spin = _HEAD.unpack_from(data)
-    pieces, missing = [data[_HEAD.size :]], length + _HEAD.size - len(data)
-    while missing:
-        if not (data := peer.recv(missing, socket.MSG_WAITALL)):
-            raise ConnectionResetError
-        pieces.append(data)
-        missing -= len(data)
-    return b"".join(pieces), may_spin
-
-
-class _RowProcess:
+class _RowProcess(RowLink):
     """One process, with the rows from `first` up to `end`."""
 
-    def __init__(self, start: dict[str, object], block: Block, first: int, end: int) -> None:
-        self.start, self._block, self.first, self.end = start, block, first, end
-        self.socket, theirs = socket.socketpair()
+    def __init__(self, start: dict[str, Any], fds: list[int], first: int, end: int) -> None:
+        """`fds` are those of the block and, if there is a shortcut, of its listening socket."""
+        self._start, self.fds, self.first, self.end = start, fds, first, end
+        ours, theirs = socket.socketpair()
+        super().__init__(ours, start["core"])
         with theirs:
-            fds = theirs.fileno(), block.fd
-            argv = [sys.executable, "-P", "-m", __package__, *map(str, fds)]
-            self.process = processes.spawn(argv, stdin=subprocess.PIPE, pass_fds=fds)
-        self._poller = Poller()
-        self._poller.watch(self.socket.fileno())
+            passed = theirs.fileno(), *fds
+            argv = [sys.executable, "-P", "-m", __package__, *map(str, passed)]
+            self.process = processes.spawn(argv, stdin=subprocess.PIPE, pass_fds=passed)
 
     def configure(self) -> None:
         assert self.process.stdin
         with suppress(BrokenPipeError), self.process.stdin as pipe:
-            pipe.write(json_codec.dumps(self.start | {"rows": [self.first, self.end]}).encode())
+            pipe.write(json_codec.dumps(self._start | {"rows": [self.first, self.end]}).encode())
 
-    def send(self, payload: bytes, may_spin: bool = False) -> None:
-        with suppress(ConnectionError):  # `receive` will say so
-            send_message(self.socket, payload, may_spin)
-
-    def receive(self, may_spin: bool = False) -> bytes:
-        while not self._poller.wait(_CHECK_SECONDS, may_spin):
-            if self.process.poll() is not None:
-                raise ConnectionResetError
-        return receive_message(self.socket)[0]
+    def keep_waiting(self) -> bool:
+        """A process's own fork can keep its socket open after its death."""
+        return self.process.poll() is None
 
     def wait_until_ready(self) -> None:
-        try:
-            if error := self.receive():
-                raise WorkerError(error.decode())
-        except ConnectionError:
-            raise WorkerError(f"while it started, {self.stop()}") from None
+        if (error := self.receive()) is None:
+            raise WorkerError(f"while it started, {self.stop()}")
+        if error:
+            raise WorkerError(error.decode())
 
     def stop(self) -> str:
         """Ends it and what it started, and says how it ended."""
         self.socket.close()
         with suppress(subprocess.TimeoutExpired):
-            self.process.wait(_CHECK_SECONDS)
+            self.process.wait(PATIENCE_SECONDS)
         processes.stop(self.process, 0)
         ending = processes.describe_exit(self.process.returncode)
         return f"the process of environments {self.first} to {self.end - 1} {ending}"
@@ -95,17 +65,21 @@ class RowProcesses:
     """Passes each request to all processes, and replaces one that dies."""
 
     def __init__(self, settings: ServerSettings, plan: BatchPlan, block: Block, count: int) -> None:
-        self._block, self._opened = block, pb.OpenBatchRequest()
+        self._opened = pb.OpenBatchRequest()
         self._opened.CopyFrom(plan.opened)
         self._start = {"settings": vars(replace(settings, token="")), "plan": vars(plan)}
         # By name and rows: what was set, so that a new process gets it too.
         self._settings_made: dict[object, bytes] = {}
         self._members: list[_RowProcess] = []
         edges = [plan.opened.count * index // count for index in range(count + 1)]
-        self._cores = cores = _cores_to_pin(count)
+        self.shortcut = pb.Shortcut(key=secrets.token_bytes(16))
+        self._listeners: list[socket.socket] = []  # kept, for a process that replaces another
+        # With more processes than cores, one hop more or less counts for little.
+        has_shortcut = lane.AVAILABLE and count <= usable_cores()
         try:
-            for (first, end), core in zip(pairwise(edges), cores, strict=True):
-                self._members.append(_RowProcess(self._start_of(core), block, first, end))
+            for (first, end), core in zip(pairwise(edges), _cores_to_pin(count), strict=True):
+                fds = [block.fd, self._listen(core)] if has_shortcut else [block.fd]
+                self._members.append(_RowProcess(self._start_of(core), fds, first, end))
             for member in self._members:
                 member.configure()
             for member in self._members:
@@ -117,36 +91,33 @@ class RowProcesses:
     def run(
         self, request: pb.StepBatchRequest, reply: pb.StepBatchResponse, actions: object
     ) -> None:
-        payload, members = request.SerializeToString(), self._members
-        # Waking an idle core costs more than many steps. So where each process has a core, those
-        # on other cores busy-wait, and the one on ours comes last, as it takes the core from us.
-        order, here = list(range(len(members))), current_core()
-        if pinned := here in self._cores:
-            order.append(order.pop(self._cores.index(here)))
-        for index in order:
-            members[index].send(payload, pinned and index != order[-1])
-        answers = [b""] * len(members)
-        for index in reversed(order):
-            try:
-                answers[index] = members[index].receive(pinned and index != order[-1])
-            except ConnectionError:
-                answers[index] = self._replace(index, payload)
-        reply.MergeFromString(b"".join(answers))
+        payload = request.SerializeToString()
+        for index, answer in enumerate(exchange(self._members, payload)):
+            reply.MergeFromString(self._replace(index, payload) if answer is None else answer)
         if actions is None and not reply.failures:
             self._remember(request, payload)
 
     def close(self) -> None:
-        for member in self._members:
-            member.socket.close()
+        for peer in (*self._listeners, *(member.socket for member in self._members)):
+            peer.close()
         deadline = monotonic() + 2
         for member in self._members:
             with suppress(subprocess.TimeoutExpired):  # it closes its environments
                 member.process.wait(max(deadline - monotonic(), 0))
         processes.stop_all([member.process for member in self._members], 0)
 
+    def _listen(self, core: int | None) -> int:
+        name = f"harness-rows-{secrets.token_hex(12)}"
+        self.shortcut.processes.add(socket=name, pinned=core is not None, core=core)
+        self._listeners.append(listener := socket.socket(socket.AF_UNIX))
+        listener.bind(lane.socket_address(name))
+        listener.listen()
+        return listener.fileno()
+
     def _start_of(self, core: object, death: str = "") -> dict[str, object]:
         plan = self._start["plan"] | {"opened": self._opened.SerializeToString().hex()}
-        return {**self._start, "plan": plan, "core": core, "death": death}
+        key = self.shortcut.key.hex()
+        return {**self._start, "plan": plan, "core": core, "death": death, "key": key}
 
     def _remember(self, request: pb.StepBatchRequest, payload: bytes) -> None:
         if request.attribute.HasField("values"):
@@ -160,17 +131,15 @@ class RowProcesses:
     def _replace(self, index: int, payload: bytes) -> bytes:
         """Starts a new process for the same rows, and returns its answer to `payload`."""
         dead = self._members[index]
-        start = self._start_of(dead.start["core"], dead.stop())
-        member = self._members[index] = _RowProcess(start, self._block, dead.first, dead.end)
+        start = self._start_of(dead.core, dead.stop())
+        member = self._members[index] = _RowProcess(start, dead.fds, dead.first, dead.end)
         member.configure()
         member.wait_until_ready()
-        try:
-            for message in (*self._settings_made.values(), payload):
-                member.send(message)
-                answer = member.receive()
-        except ConnectionError:
-            raise WorkerError(f"twice in one call, {member.stop()}") from None
-        return answer
+        for message in (*self._settings_made.values(), payload):
+            member.send(message)
+            if (answer := member.receive()) is None:
+                raise WorkerError(f"twice in one call, {member.stop()}")
+        return answer or b""
 
 
 def _cores_to_pin(count: int) -> Sequence[int | None]:

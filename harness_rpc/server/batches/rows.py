@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from harness_rpc._rows import StepWriter, copy_rows
 from harness_rpc.errors import BadRequest, HarnessError, WorkerError
 from harness_rpc.server.batches.attributes import use_attribute
 from harness_rpc.server.batches.block import Block
@@ -43,13 +44,14 @@ class Rows:
         self._first, self._space, self._by_row = first_row, block.space, opened.info_by_row
         self._autoreset = opened.autoreset
         self._mine = mine = slice(first_row, first_row + len(envs))
-        self._rewards, self._rejected = block.rewards[mine], block.rejected[mine]
+        self._rejected = block.rejected[mine]
         self._terminated, self._truncated = block.terminated[mine], block.truncated[mine]
-        self._leaves = block.leaves
+        self._writer = StepWriter(block.rewards[mine], self._terminated, self._truncated)
         # For each leaf: its array, or a list where it has no fixed shape.
         self._columns: list[Any] = [
             [None] * len(envs) if array is None else array[mine] for array in block.observations
         ]
+        self._targets = list(zip(block.leaves, self._columns, strict=True))
         self._lists = [column for column in self._columns if isinstance(column, list)]
         self._action_space, self._action_leaves = action_space, list(spaces.leaves(action_space))
         first_call = partial(_raise, _ProcessDied(death)) if death else _reset_needed
@@ -78,18 +80,19 @@ class Rows:
                 if calls[index] == self._envs[index].step:
                     calls[index] = partial(self._stand_still, index)
         steps: list[Step] = []
-        for call, action in zip(calls, self._split(actions), strict=True):
+        for index, action in enumerate(self._split(actions)):
             try:
-                steps.append(call(action))
+                steps.append(calls[index](action))
             except Rejected as rejected:
-                reply.rejections.add(row=self._first + len(steps), reasons=rejected.reasons)
+                reply.rejections.add(row=self._first + index, reasons=rejected.reasons)
                 steps.append(rejected.step)
             except Exception as error:
-                steps.append(self._failed_step(len(steps), error, reply))
-        observations, rewards, terminated, truncated, infos = zip(*steps, strict=True)
-        self._rewards[:], self._terminated[:], self._truncated[:] = rewards, terminated, truncated
-        if any(terminated) or any(truncated):
-            observations, infos = self._end_episodes([*observations], [*infos], reply)
+                steps.append(self._failed_step(index, error, reply))
+        observations, infos, ended = self._writer.write(steps)
+        for index in ended:
+            self._await_reset(index)
+            if self._autoreset == pb.AUTORESET_SAME_STEP:
+                observations[index], infos[index] = self._reset_at_once(index, steps[index], reply)
         self._write(observations)
         return infos
 
@@ -100,20 +103,16 @@ class Rows:
         parts = [leaf.of(actions)[self._mine] for leaf in self._action_leaves]
         return [spaces.nest(self._action_space, iter(row)) for row in zip(*parts, strict=True)]
 
-    def _end_episodes(
-        self, observations: list[Any], infos: list[Any], reply: pb.StepBatchResponse
-    ) -> tuple[Any, Any]:
-        for index in (self._terminated | self._truncated).nonzero()[0].tolist():
-            self._await_reset(index)
-            if self._autoreset == pb.AUTORESET_SAME_STEP:
-                # Copied, as an environment may write each observation and info over the last.
-                final = {"final_obs": deepcopy(observations[index]), "final_info": {**infos[index]}}
-                try:
-                    observations[index], info = self._restart(index, None, None)
-                except Exception as error:
-                    info = self._failed_step(index, error, reply)[4]
-                infos[index] = final | info
-        return observations, infos
+    def _reset_at_once(
+        self, index: int, last: Step, reply: pb.StepBatchResponse
+    ) -> tuple[Any, dict[str, Any]]:
+        # Copied, as an environment may write each observation and info over the last.
+        observation, final = last[0], {"final_obs": deepcopy(last[0]), "final_info": {**last[4]}}
+        try:
+            observation, info = self._restart(index, None, None)
+        except Exception as error:
+            info = self._failed_step(index, error, reply)[4]
+        return observation, final | info
 
     def _await_reset(self, index: int) -> None:
         automatic = self._autoreset != pb.AUTORESET_DISABLED
@@ -145,13 +144,15 @@ class Rows:
     def _last_observation(self, index: int) -> Any:
         return spaces.nest(self._space, (deepcopy(column[index]) for column in self._columns))
 
-    def _write(self, observations: Sequence[Any]) -> None:
-        for leaf, column in zip(self._leaves, self._columns, strict=True):
+    def _write(self, observations: list[Any]) -> None:
+        for leaf, column in self._targets:
             parts: Any = observations
             for key in leaf.path:
                 parts = [part[key] for part in parts]
             if leaf.dtype is None:
                 column[:] = parts
+            elif copy_rows(parts, column):
+                continue
             elif column.strides[0] < _LARGE_ROW_BYTES:
                 column[:] = _checked(np.array(parts), column.shape, leaf)
             else:

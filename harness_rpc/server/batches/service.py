@@ -1,6 +1,7 @@
 """The handlers of a server's batches. Each call of a batch runs exactly once."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from time import monotonic
 from typing import TYPE_CHECKING, Any
 
 from harness_rpc import errors
@@ -20,6 +21,10 @@ class _OpenBatch:
     batch: "Batch"
     step: int = 0
     last: tuple[pb.StepBatchRequest, bytes] | None = None  # with its reply, less the transitions
+    used_at: float = field(default_factory=monotonic)
+
+    def last_use(self) -> float:
+        return max(self.used_at, self.batch.block.shortcut_use()[1])
 
 
 class BatchService:
@@ -28,7 +33,7 @@ class BatchService:
     def __init__(self, settings: ServerSettings, worker: object, loop: WorkerLoop) -> None:
         self._settings, self._worker, self._gate = settings, worker, loop.gate
         self._loop = loop
-        self._open: dict[str, _OpenBatch] = {}  # the least recently used comes first
+        self._open: dict[str, _OpenBatch] = {}
         self.handlers: dict[str, Any] = {
             "open_batch": self._open_batch,
             "step_batch": self._step_batch,
@@ -49,7 +54,7 @@ class BatchService:
             request.count = request.count or served
             self._check(request)
             while sum(each.batch.count for each in self._open.values()) + request.count > served:
-                self._close(next(iter(self._open)))
+                self._close(min(self._open, key=lambda name: self._open[name].last_use()))
             batch = Batch(request, self._settings, self._worker, self._gate)
             self._open[request.batch_id] = _OpenBatch(batch)
         reply.CopyFrom(self._open[request.batch_id].batch.description)
@@ -69,9 +74,12 @@ class BatchService:
     def _step_batch(
         self, request: pb.StepBatchRequest, reply: pb.StepBatchResponse, _: bool, sink: EncodingSink
     ) -> None:
-        if (held := self._open.pop(batch_id := request.batch_id, None)) is None:
+        if (held := self._open.get(batch_id := request.batch_id)) is None:
             raise errors.WrongEpisode("this batch is closed, or a later one took its environments")
-        self._open[batch_id], batch = held, held.batch
+        held.used_at, batch = monotonic(), held.batch
+        if batch.has_processes and (begun := batch.block.shortcut_use()[0]) > held.step:
+            # The last of those steps may come again, for the processes that have not answered it.
+            held.step, held.last = begun - (request.step < begun), None
         # Before anything runs, as a reply that is too large could never be fetched.
         slot = sink.share(batch.block.fd, batch.block.memory)
         if slot is None:

@@ -1,7 +1,7 @@
 """The shield of a batch: one Cython call for each array of actions, whatever the count."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -22,7 +22,7 @@ class BatchShield:
     """Checks that each row is an action at all, and holds a Box's numbers to their bounds."""
 
     def __init__(
-        self, space: spaces.Description, count: int, profile: Mapping[str, Any], own_space: Any
+        self, space: spaces.Description, count: int, narrowed: Sequence[Any] | None, own_space: Any
     ) -> None:
         """`own_space` is the Gymnasium environment's. Without one, each row has its own gate,
         whose shield remembers earlier commands, and only the form is checked here.
@@ -36,13 +36,13 @@ class BatchShield:
                 self._parts.append((leaf, None))
                 continue
             low, high = leaf.bounds()
-            if is_box and not leaf.path and profile["embodiment"]:  # it may narrow the bounds
-                low, high = (np.array(profile[end]) for end in ("action_low", "action_high"))
+            if is_box and not leaf.path and narrowed:
+                low, high = (np.array(end, float) for end in narrowed)
             tolerance = spaces.rounding_tolerance(low, high) if leaf.dtype.kind == "f" else 0
             self._parts.append((leaf, JointBounds(low, high, [math.inf] * len(low), tolerance)))
             self._limits[leaf.path] = low, high
 
-    def check(self, actions: Any, ignored: Any) -> Rejections:
+    def check(self, actions: Any, ignored: Callable[[int], bool] | None = None) -> Rejections:
         """The reasons to reject each row that has any. Raises BadRequest for what is no action.
 
         `ignored(row)` says whether a row will be reset, so that its action means nothing.
@@ -54,7 +54,7 @@ class BatchShield:
                 continue
             rows = np.ascontiguousarray(part, np.float64).reshape(self._count, -1)
             for row, index in bounds.check_rows(rows):
-                if ignored(row):
+                if ignored and ignored(row):
                     continue
                 if leaf.space["type"] != "Box":
                     raise _no_action(leaf, row, part[row])
