@@ -1,21 +1,58 @@
-"""Result tables in Markdown, and their place in docs/performance.md."""
+"""Result tables in Markdown."""
 
 import math
-import os
-import platform
-import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from pathlib import Path
 
-PAGE = Path(__file__).parents[1] / "docs" / "performance.md"
+from harness_rpc.latency.sampling import Timing
+from harness_rpc.latency.units import duration, figure, size, with_spread
+
+__all__ = ["Comparison", "Table", "compared", "duration", "figure", "ratio", "size", "with_spread"]
+
+COMPARISON_COLUMNS = ("What", "Ours", "Against", "Theirs", "Theirs over ours")
+
+
+def ratio(above: Timing, below: Timing) -> str:
+    """Of the medians, with the spread of the ratios within each round."""
+    text = f"{figure(above.p50 / below.p50)}×"
+    each = [a / b for a, b in zip(above.rounds, below.rounds, strict=False)]
+    return f"{text} ±{Timing(round_medians=each).spread:.0%}" if len(each) > 1 else text
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """The same work, done by us and otherwise.
+
+    docs/performance.md shows each `headline`, and each other one that we lose, unless the other
+    side is a `floor`: one that does only a part of the work, such as the simulator alone.
+    """
+
+    what: str
+    ours: Timing
+    against: str
+    theirs: Timing
+    headline: bool = False
+    floor: bool = False
+
+    @property
+    def lost(self) -> bool:
+        return self.theirs.p50 < self.ours.p50
+
+    @property
+    def row(self) -> list[str]:
+        times = with_spread(self.ours), self.against, with_spread(self.theirs)
+        return [self.what, *times, ratio(self.theirs, self.ours)]
 
 
 @dataclass
 class Table:
+    """With a `section`, the table also replaces that marked section of the docs."""
+
     columns: Sequence[str]
     rows: Sequence[Sequence[object]]
     caption: str = ""
+    section: str = ""
+    comparisons: Sequence[Comparison] = ()
 
     def __str__(self) -> str:
         """Markdown, padded so that it reads well in a terminal too. No rows give no text."""
@@ -28,82 +65,21 @@ class Table:
         return "\n".join([self.caption, "", *lines]).lstrip("\n")
 
 
+def compared(comparisons: Iterable[Comparison], caption: str = "") -> Table:
+    comparisons = list(comparisons)
+    rows = [each.row for each in comparisons]
+    return Table(COMPARISON_COLUMNS, rows, caption, comparisons=comparisons)
+
+
 @dataclass(frozen=True)
 class Target:
-    """A ratio from one run, and the bounds within which it should lie."""
-
     what: str
     against: str
     ratio: float
     at_least: float = 0
     at_most: float = math.inf
 
-    @property
-    def met(self) -> bool:
-        return self.at_least <= self.ratio <= self.at_most
-
 
 def targets(results: Iterable[Target], caption: str = "") -> Table:
-    rows = [
-        [
-            result.what,
-            result.against,
-            f"{figure(result.ratio)}×",
-            f"≥ {result.at_least:g}×" if result.at_least else f"≤ {result.at_most:g}×",
-            verdict(result.met),
-        ]
-        for result in results
-    ]
-    return Table(["What", "Against", "Ratio", "Target", "Result"], rows, caption)
-
-
-def tables_then_targets(parts: Iterable[tuple[Table, Target]]) -> Iterator[Table]:
-    """Each part's table as soon as it is measured, and at the end all their targets."""
-    results = []
-    for table, target in parts:
-        results.append(target)
-        yield table
-    yield targets(results)
-
-
-def verdict(met: bool) -> str:
-    return "met" if met else "**missed**"
-
-
-def figure(value: float) -> str:
-    """Three digits, or all those before the point."""
-    return f"{value:,.{0 if value >= 99.95 else 1 if value >= 9.995 else 2}f}"
-
-
-def duration(seconds: float) -> str:
-    return _with_unit(seconds * 1e6, ("µs", "ms", "s"))
-
-
-def size(count: float) -> str:
-    """A count of bytes."""
-    return f"{count:.0f} B" if count < 999.5 else _with_unit(count / 1e3, ("kB", "MB", "GB"))
-
-
-def _with_unit(value: float, units: Sequence[str]) -> str:
-    if value >= 999.5 and len(units) > 1:
-        return _with_unit(value / 1000, units[1:])
-    return f"{figure(value)} {units[0]}"
-
-
-def hardware() -> str:
-    model = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
-    cores = len(os.sched_getaffinity(0))
-    memory = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") / 2**30
-    return (
-        f"{cores} cores of {model[1] if model else platform.machine()}, {memory:.0f} GiB, "
-        f"{platform.freedesktop_os_release()['PRETTY_NAME']}, Python {platform.python_version()}"
-    )
-
-
-def with_section(page: str, suite: str, text: str) -> str:
-    """The page with the suite's marked section replaced, or added at the end if it is new."""
-    begin, end = f"<!-- begin {suite} -->", f"<!-- end {suite} -->"
-    section = f"{begin}\n{text}\n{end}"
-    if begin not in page:
-        return f"{page.rstrip()}\n\n{section}\n"
-    return page[: page.index(begin)] + section + page[page.index(end) + len(end) :]
+    rows = [[each.what, each.against, f"{figure(each.ratio)}×"] for each in results]
+    return Table(["What", "Against", "Ratio"], rows, caption)

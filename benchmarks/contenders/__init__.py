@@ -13,7 +13,7 @@ from benchmarks.children import ROOT
 
 JPEG_QUALITY = 90
 BATCH = 32
-# Has glibc keep freed buffers of a frame's size, which saves their page faults.
+# Has glibc keep freed buffers of a frame's size, as our own gRPC ends do. So each peer gets it.
 KEEP_MEMORY = {"MALLOC_MMAP_THRESHOLD_": str(32 << 20), "MALLOC_TRIM_THRESHOLD_": str(1 << 30)}
 
 
@@ -22,11 +22,16 @@ class Contender:
     title: str
     module: str
     settings: Mapping[str, object] = field(default_factory=dict)
-    variables: Mapping[str, str] = field(default_factory=dict)
+    tuned: bool = True
 
     @property
     def ours(self) -> bool:
         return self.module == "ours"
+
+    @property
+    def variables(self) -> Mapping[str, str]:
+        """Ours gets none: it is timed as users get it."""
+        return KEEP_MEMORY if self.tuned and not self.ours else {}
 
     @property
     def lossless(self) -> bool:
@@ -47,23 +52,21 @@ def _ours(title: str, transport: str, **settings: object) -> Contender:
 
 
 CONTENDERS = {
-    "lane": _ours("local lane", "lane"),
-    "lane-in-place": _ours("local lane, drawn in place", "lane", in_place=True),
-    "lane-aio": _ours("local lane, asyncio", "lane", asynchronous=True),
-    "lane-batch": _ours(f"local lane, ticks of {BATCH}", "lane", batched=True),
+    "lane": _ours("lane", "lane"),
+    "lane-in-place": _ours("lane, drawn in place", "lane", in_place=True),
+    "lane-aio": _ours("lane, asyncio", "lane", asynchronous=True),
+    "lane-batch": _ours(f"lane, ticks of {BATCH}", "lane", batched=True),
     "grpc": _ours("gRPC", "grpc"),
     "grpc-aio": _ours("gRPC, asyncio", "grpc", asynchronous=True),
     "grpc-jpeg": _ours("gRPC, JPEG", "grpc", encoding="jpeg"),
     "grpc-batch": _ours(f"gRPC, ticks of {BATCH}", "grpc", batched=True),
     "gym": Contender("Gymnasium async", "gym_async", {"copy": True}),
     "gym-no-copy": Contender("Gymnasium async, copy=False", "gym_async", {"copy": False}),
-    "dm": Contender("dm_env_rpc", "dm_rpc", {"encoding": "raw"}),
-    "dm-malloc": Contender("dm_env_rpc, malloc tuned", "dm_rpc", {"encoding": "raw"}, KEEP_MEMORY),
+    "dm": Contender("dm_env_rpc, as it comes", "dm_rpc", {"encoding": "raw"}, tuned=False),
+    "dm-malloc": Contender("dm_env_rpc, malloc tuned", "dm_rpc", {"encoding": "raw"}),
     "dm-zstd": Contender("dm_env_rpc, Zstandard", "dm_rpc", {"encoding": "zstd"}),
     "dm-jpeg": Contender("dm_env_rpc, JPEG", "dm_rpc", {"encoding": "jpeg"}),
     "openenv": Contender("OpenEnv", "open_env", {"encoding": "raw"}),
-    "openenv-zstd": Contender("OpenEnv, Zstandard", "open_env", {"encoding": "zstd"}),
-    "openenv-jpeg": Contender("OpenEnv, JPEG", "open_env", {"encoding": "jpeg"}),
-    "http-png": Contender("JSON over HTTP, PNG", "http_json", {"encoding": "png"}),
+    "http": Contender("JSON over HTTP", "http_json", {"encoding": "raw"}),
     "http-jpeg": Contender("JSON over HTTP, JPEG", "http_json", {"encoding": "jpeg"}),
 }

@@ -1,6 +1,7 @@
 """One contender's client, in a process of its own: no other's threads or heap can touch it.
 
-It answers each line of JSON on standard input, `{"scene": NAME}` or `{"seconds": S}`, with one.
+It answers each line of JSON on standard input with one. `{"scene": NAME}` starts a scene, and
+`{"calls": N, "pause": SECONDS}` times a round.
 """
 
 import asyncio
@@ -10,8 +11,8 @@ import importlib
 import json
 import os
 import sys
-from itertools import cycle
-from time import perf_counter
+from itertools import cycle, islice
+from time import perf_counter, sleep
 
 import numpy as np
 import psutil
@@ -21,8 +22,9 @@ from benchmarks.contenders import CONTENDERS, Contender
 from benchmarks.contenders.replay import COMMANDS, Replay
 
 # Enough for a first whole frame, the first changes, and buffers that settle.
-WARM_UP_CALLS = 4
-WARM_UP_SECONDS = 0.05
+WARM_UP_CALLS = 6
+# Before each round, as the other contenders have had the cores and their caches meanwhile.
+LEAD_IN_CALLS = 2
 # The mean error, of 255, that a JPEG of the right frame stays below.
 JPEG_ERROR = 5
 
@@ -48,7 +50,7 @@ class Driver:
                     if "scene" in request:
                         reply = await self.warm_up(await start(request["scene"]), request["scene"])
                     else:
-                        reply = await self.measure(request["seconds"])
+                        reply = await self.measure(**request)
                     print(json.dumps(reply), flush=True)
 
     async def warm_up(self, step, scene: str) -> dict:
@@ -59,22 +61,22 @@ class Driver:
         for _ in range(WARM_UP_CALLS):
             self.frame = await step(next(self.commands))
             self.verify(calls=1)
-        return await self.measure(WARM_UP_SECONDS)
+        return {}
 
-    async def measure(self, seconds: float) -> dict:
+    async def measure(self, calls: int, pause: float) -> dict:
         step, samples = self.step, []
+        for command in islice(self.commands, LEAD_IN_CALLS):
+            self.frame = await step(command)
         bytes_before = meters.tcp_bytes()
         cpu_before = sum(map(meters.cpu_seconds, self.pids))
-        end = perf_counter() + seconds
-        for command in self.commands:
+        for command in islice(self.commands, calls):
+            if pause:
+                sleep(pause)
             start = perf_counter()
             self.frame = await step(command)  # Held until the next one comes, as an agent holds it.
-            finish = perf_counter()
-            samples.append(finish - start)
-            if finish >= end:
-                break
+            samples.append(perf_counter() - start)
         cpu = sum(map(meters.cpu_seconds, self.pids)) - cpu_before
-        self.verify(calls=len(samples))
+        self.verify(calls=LEAD_IN_CALLS + calls)
         return {"samples": samples, "cpu": cpu, "bytes": meters.tcp_bytes() - bytes_before}
 
     def verify(self, calls: int) -> None:

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 
 import cramjam
-import cv2
 import numpy as np
 import pybase64
 import simplejpeg
@@ -17,9 +16,6 @@ def encode(frame: np.ndarray, encoding: str) -> bytes:
             return frame.tobytes()
         case "zstd":
             return bytes(cramjam.zstd.compress(frame.reshape(-1), level=1))
-        case "png":
-            # OpenCV's defaults are its fastest. Neither side swaps red and blue, which saves time.
-            return cv2.imencode(".png", frame)[1].tobytes()
         case "jpeg":
             return simplejpeg.encode_jpeg(frame, JPEG_QUALITY, colorsubsampling="420", fastdct=True)
     raise ValueError(encoding)
@@ -33,8 +29,6 @@ def decode(data: bytes, shape: Sequence[int], encoding: str) -> np.ndarray:
             frame = np.empty(shape, np.uint8)
             cramjam.zstd.decompress_into(data, frame.reshape(-1))
             return frame
-        case "png":
-            return cv2.imdecode(np.frombuffer(data, np.uint8), cv2.IMREAD_UNCHANGED)
         case "jpeg":
             return simplejpeg.decode_jpeg(data, fastdct=True, fastupsample=True)
     raise ValueError(encoding)

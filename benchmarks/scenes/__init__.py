@@ -13,8 +13,16 @@ from benchmarks.scenes import takes
 
 CACHE = Path(__file__).parents[2] / "build" / "scenes"
 
-# By size. After larger frames malloc holds on to more memory, which would change later timings.
-NAMES = ("none", "tiny", "robot", "doom", "web", "noise", "desktop")
+TITLES = {
+    "none": "no image",
+    "tiny": "84×84",
+    "robot": "480p robot",
+    "doom": "720p Doom",
+    "web": "720p web",
+    "desktop": "1080p desktop",
+    "noise": "720p noise",
+}
+NAMES = tuple(TITLES)
 REAL = ("robot", "doom", "web", "desktop")
 
 

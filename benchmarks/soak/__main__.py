@@ -1,4 +1,4 @@
-"""Runs the soak, and writes its results into docs/performance.md."""
+"""Runs the soak, and writes its results into benchmarks/results/soak.md."""
 
 import argparse
 import importlib
@@ -8,10 +8,13 @@ import subprocess
 import sys
 import time
 
-from benchmarks import report, soak
+from benchmarks import pages, soak
+from benchmarks.children import ROOT
 from benchmarks.enclosure import run_enclosed
+from benchmarks.report import Table
 from benchmarks.soak import Finding
 
+RESULTS = ROOT / pages.RESULTS / "soak.md"
 PARTS = {
     "cuts": "Cut connections, lost replies and stalls",
     "batches": "A batch through the same",
@@ -30,6 +33,13 @@ def run_part(name: str, seed: int, short: bool) -> list[Finding]:
     except subprocess.SubprocessError as error:
         return [Finding("The part itself", f"broke off ({type(error).__name__})", "ends", False)]
     return [Finding(*each) for each in json.loads(printed)]
+
+
+def save(name: str, text: str) -> None:
+    page = RESULTS.read_text(encoding="utf-8") if RESULTS.exists() else f"# {soak.__doc__}"
+    if f"<!-- begin {name} -->" not in page:
+        page += f"\n{pages.marked(name, '')}\n"
+    RESULTS.write_text(pages.filled(page, {name: text}), encoding="utf-8")
 
 
 def main() -> None:
@@ -53,18 +63,15 @@ def main() -> None:
         started = time.monotonic()
         findings = run_part(name, seed, options.short)
         all_met &= all(each.met for each in findings)
-        rows = [[*each[:3], report.verdict(each.met)] for each in findings]
-        table = report.Table(["What", "Measured", "Target", "Result"], rows)
+        rows = [[*each[:3], "yes" if each.met else "**NO**"] for each in findings]
+        table = Table(["What", "Measured", "Must be", "Holds"], rows)
         text = (
-            f"### {PARTS[name]}\n\n{table}\n\nMeasured by `make soak ARGS={name}`, seed {seed}, in "
-            f"{time.monotonic() - started:.0f} s on {report.hardware()}."
+            f"## {PARTS[name]}\n\n{table}\n\nMeasured by `make soak ARGS={name}`, seed {seed}, in "
+            f"{time.monotonic() - started:.0f} s, {pages.measured_on()}."
         )
         print(text, end="\n\n", flush=True)
         if not options.short and options.seed is None:
-            page = report.PAGE.read_text(encoding="utf-8")
-            page = report.with_section(page, "soak", f"## {soak.__doc__.strip()}")
-            page = report.with_section(page, f"soak {name}", text)
-            report.PAGE.write_text(page, encoding="utf-8")
+            save(name, text)
     sys.exit(not all_met)
 
 

@@ -16,10 +16,10 @@ import contextlib
 import io
 import json
 import time
+from functools import partial
 from http.client import HTTPConnection
 from itertools import cycle
 from pathlib import Path
-from statistics import median
 
 import numpy as np
 from PIL import Image
@@ -27,8 +27,8 @@ from PIL import Image
 from benchmarks import children
 from benchmarks.contenders import open_desktop
 from benchmarks.options import Options
-from benchmarks.report import Table, Target, duration, targets
-from benchmarks.sampling import Timing, block, turns
+from benchmarks.report import Comparison, Table, compared, with_spread
+from harness_rpc.latency.sampling import Timing, in_rounds, time_calls
 
 SETTLED = {"settle_ms": 10_000}
 
@@ -78,48 +78,38 @@ def time_clicks(env, options):
         children.child(server, **env.state()["variables"]) as process,
         contextlib.closing(HTTPConnection("127.0.0.1", int(children.read_line(process)))) as http,
     ):
-        contenders = clickers(env, http, colour)
-        timings = {name: Timing() for name in contenders}
-        for name in turns(contenders, round(options.seconds(40))):
-            x, y = next(points)
-            time.sleep(0.02)
-            assert env.observe(crop=(x, y, 1, 1)).images["screen"][0, 0].tolist() != colour
-            start = time.perf_counter()
-            picture = contenders[name](x, y)
-            timings[name].samples.append(time.perf_counter() - start)
-            picture = decode(picture) if isinstance(picture, bytes) else picture
-            assert picture.shape == (1080, 1920, 3) and picture[y, x].tolist() == colour
-    return timings
+
+        def one_round(click):
+            for _ in range(options.count(4)):
+                x, y = next(points)
+                time.sleep(0.02)
+                assert env.observe(crop=(x, y, 1, 1)).images["screen"][0, 0].tolist() != colour
+                start = time.perf_counter()
+                picture = click(x, y)
+                yield time.perf_counter() - start
+                picture = decode(picture) if isinstance(picture, bytes) else picture
+                assert picture.shape == (1080, 1920, 3) and picture[y, x].tolist() == colour
+
+        rounds = {name: partial(one_round, c) for name, c in clickers(env, http, colour).items()}
+        timings = in_rounds(rounds, options.rounds())
+    for form in "array", "PNG":
+        what, against = f"A desktop click, to its 1080p {form}", "pynput, mss and PNG over HTTP"
+        yield Comparison(what, timings[form], against, timings[f"baseline {form}"], form == "array")
 
 
 def time_trees(env, options):
     env.tick({"type": "launch", "app": "chromium", "args": ["orders.html"], **SETTLED})
     open_desktop.until(lambda: env.elements(text="Send 0")["elements"])
     env.tick({"type": "wait", "ms": 1500, **SETTLED})
-    ours, walks = [], []
-    for _ in range(round(options.seconds(2)) + 1):
-        walks.append(open_desktop.plain_walk(env))
-        ours += block(lambda: env.elements(limit=20_000), 0.7)
+    ours, walks = Timing(), Timing()
+    for _ in range(options.rounds(3)):
+        walk = open_desktop.plain_walk(env)
+        walks.add_round([walk["seconds"]])
+        ours.add_round(time_calls(lambda: env.elements(limit=20_000), options.count(3)))
         listed = open_desktop.listed_in(env.elements(limit=20_000))
-        assert listed == open_desktop.showing_in(walks[-1])
-    sizes = len(listed), len(walks[-1]["nodes"])
-    return median(ours), median(walk["seconds"] for walk in walks), sizes
-
-
-def time_chores(worker):
-    """Rows for a reset, and for long texts until an editor has read them."""
-    rows = [["a reset to an empty desktop", duration(median(block(worker.reset, 1)))]]
-    env = worker.reset()
-    env.tick({"type": "launch", "app": "editor", **SETTLED})
-    for name, first, count in (("ASCII", 0x21, 94), ("distinct CJK", 0x4E00, 2000)):
-        text = "".join(chr(first + n % count) if n % 40 else "\n" for n in range(2000))
-        env.tick({"type": "key", "keys": ["ctrl", "a"]})
-        start = time.perf_counter()
-        env.tick({"type": "type", "text": text, **SETTLED})
-        seconds = time.perf_counter() - start
-        assert env.elements(role="text")["elements"][0]["value"] == text
-        rows.append([f"2,000 {name} characters into an editor, settled", duration(seconds)])
-    return rows
+        assert listed == open_desktop.showing_in(walk)
+    what = f"A desktop's `elements`: {len(listed)} showing of {len(walk['nodes']):,}"
+    return Comparison(what, ours, "a pyatspi walk", walks)
 
 
 def run(options: Options):
@@ -127,16 +117,7 @@ def run(options: Options):
     files |= {"notes.py": Path(json.decoder.__file__).read_text()}
     files |= {"orders.html": open_desktop.long_page()}
     with open_desktop.launch(files=files) as worker:
-        clicks = time_clicks(worker.reset(), options)
-        ours, walk, (showing, nodes) = time_trees(worker.reset(), options)
-        chores = time_chores(worker)
-    rows, ratios = [], []
-    for form, least in (("array", 10), ("PNG", 5)):
-        mine, theirs = clicks[form].p50, clicks[f"baseline {form}"].p50
-        rows.append([f"a click and its image, as {form}", duration(mine), duration(theirs)])
-        ratios.append(Target(f"click to {form}", "the baseline", theirs / mine, at_least=least))
-    rows.append([f"`elements`, {showing} showing of {nodes:,}", duration(ours), duration(walk)])
-    ratios.append(Target("`elements`", "a plain walk", walk / ours, at_least=10))
-    yield Table(["What", "Ours, median", "Baseline, median"], rows)
-    yield targets(ratios)
-    yield Table(["What", "Time"], chores)
+        clicks = list(time_clicks(worker.reset(), options))
+        yield compared([*clicks, time_trees(worker.reset(), options)])
+        resets = options.sample({"A reset to an empty desktop": worker.reset}, 1)
+    yield Table(["What", "Time"], [[name, with_spread(each)] for name, each in resets.items()])

@@ -33,12 +33,12 @@ import harness_rpc
 from benchmarks import children
 from benchmarks.contenders.sprites import Sprites
 from benchmarks.options import Options
-from benchmarks.report import Table, duration
-from benchmarks.sampling import ROUNDS, Timing, interleave, turns
+from benchmarks.report import Table, with_spread
 from benchmarks.served import served
 from harness_rpc import aio
 from harness_rpc.adapters.gymnasium import WorkerEnv
 from harness_rpc.frames import encode_png
+from harness_rpc.latency.sampling import Timing, turns
 from harness_rpc.wire.rpcs import RPCS
 
 FACTORY = "benchmarks.contenders.sprites:Sprites"
@@ -49,10 +49,11 @@ COMMANDS = [
     "run fakegame --agent idle",
     "report runs/fakegame",
 ]
+# The game's options, and the steps of a round.
 SIZES = {
-    "200×150, 10 numbers": {"width": 200, "height": 150, "numbers": 10},
-    "1024×768, 300 numbers": {"width": 1024, "height": 768, "numbers": 300},
-    "3238×2429, 3,000 numbers": {"width": 3238, "height": 2429, "numbers": 3000},
+    "200×150, 10 numbers": ({"width": 200, "height": 150, "numbers": 10}, 60),
+    "1024×768, 300 numbers": ({"width": 1024, "height": 768, "numbers": 300}, 12),
+    "3238×2429, 3,000 numbers": ({"width": 3238, "height": 2429, "numbers": 3000}, 3),
 }
 
 
@@ -180,7 +181,7 @@ def bench_in(folder):
     return str(folder / "bench.toml"), "--options", str(folder / "options.toml")
 
 
-async def race(names, size, seconds):
+async def race(names, size, rounds, count):
     async with AsyncExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
         (folder / "options.toml").write_text("".join(f"{k} = {v}\n" for k, v in size.items()))
@@ -194,15 +195,16 @@ async def race(names, size, seconds):
             picture = Image.open(io.BytesIO(picture)) if isinstance(picture, bytes) else picture
             assert np.array_equal(picture, expected), name
         timings = {name: Timing() for name in names}
-        for name in turns(names):
-            end = perf_counter() + seconds / ROUNDS
-            while (start := perf_counter()) < end:
+        for name in turns(names, rounds):
+            stamps = []
+            for _ in range(count + 1):  # the first step wakes both ends, and is not timed
                 await steps[name]()
-                timings[name].samples.append(perf_counter() - start)
-        return {name: timing.p50 for name, timing in timings.items()}
+                stamps.append(perf_counter())
+            timings[name].add_round(np.diff(stamps).tolist())
+        return timings
 
 
-def command_times(seconds):
+def command_times(options):
     with tempfile.TemporaryDirectory() as folder:
 
         def python(*words):
@@ -211,13 +213,16 @@ def command_times(seconds):
         harness = partial(python, "-m", "harness_rpc")
         harness("run", "fakegame")
         calls = {f"`harness {line}`": partial(harness, *line.split()) for line in COMMANDS}
-        return interleave({"`python -c pass`": partial(python, "-c", "pass"), **calls}, seconds)
+        return options.sample({"`python -c pass`": partial(python, "-c", "pass"), **calls}, 1)
 
 
 def run(options: Options):
     names = options.contenders(INTERFACES)
-    times = [asyncio.run(race(names, size, options.seconds(0.5))) for size in SIZES.values()]
-    rows = [[name, *(duration(each[name]) for each in times)] for name in names]
-    yield Table(["Interface", *SIZES], rows, "Median time of a step:")
-    commands = command_times(options.seconds(0.5))
-    yield Table(["Command", "Median"], [[name, duration(t.p50)] for name, t in commands.items()])
+    times = [
+        asyncio.run(race(names, size, options.rounds(), options.count(count)))
+        for size, count in SIZES.values()
+    ]
+    rows = [[name, *(with_spread(each[name]) for each in times)] for name in names]
+    yield Table(["Interface", *SIZES], rows, "A step:", section="interfaces")
+    commands = command_times(options)
+    yield Table(["Command", "Time"], [[name, with_spread(t)] for name, t in commands.items()])

@@ -23,12 +23,12 @@ import harness_rpc
 from benchmarks.contenders import ours
 from benchmarks.contenders.replay import COMMANDS
 from benchmarks.options import Options
-from benchmarks.report import Table, Target, duration, size, targets
-from benchmarks.sampling import Timing, interleave, turns
+from benchmarks.report import Comparison, Table, compared, duration, size, with_spread
+from harness_rpc.latency.sampling import Timing, turns
 from harness_workers.fakegame.agent import agent as steer
 
 HZ = 20
-WARM_UP_TICKS = 4
+WARM_UP_TICKS, TICKS = 3, 10
 SHORT, LONG = 120, 12_000
 
 
@@ -61,16 +61,17 @@ GAMES = {
 }
 
 
-def paced_ticks(game: str, folder: Path, steps: int) -> tuple[Timing, Timing, float]:
+def paced_ticks(game: str, folder: Path, options: Options) -> tuple[Timing, Timing, float]:
     """Without a record, with one, and the record's bytes for each step."""
     launch, task, agent = GAMES[game]
+    steps = WARM_UP_TICKS + options.count(TICKS)
     timings, sizes = {False: Timing(), True: Timing()}, []
     with launch() as worker:
-        for number, recorded in enumerate(turns([False, True], rounds=6)):
+        for number, recorded in enumerate(turns([False, True], options.rounds())):
             file = folder / f"{game}-{number}.mcap" if recorded else None
             agent(env := Paced(worker.reset(task, step_limit=steps, record=file)))
             worker.outcome()
-            timings[recorded].samples += env.samples[WARM_UP_TICKS:]
+            timings[recorded].add_round(env.samples[WARM_UP_TICKS:])
             if file:
                 if len(harness_rpc.open_record(file).steps) != len(env.samples):
                     raise RuntimeError(f"the record of {game} lacks steps")
@@ -102,39 +103,33 @@ def peak_memory(call) -> int:
         return tracemalloc.get_traced_memory()[1]
 
 
-def seeks(scene: str, folder: Path, seconds: float):
+def seeks(scene: str, folder: Path, options: Options):
     calls, in_order = {}, {}
     with ours.launch("lane") as worker:
         for count in (SHORT, LONG):
             file = folder / f"{scene}-{count}-steps.mcap"
             env = worker.reset(scene, record=file)
-            for _ in range(count // SHORT):
+            for _ in range(options.count(count // SHORT)):
                 env.ticks([{}] * SHORT)
             worker.outcome()
             calls[count] = partial(seek, file, random.Random(0))
             in_order[count] = read_through(file)
-    timings = interleave(calls, seconds)
-    return {n: (timings[n].p50, peak_memory(call), in_order[n]) for n, call in calls.items()}
+    timings = options.sample(calls, 50)
+    return {n: (timings[n], peak_memory(call), in_order[n]) for n, call in calls.items()}
 
 
 def run(options: Options):
-    tick_rows, seek_rows, goals = [], [], []
+    rows, comparisons = [], []
     with tempfile.TemporaryDirectory() as folder:
         for game in options.scenes(GAMES):
-            steps = WARM_UP_TICKS + round(HZ * options.seconds(0.9))
-            plain, recorded, each = paced_ticks(game, Path(folder), steps)
-            times = (plain.p50, recorded.p50, plain.p99, recorded.p99)
-            tick_rows.append([game, *map(duration, times), size(each)])
-            ratio = recorded.p50 / plain.p50
-            goals.append(Target(f"A recorded tick: {game}", "no record", ratio, at_most=1.1))
-        for scene in options.scenes(["tiny"]):
-            costs = seeks(scene, Path(folder), options.seconds(1))
-            for count, (seeking, memory, each) in costs.items():
-                figures = duration(seeking), size(memory), duration(each)
-                seek_rows.append([scene, f"{count:,}", *figures])
-            for what, short, long in zip(("time", "memory"), *costs.values(), strict=False):
-                title = f"Open and seek, {LONG:,} steps: {what}"
-                goals.append(Target(title, f"{SHORT} steps", long / short, at_most=2))
-    yield Table(["Game", "p50", "p50, recorded", "p99", "p99, recorded", "Size a step"], tick_rows)
-    yield Table(["Scene", "Steps", "Open and seek, p50", "Memory", "A step, in order"], seek_rows)
-    yield targets(goals)
+            plain, recorded, each = paced_ticks(game, Path(folder), options)
+            what = f"A recorded tick of `{game}`"
+            comparisons.append(Comparison(what, recorded, "no record", plain, floor=True))
+            rows.append([game, duration(plain.p99), duration(recorded.p99), size(each)])
+        yield compared(comparisons)
+        yield Table(["Game", "Slowest tick", "Slowest, recorded", "Size a step"], rows)
+        rows = [
+            [f"{count:,}", with_spread(seeking), size(memory), duration(each)]
+            for count, (seeking, memory, each) in seeks("tiny", Path(folder), options).items()
+        ]
+    yield Table(["Steps", "Open and seek", "Memory", "A step, in order"], rows)

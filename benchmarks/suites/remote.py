@@ -3,21 +3,23 @@
 - **Stream.** A worker served with TLS replays Doom at 720p in real time, at the game's 35 Hz. An
   agent reads `env.frames()` through a relay on loopback that has the link's speed and a round trip
   of 20 ms. A frame's age runs from the moment that the worker showed it until the agent holds its
-  pixels. Worker, relay and agent share the cores. JPEG's default quality of 90 makes frames too
-  large for 20 Hz at 20 Mbit/s, so the target is held at 70.
+  pixels. Worker, relay and agent share the cores. There are 3 rounds of 30 frames.
+  A queue that grew would show in the oldest frame's age.
 - **Ray.** The same run of `fakegame`, with records and isolation, in as many slots as there are
   cores: in the local runner, and on a one-node cluster in a network namespace. Each is timed from
-  its tenth result to its last, which leaves out the start of Ray and of the slots. Memory is
+  its fourth result to its last, 24 later, which leaves out the start of Ray and of the slots.
+  Memory is
   that of one process, with its share of the libraries.
 """
 
 import contextlib
 import json
 import os
+import sys
 import time
 from collections.abc import Iterator
+from itertools import islice
 from pathlib import Path
-from statistics import median
 
 import psutil
 
@@ -27,17 +29,16 @@ from benchmarks.cluster import ADDRESS, Node
 from benchmarks.contenders.replay_worker import ReplayWorker
 from benchmarks.enclosure import run_enclosed
 from benchmarks.options import Options
-from benchmarks.report import Table, Target, duration, figure, size, targets, verdict
+from benchmarks.report import Comparison, Table, compared, duration, figure, size, with_spread
 from benchmarks.served import served
 from harness_rpc import runner
+from harness_rpc.latency.sampling import Timing, turns
 from harness_rpc.runner.progress import ProgressReporter
 
-# Megabits, JPEG quality (None is lossless), and whether the row is held to the target.
-STREAMS = ((100, None, True), (20, 70, True), (20, 90, False), (20, None, False))
-ROUND_TRIP_MS, GAME_HZ, WANTED_HZ = 20, 35, 20
-# More than this from the first third to the last is a queue that grows.
-MOST_GROWTH = 0.02
-EPISODES, STARTING = 200, 10
+# Megabits, and JPEG's quality or None for lossless.
+STREAMS = ((100, None), (20, None), (20, 70))
+ROUND_TRIP_MS, GAME_HZ = 20, 35
+ROUNDS, FRAMES, EPISODES, STARTING = 3, 30, 24, 4
 PROCESSES = {
     "Worker, recording": "harness_rpc.server",
     "Agent's parent": "harness_rpc.runner.agents.host",
@@ -53,35 +54,34 @@ class StampedReplay(ReplayWorker):
         return {"shown_at": time.monotonic()}
 
 
-def stream(megabits: int, quality: int | None, judged: bool, seconds: float) -> list[str]:
-    options = {"format": "jpeg", "quality": quality} if quality else {}
+def stream(megabits: int, quality: int | None, options: Options) -> list[str]:
+    format = {"format": "jpeg", "quality": quality} if quality else {}
     with (
         served("--factory", f"{__name__}:StampedReplay") as place,
         server("benchmarks.relay", place.port, megabits, ROUND_TRIP_MS) as port,
         place.connect(port) as worker,
     ):
-        arrivals, ages, sent = [], [], []
-        for view in worker.reset(task="doom").frames(**options):
-            image = view.images["screen"]
-            assert (image.array() if quality else image).shape == (720, 1280, 3)
-            arrivals.append(now := time.monotonic())
-            ages.append(now - view.state["shown_at"])
-            if len(arrivals) == 10 or (len(arrivals) > 20 and now - arrivals[9] > seconds):
-                sent.append((meters.tcp_bytes(), meters.cpu_seconds(place.pid)))
-                if len(sent) == 2:
-                    break
-    count, elapsed, ages = len(arrivals) - 10, arrivals[-1] - arrivals[9], ages[10:]
-    early, late = median(ages[: count // 3]), median(ages[-count // 3 :])
-    carried, cpu = (last - first for first, last in zip(*sent, strict=True))
-    return [
-        f"{megabits} Mbit/s, {f'JPEG {quality}' if quality else 'lossless'}",
-        f"{figure(count / elapsed)} Hz",
-        size(carried / count),
-        f"{duration(early)}, {duration(late)}",
-        duration(cpu / count),
-        f"≥ {WANTED_HZ} Hz, no growth" * judged,
-        verdict(count / elapsed >= WANTED_HZ and late - early < MOST_GROWTH) * judged,
-    ]
+        views = worker.reset(task="doom").frames(**format)
+
+        def ages_of_next(count: int) -> Iterator[float]:
+            for view in islice(views, count):
+                image = view.images["screen"]
+                assert (image.array() if quality else image).shape == (720, 1280, 3)
+                yield time.monotonic() - view.state["shown_at"]
+
+        def used() -> tuple[float, float, float]:
+            return time.monotonic(), meters.tcp_bytes(), meters.cpu_seconds(place.pid)
+
+        list(ages_of_next(10))
+        ages, before = Timing(), used()
+        for _ in range(options.rounds(ROUNDS)):
+            ages.add_round(ages_of_next(options.count(FRAMES)))
+        period, sent, cpu = (
+            (b - a) / len(ages.samples) for a, b in zip(before, used(), strict=True)
+        )
+    link = f"{megabits} Mbit/s, {f'JPEG {quality}' if quality else 'lossless'}"
+    oldest = duration(max(ages.samples))
+    return [link, f"{figure(1 / period)} Hz", size(sent), with_spread(ages), oldest, duration(cpu)]
 
 
 def largest_share(mark: str) -> int:
@@ -105,35 +105,38 @@ class Stopwatch(ProgressReporter):
         self.times.append(time.perf_counter())
 
 
-def race_ray() -> dict[str, tuple[float, dict[str, int]]]:
+def race_ray(rounds: int, episodes: int) -> dict[str, dict]:
     os.chdir(Path.home())
     Path("short.toml").write_text('bench = "fakegame"\n[budget]\nmax_steps = 10')
     cores = len(os.sched_getaffinity(0))
     Node("head", f"--num-cpus={cores}").wait()
-    results = {}
-    for name, place in ("local", False), ("ray", ADDRESS):
-        watch, seeds = Stopwatch(), range(STARTING + EPISODES)
-        runner.run("short.toml", seeds=seeds, slots=cores, ray=place, progress=watch)
-        results[name] = watch.times[-1] - watch.times[STARTING - 1], watch.memory
+    places = {"local": False, "Ray": ADDRESS}
+    results = {name: {"rounds": []} for name in places}
+    for name in turns(places, rounds):
+        watch, seeds = Stopwatch(), range(STARTING + episodes)
+        runner.run("short.toml", seeds=seeds, slots=cores, ray=places[name], progress=watch)
+        results[name]["rounds"].append((watch.times[-1] - watch.times[STARTING - 1]) / episodes)
+        results[name]["memory"] = watch.memory
     return results
 
 
 def run(options: Options) -> Iterator[Table]:
     if options.contenders(["stream"]):
         scenes.load("doom")  # Or the first capture would run inside the worker's reset.
-        columns = ["Link", "Rate", "A frame", "Age, first and last third", "Worker's CPU a frame"]
-        rows = [stream(*each, options.seconds(3)) for each in STREAMS]
-        yield Table([*columns, "Target", "Result"], rows)
+        columns = ["Link", "Rate", "A frame", "Its age", "The oldest", "Worker's CPU a frame"]
+        yield Table(columns, [stream(*each, options) for each in STREAMS])
     if options.contenders(["ray"]):
-        results = json.loads(run_enclosed(__name__, seconds=600))
+        counts = options.rounds(ROUNDS), options.count(EPISODES)
+        results = json.loads(run_enclosed(__name__, *counts, seconds=200))
+        local, ray = (Timing(round_medians=each["rounds"]) for each in results.values())
+        what = "An episode of ten steps on Ray"
+        yield compared([Comparison(what, ray, "the local runner", local, floor=True)])
         rows = [
-            [name, duration(seconds), *(size(each) if each else "" for each in memory.values())]
-            for name, (seconds, memory) in results.items()
+            [name, *(size(memory) if memory else "" for memory in each["memory"].values())]
+            for name, each in results.items()
         ]
-        yield Table(["Runner", f"{EPISODES} episodes of ten steps", *PROCESSES], rows)
-        ratio = results["ray"][0] / results["local"][0]
-        yield targets([Target("time on Ray", "the local runner", ratio, at_most=1.25)])
+        yield Table(["Memory", *PROCESSES], rows)
 
 
 if __name__ == "__main__":
-    print(json.dumps(race_ray()))
+    print(json.dumps(race_ray(*map(int, sys.argv[1:]))))

@@ -21,10 +21,10 @@ import numpy as np
 
 import harness_rpc
 from benchmarks.options import Options
-from benchmarks.report import Table, Target, duration, tables_then_targets
-from benchmarks.sampling import Timing, interleave
+from benchmarks.report import Comparison, Table, compared, duration, with_spread
+from harness_rpc.latency.sampling import Timing, turns
 
-HZ = 500
+HZ, TICKS = 500, 400
 
 
 def arm_with(folder, *changes):
@@ -46,53 +46,59 @@ def sway(home, hz):
     return cycle(np.array(home) + np.outer(wave, [1, 1, 1, 1, 1, 1, 0]))
 
 
-def control_loop(folder, seconds):
-    def ticked(pace):
-        embodiment = arm_with(folder, ("control_hz = 20", f"{pace} = {HZ}"))
-        with harness_rpc.launch("arm", embodiment=embodiment) as worker:
-            env = worker.reset("stack")
-            commands, stamps, missed = sway(env.profile()["home"], HZ), [], 0
-            for _ in range(round(HZ * seconds) + 1):
-                result = env.tick(next(commands))
-                assert result.executed
-                missed += result.missed_periods if stamps else 0
-                stamps.append(time.perf_counter())
-        return np.diff(stamps), missed
+def control_loop(folder, options):
+    count = options.count(TICKS)
+
+    def ticked(worker):
+        env = worker.reset("stack")
+        commands, stamps, missed = sway(env.profile()["home"], HZ), [], 0
+        for _ in range(count + 1):
+            result = env.tick(next(commands))
+            assert result.executed
+            missed += result.missed_periods if stamps else 0
+            stamps.append(time.perf_counter())
+        worker.outcome()  # or its clock would run on beside the next loop
+        return stamps, missed
 
     def slept():
         start, stamps, missed, period = time.perf_counter(), [], 0, 0
-        while len(stamps) <= HZ * seconds:
+        while len(stamps) <= count:
             period += 1
             time.sleep(max(start + period / HZ - time.perf_counter(), 0))
             stamps.append(time.perf_counter())
             late = int((stamps[-1] - start) * HZ) - period
             missed, period = missed + late, period + late
-        return np.diff(stamps), missed
+        return stamps, missed
 
-    loops = {
-        "In real time": ticked("max_hz"),
-        "Only sleeping": slept(),
-        "Stepped, flat out": ticked("control_hz"),
-    }
-    rows = []
-    for name, (gaps, missed) in loops.items():
-        timing = Timing(gaps.tolist())
-        rate = f"{1 / gaps.mean():,.1f} Hz"
-        rows.append([name, rate, duration(timing.p50), duration(timing.p99), f"{missed}"])
-    columns = [f"{round(HZ * seconds):,} ticks", "Rate", "Period p50", "p99", "Missed periods"]
-    held = 1 / loops["In real time"][0].mean() / HZ
-    return Table(columns, rows), Target("Control loop's rate", f"{HZ} Hz", held, at_least=0.99)
+    def arm(pace):
+        embodiment = arm_with(folder, ("control_hz = 20", f"{pace} = {HZ}"))
+        return harness_rpc.launch("arm", embodiment=embodiment)
+
+    with arm("max_hz") as in_real_time, arm("control_hz") as stepped:
+        loops = {
+            "In real time": partial(ticked, in_real_time),
+            "Only sleeping": slept,
+            "Stepped, flat out": partial(ticked, stepped),
+        }
+        periods, misses = {name: Timing() for name in loops}, dict.fromkeys(loops, 0)
+        for name in turns(loops, options.rounds()):
+            stamps, missed = loops[name]()
+            periods[name].add_round(np.diff(stamps).tolist())
+            misses[name] += missed
+    rows = [
+        [name, f"{1 / np.mean(t.samples):,.1f} Hz", with_spread(t), duration(t.p99), misses[name]]
+        for name, t in periods.items()
+    ]
+    columns = [f"{count * options.rounds():,} ticks", "Rate", "Period", "p99", "Missed periods"]
+    return Table(columns, rows)
 
 
-def two_cameras(folder, seconds):
-    os.environ.setdefault("MUJOCO_GL", "egl")
+def two_cameras(folder, options):
+    os.environ["MUJOCO_GL"] = "egl"
     import mujoco
-    import mujoco.egl
-    from mujoco.rendering.classic import gl_context
 
     from harness_workers.arm.worker import EMBODIMENT
 
-    gl_context.GLContext = mujoco.egl.GLContext  # another suite may have imported MuJoCo first
     cameras = ["front", "wrist"]
     embodiment = arm_with(folder, ("wrist = [320, 240]", "wrist = [640, 480]"))
     model = mujoco.MjModel.from_xml_path(str(EMBODIMENT.with_name("arm.xml")))
@@ -120,16 +126,12 @@ def two_cameras(folder, seconds):
         def through_us():
             assert len(env.tick(next(ours), cameras=cameras).images) == 2
 
-        timings = interleave({"harness-rpc": through_us, "In process": in_process}, seconds, 15)
-    rows = [[name, duration(each.p50), duration(each.p99)] for name, each in timings.items()]
-    ratio = timings["harness-rpc"].p50 / timings["In process"].p50
-    return (
-        Table(["A tick with two cameras", "p50", "p99"], rows),
-        Target("Tick with two cameras", "in process", ratio, at_most=1.1),
-    )
+        times = options.sample({"ours": through_us, "theirs": in_process}, 20)
+    what, against = "An arm's tick with two 480p cameras", "MuJoCo in the agent's process"
+    return compared([Comparison(what, times["ours"], against, times["theirs"], headline=True)])
 
 
-def planning(folder, seconds):
+def planning(folder, options):
     from harness_workers.arm.worker import EMBODIMENT
 
     arm, goal, timings = EMBODIMENT.with_name("arm.xml"), [0.4, 0.2, 0.1, 0, 0, 1, 0], {}
@@ -142,20 +144,13 @@ def planning(folder, seconds):
             env = w.reset("stack")
             plan = partial(env.plan, pose=goal, straight=True)
             assert plan()["success"]
-            timings[count] = interleave({"ik": partial(env.ik, goal), "plan": plan}, seconds, 5)
-    rows = [[f"{n}", duration(t["ik"].p50), duration(t["plan"].p50)] for n, t in timings.items()]
-    ratio = timings[500]["ik"].p50 / timings[0]["ik"].p50
-    return (
-        Table(["More cubes", "`ik`", "`plan`"], rows),
-        Target("`ik` among 500 cubes", "the arm alone", ratio, at_most=3),
-    )
+            timings[count] = options.sample({"ik": partial(env.ik, goal), "plan": plan}, 4)
+    rows = [[count, *map(with_spread, each.values())] for count, each in timings.items()]
+    return Table(["More cubes", "`ik`", "`plan`"], rows)
 
 
 def run(options: Options):
+    parts = {"loop": control_loop, "cameras": two_cameras, "planning": planning}
     with tempfile.TemporaryDirectory() as folder:
-        parts = {
-            "planning": lambda: planning(folder, options.seconds(0.5)),
-            "loop": lambda: control_loop(folder, options.seconds(3)),
-            "cameras": lambda: two_cameras(folder, options.seconds(2)),
-        }
-        yield from tables_then_targets(parts[name]() for name in options.contenders(parts))
+        for name in options.contenders(parts):
+            yield parts[name](folder, options)

@@ -1,12 +1,10 @@
 """The runner
 
 The worker is the least that can be one (8×8 pixels, no work), so what is timed is ours. A launch
-runs from the call to the reply to the first tick. A short episode is ten ticks with images; the
-rate is that of the whole `harness run` command in one slot, with a new sandbox for each episode's
-agent, set against launching a worker and starting a new interpreter for the agent each time, with
-no isolation and no files written. Tasks of one seed each are played with and without the bench's
-`reuse_worker`. The three commands on large runs are timed in this process, as Python's start would
-flatter their ratio. Every new interpreter finds its bytecode cached.
+runs from the call to the reply to the first tick. A short episode is ten ticks with images. Its
+time is that of a whole `harness run` of 30 in one slot, start included, over their number; each has
+a record, and a new sandbox for its agent. Beside it stands launching a worker and a new interpreter
+for each episode, with no isolation and no files written. All bytecode is cached.
 """
 
 import contextlib
@@ -14,26 +12,18 @@ import os
 import subprocess
 import sys
 import tempfile
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
-from statistics import median
 from time import perf_counter
 from unittest import mock
 
-from msgspec.structs import replace
-
 import harness_rpc
 from benchmarks.options import Options
-from benchmarks.report import Table, Target, duration, figure, targets
-from benchmarks.sampling import interleave, turns
+from benchmarks.report import Comparison, Table, compared
 from harness_rpc import runner
-from harness_rpc.runner.dry_run import dry_run
-from harness_rpc.runner.planning.plan import choose_experiment
-from harness_rpc.runner.results.folder import open_folder
+from harness_rpc.latency.sampling import in_rounds
 
-EPISODES = 200
-SEEDS = 10
-TASKS = 20
+EPISODES = 30
 BENCH = """
 name = "least"
 summary = "Nothing happens"
@@ -82,40 +72,8 @@ def episode_in_new_interpreters() -> float:
     return perf_counter() - start
 
 
-def episode_in_a_run() -> float:
-    return python("-m", "harness_rpc", "run", "least", "--seeds", f"1-{EPISODES}") / EPISODES
-
-
-def task_rate(bench: str) -> str:
-    tasks = ",".join(f"task-{n}" for n in range(TASKS))
-    seconds = python("-m", "harness_rpc", "run", bench, "--tasks", tasks)
-    return f"{figure(TASKS / seconds)} a second"
-
-
-def medians(contenders: dict[str, Callable[[], float]], rounds: int) -> list[float]:
-    samples: dict[str, list[float]] = {name: [] for name in contenders}
-    for name in turns(contenders, rounds):
-        samples[name].append(contenders[name]())
-    return [median(each) for each in samples.values()]
-
-
-def commands_on_a_run(episodes: int) -> dict[str, Callable[[], object]]:
-    """Fills a run's folder with copies of a real result, through the runner's own writer."""
-    real = runner.read_results("runs/least")
-    tasks, seeds = tuple(f"task-{n}" for n in range(episodes // SEEDS)), tuple(range(SEEDS))
-    settings = replace(real.manifest.settings, tasks=tasks, seeds=seeds)
-    path = Path(f"run-{episodes}")
-    summary = next(iter(real.summaries.values()))
-    manifest = replace(real.manifest, settings=settings)
-    with contextlib.closing(open_folder(manifest, path, resume=False)) as folder:
-        for task, seed, _ in settings.episodes():
-            folder.finish(replace(summary, task=task, seed=seed))
-    assert runner.report(path).runs[0].total.passed == episodes
-    return {
-        "dry run": lambda: dry_run(choose_experiment("least", None, tasks, seeds)),
-        "resume": lambda: runner.run("least", tasks=tasks, seeds=seeds, output=path, resume=True),
-        "report": lambda: runner.render(runner.report(path)),
-    }
+def episode_in_a_run(count: int) -> float:
+    return python("-m", "harness_rpc", "run", "least", "--seeds", f"1-{count}") / count
 
 
 def cached_bytecode(folder: str) -> contextlib.AbstractContextManager[object]:
@@ -131,40 +89,19 @@ def run(options: Options) -> Iterator[Table]:
     ):
         Path("benches/least").mkdir(parents=True)
         Path("benches/least/bench.toml").write_text(BENCH)
-        Path("benches/kept").mkdir()
-        kept = BENCH.replace('"least"', '"kept"') + "reuse_worker = true"
-        Path("benches/kept/bench.toml").write_text(kept)
         Path("least.py").write_text(CODE)
         python("-m", "harness_rpc", "run", "least")  # compiles all that is timed below
         assert runner.read_results("runs/least").summaries["", 0, 0].isolation == "bubblewrap"
-        bare, launch = medians(
-            {"bare": lambda: python("-c", "import grpc, numpy"), "ours": first_tick},
-            rounds=round(options.seconds(14)) + 1,
-        )
-        naive, ours = medians(
-            {
-                "naive": lambda: median(episode_in_new_interpreters() for _ in range(3)),
-                "ours": episode_in_a_run,
-            },
-            rounds=round(options.seconds(1)) + 1,
-        )
-        rows = [
-            ["`launch` to the first tick", duration(launch)],
-            ['`python -c "import grpc, numpy"`', duration(bare)],
-            [f"{EPISODES} short episodes", f"{figure(1 / ours)} a second"],
-            ["the same in new interpreters", f"{figure(1 / naive)} a second"],
-            [f"{TASKS} tasks, a worker for each", task_rate("least")],
-            ["the same with `reuse_worker`", task_rate("kept")],
-        ]
-        ratios = [
-            Target("time from launch to first tick", "the two imports", launch / bare, at_most=1.5),
-            Target("rate of short episodes", "new interpreters", naive / ours, at_least=5),
-        ]
-        small, large = commands_on_a_run(1000), commands_on_a_run(10_000)
-        for name in small:
-            timings = interleave({"small": small[name], "large": large[name]}, options.seconds(1))
-            few, many = timings["small"].p50, timings["large"].p50
-            rows.append([f"{name} of 1,000 and 10,000", f"{duration(few)}, {duration(many)}"])
-            ratios.append(Target(f"{name} of 10,000 episodes", "1,000", many / few, at_most=12))
-    yield Table(["What", "Median"], rows)
-    yield targets(ratios)
+        contenders = {
+            "launch": lambda: [first_tick()],
+            "imports": lambda: [python("-c", "import grpc, numpy")],
+            "run": lambda: [episode_in_a_run(options.count(EPISODES))],
+            "interpreters": lambda: [episode_in_new_interpreters()],
+        }
+        times = in_rounds(contenders, options.rounds())
+    what, against = "A short episode of a run, isolated and recorded", "new interpreters"
+    episode = Comparison(what, times["run"], against, times["interpreters"], headline=True)
+    what, against = "`launch` to the first tick", "importing grpc and NumPy"
+    yield compared(
+        [episode, Comparison(what, times["launch"], against, times["imports"], floor=True)]
+    )

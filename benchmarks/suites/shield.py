@@ -12,10 +12,10 @@ from types import SimpleNamespace
 import numpy as np
 
 from benchmarks.options import Options
-from benchmarks.report import Table, Target, duration, targets
-from benchmarks.sampling import interleave
+from benchmarks.report import Comparison, Table, compared, with_spread
 from harness_rpc._bounds import JointBounds
 from harness_rpc.kinds import KINDS, build_profile
+from harness_rpc.latency.sampling import Timing
 from harness_rpc.v1.profile_pb2 import Command
 
 # One call is too short for the clock.
@@ -68,11 +68,12 @@ def batched(function, first, second):
     return batch
 
 
-def medians(batches, seconds):
-    return {name: timing.p50 / BATCH for name, timing in interleave(batches, seconds).items()}
+def per_call(batches, options):
+    timings = options.sample(batches, 20)
+    return {n: Timing(round_medians=[m / BATCH for m in t.rounds]) for n, t in timings.items()}
 
 
-def kernels(seconds):
+def kernels(options):
     bounds = JointBounds(LOW, HIGH, JUMP, TOLERANCE)
     bounds.load(MEASURED)
     checks = {"Cython": bounds.check, "NumPy": numpy_check(MEASURED)}
@@ -82,10 +83,10 @@ def kernels(seconds):
         target = measured + rng.normal(0, 0.13, 14)
         assert bool(checks["Cython"](target, measured)) == checks["NumPy"](target, measured)
     assert not bounds.check(TARGET, MEASURED)
-    return medians({name: batched(c, TARGET, MEASURED) for name, c in checks.items()}, seconds)
+    return per_call({name: batched(c, TARGET, MEASURED) for name, c in checks.items()}, options)
 
 
-def whole_command(facts, calls, command, seconds):
+def whole_command(facts, calls, command, options):
     state = {"joints": MEASURED}
     world = SimpleNamespace(state=lambda: state, call=lambda name, joints: HANDS)
     kind, message = KINDS[facts["kind"]], Command()
@@ -103,16 +104,14 @@ def whole_command(facts, calls, command, seconds):
             assert not shield.check(message, 0)[1]
             shield.commit(0)
 
-    times = medians({"pack": pack, "check": check}, seconds)
-    return duration(times["pack"]), duration(times["check"])
+    times = per_call({"pack": pack, "check": check}, options)
+    return map(with_spread, times.values())
 
 
 def run(options: Options):
-    times = kernels(options.seconds(1))
-    yield Table(["14 joints", "Median"], [[name, duration(time)] for name, time in times.items()])
+    times = kernels(options)
+    yield compared([Comparison("Check 14 joints", times["Cython"], "NumPy", times["NumPy"])])
     yield Table(
         ["Command", "Pack (client)", "Check and commit (gate)"],
-        [[name, *whole_command(*case, options.seconds(0.4))] for name, case in COMMANDS.items()],
+        [[name, *whole_command(*case, options)] for name, case in COMMANDS.items()],
     )
-    ratio = times["NumPy"] / times["Cython"]
-    yield targets([Target("Range and jump check in Cython", "NumPy", ratio, at_least=10)])

@@ -1,7 +1,7 @@
 """Gymnasium vectors
 
 Random play, with the shield on and resets included. The contenders take turns at the same block of
-actions, and each figure is the median of 9 blocks. Ours first gives the same steps as the
+actions, which is a round, after one to warm up. Ours first gives the same steps as the
 in-process vector of its row, where there is one.
 
 - **Bare** steps the same simulators in a process pinned to each core, with one message for a whole
@@ -9,16 +9,16 @@ in-process vector of its row, where there is one.
 - **`AsyncVectorEnv`** has shared memory, and like ours it returns a new batch at each step.
 - **EnvPool** runs its own C++ ports, with a thread for each core.
 - **PufferLib** is 1.0.1, as later ones download sources while they build. It takes no `Box`
-  actions. It busy-waits, so it runs alone, on all cores and on half, and the faster counts.
+  actions. It busy-waits, so it runs alone, on all cores and on half.
 - **dm_env_rpc** and **OpenEnv** have a stream or a session for each environment, all in flight.
 - **Large observations** are a `Dict` of four 84x84 images, 100,000 floats and three more.
 
-Ant and Breakout were not used in tuning.
+Ant and Breakout were not used in tuning. All but the servers of dm_env_rpc and OpenEnv, whose
+messages here are small, have our tuning of malloc.
 """
 
 import math
 import os
-import statistics
 import sys
 import time
 from contextlib import ExitStack, closing, contextmanager
@@ -33,11 +33,11 @@ from gymnasium.vector import AsyncVectorEnv, SyncVectorEnv
 from benchmarks.children import ROOT
 from benchmarks.contenders import remote_vectors, simulators
 from benchmarks.options import Options
-from benchmarks.report import Table, Target, duration, figure, size, targets
-from benchmarks.sampling import turns
+from benchmarks.report import Comparison, Table, compared, figure, size, with_spread
 from harness_rpc.adapters.gymnasium import WorkerEnv, WorkerVectorEnv
+from harness_rpc.latency.sampling import in_rounds, time_calls
+from harness_rpc.wire.memory import keep_freed_pages
 
-BLOCKS = 9
 OURS, SYNC, ASYNC = "harness-rpc", "`SyncVectorEnv`", "`AsyncVectorEnv`"
 CARTPOLE, PONG = "CartPole-v1", "ale_py:ALE/Pong-v5"
 QUIET = {"log": os.devnull}
@@ -93,77 +93,81 @@ def agreed(ours, direct, seed=0):
     return ours, direct
 
 
-def race(players, space, count, steps):
-    """Seconds a step, by name. Each of `players` is a context that gives its `play(block)`."""
+def race(options, players, space, count, steps):
+    """The time of a step, by name. Each of `players` is a context that gives its `play(block)`."""
     space.seed(0)
+    steps = options.count(steps)
     block = np.array([[space.sample() for _ in range(count)] for _ in range(min(steps, 20))])
     block = np.resize(block, (steps, *block.shape[1:]))
-    times = {name: [] for name in players}
+
+    def one_round(play):
+        time.sleep(0.005)  # until the contender before has stopped busy-waiting
+        return [time_calls(partial(play, block), 1)[0] / steps]
+
     with ExitStack() as stack:
-        plays = {name: stack.enter_context(player) for name, player in players.items()}
-        for name in turns(plays, BLOCKS + 1):
-            time.sleep(0.005)  # until the contender before has stopped busy-waiting
-            start = time.perf_counter()
-            plays[name](block)
-            times[name].append((time.perf_counter() - start) / steps)
-    return {name: statistics.median(each[1:]) for name, each in times.items()}  # less the warm-up
+        rounds = {n: partial(one_round, stack.enter_context(p)) for n, p in players.items()}
+        in_rounds(rounds, 1)
+        return in_rounds(rounds, options.rounds())
 
 
-def ordinary(id, count, steps, peers, puffer=False):
+def ordinary(options, id, count, steps, peers, puffer=False):
     others = {name: make() for name, make in peers.items()}  # first, as some of them fork
     ours, direct = agreed(served(id, count), sync(id, count))
     players = {OURS: stepping(ours), SYNC: stepping(direct), **others}
-    times = race(players, ours.single_action_space, count, steps)
+    times = race(options, players, ours.single_action_space, count, steps)
     if puffer:
         cores, space = len(os.sched_getaffinity(0)), ours.single_action_space
-        times["PufferLib"] = min(
-            race({"": pufferlib(id, count, math.gcd(processes, count))}, space, count, steps)[""]
-            for processes in {cores, max(cores // 2, 1)}
-        )
+        for processes in {math.gcd(cores, count), math.gcd(max(cores // 2, 1), count)}:
+            player = {f"PufferLib on {processes} of the cores": pufferlib(id, count, processes)}
+            times |= race(options, player, space, count, steps)
     return times
 
 
-def simulated(id, count, steps, peers=None, puffer=False):
+def simulated(options, id, count, steps, peers=None, puffer=False):
     bare = {"Bare": partial(simulators.bare, id, count)}
-    return ordinary(id, count, steps, bare | (peers or {}), puffer)
+    return ordinary(options, id, count, steps, bare | (peers or {}), puffer)
 
 
-def cartpoles():
+def cartpoles(options):
     peers = {
         ASYNC: partial(in_processes, CARTPOLE, 64),
         "EnvPool": partial(envpool, CARTPOLE, 64),
     }
-    return simulated(CARTPOLE, 64, 60, peers, puffer=True)
+    return simulated(options, CARTPOLE, 64, 60, peers, puffer=True)
 
 
-def remote():
+def remote(options):
     ours, direct = agreed(served(CARTPOLE, 64, transport="grpc"), sync(CARTPOLE, 64))
     players = {OURS: stepping(ours), SYNC: stepping(direct)}
     players |= {"dm_env_rpc": remote_vectors.dm_env_rpc(64), "OpenEnv": remote_vectors.openenv(64)}
-    return race(players, ours.single_action_space, 64, 40)
+    return race(options, players, ours.single_action_space, 64, 40)
 
 
-def cheetahs():
+def cheetahs(options):
     peers = {"EnvPool": partial(envpool, "HalfCheetah-v5", 16)}
-    return simulated("HalfCheetah-v5", 16, 100, peers)
+    return simulated(options, "HalfCheetah-v5", 16, 100, peers)
 
 
-def pongs():
+def pongs(options):
     whole = {"img_height": 210, "img_width": 160, "gray_scale": False, "stack_num": 1}
-    return simulated(PONG, 16, 15, {"EnvPool": partial(envpool, "Pong-v5", 16, **whole)}, True)
+    return simulated(
+        options, PONG, 16, 15, {"EnvPool": partial(envpool, "Pong-v5", 16, **whole)}, True
+    )
 
 
-def numpy_cartpoles():
+def numpy_cartpoles(options):
     ours, direct = agreed(served(CARTPOLE, 4096, native=True), gymnasium.make_vec(CARTPOLE, 4096))
     players = {OURS: stepping(ours), "In process": stepping(direct)}
-    return race(players | {"EnvPool": envpool(CARTPOLE, 4096)}, ours.single_action_space, 4096, 60)
+    return race(
+        options, players | {"EnvPool": envpool(CARTPOLE, 4096)}, ours.single_action_space, 4096, 60
+    )
 
 
-def native_atari(make, seed):
+def native_atari(options, make, seed):
     factory = f"{make.__module__}:{make.__name__}"
     ours, direct = agreed(WorkerVectorEnv(factory=factory, num_envs=16, **QUIET), make(16), seed)
     players = {OURS: stepping(ours), "In process": stepping(direct)}
-    return race(players, ours.single_action_space, 16, 15)
+    return race(options, players, ours.single_action_space, 16, 15)
 
 
 @contextmanager
@@ -178,68 +182,74 @@ def one_env():
         yield play
 
 
-def one():
+def one(options):
     players = {ASYNC: in_processes(CARTPOLE, 1), OURS: one_env()}
-    return race(players, gymnasium.spaces.Discrete(2), 1, 500)
+    return race(options, players, gymnasium.spaces.Discrete(2), 1, 500)
 
 
-def large():
-    return ordinary(simulators.BULKY, 4, 100, {ASYNC: partial(in_processes, simulators.BULKY, 4)})
+def large(options):
+    return ordinary(
+        options, simulators.BULKY, 4, 100, {ASYNC: partial(in_processes, simulators.BULKY, 4)}
+    )
 
 
-# By name: the title, the count, the measurement, and the least ratio to each peer.
+def ants(options):
+    return simulated(options, "Ant-v5", 16, 30)
+
+
+def breakouts(options):
+    return simulated(options, "ale_py:ALE/Breakout-v5", 16, 15)
+
+
+def ale_vector(options):
+    return native_atari(options, simulators.ale_pong, 0)
+
+
+def envpool_vector(options):
+    return native_atari(options, simulators.envpool_pong, None)
+
+
+# By name: the title, the count, the measurement, and the peer that the docs show in any case.
 PARTS = {
-    "cartpole": ("64 CartPole-v1", 64, cartpoles, {SYNC: 1.4, ASYNC: 15}),
-    "cheetah": ("16 HalfCheetah-v5", 16, cheetahs, {SYNC: 1.5, "Bare": 0.8}),
-    "pong": ("16 ALE/Pong-v5, whole frames", 16, pongs, {"EnvPool": 1, "Bare": 0.8}),
-    "ant": ("16 Ant-v5", 16, partial(simulated, "Ant-v5", 16, 30), {"Bare": 0.8}),
-    "breakout": (
-        "16 ALE/Breakout-v5",
-        16,
-        partial(simulated, "ale_py:ALE/Breakout-v5", 16, 15),
-        {"Bare": 0.8},
-    ),
-    "numpy": ("4,096 NumPy CartPoles, `native`", 4096, numpy_cartpoles, {"In process": 0.5}),
-    "ale": (
-        "ALE's vector of 16",
-        16,
-        partial(native_atari, simulators.ale_pong, 0),
-        {"In process": 0.85},
-    ),
-    "envpool": (
-        "EnvPool's vector of 16",
-        16,
-        partial(native_atari, simulators.envpool_pong, None),
-        {"In process": 0.85},
-    ),
-    "grpc": ("64 CartPole-v1 over gRPC", 64, remote, {SYNC: 0.7, "dm_env_rpc": 10, "OpenEnv": 10}),
-    "large": ("4 large observations", 4, large, {ASYNC: 2}),
-    "one": ("One `WorkerEnv` of CartPole-v1", 1, one, {ASYNC: 2}),
+    "cartpole": ("64 CartPole-v1", 64, cartpoles, ASYNC),
+    "cheetah": ("16 HalfCheetah-v5", 16, cheetahs, SYNC),
+    "pong": ("16 ALE/Pong-v5, whole frames", 16, pongs, "EnvPool"),
+    "ant": ("16 Ant-v5", 16, ants, None),
+    "breakout": ("16 ALE/Breakout-v5", 16, breakouts, None),
+    "numpy": ("4,096 NumPy CartPoles, `native`", 4096, numpy_cartpoles, None),
+    "ale": ("ALE's vector of 16", 16, ale_vector, None),
+    "envpool": ("EnvPool's vector of 16", 16, envpool_vector, None),
+    "grpc": ("64 CartPole-v1 over gRPC", 64, remote, "dm_env_rpc"),
+    "large": ("4 large observations", 4, large, None),
+    "one": ("one `WorkerEnv` of CartPole-v1", 1, one, None),
 }
+FLOORS = ("Bare", "In process")
 
 
-def growth():
-    """The memory of 1,024 CartPoles in all processes, and their time against a tenth as many."""
-    vectors = {count: served(CARTPOLE, count) for count in (102, 1024)}
-    worker = psutil.Process(vectors[1024]._driver.pid)
-    memory = sum(each.memory_info().rss for each in (worker, *worker.children(recursive=True)))
-    seconds = [
-        race({OURS: stepping(vector)}, vector.single_action_space, count, 20)[OURS]
-        for count, vector in vectors.items()
-    ]
-    return [
-        Target(f"Memory of 1,024 CartPoles: {size(memory)}", "500 MB", memory / 5e8, at_most=1),
-        Target("Time of 1,024 CartPoles", "102 of them", seconds[1] / seconds[0], at_most=12),
-    ]
+def growth(options):
+    """The memory of CartPoles in all their processes, and the time of their step."""
+    for count in 102, 1024:
+        vector = served(CARTPOLE, count)
+        worker = psutil.Process(vector._driver.pid)
+        memory = sum(each.memory_info().rss for each in (worker, *worker.children(recursive=True)))
+        times = race(options, {OURS: stepping(vector)}, vector.single_action_space, count, 20)
+        yield f"{count:,}", with_spread(times[OURS]), size(memory)
 
 
 def run(options: Options):
-    rows, results = [], []
+    keep_freed_pages()
+    rows, comparisons = [], []
     for part in options.contenders(PARTS):
-        title, count, measure, least = PARTS[part]
-        times = measure()
-        for index, (name, seconds) in enumerate(times.items()):
-            rows.append(["" if index else title, name, duration(seconds), figure(count / seconds)])
-        results += [Target(title, peer, times[peer] / times[OURS], least[peer]) for peer in least]
+        title, count, measure, shown = PARTS[part]
+        times = measure(options)
+        for index, (name, each) in enumerate(times.items()):
+            rows.append(["" if index else title, name, with_spread(each), figure(count / each.p50)])
+        ours, what = times.pop(OURS), f"A step of {title}"
+        comparisons += [
+            Comparison(what, ours, name, each, name == shown, name in FLOORS)
+            for name, each in times.items()
+        ]
     yield Table(["Work", "Contender", "A step of all", "Steps a second"], rows)
-    yield targets([*results, *(growth() if options.contenders(["growth"]) else [])])
+    yield compared(comparisons)
+    if options.contenders(["growth"]):
+        yield Table(["CartPoles", "A step of all", "Memory"], list(growth(options)))

@@ -7,9 +7,8 @@ no image hides the cost of the length, and one command in 50 is rejected.
 
 **A watcher.** An agent plays `fakegame` and gets each image, with and without `harness watch
 ADDRESS` in a process of its own, by turns. The watcher is asked for images as its page asks; no
-browser draws them, as that would measure this machine's cores. Flat out, the mean tick counts every
-delay; at 20 Hz the agent sleeps between ticks, and the median is given. The flat-out ratio moves
-by some 0.05 from run to run, which is as much as its target allows.
+browser draws them, as that would measure this machine's cores. The agent ticks flat out, and a
+round's figure is its mean tick, which counts every delay.
 
 **A large run.** 100 tasks by 100 seeds in a folder in memory, from the start of the server to the
 grid on the page.
@@ -17,9 +16,7 @@ grid on the page.
 
 import contextlib
 import http.client
-import itertools
 import json
-import math
 import multiprocessing
 import random
 import statistics
@@ -28,6 +25,8 @@ import sys
 import tempfile
 import time
 import tracemalloc
+from functools import partial
+from itertools import islice
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -36,12 +35,12 @@ from benchmarks.chromium import open_chromium
 from benchmarks.contenders import ours
 from benchmarks.large_runs import fill_run
 from benchmarks.options import Options
-from benchmarks.report import Table, Target, duration, figure, size, targets
-from benchmarks.sampling import turns
+from benchmarks.report import Comparison, Table, compared, size, with_spread
 from harness_rpc import runner, viewer
+from harness_rpc.latency.sampling import Timing, in_rounds, turns
 
 SHORT, LONG = 120, 12_000
-SEEKS = 20
+SEEKS, WATCHED_TICKS = 20, 400
 HARNESS = [sys.executable, "-m", "harness_rpc"]
 
 # Timed inside the page, so that Playwright's own polling is left out.
@@ -90,17 +89,18 @@ def episodes(browser, folder: Path, rounds: int):
             while env.step < steps:
                 env.ticks([{}] * min(49, steps - env.step) + [{"dx": 1e6}])
             worker.outcome()
-    openings, seeks, rng = {SHORT: [], LONG: []}, {SHORT: [], LONG: []}, random.Random(0)
+    openings, seeks = ({SHORT: Timing(), LONG: Timing()} for _ in range(2))
+    rng = random.Random(0)
     for steps in turns(openings, rounds):
         opening, each = browse(browser, folder / f"{steps}.mcap", steps, rng)
-        openings[steps].append(opening)
-        seeks[steps] += each
+        openings[steps].add_round([opening])
+        seeks[steps].add_round(each)
     for steps in openings:
         tracemalloc.start()
         browse(browser, folder / f"{steps}.mcap", steps, rng)
         memory = tracemalloc.get_traced_memory()[1]
         tracemalloc.stop()
-        yield statistics.median(openings[steps]), statistics.median(seeks[steps]), memory
+        yield f"{steps:,}", with_spread(openings[steps]), with_spread(seeks[steps]), size(memory)
 
 
 def ask_as_the_page_does(url: str, watching, pictures) -> None:
@@ -139,82 +139,55 @@ def winning_commands(run: Path) -> list[dict]:
     return [step.command for step in harness_rpc.open_record(run / "play/seed-0")]
 
 
-def play(worker, commands: list[dict], seconds: float, hz: float | None) -> list[float]:
-    samples, began = [], time.perf_counter()
+def ticks(worker, commands: list[dict]):
+    """The time of each tick, episode after episode."""
     while True:
         env = worker.reset("play")
         for command in commands:
-            if hz:
-                time.sleep(max(0, began + len(samples) / hz - time.perf_counter()))
-            if (start := time.perf_counter()) > began + seconds:
-                return samples
+            start = time.perf_counter()
             env.tick(command, observe=True)
-            samples.append(time.perf_counter() - start)
+            yield time.perf_counter() - start
 
 
-def watcher(commands: list[dict], seconds: float):
+def watcher(commands: list[dict], options: Options) -> Comparison:
     with watched_game() as (worker, watching, pictures):
         watching.set()
-        give_up = time.monotonic() + 30
-        while pictures.value < 3:
+        times, give_up = ticks(worker, commands), time.monotonic() + 30
+        while pictures.value < 2:
             if time.monotonic() > give_up:
                 raise RuntimeError("the watcher gets no images")
-            play(worker, commands, 0.2, None)
-        for pace, hz, average in (
-            ("flat out", None, statistics.mean),
-            ("20 Hz", 20, statistics.median),
-        ):
-            rounds, ticks, pictures.value = math.ceil(1.2 * seconds), {False: [], True: []}, 0
-            for watched in turns(ticks, rounds):
-                (watching.set if watched else watching.clear)()
-                play(worker, commands, 0.15, hz)  # the last request ends
-                ticks[watched].append(average(play(worker, commands, seconds / rounds, hz)))
-            rate = pictures.value / (seconds + 0.15 * rounds)
-            yield pace, *map(statistics.median, ticks.values()), rate
+            next(times)
+
+        def one_round(switch) -> list[float]:
+            switch()
+            list(islice(times, 100))  # the watcher's last request ends
+            return [statistics.mean(islice(times, options.count(WATCHED_TICKS)))]
+
+        rounds = {switch: partial(one_round, switch) for switch in (watching.set, watching.clear)}
+        watched, alone = in_rounds(rounds, options.rounds()).values()
+    return Comparison("A watched tick", watched, "no watcher", alone, floor=True)
 
 
-def large_run(browser, real: Path) -> list[str]:
-    with (
-        # Some disks take half a minute to remove so many folders.
-        tempfile.TemporaryDirectory(dir="/dev/shm") as folder,
-        opened(browser, fill_run(real, Path(folder), tasks=100, seeds=100)) as (page, opening),
-    ):
-        filtering = [
-            page.evaluate(ENTER, ["[type=search]", task, f'.cell[href="#/{task}/seed-99"]'])
-            for task in (f"task-{number}" for number in range(90, 100))
-        ]
-    return ["10,000", duration(opening), duration(statistics.median(filtering))]
+def large_run(browser, real: Path, rounds: int) -> list[str]:
+    openings, filterings = Timing(), Timing()
+    # Some disks take half a minute to remove so many folders.
+    with tempfile.TemporaryDirectory(dir="/dev/shm") as folder:
+        fill_run(real, Path(folder), tasks=100, seeds=100)
+        for _ in range(rounds):
+            with opened(browser, Path(folder)) as (page, opening):
+                openings.add_round([opening])
+                filterings.add_round(
+                    page.evaluate(ENTER, ["[type=search]", task, f'.cell[href="#/{task}/seed-99"]'])
+                    for task in (f"task-{number}" for number in range(90, 100))
+                )
+    return ["10,000", with_spread(openings), with_spread(filterings)]
 
 
 def run(options: Options):
     with tempfile.TemporaryDirectory() as name, open_chromium() as browser:
-        folder = Path(name)
+        folder, rounds = Path(name), options.rounds(3)
         runner.run("fakegame", tasks=["play"], output=(real := folder / "real"))
-        short, long = episodes(browser, folder, round(options.seconds(5)) or 1)
-        large = large_run(browser, real)
+        yield Table(["Steps", "Open", "Seek", "Memory"], list(episodes(browser, folder, rounds)))
+        yield Table(["Episodes", "Open the grid", "Filter"], [large_run(browser, real, rounds)])
         commands = winning_commands(real)
-    watched = list(watcher(commands, options.seconds(5)))
-    yield Table(
-        ["Steps", "Open", "Seek", "Memory"],
-        [
-            [f"{steps:,}", duration(opening), duration(seek), size(memory)]
-            for steps, (opening, seek, memory) in ((SHORT, short), (LONG, long))
-        ],
-    )
-    yield Table(
-        ["Agent", "Tick", "Tick, watched", "Images a second"],
-        [
-            [pace, duration(alone), duration(seen), figure(rate)]
-            for pace, alone, seen, rate in watched
-        ],
-    )
-    yield Table(["Episodes", "Open the grid", "Filter"], [large])
-    by_length = (
-        Target(f"{what}, {LONG:,} steps", f"{SHORT} steps", more / less, at_most=2)
-        for what, less, more in zip(("Open", "Seek", "Memory"), short, long, strict=True)
-    )
-    by_watcher = (
-        Target(f"A watched tick, {pace}", "no watcher", seen / alone, at_most=1.05)
-        for pace, alone, seen, _ in watched
-    )
-    yield targets(itertools.chain(by_length, by_watcher))
+    yield compared([watcher(commands, options)])

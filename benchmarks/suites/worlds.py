@@ -1,6 +1,6 @@
 """The code world
 
-A repository of 20,000 Python files (about 1.5 kB each, in 400 folders, with 20 later commits) is
+A repository of 5,000 Python files (about 1.5 kB each, in 100 folders, with 20 later commits) is
 cloned through git's own transport from this disk. The tests fail, an agent fixes one file, and
 the tests run again.
 
@@ -9,7 +9,7 @@ the tests run again.
 - The world: all of `await world.run(config)`. It also works out the patch, makes a clean copy for
   each program, runs it under bubblewrap, and removes its folders.
 
-The quick job is the worst case: its agent is one `sed`, and its tests are one import. In the other
+The second job is the worst case: its agent is one `sed`, and its tests are one import. In the other
 the agent searches the repository first, and the tests import a quarter of its modules.
 """
 
@@ -21,24 +21,25 @@ import subprocess
 import sys
 import tempfile
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 from time import perf_counter
 
 from benchmarks.options import Options
-from benchmarks.report import Table, Target, duration, targets
-from benchmarks.sampling import Timing, turns
+from benchmarks.report import Comparison, Table, compared
+from harness_rpc.latency.sampling import in_rounds
 from harness_rpc.worlds import get_world
 
-FOLDERS, FILES_IN_EACH = 400, 50
+FOLDERS, FILES_IN_EACH = 100, 50
 FIX = "sed -i 's/a - b/a + b/' calc.py"
 CHECK = "import calc; assert calc.add(2, 3) == 5"
-IMPORT = f"[__import__(f'p{{p}}.m{{m}}') for p in range(100) for m in range({FILES_IN_EACH})]"
+IMPORT = f"[__import__(f'p{{p}}.m{{m}}') for p in range(25) for m in range({FILES_IN_EACH})]"
 JOBS = {
-    "search, fix, import 5,000 modules": (
+    "search, fix, import 1,250 modules": (
         f"grep -rl 'def add' --include='*.py' . && {FIX}",
         f"{CHECK}; {IMPORT}",
     ),
-    "quick": (FIX, CHECK),
+    "one `sed`, one import": (FIX, CHECK),
 }
 
 
@@ -86,18 +87,16 @@ def by_the_world(origin: Path, agent: list[str], tests: list[str]) -> float:
 
 
 def run(options: Options) -> Iterator[Table]:
-    contenders = {"by hand": by_hand, "world": by_the_world}
-    rows, ratios = [], []
+    def one_round(contender, agent: str, tests: str) -> list[float]:
+        os.sync()  # so that neither pays for what the other wrote
+        return [contender(origin, ["sh", "-c", agent], [sys.executable, "-B", "-c", tests])]
+
+    comparisons = []
     with tempfile.TemporaryDirectory() as scratch:
         make_repository(origin := Path(scratch, "origin.git"))
-        for job, (agent, tests) in JOBS.items():
-            timings = {name: Timing() for name in contenders}
-            for name in turns(contenders, max(1, round(options.seconds(3)))):
-                os.sync()  # so that neither pays for what the other wrote
-                commands = ["sh", "-c", agent], [sys.executable, "-B", "-c", tests]
-                timings[name].samples.append(contenders[name](origin, *commands))
-            hand, world = (each.p50 for each in timings.values())
-            rows.append([job, duration(hand), duration(world)])
-            ratios.append(Target(f"the world's time: {job}", "by hand", world / hand, at_most=1.2))
-    yield Table(["Job", "By hand", "The world"], rows)
-    yield targets(ratios)
+        for job, code in JOBS.items():
+            rounds = {each: partial(one_round, each, *code) for each in (by_the_world, by_hand)}
+            world, hand = in_rounds(rounds, options.rounds(3)).values()
+            what, against = f"The code world: {job}", "the same by hand, with no sandbox"
+            comparisons.append(Comparison(what, world, against, hand, not comparisons, floor=True))
+    yield compared(comparisons)
