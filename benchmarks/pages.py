@@ -10,7 +10,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from benchmarks.children import ROOT
-from benchmarks.report import COMPARISON_COLUMNS, Table
+from benchmarks.report import COMPARISON_COLUMNS, Comparison, Table
 
 RESULTS = "benchmarks/results"
 # By suite, what it gives to the docs. So a suite that fails, or runs alone, loses no other's rows.
@@ -33,11 +33,20 @@ def publish(
         "measured": where,
         "sections": {t.section: str(replace(t, caption="")) for t in tables if t.section},
         "ahead": [each.row for each in comparisons if each.headline and not each.lost],
-        "behind": [c.row for c in comparisons if c.lost and (c.headline or not c.floor)],
+        "behind": [each.row for each in worst_losses(comparisons)],
     }
     path.write_text(json.dumps(summary, indent=1, ensure_ascii=False) + "\n", encoding="utf-8")
     for page in (root / name for name in PAGES):
         page.write_text(filled(page.read_text(encoding="utf-8"), sections(summary)), "utf-8")
+
+
+def worst_losses(comparisons: Sequence[Comparison]) -> list[Comparison]:
+    """For each piece of work that we lose, the comparison with whoever is fastest."""
+    losses: dict[str, list[Comparison]] = {}
+    for each in comparisons:
+        if each.lost and (each.headline or not each.floor):
+            losses.setdefault(each.what, []).append(each)
+    return [min(same, key=lambda each: each.theirs.p50) for same in losses.values()]
 
 
 def sections(summary: Mapping[str, dict]) -> dict[str, str]:
