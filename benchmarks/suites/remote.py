@@ -32,6 +32,7 @@ from benchmarks.options import Options
 from benchmarks.report import Comparison, Table, compared, duration, figure, size, with_spread
 from benchmarks.served import served
 from harness_rpc import runner
+from harness_rpc.episodes.summary import Summary
 from harness_rpc.latency.sampling import Timing, turns
 from harness_rpc.runner.progress import ProgressReporter
 
@@ -98,7 +99,7 @@ class Stopwatch(ProgressReporter):
     def __init__(self) -> None:
         self.times: list[float] = []
 
-    def finished(self, summary: runner.Summary) -> None:
+    def finished(self, summary: Summary) -> None:
         assert summary.status == "scored" and summary.isolation == "bubblewrap", summary
         if len(self.times) == STARTING - 1:
             self.memory = {name: largest_share(mark) for name, mark in PROCESSES.items()}

@@ -94,7 +94,6 @@ def control_loop(folder, options):
 
 
 def two_cameras(folder, options):
-    os.environ["MUJOCO_GL"] = "egl"
     import mujoco
 
     from harness_workers.arm.worker import EMBODIMENT
@@ -150,6 +149,7 @@ def planning(folder, options):
 
 
 def run(options: Options):
+    os.environ["MUJOCO_GL"] = "egl"  # before anything imports MuJoCo
     parts = {"loop": control_loop, "cameras": two_cameras, "planning": planning}
     with tempfile.TemporaryDirectory() as folder:
         for name in options.contenders(parts):
