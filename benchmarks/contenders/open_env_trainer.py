@@ -1,13 +1,12 @@
 """Many of OpenEnv's clients in one event loop, as a trainer holds them.
 
 Arguments: the number of sessions, "images" or "text", and the ports to share them among. It answers
-each line of standard input, a number of seconds, with the steps made and the seconds taken.
+each line of standard input, a number of steps for each session, with the seconds that all took.
 """
 
 import asyncio
 import base64
 import itertools
-import json
 import sys
 from time import perf_counter
 
@@ -27,24 +26,20 @@ async def begin(port: str, seed: int, images: bool) -> GenericEnvClient:
     return client
 
 
-async def play(client: GenericEnvClient, seed: int, images: bool, end: float) -> int:
-    steps = 0
-    while perf_counter() < end:
-        steps += 1
+async def play(client: GenericEnvClient, seed: int, images: bool, steps: int) -> None:
+    for _ in range(steps):
         if (await client.step(HOLD)).done:
             await client.reset(seed=seed, images=images)
-    return steps
 
 
 async def main(sessions: int, images: bool, ports: list[str]) -> None:
     places = zip(itertools.cycle(ports), range(sessions))
     clients = await asyncio.gather(*(begin(port, seed, images) for port, seed in places))
     print("ready", flush=True)
-    for seconds in map(float, sys.stdin):
+    for steps in map(int, sys.stdin):
         start = perf_counter()
-        playing = (play(each, n, images, start + seconds) for n, each in enumerate(clients))
-        steps = sum(await asyncio.gather(*playing))
-        print(json.dumps([steps, perf_counter() - start]), flush=True)
+        await asyncio.gather(*(play(each, n, images, steps) for n, each in enumerate(clients)))
+        print(perf_counter() - start, flush=True)
     await asyncio.gather(*(each.close() for each in clients))
 
 

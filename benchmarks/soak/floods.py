@@ -11,11 +11,11 @@ import grpc
 
 import harness_rpc
 from benchmarks.report import duration
-from benchmarks.sampling import Timing
 from benchmarks.served import served
 from benchmarks.soak import Finding
 from benchmarks.soak.bare_client import channel_to, first_answer, start
 from benchmarks.soak.tally import FACTORY, Mirror
+from harness_rpc.latency.sampling import Timing
 from harness_rpc.server.grpc_calls import MAX_OPEN_CALLS, MAX_WATCHERS
 from harness_rpc.wire.rpcs import RPCS
 

@@ -11,13 +11,13 @@ each core, and is tried in each of its three ways to run a step.
 import contextlib
 import json
 import os
-from collections import Counter
+from functools import partial
 
 from benchmarks import children
-from benchmarks.contenders import CONTENDERS
+from benchmarks.contenders import CONTENDERS, KEEP_MEMORY
 from benchmarks.options import Options
-from benchmarks.report import Table, Target, figure, targets
-from benchmarks.sampling import ROUNDS, turns
+from benchmarks.report import Comparison, Table, compared, figure
+from harness_rpc.latency.sampling import Timing, in_rounds
 
 SESSIONS, OURS = 64, "harness-rpc"
 PEERS = {
@@ -25,7 +25,8 @@ PEERS = {
     "OpenEnv, `step`": "threads",
     "OpenEnv, `step_async`": "async",
 }
-WANTED = {"images": 2, "text": 1}
+# By reply, the steps of each session in one round.
+STEPS = {"images": 2, "text": 12}
 
 
 def start_servers(stack: contextlib.ExitStack) -> dict[str, list[int]]:
@@ -43,7 +44,14 @@ def start_servers(stack: contextlib.ExitStack) -> dict[str, list[int]]:
     return {OURS: [json.loads(children.read_line(ours))["address"][1]], **ports}
 
 
-def race(ports: dict[str, list[int]], reply: str, seconds: float) -> dict[str, float]:
+def race(ports: dict[str, list[int]], reply: str, options: Options) -> dict[str, Timing]:
+    """The time in which every session makes one step."""
+    steps = options.count(STEPS[reply])
+
+    def one_round(trainer) -> list[float]:
+        print(steps, file=trainer.stdin, flush=True)
+        return [float(children.read_line(trainer)) / steps]
+
     with contextlib.ExitStack() as stack:
         trainers = {
             name: stack.enter_context(_in_openenv("open_env_trainer", SESSIONS, reply, *each))
@@ -51,33 +59,27 @@ def race(ports: dict[str, list[int]], reply: str, seconds: float) -> dict[str, f
         }
         for trainer in trainers.values():
             children.read_line(trainer)
-        steps, taken = Counter(), Counter()
-        for number, name in enumerate(turns(trainers, ROUNDS + 1)):
-            print(seconds / ROUNDS, file=trainers[name].stdin, flush=True)
-            count, duration = json.loads(children.read_line(trainers[name]))
-            if number >= len(trainers):  # the first round warms up
-                steps[name] += count
-                taken[name] += duration
-    return {name: steps[name] / taken[name] for name in ports}
+        rounds = {name: partial(one_round, trainer) for name, trainer in trainers.items()}
+        in_rounds(rounds, 1)  # to warm up
+        return in_rounds(rounds, options.rounds())
 
 
 def _in_openenv(module: str, *arguments: object) -> contextlib.AbstractContextManager:
     python, path = CONTENDERS["openenv"].python, str(children.ROOT / "workers")
     return children.child(
-        f"benchmarks.contenders.{module}", *arguments, python=python, PYTHONPATH=path
+        f"benchmarks.contenders.{module}", *arguments, python=python, PYTHONPATH=path, **KEEP_MEMORY
     )
 
 
 def run(options: Options):
     with contextlib.ExitStack() as stack:
         ports = start_servers(stack)
-        rates = {reply: race(ports, reply, options.seconds(2)) for reply in WANTED}
-    rows = [[name, *(figure(rates[reply][name]) for reply in WANTED)] for name in ports]
-    yield Table(["Server", "With images", "Text alone"], rows, "Steps a second.")
-    yield targets(
-        Target(
-            f"steps with {reply}", name, rates[reply][OURS] / rates[reply][name], at_least=wanted
-        )
-        for reply, wanted in WANTED.items()
-        for name in PEERS
-    )
+        times = {reply: race(ports, reply, options) for reply in STEPS}
+    rows = [[name, *(figure(SESSIONS / t[name].p50) for t in times.values())] for name in ports]
+    yield Table(["Server", "With images", "Text alone"], rows, "Steps a second:")
+    comparisons = []
+    for reply, each in times.items():
+        what = f"A step of {SESSIONS} OpenEnv sessions, with {reply}"
+        best = min(PEERS, key=lambda name: each[name].p50)
+        comparisons += [Comparison(what, each[OURS], n, each[n], n == best) for n in PEERS]
+    yield compared(comparisons)
