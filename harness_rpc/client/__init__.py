@@ -6,6 +6,7 @@ The logic is written once, as coroutines. One tick passes through these modules:
 2. `env`: packs the command into a `TickRequest`, and adds the episode's id and the step.
 3. `connection`: sends it, and sends it again if the connection is lost.
 4. `lane_transport` (a Unix socket and shared memory) or `grpc_transport` moves the bytes.
+   Under the latter, `channel` owns the socket and `http2` frames the messages.
 5. `replies`: wraps the `TickResponse` in a `TickResult`, with its images decoded.
 """
 

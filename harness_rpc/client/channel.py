@@ -20,6 +20,7 @@ from harness_rpc.errors import LimitExceeded
 from harness_rpc.wire.grpc_settings import keepalive_seconds
 
 _WOULD_BLOCK = BlockingIOError, ssl.SSLWantReadError, ssl.SSLWantWriteError
+_LOST = OSError, ValueError  # the latter from TLS, if another thread has just closed the socket
 # A caller that waits reads at least this often, and the background thread runs this often.
 _MAX_PERIOD_SECONDS = 0.2
 
@@ -121,7 +122,7 @@ class Channel:
                     break
         except _WOULD_BLOCK:
             self._check_alive()
-        except (OSError, LimitExceeded) as error:
+        except (*_LOST, LimitExceeded) as error:
             self._fail(error)
         if session.outgoing:
             self._write()
@@ -133,7 +134,7 @@ class Channel:
                 del outgoing[: self._socket.send(outgoing)]
         except _WOULD_BLOCK:
             pass
-        except OSError as error:
+        except _LOST as error:
             self._fail(error)
 
     def _check_alive(self) -> None:
@@ -147,7 +148,7 @@ class Channel:
 
     def _fail(self, error: Exception) -> None:
         # A socket's TimeoutError must not pass for the caller's deadline.
-        failure = ConnectionError(str(error)) if isinstance(error, OSError) else error
+        failure = ConnectionError(str(error)) if isinstance(error, _LOST) else error
         self._failure = self._failure or failure
 
 
