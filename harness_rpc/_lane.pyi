@@ -1,6 +1,7 @@
 from typing import Any
 
 class Poller:
+    contended_seconds: float
     """Waits for sockets, and busy-waits briefly first if recent waits were short."""
 
     spin_seconds: float

@@ -135,9 +135,10 @@ cdef class Poller:
     cdef double last_wait, spin_time, no_spin_until
     cdef int contention
     cdef bint may_move
+    cdef public double contended_seconds  # a slower yield counts as contention
 
     def __init__(self, bint may_move=False):
-        self.may_move = may_move
+        self.may_move, self.contended_seconds = may_move, CONTENDED_SECONDS
 
     def __cinit__(self):
         self.spin_seconds, self.first_pause_seconds = SPIN_SECONDS, PAUSE_SECONDS
@@ -221,7 +222,7 @@ cdef class Poller:
             if mail != NULL and load_acquire(&mail.serial) == serial:
                 break
             time = now()
-        if slowest_yield <= CONTENDED_SECONDS:
+        if slowest_yield <= self.contended_seconds:
             self.contention = max(self.contention - 1, 0)
             return ready
         self.contention += SPINS_FOR_LOST_SLICE if slowest_yield > LOST_SLICE_SECONDS else 1

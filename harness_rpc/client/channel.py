@@ -23,6 +23,8 @@ _WOULD_BLOCK = BlockingIOError, ssl.SSLWantReadError, ssl.SSLWantWriteError
 _LOST = OSError, ValueError  # the latter from TLS, if another thread has just closed the socket
 # A caller that waits reads at least this often, and the background thread runs this often.
 _MAX_PERIOD_SECONDS = 0.2
+# On one host the server's gRPC threads borrow our core for less. That is no reason to stop polling.
+_CONTENDED_SECONDS = 200e-6
 
 
 class Channel:
@@ -34,6 +36,7 @@ class Channel:
     def __init__(self, peer: socket.socket, waiter: Callable[[int], Waiter]) -> None:
         peer.setblocking(False)
         self._socket, self._waiter, self._pid = peer, waiter(peer.fileno()), os.getpid()
+        self._waiter.poller.contended_seconds = _CONTENDED_SECONDS
         self._encrypted = isinstance(peer, ssl.SSLSocket)
         self._session = Session()
         self._lock = threading.Lock()  # for the socket and the session; never held while waiting
