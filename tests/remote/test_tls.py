@@ -1,15 +1,22 @@
 import asyncio
 import json
 import os
+import socket
+import ssl
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
+from datetime import UTC, datetime
 
 import pytest
+from cryptography import x509
+from cryptography.hazmat.primitives.hashes import SHA256
 
 import harness_rpc
 from benchmarks.enclosure import run_enclosed
 from harness_rpc import ConfigError, Unreachable, WrongCertificate
 from harness_rpc.addresses import Target
+from harness_rpc.server import certificates
 from harness_rpc.server.certificates import tls_settings
 from tests.protocol.relay import Relay
 from tests.protocol.support import ROOT
@@ -182,3 +189,18 @@ def test_a_workers_exit_puts_nothing_on_the_clients_standard_error():
     variables = {name: value for name, value in os.environ.items() if name != "GRPC_VERBOSITY"}
     done = subprocess.run([sys.executable, "-c", code], env=variables, capture_output=True)
     assert (done.returncode, done.stderr) == (0, b"")
+
+
+def test_a_pinned_certificate_that_has_expired_is_refused(monkeypatch, tmp_path):
+    monkeypatch.setattr(certificates, "_UNTIL", datetime(2001, 2, 3, tzinfo=UTC))
+    (file := tmp_path / "old.pem").write_bytes(certificates._self_signed())
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    context.load_cert_chain(file)
+    pin = x509.load_pem_x509_certificate(file.read_bytes()).fingerprint(SHA256()).hex()
+    with (
+        context.wrap_socket(socket.create_server(("127.0.0.1", 0)), server_side=True) as listener,
+        ThreadPoolExecutor() as server,
+        pytest.raises(WrongCertificate, match="expired on 2001-02-03"),
+    ):
+        server.submit(lambda: listener.accept()[0].close())
+        harness_rpc.connect(f"127.0.0.1:{listener.getsockname()[1]}#{pin}", TOKEN)
