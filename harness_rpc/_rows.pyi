@@ -1,3 +1,4 @@
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 import numpy as np
@@ -13,3 +14,8 @@ class StepWriter:
 
 def copy_rows(parts: list[Any], column: np.ndarray) -> bool:
     """Copies an array into each row. Gives False at one whose dtype, shape or order is another."""
+
+def group_infos(
+    infos: Iterable[Mapping[Any, Any]], first_row: int, form_of: Callable[[Any], Any]
+) -> dict[Any, tuple[list[int], list[tuple[Any, ...]]]]:
+    """Gives the rows and the values of the infos that are not empty, by `form_of(info)`."""

@@ -1,11 +1,12 @@
 """The infos of a batch's rows as messages. Like infos go as one array, a record for each row."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping, Sequence
 from functools import lru_cache
 from typing import Any
 
 import numpy as np
 
+from harness_rpc._rows import group_infos
 from harness_rpc.v1 import batch_pb2
 from harness_rpc.wire import values
 
@@ -15,29 +16,25 @@ _LAYOUTS_KEPT = 256
 
 
 def pack_infos(
-    infos: Iterable[Mapping[Any, Any]],
+    infos: Sequence[Mapping[Any, Any]],
     first_row: int,
     by_row: bool,
     reply: batch_pb2.StepBatchResponse,
 ) -> None:
-    groups: dict[Any, dict[int, Mapping[Any, Any]]] = {}
-    for row, info in enumerate(infos, first_row):
-        if info:
-            groups.setdefault(None if by_row else _form(info), {})[row] = info
-    for form, alike in groups.items():
-        if form and (known := _layout(form)):
+    for form, (rows, items) in group_infos(infos, first_row, _form).items():
+        if not by_row and (known := _layout(form)):
             try:
-                records = np.array([tuple(info.values()) for info in alike.values()], known[1])
+                records = np.array(items, known[1])
             except OverflowError:  # an int of over 64 bits
                 pass
             else:
                 message = reply.infos.add()
-                message.rows.extend(alike)
+                message.rows.extend(rows)
                 message.layout.CopyFrom(known[0])
                 message.records = records.tobytes()
                 continue
-        for row, info in alike.items():
-            values.pack(info, reply.infos.add(rows=[row]).info)
+        for row in rows:
+            values.pack(infos[row - first_row], reply.infos.add(rows=[row]).info)
 
 
 @lru_cache(_LAYOUTS_KEPT)

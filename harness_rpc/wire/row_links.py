@@ -59,7 +59,8 @@ class RowLink:
 
     def receive(self, may_spin: bool = False) -> bytes | None:
         """The answer, or None if none will come."""
-        while not self._poller.wait(PATIENCE_SECONDS, may_spin):
+        ready = may_spin and self._poller.wait(0, False)  # a busy wait would first yield the core
+        while not (ready or self._poller.wait(PATIENCE_SECONDS, may_spin)):
             if not self.keep_waiting():
                 return None
         try:
