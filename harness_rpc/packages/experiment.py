@@ -102,6 +102,7 @@ class Experiment(_SharedKeys, frozen=True, kw_only=True):
 
     name: str
     tasks: tuple[str, ...] = ()  # empty: the bench's default tasks
+    replaced_tasks: tuple[str, ...] = ()  # the file's own, from which `--tasks` may pick by name
     seeds: tuple[int, ...] = (0,)
     practice_seeds: tuple[int, ...] = ()
     packages: tuple[str, ...] = ()  # without logins, so that a run may store the experiment

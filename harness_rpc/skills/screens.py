@@ -274,7 +274,7 @@ class Screen(Skills):
 
     @tool(when=has_feature("answer"))
     def answer(self, text: str) -> TickResult:
-        """End the episode with the answer that the task asks for, or with why it can't be done."""
+        """End the episode with the task's answer alone, or with 'infeasible' and the reason."""
         return self.tick({"type": "answer", "text": text})
 
     @tool()

@@ -9,10 +9,13 @@ from .evaluation import EvaluationResult as EvaluationResult
 from .evaluation import FinalState as FinalState
 from .evaluation import evaluate as evaluate
 from .evaluation import judge as judge
+from .files import write_files as write_files
 from .loading import bench_tasks as bench_tasks
 from .loading import is_source as is_source
 from .loading import load_tasks as load_tasks
 from .names import unknown_name as unknown_name
+from .task import INFEASIBLE as INFEASIBLE
+from .task import AnswerEvalConfig as AnswerEvalConfig
 from .task import CustomEvalConfig as CustomEvalConfig
 from .task import EnumMatchVariable as EnumMatchVariable
 from .task import MutationVariable as MutationVariable

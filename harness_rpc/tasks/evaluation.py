@@ -2,6 +2,9 @@
 
 import copy
 import inspect
+import re
+import unicodedata
+from base64 import b64decode
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
@@ -12,7 +15,13 @@ from harness_rpc.packages.importing import describe_exception
 from harness_rpc.tasks.database import without_details
 from harness_rpc.tasks.matching import match
 from harness_rpc.tasks.names import fold_case, unknown_name
-from harness_rpc.tasks.task import CustomEvalConfig, StateMutationMatchEvalConfig, Task
+from harness_rpc.tasks.task import (
+    INFEASIBLE,
+    AnswerEvalConfig,
+    CustomEvalConfig,
+    StateMutationMatchEvalConfig,
+    Task,
+)
 from harness_rpc.wire.outcome import Outcome
 
 _KEPT_MUTATIONS = 1000
@@ -37,7 +46,7 @@ class EvaluationResult:
 
     success: bool
     reason: str
-    expected_mutations: list[dict[str, Any]] | None  # None for a custom evaluation
+    expected_mutations: list[dict[str, Any]] | None  # None unless the task lists them
     actual_mutations: list[dict[str, Any]] | None  # None where there is no database
 
 
@@ -78,10 +87,25 @@ async def evaluate(task: Task, final_state: Mapping[str, Any] | None) -> Evaluat
 async def _apply_rule(task: Task, final_state: Mapping[str, Any]) -> EvaluationResult:
     config, mutations = task.eval_config, final_state.get("mutations")
     if isinstance(config, CustomEvalConfig):
-        blank = {"url": "", "title": "", "content": "", "elements": [], "custom": {}}
+        blank: dict[str, Any] = {
+            "url": "",
+            "title": "",
+            "content": "",
+            "elements": [],
+            "custom": {},
+            "answer": None,
+        }
         actual = _without_details(_counted(mutations, ()))
         state = FinalState(copy.deepcopy({**blank, **final_state, "mutations": actual}))
+        downloads = final_state.get("downloads", {})
+        state["downloads"] = {name: b64decode(data) for name, data in downloads.items()}
         return EvaluationResult(*await _score(task, config, state), None, actual)
+    if isinstance(config, AnswerEvalConfig):
+        counted = _counted(mutations, ())
+        success, reason = _match_answer(config, final_state.get("answer"))
+        if success and counted and not config.allow_unexpected:
+            success, reason = match(StateMutationMatchEvalConfig([]), counted)
+        return EvaluationResult(success, reason, None, _without_details(counted))
     assert isinstance(config, StateMutationMatchEvalConfig)
     if "tables" in final_state and (mistake := unknown_name([task], final_state["tables"])):
         raise EvaluationError(mistake)
@@ -92,6 +116,20 @@ async def _apply_rule(task: Task, final_state: Mapping[str, Any]) -> EvaluationR
     counted = _counted(mutations, {fold_case(each.tablename) for each in config.mutations})
     expected = [each.as_dict() for each in config.mutations]
     return EvaluationResult(*match(config, counted), expected, _without_details(counted))
+
+
+def _match_answer(config: AnswerEvalConfig, answer: str | None) -> tuple[bool, str]:
+    if answer is None:
+        return False, "the agent gave no answer"
+    given, right = _normalized(answer), set(map(_normalized, config.answers))
+    if given in right or (INFEASIBLE in right and re.match(rf"{INFEASIBLE}\b", given)):
+        return True, f"the answer {answer!r:.200} is right"
+    return False, f"the answer {answer!r:.200} is not {' or '.join(map(repr, config.answers)):.200}"
+
+
+def _normalized(answer: str) -> str:
+    text = " ".join(unicodedata.normalize("NFC", answer).casefold().split())
+    return text.removesuffix(".").strip("\"'`“”").removesuffix(".")
 
 
 def _counted(mutations: Any, named: Collection[str]) -> Any:
@@ -113,7 +151,10 @@ def judge(task: Task, outcome: Outcome) -> Outcome:
     import asyncio
 
     details = dict(outcome.details)
-    result = asyncio.run(evaluate(task, details.pop("final_state", None)))
+    final_state = details.pop("final_state", None)
+    result = asyncio.run(evaluate(task, final_state))
+    if downloads := final_state.get("downloads"):
+        details["downloads"] = list(downloads)
     if result.expected_mutations is not None:
         details["expected_mutations"] = result.expected_mutations
     if result.actual_mutations is not None:

@@ -9,9 +9,12 @@ from msgspec import Struct
 from harness_rpc.errors import ConfigError
 from harness_rpc.packages import Bench
 from harness_rpc.packages.importing import describe_exception, import_object, is_reference
+from harness_rpc.tasks.files import named_files
 from harness_rpc.tasks.task import (
+    AnswerEvalConfig,
     CustomEvalConfig,
     EnumMatchVariable,
+    EvalConfig,
     MutationVariable,
     StateMutationMatch,
     StateMutationMatchEvalConfig,
@@ -37,12 +40,16 @@ class _EvalConfigEntry(Struct):
     mutations: list[_MutationEntry] | None = None
     allow_unexpected: bool = False
     score_fn: str | None = None
+    answer: str | int | list[str | int] | None = None
 
     def __post_init__(self) -> None:
-        if (self.mutations is None) == (self.score_fn is None):
-            raise ValueError("give either mutations or score_fn")
+        if [self.mutations, self.score_fn, self.answer].count(None) != 2:
+            raise ValueError("give either mutations or score_fn or answer")
 
-    def build(self, folder: Path) -> CustomEvalConfig | StateMutationMatchEvalConfig:
+    def build(self, folder: Path) -> EvalConfig:
+        if self.answer is not None:
+            answers = self.answer if isinstance(self.answer, list) else [self.answer]
+            return AnswerEvalConfig(list(map(str, answers)), self.allow_unexpected)
         if self.score_fn is not None:
             return CustomEvalConfig(import_object(self.score_fn, folder))
         mutations = [entry.build() for entry in self.mutations or ()]
@@ -55,6 +62,7 @@ class _TaskEntry(Struct):
     eval_config: _EvalConfigEntry
     start_url: str = ""
     extra: dict[str, Any] = {}
+    files: list[str] | dict[str, str] = []
 
 
 class _TasksFile(Struct):
@@ -124,7 +132,8 @@ def _from_file(file: Path) -> list[Task]:
     for index, keys in enumerate(convert_table(table, _TasksFile, str(file)).tasks):
         try:
             config = keys.eval_config.build(file.parent)
-            tasks.append(Task(keys.name, keys.prompt, keys.start_url, config, keys.extra))
+            files = named_files(keys.files, file.parent)
+            tasks.append(Task(keys.name, keys.prompt, keys.start_url, config, keys.extra, files))
         except ConfigError as error:
             raise ConfigError(f"{file}: tasks[{index}]: {error}") from error
     return tasks

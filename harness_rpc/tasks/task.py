@@ -1,15 +1,19 @@
-"""A task, and the two ways in which it may be scored."""
+"""A task, and the ways in which it may be scored."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
 from harness_rpc.errors import ConfigError
 from harness_rpc.suggestions import suggest
+from harness_rpc.tasks.files import Files, named_files, pack_files
 from harness_rpc.wire import json_codec
 
 ACTIONS = ("INSERT", "UPDATE", "DELETE")
 MAX_EXPECTED = 500
+INFEASIBLE = "infeasible"
+"""The answer to a task that can't be done. A reason may follow it."""
 
 _Scalar = str | int | float | None
 
@@ -120,6 +124,31 @@ class CustomEvalConfig:
 
 
 @dataclass(frozen=True)
+class AnswerEvalConfig:
+    """Scores a task by the agent's final answer.
+
+    Args:
+        answers: The right answer, or several of which any will do, or `INFEASIBLE`. Letter case,
+            spacing, quotes around it and a full stop don't count.
+        allow_unexpected: Whether the task still passes if the app's database has changed.
+    """
+
+    answers: str | Sequence[str]
+    allow_unexpected: bool = False
+
+    def __post_init__(self) -> None:
+        answers = self.answers if isinstance(self.answers, list | tuple) else [self.answers]
+        if not answers or not all(isinstance(each, str) and each.strip() for each in answers):
+            raise ConfigError(
+                f"an answer must be text or a list of texts, not {self.answers!r:.60}"
+            )
+        object.__setattr__(self, "answers", tuple(answers))
+
+
+EvalConfig = AnswerEvalConfig | CustomEvalConfig | StateMutationMatchEvalConfig
+
+
+@dataclass(frozen=True)
 class Task:
     """A prompt for an agent, and the rule by which the episode's final state is scored.
 
@@ -129,6 +158,8 @@ class Task:
         start_url: The first page. It may be relative to the app.
         eval_config: The scoring rule. Required. Neither the worker nor the agent gets it.
         extra: JSON data for the worker. The agent does not get it.
+        files: What the agent may upload: paths, or a dict from each name to a path or to bytes.
+            A relative path starts from the current folder. At most 256 MiB.
 
     Raises:
         ConfigError: An argument is missing or of the wrong type.
@@ -137,8 +168,9 @@ class Task:
     name: str
     prompt: str
     start_url: str = ""
-    eval_config: CustomEvalConfig | StateMutationMatchEvalConfig | None = None
+    eval_config: EvalConfig | None = None
     extra: Mapping[str, Any] = field(default_factory=dict)
+    files: Files = ()
 
     def __post_init__(self) -> None:
         for key in ("name", "prompt", "start_url"):
@@ -146,10 +178,10 @@ class Task:
                 raise ConfigError(f"a task's {key} must be text, not {value!r:.60}")
         if not self.name.strip():
             raise ConfigError("a task needs a name")
-        if not isinstance(self.eval_config, CustomEvalConfig | StateMutationMatchEvalConfig):
+        if not isinstance(self.eval_config, EvalConfig):
             raise ConfigError(
-                f"the task {self.name!r} needs an eval_config: a CustomEvalConfig or a "
-                "StateMutationMatchEvalConfig"
+                f"the task {self.name!r} needs an eval_config: a CustomEvalConfig, a "
+                "StateMutationMatchEvalConfig or an AnswerEvalConfig"
             )
         try:
             json_codec.dumps(self.extra)
@@ -157,10 +189,13 @@ class Task:
             raise ConfigError(
                 f"the extra of the task {self.name!r} is not JSON data: {error}"
             ) from None
+        object.__setattr__(self, "files", named_files(self.files, Path.cwd()))
 
     def parameters(self) -> dict[str, Any]:
         """What the worker is told at reset. How the task is scored stays with the run."""
-        return {"prompt": self.prompt, "start_url": self.start_url, "extra": dict(self.extra)}
+        told = {"prompt": self.prompt, "start_url": self.start_url, "extra": dict(self.extra)}
+        files = pack_files(named_files(self.files, Path.cwd()))
+        return {**told, "files": files} if files else told
 
 
 def _as_in_file(value: object) -> object:

@@ -6,7 +6,10 @@ import sys
 
 import pytest
 
+from harness_rpc import ConfigError
+from harness_rpc.packages import find_bench
 from harness_rpc.records import open_record
+from harness_rpc.runner.planning.plan import choose_experiment, make_plan
 
 FILES = {
     "benches/count/bench.toml": """
@@ -72,6 +75,21 @@ def test_a_run_scores_its_tasks_and_a_broken_score_fn_is_no_failure_of_the_agent
     with open_record(folders[0]) as passed, open_record(folders[2]) as broken:
         assert (passed.outcome.success, passed.parameters["prompt"]) == (True, "2")
         assert "raised KeyError" in broken.attachment("error.json")["error"]
+
+
+def test_a_name_picks_from_the_experiment_s_own_files(tmp_path):
+    task = '[[tasks]]\nname = "{}"\nprompt = ""\neval_config.answer = "x"\n'
+    (tmp_path / "own.toml").write_text(task.format("first") + task.format("second"))
+    (file := tmp_path / "trial.toml").write_text('bench = "browser"\ntasks = ["own.toml"]')
+
+    def plan(name):
+        return make_plan(choose_experiment(file, "idle", [name]), find_bench("browser"))
+
+    picked = plan("second")
+    assert picked.settings.tasks == tuple(picked.settings.definitions) == ("second",)
+    assert picked.defined.files == {tmp_path / "own.toml"}  # still hidden from the agent
+    with pytest.raises(ConfigError, match="did you mean 'second'"):
+        plan("secnd")
 
 
 def test_a_changed_task_is_not_resumed_and_a_wrong_name_gets_the_nearest(run, tmp_path):

@@ -101,6 +101,7 @@ class JobBundle:
         experiment = replace(
             experiment,
             tasks=tuple(map(with_local_paths, experiment.tasks)),
+            replaced_tasks=tuple(map(with_local_paths, experiment.replaced_tasks)),
             file=experiment.file and local(experiment.file),
             folder=experiment.folder and local(experiment.folder),
             isolation=replace(

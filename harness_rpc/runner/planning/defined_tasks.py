@@ -30,6 +30,10 @@ class DefinedTasks:
         self.tasks = {task.name: task for task in (bench_tasks(bench) if bench else ())}
         if not experiment.tasks:
             return [] if bench and bench.default_tasks else list(self.tasks)
+        by_name = any(not _folder_of(entry, experiment, bench) for entry in experiment.tasks)
+        for entry in experiment.replaced_tasks if by_name else ():
+            if entry not in self.tasks and (folder := _folder_of(entry, experiment, bench)):
+                self.tasks |= {task.name: task for task in self._load(entry, folder)}
         names: list[str] = []
         loaded: set[str] = set()
         for entry in experiment.tasks:
@@ -45,8 +49,9 @@ class DefinedTasks:
         return names
 
     def check(self, names: list[str], bench: Bench | None) -> None:
-        """Refuses an unknown name if the bench has `task_sources`, which list all its tasks."""
-        for name in names if bench and bench.task_sources else ():
+        """Refuses an unknown name where the worker has no tasks of its own."""
+        only_files = bench and self.files and _is_web(bench) and not bench.default_tasks
+        for name in names if only_files or (bench and bench.task_sources) else ():
             if name not in self.tasks:
                 raise ConfigError(f"there is no task {name!r}; {suggest(name, self.tasks)}")
 
@@ -94,8 +99,12 @@ def _folder_of(entry: str, experiment: Experiment, bench: Bench | None) -> Path 
         ):
             return folder
     # These benches take only defined tasks. For others, `a:b` or `x.json` may be a task's name.
-    defined_only = bench and (bench.task_sources or (bench.kind in KINDS and KINDS[bench.kind].web))
+    defined_only = bench and (bench.task_sources or _is_web(bench))
     return Path.cwd() if defined_only else None
+
+
+def _is_web(bench: Bench) -> bool:
+    return bench.kind in KINDS and KINDS[bench.kind].web
 
 
 def _digest(task: Task) -> str:
@@ -106,6 +115,9 @@ def _digest(task: Task) -> str:
             rule = inspect.getsource(config.score_fn)
         except (OSError, TypeError):
             rule = type(config.score_fn).__name__
+    parameters = task.parameters()
+    for file in parameters.get("files", {}).values():
+        file.pop("path", None)  # a run may resume in another folder
     # Stored runs hold this digest, so its encoding must not change with the wire's.
-    plain = json_codec.loads(json_codec.dumps([task.parameters(), rule]))
+    plain = json_codec.loads(json_codec.dumps([parameters, rule]))
     return hashlib.sha256(json.dumps(plain, separators=(",", ":")).encode()).hexdigest()

@@ -123,6 +123,7 @@ def choose_experiment(
         isolation=isolation,
         agent=experiment.agent if agent is None else agent,
         tasks=tuple(dict.fromkeys(_listed(tasks))) or experiment.tasks,
+        replaced_tasks=experiment.replaced_tasks or (experiment.tasks if tasks else ()),
         seeds=experiment.seeds if seeds is None else packages.parse_seeds(seeds, "--seeds"),
         endpoint=parse_endpoint(endpoint, "--endpoint") if endpoint else experiment.endpoint,
     )
