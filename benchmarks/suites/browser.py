@@ -10,8 +10,9 @@ Both use the same Chromium program. BrowserGym 0.14.3 has its own Playwright, an
 tree. At each reset it starts two browsers, one of them for its chat.
 
 During an episode ours makes the next one's profile, and on MiniWoB loads the same page in it. That
-work runs beside the timed steps. A reset that follows another at once finds nothing ready, and
-has a row of its own. One that changes MiniWoB's task must load its page, too.
+work, and closing the last profile, runs beside the timed steps. So its usual reset is warm. One
+that follows another at once finds nothing ready, and is cold, as each of BrowserGym's is. One that
+changes MiniWoB's task must load its page, too.
 """
 
 import asyncio
@@ -41,8 +42,8 @@ TASK = "click-checkboxes"
 ROW = "<li><input type=checkbox> <a href=/{0}>Item {0}</a> <span>in stock</span>"
 OURS, PEER = "harness-rpc", "BrowserGym"
 PAUSE_SECONDS = 0.25  # after a turn, so that none of its work falls into the next
-AT_ONCE = "reset, nothing ready"
-TARGETS = {"step": 3, "reset": 10}
+WARM, COLD = "warm reset", "cold reset"
+TARGETS = {"step": 3, WARM: 10, COLD: 6}
 MILLION_ROWS = """
 CREATE TABLE t (id INTEGER PRIMARY KEY, words, n);
 WITH RECURSIVE up(id) AS (SELECT 1 UNION ALL SELECT id + 1 FROM up WHERE id < 1e6)
@@ -111,10 +112,10 @@ def time_in(peer: subprocess.Popen, call: str) -> float:
 
 def race(timers: dict[str, Timer], rounds: int, steps: int) -> dict[tuple[str, str], Timing]:
     """The first round warms up."""
-    timings = {(name, call): Timing() for name in timers for call in (*TARGETS, AT_ONCE)}
+    timings = {(name, call): Timing() for name in timers for call in (*TARGETS, "reset")}
     for turn, name in enumerate(turns(timers, rounds + 1)):
         warm = turn >= len(timers)
-        resets = ["reset", AT_ONCE] if name == OURS else ["reset"]
+        resets = [WARM, COLD] if name == OURS else ["reset"]
         for call in resets + ["step"] * (steps if warm or name == OURS else 1):
             seconds = timers[name](call)
             timings[name, call].samples += [seconds] * warm
@@ -162,11 +163,11 @@ def run(options: Options):
             ):
                 timers = {OURS: Ours(worker, task).time, PEER: partial(time_in, peer)}
                 timings = race(timers, rounds, steps)
-            for call in (*TARGETS, AT_ONCE):
-                ours, theirs = timings[OURS, call].p50, timings[PEER, call.split(",")[0]].p50
+            for call in TARGETS:
+                ours, theirs = timings[OURS, call].p50, timings[PEER, call.split()[-1]].p50
                 ratio = f"{figure(theirs / ours)}×"
                 rows.append([page, call, duration(ours), duration(theirs), ratio])
-                if task and call in TARGETS:
+                if task:
                     what = f"A {call}, {page}"
                     ratios.append(Target(what, PEER, theirs / ours, at_least=TARGETS[call]))
     yield Table(

@@ -13,15 +13,18 @@ _WEBSOCKET_GUID = b"258EAFA5-E914-47DA-95CA-C5AB0DC85B11"
 
 
 class Site(ThreadingHTTPServer):
-    """`pages` maps a path to HTML. /never does not answer, /to?URL redirects, and /socket is a
-    WebSocket that says nothing.
+    """`pages` maps a path to HTML, or to a status, headers and bytes. /never does not answer,
+    /to?URL redirects, and /socket is a WebSocket that says nothing.
     """
 
     request_queue_size = 64
 
-    def __init__(self, host="127.0.0.1"):
+    def __init__(self, host="127.0.0.1", tls=None):
         super().__init__((host, 0), _Handler)
-        self.origin = f"http://{host}:{self.server_port}"
+        if tls:
+            self.socket = tls.wrap_socket(self.socket, True, do_handshake_on_connect=False)
+        self.logins = set()
+        self.origin = f"{'https' if tls else 'http'}://{host}:{self.server_port}"
         self.pages, self.requests, self.connections = {}, [], 0
         self._closing = threading.Event()
         threading.Thread(target=self.serve_forever, args=[0.02], daemon=True).start()
@@ -43,6 +46,7 @@ class _Handler(BaseHTTPRequestHandler):
     def do_GET(self):
         path, _, query = self.path.partition("?")
         self.server.requests.append(path)
+        self.server.logins.update(self.headers.get_all("Authorization", ()))
         if path == "/socket":
             proof = hashlib.sha1(self.headers["Sec-WebSocket-Key"].encode() + _WEBSOCKET_GUID)
             self.wfile.write(
@@ -51,6 +55,13 @@ class _Handler(BaseHTTPRequestHandler):
             )
         if path in ("/never", "/socket"):
             self.server._closing.wait()
+            return
+        if isinstance(page := self.server.pages.get(path), tuple):
+            self.send_response(page[0])
+            for header in page[1].items():
+                self.send_header(*header)
+            self.end_headers()
+            self.wfile.write(page[2])
             return
         self.send_response(302 if path == "/to" else 200)
         self.send_header("Location", query)

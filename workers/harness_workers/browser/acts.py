@@ -1,10 +1,12 @@
 """The command `act`: checks that an element supports the action, and performs it."""
 
 from contextlib import suppress
+from functools import partial
 from typing import Any
 
 from harness_workers.browser.document import Document, Point
 from harness_workers.browser.inputs import Command, click_at
+from harness_workers.browser.overlays import Element
 from harness_workers.browser.session import BrowserSession
 from harness_workers.browser.tab import Interrupted
 
@@ -27,10 +29,10 @@ def check_action(element: str, facts: dict[str, Any], action: str) -> None:
 async def check_act(session: BrowserSession, command: Command) -> None:
     """Raises CommandRejected if the element can't take the action. Changes nothing."""
     element, action, value = command["element"], command["action"], command.get("value")
-    document, facts = await _inspect(session, command)
-    if document.tab is not session.tab:
-        message = f"{element} is in the tab {document.tab.name}; use_window goes there"
-        raise CommandRejected("element", element, session.tab.name, message)
+    if drawn := _drawn_only(session, element):
+        check_action(element, drawn, action)
+        return
+    _, facts = await inspect(session, command)
     check_action(element, facts, action)
     if not facts["showing"]:
         raise CommandRejected("element", element, "a visible element", f"{element} is hidden")
@@ -44,13 +46,17 @@ async def check_act(session: BrowserSession, command: Command) -> None:
 
 async def act(session: BrowserSession, command: Command) -> None:
     element, action, value = command["element"], command["action"], command.get("value")
-    select_list, session.select_list = session.select_list, None
+    if session.popup and (drawn := _drawn_only(session, element)):
+        session.suggesting = False
+        await session.popup.click(drawn)
+        return
+    popup, session.popup = session.popup, None
     try:
-        document, facts = await _inspect(session, command)
+        document, facts = await inspect(session, command)
     except CommandRejected as gone:
         session.notify(gone.reason()["message"])
         return
-    states, is_open = facts["states"], select_list and select_list.select == element
+    states, is_open = facts["states"], popup and popup.owner == element
     if action == "scroll_into_view":
         await document.call("scrollToNode", id=element)
     elif facts["native"] == "option" or (facts["native"] and value is not None):
@@ -58,9 +64,10 @@ async def act(session: BrowserSession, command: Command) -> None:
     elif action == "set_value":
         await _set_value(session, document, element, command["value"])
     elif is_open:
-        session.select_list = select_list if action == "expand" else None
+        session.popup = popup if action == "expand" else None
+        session.suggesting = False
     elif not any(state in states for state in _DONE_ALREADY.get(action, ())):
-        await _click(session, document, element)
+        await click_element(session, document, element)
 
 
 # An action is skipped if the element is in one of these states already.
@@ -71,9 +78,20 @@ _DONE_ALREADY = {
 }
 
 
-async def _inspect(session: BrowserSession, command: Command) -> tuple[Document, dict[str, Any]]:
+def _drawn_only(session: BrowserSession, element: str) -> Element | None:
+    """The open pop-up's element of this id, unless that is a node of the page."""
+    if session.overlay is None or session.ids.document_of(element):
+        return None
+    return next((each for each in session.overlay.elements() if each["id"] == element), None)
+
+
+async def inspect(session: BrowserSession, command: Command) -> tuple[Document, dict[str, Any]]:
+    """The document and facts of a command's element. Raises CommandRejected if it is not there."""
     element = command["element"]
     if document := session.ids.document_of(element):
+        if document.tab is not session.tab:
+            message = f"{element} is in the tab {document.tab.name}; use_window goes there"
+            raise CommandRejected("element", element, session.tab.name, message)
         with suppress(Interrupted):
             if facts := await document.call("inspect", id=element, value=command.get("value")):
                 return document, facts
@@ -90,7 +108,7 @@ async def _click_point(document: Document, element: str) -> tuple[Point | None, 
     return (None, cover) if cover else (point, None)
 
 
-async def _click(session: BrowserSession, document: Document, element: str) -> None:
+async def click_element(session: BrowserSession, document: Document, element: str) -> None:
     point, cover = await _click_point(document, element)
     if point is None:
         await document.call("scrollToNode", id=element)
@@ -103,10 +121,19 @@ async def _click(session: BrowserSession, document: Document, element: str) -> N
 
 
 async def _set_value(session: BrowserSession, document: Document, element: str, value: str) -> None:
-    tab = document.tab
-    ready = await document.call("prepareValue", id=element, value=value)
-    if ready is None:
+    tab, keyboard = document.tab, document.tab.page.keyboard
+    todo = await document.call("prepareValue", id=element, value=value)
+    if todo is None:
         session.notify(f"{element} was not set: it does not take the focus")
-    elif ready:
-        keyboard = tab.page.keyboard
+    elif todo == "type":
         await tab.run(keyboard.insert_text(value) if value else keyboard.press("Delete"))
+        await document.call("moveCaretToEnd")  # a page that reformats the text may move it
+    elif todo == "select and type":
+        # An editor keeps its own selection, which only keys change. It may take a frame to.
+        for step in (
+            partial(keyboard.press, "Control+a"),
+            partial(keyboard.insert_text, value) if value else partial(keyboard.press, "Delete"),
+            partial(keyboard.press, "Control+End"),
+        ):
+            await tab.run(step())
+            await session.active.capture.screenshot()

@@ -2,12 +2,17 @@
 
 import asyncio
 import os
+import re
 import shutil
+from base64 import b64decode
+from collections.abc import Sequence
+from hashlib import sha256
 from pathlib import Path
 
 from playwright.async_api import Browser, Error, Playwright, async_playwright
 
 from harness_rpc import ConfigError, LaunchError, MissingDependency
+from harness_rpc.isolation.processes import run
 from harness_rpc.isolation.remedies import allow_user_namespaces
 
 # The headless shell comes first: it makes a new profile in a third of the time.
@@ -25,6 +30,7 @@ _SANDBOX_FAILURES = (
     "Failed to move to new namespace",
     "sandbox/linux/services/credentials.cc",
 )
+_PEM = re.compile(rb"-----BEGIN CERTIFICATE-----([^-]*)-----END")
 FLAGS = (
     # Pages resolve names through our proxy, so this stops only Chromium's own requests.
     "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
@@ -62,11 +68,40 @@ def check_start() -> None:
     asyncio.run(start())
 
 
-async def launch_chromium(playwright: Playwright, program: str | None) -> Browser:
+def trust_certificates(files: Sequence[Path], home: Path) -> None:
+    """Makes a home folder in which Chromium trusts these, beside the usual authorities."""
+    if not (certutil := shutil.which("certutil")):
+        raise MissingDependency(
+            "trusted_certificates needs certutil: sudo apt-get install libnss3-tools"
+        )
+    (folder := home / ".pki/nssdb").mkdir(parents=True)
+    database = [certutil, "-d", f"sql:{folder}"]
+    run([*database, "-N", "--empty-password"], check=True, capture_output=True)
+    for file in files:
+        try:
+            data = file.read_bytes()
+            blocks = [b64decode(each) for each in _PEM.findall(data)] or [data]  # else it is DER
+        except (OSError, ValueError) as error:
+            raise ConfigError(f"trusted_certificates: {file} can't be read: {error}") from None
+        for block in blocks:
+            # Trusted both as an authority (C) and as a server's own certificate (P).
+            add = [*database, "-A", "-n", sha256(block).hexdigest(), "-t", "CP,,"]
+            if run(add, input=block, capture_output=True).returncode:
+                raise ConfigError(f"trusted_certificates: {file} is no certificate in PEM or DER")
+
+
+async def launch_chromium(
+    playwright: Playwright,
+    program: str | None,
+    downloads: Path | None = None,
+    home: Path | None = None,
+) -> Browser:
     try:
         return await playwright.chromium.launch(
             executable_path=program,
             args=FLAGS,
+            downloads_path=downloads,
+            env={**os.environ, "HOME": str(home)} if home else None,
             ignore_default_args=["--hide-scrollbars"],  # they show that there is more to see
             chromium_sandbox=os.geteuid() != 0,
         )

@@ -1,18 +1,20 @@
-"""Sends each command to what is in front: a dialog, an open select list, or the page."""
+"""Sends each command to what is in front: a dialog, a pop-up, or the page."""
 
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 
 from playwright.async_api import Error
 
-from harness_rpc.kinds import NOTCH_PIXELS, scroll_pixels
+from harness_rpc.kinds import NOTCH_PIXELS, drag_path, scroll_pixels
 from harness_workers.browser import inputs, shortcuts
 from harness_workers.browser.acts import CommandRejected, act, check_act, check_action
 from harness_workers.browser.inputs import Command
 from harness_workers.browser.keys import PLAYWRIGHT_KEYS
-from harness_workers.browser.overlays import DialogBox, Element, SelectList, element_at
+from harness_workers.browser.overlays import DialogBox, Element, element_at
+from harness_workers.browser.popups import Popup
 from harness_workers.browser.session import BrowserSession
 from harness_workers.browser.tab import Interrupted
+from harness_workers.browser.uploads import check_upload, upload
 
 _ON_THE_PAGE: dict[str, Callable[[BrowserSession, Command], Awaitable[None]]] = {
     "click": inputs.click,
@@ -32,6 +34,7 @@ _ON_THE_PAGE: dict[str, Callable[[BrowserSession, Command], Awaitable[None]]] = 
     "back": inputs.go_in_history,
     "forward": inputs.go_in_history,
     "act": act,
+    "upload": upload,
 }
 _IDLE = ("wait", "noop", "answer")
 _RELEASES = ("mouse_up", "key_up")
@@ -63,6 +66,8 @@ async def check(session: BrowserSession, command: Command) -> None:
         raise CommandRejected("window", command["window"], tab.name, message)
     elif name == "act":
         await check_act(session, command)
+    elif name == "upload":
+        await check_upload(session, command)
 
 
 async def perform(session: BrowserSession, command: Command) -> None:
@@ -78,8 +83,10 @@ async def perform(session: BrowserSession, command: Command) -> None:
             session.input.pointer = inputs.point_of(session, command)
             if isinstance(overlay, DialogBox):
                 await _on_a_dialog(session, overlay, _for_overlay(session, command))
+            elif await _on_a_popup(overlay, _for_overlay(session, command)):
+                session.suggesting &= not overlay.closed
             else:
-                await _on_a_list(session, overlay, _for_overlay(session, command))
+                await _on_the_page(session, command)
     await session.wait_for_loads()
 
 
@@ -99,9 +106,20 @@ def _for_overlay(session: BrowserSession, command: Command) -> Command:
 
 
 async def _on_the_page(session: BrowserSession, command: Command) -> None:
+    if not _passes_overlays(command) and command["type"] != "move":
+        session.suggesting = _shows_suggestions(command)
     # A dialog may have closed since its command was checked.
     if handler := _ON_THE_PAGE.get(command["type"]):
         await handler(session, command)
+
+
+def _shows_suggestions(command: Command) -> bool:
+    """Whether a field with a <datalist> shows it, if it has the focus after this command."""
+    name, key = command["type"], _key(command)
+    if name == "type":
+        return not command["text"].endswith(("\n", "\t"))
+    edits = len(key) == 1 or key in ("ArrowDown", "ArrowUp", "Backspace", "Delete", "Space")
+    return edits or name in ("click", "mouse_down") or command.get("action") in ("click", "invoke")
 
 
 def _target(box: DialogBox, command: Command) -> Element | None:
@@ -148,30 +166,25 @@ async def _on_a_dialog(session: BrowserSession, box: DialogBox, command: Command
             await (box.dialog.accept(box.text) if answer == "accept" else box.dialog.dismiss())
 
 
-async def _on_a_list(session: BrowserSession, options: SelectList, command: Command) -> None:
-    name, key = command["type"], _key(command)
-    if name == "scroll":
-        options.scroll(round(_ROWS_PER_NOTCH * scroll_pixels(command)[1] / NOTCH_PIXELS))
-    elif name == "click":
-        await _choose(session, options, element_at(options.elements(), command["x"], command["y"]))
-    elif key in ("Enter", "Tab", "Escape"):
-        await _choose(session, options, None if key == "Escape" else options.highlighted)
-    elif name == "key":
-        options.press(key)
-    elif name == "type":
-        typed, enter, _ = command["text"].partition("\n")
-        options.search(typed)
-        if enter:
-            await _choose(session, options, options.highlighted)
-    elif name != "move":
-        if name != "act":
-            session.select_list = None
-        await _on_the_page(session, command)
-
-
-async def _choose(session: BrowserSession, options: SelectList, option: Element | None) -> None:
-    """None closes the list with no change."""
-    if option is None or "disabled" not in option["states"]:
-        session.select_list = None
-        if option:
-            await options.document.call("choose", id=option["id"])
+async def _on_a_popup(popup: Popup, command: Command) -> bool:
+    """Returns False if the command is for the page. Most of those close the pop-up."""
+    name = command["type"]
+    if name in ("click", "drag"):
+        path = drag_path(command) if name == "drag" else [(command["x"], command["y"])]
+        if popup.covers(*path[0]):
+            await popup.click(element_at(popup.elements(), *path[-1]))
+            return True
+        popup.closed = True
+        return popup.keeps_click(*path[0])
+    if name == "move":
+        return popup.covers(command["x"], command["y"])
+    if name == "scroll" and ("x" not in command or popup.covers(command["x"], command["y"])):
+        popup.scroll(round(_ROWS_PER_NOTCH * scroll_pixels(command)[1] / NOTCH_PIXELS))
+        return True
+    if name == "key" and (_key(command) == "Escape" or await popup.press(_key(command))):
+        popup.closed |= _key(command) == "Escape"
+        return True
+    if name == "type" and await popup.type(command["text"]):
+        return True
+    popup.closed = name not in ("act", "upload")  # these two see to it themselves
+    return False

@@ -20,7 +20,7 @@ _IDS_TO_SKIP = 100_000
 @cache
 def _reader() -> str:
     folder = Path(__file__).parent / "reader"
-    parts = (folder / f"{name}.js" for name in ("semantics", "listing", "acting"))
+    parts = (folder / f"{name}.js" for name in ("semantics", "geometry", "listing", "acting"))
     return "(() => {\n" + "".join(part.read_text(encoding="utf-8") for part in parts) + "})()"
 
 
@@ -85,12 +85,12 @@ class Document:
 
     def __init__(self, documents: Documents, context: int, reader: str, parent: Parent) -> None:
         self.tab, self._documents, self._parent = documents.tab, documents, parent
-        self._context, self._reader = context, reader
+        self.ids, self._context, self._reader = documents.ids, context, reader
         self.gone = False
 
     async def call(self, name: str, **parameters: Any) -> Any:
         """Calls a function that reader/acting.js lists in `calls`. Raises Interrupted."""
-        ids = self._documents.ids
+        ids = self.ids
         try:
             reply = await self._method("call", name, parameters, ids.next)
         except DevToolsError:
@@ -118,6 +118,13 @@ class Document:
         if "frameId" not in node:
             raise Interrupted("the frame has no document")
         return await self._documents.of(node["frameId"], (self, frame))
+
+    async def object_of(self, element: str) -> str:
+        """DevTools' own handle to an element."""
+        remote = await self._method("nodeOf", element)
+        if "objectId" not in remote:
+            raise Interrupted("the element is gone")
+        return str(remote["objectId"])
 
     async def on_screen(self, point: Point) -> tuple[Point, str | None]:
         """Converts a point of this document to the screen. Also says what covers its frame."""

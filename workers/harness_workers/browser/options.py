@@ -9,6 +9,7 @@ from msgspec import Meta, Struct
 from harness_rpc import ConfigError, convert_table
 from harness_rpc.kinds import origin_pattern
 from harness_workers.browser.app import App
+from harness_workers.browser.login import BasicAuth, LoginForm
 
 _APP_OPTIONS = (
     "folder",
@@ -36,6 +37,10 @@ class BrowserOptions(Struct):
     page_seconds: float = 10
     allowed_origins: list[str] = []
     blocked_origins: list[str] = []
+    storage_state: str | None = None
+    basic_auth: BasicAuth | None = None
+    login: LoginForm | None = None
+    trusted_certificates: list[str] = []
 
     def app(self, needs_sandbox: bool = True) -> App | None:
         if self.command is None:

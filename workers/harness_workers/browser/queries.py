@@ -3,7 +3,8 @@
 from typing import Any
 
 from harness_rpc import BadRequest
-from harness_workers.browser.overlays import DialogBox, Element, SelectList
+from harness_workers.browser.overlays import DialogBox, Element
+from harness_workers.browser.popups import Popup
 from harness_workers.browser.reading import read_elements, read_text
 from harness_workers.browser.session import MAX_URL_CHARS, BrowserSession
 from harness_workers.browser.tab import Interrupted, Tab
@@ -67,11 +68,11 @@ def _matches(element: Element, role: str | None, text: str | None) -> bool:
     return role in (None, element["role"]) and (text or "").lower() in content
 
 
-def _behind(overlay: DialogBox | SelectList, page: list[Element]) -> list[Element]:
+def _behind(overlay: DialogBox | Popup, page: list[Element]) -> list[Element]:
     """The page's elements that the overlay does not list, with an open select as expanded."""
     in_front = {each["id"] for each in overlay.elements()}
     for each in page:
-        if isinstance(overlay, SelectList) and each["id"] == overlay.select:
+        if isinstance(overlay, Popup) and each["id"] == overlay.owner:
             each["states"] = ["expanded" if s == "collapsed" else s for s in each["states"]]
     return [each for each in page if each["id"] not in in_front]
 

@@ -48,6 +48,8 @@ class TabOwner(Protocol):
 
     def expect_popup(self, opener: "Tab") -> None: ...
 
+    def expect_download(self) -> None: ...
+
 
 def start_task(call: Awaitable[T]) -> asyncio.Future[T]:
     """Runs a call in the background. Its error is ignored unless the caller awaits it."""
@@ -87,10 +89,13 @@ class Tab:
         page.on("close", lambda _: self._mark_dead("the tab was closed"))
         devtools.on("Page.frameRequestedNavigation", self._on_request)
         devtools.on("Page.frameStartedLoading", self._on_start)
+        devtools.on("Page.downloadWillBegin", lambda _: owner.expect_download())
         devtools.on("Page.windowOpen", lambda _: owner.expect_popup(self))
         for event in ("Page.frameStoppedLoading", "Page.frameDetached"):
             devtools.on(event, lambda event: self.loading.discard(event["frameId"]))
         self._enabled = self.post("Page.enable")
+        # Chromium then shows no chooser of its own, which would list this machine's files.
+        self.post("Page.setInterceptFileChooserDialog", enabled=True)
 
     async def send(self, method: str, **parameters: Any) -> dict[str, Any]:
         return await self.run(self.devtools.send(method, parameters))
@@ -129,9 +134,9 @@ class Tab:
     async def navigate(self, method: str, **parameters: Any) -> str:
         """Navigates. Returns Chromium's error text, which is empty on success."""
         await self.run(self._enabled)
-        failure: str = (await self.send(method, **parameters)).get("errorText", "")
+        reply = await self.send(method, **parameters)
         await self.finish_loading()
-        return failure
+        return "" if reply.get("isDownload") else str(reply.get("errorText", ""))
 
     async def evaluate(self, script: str) -> Any:
         """Runs a worker's script in the page's own world. An agent has no command for this."""

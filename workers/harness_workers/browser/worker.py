@@ -23,6 +23,7 @@ from harness_workers.browser.acts import CommandRejected
 from harness_workers.browser.app import App
 from harness_workers.browser.blame import Blame
 from harness_workers.browser.driver import ChromiumDriver
+from harness_workers.browser.login import Login
 from harness_workers.browser.options import read_options
 from harness_workers.browser.overlays import Element
 from harness_workers.browser.tab import Interrupted, wait_until
@@ -31,7 +32,7 @@ T = TypeVar("T")
 
 FINAL_CHARS = 1_000_000
 FINAL_ELEMENTS = 5000
-_FEATURES = (*INPUT_FEATURES, "answer")
+_FEATURES = (*INPUT_FEATURES, "answer", "upload")
 _ELEMENT_DEFAULTS: Element = {"name": "", "value": None, "rect": None, "states": [], "actions": []}
 # Within this time after a command, `state` does not read the page again.
 _FRESH_SECONDS = 0.02
@@ -62,6 +63,8 @@ class ChromiumWorker:
         page_seconds: float = 10,
         allowed_origins: Sequence[str] = (),
         blocked_origins: Sequence[str] = (),
+        login: Login | None = None,
+        trusted_certificates: Sequence[Path] = (),
     ) -> None:
         if type(page_seconds) not in (int, float) or not 0.1 <= page_seconds <= 600:
             raise ConfigError(f"page_seconds is {page_seconds!r}; it must be 0.1 to 600")
@@ -71,7 +74,8 @@ class ChromiumWorker:
         # If both the options and the embodiment give origins, the gate checks that they agree.
         self._origins = list(allowed_origins or facts.get("shield", {}).get("allowed_origins", []))
         self._default_url, self._app, self._blocked_origins = start_url, app, blocked_origins
-        self._driver = ChromiumDriver(chromium, self._size, page_seconds)
+        self._driver = ChromiumDriver(chromium, self._size, page_seconds, trusted_certificates)
+        self._login = login or Login()
         self._write_seconds = _PAGES_PER_WRITE * page_seconds
         self._start_url = ""
         self._settled: dict[str, bool] = {}
@@ -85,7 +89,7 @@ class ChromiumWorker:
     def reset(
         self, task: str = "", seed: int = 0, parameters: Mapping[str, Any] | None = None
     ) -> dict[str, Any]:
-        """`parameters` hold the task's `prompt` and `start_url`, which may be relative."""
+        """`parameters` hold the task's `prompt`, `files` and `start_url`, which may be relative."""
         if task and not parameters:
             raise BadRequest(
                 f"this worker knows no task {task!r}; name the file or module that holds it"
@@ -102,13 +106,14 @@ class ChromiumWorker:
         likely_next = self.preloads_start_page and not self._app and self._start_url in ("", url)
         self._start_url, self._settled = url, {}
         allowed, network = [origin, *self._origins], self._app.network if self._app else None
-        self._session = self._driver.run(self._driver.next_session(url, allowed, network))
+        options = self._login.context_options(origin, own_app=bool(self._app))
+        self._session = self._driver.run(self._driver.next_session(url, allowed, network, options))
+        self._session.files.provide(parameters)
         self._blame = Blame(self._session.traffic, self._app, url, self._blocked_origins)
         if self._app:
             self._app.wait()
         first = self._session.tab
-        if first.page.url != url or self._session.notices:
-            self._run(commands.perform(self._session, {"type": "navigate", "url": url}))
+        self._run(self._open_start_page(url))
         self._refreshed_at = time.monotonic()
         # True for a blank tab, or for the proxy's error page after a blocked redirect.
         off_origin = not (origin_allowed(first.page.url, allowed) or self._session.dialogs)
@@ -180,9 +185,10 @@ class ChromiumWorker:
         """What a subclass adds to the final state."""
         return {}
 
-    def outcome(self) -> dict[str, Any]:
+    def outcome(self, answer: str | None = None) -> dict[str, Any]:
         """Gives the final state and no verdict. The runner judges it; the agent never sees it."""
         self._wait_for_requests()
+        self._run(wait_until(lambda: not self._session.files.pending, self._write_seconds))
         if self._app:
             self._app.check_alive(may_crash=self._blame.agent_has_acted)
         page = self.page_text(0, FINAL_CHARS)
@@ -196,6 +202,8 @@ class ChromiumWorker:
             "mutations": None,
             "custom": self.custom(),
             "agent_problem": self._why_unreadable() if self._blame.agent_has_acted else None,
+            **self._session.files.final_state(),
+            **({} if answer is None else {"answer": answer}),
         }
         try:
             final |= self._app.final_state() if self._app else {}
@@ -210,6 +218,13 @@ class ChromiumWorker:
         if self._app:
             self._app.close()
         self._driver.close()
+
+    async def _open_start_page(self, url: str) -> None:
+        session = self._session
+        await self._login.submit_form(session, url)
+        if session.tab.page.url != url or session.notices:
+            await commands.perform(session, {"type": "navigate", "url": url})
+        await self._login.forget_form(session)
 
     def _why_unreadable(self) -> str | None:
         """Why the final page is none of those that a `score_fn` is written for."""
@@ -238,6 +253,7 @@ class ChromiumWorker:
 
 def create_environment(embodiment: str | Path | None = None, **options: Any) -> ChromiumWorker:
     given = read_options(options)
+    state = Path(given.storage_state) if given.storage_state else None
     return ChromiumWorker(
         embodiment,
         given.start_url,
@@ -246,4 +262,6 @@ def create_environment(embodiment: str | Path | None = None, **options: Any) -> 
         given.page_seconds,
         given.allowed_origins,
         given.blocked_origins,
+        Login(state, given.basic_auth, given.login),
+        [Path(each) for each in given.trusted_certificates],
     )

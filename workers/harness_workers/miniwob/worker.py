@@ -95,7 +95,7 @@ class MiniWoB(ChromiumWorker):
                 self._result = {"reward": reward, "reason": str(reason)}
         return state | {"ended": self._result is not None}
 
-    def outcome(self) -> dict[str, Any]:
+    def outcome(self, answer: str | None = None) -> dict[str, Any]:
         result = self._result or {"reward": 0, "reason": "the task was not finished"}
         timed_out = result["reason"] == "timed out"  # MiniWoB has no other sign of it
         return result | {"success": result["reward"] > 0, "truncated": timed_out}

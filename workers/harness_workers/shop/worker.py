@@ -52,8 +52,8 @@ class Shop(ChromiumWorker):
     def custom(self) -> dict[str, Any]:
         return {"products": self._products}
 
-    def outcome(self) -> dict[str, Any]:
-        outcome = super().outcome()
+    def outcome(self, answer: str | None = None) -> dict[str, Any]:
+        outcome = super().outcome(answer)
         if self._judged_task is None:
             return outcome
         result = asyncio.run(evaluate(self._judged_task, outcome["final_state"]))

@@ -7,10 +7,17 @@ function nodeOf(id) {
 const elementOf = (node) => (node.nodeType === Node.ELEMENT_NODE ? node : parentOf(node));
 const listOf = (element) => (element.localName === "option" ? element.closest("select") : null);
 
-// The element that would take a click at this point, unless the click would reach `element`.
-function coverOf(element, x, y) {
+const INNER_CONTROLS = "a[href], button, input, select, textarea, [role=button], [role=link], [role=checkbox]";
+
+function elementAt(x, y) {
   let top = document.elementFromPoint(x, y);
   for (let inner; top && (inner = shadowOf(top)?.elementFromPoint(x, y)) && inner !== top; ) top = inner;
+  return top;
+}
+
+// The element that would take a click at this point, unless the click would reach `element`.
+function coverOf(element, x, y) {
+  const top = elementAt(x, y);
   for (let each = top; each; each = parentOf(each)) {
     if (each === element || each.control === element) return null;
   }
@@ -19,19 +26,31 @@ function coverOf(element, x, y) {
   return top ? `<${top.localName}> ${JSON.stringify(normalize(contentOf(top)).slice(0, 40))}` : "the edge of the page";
 }
 
+// Whether a control within `element` would take the click, as a link in a checkbox's label does.
+function hitsInnerControl(element, x, y) {
+  const control = elementAt(x, y)?.closest(INNER_CONTROLS);
+  return control && control !== element && control !== element.control && element.contains(control);
+}
+
+const SPOTS = [[0.5, 0.5], [0.2, 0.2], [0.8, 0.8], [0.8, 0.2], [0.2, 0.8], [0.04, 0.5], [0.96, 0.5]];
+
 // Gives { point } where a click reaches the node, else { cover }: null if it is out of view.
 function clickPoint({ id }) {
-  const node = nodeOf(id), clip = makeClipFunction(viewport())(node);
-  let cover = null;
-  for (const piece of [...measurable(node).getClientRects()].slice(0, 10)) {
-    const box = intersect(edges(piece), clip);
+  const node = nodeOf(id), surface = surfaceOf(node), clip = makeClipFunction(viewport())(surface);
+  const target = node.localName === "area" ? node : surface, element = elementOf(target);
+  let cover = null, onInnerControl = null;
+  for (const piece of piecesOf(target).slice(0, 10)) {
+    const box = intersect(piece, clip);
     if (!hasArea(box)) continue;
-    for (const [across, down] of [[0.5, 0.5], [0.2, 0.2], [0.8, 0.8], [0.8, 0.2], [0.2, 0.8]]) {
+    for (const [across, down] of SPOTS) {
       const point = [box[0] + (box[2] - box[0]) * across, box[1] + (box[3] - box[1]) * down];
-      if (!(cover = coverOf(elementOf(node), ...point))) return { point };
+      if ((cover = coverOf(element, ...point))) continue;
+      // A cell or a tab is often just the frame of its one link, and a click on it means that.
+      if (!(element.control && hitsInnerControl(element, ...point))) return { point };
+      onInnerControl = "a control in its label";
     }
   }
-  return { cover };
+  return { cover: onInnerControl ?? cover };
 }
 
 // Turns a point of a frame's document into one of this document.
@@ -69,19 +88,22 @@ function inspect({ id, value }) {
   if (!node) return null;
   const element = elementOf(node), select = listOf(element);
   const facts = node === element ? describe(element) : describeText(node.data);
-  facts.showing = select ? shows(select) : node === element ? shows(element) : showsText(element);
+  facts.showing = select ? shows(select) : node === element ? shows(surfaceOf(element)) : showsText(element);
+  facts.multiple = element.multiple === true;
   facts.native = select ? "option" : node === element && element.localName === "select" ? "select" : "";
   facts.valueProblem = value === null ? null : valueProblem(element, value);
   return facts;
 }
 
 function scrollToNode({ id }) {
-  const node = nodeOf(id), element = elementOf(node);
+  const node = nodeOf(id), element = surfaceOf(elementOf(node));
   const how = { block: "center", inline: "center", behavior: "instant" };
-  (listOf(element) && !shows(element) ? listOf(element) : element).scrollIntoView(how);
-  // Text in a tall element may still be out of view.
-  const box = boxOf(node);
-  if (node !== element && !hasArea(intersect(box, viewport()))) scrollBy({ top: box[1] - innerHeight / 2, behavior: "instant" });
+  let boxed = listOf(element) && !shows(element) ? listOf(element) : element;
+  while (getComputedStyle(boxed).display === "contents") boxed = parentOf(boxed);
+  boxed.scrollIntoView(how);
+  // Text in a tall element may still be out of view, and so may an element with no box of its own.
+  const box = mainBox(node.nodeType === Node.TEXT_NODE || node.localName === "area" ? node : element);
+  if (hasArea(box) && !hasArea(intersect(box, viewport()))) scrollBy({ top: box[1] - innerHeight / 2, behavior: "instant" });
 }
 
 function fireChangeEvents(element) {
@@ -100,37 +122,69 @@ function choose({ id, value, toggle }) {
   fireChangeEvents(select);
 }
 
-// Sets a value that can't be typed, and gives false. Otherwise selects the text for typing over and
-// gives true, or null if the element takes no focus.
+function setValue({ id, value }) {
+  const element = nodeOf(id);
+  if (!element || element.value === value) return;
+  element.value = value;
+  fireChangeEvents(element);
+}
+
+// Focuses the element, and says what is left to do for the value: "nothing", "type" over the
+// selected text, or "select and type". Null if the element takes no focus.
 function prepareValue({ id, value }) {
   const element = nodeOf(id);
   element.focus();
   if (element.localName === "input" && NOT_TYPED.has(element.type)) {
-    element.value = value;
-    fireChangeEvents(element);
-    return false;
+    setValue({ id, value });
+    return "nothing";
   }
   if (element.getRootNode().activeElement !== element) return null;
-  if (element.isContentEditable) getSelection().selectAllChildren(element);
-  else element.select();
-  return true;
+  if (element.localName !== "input" && (element.localName !== "textarea" || surfaceOf(element) !== element)) return "select and type";
+  element.select();
+  return "type";
 }
 
-// The title, and the open select list or else the frame that may hold one.
-function probe() {
+// Unlike `setSelectionRange`, this works in fields for numbers and addresses too.
+const moveCaretToEnd = () => getSelection().modify("move", "forward", "documentboundary");
+
+// What has happened since the last probe, and leaves no other sign.
+let downloads = 0;
+const invalidEvents = new Map();
+globalThis.navigation?.addEventListener("navigate", (event) => void (downloads += event.downloadRequest !== null));
+addEventListener("invalid", (event) => void invalidEvents.set(event.target, event), true);
+
+// The list or picker that Chromium has opened. A script may open one that has no focus.
+function nativePopup(focus) {
+  const open = [focus?.getRootNode(), document].map((root) => root?.querySelector("select:is(:open), input:is(:open)")).find(Boolean);
+  // With `base-select` the page draws the list itself.
+  if (!open || open.list && !NOT_TYPED.has(open.type) || getComputedStyle(open, "::picker(select)").appearance === "base-select") return null;
+  const found = { id: idOf(open), box: boxOf(surfaceOf(open)) };
+  if (open.localName === "input") return { ...found, type: open.type, value: open.value, min: open.min, max: open.max };
+  const options = [...open.options].filter((option) => !option.hidden && getComputedStyle(option).display !== "none").slice(0, 20000);
+  return { ...found, type: "select", options: options.map((option) => ({ id: idOf(option), ...describe(option) })) };
+}
+
+// The options of a field's <datalist> that hold its text. The headless shell shows none itself.
+function suggestions(field) {
+  if (field?.localName !== "input" || !field.list || field.readOnly || NOT_TYPED.has(field.type)) return null;
+  const fits = (option) => option.value && !option.disabled && `${option.value}\n${option.label}`.toLowerCase().includes(field.value.toLowerCase());
+  const options = [...field.list.options].filter(fits).slice(0, 512).map(({ value, label }) => [value, normalize(label)]);
+  return { id: idOf(field), box: boxOf(field), type: "suggestions", options };
+}
+
+// The title, and what has opened or begun. `frame` is the frame that has the focus.
+function probe({ suggest }) {
   let focus = document.activeElement;
   while (focus && shadowOf(focus)?.activeElement) focus = shadowOf(focus).activeElement;
-  const found = { title: normalize(document.title) };
+  const found = { title: normalize(document.title), downloads, popup: nativePopup(focus) ?? (suggest ? suggestions(focus) : null) };
   if (focus && isFrame(focus.localName)) found.frame = idOf(focus);
-  // With `base-select` the page draws the list itself.
-  if (focus?.localName === "select" && focus.matches(":open") && getComputedStyle(focus, "::picker(select)").appearance !== "base-select") {
-    const options = [...focus.options].filter((option) => !option.hidden).slice(0, 20000);
-    found.list = { id: idOf(focus), box: boxOf(focus), options: options.map((option) => ({ id: idOf(option), ...describe(option) })) };
-  }
+  if (invalidEvents.get(focus)?.defaultPrevented === false) found.invalid = normalize(focus.validationMessage);
+  downloads = 0;
+  invalidEvents.clear();
   return found;
 }
 
-const calls = { list, read, clickPoint, toParentPoint, inspect, scrollToNode, choose, prepareValue, probe };
+const calls = { list, read, clickPoint, toParentPoint, inspect, scrollToNode, choose, setValue, prepareValue, moveCaretToEnd, probe };
 return {
   nodeOf,
   takeHosts,

@@ -2,6 +2,7 @@
 
 const MAX_DEPTH = 600;
 const MAX_HOSTS = 200;
+const ONE_LINE = 24; // pixels; a link that is no taller can't have wrapped
 
 // Ids come from the worker's one counter, so none names two nodes, even across documents.
 const ids = new WeakMap(), nodes = new Map(), checkedHosts = new WeakSet();
@@ -15,58 +16,12 @@ function idOf(node) {
   return id;
 }
 
-// Boxes are [left, top, right, bottom] in the document's viewport.
-const range = document.createRange();
-function measurable(node) {
-  if (node.nodeType === Node.ELEMENT_NODE) return node;
-  range.selectNodeContents(node);
-  return range;
-}
-const edges = ({ left, top, right, bottom }) => [left, top, right, bottom];
-const boxOf = (node) => edges(measurable(node).getBoundingClientRect());
-const intersect = (a, b) => [Math.max(a[0], b[0]), Math.max(a[1], b[1]), Math.min(a[2], b[2]), Math.min(a[3], b[3])];
-const hasArea = (box) => box[2] > box[0] && box[3] > box[1];
-const viewport = () => [0, 0, innerWidth, innerHeight];
-
-// Gives a function for the part of `screen` that a node's scrolling ancestors leave to it.
-function makeClipFunction(screen) {
-  const inside = new Map();
-  function within(element) {
-    if (!element || element === document.documentElement) return screen;
-    if (!inside.has(element)) {
-      const { overflowX, overflowY, display } = getComputedStyle(element);
-      const clip = around(element), box = boxOf(element);
-      // The body's overflow belongs to the viewport.
-      const clips = element !== document.body && display !== "contents" && (display !== "inline" || element.localName === "svg");
-      if (!clips || overflowX === "visible") [box[0], box[2]] = [clip[0], clip[2]];
-      if (!clips || overflowY === "visible") [box[1], box[3]] = [clip[1], clip[3]];
-      inside.set(element, intersect(clip, box));
-    }
-    return inside.get(element);
-  }
-  function around(node) {
-    const position = node.nodeType === Node.ELEMENT_NODE && getComputedStyle(node).position;
-    if (position === "fixed") return screen;
-    return within(position === "absolute" && node.offsetParent ? node.offsetParent : parentOf(node));
-  }
-  return around;
-}
-
-// Where a frame's content starts, and how much it is scaled.
-function frameOrigin(frame) {
-  const box = frame.getBoundingClientRect(), style = getComputedStyle(frame);
-  const scale = Math.abs(box.width - frame.offsetWidth) < 1 ? 1 : box.width / frame.offsetWidth || 1;
-  const x = box.left + (frame.clientLeft + parseFloat(style.paddingLeft)) * scale;
-  return [x, box.top + (frame.clientTop + parseFloat(style.paddingTop)) * scale, scale];
-}
-
-const isFrame = (tag) => tag === "iframe" || tag === "frame";
+const isFrame = (tag) => ROLES.get(tag) === "frame";
 const mayHideRoot = (element, tag) =>
-  tag.includes("-") && !shadowOf(element) && !checkedHosts.has(element) && element.matches(":defined");
+  (tag.includes("-") || element.controls === true) && !shadowOf(element) && !checkedHosts.has(element) && element.matches(":defined");
 const showsText = (parent) => {
-  const { display, visibility } = getComputedStyle(parent);
   const folded = parent.localName === "details" && !parent.open;
-  return !folded && visibility === "visible" && (display === "contents" || parent.checkVisibility());
+  return !folded && shows(parent);
 };
 
 function looksClickable(element, style) {
@@ -74,6 +29,15 @@ function looksClickable(element, style) {
   if (style.cursor === "auto" || style.cursor === "default" || style.cursor === "text") return false;
   const parent = parentOf(element);
   return element.localName !== "label" && (!parent || getComputedStyle(parent).cursor !== style.cursor);
+}
+
+// The role of an empty element that CSS paints: an icon, or a patch of colour. Scripts make
+// buttons of both, and no call tells which have a listener.
+function paintedRole(element, style, box) {
+  if (isTiny(box) || element.firstElementChild || shadowOf(element) || /\S/.test(element.textContent)) return "";
+  const generated = ["::before", "::after"].some((pseudo) => getComputedStyle(element, pseudo).content !== "none");
+  if (generated || style.content !== "normal" || style.backgroundImage !== "none" || style.maskImage !== "none") return "image";
+  return style.backgroundColor !== "rgba(0, 0, 0, 0)" || parseFloat(style.borderTopWidth) > 0 ? "shape" : "";
 }
 
 function list({ view, role: wanted, text, limit, hidden, depth, milliseconds }) {
@@ -122,6 +86,12 @@ function list({ view, role: wanted, text, limit, hidden, depth, milliseconds }) 
     if (showing || hidden) add(node, describeText(node.data), box, seen, showing, depth);
   }
 
+  // Lists an element where its `surface` is. Gives 1 if it was listed.
+  function addAt(surface, element, depth) {
+    const box = mainBox(element.localName === "area" ? element : surface), seen = seenPart(surface, box);
+    return seen || hidden ? add(element, describe(element), box, seen, true, depth) : 0;
+  }
+
   // `inName` says that this text is already part of an ancestor's accessible name.
   function visit(element, depth, nesting, inName) {
     const tag = element.localName;
@@ -129,18 +99,34 @@ function list({ view, role: wanted, text, limit, hidden, depth, milliseconds }) 
     if (nesting > MAX_DEPTH) cut = "depth";
     if (++visited % 256 === 0 && performance.now() > deadline) cut = "time";
     if (cut) return;
-    const box = boxOf(element), seen = seenPart(element, box);
+    let box = boxOf(element), role = roleOf(element, tag);
     if (!hidden && !hasArea(box) && getComputedStyle(element).display === "none") return;
-    const showing = (seen || hidden) && hasArea(box) && shows(element);
+    const surface = role ? surfaceOf(element) : element;
+    if (surface !== element) {
+      // A label or an image lists it, as the element itself may be in a hidden part of the page.
+      if (surface.localName !== "label" && tag !== "area") addAt(surface, element, depth);
+      return;
+    }
+    if (!hasArea(box) ? role || looksClickable(element, getComputedStyle(element)) : role === "link" && box[3] - box[1] > ONE_LINE) {
+      box = mainBox(element);
+    }
+    const seen = seenPart(element, box), showing = (seen || hidden) && hasArea(box) && shows(element);
     if ((showing || !hasArea(box)) && hosts.length < MAX_HOSTS && mayHideRoot(element, tag)) hosts.push(element);
-    let role = roleOf(element, tag);
-    if (showing || hidden) {
-      if (!role && !inName && (element.ariaLabel || looksClickable(element, getComputedStyle(element)))) role = "generic";
+    const control = tag === "label" ? element.control : null, standsIn = control && surfaceOf(control) === element;
+    if (standsIn) depth += addAt(element, control, depth);
+    else if (showing || hidden) {
+      if (!role && !inName) {
+        const style = getComputedStyle(element);
+        role = element.ariaLabel || looksClickable(element, style) ? "generic" : showing ? paintedRole(element, style, box) : "";
+      }
       if (role && !(inName && (role === "image" || role === "shape"))) {
         const facts = describe(element, tag, role);
         const plain = !element.firstElementChild && !shadowOf(element) && facts.value === null;
         if (plain && !facts.name && !isFrame(tag)) [facts.name, inName] = [normalize(element.textContent), true];
         depth += add(element, facts, box, seen, showing, depth);
+      }
+      if (tag === "img" && showing && mapOf(element)) {
+        for (const area of mapOf(element).areas) if (imageOf(area) === element) addAt(element, area, depth);
       }
       if (isFrame(tag) && showing) {
         const [left, top, zoom] = frameOrigin(element), clip = seen ? onScreen(seen) : [0, 0, 0, 0];
@@ -149,8 +135,8 @@ function list({ view, role: wanted, text, limit, hidden, depth, milliseconds }) 
       }
     }
     if (tag === "svg" && element.ariaHidden === "true") return; // a decorative icon
-    if (isFrame(tag) || tag === "textarea" || (role === "combobox" && tag === "select" && !hidden)) return;
-    inName ||= NAMED_BY_CONTENT.has(role) || (tag === "label" && Boolean(element.control && shows(element.control)));
+    if ((isFrame(tag) && tag !== "object") || tag === "textarea" || (role === "combobox" && tag === "select" && !hidden)) return;
+    inName ||= NAMED_BY_CONTENT.has(role) ? !hasOwnName(element) : Boolean(control && !hasOwnName(control) && (standsIn || shows(control)));
     const skipText = inName || (!hidden && farFromView(element, box));
     for (const child of childrenOf(element)) {
       if (cut) return;
@@ -197,8 +183,8 @@ function read({ maxChars, milliseconds }) {
       flushText({ url: String(element.href).slice(0, 8192), text: nameOf(element, tag, "link") });
     }
     if (isFrame(tag)) flushText({ frame: idOf(element) });
-    else if (tag === "select" || tag === "textarea" || tag === "input") put((visible && valueOf(element, tag)) || "");
-    else {
+    if (tag === "select" || tag === "textarea" || tag === "input") put((visible && valueOf(element, tag)) || "");
+    else if (!isFrame(tag) || tag === "object") {
       for (const child of childrenOf(element)) {
         if (cut) return;
         if (child.nodeType === Node.ELEMENT_NODE) visit(child, nesting + 1);
