@@ -244,7 +244,7 @@ class BrowserSession:
 
     async def _wait_for_downloads(self) -> None:
         files = self.files
-        if self._download_expected:
+        if self._download_expected and not self.dialogs:
             await wait_until(lambda: files.started > self._downloads_before, _POPUP_SECONDS)
         # One that outlasts this wait holds up no later command.
         if files.started > self._downloads_before:

@@ -83,6 +83,7 @@ class Tab:
         self.pointer: tuple[float, float] | None = None  # where this page last saw it
         self.loading: set[str] = set()  # the ids of the frames that are loading
         self._requested = False
+        self._awaiting_page: set[str] = set()  # the frames that asked for one and have none yet
         self.loads = 0  # how many loads it has started
         self._interruption = asyncio.get_running_loop().create_future()
         page.on("crash", lambda _: self._mark_dead("the tab crashed"))
@@ -93,6 +94,11 @@ class Tab:
         devtools.on("Page.windowOpen", lambda _: owner.expect_popup(self))
         for event in ("Page.frameStoppedLoading", "Page.frameDetached"):
             devtools.on(event, lambda event: self.loading.discard(event["frameId"]))
+        devtools.on("Page.frameStoppedLoading", self._on_stop)
+        devtools.on("Page.frameNavigated", lambda e: self._awaiting_page.discard(e["frame"]["id"]))
+        devtools.on(
+            "Page.navigatedWithinDocument", lambda e: self._awaiting_page.discard(e["frameId"])
+        )
         self._enabled = self.post("Page.enable")
         # Chromium then shows no chooser of its own, which would list this machine's files.
         self.post("Page.setInterceptFileChooserDialog", enabled=True)
@@ -136,7 +142,10 @@ class Tab:
         await self.run(self._enabled)
         reply = await self.send(method, **parameters)
         await self.finish_loading()
-        return "" if reply.get("isDownload") else str(reply.get("errorText", ""))
+        if reply.get("isDownload"):
+            self._owner.expect_download()
+            return ""
+        return str(reply.get("errorText", ""))
 
     async def evaluate(self, script: str) -> Any:
         """Runs a worker's script in the page's own world. An agent has no command for this."""
@@ -171,6 +180,7 @@ class Tab:
 
     def _stop_loading(self) -> None:
         self._owner.notify(f"the page was still loading after {self._seconds:g} s and was stopped")
+        self._awaiting_page.clear()
         self.post("Page.stopLoading")
 
     def _mark_dead(self, why: str) -> None:
@@ -180,8 +190,16 @@ class Tab:
     def _on_request(self, event: dict[str, Any]) -> None:
         if event["disposition"] == "currentTab":
             self._requested = True
+            if event["url"].startswith("http"):
+                self._awaiting_page.add(event["frameId"])
         elif event["reason"] == "anchorClick" and event["disposition"] != "download":
             self._owner.expect_popup(self)
+
+    def _on_stop(self, event: dict[str, Any]) -> None:
+        """A load that brings no page is most likely a download, whose event may come later."""
+        if event["frameId"] in self._awaiting_page:
+            self._awaiting_page.remove(event["frameId"])
+            self._owner.expect_download()
 
     def _on_start(self, event: dict[str, Any]) -> None:
         self._requested = False
