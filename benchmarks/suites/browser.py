@@ -10,9 +10,9 @@ Both use the same Chromium program. BrowserGym 0.14.3 has its own Playwright, an
 tree. At each reset it starts two browsers, one of them for its chat.
 
 During an episode ours makes the next one's profile, and on MiniWoB loads the same page in it. That
-work, and closing the last profile, runs beside the timed steps. So its usual reset is warm. One
-that follows another at once finds nothing ready, and is cold, as each of BrowserGym's is. One that
-changes MiniWoB's task must load its page, too.
+work runs beside the timed steps. So its usual reset is warm. One that follows another at once finds
+nothing ready, and is cold, as each of BrowserGym's is. One that changes MiniWoB's task must load
+its page, too.
 """
 
 import asyncio

@@ -21,8 +21,6 @@ T = TypeVar("T")
 
 # The next profile is made this long after a reset, so as not to delay the first observation.
 _SPARE_DELAY_SECONDS = 0.1
-# Old profiles are closed then too, unless resets follow each other too quickly for that.
-_MAX_RETIRED = 3
 
 
 class ChromiumDriver:
@@ -54,8 +52,7 @@ class ChromiumDriver:
         self._spare: asyncio.Future[BrowserSession] | None = None
         self._spare_url = ""
         self._timer: asyncio.TimerHandle | None = None
-        self._retired: list[BrowserSession] = []
-        self._healthy = True
+        self._closing: asyncio.Future[bool] | None = None
         self._playwright = self.run(async_playwright().start())
         try:
             self._browser: Browser = self.run(self._launch())
@@ -75,7 +72,7 @@ class ChromiumDriver:
         if self._timer:
             self._timer.cancel()
         if self._session:
-            self._session.retire()
+            self._session.proxy.close()
 
     async def next_session(
         self,
@@ -85,31 +82,28 @@ class ChromiumDriver:
         options: Mapping[str, Any],
     ) -> BrowserSession:
         """Gives an unused profile, in a new browser if need be. Its tab is blank, or at `url`."""
-        self._retired += [self._session] if self._session else []
-        if len(self._retired) > _MAX_RETIRED:
-            await self._close_retired()
+        healthy = self._closing is None or await self._closing
+        self._closing = start_task(self._session.close()) if self._session else None
         spare, self._spare, self._session = self._spare, None, None
         if spare and (self._spare_url not in ("", url) or options != self._options):
             start_task(_discard(spare))
             spare = None
         self._options = options
         with suppress(Error, Interrupted, TimeoutError):
-            if self._healthy:
+            if healthy:
                 self._session = await (await (spare or self._open())).begin(allowed, network)
         if self._session is None:
             start_task(self._browser.close())
-            await self._close_retired()
             self._browser = await self._launch()
-            self._healthy = True
+            self._closing = None
             self._session = await (await self._open()).begin(allowed, network)
         return self._session
 
     async def prepare_next(self, page: str) -> None:
-        """Schedules closing the old profiles, making the next one, and loading `page` in it."""
+        """Schedules making the next episode's profile, and loading `page` in it if given."""
 
         def prepare() -> None:
             self._spare, self._spare_url = start_task(self._open(page)), page
-            start_task(self._close_retired())
 
         self._timer = self._loop.call_later(_SPARE_DELAY_SECONDS, prepare)
 
@@ -117,12 +111,6 @@ class ChromiumDriver:
         self.run(self._close())
         self._loop.call_soon_threadsafe(self._loop.stop)
         self._folder.cleanup()
-
-    async def _close_retired(self) -> None:
-        browser, retired, self._retired = self._browser, self._retired, []
-        closed = await asyncio.gather(*(each.close() for each in retired))
-        if browser is self._browser and not all(closed):
-            self._healthy = False
 
     async def _launch(self) -> Browser:
         return await launch_chromium(self._playwright, self._program, self._incoming, self._home)

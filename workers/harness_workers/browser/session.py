@@ -98,12 +98,6 @@ class BrowserSession:
         self.proxy.allowed, self.proxy.app_network = allowed, app_network
         return self
 
-    def retire(self) -> None:
-        """Stops its pages, which is much quicker than closing them."""
-        self.proxy.close()
-        for each in self.tabs.values():
-            each.tab.stop_scripts("the episode is over")
-
     async def close(self) -> bool:
         """Returns False if Chromium failed to close the profile, and should be replaced."""
         self.proxy.close()
