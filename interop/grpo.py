@@ -25,9 +25,9 @@ def run(*arguments: str) -> None:
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as folder:
         run("tiny_model.py", BENCH, model := f"{folder}/tiny")
-        options = ["--steps", "40", "--turns", "1", "--learning-rate", "1e-4", "--output", folder]
+        options = ["--steps", "60", "--turns", "1", "--learning-rate", "1e-4", "--output", folder]
         run("train.py", model, BENCH, *options)
         steps = json.loads(Path(folder, "trainer_state.json").read_text())["log_history"][:-1]
-    first, last = (statistics.mean(s["reward"] for s in part) for part in (steps[:5], steps[-10:]))
+    first, last = (statistics.mean(s["reward"] for s in part) for part in (steps[:10], steps[-10:]))
     print(f"The mean reward went from {first:.2f} to {last:.2f} in {len(steps)} steps.")
     assert first < 0.85 < last

@@ -28,6 +28,7 @@ with EnvironmentFactory(arguments.bench) as environments:
         output_dir=arguments.output,
         max_steps=arguments.steps,
         learning_rate=arguments.learning_rate,
+        top_p=0.95,
         num_generations=4,
         per_device_train_batch_size=8,
         max_tool_calling_iterations=arguments.turns,

@@ -105,6 +105,13 @@ def test_a_full_context_costs_the_older_images_and_then_ends_the_episode(provide
     assert [len(images(each)) for each in provider.requests] == [1, 2, 3, 4, 2, 1]
 
 
+@pytest.mark.parametrize(("most", "sent"), [(7, [1, 2]), (8, [1, 2, 1])])
+def test_an_answer_that_the_context_cut_short_is_asked_for_again(provider, game, most, sent):
+    provider.replies(calls(HOLD), {"role": "assistant", "content": "I", "finish_reason": "length"})
+    ModelAgent(MODEL, max_side=16, settings={"max_tokens": most})(game.reset())
+    assert [len(images(each)) for each in provider.requests] == sent
+
+
 def test_no_two_user_messages_follow_each_other(provider, game):
     provider.replies(calls(HOLD, HOLD))
     ModelAgent(MODEL, max_calls=4, max_turns=2, max_side=16)(game.reset())

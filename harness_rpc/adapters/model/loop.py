@@ -1,5 +1,6 @@
 """The tool loop."""
 
+import math
 import os
 import time
 from collections.abc import Callable
@@ -122,6 +123,11 @@ class ModelAgent:
             calls, stop = response.tool_calls, _STOP_REASONS.get(response.finish_reason or "")
             if not (calls or stop) and response.text and "answer" in toolbox.tools:
                 toolbox.call("answer", {"text": response.text})  # models often answer in prose
+            # An answer that is cut short of `max_tokens` has met the end of the context.
+            cut_short = response.usage.output_tokens < self._settings.get("max_tokens", math.inf)
+            may_retry = stop == "out_of_tokens" and not calls and not meter.limit_reached()
+            if may_retry and cut_short and history.drop_older_images():
+                continue
             if not calls or stop == "refused":
                 return stop or "no_tool_call"
             replies: list[Reply] = []
