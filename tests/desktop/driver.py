@@ -8,6 +8,7 @@ from benchmarks.contenders.open_desktop import until
 
 WIDGETS = Path(__file__).with_name("widgets.py")
 APPS = {"widgets": ["/usr/bin/python3", "-I", str(WIDGETS)], "xterm": ["xterm"], "wish": ["wish"]}
+APPS["doubled"] = ["env", "GDK_SCALE=2", *APPS["widgets"]]
 
 
 def launch(apps=(), **options):

@@ -2,14 +2,17 @@ import json
 import os
 import subprocess
 import sys
+from contextlib import closing
+from pathlib import Path
 from random import Random
 
 import pytest
 
+from harness_rpc import ConfigError
 from harness_rpc.packages import find_bench
-from harness_workers.desktop.session import write_files
-from harness_workers.desktop.task import FinalDesktop
+from harness_workers.desktop.task import FinalDesktop, Task, write_files
 from harness_workers.desktop.tasks import TASKS
+from harness_workers.desktop.worker import create_desktop
 
 
 @pytest.mark.timeout(400)
@@ -69,3 +72,30 @@ def test_a_grader_follows_no_link_and_waits_on_no_pipe(tmp_path):
     assert seen.text("plain") == "ok"
     assert {seen.text(name) for name in ("file", "folder/answer", "pipe", "huge", "no")} == {None}
     assert seen.names("folder") is seen.names("plain") is None
+
+
+def test_a_task_brings_binary_files_and_its_grader_gets_bytes_and_the_answer(tmp_path):
+    data = bytes(range(256))
+    write_files(tmp_path, {"given/deep/data": data, "given/empty/": ""})
+    (tmp_path / "given/deep/data").chmod(0o444)
+    files = {"bytes": data, "copy": tmp_path / "given", "lines": "a\r\nb"}
+
+    def grade(seen):
+        return {
+            "bytes": seen.content("bytes") == seen.content("copy/deep/data") == data,
+            "copied": seen.names("copy") == {"deep", "empty"} and seen.text("lines") == "a\r\nb",
+            "writable": bool((seen.home / "copy/deep/data").stat().st_mode & 0o200),
+            "answered": seen.answer == "42",
+        }
+
+    tasks = {"ask": lambda _: Task("What is it?", grade, files)}
+    with closing(create_desktop(tasks, width=200, height=200, quiet_ms=10)) as desktop:
+        desktop.reset("ask")
+        assert desktop.outcome()["reason"] == "not true: answered"
+        assert desktop.outcome(answer="42")["success"]
+
+
+@pytest.mark.parametrize("files", [{"../out": b""}, {"in": Path("/no/such/file")}, {"in": 7}])
+def test_a_start_file_that_cannot_be_written_is_named_as_the_cause(files, tmp_path):
+    with pytest.raises(ConfigError, match="the home folder can't be filled"):
+        write_files(tmp_path / "home", files)

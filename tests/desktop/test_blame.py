@@ -12,8 +12,7 @@ from benchmarks.contenders.open_desktop import until
 from harness_rpc import ConfigError, WorkerError
 from harness_rpc.compliance import check
 from harness_workers.desktop.grading import grade_desktop, grade_game, plain_files
-from harness_workers.desktop.session import write_files
-from harness_workers.desktop.task import FinalDesktop, Task
+from harness_workers.desktop.task import FinalDesktop, Task, write_files
 from harness_workers.desktop.worker import create_desktop, create_game
 from tests.desktop import driver
 
@@ -39,7 +38,9 @@ def test_a_desktop_goes_on_whatever_is_done_to_its_screen_keys_and_manager(worke
     assert desk.shell("echo Zy") == "Zy\n" and desk.windows()[0]["app"] == ""
     desk.do("type", text="openbox --exit; python3 grab.py\n")
     until((desk.home / "grabbed").exists)
-    desk.do("click", x=900, y=700)
+    assert "shrank the screen to 320x200" in desk.refused("click", x=900, y=100)
+    assert "(9, 200) is off it" in desk.refused("drag", path=[[9, 9], [9, 200]])
+    desk.do("click", x=319, y=199)
     desk.env.observe()
     assert worker.outcome().reason.startswith("not true: ~/Documents/count.txt")
 

@@ -16,7 +16,7 @@ from benchmarks.contenders.open_desktop import until
 from harness_rpc import ConfigError, HarnessError
 from harness_rpc.isolation import sandbox
 from harness_rpc.isolation.policy import Policy
-from harness_workers.desktop.session import write_files
+from harness_workers.desktop.task import write_files
 from harness_workers.desktop.worker import create_environment, create_game
 from tests.desktop import driver
 

@@ -2,6 +2,7 @@ import os
 import signal
 import time
 
+import numpy as np
 import pytest
 
 from benchmarks.contenders import open_desktop
@@ -34,6 +35,18 @@ def test_each_action_reaches_its_widget(desk):
     assert desk.find("secret")["value"] is None
     desk.act("secret", "invoke", settle_ms=2000)
     assert (desk.find("secret")["role"], desk.find("secret")["value"]) == ("text", "hunter2")
+
+
+def test_at_twice_the_scale_rects_clicks_and_typing_agree_with_the_image(desk):
+    desk.open("doubled", "short")
+    rows, columns = np.nonzero((desk.env.observe().images["screen"] == (255, 0, 255)).all(2))
+    assert desk.find("dot")["rect"] == pytest.approx([columns.min(), rows.min(), 12, 12], abs=1)
+    desk.act("dot")
+    desk.titled("dot hit")
+    desk.act("switch")  # takes the focus from the entry
+    desk.act("entry", "set_value", value="12")
+    desk.do("type", text="3")
+    desk.titled("entry 123")
 
 
 def test_a_value_that_was_cut_says_so(desk):

@@ -95,6 +95,10 @@ else:
     for signal in ("button-press", "button-release", "scroll", "motion-notify"):
         pad.connect(f"{signal}-event", note)
 
+    if sys.argv[1:] == ["short"]:
+        for widget in box.get_children()[3:-2]:
+            box.remove(widget)
+
 window.connect("destroy", Gtk.main_quit)
 window.show_all()
 Gtk.main()

@@ -14,10 +14,11 @@ from harness_rpc.kinds import INPUT_FEATURES, drag_path, scroll_pixels
 from .devices import DisplayWorker, check_installed
 from .element_actions import ElementActions
 from .grading import grade_desktop
+from .placement import JsonDict
 from .session import START_SECONDS, PrivateSession
 from .settings import DesktopSettings
 from .task import FinalDesktop, Task, TaskMaker
-from .tree import AccessibilityTree, JsonDict
+from .tree import AccessibilityTree
 
 FREE = "free"
 MAX_PROGRAMS = 64
@@ -108,11 +109,11 @@ class XDesktop(DisplayWorker):
         if window and window not in (ids := [each["id"] for each in windows]):
             raise BadRequest(f"no window {window} is open; there are: {', '.join(ids) or '(none)'}")
         filters = {"role": role, "text": text, "limit": limit, "include_hidden": include_hidden}
-        return self._tree.elements(windows, window, **filters)
+        return self._tree.elements(windows, self.devices.windows.popups, window, **filters)
 
-    def _grade(self) -> JsonDict:
+    def _grade(self, answer: str | None) -> JsonDict:
         self._settle(2)  # a program may still be carrying out the last command
-        final = FinalDesktop(self.devices.session.home, self.windows, self._all_elements)
+        final = FinalDesktop(self.devices.session.home, self.windows, self._all_elements, answer)
         return grade_desktop(self._task, final)
 
     def _all_elements(
@@ -138,6 +139,10 @@ class XDesktop(DisplayWorker):
 
     def _objections(self, command: JsonDict) -> list[JsonDict]:
         keyboard, name = self.devices.keyboard, command["type"]
+        if point := self._lost_point(command):
+            *_, width, height = self.devices.display.visible
+            message = f"a program shrank the screen to {width}x{height}; {point} is off it"
+            return [_reason("x" if point[0] >= width else "y", [*point], message)]
         if name in ("type", "key"):
             field = "text" if name == "type" else "keys"
             if (key := keyboard.missing_key(command[field], borrow=True)) is not None:
@@ -150,6 +155,21 @@ class XDesktop(DisplayWorker):
         elif name == "act" and (refusal := self._actions.refusal(command)):
             return [_reason("element", command["element"], f"{command['element']} {refusal}")]
         return []
+
+    def _lost_point(self, command: JsonDict) -> tuple[int, int] | None:
+        """A point in the black part of a shrunken screen. X would move it onto something else."""
+        display = self.devices.display
+        if "x" not in command and command["type"] != "drag":
+            return None
+        display.sync_events()
+        if display.visible == display.box:
+            return None
+        if not display.session.private:
+            raise display.resized(display.box)
+        *_, width, height = display.visible
+        with contextlib.suppress(XError, _WindowClosed):
+            return next(((x, y) for x, y in self._path(command) if x >= width or y >= height), None)
+        return None
 
     def _perform(self, command: JsonDict) -> None:
         keyboard = self.devices.keyboard
@@ -180,6 +200,10 @@ class XDesktop(DisplayWorker):
 
     def _use_pointer(self, command: JsonDict) -> None:
         pointer, button = self.devices.pointer, command.get("button", "left")
+        if "window" in command:
+            windows, handle = self.devices.windows, self._handle(command["window"])
+            if handle != windows.active():
+                windows.activate(handle)
         path = self._path(command)
         match command["type"]:
             case "click":
@@ -206,13 +230,10 @@ class XDesktop(DisplayWorker):
         return handle
 
     def _path(self, command: JsonDict) -> list[tuple[int, int]]:
-        """A command's points on the screen, or else the pointer's. A named window is raised."""
+        """A command's points on the screen, or else the pointer's."""
         left = top = 0
         if "window" in command:
-            windows, handle = self.devices.windows, self._handle(command["window"])
-            if handle != windows.active():
-                windows.activate(handle)
-            left, top, *_ = windows.rect(handle)
+            left, top, *_ = self.devices.windows.rect(self._handle(command["window"]))
         if command["type"] == "drag":
             return [(left + int(x), top + int(y)) for x, y in drag_path(command)]
         x, y = (command["x"], command["y"]) if "x" in command else self.devices.pointer.position()

@@ -18,6 +18,7 @@ from .keyboard import Keyboard
 from .pointer import Pointer
 from .session import PATH, DisplaySession, PrivateSession
 from .settings import DisplaySettings
+from .task import Files
 from .windows import WindowList
 
 _HANDOVER_SECONDS = 1
@@ -26,12 +27,14 @@ _HANDOVER_SECONDS = 1
 class DisplayDevices:
     """One episode's display, with its windows, keyboard, pointer and screen capture."""
 
-    def __init__(self, settings: DisplaySettings, files: Mapping[str, str]) -> None:
+    def __init__(self, settings: DisplaySettings, files: Files) -> None:
         with contextlib.ExitStack() as stack:
             name = settings.display
             session = DisplaySession(name) if name else PrivateSession(settings, files)
             self.session = stack.enter_context(contextlib.closing(session))
             self.display = display = stack.enter_context(contextlib.closing(Display(session)))
+            if session.bus:
+                display.announce_bus(session.bus)
             self.windows = WindowList(display)
             self.keyboard = Keyboard(display, self.windows)
             self.pointer = Pointer(display, self.windows, session.private)
@@ -106,12 +109,12 @@ class DisplayWorker:
             return {"images": {"screen": self.devices.capture.frame()}}
         return {"images": {"screen": self.devices.capture.last_frame()}}
 
-    def outcome(self) -> dict[str, Any]:
+    def outcome(self, answer: str | None = None) -> dict[str, Any]:
         verdict: Mapping[str, Any] = {}
         self.devices.session.exceeded(measure=True)
         try:
             with self._wreck:
-                verdict = {} if self._wreck.cause else self._grade()
+                verdict = {} if self._wreck.cause else self._grade(answer)
         except Exception:
             if not self._wreck.cause:  # else the grader tripped over what was wrecked meanwhile
                 raise
@@ -127,11 +130,11 @@ class DisplayWorker:
     def close(self) -> None:
         self._cleanup.close()
 
-    def _grade(self) -> Mapping[str, Any]:
+    def _grade(self, answer: str | None) -> Mapping[str, Any]:
         raise NotImplementedError
 
     @contextlib.contextmanager
-    def _new_devices(self, settings: DisplaySettings, files: Mapping[str, str]) -> Iterator[None]:
+    def _new_devices(self, settings: DisplaySettings, files: Files) -> Iterator[None]:
         """Opens them. The block starts the task's programs, for which no agent is to blame."""
         self.devices: DisplayDevices = DisplayDevices(settings, files)
         self._cleanup.callback(self.devices.close)

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import Xlib.display
 import Xlib.error
-from Xlib import X
+from Xlib import X, Xatom
 from Xlib.ext import damage
 from Xlib.protocol import event as events
 
@@ -98,6 +98,11 @@ class Display:
         """The error for an existing display that no longer has the profile's size."""
         now, then = (f"{box.right}x{box.bottom}" for box in (self.visible, expected))
         return ConfigError(f"the screen was {then} and is now {now}; start the worker again")
+
+    def announce_bus(self, address: str) -> None:
+        """Puts the accessibility bus's address where every toolkit looks for it."""
+        self.root.change_property(self.atom("AT_SPI_BUS"), Xatom.STRING, 8, address.encode())
+        self.connection.sync()
 
     def atom(self, name: str) -> int:
         return int(self.connection.get_atom(name))

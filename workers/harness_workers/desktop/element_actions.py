@@ -1,7 +1,10 @@
 """The command `act`. A dry run comes first, so that an impossible one is rejected unsent."""
 
 from .devices import DisplayDevices
-from .tree import AccessibilityTree, JsonDict
+from .placement import JsonDict
+from .tree import AccessibilityTree
+
+_READ_SECONDS = 1
 
 
 class ElementActions:
@@ -14,28 +17,39 @@ class ElementActions:
 
     def refusal(self, command: JsonDict) -> str | None:
         """Why the command can't work, as the end of a sentence that begins with the element id."""
-        self._found = found = self._tree.act(command, self._devices.display.box)
+        devices = self._devices
+        self._found = found = self._tree.act(
+            command, devices.display.visible, devices.windows.describe()
+        )
         self._point = None
         if "refusal" in found:
             return str(found["refusal"])
-        if found["by_typing"] and (
-            key := self._devices.keyboard.missing_key(command["value"], True)
+        if found["method"] in ("typing", "cell") and (
+            key := devices.keyboard.missing_key(command["value"], True)
         ):
             return f"can't take {key!r}, for which X has no key"
         problem = self._find_click_point() if "points" in found else None
-        return problem if command["action"] == "click" else None
+        return None if command["action"] == "invoke" else problem
 
     def perform(self, command: JsonDict) -> str | None:
         """Runs the command that `refusal` has just passed. Gives a warning if it fails anyway."""
-        devices, by_typing = self._devices, self._found["by_typing"]
+        devices, method = self._devices, self._found["method"]
         if self._point:
             devices.pointer.click(*self._point, button="left", count=1)
-            return None
-        if by_typing and (window := self._window()):
+            if not method:
+                return None
+        elif method and (window := self._window()) and window != devices.windows.active():
             devices.windows.activate(window)
+        if method == "cell":
+            warning = devices.keyboard.type(command["value"])
+            devices.keyboard.chord(["delete"])  # what was completed for us, or else the old value
+            devices.keyboard.chord(["enter"])
+            return warning
+        if method:  # AT-SPI would overtake the click, and keys sent before
+            devices.windows.ping(self._window(), _READ_SECONDS)
         if refusal := self._tree.act(command).get("refusal"):
             return f"{command['element']} {refusal}"
-        if by_typing:
+        if method == "typing":
             devices.keyboard.chord(["ctrl", "a"])
             devices.keyboard.chord(["backspace"])
             return devices.keyboard.type(command["value"])

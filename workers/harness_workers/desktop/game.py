@@ -64,7 +64,7 @@ class XGame(DisplayWorker):
             self.devices.display.sync_events()  # a killed X server must raise, not end the game
         return {"ended": ended or bool(self._wreck.cause)}
 
-    def _grade(self) -> Mapping[str, Any]:
+    def _grade(self, answer: str | None) -> Mapping[str, Any]:
         session, status = self.devices.session, self._status()
         if self._grader:
             files = plain_files if session.private else nullcontext

@@ -22,6 +22,7 @@ from harness_rpc.isolation.watchdog import WATCHDOG
 
 from .access import HERE, is_sandboxed, program_policy
 from .settings import DisplaySettings
+from .task import Files, write_files
 
 START_SECONDS = 30
 PATH = "/usr/local/bin:/usr/bin:/bin:/usr/local/games:/usr/games"
@@ -36,6 +37,7 @@ class DisplaySession:
     """A display that is already there. Its programs run as the user, with the user's files."""
 
     private = sandboxed = False
+    bus: str | None = None  # the address of a private desktop's bus
 
     def __init__(self, display: str) -> None:
         self.display = display
@@ -54,6 +56,13 @@ class DisplaySession:
         popen = {"cwd": self.home, "stdin": subprocess.DEVNULL} | popen
         self._started.append(processes.spawn(argv, env=self._environment, **popen))
         return self._started[-1]
+
+    def with_bus(self, argv: Sequence[str]) -> list[str]:
+        """A command line that finds the accessibility bus without asking the X server.
+
+        Other programs must ask: Qt 5 publishes no tree if this variable is set.
+        """
+        return ["env", f"AT_SPI_BUS_ADDRESS={self.bus}", *argv] if self.bus else [*argv]
 
     def stop(self, process: processes.Process) -> None:
         self._started.remove(process)
@@ -91,7 +100,7 @@ class PrivateSession(DisplaySession):
 
     private = True
 
-    def __init__(self, settings: DisplaySettings, files: Mapping[str, str]) -> None:
+    def __init__(self, settings: DisplaySettings, files: Files) -> None:
         # In its own network an X server can't tell which numbers are taken, so chance decides.
         number = 1000 + secrets.randbelow(10**9)
         super().__init__(f":{number}")
@@ -182,7 +191,7 @@ class PrivateSession(DisplaySession):
         with contextlib.suppress(FileExistsError):
             _SOCKETS.mkdir()
             _SOCKETS.chmod(0o1777)
-        bus = f"unix:path={self._inside('run')}/bus"
+        self.bus = f"unix:path={self._inside('run')}/bus"
         self._environment = {
             "PATH": PATH,
             "LANG": "C.UTF-8",
@@ -192,10 +201,10 @@ class PrivateSession(DisplaySession):
             "XDG_RUNTIME_DIR": self._inside("run"),
             "DISPLAY": self.display,
             "XAUTHORITY": f"{self._inside('ours')}/cookie",
-            "DBUS_SESSION_BUS_ADDRESS": bus,
-            "AT_SPI_BUS_ADDRESS": bus,
+            "DBUS_SESSION_BUS_ADDRESS": self.bus,
             "ACCESSIBILITY_ENABLED": "1",
             "QT_LINUX_ACCESSIBILITY_ALWAYS_ON": "1",
+            "GNOME_ACCESSIBILITY": "1",  # for Firefox
             "GTK_MODULES": "gail:atk-bridge",
             "GDK_GL": "disable",
             "GSETTINGS_BACKEND": "keyfile",  # settings become a file that a grader can read
@@ -207,26 +216,32 @@ class PrivateSession(DisplaySession):
         screen = f"{settings.width}x{settings.height}x24"
         server = ["Xvfb", self.display, "-screen", "0", screen, "-dpi", "96", "-displayfd", "1"]
         server += ["-auth", f"{ours}/cookie", "-nolisten", "tcp", "-noreset", "-s", "0"]
-        self._servers.append(self._start_server("Xvfb", server))
-        bus = ["dbus-daemon", f"--config-file={ours}/bus.xml", "--nofork", "--print-address"]
-        self._servers.append(self._start_server("dbus-daemon", bus))
+        self._servers = self._start_together({"Xvfb": server})
         if settings.layout != "us" and self.start(["setxkbmap", settings.layout]).wait():
             raise ConfigError(f"there is no keyboard layout {settings.layout!r}")
         # It rereads its compose table for each keycode that typing remaps. A full one takes 40 ms.
         manager = ["env", f"XCOMPOSEFILE={ours}/compose", "openbox", "--sm-disable"]
-        manager += ["--config-file", f"{ours}/openbox.xml"]
-        self._start_server("openbox", [*manager, "--startup", "echo"])
+        manager += ["--config-file", f"{ours}/openbox.xml", "--startup", "echo"]
+        bus = ["dbus-daemon", f"--config-file={ours}/bus.xml", "--nofork", "--print-address"]
+        _, daemon = self._start_together({"openbox": manager, "dbus-daemon": self.with_bus(bus)})
+        self._servers.append(daemon)
 
-    def _start_server(self, name: str, argv: Sequence[str]) -> processes.Process:
-        """Waits for the line that each server prints once it is ready."""
+    def _start_together(self, servers: Mapping[str, Sequence[str]]) -> list[processes.Process]:
+        """Starts servers, by name, and then waits for the line that each prints once ready."""
         offline = replace(self._policy, network=False, hosts=())
-        policy = replace(offline, writable=[_SOCKETS]) if name == "Xvfb" else offline
-        process = self._start_confined(argv, policy, stdout=subprocess.PIPE)
-        assert process.stdout
-        with process.stdout as pipe, contextlib.suppress(TimeoutError):
-            if processes.read_ready(pipe.fileno(), START_SECONDS):
-                return process
-        raise RuntimeError(f"{name} did not start{self.output_tail()}")
+        started = {}
+        with contextlib.ExitStack() as pipes:
+            for name, argv in servers.items():
+                policy = replace(offline, writable=[_SOCKETS]) if name == "Xvfb" else offline
+                process = self._start_confined(argv, policy, stdout=subprocess.PIPE)
+                assert process.stdout
+                started[process] = name, pipes.enter_context(process.stdout)
+            for name, pipe in started.values():
+                with contextlib.suppress(TimeoutError):
+                    if processes.read_ready(pipe.fileno(), START_SECONDS):
+                        continue
+                raise RuntimeError(f"{name} did not start{self.output_tail()}")
+        return list(started)
 
     def _start_confined(self, argv: Sequence[str], base: Policy, **popen: Any) -> processes.Process:
         """Adds this desktop's own files to a policy. The X server's has its socket's folder."""
@@ -251,15 +266,6 @@ class PrivateSession(DisplaySession):
         self._sandboxes[box.process] = box
         self._started.append(box.process)
         return box.process
-
-
-def write_files(home: Path, files: Mapping[str, str]) -> None:
-    for name, text in files.items():
-        if name.endswith("/"):
-            (home / name).mkdir(parents=True, exist_ok=True)
-        else:
-            (home / name).parent.mkdir(parents=True, exist_ok=True)
-            (home / name).write_text(text, encoding="utf-8")
 
 
 def _cookie(number: int) -> bytes:

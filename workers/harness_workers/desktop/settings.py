@@ -4,6 +4,8 @@ from typing import Annotated
 
 from msgspec import Meta, Struct
 
+from .task import check_paths
+
 Side = Annotated[int, Meta(ge=200, le=8192)]
 Gibibytes = Annotated[float, Meta(gt=0, le=1e6)]
 CommandLine = Annotated[list[Annotated[str, Meta(pattern=r"^[^\x00]*$")]], Meta(min_length=1)]
@@ -26,9 +28,7 @@ class DisplaySettings(Struct, kw_only=True):
     files: dict[str, str] = {}
 
     def __post_init__(self) -> None:
-        for name in self.files:
-            if name.startswith("/") or ".." in name.split("/") or "\0" in name or not name:
-                raise ValueError(f"files has {name!r}, which is no path within the home folder")
+        check_paths(self.files)
         if self.files and self.display:
             raise ValueError("files go into a private desktop's home; leave them or display out")
 

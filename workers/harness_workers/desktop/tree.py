@@ -5,20 +5,19 @@ import json
 import os
 import select
 import subprocess
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from time import monotonic
 from typing import Any
 
 from .access import HERE
 from .display import PixelBox
+from .placement import JsonDict, Placement, place_frames
 from .session import DisplaySession
 
 SYSTEM_PYTHON = "/usr/bin/python3"
 _PUBLISH_SECONDS = 10  # a window with no tree by then will never have one
 _ACT_SECONDS = 3  # at least, as aiming at an element of a page takes a while
 _MARGIN_SECONDS = 0.3  # kept back, so that the reader finishes before our deadline
-
-JsonDict = dict[str, Any]
 
 
 class _ReaderTimeout(Exception):
@@ -34,7 +33,7 @@ class _ReaderProcess:
 
     def _start(self) -> None:
         self._process = self._session.start(
-            [SYSTEM_PYTHON, "-BEs", "-m", "reader"],
+            self._session.with_bus([SYSTEM_PYTHON, "-BEs", "-m", "reader"]),
             cwd=HERE,
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
@@ -82,32 +81,47 @@ class AccessibilityTree:
     def __init__(self, session: DisplaySession, seconds: float) -> None:
         self._reader, self._seconds = _ReaderProcess(session), seconds
         self._ids: dict[str, str] = {}
-        self._elements: dict[str, tuple[str, str | None]] = {}  # by id: its key and its window
+        self._elements: dict[str, tuple[str, Placement]] = {}  # by id, with its key
         self._slow: list[str] = []
         self._first_seen: dict[str, float] = {}
 
     def has_bus(self) -> bool:
         return bool(self._reader.ready(monotonic() + self._seconds))
 
-    def elements(self, windows: list[JsonDict], only: str | None, **wanted: Any) -> JsonDict:
-        """`windows` is all of them, the front one first."""
+    def elements(
+        self,
+        windows: list[JsonDict],
+        popups: Callable[[], list[list[int]]],
+        only: str | None,
+        **wanted: Any,
+    ) -> JsonDict:
+        """`windows` is all of them, the front one first. `popups` gives the rects of those."""
         deadline = monotonic() + self._seconds
         if not (ready := self._reader.ready(deadline)):
             if ready is None:
                 return _answer([], "not_ready", "the reader of the tree is still starting")
             return _answer([], "no_bus", "this display has no accessibility bus, or no pyatspi")
         frames, silent = self._frames(deadline)
-        window_of = _match_windows(frames, windows)
+        placed = place_frames(frames, windows)
+        window_of = {key: each.window for key, each in placed.items() if each.window}
+        rects = {each["id"]: each["rect"] for each in windows}
         shown = [each for each in windows if only in (None, each["id"])]
         shown = [each for each in shown if wanted["include_hidden"] or not each["minimized"]]
         keys = _keys_to_read(frames, window_of, [each["id"] for each in shown], everything=not only)
 
+        wanted["popups"] = {
+            key: [each.from_screen(rect, rects[window_of[key]]) for rect in popups()]
+            for key in keys
+            if (each := placed[key]).inset
+        }
         found, cut = [], ""
         seconds = max(deadline - monotonic() - min(_MARGIN_SECONDS, self._seconds / 4), 0.01)
         try:
             parts = self._reader.ask("elements", deadline, frames=keys, seconds=seconds, **wanted)
             for part in parts if self._reader.started else ():
-                found += [self._with_id(each, window_of) for each in part["elements"]]
+                found += [
+                    self._listed(each, placed[each["frame"]], rects) for each in part["elements"]
+                ]
                 cut = part.get("cut", "")
         except _ReaderTimeout:
             cut = "a program did not answer by the deadline"
@@ -120,26 +134,33 @@ class AccessibilityTree:
             return _answer(found, "not_ready", f"no tree yet from {', '.join(recent)}")
         return _answer(found, None, f"no tree from {', '.join(lacking)}" if lacking else "")
 
-    def act(self, command: JsonDict, screen: PixelBox | None = None) -> JsonDict:
-        """Performs an action, or with `screen` makes a dry run of it.
+    def act(
+        self, command: JsonDict, screen: PixelBox | None = None, windows: Sequence[JsonDict] = ()
+    ) -> JsonDict:
+        """Performs an action, or with `screen` and its `windows` makes a dry run of it.
 
         The answer has `refusal` if it can't be done. That of a dry run has the element's `window`,
-        `by_typing`, and for a click `points` and `in_popup`.
+        the `method` of a `set_value`, and for a click `points` and `in_popup`.
         """
         if command["element"] not in self._elements:
             return {"refusal": "was never listed in this episode"}
-        key, window = self._elements[command["element"]]
+        key, placement = self._elements[command["element"]]
+        rect = next((each["rect"] for each in windows if each["id"] == placement.window), (0, 0))
         seconds = max(self._seconds, _ACT_SECONDS)
-        deadline, answer = monotonic() + seconds, {"window": window}
+        deadline = monotonic() + seconds
+        answer: JsonDict = {"window": placement.window}
         if not self._reader.ready(deadline):
             return {"refusal": "can't be reached; ask for the elements again"}
         action, value = command["action"], command.get("value")
-        request = {"key": key, "action": action, "value": value, "screen": screen}
+        view = screen and placement.from_screen(screen, rect)
+        request = {"key": key, "action": action, "value": value, "screen": view}
         try:
             for part in self._reader.ask("act", deadline, **request, seconds=seconds / 4):
                 answer |= part
         except _ReaderTimeout:
             return {"refusal": "belongs to a program that does not answer"}
+        if answer.get("points"):
+            answer["points"] = [placement.to_screen(point, rect) for point in answer["points"]]
         return answer
 
     def _frames(self, deadline: float) -> tuple[list[JsonDict], bool]:
@@ -154,10 +175,14 @@ class AccessibilityTree:
         self._slow += [asking] if asking else []
         return frames, True
 
-    def _with_id(self, element: JsonDict, window_of: dict[str, str]) -> JsonDict:
+    def _listed(self, element: JsonDict, placement: Placement, rects: JsonDict) -> JsonDict:
+        """Gives an element its id, and its rect in the screen's pixels."""
         key = element["key"]
         element["id"] = self._ids.setdefault(key, f"e{len(self._ids) + 1}")
-        self._elements[element["id"]] = key, window_of.get(element["frame"])
+        self._elements[element["id"]] = key, placement
+        if element["rect"] and (placement.scale != 1 or placement.inset):
+            window_rect = rects.get(placement.window or "", ())
+            element["rect"] = placement.to_screen(element["rect"], window_rect)
         return element
 
     def _age(self, window: str) -> float:
@@ -166,26 +191,6 @@ class AccessibilityTree:
 
 def _answer(elements: list[JsonDict], status: str | None, detail: str) -> JsonDict:
     return {"elements": elements, "status": status, "detail": detail}
-
-
-def _match_windows(frames: list[JsonDict], windows: list[JsonDict]) -> dict[str, str]:
-    """Matches frames to windows by position and title, as sandboxed pids mean nothing here."""
-    scored = []
-    for frame in frames:
-        ours = PixelBox.from_rect(*frame["rect"] or [0] * 4)
-        for window in windows:
-            theirs = PixelBox.from_rect(*window["rect"])
-            overlap = ours.intersection(theirs).area / ours.union(theirs).area
-            titled = frame["title"] == window["title"]
-            same_place = overlap > 0.6 and frame["showing"]
-            if same_place or (titled and (overlap or window["minimized"])):
-                score = titled + overlap + (frame["active"] == window["active"]) / 100
-                scored.append((score, frame["key"], window["id"]))
-    window_of: dict[str, str] = {}
-    for _, key, window_id in sorted(scored, reverse=True):
-        if key not in window_of and window_id not in window_of.values():
-            window_of[key] = window_id
-    return window_of
 
 
 def _keys_to_read(

@@ -65,6 +65,16 @@ class WindowList:
         corner, size = self._display.root.translate_coords(window, 0, 0), window.get_geometry()
         return [corner.x, corner.y, size.width, size.height]
 
+    def popups(self) -> list[list[int]]:
+        """The rects of the menus and other windows that the window manager has no say in."""
+        found = []
+        for window in self._display.root.query_tree().children:
+            with contextlib.suppress(XError):
+                facts = window.get_attributes()
+                if facts.override_redirect and facts.map_state == X.IsViewable:
+                    found.append(self.rect(window.id))
+        return found
+
     def at(self, x: int, y: int) -> int | None:
         """The window whose content shows at a point; 0 for a pop-up, None for anything else."""
         display, listed = self._display, self.handles()

@@ -41,12 +41,14 @@ def frames(slow: list[str]) -> Answer:
             yield {"silent": True}
 
 
-def elements(frames: list[str], seconds: float, **wanted: Any) -> Answer:
+def elements(
+    frames: list[str], popups: dict[str, list[list[int]]], seconds: float, **wanted: Any
+) -> Answer:
     pyatspi.setTimeout(int(seconds * 1000), 0)
     search = walk.ElementSearch(deadline=monotonic() + seconds, **wanted)
     batch, due = [], monotonic() + BATCH_SECONDS
     for frame in frames:
-        for node, element in search.through(_known[frame]):
+        for node, element in search.through(_known[frame], popups.get(frame, [])):
             _known[element["key"]] = node
             batch.append(element | {"frame": frame})
             if monotonic() > due:
@@ -61,12 +63,12 @@ def act(
     """Performs an action. With `screen` it is a dry run, which says where to click."""
     pyatspi.setTimeout(int(seconds * 1000), 0)
     try:
-        element, perform = actions.prepare(_known.get(key), key, action, value)
+        plan = actions.prepare(_known.get(key), key, action, value)
         if screen:
-            yield {"by_typing": perform is actions.focus}
-            if actions.is_clicked(element, action):
-                yield actions.target(_known[key], screen)
-        elif not perform(_known[key]):
+            yield {"method": plan.method}
+            if plan.clicked:
+                yield actions.target(plan.node, screen)
+        elif not plan.perform(plan.node):
             raise actions.ActionRefused("was not changed: its program declined")
     except actions.ActionRefused as refusal:
         yield {"refusal": str(refusal)}

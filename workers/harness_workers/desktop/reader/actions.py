@@ -1,14 +1,16 @@
 """Acts on an element. Everything is checked before anything is changed."""
 
+import contextlib
 import math
 from collections.abc import Callable
+from functools import partial
 from itertools import islice
 from time import monotonic, sleep
-from typing import Any
+from typing import Any, NamedTuple
 
-from gi.repository import Atspi
+from gi.repository import Atspi, GLib
 
-from . import hit_test, nodes, walk
+from . import hit_test, nodes, sheets, walk
 from .nodes import Node
 
 MAX_OPTIONS = 2000
@@ -16,6 +18,7 @@ _FOCUS_SECONDS = 1
 _POPUPS = {"menu", "popup menu", "menu bar", "combo box", "list box", "window", "tool tip"}
 # If one of these opens a dialog when AT-SPI invokes it, GTK answers nothing until that is closed.
 _BETTER_CLICKED = ("push button", "menu item")
+_BROWSERS = ("Chromium", "Gecko")  # a page hears only of text that is typed
 
 Perform = Callable[[Node], object]
 
@@ -24,43 +27,59 @@ class ActionRefused(Exception):
     """The action can't be done. The text ends a sentence that begins with the element's id."""
 
 
-def prepare(
-    node: Node | None, key: str, action: str, value: str | None
-) -> tuple[dict[str, Any], Perform]:
-    """The element as it is now, and what carries the action out."""
+class Plan(NamedTuple):
+    """How an action is done: by a click of the worker's, by `perform`, or by both in that order.
+
+    `method` is set where the element takes the keyboard. `text` needs no keys; with `typing` the
+    worker replaces what the field holds; with `cell` it types into a spreadsheet.
+    """
+
+    node: Node
+    perform: Perform = bool
+    clicked: bool = False
+    method: str | None = None
+
+
+def prepare(node: Node | None, key: str, action: str, value: str | None) -> Plan:
+    """Checks the action against the element as it is now."""
     states = nodes.states_of(node) if node is not None else frozenset()
     if node is None or not states or "defunct" in states:
         raise ActionRefused("is gone, or its program does not answer")
-    element = nodes.describe(node, states, nodes.name_of(node), None)
+    cell = sheets.find_cell(node, key.partition(" ")[2]) if sheets.is_sheet(node) else None
+    node, element = cell or (node, nodes.describe(node, states, nodes.name_of(node), None))
     if element["key"] != key:
         raise ActionRefused("is gone")
     if "hidden" in element["states"] and action != "scroll_into_view":
         raise ActionRefused("is not showing")
     if action not in element["actions"]:
         raise ActionRefused(f"can't {action}; it can: {', '.join(element['actions']) or 'nothing'}")
-    if action == "click":
-        return element, bool  # nothing to do here: the worker clicks
+    if action == "click" or (cell and action == "select"):
+        return Plan(node, clicked=True)
+    if cell and action == "set_value":
+        if {"\t", "\n", "\r"} & set(value or ""):
+            raise ActionRefused("takes no tab or line end, which would move on to another cell")
+        return Plan(node, clicked=True, method="cell")
     if action == "select":
         option = node if value is None else _option(node, value)
-        return element, lambda _: _select(option)
+        return Plan(node, lambda _: _select(option))
     if action == "set_value":
-        return element, _setter(node, value or "")
+        return _setter(node, states, value or "")
     if action == "scroll_into_view":
-        return element, lambda _: node.scroll_to(Atspi.ScrollType.ANYWHERE) or focus(node)
-    return element, lambda _: _invoke(node, action)
-
-
-def is_clicked(element: dict[str, Any], action: str) -> bool:
-    return action == "click" or (action == "invoke" and element["role"] in _BETTER_CLICKED)
+        return Plan(node, lambda _: node.scroll_to(Atspi.ScrollType.ANYWHERE) or focus(node))
+    clicked = action == "invoke" and element["role"] in _BETTER_CLICKED
+    return Plan(node, lambda _: _invoke(node, action), clicked)
 
 
 def target(node: Node, screen: list[int]) -> dict[str, Any]:
     """The `points` for a click, which are None if nothing of the element is in view."""
     above = hit_test.ancestors(node)
     left, top, right, bottom = view = hit_test.view_of(node, above, screen)
+    if any(map(hit_test.is_put_away, [node, *above], above)):
+        raise ActionRefused("is not showing")
     return {
         "points": hit_test.points_on(node, above, view) if left < right and top < bottom else None,
-        "in_popup": any(nodes.role_of(each) in _POPUPS for each in above),
+        "in_popup": hit_test.is_in_gtk4_popup(node)
+        or any(nodes.role_of(each) in _POPUPS for each in above),
     }
 
 
@@ -101,7 +120,7 @@ def _select(option: Node) -> object:
     return selected or _invoke(option, "select")
 
 
-def _setter(node: Node, value: str) -> Perform:
+def _setter(node: Node, states: nodes.States, value: str) -> Plan:
     interfaces = nodes.interfaces_of(node)
     if "Value" in interfaces:
         scale = node.queryValue()
@@ -111,7 +130,22 @@ def _setter(node: Node, value: str) -> Perform:
             number = math.nan
         if not (low := scale.minimumValue) <= number <= (high := scale.maximumValue):
             raise ActionRefused(f"takes a number from {low:g} to {high:g}, not {value[:40]!r}")
-        return lambda _: node.set_current_value(number)
-    if "EditableText" in interfaces:
-        return lambda _: node.queryEditableText().setTextContents(value)
-    return focus  # a page's fields can only be typed into
+        change = partial(node.set_current_value, number)
+        if "EditableText" not in interfaces:
+            return Plan(node, lambda _: change())
+    elif "EditableText" in interfaces and nodes.toolkit_of(node)[0] not in _BROWSERS:
+        change = partial(node.queryEditableText().setTextContents, value)
+    else:
+        return Plan(node, focus, method="typing")
+    # Only a click gives a widget of GTK 4 the focus.
+    clicked = nodes.is_gtk4(node) and "focused" not in states
+    return Plan(node, lambda _: _edit(node, change), clicked, "text")
+
+
+def _edit(node: Node, change: Callable[[], object]) -> object:
+    """Leaves the caret at the end. The focus comes first, as it may select the whole text."""
+    with contextlib.suppress(GLib.Error):
+        focus(node)
+    changed, text = change(), node.queryText()
+    text.setCaretOffset(text.characterCount)
+    return changed

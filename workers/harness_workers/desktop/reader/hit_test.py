@@ -29,6 +29,8 @@ def view_of(node: Node, above: list[Node], screen: list[int]) -> list[int]:
     """The left, top, right and bottom of an element's visible part; inverted if none is."""
     rects = [screen, nodes.rect_of(node) or [0] * 4]
     for container in _containers(above):
+        if is_in_gtk4_popup(node) and not is_in_gtk4_popup(container):
+            break
         role = nodes.role_of(container)
         if role in _CLIPPING:
             rects.append(nodes.rect_of(container) or screen)
@@ -59,6 +61,33 @@ def points_on(node: Node, above: list[Node], view: list[int]) -> list[Point]:
         if hit is None or hit in above:  # as for text, which takes no clicks of its own
             uncovered.append(point)
     return uncovered
+
+
+def is_put_away(node: Node, parent: Node) -> bool:
+    """Whether an element that claims to be showing is not.
+
+    So it is with LibreOffice's second menu bar, and in GTK 4 with the pages behind a tab.
+    """
+    gtk4 = nodes.is_gtk4(node)
+    if not (gtk4 or nodes.role_of(node) == "menu bar") or nodes.rect_of(node) is None:
+        return False
+    x, y, width, height = nodes.extents_of(node)
+    if not (width and height):
+        return True
+    if not gtk4 or nodes.shifts.get(node) != nodes.shifts.get(parent):
+        return False
+    if "Component" not in nodes.interfaces_of(parent):
+        parent = parent.parent
+    for right, down in _SPOTS:
+        point = int(x + width * right), int(y + height * down)
+        hit = parent.get_accessible_at_point(*point, pyatspi.WINDOW_COORDS)
+        if hit is None or hit in (parent, node) or node in ancestors(hit):
+            return False
+    return True
+
+
+def is_in_gtk4_popup(node: Node) -> bool:
+    return node in nodes.shifts and nodes.is_gtk4(node)
 
 
 def _containers(above: list[Node]) -> Iterator[Node]:

@@ -9,7 +9,7 @@ from typing import Any
 import pyatspi
 from gi.repository import Atspi, GLib
 
-from . import nodes
+from . import hit_test, nodes, sheets
 from .nodes import MAX_DEPTH, Node
 
 # Of a table with more cells than this, only those in view are read.
@@ -48,11 +48,13 @@ class ElementSearch:
     deadline: float
     cut: str = ""
     _listed: int = 0
+    _popups: list[list[int]] = field(default_factory=list)
     _seen: set[Node] = field(default_factory=set)
 
-    def through(self, frame: Node) -> Found:
+    def through(self, frame: Node, popups: list[list[int]]) -> Found:
+        self._popups = popups
         try:
-            yield from self._visit(frame, None, 0, 0)
+            yield from self._visit(frame, None, None, 0, 0)
             self._check_deadline()  # libatspi gives a child that timed out as None
         except _StopSearch as stop:
             self.cut = str(stop)
@@ -62,7 +64,12 @@ class ElementSearch:
             raise _StopSearch("the deadline passed")
 
     def _visit(
-        self, node: Node, showing: dict[Node, list[Node]] | None, depth: int, level: int
+        self,
+        node: Node,
+        parent: Node | None,
+        showing: dict[Node, list[Node]] | None,
+        depth: int,
+        level: int,
     ) -> Found:
         """`showing` holds the children of each node, once the program was searched for them."""
         self._check_deadline()
@@ -72,16 +79,21 @@ class ElementSearch:
         try:
             states = nodes.states_of(node)
             if "defunct" in states:  # also what a time-out looks like
-                self.cut = _CHANGED
+                if node.childCount < 0:  # else a dead element that its program still lists
+                    self.cut = _CHANGED
                 return
             if "showing" not in states and not self.include_hidden:
                 return
+            if parent is not None:
+                nodes.note_shift(node, parent, self._popups)
+                if not self.include_hidden and hit_test.is_put_away(node, parent):
+                    return
             if element := self._match(node, states):
-                if self._listed == self.limit:
-                    raise _StopSearch(f"there are more than {self.limit}")
-                self._listed += 1
-                yield node, element | {"depth": depth}
+                yield node, self._count(element, depth)
                 depth += 1
+            if sheets.is_sheet(node):
+                yield from self._cells(node, depth)
+                return
             if level == MAX_DEPTH:
                 self.cut = f"elements are nested more than {MAX_DEPTH} deep"
                 return
@@ -90,16 +102,40 @@ class ElementSearch:
             else:
                 below = iter(showing.get(node, ()))
             for child in below:
-                yield from self._visit(child, showing, depth, level + 1)
+                yield from self._visit(child, node, showing, depth, level + 1)
         except GLib.Error:
             self.cut = _CHANGED
+
+    def _count(self, element: dict[str, Any], depth: int) -> dict[str, Any]:
+        if self._listed == self.limit:
+            raise _StopSearch(f"there are more than {self.limit}")
+        self._listed += 1
+        return element | {"depth": depth}
+
+    def _cells(self, sheet: Node, depth: int) -> Found:
+        """Each comes with its sheet, in which an action finds it again.
+
+        An empty cell is listed only if its role or its very name was asked for.
+        """
+
+        def wanted(name: str, text: str) -> bool:
+            self._check_deadline()
+            asked = text or self.role or name == (self.text or "").upper()
+            return bool(asked) and self._has_text(name, text)
+
+        if (self.role or "table cell").lower() == "table cell":
+            for cell in sheets.cells_in_view(sheet, wanted):
+                yield sheet, self._count(cell, depth)
+
+    def _has_text(self, name: str, value: str | None) -> bool:
+        wanted = (self.text or "").casefold()
+        return wanted in name.casefold() or wanted in (value or "").casefold()
 
     def _match(self, node: Node, states: nodes.States) -> dict[str, Any] | None:
         if self.role and self.role.lower() != nodes.role_of(node):
             return None
         name, value = nodes.name_of(node), nodes.value_of(node, states)
-        wanted = (self.text or "").casefold()
-        if wanted not in name.casefold() and wanted not in (value or "").casefold():
+        if not self._has_text(name, value):
             return None
         element = nodes.describe(node, states, name, value)
         return element if element["rect"] or self.include_hidden else None
