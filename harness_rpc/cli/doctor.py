@@ -9,12 +9,12 @@ from harness_rpc.errors import ConfigError
 from harness_rpc.isolation import sandbox
 from harness_rpc.kinds import KINDS
 from harness_rpc.packages import needs
-from harness_rpc.packages.bench import load_bench
+from harness_rpc.packages.bench import Bench, load_bench
 from harness_rpc.packages.lookup import LAYOUT, names_in, search_folders
-from harness_rpc.packages.package import Package
 from harness_rpc.runner.reports.formats import printable
 
 _TOPICS = (*KINDS, "any", "isolation")
+_OPTIONAL = "is optional, and "
 
 
 @click.command()
@@ -32,7 +32,7 @@ def command(topics: Sequence[str]) -> None:
             lines += [f"{'':<12}   {remedy}" for remedy in problems[1:]]
             for line in lines:
                 print(f"  {printable(line)}")
-            lacking |= bool(problems)
+            lacking |= bool(problems) and not problems[0].startswith(_OPTIONAL)
     raise SystemExit(int(lacking))
 
 
@@ -44,21 +44,23 @@ def _benches(kinds: Sequence[str]) -> Iterator[tuple[str | None, str, list[str]]
             try:
                 bench = load_bench(folder / LAYOUT["bench"].format(name))
                 if bench.kind in kinds:
-                    yield bench.kind, name, _problems(bench.package, failures)
+                    yield bench.kind, name, _problems(bench, failures)
             except ConfigError as error:
                 yield None, name, [f"is broken: {error}"]
 
 
-def _problems(package: Package | None, failures: dict[str | None, str | None]) -> list[str]:
-    if package is None:
+def _problems(bench: Bench, failures: dict[str | None, str | None]) -> list[str]:
+    if (package := bench.package) is None:
         return []
-    if lacking := [need for need in package.needs if not needs.is_met(need)]:
+    wanted = [need for need in package.needs if not need.optional or need.use == bench.name]
+    if lacking := [need for need in wanted if not needs.is_met(need)]:
         names = ", ".join(need.name for need in lacking)
-        return [f"lacks {names}", *needs.install_commands(lacking)]
-    for need in package.needs:
+        optional = _OPTIONAL if all(need.optional for need in lacking) else ""
+        return [f"{optional}lacks {names}", *needs.install_commands(lacking)]
+    for need in wanted:
         if need.check not in failures:
             failures[need.check] = needs.malfunction(need, package.folder)
-    return [failure for need in package.needs if (failure := failures[need.check])]
+    return [failure for need in wanted if (failure := failures[need.check])]
 
 
 def _isolation() -> list[str]:

@@ -32,6 +32,7 @@ class Need(Struct, frozen=True):
     debian: tuple[str, ...] = ()
     install: str | None = None
     use: str | None = None
+    optional: bool = False  # only the bench that `use` names needs it, and a machine may lack it
     check: str | None = None  # module:function, which raises a HarnessError if it does not work
 
     def __post_init__(self) -> None:

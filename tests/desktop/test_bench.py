@@ -10,9 +10,12 @@ import pytest
 
 from harness_rpc import ConfigError
 from harness_rpc.packages import find_bench
+from harness_workers.desktop.office import tasks as office
 from harness_workers.desktop.task import FinalDesktop, Task, write_files
 from harness_workers.desktop.tasks import TASKS
 from harness_workers.desktop.worker import create_desktop
+
+ALL_TASKS = TASKS | office.TASKS
 
 
 @pytest.mark.timeout(400)
@@ -34,10 +37,10 @@ def files_only(home):
     return FinalDesktop(home, list, None)
 
 
-@pytest.mark.parametrize("name", TASKS)
+@pytest.mark.parametrize("name", ALL_TASKS)
 def test_a_task_follows_its_seed_and_never_starts_solved(name, tmp_path):
-    tasks = [TASKS[name](Random(seed)) for seed in range(30)]
-    again = TASKS[name](Random(0))
+    tasks = [ALL_TASKS[name](Random(seed)) for seed in range(30)]
+    again = ALL_TASKS[name](Random(0))
     assert (again.instruction, again.files) == (tasks[0].instruction, tasks[0].files)
     assert len({str((task.instruction, task.files)) for task in tasks}) > 25
     for seed, task in enumerate(tasks):
@@ -47,6 +50,7 @@ def test_a_task_follows_its_seed_and_never_starts_solved(name, tmp_path):
 
 def test_the_bench_runs_every_task_by_default():
     assert find_bench("desktop").default_tasks == tuple(TASKS)
+    assert find_bench("office").default_tasks == tuple(office.TASKS)
 
 
 def test_a_copy_is_no_move(tmp_path):

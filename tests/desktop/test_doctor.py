@@ -33,6 +33,7 @@ def test_each_missing_program_comes_with_its_install_command(tmp_path):
     assert status == 1 and "browser" not in report
     assert "lacks Xvfb" in report and "apt-get install bubblewrap" in report
     assert "sudo apt-get install dbus-daemon mate-calc mousepad openbox pcmanfm" in report
+    assert [line.split()[0] for line in report.splitlines() if "FeatherPad" in line] == ["office"]
 
 
 def test_the_browser_is_not_ready_for_a_user_who_may_make_no_user_namespace(tmp_path):
@@ -51,7 +52,7 @@ def test_the_worker_gives_the_same_command_in_one_line(monkeypatch):
 def test_all_that_the_desktop_needs_is_installed_for_the_tests():
     listed = (Path(__file__).parents[2] / "scripts/test-packages.txt").read_text().split()
     needs = load_package(Path(worker.__file__).parent).needs
-    assert {name for need in needs for name in need.debian} <= set(listed)
+    assert {name for need in needs if not need.optional for name in need.debian} <= set(listed)
 
 
 def test_a_package_in_the_current_folder_declares_its_own_needs(tmp_path):
@@ -70,6 +71,15 @@ def test_a_package_in_the_current_folder_declares_its_own_needs(tmp_path):
     )
     status, report = doctor(tmp_path, "robot")
     assert status == 1 and "lacks a driver\\x1b[2J\n" in report and "make driver\n" in report
+
+
+def test_an_optional_need_is_named_and_is_no_failure(tmp_path):
+    (tmp_path / "benches/mine").mkdir(parents=True)
+    (tmp_path / "benches/mine/bench.toml").write_text(BENCH.replace("robot", "desktop"))
+    need = '[[needs]]\nname = "x"\nany_of = ["program:no-such"]\nuse = "mine"\noptional = true'
+    (tmp_path / "package.toml").write_text(PACKAGE + need)
+    status, report = doctor(tmp_path, "desktop")
+    assert status == 0 and "is optional, and lacks x" in report
 
 
 def test_a_need_that_cannot_be_looked_for_is_named(tmp_path):

@@ -6,6 +6,9 @@ from collections.abc import Callable
 from harness_rpc import Env
 from harness_rpc.skills import Desktop, Element
 
+Routines = dict[str, Callable[..., object]]
+"""By a pattern of the instruction, whose groups become the arguments."""
+
 
 class WaitingDesktop(Desktop):
     """The desktop's skills, and waits for a window or an element to appear."""
@@ -118,7 +121,7 @@ def sign_draft(desktop: WaitingDesktop, name: str, line: str) -> None:
     append(desktop, line)
 
 
-_ROUTINES: dict[str, Callable[..., object]] = {
+_ROUTINES: Routines = {
     r'write "(.*)" and save it as (\S+)': write_note,
     r"Add up its amounts": total_bill,
     r'Add the line "(.*)" at its end': append,
@@ -135,7 +138,11 @@ _ROUTINES: dict[str, Callable[..., object]] = {
 
 
 def agent(env: Env) -> None:
-    for pattern, routine in _ROUTINES.items():
+    follow(env, _ROUTINES)
+
+
+def follow(env: Env, routines: Routines) -> None:
+    for pattern, routine in routines.items():
         if found := re.search(pattern, env.instruction):
             routine(WaitingDesktop(env, settle_ms=3000, patience=20), *found.groups())
             return

@@ -14,7 +14,17 @@ import numpy as np
 from .task import FinalDesktop, Task
 
 _BAD_CONTENT = (ValueError, LookupError, EOFError, RecursionError)
-_PARSERS = ("_csv", "configparser", "gzip", "sqlite3", "struct", "tarfile", "xml", "zipfile")
+_PARSERS = (
+    "_csv",
+    "configparser",
+    "gzip",
+    "sqlite3",
+    "struct",
+    "tarfile",
+    "xml",
+    "zipfile",
+    "zlib",
+)
 _MAX_FILE_BYTES = 1 << 30  # a sparse file costs its maker nothing, and its reader all memory
 
 GameGrader = Callable[[Path, int | None], Mapping[str, Any]]

@@ -16,26 +16,26 @@ PREFERENCES = {
     ".config/pcmanfm/default/pcmanfm.conf": "[ui]\nview_mode=list\nwin_width=900\n",
 }
 
-_THINGS = (
+THINGS = (
     *("apples", "bolts", "candles", "drills", "easels", "funnels", "gloves", "hinges", "inks"),
     *("jugs", "kettles", "lamps", "mallets", "nails", "oars", "pencils", "quilts", "ropes"),
 )
-_PLACES = ("Bergen", "Cork", "Genoa", "Kraków", "Málaga", "Nîmes", "Tromsø", "Zürich", "Сочи")
+PLACES = ("Bergen", "Cork", "Genoa", "Kraków", "Málaga", "Nîmes", "Tromsø", "Zürich", "Сочи")
 _SETTINGS = ".config/glib-2.0/settings/keyfile"
 
 
 def _lines(random: Random, count: int) -> list[str]:
-    return [f"{random.randint(2, 99)} {thing}" for thing in random.sample(_THINGS, count)]
+    return [f"{random.randint(2, 99)} {thing}" for thing in random.sample(THINGS, count)]
 
 
 def _files(random: Random, count: int) -> dict[str, str]:
     return {
         f"Documents/{thing}.txt": f"Order {random.randrange(10**6)}\n"
-        for thing in random.sample(_THINGS, count)
+        for thing in random.sample(THINGS, count)
     }
 
 
-def _holds(seen: FinalDesktop, files: dict[str, str]) -> dict[str, bool]:
+def holds(seen: FinalDesktop, files: dict[str, str]) -> dict[str, bool]:
     """Whether a file ends in a newline is the editor's business."""
     texts = {name: seen.text(name) for name in files}
     return {
@@ -47,7 +47,7 @@ def _holds(seen: FinalDesktop, files: dict[str, str]) -> dict[str, bool]:
 
 def _is_exactly(seen: FinalDesktop, files: dict[str, str], folders: list[str]) -> dict[str, bool]:
     """~/Documents holds these files and folders, and nothing else."""
-    claims = _holds(seen, files)
+    claims = holds(seen, files)
     for folder in ("Documents", *folders):
         parts = (name.rpartition("/") for name in (*files, *folders))
         names = {name for parent, _, name in parts if parent == folder}
@@ -59,18 +59,18 @@ def _edit(instruction: str, name: str, before: list[str], after: list[str]) -> T
     path = f"Documents/{name}"
     return Task(
         f"~/{path} is open in the editor. {instruction} Save the file.",
-        lambda seen: _holds(seen, {path: "\n".join(after)}),
+        lambda seen: holds(seen, {path: "\n".join(after)}),
         {path: "\n".join(before) + "\n"},
         [("editor", path)],
     )
 
 
 def write_note(random: Random) -> Task:
-    text = f"Send {_lines(random, 1)[0]} to {random.choice(_PLACES)} for €{random.randint(5, 900)}"
+    text = f"Send {_lines(random, 1)[0]} to {random.choice(PLACES)} for €{random.randint(5, 900)}"
     path = f"Documents/note-{random.randint(10, 99)}.txt"
     return Task(
         f'In the editor, write "{text}" and save it as ~/{path}',
-        lambda seen: _holds(seen, {path: text}),
+        lambda seen: holds(seen, {path: text}),
         {"Documents/": ""},
         [("editor",)],
     )
@@ -82,7 +82,7 @@ def append_line(random: Random) -> Task:
 
 
 def replace_name(random: Random) -> Task:
-    old, new, other = random.sample(_PLACES, 3)
+    old, new, other = random.sample(PLACES, 3)
     places = random.sample([old] * 5 + [other] * 4, 9)
     before = [f"{line} to {place}" for line, place in zip(_lines(random, 9), places, strict=True)]
     after = [line.replace(old, new) for line in before]
@@ -101,7 +101,7 @@ def line_numbers(random: Random) -> Task:
 
     def grade(seen: FinalDesktop) -> dict[str, bool]:
         shown = "show-line-numbers=true" in (seen.text(_SETTINGS) or "").split()
-        return {"the editor shows line numbers": shown, **_holds(seen, files)}
+        return {"the editor shows line numbers": shown, **holds(seen, files)}
 
     instruction = "Make the editor show line numbers. Leave the text as it is."
     return Task(instruction, grade, files, [("editor", *files)])
@@ -139,7 +139,7 @@ def _manage(
 
 
 def make_folder(random: Random) -> Task:
-    files, name = _files(random, 4), f"{random.choice(_PLACES)} {random.randint(2010, 2039)}"
+    files, name = _files(random, 4), f"{random.choice(PLACES)} {random.randint(2010, 2039)}"
     return _manage(f'Make a folder named "{name}" in it.', files, files, [f"Documents/{name}"])
 
 
@@ -152,7 +152,7 @@ def rename_file(random: Random) -> Task:
 
 def move_file(random: Random) -> Task:
     files = _files(random, 6)
-    folders = [f"Documents/{place}" for place in random.sample(_PLACES, 3)]
+    folders = [f"Documents/{place}" for place in random.sample(PLACES, 3)]
     old, target = random.choice([*files]), random.choice(folders)
     after = {f"{target}/{_base(old)}" if name == old else name: files[name] for name in files}
     instruction = f'Move "{_base(old)}" into the folder "{_base(target)}".'
@@ -160,21 +160,21 @@ def move_file(random: Random) -> Task:
 
 
 def count_lines(random: Random) -> Task:
-    thing = random.choice(_THINGS)
-    log = [f"{number} {random.choice(_THINGS)}" for number in range(random.randint(3000, 6000))]
+    thing = random.choice(THINGS)
+    log = [f"{number} {random.choice(THINGS)}" for number in range(random.randint(3000, 6000))]
     count = sum(line.endswith(f" {thing}") for line in log)
     files = {"Documents/sales.log": "\n".join(log) + "\n"}
     return Task(
         f'In the terminal, count the lines of ~/Documents/sales.log that hold "{thing}". '
         "Write the number alone to ~/Documents/count.txt",
-        lambda seen: _holds(seen, files | {"Documents/count.txt": str(count)}),
+        lambda seen: holds(seen, files | {"Documents/count.txt": str(count)}),
         files,
         [("terminal",)],
     )
 
 
 def total_bill(random: Random) -> Task:
-    prices = {thing: random.randint(101, 9999) for thing in random.sample(_THINGS, 4)}
+    prices = {thing: random.randint(101, 9999) for thing in random.sample(THINGS, 4)}
     lines = [f"{thing}: {price}" for thing, price in prices.items()]
     total = sum(prices.values())
     editing = _edit(
@@ -197,7 +197,7 @@ def total_bill(random: Random) -> Task:
 def sign_draft(random: Random) -> Task:
     files = _files(random, 5)
     draft, text = f"Documents/draft-{random.randrange(10**4)}.txt", f"{_lines(random, 1)[0]}\n"
-    line = f"Agreed in {random.choice(_PLACES)}"
+    line = f"Agreed in {random.choice(PLACES)}"
     return _manage(
         f'One file there is a draft. Rename it to "final.txt", then use the editor to add the line '
         f'"{line}" at its end, and save it.',

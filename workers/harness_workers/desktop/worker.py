@@ -1,4 +1,4 @@
-"""The factories of the benches `desktop` and `xgame`."""
+"""The factories of the benches `desktop`, `office` and `xgame`."""
 
 from collections.abc import Mapping
 from pathlib import Path
@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 from harness_rpc import convert_table
 from harness_rpc.packages import require
 
+from .office import tasks as office
 from .settings import DesktopSettings, GameSettings
 from .task import TaskMaker
 from .tasks import APPS, PREFERENCES, TASKS
@@ -25,6 +26,13 @@ def create_environment(**options: Any) -> "XDesktop":
     require(_PACKAGE, "tasks")
     ours = {"apps": APPS | settings.apps, "files": PREFERENCES | settings.files}
     return create_desktop(TASKS, **options | ours)
+
+
+def create_office(**options: Any) -> "XDesktop":
+    settings = convert_table(options, DesktopSettings, "the office's options")
+    require(_PACKAGE, "office")
+    ours = {"apps": office.APPS | settings.apps, "files": office.PREFERENCES | settings.files}
+    return create_desktop(office.TASKS, **options | ours)
 
 
 def create_desktop(tasks: Mapping[str, TaskMaker], **options: Any) -> "XDesktop":

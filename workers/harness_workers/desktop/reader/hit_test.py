@@ -77,13 +77,21 @@ def is_put_away(node: Node, parent: Node) -> bool:
     if not gtk4 or nodes.shifts.get(node) != nodes.shifts.get(parent):
         return False
     if "Component" not in nodes.interfaces_of(parent):
-        parent = parent.parent
+        parent = parent.parent  # from a page to its stack
+        _publish(parent)
     for right, down in _SPOTS:
         point = int(x + width * right), int(y + height * down)
         hit = parent.get_accessible_at_point(*point, pyatspi.WINDOW_COORDS)
         if hit is None or hit in (parent, node) or node in ancestors(hit):
             return False
     return True
+
+
+def _publish(node: Node) -> None:
+    """GTK 4's hit test finds only the elements that someone has asked for before."""
+    for child in node:
+        if child is not None:
+            _publish(child)
 
 
 def is_in_gtk4_popup(node: Node) -> bool:
