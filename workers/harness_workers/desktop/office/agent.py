@@ -50,7 +50,7 @@ def copy_items(desktop: WaitingDesktop, first: str, last: str) -> None:
 
 
 def upper_case(desktop: WaitingDesktop) -> None:
-    x, y, width, height = desktop.first("text").rect or ()
+    x, y, width, height = desktop.first("text").rect or [0] * 4
     desktop.drag(x + width / 2, y + height - 10, x + 2, y + 2)
     desktop.click(desktop.first("menu item", "Edit"))
     desktop.click(desktop.first("menu item", "To Upper Case"))

@@ -15,7 +15,8 @@ _ACTIONS = ["select", "set_value", "scroll_into_view"]
 
 
 def is_sheet(node: Node) -> bool:
-    return nodes.role_of(node) == "table" and nodes.role_of(node.parent) == "document spreadsheet"
+    parent = node.parent if nodes.role_of(node) == "table" else None
+    return parent is not None and nodes.role_of(parent) == "document spreadsheet"
 
 
 def cells_in_view(sheet: Node, wanted: Callable[[str, str], bool]) -> Iterator[dict[str, Any]]:
