@@ -99,6 +99,7 @@ def browser(worker, app):
 def long_sheet(worker):
     rows = [[f"item {row}", *range(row, row + 4)] for row in range(1, 10_001)]
     desktop = start(worker, "calc", {"long.ods": write_sheet(rows)})
+    desktop.wait_for("item 1")  # its window opens before the file is read
     desktop.press("ctrl+end")
     desktop.click(desktop.find("item 9990", "table cell"))
     until(lambda: "A9990" in [each.value for each in desktop.elements(role="text")])  # its name box
