@@ -5,6 +5,7 @@ must be in our list, with the same role and name. And all that we list must be i
 difference passes only under one of the `REASONS`. The admin's example is run too.
 """
 
+import json
 import os
 import shutil
 import subprocess
@@ -220,11 +221,16 @@ def compare_admin(example):
     return report("Django's admin", verdicts)
 
 
+def successes(run):
+    summaries = run.glob("*/seed-0/summary.json")
+    return {file.parts[-3]: json.loads(file.read_bytes())["success"] for file in summaries}
+
+
 def run_example(example):
     """The example's agent must pass each task, and one that does nothing must fail each."""
     for agent, expected in (None, True), ("idle", False):
-        results = runner.run(example / "library.toml", agent=agent, output=example / f"{expected}")
-        found = {each.task: each.success for each in results.episodes}
+        runner.run(example / "library.toml", agent=agent, output=example / f"{expected}")
+        found = successes(example / f"{expected}")
         print(f"{agent or 'the example'}: {found}")
         assert list(found.values()) == [expected] * 5
 
