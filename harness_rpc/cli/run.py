@@ -40,6 +40,12 @@ class _RunCommand(click.Command):
     help="MOD:FN, model:PROVIDER:NAME, a script, a command or idle. "
     "By default, the bench's reference agent.",
 )
+@click.option(
+    "--policy",
+    metavar="P",
+    help="In place of an agent, and loaded once: MOD:FACTORY, openpi://HOST:PORT or "
+    "vla-eval://HOST:PORT.",
+)
 @click.option("--tasks", multiple=True, metavar="A,B", help="Tasks, groups, files or MOD:NAME.")
 @click.option("--seeds", multiple=True, metavar="0-4,7", help="By default, the experiment's, or 0.")
 @click.option("--repeats", type=int, metavar="N", help="Play each task and seed N times.")
@@ -61,6 +67,7 @@ class _RunCommand(click.Command):
 def command(
     what: Sequence[str],
     agent: str | None,
+    policy: str | None,
     tasks: Sequence[str],
     seeds: Sequence[str],
     endpoint: Sequence[str],
@@ -74,9 +81,9 @@ def command(
     name = Experiment(name="endpoint") if endpoint and not what else _name(what)
     numbers = ",".join(seeds) if seeds else None
     options["gpus"] = [] if gpus is None else gpus.split(",")
-    allowed = [options.pop(key) for key in ("allow_read", "allow_net", "allow_env")]
+    allowed = {key: options.pop(key) for key in ("allow_read", "allow_net", "allow_env")}
     experiment = choose_experiment(
-        name, agent, _tasks(tasks), numbers, not no_isolation, endpoint, *allowed
+        name, agent, _tasks(tasks), numbers, not no_isolation, endpoint, **allowed, policy=policy
     )
     if (repeats := options.pop("repeats")) is not None:
         experiment = replace(experiment, repeats=repeats)

@@ -11,6 +11,20 @@ from harness_rpc.isolation.waiting import intervals
 T = TypeVar("T")
 
 
+def in_thread(call: Callable[[], T]) -> Future[T]:
+    """Starts a call on a thread of its own, which does not keep the process alive."""
+    future = Future[T]()
+
+    def work() -> None:
+        try:
+            future.set_result(call())
+        except BaseException as error:
+            future.set_exception(error)
+
+    threading.Thread(target=work, daemon=True).start()
+    return future
+
+
 def call_within(
     seconds: float,
     stop: threading.Event,
@@ -24,15 +38,7 @@ def call_within(
     After `seconds`, abandons it and raises DeadlineExceeded with `message`. If an abandoned call
     returns later, `discard` gets its result. `check` may raise to abandon the call sooner.
     """
-    future = Future[T]()
-
-    def work() -> None:
-        try:
-            future.set_result(call())
-        except BaseException as error:
-            future.set_exception(error)
-
-    threading.Thread(target=work, daemon=True).start()
+    future = in_thread(call)
     try:
         for timeout in intervals(seconds, stop):
             if wait([future], timeout).done:

@@ -10,6 +10,7 @@ from harness_rpc.addresses import Target
 from harness_rpc.errors import ConfigError
 from harness_rpc.packages.credentials import redact
 from harness_rpc.packages.lookup import locate, package_root
+from harness_rpc.packages.policy_options import PolicyOptions
 from harness_rpc.packages.seeds import parse_seeds
 from harness_rpc.toml_files import load_toml
 
@@ -84,6 +85,7 @@ class _SharedKeys(Struct, frozen=True, kw_only=True):
     isolation: Isolation = field(default_factory=Isolation)
     model: ModelOptions = field(default_factory=ModelOptions)
     repeats: int = 1  # how often each task and seed is played
+    policy: PolicyOptions = field(default_factory=PolicyOptions)
     record_images: bool | Literal["auto"] = "auto"
 
 

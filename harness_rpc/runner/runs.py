@@ -32,6 +32,7 @@ def run(
     name: str | Path | packages.Experiment,
     *,
     agent: str | None = None,
+    policy: str | None = None,
     tasks: Sequence[str] = (),
     seeds: str | Sequence[int] | None = None,
     repeats: int | None = None,
@@ -54,6 +55,7 @@ def run(
     Args:
         name: An experiment or a bench, by name or path.
         agent: Replaces the experiment's agent.
+        policy: In its place: MODULE:FACTORY, openpi://HOST:PORT or vla-eval://HOST:PORT.
         tasks: Replace the experiment's tasks.
         seeds: Replace the experiment's seeds, as a list or as text such as "0-4,7".
         repeats: Replaces how often the experiment plays each task and seed.
@@ -81,7 +83,7 @@ def run(
     """
     progress = progress or ProgressReporter()
     experiment = choose_experiment(
-        name, agent, tasks, seeds, isolate, endpoint, allow_read, allow_net, allow_env
+        name, agent, tasks, seeds, isolate, endpoint, allow_read, allow_net, allow_env, policy
     )
     if repeats is not None:
         experiment = msgspec.structs.replace(experiment, repeats=repeats)

@@ -15,8 +15,8 @@ from harness_rpc.episodes.session import EpisodeSession
 from harness_rpc.errors import ConfigError, HarnessError
 from harness_rpc.isolation.waiting import Stopped
 from harness_rpc.runner.agents import isolation
+from harness_rpc.runner.agents.choosing import make_agent
 from harness_rpc.runner.agents.host import NOTES_VARIABLE, OUTPUT_VARIABLE
-from harness_rpc.runner.agents.starting import AgentProcess
 from harness_rpc.runner.planning.plan import make_plan
 from harness_rpc.runner.playing.sessions import session_config
 
@@ -42,7 +42,7 @@ class Host:
         self.session = EpisodeSession(session_config(plan, 0, self._folder))
         self._stop = threading.Event()
         self._playing: threading.Thread | None = None
-        self._agent = AgentProcess(plan, 0, self._stop, isolation.confinement(plan, self._folder))
+        self._agent = make_agent(plan, 0, self._stop, isolation.confinement(plan, self._folder))
 
     def check_agent(self) -> None:
         self._agent.check()

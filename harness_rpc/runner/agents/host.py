@@ -53,6 +53,7 @@ _READ_ONLY_HINT = (
 def serve(control: socket.socket, code: AgentCode, confinement: Confinement | None) -> None:
     """Answers each request, an attachment and a log's descriptor, with a line of JSON.
 
+    A policy's request has an empty attachment, and a second descriptor: its channel to the run.
     The line has a status, an error and the flags that would allow the hosts which were refused. The
     status is null if no sandbox could be had, which is no fault of the agent's. The first line,
     sent unasked, says which paths the agent sees.
@@ -64,7 +65,7 @@ def serve(control: socket.socket, code: AgentCode, confinement: Confinement | No
     os.register_at_fork(after_in_child=control.close)
     _send(control, {str(path): seen for path, seen in mounts.visible.items()} if mounts else {})
     while True:
-        request, descriptors, _, _ = socket.recv_fds(control, MAX_MESSAGE_BYTES, 1)
+        request, descriptors, _, _ = socket.recv_fds(control, MAX_MESSAGE_BYTES, 2)
         if not request:
             return
         attachment, policy = json.loads(request), None
@@ -72,7 +73,7 @@ def serve(control: socket.socket, code: AgentCode, confinement: Confinement | No
             own = filter(None, map(attachment.get, (NOTES_VARIABLE, OUTPUT_VARIABLE)))
             policy = _connected(mounts.policy(code.cwd, own), confinement, attachment)
         try:
-            _send(control, _run_agent(code, policy, attachment, descriptors[0]))
+            _send(control, _run_agent(code, policy, attachment, *descriptors))
         except LaunchError as error:
             _send(control, (None, str(error), []))
 
@@ -96,7 +97,11 @@ def _connected(policy: Policy, given: Confinement, attachment: dict[str, str]) -
 
 
 def _run_agent(
-    code: AgentCode, policy: Policy | None, attachment: dict[str, str], log: int
+    code: AgentCode,
+    policy: Policy | None,
+    attachment: dict[str, str],
+    log: int,
+    channel: int | None = None,
 ) -> tuple[str, str | None, list[str]]:
     uncached = os.memfd_create("uncached") if policy and not attachment else None
     error_pipe, write_fd = os.pipe()
@@ -106,14 +111,14 @@ def _run_agent(
         os.close(error_pipe)
         if uncached is not None:
             atexit.register(bytecode.list_uncached, uncached)
-        _be_agent(code, cwd, policy is not None, attachment, log, write_fd)
+        _be_agent(code, cwd, policy is not None, attachment, log, write_fd, channel)
 
     with os.fdopen(error_pipe, "rb") as pipe:
         try:
             end = run_in_fork(work, policy)
         finally:
-            os.close(log)
-            os.close(write_fd)
+            for fd in filter(None, (log, write_fd, channel)):
+                os.close(fd)
         os.set_blocking(error_pipe, False)  # a process that can't be killed may hold it open
         said = (pipe.read(_MAX_ERROR_BYTES) or b"").decode(errors="replace").partition("\n")[0]
     if uncached is not None:
@@ -128,7 +133,13 @@ def _run_agent(
 
 
 def _be_agent(
-    code: AgentCode, cwd: Path, isolated: bool, attachment: dict[str, str], log: int, error_fd: int
+    code: AgentCode,
+    cwd: Path,
+    isolated: bool,
+    attachment: dict[str, str],
+    log: int,
+    error_fd: int,
+    channel: int | None,
 ) -> NoReturn:
     pid, status = os.getpid(), 1
     try:
@@ -141,6 +152,12 @@ def _be_agent(
             random.seed()
         if code.form == "function":
             _play(import_object(code.words[0], Path(code.folder)), attachment)
+        elif channel:
+            from harness_rpc.policies.batching import serve as serve_policy
+
+            os.set_inheritable(channel, False)
+            factory = import_object(code.words[0], Path(code.folder))
+            serve_policy(factory, socket.socket(fileno=channel))
         elif code.form == "script" and attachment:
             _run_script(code)
         elif code.form == "script":

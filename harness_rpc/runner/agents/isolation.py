@@ -36,7 +36,7 @@ _MAX_HIDDEN_RUNS = 32
 
 def is_isolated(plan: RunPlan) -> bool:
     """Raises ConfigError if an agent that is not trusted can't be given a sandbox."""
-    if not plan.experiment.isolation.enabled:
+    if not plan.experiment.isolation.enabled or plan.agent.form == "server":
         return False
     if (problem := sandbox.problem()) and not _is_trusted(plan):
         raise ConfigError(
@@ -48,6 +48,8 @@ def is_isolated(plan: RunPlan) -> bool:
 
 def gaps(plan: RunPlan) -> Iterator[str]:
     """A sentence for each way in which this run trusts its agent."""
+    if plan.agent.form in ("policy", "server"):
+        yield "The policy outlives episodes, so it can carry what it learns from one to the next."
     if not is_isolated(plan):
         if not _is_trusted(plan):
             yield "The agent is not isolated, so it can read the grader and the results."
@@ -118,8 +120,8 @@ def worker_variables(plan: RunPlan, run: Path) -> dict[str, str]:
 
 
 def _is_trusted(plan: RunPlan) -> bool:
-    """A reference agent is the bench's own code, as its worker is."""
-    return plan.reference_agent or plan.agent.form == "idle"
+    """A reference agent is the bench's own code, and a policy server runs none in this run."""
+    return plan.reference_agent or plan.agent.form in ("idle", "server")
 
 
 def _given_hosts(plan: RunPlan) -> list[str]:

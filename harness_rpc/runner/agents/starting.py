@@ -8,7 +8,7 @@ import subprocess
 import sys
 import tempfile
 import threading
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
@@ -82,16 +82,19 @@ class AgentProcess:
         seconds: float | None,
         check: Callable[[], object] = lambda: None,
         extra_seconds: Callable[[], float] = lambda: 0.0,
+        channel: socket.socket | None = None,
     ) -> AgentEnd:
         """Plays one episode, which `check` may end by raising. It leaves no process behind.
 
-        `extra_seconds` gives the time so far that does not count toward `seconds`.
+        `extra_seconds` gives the time so far that does not count toward `seconds`. A policy is
+        given `channel` in place of an episode, and serves it until it is closed.
         """
         output, write_fd = os.pipe()
+        descriptors = [write_fd, channel.fileno()] if channel else [write_fd]
         with os.fdopen(output, "rb", buffering=0) as pipe:
             try:
                 try:
-                    control = self._send(json.dumps(attachment).encode(), write_fd)
+                    control = self._send(json.dumps(attachment).encode(), descriptors)
                 finally:
                     os.close(write_fd)
                 return self._wait(control, pipe, BoundedLog(log), seconds, check, extra_seconds)
@@ -99,13 +102,21 @@ class AgentProcess:
                 self.close()
                 raise
 
+    def with_hint(self, error: str, log: str = "", flags: Sequence[str] = ()) -> str:
+        """Adds `flags`, and those that would allow what the error or the log's end names."""
+        if self._visible:
+            text = "\n".join([error, *log.splitlines()[-_TAIL_LINES:]])
+            given = [*self._env, *TOKEN_VARIABLES]
+            flags = [*flags, *refusals.named_flags(text, self._code.cwd, self._visible, given)]
+        return f"{error}; {refusals.hint(flags)}" if flags else error
+
     def close(self) -> None:
         if self._host:
             (process, control), self._host = self._host, None
             processes.stop(process, grace=0)
             control.close()
 
-    def _send(self, request: bytes, log_fd: int) -> socket.socket:
+    def _send(self, request: bytes, descriptors: list[int]) -> socket.socket:
         """Replaces a host that was killed: its socket closes a while before `poll` shows that."""
         for _ in range(_HOST_STARTS):
             self.start()
@@ -113,7 +124,7 @@ class AgentProcess:
             control = self._host[1]
             with suppress(ConnectionError):
                 if self._await_ready(control):
-                    socket.send_fds(control, [request], [log_fd])
+                    socket.send_fds(control, [request], descriptors)
                     return control
             self.close()
         raise ConfigError(f"{self._python} can't start the process that runs agents")
@@ -159,13 +170,10 @@ class AgentProcess:
             flags = []
         os.set_blocking(pipe.fileno(), False)
         write(pipe.read(16 * _CHUNK_BYTES) or b"")
-        if end.error and self._visible:
-            lines = tail.decode(errors="replace").splitlines()[-_TAIL_LINES:]
-            text = "\n".join([end.error, *lines])
-            given = [*self._env, *TOKEN_VARIABLES]
-            flags += refusals.named_flags(text, self._code.cwd, self._visible, given)
-        if flags and end.error:
-            end = end._replace(error=f"{end.error}; {refusals.hint(flags)}")
+        if end.error:
+            end = end._replace(
+                error=self.with_hint(end.error, tail.decode(errors="replace"), flags)
+            )
         elif flags:
             log.write(f"[A connection was refused: {refusals.hint(flags)}]\n".encode())
         log.close()

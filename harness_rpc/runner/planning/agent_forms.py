@@ -13,6 +13,7 @@ from typing import Literal, NamedTuple
 from harness_rpc.errors import ConfigError
 from harness_rpc.isolation import processes
 from harness_rpc.packages.importing import is_reference
+from harness_rpc.packages.policy_options import ServerAddress, policy_of
 
 _HOSTED_AGENT = "harness_rpc.adapters.model.hosted:agent"
 _SCRIPT_SUFFIXES = {".py", ".sh", ".js", ".mjs", ".cjs", ".ts", ".rb", ".pl", ".lua", ".jl", ".jar"}
@@ -25,7 +26,7 @@ _FORMS = '"idle", "module:function", "model:PROVIDER:NAME", a script or a comman
 class AgentCode(NamedTuple):
     """An agent as `locate_agent` found it: how to start it, and which code it names."""
 
-    form: Literal["idle", "function", "script", "command"]
+    form: Literal["idle", "function", "script", "command", "policy", "server"]
     words: Sequence[str]  # "module:function"; a Python file and its arguments; a shell's line
     folder: str  # where modules are looked for first, and where a script or a command starts
     modules: Sequence[str] = ()  # the modules that it names
@@ -42,10 +43,14 @@ def locate_agent(text: str, folders: Sequence[Path]) -> AgentCode:
         return AgentCode("idle", (), str(folders[0]))
     if model_of(text):
         return AgentCode("function", [_HOSTED_AGENT], str(folders[0]))
-    if is_reference(text):
-        module = text.partition(":")[0]
+    if isinstance(policy := policy_of(text), ServerAddress):
+        return AgentCode("server", [str(policy)], str(folders[0]))
+    if policy or is_reference(text):
+        module = (policy or text).partition(":")[0]
         folder = next((each for each in folders if holds(each, module)), folders[0])
-        return AgentCode("function", [text], str(folder), [module])
+        return AgentCode(
+            "policy" if policy else "function", [policy or text], str(folder), [module]
+        )
     words = _split(text, folders)
     folder = next((each for each in folders if _scripts(each, words)), folders[0])
     files, first = _scripts(folder, words), folder / words[0]

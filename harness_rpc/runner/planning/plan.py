@@ -16,6 +16,7 @@ from harness_rpc.isolation.gpus import VISIBLE, Gpu, choose_gpus
 from harness_rpc.packages import Bench, Experiment, Hooks, NotFound
 from harness_rpc.packages.experiment import check_seeds_apart, parse_endpoint
 from harness_rpc.packages.hooks import MAX_SLOTS
+from harness_rpc.packages.policy_options import PREFIX, parse_policy, policy_of
 from harness_rpc.runner.planning.agent_forms import AgentCode, locate_agent, model_of
 from harness_rpc.runner.planning.defined_tasks import DefinedTasks
 from harness_rpc.runner.results.manifest import RunSettings
@@ -95,8 +96,13 @@ def choose_experiment(
     allow_read: Sequence[str | Path] = (),
     allow_net: Sequence[str] = (),
     allow_env: Sequence[str] = (),
+    policy: str | None = None,
 ) -> Experiment:
     """The experiment of a name or a file, or else a bench's defaults, with the given changes."""
+    if policy is not None:
+        if agent is not None:
+            raise ConfigError("give --agent or --policy, not both")
+        agent = f"{PREFIX}{parse_policy(policy.strip())}"
     if isinstance(name, Experiment):
         experiment = name
     elif (path := Path(name)).name == "bench.toml" or (path / "bench.toml").is_file():
@@ -167,6 +173,7 @@ def make_plan(
         practice_seeds=experiment.practice_seeds,
         isolation=_isolation_settings(experiment),
         model=_model_settings(experiment) if model_of(agent) else {},
+        policy=_policy_settings(experiment) if policy_of(agent) else msgspec.UNSET,
     )
     # Round-trip through JSON, so that the seals are the same after run.json is read back.
     settings = msgspec.json.decode(msgspec.json.encode(settings), type=RunSettings)
@@ -206,6 +213,13 @@ def _model_settings(experiment: Experiment) -> dict[str, Any]:
     # Such a limit is never reached. Stored runs leave it out, and must still resume.
     if settings["max_turns"] >= settings["max_calls"]:
         del settings["max_turns"]
+    return settings
+
+
+def _policy_settings(experiment: Experiment) -> dict[str, Any]:
+    """All but the limit on waiting, which a resumed run may raise."""
+    settings = msgspec.structs.asdict(experiment.policy)
+    del settings["max_answer_seconds"]
     return settings
 
 

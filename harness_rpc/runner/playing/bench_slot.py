@@ -6,6 +6,7 @@ from contextlib import nullcontext, suppress
 from functools import partial
 from pathlib import Path
 from threading import Event
+from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
@@ -13,10 +14,11 @@ from harness_rpc.episodes.session import EpisodeSession
 from harness_rpc.episodes.summary import EpisodeId, Summary
 from harness_rpc.errors import ConfigError, HarnessError, LimitExceeded, RecordError
 from harness_rpc.isolation.processes import log_tail
+from harness_rpc.runner.agents.choosing import make_agent
 from harness_rpc.runner.agents.host import PRACTICE_VARIABLE
 from harness_rpc.runner.agents.models import TRANSCRIPT, Transcript
 from harness_rpc.runner.agents.mounts import Confinement
-from harness_rpc.runner.agents.starting import AgentEnd, AgentProcess
+from harness_rpc.runner.agents.starting import AgentEnd
 from harness_rpc.runner.planning.agent_forms import model_of
 from harness_rpc.runner.planning.plan import RunPlan
 from harness_rpc.runner.playing.agent_folders import AgentFolders
@@ -24,6 +26,9 @@ from harness_rpc.runner.playing.endpoints import ConnectionMonitor
 from harness_rpc.runner.playing.sessions import session_config
 from harness_rpc.runner.results.folder import RunFolder, raise_if_disk_full
 from harness_rpc.runner.results.layout import AGENT_FILES, AGENT_LOG, WORKER_LOG
+
+if TYPE_CHECKING:
+    from harness_rpc.runner.agents.policy_process import PolicyProcess
 
 
 class _DiskFilled(Exception):
@@ -40,12 +45,13 @@ class BenchSlot:
         folder: RunFolder,
         confinement: Confinement | None,
         stop: Event,
+        policy: "PolicyProcess | None" = None,
     ) -> None:
         self._plan, self._folder = plan, folder
         self._agent_folders = AgentFolders(folder.path, number)
         self._allowed = confinement.allowed() if confinement else None
         self._session = EpisodeSession(session_config(plan, number, folder.path), stop)
-        self.agent = AgentProcess(plan, number, stop, confinement)
+        self.agent = make_agent(plan, number, stop, confinement, policy)
 
     def play(self, episode: EpisodeId, practice: bool = False) -> Summary:
         """A failure of the worker or the agent is in the summary. An exception ends the run."""

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from harness_rpc import packages
 from harness_rpc.episodes.summary import EpisodeId
 from harness_rpc.runner.agents import isolation
+from harness_rpc.runner.agents.choosing import shared_policy
 from harness_rpc.runner.planning.plan import RunPlan
 from harness_rpc.runner.playing.bench_slot import BenchSlot
 from harness_rpc.runner.playing.endpoints import EndpointPool, usable_endpoints
@@ -29,8 +30,9 @@ def execute(
     stop = threading.Event()
     count = min(plan.slots, len(episodes))
     confinement = isolation.confinement(plan, folder.path)
-    slots = [BenchSlot(plan, number, folder, confinement, stop) for number in range(count)]
-    with contextlib.closing(slots[0]):
+    with shared_policy(plan, confinement, folder.path) as policy, contextlib.ExitStack() as stack:
+        slots = [BenchSlot(plan, n, folder, confinement, stop, policy) for n in range(count)]
+        stack.callback(slots[0].close)
         slots[0].agent.start()
         start = describe_start(plan)  # while the agent's host loads
         slots[0].agent.check()

@@ -15,6 +15,7 @@ AGENT_FILES = "agent"
 # No task's folder begins with an @.
 NOTES = "@notes"
 PRACTICE = "@practice"
+POLICY_LOG = "@policy.log"
 ATTEMPTS_LOG = "@attempts.jsonl"
 
 _PLAIN = re.compile(r"\w([\w.-]{0,98}\w)?", re.ASCII)

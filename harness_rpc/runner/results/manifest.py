@@ -32,6 +32,8 @@ class RunSettings(msgspec.Struct, frozen=True, kw_only=True):
     practice_seeds: tuple[int, ...] = ()
     isolation: dict[str, Any] = {}
     model: dict[str, Any] = {}
+    # Left out for other agents: the seals of stored runs cover these fields as they were.
+    policy: dict[str, Any] | msgspec.UnsetType = msgspec.UNSET
 
     @property
     def has_first_image_limit(self) -> bool:

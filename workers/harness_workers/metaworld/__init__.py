@@ -1,0 +1,1 @@
+"""Meta-World: 50 tasks for a simulated Sawyer arm."""
