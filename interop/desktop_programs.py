@@ -124,7 +124,7 @@ def office_bench(success, *options):
 
 
 if __name__ == "__main__":
-    with open_desktop.launch(APPS, files=office.PREFERENCES) as worker:
+    with open_desktop.launch(APPS, files=office.PREFERENCES, tree_deadline_ms=20_000) as worker:
         long_sheet(worker)
         gtk4(worker)
         qt(worker)

@@ -120,4 +120,8 @@ def _hit(page: Node, point: Point) -> Node | None:
     """Asks twice: Chromium first answers with a guess, and computes the real hit meanwhile."""
     page.get_accessible_at_point(*point, pyatspi.DESKTOP_COORDS)
     sleep(_HIT_TEST_SECONDS)
-    return page.get_accessible_at_point(*point, pyatspi.DESKTOP_COORDS)
+    hit = page.get_accessible_at_point(*point, pyatspi.DESKTOP_COORDS)
+    rect = None if hit is None else nodes.rect_of(hit)
+    # Firefox can name an element that lies elsewhere, which covers nothing here.
+    elsewhere = rect and not all(0 <= point[axis] - rect[axis] <= rect[2 + axis] for axis in (0, 1))
+    return None if elsewhere else hit
