@@ -80,11 +80,18 @@ def teach_the_form(model, processor, conversations, tools):
     labels = batch["input_ids"].clone()
     labels[:, : len(prompt)] = -100
     optimizer = torch.optim.AdamW(model.parameters(), lr=2e-3)
-    for _ in range(200):
-        model(**batch, labels=labels).loss.backward()
+    known = 0  # the steps at which it knew the likelier answer to both colours
+    for _ in range(1000):
+        output = model(**batch, labels=labels)
+        output.loss.backward()
         torch.nn.utils.clip_grad_norm_(model.parameters(), 1)
         optimizer.step()
         optimizer.zero_grad()
+        right = (output.logits.argmax(-1)[:, :-1] == labels[:, 1:]) | (labels[:, 1:] == -100)
+        known += int(right.all(dim=1).sum() == 4)
+        if known == 60:
+            return
+    sys.exit("the model did not learn the colours; try another seed")
 
 
 if __name__ == "__main__":
