@@ -39,13 +39,6 @@ class Options:
         rounds = {name: partial(time_calls, call, count) for name, call in calls.items()}
         return in_rounds(rounds, self.rounds())
 
-    @property
-    def effort(self) -> float:
-        return 0.1 if self.smoke else 1
-
-    def seconds(self, usual: float) -> float:
-        return usual * self.effort
-
 
 def _matching(names: Iterable[str], patterns: tuple[str, ...]) -> list[str]:
     return [name for name in names if any(fnmatchcase(name, pattern) for pattern in patterns)]

@@ -1,6 +1,5 @@
 """Result tables in Markdown."""
 
-import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
@@ -69,17 +68,3 @@ def compared(comparisons: Iterable[Comparison], caption: str = "") -> Table:
     comparisons = list(comparisons)
     rows = [each.row for each in comparisons]
     return Table(COMPARISON_COLUMNS, rows, caption, comparisons=comparisons)
-
-
-@dataclass(frozen=True)
-class Target:
-    what: str
-    against: str
-    ratio: float
-    at_least: float = 0
-    at_most: float = math.inf
-
-
-def targets(results: Iterable[Target], caption: str = "") -> Table:
-    rows = [[each.what, each.against, f"{figure(each.ratio)}×"] for each in results]
-    return Table(["What", "Against", "Ratio"], rows, caption)

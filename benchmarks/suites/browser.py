@@ -10,20 +10,18 @@ Both use the same Chromium program. BrowserGym 0.14.3 has its own Playwright, an
 tree. At each reset it starts two browsers, one of them for its chat.
 
 During an episode ours makes the next one's profile, and on MiniWoB loads the same page in it. That
-work runs beside the timed steps. So its usual reset is warm. One that follows another at once finds
-nothing ready, and is cold, as each of BrowserGym's is. One that changes MiniWoB's task must load
-its page, too.
+work, and closing the last profile, runs beside the timed steps. So its usual reset is warm. One
+that follows another at once finds nothing ready, and is cold, as each of BrowserGym's is. One that
+changes MiniWoB's task must load its page, too.
 """
 
-import asyncio
 import itertools
-import sqlite3
 import subprocess
 import sys
 import tempfile
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
@@ -32,9 +30,8 @@ from time import perf_counter, sleep
 import harness_rpc
 from benchmarks.children import ROOT, child, read_line
 from benchmarks.options import Options
-from benchmarks.report import Table, Target, duration, figure, targets
-from benchmarks.sampling import Timing, turns
-from harness_rpc import tasks
+from benchmarks.report import Comparison, compared
+from harness_rpc.latency.sampling import Timing, turns
 from harness_workers.browser.chromium import find_chromium
 from harness_workers.miniwob.catalog import html_folder
 
@@ -42,12 +39,7 @@ TASK = "click-checkboxes"
 ROW = "<li><input type=checkbox> <a href=/{0}>Item {0}</a> <span>in stock</span>"
 OURS, PEER = "harness-rpc", "BrowserGym"
 PAUSE_SECONDS = 0.25  # after a turn, so that none of its work falls into the next
-WARM, COLD = "warm reset", "cold reset"
-TARGETS = {"step": 3, WARM: 10, COLD: 6}
-MILLION_ROWS = """
-CREATE TABLE t (id INTEGER PRIMARY KEY, words, n);
-WITH RECURSIVE up(id) AS (SELECT 1 UNION ALL SELECT id + 1 FROM up WHERE id < 1e6)
-INSERT INTO t SELECT id, printf('%040d', id), 0 FROM up"""
+STEP, WARM, COLD = "step", "reset", "cold reset"
 
 Timer = Callable[[str], float]
 
@@ -111,50 +103,25 @@ def time_in(peer: subprocess.Popen, call: str) -> float:
 
 
 def race(timers: dict[str, Timer], rounds: int, steps: int) -> dict[tuple[str, str], Timing]:
-    """The first round warms up."""
-    timings = {(name, call): Timing() for name in timers for call in (*TARGETS, "reset")}
+    """A round before the first warms up."""
+    timings = {(name, call): Timing() for name in timers for call in (STEP, WARM, COLD)}
     for turn, name in enumerate(turns(timers, rounds + 1)):
-        warm = turn >= len(timers)
-        resets = [WARM, COLD] if name == OURS else ["reset"]
-        for call in resets + ["step"] * (steps if warm or name == OURS else 1):
-            seconds = timers[name](call)
-            timings[name, call].samples += [seconds] * warm
+        counted = turn >= len(timers)
+        counts = {WARM: 1, COLD: 1, STEP: steps} if name == OURS else {WARM: 1, STEP: steps}
+        for call, count in counts.items():
+            samples = [timers[name](call) for _ in range(count if counted or name == OURS else 1)]
+            if counted:
+                timings[name, call].add_round(samples)
         sleep(PAUSE_SECONDS)
     return timings
 
 
-def scoring() -> Table:
-    """One try each."""
-    wanted = [
-        tasks.StateMutationMatch("t", "UPDATE", {"id": 100 * n, "n": 1}) for n in range(1, 501)
-    ]
-    task = tasks.Task("x", "", "", tasks.StateMutationMatchEvalConfig(wanted, True))
-    with tempfile.TemporaryDirectory() as folder:
-        before, after = Path(folder, "before"), Path(folder, "after")
-        with closing(sqlite3.connect(after)) as app:
-            app.executescript(MILLION_ROWS)
-            tasks.copy_database(after, before)
-            app.executescript("UPDATE t SET n = 1 WHERE id % 100 = 0")
-        began = perf_counter()
-        mutations = tasks.changes_between(before, after)
-    found = perf_counter()
-    if not asyncio.run(tasks.evaluate(task, {"mutations": mutations})).success:
-        raise RuntimeError("the mutations did not match")
-    rows = [
-        [f"find the {len(mutations):,} that changed", duration(found - began)],
-        [f"match {len(wanted)} expected mutations among those", duration(perf_counter() - found)],
-    ]
-    return Table(["Step", "Time"], rows, "Scoring a task on a table of 1,000,000 rows:")
-
-
 def run(options: Options):
-    python, chromium = peers_python(), find_chromium()
-    rounds = max(1, round(3 * options.effort))
-    rows, ratios = [], []
+    python, chromium, comparisons = peers_python(), find_chromium(), []
     with served() as site:
-        for page, url, bench, task, steps in [
-            ("MiniWoB", f"{site}/miniwob/{TASK}.html", "miniwob", TASK, 15),
-            ("2,000 elements", f"{site}/list.html", "browser", None, 2),
+        for page, url, bench, task, rounds, steps in [
+            ("MiniWoB", f"{site}/miniwob/{TASK}.html", "miniwob", TASK, 5, 6),
+            ("2,000 elements", f"{site}/list.html", "browser", None, 3, 1),
         ]:
             settings = {} if task else {"start_url": url}
             with (
@@ -162,16 +129,12 @@ def run(options: Options):
                 child("benchmarks.contenders.browser_gym", url, chromium, python=python) as peer,
             ):
                 timers = {OURS: Ours(worker, task).time, PEER: partial(time_in, peer)}
-                timings = race(timers, rounds, steps)
-            for call in TARGETS:
-                ours, theirs = timings[OURS, call].p50, timings[PEER, call.split()[-1]].p50
-                ratio = f"{figure(theirs / ours)}×"
-                rows.append([page, call, duration(ours), duration(theirs), ratio])
-                if task:
-                    what = f"A {call}, {page}"
-                    ratios.append(Target(what, PEER, theirs / ours, at_least=TARGETS[call]))
-    yield Table(
-        ["Page", "Call", OURS, PEER, "Ratio"], rows, f"Medians, with `{Path(chromium).name}`:"
-    )
-    yield targets(ratios, "The peer's median over ours:")
-    yield scoring()
+                times = race(timers, options.rounds(rounds), options.count(steps))
+            for what, ours, theirs in (
+                ("step", STEP, STEP),
+                ("warm reset", WARM, WARM),
+                (COLD, COLD, WARM),
+            ):
+                title, against = f"A browser's {what}: {page}", (PEER, times[PEER, theirs])
+                comparisons.append(Comparison(title, times[OURS, ours], *against, bool(task)))
+    yield compared(comparisons, f"With `{Path(chromium).name}`:")
