@@ -2,7 +2,7 @@
 
 import os
 import sys
-from functools import lru_cache
+from functools import lru_cache, partialmethod
 from typing import Annotated, Any, Literal
 from unittest import mock
 
@@ -38,8 +38,9 @@ class Options(Struct, frozen=True):
 
 @lru_cache(maxsize=len(MT50))
 def goals_of(task: str, seed: int) -> list[Any]:
-    # Meta-World resets 50 times to draw the goals, none of which depends on the physics.
-    with mock.patch.object(metaworld.SawyerXYZEnv, "do_simulation", lambda *_: None):
+    # Meta-World draws them by 50 resets. No goal depends on the hand, so it need not settle.
+    unsettled = partialmethod(metaworld.SawyerXYZEnv._reset_hand, steps=1)
+    with mock.patch.object(metaworld.SawyerXYZEnv, "_reset_hand", unsettled):
         return list(metaworld.MT1(task, seed=seed).train_tasks)
 
 
