@@ -66,6 +66,12 @@ def test_leaving_early_never_raises_a_mean_return():
     assert total(played([0.5], ended_by="agent", success=False)).mean_reward == 0.5
 
 
+def test_an_answer_keeps_its_grade():
+    graded = played([0.8, 0.7], ended_by="answered")
+    assert (total(graded).mean_reward, total(graded).left_early) == (0.75, 0)
+    assert total(graded + played([0.0], ended_by="max_steps", first_seed=2)).mean_reward == 0.5
+
+
 def test_runs_are_compared_by_return_task_by_task_and_their_differences_named():
     first = played([0.0, 5.0], "a", success=False) + played([7.0], "b", success=False)
     second = played([-829.0, 5.0], "a", success=False) + played([7.0], "b", success=True)

@@ -18,7 +18,8 @@ if TYPE_CHECKING:
 Z_95 = 1.959963984540054
 RESAMPLES = 2000
 MAX_RESAMPLED = 5000  # Past this many returns, the normal approximation gives the same at once.
-_WHOLE = (None, "environment", "environment_limit", "max_steps")  # None: a summary of 0.1.0
+# None stands for a summary of 0.1.0. An answer is the end that its task asks for.
+_WHOLE = (None, "environment", "environment_limit", "max_steps", "answered")
 
 Interval = tuple[float, float]
 
