@@ -39,16 +39,18 @@ def provider_access(model: str) -> tuple[list[str], list[str]]:
     """The hosts that a model's client needs, and patterns for its variables."""
     provider = re.split("[-/:]", model)[0]
     variables = [f"{prefix}_*" for prefix in _PREFIXES.get(provider, [provider.upper()])]
+    everything = [ALL], [*variables, "*_proxy", "*_PROXY"]
+    if uses_cloud_login(model):  # that login has servers of its own
+        return everything
     try:
         from pydantic_ai.models import infer_model
 
         host = Host.parse(str(infer_model(model).base_url))
     except Exception:
-        return [ALL], variables  # if the model is at fault, importing the agent says how
-    # A cloud's login has servers of its own, and a proxy leads anywhere.
+        return [], variables  # if the model is at fault, importing the agent says how
     has_proxy = any(value for name, value in os.environ.items() if name.lower() in _PROXIES)
-    if uses_cloud_login(model) or (has_proxy and not is_loopback(host.name)):
-        return [ALL], [*variables, "*_proxy", "*_PROXY"]
+    if has_proxy and not is_loopback(host.name):  # a proxy leads anywhere
+        return everything
     return [str(host)], variables
 
 
