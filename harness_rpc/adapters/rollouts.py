@@ -9,9 +9,10 @@ from typing import Any
 import msgspec
 
 from harness_rpc import packages
-from harness_rpc.client import Outcome
+from harness_rpc.client import Env, Outcome
 from harness_rpc.episodes.session import EpisodeSession
 from harness_rpc.errors import BadRequest, ConfigError, HarnessError, WrongEpisode
+from harness_rpc.kinds import KINDS
 from harness_rpc.runner.planning.plan import RunPlan, choose_experiment, make_plan
 from harness_rpc.runner.playing.sessions import session_config
 from harness_rpc.skills import Reply, Toolbox
@@ -70,7 +71,7 @@ class Rollouts:
         chosen |= {"tools": model.tools} | {k: v for k, v in options.items() if v is not None}
         self.abandon()
         with self._worker_may_fail():
-            env = self._session.reset(task or tasks[0], seed)
+            env = self._env = self._session.reset(task or tasks[0], seed)
             self._toolbox = Toolbox(env, bench.folder if bench else None, **chosen)
             return self._toolbox.screenshot()
 
@@ -86,6 +87,7 @@ class Rollouts:
         self.toolbox.finished = True
         if self._outcome is None:
             with self._worker_may_fail():
+                _play_out(self._env)
                 self._outcome = self._session.outcome(finish_record=False)
         return self._outcome
 
@@ -106,3 +108,12 @@ class Rollouts:
         except HarnessError:
             self.close()
             raise
+
+
+def _play_out(env: Env) -> None:
+    """Idles to a Gymnasium episode's end. Where steps cost, a model would else learn to quit."""
+    profile = env.profile()
+    if "action_space" in profile and profile["step_limit"]:
+        kind = KINDS[profile["kind"]]
+        while not env.ended and env.tick(kind.idle_command(profile, env.state())).executed:
+            pass

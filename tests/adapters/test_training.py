@@ -18,6 +18,7 @@ from websockets.sync.client import connect
 
 from harness_rpc import ConfigError
 from harness_rpc.adapters.trl import EnvironmentFactory
+from harness_rpc.packages import Experiment
 from harness_rpc.skills import SkillError, Toolbox
 
 HOLD = {"controls": "w", "seconds": 2}
@@ -160,3 +161,11 @@ def test_trl_gets_a_method_for_each_tool_images_and_the_reward(played):
         env.reset(seed=0)
         psutil.Process(env._rollouts._session.worker.pid).kill()
         assert env.get_reward() is None
+
+
+def test_to_quit_at_once_is_no_better_than_to_idle_where_each_step_costs():
+    experiment = Experiment(name="car", bench="gym", tasks=("MountainCar-v0",))
+    with closing(EnvironmentFactory(experiment, images=False)) as factory:
+        environment = factory()
+        environment.reset(seed=0)
+        assert environment.get_reward() == -200

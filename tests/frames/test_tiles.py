@@ -1,3 +1,4 @@
+import itertools
 import tracemalloc
 from copy import deepcopy
 
@@ -246,7 +247,10 @@ def in_parts(stream, original):
     return [*messages, image]
 
 
-def test_an_image_in_parts_is_the_same_image(random):
+def test_an_image_in_parts_is_the_same_image(random, monkeypatch):
+    # With threads, the first stripe may be finished last, and then there are no parts.
+    threads = itertools.cycle([False, False, True, True])
+    monkeypatch.setattr("harness_rpc.frames.tile_encoder.worth_threads", lambda *_: next(threads))
     stream, whole, counts = Stream(), Stream(link_megabits=10), set()
     for original in clip(random, 723, 1283, length=10):
         *parts, last = in_parts(stream, original)

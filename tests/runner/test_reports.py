@@ -167,3 +167,5 @@ def test_one_verdict_shows_that_a_task_defines_success():
     ]
     total = aggregate(summaries, unrated_tasks(summaries))
     assert (total.passed, total.failed, total.unrated, total.success.rate) == (1, 1, 1, 0.5)
+    summaries.append(Summary(task="crashed", seed=0, status="agent_error"))
+    assert unrated_tasks(summaries) == {"atari"}

@@ -90,11 +90,12 @@ def unrated_tasks(summaries: Collection[Summary]) -> set[str]:
     One verdict shows that a task does. Its episodes without one then count as failed, or an agent
     could avoid a failure by stopping before the environment first shows its flag.
     """
-    undefined = {s.task for s in summaries if s.status not in UNJUDGED and s.success is None}
+    undefined = [s for s in summaries if s.status not in UNJUDGED and s.success is None]
     defined = {s.task for s in summaries if s.status == "scored" and s.success is not None}
     if undefined and not defined:
         return {summary.task for summary in summaries}  # also those that had only errors
-    return undefined - defined
+    # Beside tasks that define it, one on which the agent only crashed counts as failed.
+    return {s.task for s in undefined if s.status == "scored"} - defined
 
 
 def is_success_alone(summaries: Collection[Summary]) -> bool:
