@@ -25,6 +25,7 @@ MODULES = {
     "mcp": "harness_rpc.adapters.mcp",
     "model": "harness_rpc.adapters.model",
     "openenv": "harness_rpc.adapters.openenv",
+    "policy": "harness_rpc.policies.connections",
     "ray": "ray",
     "robot": "harness_workers.robot.worker",
     "video": "av, harness_rpc.replay.video",

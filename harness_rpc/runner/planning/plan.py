@@ -213,6 +213,8 @@ def _model_settings(experiment: Experiment) -> dict[str, Any]:
     # Such a limit is never reached. Stored runs leave it out, and must still resume.
     if settings["max_turns"] >= settings["max_calls"]:
         del settings["max_turns"]
+    if not settings["computer_tool"]:  # stored runs lack this too
+        del settings["computer_tool"]
     return settings
 
 
