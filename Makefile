@@ -14,7 +14,8 @@ demo: .venv/.core
 	$(BIN)/harness run fakegame
 
 test: system-packages .venv/.test pythons lint
-	$(BIN)/pytest -n 2 --dist loadfile $(ARGS)
+	@# Three on two cores, since many tests wait on other processes.
+	$(BIN)/pytest -n 3 --dist loadfile $(ARGS)
 
 lint: .venv/.test
 	$(BIN)/ruff check

@@ -24,7 +24,7 @@ def test_the_tasks_verdict_is_in_the_sealed_summary_and_in_the_record(project, t
         session.reset("lose", 3, folder=tmp_path)
         summary = session.finish()
         session.settle(summary, {"extra.json": [1]})
-    assert (summary.episode, summary.passed, summary.reason) == (("lose", 3), True, "judged")
+    assert (summary.episode, summary.passed, summary.reason) == (("lose", 3, 0), True, "judged")
     assert summary.is_intact()
     with harness_rpc.open_record(tmp_path) as record:
         assert (record.outcome.reason, record.attachment("extra.json")) == ("judged", [1])
