@@ -1,5 +1,7 @@
 """Episodes for a trainer: its model calls the tools, and the trainer alone gets the score."""
 
+import os
+import threading
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
@@ -17,6 +19,9 @@ from harness_rpc.runner.planning.plan import RunPlan, choose_experiment, make_pl
 from harness_rpc.runner.playing.sessions import session_config
 from harness_rpc.skills import Reply, Toolbox
 from harness_rpc.suggestions import suggest
+
+# Dozens of workers that start at once leave the server no time to accept the next client.
+_STARTS = threading.Semaphore(os.cpu_count() or 1)
 
 
 def plan_rollouts(
@@ -71,6 +76,9 @@ class Rollouts:
         chosen |= {"tools": model.tools} | {k: v for k, v in options.items() if v is not None}
         self.abandon()
         with self._worker_may_fail():
+            if self._session.workers.current is None:
+                with _STARTS:
+                    self._session.workers.get(task or tasks[0])
             env = self._env = self._session.reset(task or tasks[0], seed)
             self._toolbox = Toolbox(env, bench.folder if bench else None, **chosen)
             return self._toolbox.screenshot()
