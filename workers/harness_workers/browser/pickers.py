@@ -16,8 +16,8 @@ from harness_workers.browser.document import Document
 from harness_workers.browser.overlays import ACCENT, EDGE, GREY, TEXT, Element, Size, corners, write
 from harness_workers.browser.popups import Popup
 
-# Every panel fits MiniWoB's screen of 332x214.
-_ROW, _MARGIN = 20, 4
+# A row's least height, at which every panel fits MiniWoB's screen of 332x214, and its usual one.
+_ROW, _ROOMY_ROW, _MARGIN = 20, 28, 4
 _ARROWS = {"ArrowLeft": (-1, 0), "ArrowRight": (1, 0), "ArrowUp": (0, -1), "ArrowDown": (0, 1)}
 
 
@@ -93,13 +93,14 @@ class Panel(Popup):
     def _layout(self) -> list[tuple[Element, Cell]]:
         """Places the panel, whose rows may have changed, and each cell in it."""
         rows, inner = self.rows(), min(self.width, self.size[0]) - 2 * _MARGIN
-        self.place(inner + 2 * _MARGIN, len(rows) * _ROW + 2 * _MARGIN)
+        height = _ROOMY_ROW if len(rows) * _ROOMY_ROW < self.size[1] / 2 else _ROW
+        self.place(inner + 2 * _MARGIN, len(rows) * height + 2 * _MARGIN)
         placed = []
         for number, row in enumerate(rows):
             spans, before = sum(cell.span for cell in row), 0
             for cell in row:
                 left, right = inner * before // spans, inner * (before + cell.span) // spans
-                x, y = self.rect[0] + _MARGIN + left, self.rect[1] + _MARGIN + number * _ROW
+                x, y = self.rect[0] + _MARGIN + left, self.rect[1] + _MARGIN + number * height
                 name = cell.name or cell.label
                 own = self._ids[f"{name} {bool(cell.effect) or before}"]
                 states = {"selected": cell.selected, "disabled": cell.disabled}
@@ -108,7 +109,7 @@ class Panel(Popup):
                     "id": own,
                     "role": "button" if cell.effect else "text",
                     "name": name,
-                    "rect": [x, y, right - left, _ROW],
+                    "rect": [x, y, right - left, height],
                     "states": [state for state, holds in states.items() if holds],
                     "actions": ["click", "invoke"] if cell.effect and not cell.disabled else [],
                 }
